@@ -1,0 +1,56 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { Command, CommanderError, Option } from 'commander';
+import { UserError } from '../model/errors.ts';
+import { printError, type GlobalOptions } from './output.ts';
+
+/**
+ * Each file in commands/ exports `register`, which declares a command. It imports what its action needs only when the
+ * action runs, which keeps `--help` quick.
+ */
+interface CommandModule {
+  register(program: Command): void;
+}
+
+export async function createProgram(): Promise<Command> {
+  const { version, description } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
+  const program = new Command('turnmark')
+    .description(description)
+    .option('--config <file>', 'the config file (default: ./turnmark.yaml if present)')
+    .addOption(new Option('-o, --output <format>', 'print JSON alone, and never prompt').choices(['table', 'json']))
+    .option('--debug', 'log in detail, and show stack traces')
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText('after', '\nExample:\n  turnmark demo')
+    .exitOverride()
+    .hook('preAction', async () => {
+      if (program.opts<GlobalOptions>().debug) (await import('../telemetry/logger.ts')).logger.level = 'debug';
+    });
+  // Not commander's --version, which would swallow the option of that name on `eval` commands.
+  program.option('-V', 'print the version').on('option:V', () => {
+    process.stdout.write(`${version}\n`);
+    process.exit(0);
+  });
+
+  const files = readdirSync(new URL('commands', import.meta.url)).filter((name) => /^[\w-]+\.[jt]s$/.test(name));
+  const modules: CommandModule[] = await Promise.all(files.map((name) => import(`./commands/${name}`)));
+  for (const module of modules) module.register(program);
+  return program;
+}
+
+export async function main(argv: string[]): Promise<void> {
+  // The reader of a pipe, such as `head`, may leave early.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+  const program = await createProgram();
+  try {
+    await program.parseAsync(argv.length === 3 && argv[2] === '--version' ? [...argv.slice(0, 2), '-V'] : argv);
+  } catch (error) {
+    const options = program.opts<GlobalOptions>();
+    if (!(error instanceof CommanderError)) {
+      printError(error, options);
+      process.exitCode = 1;
+    } else if (error.exitCode !== 0) {
+      // Commander has already said it on stderr.
+      if (options.output === 'json') printError(new UserError('usage', error.message), options);
+      process.exitCode = 1;
+    }
+  }
+}

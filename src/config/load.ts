@@ -1,0 +1,85 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import type { z } from 'zod';
+import { isObject, type JsonObject } from '../model/json.ts';
+import { loadEvalsFile } from './evals-file.ts';
+import { configSchema } from './schema.ts';
+import { evalSchema, type EvalDefinition } from './sections/eval.ts';
+import type { EvaluatorDeclaration } from './sections/evaluators.ts';
+import { checkYaml, configError, readYamlFile, type Environment, type YamlFile } from './yaml-file.ts';
+
+/** The checked config, with absolute paths, and with the evals and evaluators of `evals_file` merged in. */
+export interface Config extends Omit<z.output<typeof configSchema>, 'evals' | 'evaluators'> {
+  /** The config file, where there is one. */
+  file: string | undefined;
+  /** The folder that relative paths start from. */
+  directory: string;
+  evals: EvalDefinition[];
+  evaluators: EvaluatorDeclaration[];
+}
+
+const DEFAULT_FILE = 'turnmark.yaml';
+const DEFAULT_CHECKS = ['response_finished', 'pii_leak', 'secret_leak', 'tool_call_valid', 'tool_loop'];
+const DEFAULT_JUDGES = ['groundedness', 'relevance', 'coherence', 'fluency'];
+
+function fill(target: unknown, [key, ...below]: string[], value: string | undefined): void {
+  if (!value || !isObject(target)) return;
+  if (below.length === 0) target[key!] ??= value;
+  else fill((target[key!] ??= {}), below, value);
+}
+
+function fillFromEnvironment(settings: unknown, env: Environment): void {
+  fill(settings, ['exporters', 'app_insights', 'connection_string'], env.APPLICATIONINSIGHTS_CONNECTION_STRING);
+  fill(settings, ['judge', 'base_url'], env.TURNMARK_JUDGE_BASE_URL);
+  fill(settings, ['judge', 'model'], env.TURNMARK_JUDGE_MODEL);
+  // A key that the environment pairs with one endpoint is never sent to another that the file names.
+  const judgeUrl = ((settings as JsonObject).judge as JsonObject | undefined)?.base_url;
+  if ((env.TURNMARK_JUDGE_BASE_URL || judgeUrl) === judgeUrl) {
+    fill(settings, ['judge', 'api_key'], env.TURNMARK_JUDGE_API_KEY);
+  }
+}
+
+function defaultEval(hasJudge: boolean): EvalDefinition {
+  const names = hasJudge ? [...DEFAULT_CHECKS, ...DEFAULT_JUDGES] : DEFAULT_CHECKS;
+  return evalSchema.parse({ name: 'default', evaluators: names.map((name) => ({ evaluator: `builtin.${name}` })) });
+}
+
+function refuseRepeatedNames(entries: { name: string }[], kind: string): void {
+  const repeated = entries.find((entry, index) => entries.findIndex(({ name }) => name === entry.name) < index);
+  if (repeated) throw configError(repeated, ['name'], `There is already an ${kind} named "${repeated.name}".`);
+}
+
+/** Loads `file`, else `./turnmark.yaml` if it is there, else the defaults. */
+export function loadConfig(file?: string, env: Environment = process.env): Config {
+  const path = file ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
+  const source: YamlFile = path ? readYamlFile(path, env) : { value: {}, locate: () => 'environment' };
+  fillFromEnvironment(source.value, env);
+  const settings = checkYaml(source, configSchema);
+  const directory = resolve(dirname(path ?? '.'));
+
+  for (const listener of [settings.receivers.http, settings.receivers.grpc, settings.admin]) {
+    const files: Record<string, string | undefined> = (listener && listener.tls) || {};
+    for (const [key, name] of Object.entries(files)) files[key] = name && resolve(directory, name);
+  }
+  const evalsFile = settings.evals_file && resolve(directory, settings.evals_file);
+  const included = evalsFile ? loadEvalsFile(evalsFile, env) : undefined;
+  const evals =
+    settings.evals || included
+      ? [...(settings.evals ?? []), ...(included?.evals ?? [])]
+      : [defaultEval(settings.judge.model !== undefined)];
+  const evaluators = [
+    ...settings.evaluators.map((entry) => Object.assign(entry, { directory })),
+    ...(included?.evaluators ?? []),
+  ];
+  refuseRepeatedNames(evals, 'eval');
+  refuseRepeatedNames(evaluators, 'evaluator');
+  return {
+    ...settings,
+    file: path && resolve(path),
+    directory,
+    data_dir: resolve(directory, settings.data_dir),
+    evals_file: evalsFile,
+    evals,
+    evaluators,
+  };
+}

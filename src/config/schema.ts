@@ -1,0 +1,28 @@
+import { z } from 'zod';
+import { assemblySchema, conversationsSchema } from './sections/assembly.ts';
+import { evalSchema } from './sections/eval.ts';
+import { evaluatorDeclarationSchema } from './sections/evaluators.ts';
+import { exportersSchema } from './sections/exporters.ts';
+import { judgeSchema } from './sections/judge.ts';
+import { adminSchema, healthSchema, receiversSchema } from './sections/listeners.ts';
+import { resultsSchema } from './sections/results.ts';
+import { backlogSchema, retentionSchema } from './sections/storage.ts';
+import { targetsSchema } from './sections/targets.ts';
+
+export const configSchema = z.strictObject({
+  data_dir: z.string().default('.turnmark').describe('The folder of the log and the stored results.'),
+  retention: retentionSchema.prefault({}),
+  backlog: backlogSchema.prefault({}),
+  receivers: receiversSchema.prefault({}),
+  admin: adminSchema.prefault({}).describe('The dashboard, `/api/v1`, `/metrics`, `/healthz` and `/readyz`.'),
+  health: healthSchema.optional(),
+  assembly: assemblySchema.prefault({}),
+  conversations: conversationsSchema.prefault({}),
+  exporters: exportersSchema.prefault({}),
+  results: resultsSchema.prefault({}),
+  judge: judgeSchema.prefault({}),
+  targets: targetsSchema.default({}).describe('How `eval run start` reaches an agent or model.'),
+  evaluators: z.array(evaluatorDeclarationSchema).default([]).describe('Custom evaluators.'),
+  evals: z.array(evalSchema).optional().describe('Which turns to score, with which evaluators.'),
+  evals_file: z.string().optional().describe('An `azure.eval.yaml` with further evals and evaluators.'),
+});

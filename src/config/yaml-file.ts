@@ -1,0 +1,94 @@
+import { readFileSync } from 'node:fs';
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
+import type { z } from 'zod';
+import { messageOf, UserError } from '../model/errors.ts';
+import { didYouMean, explainIssues } from './issues.ts';
+
+export type Environment = Record<string, string | undefined>;
+
+export interface YamlFile {
+  value: unknown;
+  /** `file:line:column` of the value at `path`, or of its nearest ancestor that is written down. */
+  locate(path: PropertyKey[]): string;
+}
+
+const ENV_REFERENCE = /\$\{env:([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+
+function offsetOf(document: Document, path: PropertyKey[]): number {
+  let node: unknown = document.contents;
+  let offset = 0;
+  for (const key of path) {
+    const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && item.key.value === key) : undefined;
+    const marker = isSeq(node) ? node.items[Number(key)] : pair?.key;
+    if (!isNode(marker)) break;
+    offset = marker.range?.[0] ?? offset;
+    node = pair ? pair.value : marker;
+  }
+  return offset;
+}
+
+/** Values are substituted after parsing, so that a variable's text can never become YAML structure. */
+function expandEnvironment(document: Document, env: Environment, place: (offset: number) => string): void {
+  visit(document, {
+    Scalar(role, node) {
+      if (role === 'key' || typeof node.value !== 'string') return;
+      node.value = node.value.replaceAll(ENV_REFERENCE, (_match, name: string, fallback?: string) => {
+        const value = env[name] || (fallback ?? env[name]);
+        if (value !== undefined) return value;
+        const problem = `The environment variable ${name} is not set.${didYouMean(name, similarNames(name, env))}`;
+        throw new UserError('invalid_config', `${place(node.range?.[0] ?? 0)}: ${problem}`);
+      });
+    },
+  });
+}
+
+function similarNames(name: string, env: Environment): string[] {
+  return Object.keys(env).filter((other) => other.slice(0, 4).toUpperCase() === name.slice(0, 4).toUpperCase());
+}
+
+/** Reads YAML or JSON. `${env:NAME}` expands only where `env` is given. */
+export function readYamlFile(file: string, env?: Environment): YamlFile {
+  let text: string;
+  try {
+    text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+  } catch (error) {
+    const cause = error instanceof TypeError ? 'it is not UTF-8 text; save it as UTF-8' : messageOf(error);
+    throw new UserError('invalid_config', `Cannot read ${file}: ${cause}`);
+  }
+  const lineCounter = new LineCounter();
+  const place = (offset: number): string => {
+    const { line, col } = lineCounter.linePos(offset);
+    return `${file}:${line}:${col}`;
+  };
+  // Without prettyErrors a message does not quote its line, which may hold a key.
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const [error] = document.errors;
+  if (error) throw new UserError('invalid_config', `${place(error.pos[0])}: ${error.message}`);
+  if (env) expandEnvironment(document, env, place);
+  return { value: document.toJS() ?? {}, locate: (path) => place(offsetOf(document, path)) };
+}
+
+const origins = new WeakMap<object, (path: PropertyKey[]) => string>();
+
+function rememberOrigins(value: unknown, file: YamlFile, path: PropertyKey[]): void {
+  if (typeof value !== 'object' || value === null) return;
+  origins.set(value, (below) => file.locate([...path, ...below]));
+  for (const [key, child] of Object.entries(value)) rememberOrigins(child, file, [...path, key]);
+}
+
+export function checkYaml<Schema extends z.ZodType>(file: YamlFile, schema: Schema): z.output<Schema> {
+  const parsed = schema.safeParse(file.value, { reportInput: true });
+  if (!parsed.success) {
+    const problems = explainIssues(schema, parsed.error.issues);
+    const lines = problems.map(({ path, message }) => `${file.locate(path)}: ${message}`);
+    throw new UserError('invalid_config', lines.join('\n'));
+  }
+  rememberOrigins(parsed.data, file, []);
+  return parsed.data;
+}
+
+/** An error about `path` within a part of the config, with its file, line and column where it came from a file. */
+export function configError(part: object, path: PropertyKey[], message: string): UserError {
+  const place = origins.get(part)?.(path);
+  return new UserError('invalid_config', place ? `${place}: ${message}` : message);
+}

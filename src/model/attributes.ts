@@ -1,0 +1,12 @@
+/** An OTLP value. An integer beyond the safe range is its decimal text. */
+export type AttributeValue = string | number | boolean | null | Uint8Array | AttributeValue[] | Attributes;
+
+export interface Attributes {
+  [key: string]: AttributeValue;
+}
+
+/** On every exported result. Telemetry that carries it is never assembled into a turn. */
+export const RESULT_ID = 'turnmark.result.id';
+
+/** On the resource of Turnmark's own traces, which are never assembled into turns either. */
+export const SELF_TELEMETRY = 'turnmark.self';

@@ -1,0 +1,75 @@
+export type Signal = 'traces' | 'logs' | 'metrics';
+
+/** One checked OTLP export request in protobuf. */
+export interface Payload {
+  readonly signal: Signal;
+  /** Results share the log with the app's telemetry, so that there is one export path. */
+  readonly origin: 'app' | 'result';
+  /** How many spans, log records or metric points it holds. */
+  readonly items: number;
+  /** The bytes as they arrived, which are gzipped where `gzipped` says so. */
+  readonly bytes: Buffer;
+  readonly gzipped: boolean;
+  /** The bytes without compression. */
+  plain(): Buffer;
+}
+
+export interface LogEntry {
+  /** Rises within a partition, perhaps with gaps. */
+  readonly offset: number;
+  /** Milliseconds since the epoch. Never falls within a partition. */
+  readonly receivedAt: number;
+  readonly payload: Payload;
+}
+
+/** One reader's place in one partition. */
+export interface Cursor {
+  /** Aborts when the partition is taken away or the reader is stopped. */
+  readonly signal: AbortSignal;
+  /** The next entries, at least one and beyond that up to `maxBytes`. Waits for one; empty once `signal` aborts. */
+  next(maxBytes: number): Promise<LogEntry[]>;
+  /** Whether `next` has returned all that the partition holds. */
+  isCaughtUp(): boolean;
+  /** Everything before `offset` is finished with. After a restart, reading resumes there or earlier. */
+  commit(offset: number): void;
+}
+
+export interface Backlog {
+  bytes: number;
+  /** When the oldest unfinished entry was received. */
+  oldestAt: number | null;
+}
+
+export interface LogReader {
+  backlog(): Backlog;
+  /** Aborts the cursors, waits for their consumers to return, and saves their places. */
+  stop(): Promise<void>;
+}
+
+export interface ReaderOptions {
+  /** The place is kept under this name. */
+  name: string;
+  /**
+   * What this reader's unfinished entries do to a full backlog: `refuse` makes the log turn new requests away,
+   * `drop_oldest` moves the reader past its oldest entries.
+   */
+  onFull: 'refuse' | 'drop_oldest';
+  onDropped?(items: number): void;
+}
+
+/** Thrown by `append` when nothing was stored and the sender should try again later. */
+export class LogUnavailableError extends Error {}
+
+/** Thrown by `append` for a payload that can never be stored. */
+export class PayloadTooLargeError extends Error {}
+
+/** The durable queue between receivers and everything else. A trace's records are always in one partition. */
+export interface TelemetryLog {
+  /** Whether other processes take over this one's partitions, and so can rely on nothing in its data folder. */
+  readonly isShared: boolean;
+  /** Resolves once the payload would survive a crash. Results are accepted even when the backlog is full. */
+  append(payload: Payload): Promise<void>;
+  /** Calls `consume` once for each partition given to this process. It runs until its cursor's signal aborts. */
+  read(options: ReaderOptions, consume: (cursor: Cursor) => Promise<void>): LogReader;
+  close(): Promise<void>;
+}

@@ -1,0 +1,114 @@
+import type { JsonObject } from './json.ts';
+
+export type SkipReason =
+  // The turn as a whole.
+  | 'turn_failed'
+  | 'content_missing'
+  | 'content_truncated'
+  | 'content_unreadable'
+  | 'unfinished'
+  | 'too_large'
+  // One evaluator.
+  | 'missing_input'
+  | 'no_context'
+  | 'not_applicable'
+  // The judge's capacity.
+  | 'over_budget'
+  | 'queue_full'
+  | 'expired'
+  | 'eval_changed';
+
+/** Exported as `error.type`. */
+export type ErrorCause =
+  | 'judge_unavailable'
+  | 'judge_timeout'
+  | 'judge_throttled'
+  | 'judge_quota'
+  | 'judge_auth'
+  | 'judge_rejected'
+  | 'judge_refused'
+  | 'content_filter'
+  | 'verdict_truncated'
+  | 'verdict_invalid'
+  | 'invalid_input'
+  | 'evaluator_failed'
+  | 'evaluator_timeout'
+  | 'target_failed';
+
+/** `detail` is a sentence for the user. It names fields and settings, and never quotes conversation text. */
+export interface Skip {
+  reason: SkipReason;
+  detail: string;
+}
+
+export interface Scored {
+  status: 'scored';
+  score: number;
+  passed: boolean;
+  explanation: string;
+  /** Parts of a composite, rubric dimensions, secondary metrics. */
+  details?: JsonObject;
+}
+
+export type Outcome =
+  | Scored
+  | ({ status: 'skipped' } & Skip)
+  | { status: 'errored'; cause: ErrorCause; detail: string };
+
+export function skipped(reason: SkipReason, detail: string): Outcome {
+  return { status: 'skipped', reason, detail };
+}
+
+export function errored(cause: ErrorCause, detail: string): Outcome {
+  return { status: 'errored', cause, detail };
+}
+
+export interface Scale {
+  type: 'boolean' | 'ordinal' | 'continuous';
+  min: number;
+  max: number;
+  direction: 'increase' | 'decrease';
+  /** Inclusive. */
+  threshold: number;
+}
+
+/** An evaluator as one eval has configured it. Plain JSON data. */
+export interface Criterion {
+  /** The result's name, unique within the eval. */
+  name: string;
+  /** `builtin.relevance`, or a custom evaluator's name. */
+  evaluator: string;
+  version: string;
+  /** A hash of everything that can change the score: version, parameters, mapping and judge model. */
+  fingerprint: string;
+  scale: Scale;
+  /** Set where scoring calls a paid model, and so falls under the judge budget. */
+  judgeModel: string | null;
+}
+
+/** As the provider reported it. */
+export interface Usage {
+  inputTokens: number;
+  cachedInputTokens: number;
+  outputTokens: number;
+}
+
+export interface Verdict {
+  criterion: Criterion;
+  outcome: Outcome;
+  /** This verdict's share of the calls behind it, so that shares add up to what was spent. */
+  usage?: Usage;
+}
+
+/** One evaluator's outcome on one live turn. */
+export interface Result extends Verdict {
+  /** The same on every retry and replay. */
+  id: string;
+  evalName: string;
+  /** The chance that this turn had of being scored: the sample rate, times the judge budget's share. */
+  probability: number;
+  /** When the outcome was decided, in milliseconds since the epoch. */
+  time: number;
+}
+
+export type ResultShape = 'span' | 'event' | 'trace';

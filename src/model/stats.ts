@@ -1,0 +1,79 @@
+export interface Interval {
+  low: number;
+  high: number;
+}
+
+/** Sums over results, each weighted by one over its sampling probability. Tallies of any slices can be added. */
+export interface Tally {
+  passed: number;
+  failed: number;
+  errored: number;
+  skipped: number;
+  weight: number;
+  weightSquared: number;
+  weightedPasses: number;
+  weightedScore: number;
+}
+
+export interface Summary {
+  passed: number;
+  failed: number;
+  errored: number;
+  skipped: number;
+  /** Null, like `interval` and `mean`, when nothing was scored. */
+  passRate: number | null;
+  interval: Interval | null;
+  mean: number | null;
+  /** The share of scored results among those that should have had a score. Null when there were none. */
+  coverage: number | null;
+}
+
+export function emptyTally(): Tally {
+  return {
+    passed: 0,
+    failed: 0,
+    errored: 0,
+    skipped: 0,
+    weight: 0,
+    weightSquared: 0,
+    weightedPasses: 0,
+    weightedScore: 0,
+  };
+}
+
+export function addOutcome(
+  tally: Tally,
+  outcome: { status: 'scored'; score: number; passed: boolean } | { status: 'skipped' | 'errored' },
+  probability: number = 1,
+): void {
+  if (outcome.status !== 'scored') {
+    tally[outcome.status]++;
+    return;
+  }
+  const weight = 1 / probability;
+  tally[outcome.passed ? 'passed' : 'failed']++;
+  tally.weight += weight;
+  tally.weightSquared += weight * weight;
+  tally.weightedScore += weight * outcome.score;
+  if (outcome.passed) tally.weightedPasses += weight;
+}
+
+/** The 95% Wilson interval of a rate seen in `size` trials. */
+export function wilsonInterval(rate: number, size: number): Interval {
+  const spread = 1.959964 ** 2 / size;
+  const centre = (rate + spread / 2) / (1 + spread);
+  const half = Math.sqrt(spread * rate * (1 - rate) + spread ** 2 / 4) / (1 + spread);
+  return { low: Math.max(0, centre - half), high: Math.min(1, centre + half) };
+}
+
+/** The one aggregation behind every rate that the CLI, the dashboard, alerts and gates show. */
+export function summarize(tally: Tally): Summary {
+  const { passed, failed, errored, skipped, weight } = tally;
+  const scored = passed + failed;
+  const counts = { passed, failed, errored, skipped, coverage: scored + errored ? scored / (scored + errored) : null };
+  if (scored === 0) return { ...counts, passRate: null, interval: null, mean: null };
+  const passRate = Math.min(1, tally.weightedPasses / weight);
+  // Unequal weights carry less information than their count suggests (Kish's effective sample size).
+  const effectiveSize = weight ** 2 / tally.weightSquared;
+  return { ...counts, passRate, interval: wilsonInterval(passRate, effectiveSize), mean: tally.weightedScore / weight };
+}

@@ -1,0 +1,72 @@
+import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
+import { messageOf, UserError } from '../model/errors.ts';
+
+export interface DatabaseOptions {
+  /** The SQL that takes the schema from each version to the next. A released entry never changes. */
+  migrations: readonly string[];
+  readOnly?: boolean;
+  pageSize?: number;
+}
+
+function migrate(database: DatabaseSync, file: string, { migrations, readOnly }: DatabaseOptions): void {
+  const readVersion = (): number => Number(database.prepare('PRAGMA user_version').get()!.user_version);
+  const version = readVersion();
+  if (version > migrations.length) {
+    throw new UserError(
+      'newer_data',
+      `${file} was written by a newer Turnmark (format ${version}; this one reads up to ${migrations.length}).`,
+      'Upgrade Turnmark, or point data_dir at another folder.',
+    );
+  }
+  if (version === migrations.length) return;
+  if (readOnly)
+    throw new UserError('older_data', `${file} has an older format.`, 'Start `turnmark serve` to upgrade it.');
+  transaction(database, () => {
+    // Read again under the lock: another process may have got there first.
+    for (const migration of migrations.slice(readVersion())) database.exec(migration);
+    database.exec(`PRAGMA user_version = ${migrations.length}`);
+  });
+}
+
+/** Opens a database that is private to the user and synced at each commit, creating and upgrading it as needed. */
+export function openDatabase(file: string, options: DatabaseOptions): DatabaseSync {
+  const { readOnly = false, pageSize = 4096 } = options;
+  if (readOnly && !existsSync(file)) {
+    throw new UserError('no_data', `There is no Turnmark data in ${dirname(file)}.`, 'Check data_dir and --config.');
+  }
+  let database: DatabaseSync | undefined;
+  try {
+    // Only for a new file: closing a descriptor would drop the locks of this process's other connections.
+    if (!existsSync(file)) {
+      mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+      closeSync(openSync(file, 'a', 0o600));
+    }
+    database = new DatabaseSync(file, { readOnly, timeout: 10_000 });
+    if (!readOnly) {
+      database.exec(`PRAGMA page_size = ${pageSize}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+        PRAGMA synchronous = FULL; PRAGMA journal_size_limit = ${32 * 2 ** 20}`);
+    }
+    migrate(database, file, options);
+    return database;
+  } catch (error) {
+    database?.close();
+    throw error instanceof UserError
+      ? error
+      : new UserError('data_unusable', `Cannot open ${file}: ${messageOf(error)}`);
+  }
+}
+
+export function transaction<Value>(database: DatabaseSync, work: () => Value): Value {
+  database.exec('BEGIN IMMEDIATE');
+  try {
+    const value = work();
+    database.exec('COMMIT');
+    return value;
+  } catch (error) {
+    // A full disk has already rolled the transaction back.
+    if (database.isTransaction) database.exec('ROLLBACK');
+    throw error;
+  }
+}

@@ -1,0 +1,44 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const BIN = fileURLToPath(new URL('../../dist/cli/bin.js', import.meta.url));
+
+const scratch = mkdtempSync(join(tmpdir(), 'turnmark-test-'));
+process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+
+/** A new folder that holds `files`, by relative path. Values other than text and bytes are written as JSON. */
+export function tempDir(files: Record<string, unknown> = {}) {
+  const dir = mkdtempSync(join(scratch, 'dir-'));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(dir, name)), { recursive: true });
+    const isRaw = typeof content === 'string' || content instanceof Uint8Array;
+    writeFileSync(join(dir, name), isRaw ? content : JSON.stringify(content));
+  }
+  return dir;
+}
+
+export interface CliOptions {
+  cwd?: string;
+  env?: Record<string, string>;
+}
+
+/** Starts the built CLI with none of this machine's variables, so that no real key or endpoint can reach it. */
+export function spawnCli(args: string[], { cwd = tempDir(), env = {} }: CliOptions = {}) {
+  const child = spawn(process.execPath, [BIN, ...args], { cwd, env: { PATH: process.env.PATH, ...env } });
+  const output = { stdout: '', stderr: '' };
+  child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
+  child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
+  const exited = once(child, 'close').then(([code]) => code as number | null);
+  return { child, output, exited };
+}
+
+export async function runCli(args: string[], options?: CliOptions) {
+  const { child, output, exited } = spawnCli(args, options);
+  child.stdin.end();
+  const code = await exited;
+  return { code, ...output, json: () => JSON.parse(output.stdout) };
+}
