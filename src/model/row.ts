@@ -1,0 +1,132 @@
+import { isObject, tryParseJson, type JsonObject } from './json.ts';
+import { fromRowMessages, readMessages, readToolCall, rowMessage, textOf } from './row-messages.ts';
+import { createTurn, textMessage, type Message, type ToolCall, type ToolDefinition, type Turn } from './turn.ts';
+
+/** The columns that have a place of their own in a turn. Any other goes to `fields`. */
+export const TURN_COLUMNS = ['system', 'query', 'response', 'messages', 'context', 'tool_calls', 'tool_definitions'];
+
+function asText(value: unknown): string | null {
+  if (value === null || value === undefined) return null;
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+/** A CSV cell holds a list as JSON text. */
+function asList(value: unknown): unknown[] {
+  const parsed = typeof value === 'string' && /^\s*[[{]/.test(value) ? (tryParseJson(value) ?? value) : value;
+  if (Array.isArray(parsed)) return parsed;
+  return parsed === null || parsed === undefined || parsed === '' ? [] : [parsed];
+}
+
+/** Splits what was said up to a request into the system prompt, the history and the request itself. */
+function setRequest(turn: Turn, messages: Message[]): Message[] {
+  const system = messages.filter(({ role }) => role === 'system');
+  const spoken = messages.filter(({ role }) => role !== 'system');
+  const last = spoken.findLastIndex(({ role }) => role === 'user');
+  if (system.length > 0) turn.system = system.map(textOf).join('\n\n');
+  turn.history = spoken.slice(0, Math.max(last, 0));
+  turn.query = last < 0 ? null : textOf(spoken[last]!);
+  return spoken.slice(last + 1);
+}
+
+function setReply(turn: Turn, messages: Message[], failedIds: ReadonlySet<unknown>): void {
+  const last = messages.at(-1);
+  const isAnswer = last?.role === 'assistant' && last.parts.every(({ type }) => type !== 'tool_call');
+  turn.response = isAnswer ? textOf(last) : null;
+  turn.steps = isAnswer ? messages.slice(0, -1) : messages;
+  turn.toolCalls = [];
+  const unanswered = new Map<string | null, ToolCall[]>();
+  for (const part of turn.steps.flatMap(({ parts }) => parts)) {
+    if (part.type === 'tool_call') {
+      const { id, name } = part;
+      const call = { id, name, arguments: part.arguments, result: null, failed: failedIds.has(id ?? part) };
+      turn.toolCalls.push(call);
+      if (!unanswered.get(id)?.push(call)) unanswered.set(id, [call]);
+    } else if (part.type === 'tool_result') {
+      const call = unanswered.get(part.id)?.shift();
+      if (call) call.result = part.result;
+    }
+  }
+}
+
+function readDefinition(value: unknown): ToolDefinition[] {
+  const tool = isObject(value) && isObject(value.function) ? value.function : value;
+  if (!isObject(tool) || typeof tool.name !== 'string') return [];
+  return [
+    {
+      name: tool.name,
+      description: asText(tool.description),
+      parameters: tool.parameters ?? tool.input_schema ?? null,
+    },
+  ];
+}
+
+/** A copy of `base` in which each column of `row` replaces what it stands for. */
+export function withColumns(base: Turn, row: JsonObject): Turn {
+  const { system, query, response, messages, context, tool_calls, tool_definitions, ...fields } = row;
+  const turn: Turn = { ...base, fields: { ...base.fields, ...fields } };
+
+  const whole = readMessages(messages ?? (isObject(row.conversation) ? row.conversation.messages : undefined));
+  const request = readMessages(query);
+  const reply = readMessages(response);
+  const failedIds = new Set<unknown>();
+  let afterRequest: Message[] = [];
+  if (whole) setReply(turn, setRequest(turn, fromRowMessages(whole, failedIds)), failedIds);
+  else if ('messages' in row) Object.assign(turn, { query: null, response: null, history: [], steps: [] });
+  if (request) afterRequest = setRequest(turn, fromRowMessages(request, failedIds));
+  else if ('query' in row && !(whole && !query)) turn.query = asText(query);
+  if (reply) setReply(turn, [...afterRequest, ...fromRowMessages(reply, failedIds)], failedIds);
+  else if ('response' in row && !(whole && !response)) {
+    if (afterRequest.length > 0) setReply(turn, [...afterRequest, textMessage('assistant', '')], failedIds);
+    turn.response = asText(response);
+  }
+
+  if ('system' in row) turn.system = asText(system) || (whole || request ? turn.system : null);
+  // Context that is one text stays one document, even where it happens to be JSON.
+  const documents = 'context' in row ? context : (reply ?? whole)?.at(-1)?.context;
+  if ('context' in row || documents) {
+    const list = Array.isArray(documents) ? documents : documents === '[]' ? [] : [documents];
+    turn.context = list.map((document) => asText(document) ?? '').filter((text) => text.trim() !== '');
+  }
+  const calls = asList(tool_calls).flatMap(readToolCall);
+  if (calls.length > 0) {
+    const seen = new Map(turn.toolCalls.map((call) => [call.id, call]));
+    turn.toolCalls = calls.map((call) => ({
+      ...call,
+      result: call.result ?? (call.id && seen.get(call.id)?.result) ?? null,
+    }));
+  } else if ('tool_calls' in row && !reply && !whole) turn.toolCalls = [];
+  if ('tool_definitions' in row) turn.toolDefinitions = asList(tool_definitions).flatMap(readDefinition);
+  return turn;
+}
+
+/** Reads Foundry's columns. `query`, `response` and `messages` may be message arrays, Foundry's or OpenAI's. */
+export function turnFromRow(row: JsonObject): Turn {
+  return withColumns(createTurn({}), row);
+}
+
+/** The row that `turnFromRow` reads back as the same conversation. Texts stay plain strings wherever they can. */
+export function rowFromTurn(turn: Turn): JsonObject {
+  const { system, history, query, steps, response, context, toolCalls, toolDefinitions } = turn;
+  const row: JsonObject = {};
+  if (system !== null) row.system = system;
+  if (query !== null) {
+    row.query = history.length > 0 ? [...history, textMessage('user', query)].flatMap(rowMessage) : query;
+  }
+  if (response !== null) {
+    const hasPreamble = steps.some(({ parts }) => parts.some(({ type }) => type === 'text'));
+    row.response = hasPreamble ? [...steps, textMessage('assistant', response)].flatMap(rowMessage) : response;
+  }
+  if (context.length > 0) row.context = context.length === 1 ? context[0] : context;
+  if (toolCalls.length > 0) {
+    row.tool_calls = toolCalls.map((call) => ({
+      type: 'tool_call',
+      tool_call_id: call.id,
+      name: call.name,
+      arguments: call.arguments,
+      ...(call.result !== null && { tool_result: call.result }),
+      ...(call.failed && { status: 'failed' }),
+    }));
+  }
+  if (toolDefinitions.length > 0) row.tool_definitions = toolDefinitions;
+  return { ...row, ...turn.fields };
+}
