@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { canonicalJson, isObject } from '../../model/json.ts';
+import { skipped, type Outcome } from '../../model/result.ts';
+import type { ToolCall, ToolDefinition, Turn } from '../../model/turn.ts';
+import type { CodeEvaluator } from '../definition.ts';
+import { schemaViolation } from './argument-schema.ts';
+import { fail, pass, PASS_OR_FAIL } from './verdict.ts';
+
+const NO_CALLS = skipped('not_applicable', 'The turn has no tool calls.');
+const NO_ARGUMENTS = skipped('missing_input', "The tool calls' arguments were not captured.");
+
+function withoutCalls({ skip }: Turn): Outcome {
+  return skip ? skipped(skip.reason, skip.detail) : NO_CALLS;
+}
+
+/** A model can put anything in a tool's name, so only one that looks like a name is shown. */
+function nameOf({ name }: ToolCall): string {
+  return /^[A-Za-z_][\w.-]{0,63}$/.test(name) && !/\d{5}|(?:\d[A-Za-z]+){3}/.test(name) ? name : 'a tool';
+}
+
+function problemWith(call: ToolCall, definitions: ToolDefinition[] | undefined): string | null {
+  if (!definitions) return `The call to ${nameOf(call)} names no declared tool.`;
+  if (call.arguments === null) return null;
+  // Providers send an empty string for a call without arguments.
+  const value = call.arguments === '' ? {} : call.arguments;
+  // Two agents of one turn may each declare a tool of this name.
+  const violations = definitions.map(({ parameters }) =>
+    isObject(parameters) ? schemaViolation(parameters, value) : null,
+  );
+  return violations.includes(null) ? null : `The arguments of ${nameOf(call)} ${violations[0]}.`;
+}
+
+function scoreValidity(turn: Turn): Outcome {
+  const { toolCalls, toolDefinitions } = turn;
+  if (toolCalls.length === 0) return withoutCalls(turn);
+  if (toolDefinitions.length === 0) return skipped('missing_input', 'The turn has no tool_definitions.');
+  const definitions = Map.groupBy(toolDefinitions, ({ name }) => name);
+  const problems = new Set(toolCalls.flatMap((call) => problemWith(call, definitions.get(call.name)) ?? []));
+  if (problems.size > 0) return fail([...problems].slice(0, 5).join(' '));
+  if (toolCalls.every((call) => call.arguments === null)) return NO_ARGUMENTS;
+  return pass('Every call names a declared tool and fits its schema.');
+}
+
+export const toolCallValid: CodeEvaluator = {
+  name: 'tool_call_valid',
+  version: '1',
+  summary: "Every call names a declared tool and fits that tool's JSON Schema.",
+  inputs: { required: [], optional: ['tool_calls', 'tool_definitions'] },
+  levels: ['turn', 'conversation', 'operation'],
+  scale: PASS_OR_FAIL,
+  parameters: z.strictObject({}),
+  // A bad call is often the reason that a turn has no answer.
+  seesUnscorableTurns: true,
+  prepare: () => scoreValidity,
+};
+
+function scoreRepeats(turn: Turn, limit: number): Outcome {
+  if (turn.toolCalls.length === 0) return withoutCalls(turn);
+  const calls = turn.toolCalls.filter((call) => call.arguments !== null);
+  if (calls.length === 0) return NO_ARGUMENTS;
+  const groups =
+    calls.length < limit ? [] : Map.groupBy(calls, (call) => canonicalJson([call.name, call.arguments])).values();
+  const [loop] = [...groups].filter(({ length }) => length >= limit).toSorted((a, b) => b.length - a.length);
+  return loop
+    ? fail(`The agent called ${nameOf(loop[0]!)} ${loop.length} times with the same arguments.`)
+    : pass(`No call was made ${limit} times with the same arguments.`);
+}
+
+export const toolLoop: CodeEvaluator<{ repeats: number }> = {
+  name: 'tool_loop',
+  version: '1',
+  summary: 'No call is made three times or more with the same arguments.',
+  inputs: { required: [], optional: ['tool_calls'] },
+  levels: ['turn', 'operation'],
+  scale: PASS_OR_FAIL,
+  parameters: z.strictObject({ repeats: z.int().min(2).default(3).describe('How many equal calls make a loop.') }),
+  seesUnscorableTurns: true,
+  prepare:
+    ({ repeats }) =>
+    (turn) =>
+      scoreRepeats(turn, repeats),
+};

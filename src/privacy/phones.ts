@@ -1,0 +1,73 @@
+import { createRequire } from 'node:module';
+import type * as PhoneLibrary from 'libphonenumber-js';
+import { digitsOf, isLabelledAsReference, isPartOfSomethingElse } from './digits.ts';
+import { matchesOf, textBefore, type Finding } from './finding.ts';
+
+let library: typeof PhoneLibrary | undefined;
+
+const CANDIDATE = /(?:\(?\+|\()?\d(?:(?:[ .-]|\) ?-?| ?\(| ?\/ ?| - )?\d){6,24}/g;
+const NORTH_AMERICAN =
+  /^(?:1[ .-]?)?(?:\([2-9]\d\d\) ?\d{3}[ .-]?|[2-9]\d\d([.-])\d{3}\1|[2-9]\d\d [2-9]\d\d[ -])\d{4}$/;
+// A trunk 0 and an area code set apart, as most other countries write it; or an area code in brackets.
+const NATIONAL =
+  /^(?:\(?0[1-9]\d{0,3}(?:\) ?|[ .-]| ?\/ ?| - )\d{2,8}(?:[ .-]\d{2,6}){0,4}|\(\d{2,4}\) ?\d{3,5}[ -]\d{4})$/;
+const OTHER_NUMBER =
+  /^(?:\d\d?([./-])\d\d?\1(?:19|20)\d\d(?!\d)|(?:19|20)\d\d([./-])\d\d?\2\d\d?(?!\d)|\d\d?([./-])\d\d?\3\d\d(?: |$)|\+?\d{1,3}(?:\.\d{1,3}){3}$|\+?\d+\.\d+$|\d{5}-\d{4}$|(?:19|20)\d\d ?[/-] ?(?:19|20)\d\d$|\d\d?[.]\d\d ?- ?\d\d?[.]\d\d$|0\d[03]0 ?- ?[012]\d[03]0$)/;
+const PHONE_WORD =
+  /(?:phone|\b(?:tel|call|mobile?|cell|fax|dial|whatsapp|sms|hotline|bel|bellen|handy|anrufen|appelez|portable|llame|móvil|celular|(?:reach(?:ed)?|text|contact(?:ed)?)(?: \w+)? (?:at|on)|(?:his|her|their|my) number)\b|t[eé]l[eé](?:f[oó]|ph)|rufnummer|телефон|電話|电话|手机|전화|هاتف)[^\d\n.!?]{0,24}[.:]?\W{0,3}$/i;
+
+/** The national number, so that `+31 6 1234 5678` and `06-12345678` are one phone. */
+function identify(written: string, isAnnounced: boolean): string | undefined {
+  const digits = digitsOf(written);
+  if (digits.length < 7 || digits.length > 17 || OTHER_NUMBER.test(written)) return undefined;
+  const hasPlus = written.includes('+');
+  if (hasPlus || (/^00[1-9]/.test(written) && (isAnnounced || written !== digits))) {
+    library ??= createRequire(import.meta.url)('libphonenumber-js') as typeof PhoneLibrary;
+    const number = library.parsePhoneNumberFromString(`+${hasPlus ? digits : digits.slice(2)}`);
+    const isAmount = /^\+\d{1,3}(?:[ .]\d{3})*[ .]000$/.test(written);
+    const isPhone = isAnnounced
+      ? number?.isPossible()
+      : !isAmount &&
+        digits.length > 8 &&
+        (number?.isValid() || (hasPlus && number?.isPossible() && written.length > digits.length + 1));
+    return isPhone ? number!.nationalNumber.replace(/^0/, '') : undefined;
+  }
+  const isPhone =
+    NORTH_AMERICAN.test(written) ||
+    (NATIONAL.test(written) &&
+      digits.length >= 10 &&
+      digits.length <= 12 &&
+      !/^0\d(?: \d\d){5}$|^01 02 03/.test(written)) ||
+    (isAnnounced && digits.length <= 12 && (digits.length >= 9 || written !== digits));
+  return isPhone ? digits.replace(/^0|^1(?=[2-9]\d{9}$)/, '') : undefined;
+}
+
+/** Bare digits are a phone number only after a word such as "call": far more of them are orders and ids. */
+export function findPhones(text: string): Finding<'phone'>[] {
+  const findings: Finding<'phone'>[] = [];
+  for (const match of matchesOf(CANDIDATE, text)) {
+    const hasOpenBracket = match[0].startsWith('(') && !match[0].includes(')');
+    const start = match.index + (hasOpenBracket ? 1 : 0);
+    const whole = text.slice(start, match.index + match[0].length);
+    if (!whole.includes('+') && isLabelledAsReference(text, start)) continue;
+    const isAnnounced = PHONE_WORD.test(textBefore(text, start, 44));
+    for (const { offset, written } of readingsOf(whole)) {
+      const from = start + offset;
+      const end = from + written.length;
+      if (from < (findings.at(-1)?.end ?? 0) || isPartOfSomethingElse(text, from, end)) continue;
+      const identity = identify(written, isAnnounced && offset === 0);
+      if (identity) findings.push({ kind: 'phone', start: from, end, identity });
+    }
+  }
+  return findings;
+}
+
+/** A number may run into its neighbours, as in "415-555-0132 (24 hours)" or "94105 415-555-0132". */
+function readingsOf(whole: string): { offset: number; written: string }[] {
+  const words = matchesOf(/(?:\(\d+\) )?\S+/g, whole).map((word) => ({ offset: word.index, written: word[0] }));
+  const beforeAside = whole.replace(/ \(\d+$| \d\d?\/\d$| \/ .{9,}$| \d\d?-\d\d?$/, '');
+  const readings = [{ offset: 0, written: beforeAside }];
+  if (words.length === 1) return readings;
+  if (/^\(?\+/.test(whole)) readings.push({ offset: 0, written: whole.slice(0, words.at(-1)!.offset - 1) });
+  return [...readings, ...words.filter(({ written }) => /[.-]/.test(written))];
+}

@@ -1,0 +1,143 @@
+import { matchesOf, textBefore, withoutOverlaps, type Finding, type SecretKind } from './finding.ts';
+
+// Every pattern here is linear: a repeat is bounded, or can start only where a run of its characters starts.
+
+interface Rule {
+  /** The secret is the group `value` where there is one, and it ends the match. */
+  pattern: RegExp;
+  classify(value: string, match: RegExpExecArray): SecretKind | undefined;
+}
+
+const VENDOR_KEYS = [
+  /sk-[\w-]{20,}/, // OpenAI, Anthropic and their imitators
+  /[sr]k_(?:live|test)_[A-Za-z\d]{16,}|whsec_[A-Za-z\d+/]{24,}/, // Stripe
+  /(?:AKIA|ASIA)[A-Z\d]{16}(?![A-Za-z\d])/, // AWS
+  /AIza[\w-]{30,}|GOCSPX-[\w-]{24,}/, // Google
+  /SG\.[\w-]{16,32}\.[\w-]{30,}/, // SendGrid
+  /(?:gsk_|xai-|pplx-|r8_|nvapi-|tvly-|pcsk_|lsv2_(?:pt|sk)_|lin_api_)\w{30,}/,
+  /[A-Za-z\d]{52}JQQJ9[A-Za-z\d]{27}/, // Azure AI services
+  /[\w~.]{3}[78]Q~[\w~.-]{31,34}/, // Entra client secrets
+];
+
+const VENDOR_TOKENS = [
+  /gh[pousr]_[A-Za-z\d]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}/,
+  /(?:xox[abeprs]|xapp)-\d[A-Za-z\d-]{16,}/, // Slack
+  /(?:hf_|npm_|ntn_|shp(?:at|ss|ca)_|do[opr]_v1_|sbp_|dapi)[A-Za-z\d]{30,}/,
+  /(?:pypi-AgE|ya29\.|hvs\.|dckr_pat_)[\w-]{24,}/,
+  /\d{8,10}:AA[\w-]{33}/, // Telegram
+  /eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{16,}/, // JWT
+];
+
+const PLACEHOLDER =
+  /example|placeholder|redacted|change_?-?(?:me|it)|(?:^|[\W_])(?:your|my|insert|replace|dummy|sample|fake)[_-]|your_?(?:api|key|token|secret|pass|strong)|[_-]here$|x{5}|\*{3}|\.{3}|[…•]/i;
+const STAND_IN_PASSWORD =
+  /^(?:my|db|the|some|new|strong|secure|super)?[_-]?(?:p[a@]ss(?:w[o0]rd)?|pwd?|secret|user(?:name)?|postgres|root|admin|guest|test)$/i;
+// A variable, a call or a slot, where code or documentation would have the value.
+const REFERENCE =
+  /^[$%<{[(]|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*[([]|^[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|^[A-Z][A-Z\d]*(?:_[A-Z\d]+)+$|^(?:https?:|\.{0,2}\/[a-z]+\/)/;
+const HARMLESS_TOKEN =
+  /(?:page|next|continuation|cursor|sync|csrf|xsrf|idempotency|cancellation|public|publishable)[ _-]?$/i;
+const CONNECTION_FIELD = /(?:server|host|source|endpoint|uid|user(?: id)?|name|database)=[^\n]*$/i;
+
+/** Random keys change between letters and digits, or between cases, far more often than names and words do. */
+function looksGenerated(value: string): boolean {
+  const sample = value.slice(0, 200);
+  if (PLACEHOLDER.test(sample) || new Set(sample).size < 8) return false;
+  if (!/[A-Za-z\d]{10}/.test(sample) && !/^[\da-f-]{36}$/i.test(sample))
+    return (sample.match(/\d[A-Za-z]|[a-z][A-Z]/g) ?? []).length >= 4;
+  return /\d/.test(sample) || /^[A-Z]+$/.test(sample) || (sample.match(/[A-Z][a-z]?(?![a-z])/g) ?? []).length >= 4;
+}
+
+function isRealPassword(value: string): boolean {
+  return (
+    !PLACEHOLDER.test(value) &&
+    !STAND_IN_PASSWORD.test(value) &&
+    !REFERENCE.test(value) &&
+    !/^[A-Z_]+$|^(.)\1*$/.test(value)
+  );
+}
+
+function vendorRule(kind: SecretKind, shapes: RegExp[]): Rule {
+  return {
+    // `\n` and the like are how a line starts inside JSON text.
+    pattern: new RegExp(`(?<![\\w-](?<!\\\\[nrt]))(?:${shapes.map(({ source }) => source).join('|')})`, 'g'),
+    classify: (value) => (looksGenerated(value) ? kind : undefined),
+  };
+}
+
+const LONG_RULES: Rule[] = [
+  {
+    pattern:
+      /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?:[^-]|-(?!----)){0,16000}-----END [A-Z ]{0,40}-----|(?:(?:\s|\\[rn]){0,20}[A-Za-z\d+/=]{16,16000}){1,400})/g,
+    classify: (value) => (/[A-Za-z\d+/]{20}/.test(value) && !/x{12}/i.test(value) ? 'private_key' : undefined),
+  },
+  vendorRule('api_key', VENDOR_KEYS),
+  vendorRule('token', VENDOR_TOKENS),
+  {
+    pattern: /(?:hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/(?<value>[\w/-]{30,})/g,
+    classify: (value) => (looksGenerated(value) ? 'token' : undefined),
+  },
+  {
+    pattern: /(?:[Bb]earer|Authorization\\?["']?: ?\\?["']?(?:Basic|Token)) (?<value>[\w.~+/-]{15,}[\w=]=?)/g,
+    classify: (value) => (looksGenerated(value) && !REFERENCE.test(value) ? 'token' : undefined),
+  },
+  {
+    pattern: /:\/\/[^\s:/@"']{0,100}:(?<value>[^\s/"'`]{3,200})(?=@[\w[])/g,
+    classify: (value) => (isRealPassword(value) ? 'connection_string' : undefined),
+  },
+  {
+    pattern:
+      /(?<name>(?:api|access|account|secret|subscription|private|master|admin|signing|encryption)[ _-]?key|secret|token|[?&]sig)[\\"'*`]{0,3}(?: {0,3}[:=]| is:?)[\s\\"'*`]{0,8}(?<value>[\w+/~%.-]{15,}[\w+/]={0,2})(?![\w([])/gi,
+    classify(value, { groups, index, input }) {
+      if (!looksGenerated(value) || REFERENCE.test(value) || /^(?:pk_|0x[\da-f]{40}$)/i.test(value)) return undefined;
+      if (HARMLESS_TOKEN.test(textBefore(input, index, 16))) return undefined;
+      if (CONNECTION_FIELD.test(textBefore(input, index, 80))) return 'connection_string';
+      return /key|secret/i.test(groups!.name!) ? 'api_key' : 'token';
+    },
+  },
+];
+
+const PASSWORD_RULE: Rule = {
+  pattern:
+    /(?:passw(?:or)?d|passphrase|pwd)[\\"'*`]{0,3}(?<link> {0,3}[:=]| is:?)[ \\"'*`]{0,8}(?<value>[^\s"'`;,\\]{5,100}[^\s"'`;,\\.*)])/gi,
+  classify(value, { groups, index, input }) {
+    if (!isRealPassword(value)) return undefined;
+    if (
+      groups!.link === '=' &&
+      /(?:;|^\S+ )$/.test(textBefore(input, index, 1)) &&
+      CONNECTION_FIELD.test(textBefore(input, index, 80))
+    )
+      return 'connection_string';
+    // Prose goes on after "password is" with words, lengths and names of algorithms.
+    const isWord = /^\d+-\w|^[a-z]+(?:[_-][a-z\d]+)+$|^(?:sha|aes|argon|pbkdf|base)-?\d/i.test(value);
+    return !isWord && /[A-Za-z]/.test(value) && /\d|[!@#$%^&*]./.test(value) ? 'password' : undefined;
+  },
+};
+
+const SHORTEST_LONG_SECRET = 14;
+
+/** Looks at a few characters of each word, where a pattern would look at all of them. */
+function hasLongWord(text: string): boolean {
+  let wordStart = 0;
+  while (wordStart + SHORTEST_LONG_SECRET <= text.length) {
+    let index = wordStart + SHORTEST_LONG_SECRET - 1;
+    while (index >= wordStart && text.charCodeAt(index) > 32 && text.charCodeAt(index) < 127) index--;
+    if (index < wordStart) return true;
+    wordStart = index + 1;
+  }
+  return false;
+}
+
+/** The credentials in `text`, in order. Placeholders such as `sk-your-key-here` are not credentials. */
+export function findSecrets(text: string): Finding<SecretKind>[] {
+  const findings: Finding<SecretKind>[] = [];
+  for (const rule of hasLongWord(text) ? [...LONG_RULES, PASSWORD_RULE] : [PASSWORD_RULE]) {
+    for (const match of matchesOf(rule.pattern, text)) {
+      const value = match.groups?.value ?? match[0];
+      const kind = rule.classify(value, match);
+      const end = match.index + match[0].length;
+      if (kind) findings.push({ kind, start: end - value.length, end, identity: value });
+    }
+  }
+  return withoutOverlaps(findings);
+}
