@@ -4,8 +4,8 @@ import { textMessage, transcriptOf, type Turn } from '../model/turn.ts';
 export interface Template {
   /** The names that it reads, without `item.`, `sample.` or `data.`. */
   fields: string[];
-  /** The text with each slot filled in. An absent field is empty; a value other than text is JSON. */
-  render(turn: Turn): string;
+  /** The text with each slot filled in, through `quote`. An absent field is empty; a value other than text is JSON. */
+  render(turn: Turn, quote?: (text: string, field: string) => string): string;
   /** Like `render`, except that a template of one slot alone gives that field's own value. */
   value(turn: Turn): unknown;
 }
@@ -79,8 +79,8 @@ export function parseTemplate(text: string): Template {
   const tail = text.slice(position);
   const onlyField = slots.length === 1 && (slots[0]!.before + tail).trim() === '' ? slots[0]!.field : undefined;
   // One pass, so a slot that appears in a user's text is never filled in.
-  const render = (turn: Turn): string =>
-    slots.map(({ before, field }) => before + fieldAsText(turn, field)).join('') + tail;
+  const render: Template['render'] = (turn, quote = (value) => value) =>
+    slots.map(({ before, field }) => before + quote(fieldAsText(turn, field), field)).join('') + tail;
   return {
     fields: [...new Set(slots.map(({ field }) => field))],
     render,

@@ -2,27 +2,33 @@ import { withoutOverlaps, type Finding } from './finding.ts';
 import { findPersonalData } from './personal-data.ts';
 import { findSecrets } from './secrets.ts';
 
-/** One value keeps one number throughout the text, so that a reader can still tell what refers to what. */
-function mask(text: string, findings: Finding[]): string {
+/**
+ * `personal` masks secrets too. One value keeps one number in all the texts that a masker is given, so that a reader
+ * can still tell what refers to what.
+ */
+export function createMasker(scope: 'secrets' | 'personal'): (text: string) => string {
   const numbersByKind = new Map<string, Map<string, number>>();
-  let masked = '';
-  let position = 0;
-  for (const { kind, start, end, identity } of findings) {
-    const numbers = numbersByKind.get(kind) ?? new Map<string, number>();
-    numbersByKind.set(kind, numbers);
-    if (!numbers.has(identity)) numbers.set(identity, numbers.size + 1);
-    masked += `${text.slice(position, start)}[${kind.toUpperCase()}_${numbers.get(identity)}]`;
-    position = end;
-  }
-  return masked + text.slice(position);
+  return (text) => {
+    const findings: Finding[] = [...findSecrets(text), ...(scope === 'personal' ? findPersonalData(text) : [])];
+    let masked = '';
+    let position = 0;
+    for (const { kind, start, end, identity } of withoutOverlaps(findings)) {
+      const numbers = numbersByKind.get(kind) ?? new Map<string, number>();
+      numbersByKind.set(kind, numbers);
+      if (!numbers.has(identity)) numbers.set(identity, numbers.size + 1);
+      masked += `${text.slice(position, start)}[${kind.toUpperCase()}_${numbers.get(identity)}]`;
+      position = end;
+    }
+    return masked + text.slice(position);
+  };
 }
 
 /** Replaces credentials with placeholders such as `[API_KEY_1]`. */
 export function maskSecrets(text: string): string {
-  return mask(text, findSecrets(text));
+  return createMasker('secrets')(text);
 }
 
 /** Replaces credentials, e-mail addresses and phone, card and IBAN numbers with placeholders such as `[EMAIL_1]`. */
 export function maskPersonalData(text: string): string {
-  return mask(text, withoutOverlaps<Finding['kind']>([...findSecrets(text), ...findPersonalData(text)]));
+  return createMasker('personal')(text);
 }
