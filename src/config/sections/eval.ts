@@ -4,49 +4,115 @@ import { historySourceSchema } from './history-source.ts';
 import { resultsOverrideSchema } from './results.ts';
 import { triggerSchema } from './trigger.ts';
 
-export const evaluatorReferenceSchema = z.strictObject({
-  evaluator: z.string().min(1).describe('`builtin.<name>`, or the name of a declared evaluator.'),
-  name: z.string().min(1).optional().describe("The result's name; by default the evaluator's, without `builtin.`."),
-  version: z.coerce.string().optional(),
-  initialization_parameters: z.record(z.string(), z.unknown()).default({}),
-  data_mapping: z.record(z.string(), z.string()).optional(),
+/** YAML reads `version: 2` as a number. */
+export const versionSchema = z.union([z.string().min(1), z.number()]).transform(String);
+
+const count = numeric(z.int().nonnegative());
+const time = z.iso.datetime({ offset: true, error: 'Expected a time such as 2027-01-31T09:00:00Z' });
+
+export const evaluatorReferenceSchema = z.strictObject(
+  {
+    evaluator: z.string().min(1).describe('`builtin.<name>`, or the name of a declared evaluator.'),
+    name: z.string().min(1).optional().describe("The result's name; by default the evaluator's, without `builtin.`."),
+    version: versionSchema.optional().describe('Pins a registered version of a custom evaluator.'),
+    initialization_parameters: z
+      .record(z.string(), z.unknown())
+      .default({})
+      .describe("`threshold`, `model` and the evaluator's own parameters."),
+    data_mapping: z
+      .record(z.string(), z.string())
+      .optional()
+      .describe('Takes an input from another field, as in `ground_truth: "{{item.expected}}"`.'),
+  },
+  {
+    error: (issue) =>
+      issue.code === 'invalid_type' ? 'Expected a map such as {evaluator: builtin.relevance}' : undefined,
+  },
+);
+
+const traceSourceSchema = z
+  .strictObject({
+    type: z.literal('traces').describe('Turns from the telemetry that the sidecar receives.'),
+    service_name: z.string().optional().describe('Only turns of this `service.name`.'),
+    agent_name: z.string().optional().describe("Only turns of this agent. By default, an agent `target`'s name."),
+    agent_version: versionSchema.optional().describe('Only turns of this version of the agent.'),
+    filter: z.string().optional().describe('A CEL expression over the turn.'),
+    max_traces: count.optional().describe('A run takes the newest traces, up to this many. The default is 1,000.'),
+    lookback_hours: numeric(z.int().min(0).max(87_600))
+      .optional()
+      .describe('A run takes turns from this many hours before `end_time`, or before now.'),
+    start_time: time.optional().describe('A run takes turns that began at or after this time.'),
+    end_time: time.optional().describe('A run takes turns that began before this time.'),
+  })
+  .refine(({ lookback_hours, start_time }) => !(lookback_hours && start_time), {
+    path: ['lookback_hours'],
+    error: 'Give `lookback_hours` or `start_time`, not both.',
+  })
+  .refine(({ start_time, end_time }) => !(Date.parse(end_time ?? '') <= Date.parse(start_time ?? '')), {
+    path: ['end_time'],
+    error: 'It must be later than `start_time`.',
+  });
+
+const responsesSourceSchema = z.strictObject({
+  type: z.literal('responses').describe('Answers picked by their response ids.'),
+  response_ids: z.array(z.string().min(1)).min(1).describe('The ids, as in `gen_ai.response.id`.'),
+  max_turns: count.optional().describe('The most turns of each conversation that evaluators see.'),
 });
 
-const traceSourceSchema = z.strictObject({
-  type: z.literal('traces'),
-  service_name: z.string().optional(),
-  agent_name: z.string().optional(),
-  agent_version: z.coerce.string().optional(),
-  filter: z.string().optional().describe('A CEL expression over the turn.'),
-  max_traces: z.int().nonnegative().optional(),
-  lookback_hours: z.int().min(0).max(87_600).optional(),
-  start_time: z.iso.datetime({ offset: true }).optional(),
-  end_time: z.iso.datetime({ offset: true }).optional(),
+const localSourceSchema = z.strictObject({
+  type: z.literal('local').describe('The rows of a file, without registering it as a dataset.'),
+  file: z.string().min(1).describe('A JSONL or CSV file.'),
 });
 
-export const evalSchema = z.strictObject({
-  name: z.string().min(1),
-  description: z.string().optional(),
-  dataset: z.string().optional(),
-  source: z.discriminatedUnion('type', [traceSourceSchema, historySourceSchema]).optional(),
-  target: z.strictObject({ type: z.enum(['agent', 'model']).default('agent'), name: z.string() }).optional(),
-  sample_rate: numeric(z.number().min(0).max(1)).default(1).describe('The share of traces to score.'),
-  evaluation_level: z.enum(['turn', 'conversation', 'operation']).default('turn'),
-  trigger: triggerSchema.optional(),
-  evaluators: z.array(evaluatorReferenceSchema).min(1),
-  separate_calls: flag.optional().describe('Give each judge a call of its own.'),
-  results: resultsOverrideSchema.optional(),
+const targetSchema = z.strictObject({
+  type: z
+    .enum(['agent', 'model'])
+    .default('agent')
+    .describe("A `model` needs no entry if it is on the judge's endpoint."),
+  name: z.string().min(1).describe('An entry of `targets`.'),
 });
+
+export const evalSchema = z
+  .strictObject({
+    name: z.string().min(1).max(255).describe('Unique among the evals.'),
+    id: z.string().min(1).max(255).optional().describe('Keeps this id, and its runs, through renames and edits.'),
+    description: z.string().optional().describe('Free text.'),
+    dataset: z.string().min(1).optional().describe('The dataset whose rows a run scores.'),
+    source: z
+      .discriminatedUnion('type', [traceSourceSchema, responsesSourceSchema, localSourceSchema, historySourceSchema])
+      .optional()
+      .describe('Where the turns come from, unless from a dataset. By default, all traces.'),
+    target: targetSchema.optional().describe('Who answers each row. Without it, stored answers are scored.'),
+    max_samples: count.optional().describe('The most rows that a run scores; 0 is no limit.'),
+    sample_rate: numeric(z.number().min(0).max(1)).default(1).describe('The share of traces to score.'),
+    evaluation_level: z
+      .enum(['turn', 'conversation', 'operation'])
+      .default('turn')
+      .describe('Scores each turn, each whole conversation, or each model call.'),
+    trigger: triggerSchema.optional(),
+    evaluators: z.array(evaluatorReferenceSchema).min(1).describe('What to score each turn with.'),
+    separate_calls: flag.optional().describe('Give each judge a call of its own.'),
+    results: resultsOverrideSchema.optional().describe('Overrides `results` for this eval.'),
+    simulation: z
+      .never({ error: 'Simulated conversations are not supported. Score stored ones, in a `messages` column.' })
+      .optional()
+      .describe("azd's simulated conversations, which are refused."),
+  })
+  .refine(({ dataset, source }) => dataset === undefined || source === undefined, {
+    path: ['source'],
+    error: 'An eval takes its rows from `dataset` or from `source`, not both.',
+  });
 
 export type EvaluatorReference = z.output<typeof evaluatorReferenceSchema>;
 export type TraceSource = z.output<typeof traceSourceSchema>;
+export type ResponsesSource = z.output<typeof responsesSourceSchema>;
 export type EvalDefinition = z.output<typeof evalSchema>;
 
 /** Whether the sidecar scores this eval's turns as they arrive. An azd file never starts spending by being loaded. */
-export function isContinuous({ dataset, source, trigger }: EvalDefinition): boolean {
+export function isContinuous({ dataset, source, trigger, max_samples }: EvalDefinition): boolean {
   if (dataset !== undefined || (source && source.type !== 'traces')) return false;
   if (trigger) return trigger === 'continuous';
-  return [source?.max_traces, source?.lookback_hours, source?.start_time, source?.end_time].every(
+  return [max_samples, source?.max_traces, source?.lookback_hours, source?.start_time, source?.end_time].every(
     (bound) => bound === undefined,
   );
 }
