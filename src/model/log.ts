@@ -55,6 +55,8 @@ export interface ReaderOptions {
    */
   onFull: 'refuse' | 'drop_oldest';
   onDropped?(items: number): void;
+  /** Set by a reader that is done with an entry once it has read it, and commits later only to rebuild its state. */
+  commitsForReplay?: boolean;
 }
 
 /** Thrown by `append` when nothing was stored and the sender should try again later. */

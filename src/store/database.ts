@@ -3,6 +3,8 @@ import { dirname } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { messageOf, UserError } from '../model/errors.ts';
 
+const BUSY_MS = 10_000;
+
 export interface DatabaseOptions {
   /** The SQL that takes the schema from each version to the next. A released entry never changes. */
   migrations: readonly string[];
@@ -43,10 +45,13 @@ export function openDatabase(file: string, options: DatabaseOptions): DatabaseSy
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
       closeSync(openSync(file, 'a', 0o600));
     }
-    database = new DatabaseSync(file, { readOnly, timeout: 10_000 });
+    database = new DatabaseSync(file, { readOnly, timeout: BUSY_MS });
     if (!readOnly) {
-      database.exec(`PRAGMA page_size = ${pageSize}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-        PRAGMA synchronous = FULL; PRAGMA journal_size_limit = ${32 * 2 ** 20}`);
+      const isNew = database.prepare('PRAGMA page_count').get()!.page_count === 0;
+      if (isNew) database.exec(`PRAGMA page_size = ${pageSize}; PRAGMA auto_vacuum = INCREMENTAL`);
+      database.exec(
+        `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = ${32 * 2 ** 20}`,
+      );
     }
     migrate(database, file, options);
     return database;
@@ -69,4 +74,22 @@ export function transaction<Value>(database: DatabaseSync, work: () => Value): V
     if (database.isTransaction) database.exec('ROLLBACK');
     throw error;
   }
+}
+
+const RELEASE_STEP_BYTES = 2 * 2 ** 20;
+
+/**
+ * Gives some free pages back to the disk, beyond `spareBytes` that are kept for reuse, and says whether it did.
+ * With no spare pages, no deleted text is left in the file or its journal once this returns false.
+ */
+export function releaseFreePages(database: DatabaseSync, spareBytes: number): boolean {
+  const { freelist_count: free, page_size: pageSize } = database
+    .prepare('SELECT * FROM pragma_freelist_count, pragma_page_size')
+    .get() as { freelist_count: number; page_size: number };
+  const pages = Math.floor(Math.min(free * pageSize - spareBytes, RELEASE_STEP_BYTES) / pageSize);
+  if (pages > 0) database.exec(`PRAGMA incremental_vacuum(${pages})`);
+  // Without waiting, since a reader in another process would otherwise hold this thread up.
+  else if (spareBytes === 0)
+    database.exec(`PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = ${BUSY_MS}`);
+  return pages > 0;
 }

@@ -1,0 +1,69 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import express from 'express';
+import { hasBearerToken, listenHttp, type RunningServer } from '../api/listen.ts';
+import type { Listener } from '../config/sections/listeners.ts';
+import type { Signal } from '../model/log.ts';
+import { BodyReader } from './body.ts';
+import { Refusal, refusalFor, REFUSALS, RETRY_AFTER_SECONDS, type Intake } from './intake.ts';
+import { encodeStatus } from './status.ts';
+
+const PROTOBUF = 'application/x-protobuf';
+const JSON_TYPE = 'application/json';
+
+// Langfuse's exporter adds this prefix to whatever base URL it is given.
+const PREFIXES = ['', '/api/public/otel'];
+
+const HEADERS: Partial<Record<keyof typeof REFUSALS, object>> = {
+  unavailable: { 'retry-after': RETRY_AFTER_SECONDS },
+  unauthenticated: { 'www-authenticate': 'Bearer' },
+  wrong_method: { allow: 'POST' },
+};
+
+function mediaTypeOf(request: IncomingMessage): string | undefined {
+  return request.headers['content-type']?.split(';', 1)[0]!.trim().toLowerCase();
+}
+
+function refuse(request: IncomingMessage, response: ServerResponse, error: unknown): void {
+  const refusal = refusalFor(error);
+  const { status, code } = REFUSALS[refusal.reason];
+  const isProtobuf = mediaTypeOf(request) === PROTOBUF;
+  response.writeHead(status, { 'content-type': isProtobuf ? PROTOBUF : JSON_TYPE, ...HEADERS[refusal.reason] });
+  response.end(isProtobuf ? encodeStatus(refusal) : JSON.stringify({ code, message: refusal.message }));
+}
+
+export async function startHttpReceiver(listener: Listener, intake: Intake): Promise<RunningServer> {
+  const bodies = new BodyReader(intake.maxRequestBytes);
+
+  async function receive(signal: Signal, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (request.method !== 'POST') throw new Refusal('wrong_method', 'OTLP requests use POST.');
+    if (listener.token !== undefined && !hasBearerToken(request.headers.authorization, listener.token)) {
+      throw new Refusal('unauthenticated', "Send this receiver's token as the header Authorization: Bearer TOKEN.");
+    }
+    const mediaType = mediaTypeOf(request);
+    if (mediaType !== PROTOBUF && mediaType !== JSON_TYPE) {
+      throw new Refusal('unsupported', `Content-Type must be ${PROTOBUF} or ${JSON_TYPE}.`);
+    }
+    const encoding = request.headers['content-encoding']?.toLowerCase() || 'identity';
+    if (encoding !== 'gzip' && encoding !== 'identity')
+      throw new Refusal('unsupported', 'Content-Encoding must be gzip, or absent.');
+
+    const bytes = await bodies.read(request);
+    if (bytes === undefined) return;
+    const isJson = mediaType === JSON_TYPE;
+    await intake.accept(signal, { bytes, isJson, isGzipped: encoding === 'gzip' });
+    const reply = isJson ? '{}' : '';
+    response.writeHead(200, { 'content-type': mediaType, 'content-length': reply.length }).end(reply);
+  }
+
+  const app = express().disable('x-powered-by');
+  for (const signal of ['traces', 'logs', 'metrics'] as const) {
+    app.all(
+      PREFIXES.map((prefix) => `${prefix}/v1/${signal}`),
+      (request, response) => receive(signal, request, response).catch((error) => refuse(request, response, error)),
+    );
+  }
+  app.use((request, response) => {
+    refuse(request, response, new Refusal('not_found', 'OTLP is served at /v1/traces, /v1/logs and /v1/metrics.'));
+  });
+  return listenHttp('receivers.http', listener, app);
+}

@@ -1,0 +1,57 @@
+import type { EvalDefinition } from '../config/sections/eval.ts';
+import type { Turn } from '../model/turn.ts';
+import type { TraceChooser } from '../otlp/decode.ts';
+import { drawForText, drawForTrace, SAMPLE_SALT } from './chance.ts';
+
+export type Rejection = 'service_name' | 'agent_name' | 'agent_version' | 'filter' | 'filter_error' | 'not_sampled';
+
+/** Which turns an eval scores. Live scoring, runs and `explain` all ask this one matcher. */
+export interface Selector {
+  /** The share of traces that `choosesTrace` accepts. Every eval's share lies within any larger one. */
+  traceRate: number;
+  /** Whether a trace is worth decoding. True for every trace that holds a turn that is not rejected. */
+  choosesTrace: TraceChooser;
+  /** Null for a turn that the eval scores. */
+  rejection(turn: Turn): Rejection | null;
+}
+
+export const REJECTION_TEXT: Record<Rejection, string> = {
+  service_name: 'its service is not the source.service_name',
+  agent_name: 'its agent is not the source.agent_name',
+  agent_version: 'its agent version is not the source.agent_version',
+  filter: 'source.filter is false for it',
+  filter_error: 'source.filter could not be evaluated on it, for instance because it lacks an attribute',
+  not_sampled: 'it lies outside the sample_rate',
+};
+
+export function chooseTraces(rate: number): TraceChooser {
+  return (bytes, position) => rate === 1 || drawForTrace(bytes, position) < rate;
+}
+
+export async function compileSelector(definition: EvalDefinition): Promise<Selector> {
+  const { sample_rate: rate, target } = definition;
+  const source = definition.source?.type === 'traces' ? definition.source : undefined;
+  const agentName = source?.agent_name ?? (target?.type === 'agent' ? target.name : undefined);
+  const filter = source?.filter === undefined ? undefined : (await import('./filter.ts')).compileFilter(source);
+  // A conversation is sampled whole, and its id is known only after assembly.
+  const byConversation = definition.evaluation_level === 'conversation';
+  const traceRate = byConversation && rate > 0 ? 1 : rate;
+
+  const drawFor = ({ conversationId, traceId }: Turn): number => {
+    if (byConversation && conversationId !== null) return drawForText(conversationId, SAMPLE_SALT);
+    const id = Buffer.from(traceId, 'hex');
+    return id.length === 16 ? drawForTrace(id, 0) : drawForText(traceId, SAMPLE_SALT);
+  };
+  return {
+    traceRate,
+    choosesTrace: chooseTraces(traceRate),
+    rejection(turn) {
+      if (source?.service_name !== undefined && source.service_name !== turn.serviceName) return 'service_name';
+      if (agentName !== undefined && agentName !== (turn.agentName ?? turn.serviceName)) return 'agent_name';
+      if (source?.agent_version !== undefined && source.agent_version !== turn.agentVersion) return 'agent_version';
+      const matches = filter ? filter(turn) : true;
+      if (matches !== true) return matches === false ? 'filter' : 'filter_error';
+      return rate === 1 || drawFor(turn) < rate ? null : 'not_sampled';
+    },
+  };
+}
