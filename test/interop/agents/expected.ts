@@ -1,0 +1,97 @@
+// What each turn should be, from what the app sent and was told. Nothing here uses Turnmark's code.
+import assert from 'node:assert/strict';
+import { isDeepStrictEqual } from 'node:util';
+import type { Report } from './app.ts';
+import type { Exchange } from './model.ts';
+import { type Ask, flatten, type Scenario } from './plan.ts';
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/** Every value in `value`, with JSON inside strings opened to any depth. */
+function valuesIn(value: unknown): unknown[] {
+  const inner = typeof value === 'string' ? parsed(value) : value;
+  if (inner !== value) return [value, ...valuesIn(inner)];
+  return [value, ...(typeof value === 'object' && value ? Object.values(value).flatMap(valuesIn) : [])];
+}
+
+function toolCalls(step: Ask, exchanges: Exchange[], kept: (...candidates: unknown[]) => unknown) {
+  const results = new Map(exchanges.flatMap((exchange) => exchange.results));
+  return exchanges
+    .flatMap(({ sent }) => sent?.calls ?? [])
+    .map((call) => {
+      const returned = Object.values(step.tools ?? {})[0]?.[Object.values(call.arguments)[0]];
+      // Some frameworks hand the model a Python repr of what the tool returned.
+      return {
+        name: call.name,
+        arguments: kept(call.arguments),
+        result: kept(returned, parsed(results.get(call.id)!)),
+      };
+    });
+}
+
+function expectedTurn(step: Ask, exchanges: Exchange[], report: Report, values: unknown[]) {
+  /** A value is expected only where the telemetry holds it. */
+  const kept = (...candidates: unknown[]) =>
+    candidates.find((candidate) => candidate != null && values.some((value) => isDeepStrictEqual(value, candidate))) ??
+    null;
+  const { sent, system, tools } = exchanges.at(-1)!;
+  // A framework may export the prompt in the pieces that it was built from.
+  const prompt = system.join('\n');
+  const pieces = prompt.split('\n\n');
+  const turn = {
+    trace_id: report.traceId,
+    system: kept(prompt) ?? (prompt && pieces.every((piece) => kept(piece)) ? pieces.join('\n') : null),
+    query: kept(step.typed ?? step.query),
+    response: kept(sent?.text),
+  };
+  const schemas = values.filter((value: any) => value?.parameters || value?.inputSchema || value?.input_schema);
+  return {
+    ...turn,
+    // Whether the call that hands off counts as one of the answer's tools is left open.
+    ...(!step.handoff && {
+      tool_calls: toolCalls(step, exchanges, kept),
+      tool_definitions: tools.filter((name) => schemas.some((schema: any) => schema.name === name)),
+    }),
+    context: (step.documents ?? sent?.found ?? []).filter((text) => kept(text)),
+    ...(step.conversation && { conversation_id: kept(step.conversation) }),
+    response_id: kept(sent?.id),
+    failed: !sent,
+    scorable: turn.query !== null && turn.response !== null,
+  };
+}
+
+export const asksOf = ({ steps }: Scenario) => flatten(steps).filter((step) => step.op === 'ask');
+
+/** Fails unless the app used up its script and saw the scripted answers. */
+export function checkRun(plan: Scenario, reports: Report[], exchangesOf: (step: Ask) => Exchange[]) {
+  for (const step of asksOf(plan)) {
+    const report = reports.find(({ url }) => url === step.url);
+    if (!step.side) assert.equal(report?.answer, step.replies.at(-1)!.text, report?.error);
+    assert.equal(exchangesOf(step).length, step.replies.length, `requests to ${step.url}`);
+  }
+}
+
+export function expectedTurns(
+  plan: Scenario,
+  reports: Report[],
+  exchangesOf: (step: Ask) => Exchange[],
+  records: any[],
+) {
+  return asksOf(plan)
+    .filter((step) => !step.side)
+    .map((step) => {
+      const report = reports.find(({ url }) => url === step.url)!;
+      const values = valuesIn(records.filter(({ traceId }) => traceId === report.traceId));
+      return {
+        ...expectedTurn(step, exchangesOf(step), report, values),
+        ...(plan.contentOff && { system: undefined }),
+        ...plan.expect,
+      };
+    });
+}

@@ -1,0 +1,98 @@
+import assert from 'node:assert/strict';
+import type { ServerResponse } from 'node:http';
+import { startServer } from '../../support/server.ts';
+import { CHAT, type Format, RESPONSES, type Sent } from './model-formats.ts';
+import { type Ask, flatten, type Step } from './plan.ts';
+
+export const MODEL_KEY = 'stand-in-key';
+
+/** One request of the app, and what it was told. `sent` is absent for a scripted failure. */
+export type Exchange = ReturnType<Format['read']> & { sent?: Sent };
+
+function sendJson(response: ServerResponse, status: number, body: object) {
+  response.writeHead(status, { 'content-type': 'application/json', 'retry-after-ms': '5' }).end(JSON.stringify(body));
+}
+
+function checkRequest(step: Ask, earlier: Exchange[], exchange: Exchange, body: any) {
+  assert.ok(earlier.length < step.replies.length, 'more requests than replies');
+  assert.equal(body.n ?? 1, step.n ?? 1, 'n');
+  if (earlier.length === 0) assert.equal(exchange.user.at(-1), step.query);
+  const answered = new Map(exchange.results);
+  // A framework may keep its hand-off call out of the next agent's history.
+  if (!step.handoff)
+    for (const call of earlier.at(-1)?.sent?.calls ?? []) assert.ok(answered.has(call.id), `no result for ${call.id}`);
+}
+
+/**
+ * An OpenAI-compatible server that gives each step its own base URL and that step's replies in order.
+ * Any request off the script is refused and kept in `faults`.
+ */
+export async function startModel(scenarios: Record<string, { steps: Step[] }>) {
+  const scripts = new Map<string, { step: Step; exchanges: Exchange[] }>();
+  const faults: string[] = [];
+
+  function answer(key: string, route: string, body: any, response: ServerResponse) {
+    const { step, exchanges } = scripts.get(key)!;
+    if (step.op === 'embed' && route === 'embeddings') {
+      const vector = Float32Array.of(0.25, -0.5, 0.75);
+      const embedding = body.encoding_format === 'base64' ? Buffer.from(vector.buffer).toString('base64') : [...vector];
+      const data = [{ object: 'embedding', index: 0, embedding }];
+      return sendJson(response, 200, {
+        object: 'list',
+        model: body.model,
+        data,
+        usage: { prompt_tokens: 9, total_tokens: 9 },
+      });
+    }
+    const format = { 'chat/completions': CHAT, responses: RESPONSES }[route];
+    assert.ok(format && step.op === 'ask', 'no such route');
+    const exchange: Exchange = format.read(body);
+    checkRequest(step, exchanges, exchange, body);
+    const { status, calls = [], ...reply } = step.replies[exchanges.length];
+    exchanges.push(exchange);
+    if (status)
+      return sendJson(response, status, { error: { type: 'server_error', code: null, message: 'Scripted failure.' } });
+
+    const id = `${key}-${exchanges.length}`;
+    // The tools of a stored agent are not in the request.
+    const declared = body.agent_reference ? Object.keys(step.tools ?? {}) : exchange.tools;
+    exchange.sent = {
+      ...reply,
+      id: `${format === CHAT ? 'chatcmpl-' : 'resp_'}${id}`,
+      calls: calls.map((call, index) => {
+        const name = declared.find((tool) => tool.endsWith(call.name));
+        assert.ok(name, `${call.name} is not declared`);
+        return { ...call, name, id: `call_${id}-${index + 1}` };
+      }),
+    };
+    if (!body.stream) return sendJson(response, 200, format.whole(exchange.sent, { model: 'gpt-4.1-mini', ...body }));
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    for (const event of format.stream(exchange.sent, { model: 'gpt-4.1-mini', ...body })) response.write(event);
+    response.end();
+  }
+
+  const server = await startServer((request, body, response) => {
+    try {
+      const [, key, route] = /^\/([\w-]+)\/(?:openai\/)?(?:v1\/)?([^?]+)/.exec(request.url!) ?? [];
+      assert.ok(request.method === 'POST' && scripts.has(key), 'no such route');
+      assert.equal(request.headers.authorization, `Bearer ${MODEL_KEY}`);
+      answer(key, route, JSON.parse(body.toString()), response);
+    } catch (error) {
+      faults.push(`${request.method} ${request.url}: ${(error as Error).message}`);
+      sendJson(response, 400, { error: { message: faults.at(-1) } });
+    }
+  });
+
+  // A JSON copy, so that a step which several scenarios share gets a URL in each.
+  const plans: Record<string, { steps: Step[] }> = JSON.parse(JSON.stringify(scenarios));
+  for (const [name, { steps }] of Object.entries(plans)) {
+    for (const [index, step] of flatten(steps)
+      .filter((each) => each.op === 'ask' || each.op === 'embed')
+      .entries()) {
+      scripts.set(`${name}-${index + 1}`, { step, exchanges: [] });
+      step.url = `${server.url}/${name}-${index + 1}`;
+    }
+  }
+  const exchangesOf = (step: Ask) => scripts.get(new URL(step.url!).pathname.slice(1))!.exchanges;
+  return { plans, faults, exchangesOf, close: () => server.close() };
+}
