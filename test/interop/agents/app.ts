@@ -6,12 +6,13 @@ import { tempDir } from '../../support/cli.ts';
 import { environmentDir } from './environments.ts';
 import { MODEL_KEY } from './model.ts';
 import type { Scenario, Step } from './plan.ts';
-import type { Recipe } from './recipes.ts';
+import type { Recipe } from './recipe.ts';
 
 /** What the app got for one `ask`, and the trace that it ran in. */
 export interface Report {
   url: string;
-  traceId: string;
+  /** Python apps only. */
+  traceId?: string;
   answer?: string;
   error?: string;
 }
@@ -23,6 +24,7 @@ const PHONE_HOME_OFF = {
   AZURE_TELEMETRY_DISABLED: 'true',
   LANGSMITH_TRACING: 'false',
   LOGFIRE_SEND_TO_LOGFIRE: 'false',
+  MASTRA_TELEMETRY_DISABLED: '1',
   OTEL_NODE_RESOURCE_DETECTORS: 'env',
   TRACELOOP_TELEMETRY: 'false',
 };
@@ -30,9 +32,10 @@ const PHONE_HOME_OFF = {
 /** The libraries share environments, so each run turns off the instrumentors of the others. */
 const INSTRUMENTORS = ['langchain', 'logging', 'openai', 'openai_agents'];
 
-function commandOf({ environment, script, instrumentors }: Recipe) {
+function commandOf({ environment, script, preload, instrumentors }: Recipe) {
   const dir = environmentDir(environment);
-  if (environment === 'js') return [process.execPath, join(dir, script)];
+  if (environment === 'js')
+    return [process.execPath, ...(preload ? ['--import', join(dir, 'recipes', preload)] : []), join(dir, script)];
   const python = [join(dir, 'bin/python'), join(import.meta.dirname, 'python', script)];
   return instrumentors ? [join(dir, 'bin/opentelemetry-instrument'), ...python] : python;
 }
@@ -71,6 +74,7 @@ export function startApp(recipe: Recipe, { contentOff, env }: Pick<Scenario, 'co
       const reports: Report[] = [];
       child.stdin.write(`${JSON.stringify(plan)}\n`);
       for (let line = await lines.next(); !line.done; line = await lines.next()) {
+        if (!line.value.startsWith('{"')) continue; // a library's own logging
         const message = JSON.parse(line.value);
         if (message.finished) return reports;
         if (message.holding) {

@@ -1,5 +1,5 @@
 // Runs the real libraries and saves what they export as fixtures.
-//   node test/interop/agents/capture.ts [RECIPE[/SCENARIO]...]
+//   node test/interop/agents/capture.ts [python | js/mastra | python/langgraph/tools]...
 import assert from 'node:assert/strict';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, hostname } from 'node:os';
@@ -8,9 +8,9 @@ import { startServer } from '../../support/server.ts';
 import { startApp } from './app.ts';
 import { emitterOf } from './environments.ts';
 import { checkRun, expectedTurns } from './expected.ts';
-import { byProcess, casesOf } from './fixtures.ts';
+import { byProcess, type Case, casesOf, idOf, RECIPES } from './fixtures.ts';
 import { startModel } from './model.ts';
-import { type Recipe, RECIPES } from './recipes.ts';
+import type { Recipe } from './recipe.ts';
 
 type Body = { signal: 'traces' | 'logs'; bytes: Buffer };
 
@@ -49,7 +49,7 @@ function save(folder: string, bodies: Body[], expected: object) {
   writeFileSync(`${dir}/expected.json`, `${JSON.stringify(expected, null, 2)}\n`);
 }
 
-async function capture(recipe: Recipe, cases: ReturnType<typeof casesOf>) {
+async function capture(recipe: Recipe, cases: Case[]) {
   const received: Body[] = [];
   const receiver = await startServer((request, bytes, response) => {
     const signal = request.url!.replace('/v1/', '');
@@ -69,6 +69,8 @@ async function capture(recipe: Recipe, cases: ReturnType<typeof casesOf>) {
       checkRun(plan, reports, model.exchangesOf);
       const records = bodies.flatMap(({ signal, bytes }) => readRecords(signal, bytes));
       const turns = expectedTurns(plan, reports, model.exchangesOf, records);
+      const isSilent = turns.some(({ response, failed }) => response === null && !failed);
+      assert.ok(scenario.contentOff || !isSilent, 'the recipe exported no answer');
       save(folder, bodies, { emitter: emitterOf(recipe), note: scenario.note, turns });
     } catch (error) {
       console.error(`${folder}: ${(error as Error).message}`);
@@ -82,6 +84,6 @@ async function capture(recipe: Recipe, cases: ReturnType<typeof casesOf>) {
 const wanted = process.argv.slice(2);
 for (const recipe of RECIPES) {
   const isWanted = ({ name }: { name: string }) =>
-    wanted.length === 0 || wanted.includes(recipe.name) || wanted.includes(`${recipe.name}/${name}`);
+    wanted.length === 0 || wanted.some((prefix) => `${idOf(recipe)}/${name}/`.startsWith(`${prefix}/`));
   for (const cases of byProcess(casesOf(recipe).filter(isWanted))) await capture(recipe, cases);
 }

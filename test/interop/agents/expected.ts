@@ -35,7 +35,7 @@ function toolCalls(step: Ask, exchanges: Exchange[], kept: (...candidates: unkno
     });
 }
 
-function expectedTurn(step: Ask, exchanges: Exchange[], report: Report, values: unknown[]) {
+function expectedTurn(step: Ask, exchanges: Exchange[], values: unknown[]) {
   /** A value is expected only where the telemetry holds it. */
   const kept = (...candidates: unknown[]) =>
     candidates.find((candidate) => candidate != null && values.some((value) => isDeepStrictEqual(value, candidate))) ??
@@ -45,7 +45,6 @@ function expectedTurn(step: Ask, exchanges: Exchange[], report: Report, values: 
   const prompt = system.join('\n');
   const pieces = prompt.split('\n\n');
   const turn = {
-    trace_id: report.traceId,
     system: kept(prompt) ?? (prompt && pieces.every((piece) => kept(piece)) ? pieces.join('\n') : null),
     query: kept(step.typed ?? step.query),
     response: kept(sent?.text),
@@ -83,15 +82,17 @@ export function expectedTurns(
   exchangesOf: (step: Ask) => Exchange[],
   records: any[],
 ) {
+  const spans = records
+    .filter((record) => record.startTimeUnixNano)
+    .toSorted((a, b) => a.startTimeUnixNano - b.startTimeUnixNano);
+  const traceIds = [...new Set(spans.map(({ traceId }) => traceId))];
   return asksOf(plan)
     .filter((step) => !step.side)
-    .map((step) => {
-      const report = reports.find(({ url }) => url === step.url)!;
-      const values = valuesIn(records.filter(({ traceId }) => traceId === report.traceId));
-      return {
-        ...expectedTurn(step, exchangesOf(step), report, values),
-        ...(plan.contentOff && { system: undefined }),
-        ...plan.expect,
-      };
+    .map((step, index) => {
+      const traceId = reports.find(({ url }) => url === step.url)!.traceId ?? traceIds[index];
+      const values = valuesIn(records.filter((record) => record.traceId === traceId));
+      const turn = { trace_id: traceId, ...expectedTurn(step, exchangesOf(step), values), ...plan.expect };
+      // A prompt that slips past a library's content switch need not be found.
+      return plan.contentOff && turn.system ? { ...turn, system: undefined } : turn;
     });
 }

@@ -72,6 +72,6 @@ export const SCENARIOS: Record<string, Scenario> = {
       ),
     ],
   },
-  error: { steps: [ask({ query: 'Where is crate 5150?', replies: [{ status: 500 }] })] },
+  error: { steps: [ask({ query: 'Where is crate 5150?', replies: [{ status: 400 }] })] },
   nocontent: { contentOff: true, steps: [ask({ query: 'Is the café open?', replies: [{ text: 'Until six.' }] })] },
 };

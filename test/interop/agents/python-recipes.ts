@@ -1,30 +1,9 @@
-import type { Environment } from './environments.ts';
+import { BASIC, CAPTURE, OFF_IN_CODE, OPENINFERENCE_HIDDEN, type Recipe } from './recipe.ts';
 
-/** How to instrument one library. The tests run exactly this, and docs/instrumenting.md is generated from it. */
-export interface Recipe {
-  name: string;
-  title: string;
-  environment: Environment;
-  /** Its lines between `recipe` and `end` comments are the recipe's code. */
-  script: string;
-  packages: string[];
-  /** The instrumentors that `opentelemetry-instrument` loads; absent where the app is not started through it. */
-  instrumentors?: string[];
-  env?: Record<string, string>;
-  contentOn?: Record<string, string>;
-  contentOff?: Record<string, string>;
-  scenarios: string[];
-  note?: string;
-}
-
-const BASIC = ['simple', 'history', 'stream', 'tools', 'error', 'nocontent', 'rag-system-prompt', 'router-title'];
 const AGENT = [...BASIC, 'stream-tools', 'rag-tool-result', 'handoff', 'parallel-subagents', 'structured'];
-
 const PYTHON_SDK = ['opentelemetry-distro', 'opentelemetry-exporter-otlp'];
-const CAPTURE = 'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT';
-const OPENINFERENCE_HIDDEN = { OPENINFERENCE_HIDE_INPUTS: 'true', OPENINFERENCE_HIDE_OUTPUTS: 'true' };
 
-export const RECIPES: Recipe[] = [
+export const PYTHON_RECIPES: Recipe[] = [
   {
     name: 'agent-framework',
     title: 'Microsoft Agent Framework',
@@ -32,6 +11,7 @@ export const RECIPES: Recipe[] = [
     script: 'agent_framework_app.py',
     packages: ['agent-framework-core', 'agent-framework-openai', 'opentelemetry-exporter-otlp'],
     contentOn: { ENABLE_SENSITIVE_DATA: 'true' },
+    variants: { 'v1-36': { OTEL_SEMCONV_STABILITY_OPT_IN: '' } },
     scenarios: [...AGENT, 'retrieval', 'file-search', 'reasoning'],
   },
   {
@@ -74,6 +54,7 @@ export const RECIPES: Recipe[] = [
     packages: ['opentelemetry-instrumentation-openai-v2', 'opentelemetry-util-genai<1', 'httpx', ...PYTHON_SDK],
     instrumentors: ['openai'],
     contentOn: { [CAPTURE]: 'true' },
+    variants: { latest: { OTEL_SEMCONV_STABILITY_OPT_IN: 'gen_ai_latest_experimental', [CAPTURE]: 'span_and_event' } },
     scenarios: [...BASIC, 'stream-tools', 'rag-tool-result', 'choices'],
   },
   {
@@ -103,7 +84,7 @@ export const RECIPES: Recipe[] = [
     script: 'pydantic_ai_app.py',
     packages: ['pydantic-ai-slim[openai]', ...PYTHON_SDK],
     instrumentors: [],
-    contentOff: { CONTENT_OFF: 'true' },
+    contentOff: OFF_IN_CODE,
     scenarios: [...AGENT, 'retrieval', 'reasoning'],
   },
   {

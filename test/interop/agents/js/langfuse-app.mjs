@@ -1,0 +1,5 @@
+import { observeOpenAI } from '@langfuse/openai';
+import { main } from './harness.mjs';
+import { askOpenAI } from './openai-client.mjs';
+
+await main(askOpenAI(observeOpenAI));
