@@ -26,14 +26,14 @@ function spaceTreebankTokens(sentence: string): string {
 
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
 
-/** NIST's international rules: text parts where it enters or leaves ASCII, around symbols, and at punctuation by a digit. */
+/** NIST's international rules: text parts where it enters or leaves ASCII, around symbols, and at punctuation not in a number. */
 function spaceNistTokens(text: string): string {
   return text
     .replace(/&(amp|lt|gt|quot|apos);/g, (_entity, name: string) => ENTITIES[name]!)
     .replace(/[\u0080-\uffff]+/g, ' $& ')
-    .replace(/(\p{N})(\p{P})/gu, '$1 $2 ')
-    .replace(/(\p{P})(\p{N})/gu, ' $1 $2')
-    .replace(/\p{S}/gu, ' $& ');
+    .replace(/([^\p{N}\s])(\p{P})/gu, '$1 $2 ')
+    .replace(/(\p{P})([^\p{N}\s])/gu, ' $1 $2')
+    .replace(/[\p{S}&&[\0-\uffff]]/gv, ' $& ');
 }
 
 /** The tokens that Foundry gives to BLEU, GLEU and METEOR. Like Foundry, it picks the rules by the text. */

@@ -2,17 +2,17 @@ const wordSet = (words: string): Set<string> => new Set(words.split(' '));
 
 // NLTK learnt its abbreviations from newspapers, so "e.g.", "etc." and "no." end a sentence there, and here.
 const ABBREVIATIONS = wordSet(
-  'mr mrs ms messrs dr prof sr jr st gen col lt maj adm sen rep reps inc corp co cos ltd bros ave ft mg vs ' +
+  'mr mrs ms messrs dr prof sr jr st gen col lt maj adm sen rep reps inc corp co cos ltd bros ave ft mg vs ok yr ' +
     'jan feb aug sep sept oct nov dec tues wed fri a.m p.m u.s u.k u.n u.s.a u.s.s.r d.c l.a n.y n.j n.c ph.d m.b.a ' +
     'ala ariz calif colo conn ct fla ga ill kan ky mich minn nev okla ore pa tenn va vt wash wis',
 );
 const SENTENCE_OPENERS = wordSet(
-  'the it he she they we i in but however this these there that if when while since although though yet so even ' +
+  'the it he they i in but nor however this these there if when while since although though yet so even ' +
     'many most some both under among instead indeed meanwhile moreover nevertheless nonetheless thus similarly ' +
     'despite according separately',
 );
 const COMMON_WORDS = wordSet(
-  'a an and as at by do for how is no not of on or our then to what which who why with you your',
+  'a an and as we she that at by do for how is no not of on or our then to what which who why with you your',
 );
 
 // Of several marks in one word, only the last can end a sentence.
@@ -28,8 +28,10 @@ function periodEndsSentence(text: string, index: number): boolean {
   const opensSentence = /^[A-Z]/.test(next) && SENTENCE_OPENERS.has(next.toLowerCase());
   const continues = /^[a-z;:,.!?]/.test(next);
   if (word.endsWith('.') || ABBREVIATIONS.has(word.split('-').at(-1)!)) return opensSentence;
-  if (/^[a-z]$/.test(word))
-    return /^[A-Z]/.test(next) ? opensSentence || COMMON_WORDS.has(next.toLowerCase()) : !continues;
+  if (/^[c-hk-nprstvw]$/.test(word)) return false;
+  const isInitialBeforeName =
+    /^[A-Z]{2}/.test(text[index - 1] + next) && !opensSentence && !COMMON_WORDS.has(next.toLowerCase());
+  if (/^[a-z]$/.test(word)) return !continues && !isInitialBeforeName;
   return !(continues && /^[.,]?\d[\d,.-]*$/.test(word));
 }
 

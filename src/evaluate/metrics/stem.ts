@@ -16,7 +16,9 @@ export function stemOf(word: string): string {
   const irregular = IRREGULAR.get(word);
   if (irregular) return irregular;
   if (/^.ie[sd]$/.test(word)) return word.slice(0, 3);
-  const stem = stemmer(word.replace(/(?<=[aeiouy].*[^aeiou].*ful)ly$/, ''));
+  const stem = stemmer(
+    word.replace(/(?<=[aeiouy].*[^aeiou].*al)ly$/, '').replace(/(?<=[aeiouy].*[^aeiou].*ful)ly$/, ''),
+  );
   if (/[aeiou]i$/.test(stem) && word[stem.length - 1] === 'y') return `${stem.slice(0, -1)}y`;
   if (/^[^aeiouy]{2,}y$/.test(stem)) return `${stem.slice(0, -1)}i`;
   return /^[aeiou][^aeiou]$/.test(stem) && /^..(?:e|ing)/.test(word) ? `${stem}e` : stem;

@@ -10,7 +10,7 @@ const ROUGE_WORD = new RegExp(
   `[a-z\\d]+|[${UNSPACED}]\\p{M}{0,8}|${OTHER_SCRIPT}[[${OTHER_SCRIPT}\\p{M}]--[${UNSPACED}]]{0,999}`,
   'gv',
 );
-const OTHER_SCRIPTS_PUNCTUATION = /[\u3001-\u3003\u3008-\u301f・，：；！？（）．،؛؟۔।॥]/g;
+const WIDE_PUNCTUATION = /[\u3001-\u3003\u3008-\u301f・，：；！？（）．]/g;
 const ARTICLE = /(?<![\p{L}\p{N}])(?:an?|the)(?![\p{L}\p{N}])/gu;
 
 export function isAscii(text: string): boolean {
@@ -30,7 +30,7 @@ export function plainWords(text: string): string[] {
 /** Foundry's F1 words: punctuation is deleted rather than split at, and English articles do not count. */
 export function f1Words(text: string): string[] {
   const bare = text.toLowerCase().replace(/[!-/:-@[-`{-~]/g, '');
-  return splitAtSpaces(bare.replace(OTHER_SCRIPTS_PUNCTUATION, ' ').replace(ARTICLE, ' '));
+  return splitAtSpaces(bare.replace(WIDE_PUNCTUATION, ' ').replace(ARTICLE, ' '));
 }
 
 /** Foundry's ROUGE words for Latin text, where an accented letter separates. It drops other scripts; here they count. */
