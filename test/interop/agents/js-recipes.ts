@@ -13,6 +13,7 @@ export const JS_RECIPES: Recipe[] = [
     packages: ['@opentelemetry/instrumentation-openai', '@opentelemetry/instrumentation', 'openai@6', SDK],
     contentOn: { [CAPTURE]: 'true' },
     scenarios: BASIC,
+    note: 'It does not patch `openai` 7.',
   },
   {
     name: 'vercel-ai',
@@ -23,6 +24,7 @@ export const JS_RECIPES: Recipe[] = [
     packages: ['@ai-sdk/otel', 'ai', SDK],
     contentOff: OFF_IN_CODE,
     scenarios: [...BASIC, 'stream-tools', 'parallel-subagents', 'reasoning'],
+    note: '`telemetry: { recordInputs: false, recordOutputs: false }` on a call turns content off.',
   },
   {
     name: 'openinference-openai',
@@ -53,6 +55,7 @@ export const JS_RECIPES: Recipe[] = [
     packages: ['@traceloop/instrumentation-openai', 'openai@6', SDK],
     contentOff: { TRACELOOP_TRACE_CONTENT: 'false' },
     scenarios: without('error'),
+    note: 'A failed call exports no span.',
   },
   {
     name: 'langfuse-openai',
@@ -62,6 +65,7 @@ export const JS_RECIPES: Recipe[] = [
     preload: 'sdk-only.mjs',
     packages: ['@langfuse/openai', SDK],
     scenarios: without('nocontent'),
+    note: 'Wrap the client: `observeOpenAI(new OpenAI())`.',
   },
   {
     name: 'azure-ai-inference',
@@ -72,6 +76,7 @@ export const JS_RECIPES: Recipe[] = [
     packages: ['@azure-rest/ai-inference', '@azure/opentelemetry-instrumentation-azure-sdk', SDK],
     contentOn: { AZURE_TRACING_GEN_AI_CONTENT_RECORDING_ENABLED: 'true' },
     scenarios: without('stream'),
+    note: 'Load the client with `require`, which is what the instrumentation hooks. A streamed call exports no messages.',
   },
   {
     name: 'strands',
@@ -81,6 +86,7 @@ export const JS_RECIPES: Recipe[] = [
     preload: 'sdk-only.mjs',
     packages: ['@strands-agents/sdk', SDK],
     scenarios: [...without('nocontent'), 'parallel-subagents'],
+    note: "`traceAttributes: { 'session.id': id }` on the agent sets the conversation id.",
   },
   {
     name: 'mastra',
@@ -91,5 +97,6 @@ export const JS_RECIPES: Recipe[] = [
     httpOnly: true,
     contentOff: OFF_IN_CODE,
     scenarios: without('router-title'),
+    note: 'Register agents with this `mastra`. Its exporter batches by itself and ignores the delay and protocol variables. `tracingOptions: { hideInput: true, hideOutput: true }` turns content off.',
   },
 ];

@@ -24,6 +24,7 @@ export const PYTHON_RECIPES: Recipe[] = [
     env: { SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS: 'true' },
     contentOn: { SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS_SENSITIVE: 'true' },
     scenarios: [...AGENT, 'retrieval', 'choices'],
+    note: 'Messages travel as log records, so they need both the logging instrumentation and the log level. Tool results are Python `repr` text unless the tool returns a string.',
   },
   {
     name: 'azure-ai-inference',
@@ -45,6 +46,7 @@ export const PYTHON_RECIPES: Recipe[] = [
     env: { AZURE_EXPERIMENTAL_ENABLE_GENAI_TRACING: 'true' },
     contentOn: { [CAPTURE]: 'true' },
     scenarios: [...BASIC, 'stream-tools', 'rag-tool-result', 'file-search', 'reasoning'],
+    note: "Call the model or a stored agent through `get_openai_client()`. The `instructions` argument and a stored agent's instructions are not in the trace. The server keeps the history, so a turn has none.",
   },
   {
     name: 'openai-v2',
@@ -56,6 +58,7 @@ export const PYTHON_RECIPES: Recipe[] = [
     contentOn: { [CAPTURE]: 'true' },
     variants: { latest: { OTEL_SEMCONV_STABILITY_OPT_IN: 'gen_ai_latest_experimental', [CAPTURE]: 'span_and_event' } },
     scenarios: [...BASIC, 'stream-tools', 'rag-tool-result', 'choices'],
+    note: 'Version 2.4b0 fails to import without `httpx` or beside `opentelemetry-util-genai` 1.x, and `opentelemetry-instrument` then starts the app with no spans. The next recipe needs neither pin.',
   },
   {
     name: 'genai-openai',
@@ -76,6 +79,7 @@ export const PYTHON_RECIPES: Recipe[] = [
     instrumentors: ['openai'],
     contentOn: { [CAPTURE]: 'event_only' },
     scenarios: [...BASIC, 'stream-tools', 'file-search', 'reasoning'],
+    note: '`span_only` and `event_only` both work with either API. With `previous_response_id` or `conversation` the server keeps the history, so a turn has none.',
   },
   {
     name: 'pydantic-ai',
@@ -86,6 +90,7 @@ export const PYTHON_RECIPES: Recipe[] = [
     instrumentors: [],
     contentOff: OFF_IN_CODE,
     scenarios: [...AGENT, 'retrieval', 'reasoning'],
+    note: '`InstrumentationSettings(include_content=False)` turns content off.',
   },
   {
     name: 'langgraph',
@@ -96,6 +101,7 @@ export const PYTHON_RECIPES: Recipe[] = [
     instrumentors: ['langchain'],
     contentOff: OPENINFERENCE_HIDDEN,
     scenarios: [...AGENT, 'retrieval', 'choices'],
+    note: "A `thread_id` becomes the conversation id, and a retriever's documents become the turn's context.",
   },
   {
     name: 'openai-agents',
@@ -106,5 +112,6 @@ export const PYTHON_RECIPES: Recipe[] = [
     instrumentors: [],
     contentOff: OPENINFERENCE_HIDDEN,
     scenarios: [...AGENT, 'file-search', 'reasoning'],
+    note: 'A failed call is exported without its messages.',
   },
 ];
