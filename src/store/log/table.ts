@@ -22,7 +22,7 @@ export interface Mark {
   position: number;
 }
 
-export interface PlacedEntry extends LogEntry, Mark {}
+export type PlacedEntry = LogEntry & Mark;
 
 export function openLogDatabase(dataDir: string, readOnly: boolean = false): DatabaseSync {
   return openDatabase(join(dataDir, 'log.db'), { migrations, readOnly, pageSize: PAGE_SIZE });

@@ -1,0 +1,102 @@
+import type { DatabaseSync, SQLOutputValue } from 'node:sqlite';
+import { resultId } from '../../model/result-id.ts';
+import type { Criterion, ErrorCause, Outcome, Result, SkipReason } from '../../model/result.ts';
+import type { Tally } from '../../model/stats.ts';
+import type { Level, Turn } from '../../model/turn.ts';
+import { HOUR_MS, MINUTE_MS, TALLY_SQL } from './rollups.ts';
+import { openResultsDatabase, traceKey } from './schema.ts';
+
+type Row = Record<string, SQLOutputValue>;
+
+/** A stored result, or the place of one that is still being worked on. Its text is empty once retention has ended. */
+export type StoredResult = Omit<Result, 'outcome' | 'usage'> & { outcome: Outcome | { status: 'pending'; isAdmitted: boolean } };
+
+export interface TurnRecord {
+  id: number;
+  traceId: string;
+  spanId: string;
+  answerSpanId: string;
+  level: Level;
+  serviceName: string;
+  agentName: string;
+  agentVersion: string;
+  model: string;
+  conversationId: string | null;
+  receivedAt: number;
+  skipReason: SkipReason | null;
+  /** Null where no eval selected the turn, or where retention has ended. */
+  turn: Turn | null;
+  results: StoredResult[];
+}
+
+function outcomeOf({ status, reason, score, passed, detail, details }: Row): StoredResult['outcome'] {
+  const text = (detail as string | null) ?? '';
+  if (status === 'pending') return { status, isAdmitted: reason === null };
+  if (status === 'skipped') return { status, reason: reason as SkipReason, detail: text };
+  if (status === 'errored') return { status, cause: reason as ErrorCause, detail: text };
+  const more = details === null ? {} : { details: JSON.parse(details as string) };
+  return { status: 'scored', score: score as number, passed: passed === 1, explanation: text, ...more };
+}
+
+/** Reads live turns and their results, from any process, while the sidecar runs or after it has stopped. */
+export class ResultReader implements Disposable {
+  readonly database: DatabaseSync;
+  readonly #turn;
+  readonly #results;
+
+  constructor(dataDir: string) {
+    this.database = openResultsDatabase(dataDir, true);
+    this.#turn = this.database.prepare(`SELECT turns.id, trace_id AS traceId, span_id AS spanId, answer_span_id AS answerSpanId,
+        level, service_name AS serviceName, agent_name AS agentName, agent_version AS agentVersion, model,
+        conversation_id AS conversationId, received_at AS receivedAt, skip_reason AS skipReason, turn
+      FROM turns JOIN sources ON sources.id = source_id LEFT JOIN turn_texts ON turn_id = turns.id WHERE turns.id = ?`);
+    this.#results = this.database.prepare(
+      'SELECT results.*, eval_name, criterion FROM results JOIN criteria ON id = criterion_id WHERE turn_id = ?',
+    );
+  }
+
+  turn(id: number): TurnRecord | undefined {
+    const row = this.#turn.get(id);
+    if (!row) return undefined;
+    const record = { ...row, turn: JSON.parse(row.turn as string) } as unknown as TurnRecord;
+    record.results = this.#results.all(id).map((result) => {
+      const criterion: Criterion = JSON.parse(result.criterion as string);
+      const evalName = result.eval_name as string;
+      const { probability, time } = result as { probability: number; time: number };
+      return { id: resultId(record, evalName, criterion), evalName, criterion, outcome: outcomeOf(result), probability, time };
+    });
+    return record;
+  }
+
+  turnsOfTrace(traceId: string): TurnRecord[] {
+    const sql = 'SELECT id FROM turns WHERE trace_key = ? AND trace_id = ? ORDER BY id';
+    return this.#load(this.database.prepare(sql).all(traceKey(traceId), traceId));
+  }
+
+  /** The newest turns first. With `failedOnly` or `evalName`, those that have such a result. */
+  turns({ evalName, failedOnly, limit = -1 }: { evalName?: string | undefined; failedOnly?: boolean; limit?: number } = {}): TurnRecord[] {
+    if (evalName === undefined && !failedOnly) {
+      return this.#load(this.database.prepare('SELECT id FROM turns ORDER BY id DESC LIMIT ?').all(limit));
+    }
+    const sql = `SELECT DISTINCT turn_id AS id FROM results
+      WHERE +criterion_id IN (SELECT id FROM criteria WHERE ?1 IS NULL OR eval_name = ?1) ${failedOnly ? 'AND passed = 0' : ''}
+      ORDER BY turn_id DESC LIMIT ?2`;
+    return this.#load(this.database.prepare(sql).all(evalName ?? null, limit));
+  }
+
+  /** By eval and evaluator, over turns received from `from` up to `to`, to the minute. Without bounds, over all. */
+  tallies(range?: { from: number; to: number }): { evalName: string; name: string; tally: Tally }[] {
+    const sql = `SELECT eval_name, name, ${TALLY_SQL} FROM rollups JOIN criteria ON id = criterion_id
+      WHERE width = ? AND bucket >= ? AND bucket < ? GROUP BY eval_name, name ORDER BY min(id)`;
+    const rows = this.database.prepare(sql).all(range ? MINUTE_MS : HOUR_MS, range?.from ?? 0, range?.to ?? Infinity);
+    return rows.map(({ eval_name, name, ...tally }) => ({ evalName: eval_name as string, name: name as string, tally: tally as unknown as Tally }));
+  }
+
+  [Symbol.dispose](): void {
+    this.database.close();
+  }
+
+  #load(rows: Row[]): TurnRecord[] {
+    return rows.flatMap(({ id }) => this.turn(id as number) ?? []);
+  }
+}

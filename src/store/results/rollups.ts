@@ -1,0 +1,70 @@
+import type { DatabaseSync } from 'node:sqlite';
+import type { Result } from '../../model/result.ts';
+import { addOutcome, emptyTally, type Tally } from '../../model/stats.ts';
+
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 3_600_000;
+
+/** Sums the `rollups` columns into the shape of a `Tally`. */
+export const TALLY_SQL = `total(passed) AS passed, total(failed) AS failed, total(errored) AS errored,
+  total(skipped) AS skipped, total(weight) AS weight, total(weight_squared) AS weightSquared,
+  total(weighted_passes) AS weightedPasses, total(weighted_score) AS weightedScore`;
+
+interface Delta {
+  minute: number;
+  criterionId: number;
+  sourceId: number;
+  reason: string;
+  tally: Tally;
+  tokens: number;
+  lagMs: number;
+}
+
+/** The skip reason or the error's cause; null for a score. */
+export function reasonOf({ outcome }: Result): string | null {
+  if (outcome.status === 'scored') return null;
+  return outcome.status === 'skipped' ? outcome.reason : outcome.cause;
+}
+
+/**
+ * Keeps sums by minute and by hour of a turn's arrival, in the transaction that stores its results.
+ * Rates over any span of time then cost the same however many results there are.
+ */
+export class Rollups {
+  readonly #upsert;
+  readonly #deltas = new Map<string, Delta>();
+
+  constructor(database: DatabaseSync) {
+    const sums = 'passed failed errored skipped weight weight_squared weighted_passes weighted_score tokens lag_ms'.split(' ');
+    this.#upsert = database.prepare(`INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ${sums.map(() => '?').join()})
+      ON CONFLICT DO UPDATE SET ${sums.map((column) => `${column} = ${column} + excluded.${column}`).join()}`);
+  }
+
+  add(result: Result, criterionId: number, sourceId: number, receivedAt: number): void {
+    const minute = receivedAt - (receivedAt % MINUTE_MS);
+    const reason = reasonOf(result) ?? '';
+    const key = `${minute / MINUTE_MS} ${criterionId} ${sourceId} ${reason}`;
+    let delta = this.#deltas.get(key);
+    if (!delta) {
+      delta = { minute, criterionId, sourceId, reason, tally: emptyTally(), tokens: 0, lagMs: 0 };
+      this.#deltas.set(key, delta);
+    }
+    addOutcome(delta.tally, result.outcome, result.probability);
+    if (result.usage) delta.tokens += result.usage.inputTokens + result.usage.outputTokens;
+    if (result.outcome.status === 'scored') delta.lagMs += result.time - receivedAt;
+  }
+
+  write(): void {
+    for (const { minute, criterionId, sourceId, reason, tally, tokens, lagMs } of this.#deltas.values()) {
+      const { passed, failed, errored, skipped, weight, weightSquared, weightedPasses, weightedScore } = tally;
+      const sums = [passed, failed, errored, skipped, weight, weightSquared, weightedPasses, weightedScore, tokens, lagMs];
+      for (const width of [MINUTE_MS, HOUR_MS]) {
+        this.#upsert.run(width, minute - (minute % width), criterionId, sourceId, reason, ...sums);
+      }
+    }
+  }
+
+  reset(): void {
+    this.#deltas.clear();
+  }
+}

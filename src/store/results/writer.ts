@@ -1,0 +1,110 @@
+import type { DatabaseSync } from 'node:sqlite';
+import type { Payload, Signal } from '../../model/log.ts';
+import { createPayload } from '../../otlp/payload.ts';
+import { transaction } from '../database.ts';
+import type { Batch } from './batch.ts';
+import { Dimensions } from './dimensions.ts';
+import { reasonOf, Rollups } from './rollups.ts';
+import { traceKey } from './schema.ts';
+
+/** The sidecar's side of `results.db`. There is one writer, which holds the data folder's lock. */
+export class ResultWriter {
+  readonly #database: DatabaseSync;
+  readonly #dimensions: Dimensions;
+  readonly #rollups: Rollups;
+  readonly #sql;
+  #lastTurnId: number;
+  #textPosition: number;
+
+  constructor(database: DatabaseSync) {
+    this.#database = database;
+    this.#dimensions = new Dimensions(database);
+    this.#rollups = new Rollups(database);
+    this.#sql = {
+      turn: database.prepare('INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'),
+      text: database.prepare('INSERT INTO turn_texts VALUES (?, ?, ?)'),
+      result: database.prepare('REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'),
+      openConversation: database.prepare('INSERT INTO open_conversations VALUES (?, ?)'),
+      closeConversation: database.prepare('DELETE FROM open_conversations WHERE turn_id = ? AND eval_name = ?'),
+      outbox: database.prepare('INSERT INTO outbox VALUES (NULL, ?, ?, ?)'),
+      emptyOutbox: database.prepare('DELETE FROM outbox'),
+      state: database.prepare('REPLACE INTO state VALUES (?, ?)'),
+    };
+    this.#lastTurnId = Number(database.prepare('SELECT max(id) AS id FROM turns').get()!.id);
+    const lastText = database.prepare('SELECT position + octet_length(turn) AS size FROM turn_texts ORDER BY turn_id DESC').get();
+    this.#textPosition = Number(lastText?.size ?? 0);
+  }
+
+  nextTurnId(): number {
+    return ++this.#lastTurnId;
+  }
+
+  /** What an earlier process stored and may not have appended to the log. */
+  outbox(): Payload[] {
+    return this.#database
+      .prepare('SELECT * FROM outbox ORDER BY id')
+      .all()
+      .map(({ signal, items, bytes }) =>
+        createPayload({ signal: signal as Signal, origin: 'result', items: items as number, bytes: Buffer.from(bytes as Uint8Array), gzipped: false }),
+      );
+  }
+
+  /** All or nothing. The batch's outbox replaces the last one, which must be in the log by now. */
+  write(batch: Batch): void {
+    try {
+      transaction(this.#database, () => {
+        this.#writeTurns(batch);
+        this.#writeResults(batch);
+        for (const { turnId, evalName, isOpen } of batch.conversationTurns) {
+          (isOpen ? this.#sql.openConversation : this.#sql.closeConversation).run(turnId, evalName);
+        }
+        this.#sql.emptyOutbox.run();
+        for (const { signal, items, bytes } of batch.outbox) this.#sql.outbox.run(signal, items, bytes);
+        for (const [name, value] of batch.state) this.#sql.state.run(name, JSON.stringify(value));
+      });
+    } catch (error) {
+      this.#dimensions.forget();
+      throw error;
+    } finally {
+      this.#rollups.reset();
+    }
+  }
+
+  #writeTurns({ turns }: Batch): void {
+    for (const { stored, usedSpanIds, keepsText } of turns) {
+      const { id, turn, receivedAt } = stored;
+      const { traceId, spanId, answerSpanId, level, conversationId, skip } = turn;
+      const sourceId = this.#dimensions.sourceId(turn);
+      this.#sql.turn.run(id, traceKey(traceId), traceId, spanId, answerSpanId, level, usedSpanIds.join(), sourceId, conversationId, receivedAt, skip?.reason ?? null);
+      if (!keepsText) continue;
+      const text = JSON.stringify(turn);
+      this.#sql.text.run(id, this.#textPosition, text);
+      this.#textPosition += Buffer.byteLength(text);
+    }
+  }
+
+  #writeResults(batch: Batch): void {
+    for (const { turnId, pending } of batch.pending) {
+      const { evalName, isAdmitted, probability, since } = pending;
+      for (const criterion of pending.criteria) {
+        const criterionId = this.#dimensions.criterionId(evalName, criterion);
+        this.#sql.result.run(turnId, criterionId, 'pending', isAdmitted ? null : 'undecided', null, null, probability, since, null, null);
+      }
+    }
+    for (const { stored, results } of batch.results) {
+      const sourceId = this.#dimensions.sourceId(stored.turn);
+      for (const result of results) {
+        const { outcome, probability, time } = result;
+        const criterionId = this.#dimensions.criterionId(result.evalName, result.criterion);
+        if (outcome.status === 'scored') {
+          const { score, passed, explanation, details } = outcome;
+          this.#sql.result.run(stored.id, criterionId, 'scored', null, score, Number(passed), probability, time, explanation, details ? JSON.stringify(details) : null);
+        } else {
+          this.#sql.result.run(stored.id, criterionId, outcome.status, reasonOf(result), null, null, probability, time, outcome.detail, null);
+        }
+        this.#rollups.add(result, criterionId, sourceId, stored.receivedAt);
+      }
+    }
+    this.#rollups.write();
+  }
+}
