@@ -40,7 +40,7 @@ function scrubbed({ signal, bytes }: Body): Buffer {
 }
 
 function save(folder: string, bodies: Body[], expected: object) {
-  const dir = `${process.env.FIXTURES_DIR ?? 'test/fixtures'}/${folder}`;
+  const dir = `test/fixtures/${folder}`;
   rmSync(dir, { recursive: true, force: true });
   mkdirSync(dir, { recursive: true });
   for (const [index, body] of bodies.entries()) {

@@ -41,23 +41,25 @@ function expectedTurn(step: Ask, exchanges: Exchange[], values: unknown[]) {
     candidates.find((candidate) => candidate != null && values.some((value) => isDeepStrictEqual(value, candidate))) ??
     null;
   const { sent, system, tools } = exchanges.at(-1)!;
+  const { text, outputTool } = step.replies.at(-1)!;
   // A framework may export the prompt in the pieces that it was built from.
   const prompt = system.join('\n');
   const pieces = prompt.split('\n\n');
   const turn = {
     system: kept(prompt) ?? (prompt && pieces.every((piece) => kept(piece)) ? pieces.join('\n') : null),
     query: kept(step.typed ?? step.query),
-    response: kept(sent?.text),
+    response: kept(text),
   };
   const schemas = values.filter((value: any) => value?.parameters || value?.inputSchema || value?.input_schema);
   return {
     ...turn,
-    // Whether the call that hands off counts as one of the answer's tools is left open.
-    ...(!step.handoff && {
-      tool_calls: toolCalls(step, exchanges, kept),
-      tool_definitions: tools.filter((name) => schemas.some((schema: any) => schema.name === name)),
-    }),
-    context: (step.documents ?? sent?.found ?? []).filter((text) => kept(text)),
+    // Whether a call that hands off, or that carries the answer, counts as a tool call is left open.
+    ...(!step.handoff &&
+      !outputTool && {
+        tool_calls: toolCalls(step, exchanges, kept),
+        tool_definitions: tools.filter((name) => schemas.some((schema: any) => schema.name === name)),
+      }),
+    context: (step.documents ?? sent?.found ?? []).filter((passage) => kept(passage)),
     ...(step.conversation && { conversation_id: kept(step.conversation) }),
     response_id: kept(sent?.id),
     failed: !sent,

@@ -1,5 +1,5 @@
 import { JS_RECIPES } from './js-recipes.ts';
-import { MESSY_SCENARIOS } from './messy-scenarios.ts';
+import { FRAMEWORK_SCENARIOS, MESSY_SCENARIOS } from './messy-scenarios.ts';
 import type { Scenario } from './plan.ts';
 import { PYTHON_RECIPES } from './python-recipes.ts';
 import type { Recipe } from './recipe.ts';
@@ -15,7 +15,7 @@ export interface Case {
   folder: string;
 }
 
-const ALL_SCENARIOS = { ...SCENARIOS, ...MESSY_SCENARIOS };
+const ALL_SCENARIOS = { ...SCENARIOS, ...FRAMEWORK_SCENARIOS, ...MESSY_SCENARIOS };
 
 /** The library that produces test/fixtures/messy: it has no agent spans to show where a turn begins and ends. */
 const MESSY_RECIPE = 'genai-openai';

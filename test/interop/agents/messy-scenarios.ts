@@ -35,6 +35,20 @@ const timetable = specialist(
 );
 const tonight = { query: 'Should I sail tonight?', text: 'Yes: it is calm, so take the 21:00.' };
 
+const VERDICT = '{"answer":"Yes, bicycles travel free.","confident":true}';
+
+/** Shapes that only a framework can make. */
+export const FRAMEWORK_SCENARIOS: Record<string, Scenario> = {
+  guarded: {
+    steps: [{ ...answer, guards: [router, guardrail] }],
+    note: "The side calls are inside the answering agent's own span.",
+  },
+  'output-tool': {
+    steps: [{ ...answer, json: true, replies: [{ text: VERDICT, outputTool: 'final_result' }] }],
+    note: 'The model gives its answer as the arguments of a tool call.',
+  },
+};
+
 /** Shapes that production traffic has and tutorials do not. Any library that has the feature can run them. */
 export const MESSY_SCENARIOS: Record<string, Scenario> = {
   'router-title': { steps: [request(router, answer, title)] },
@@ -80,7 +94,7 @@ export const MESSY_SCENARIOS: Record<string, Scenario> = {
       request(router, {
         ...answer,
         json: true,
-        replies: [{ text: '{"answer":"Yes, bicycles travel free.","confident":true}' }],
+        replies: [{ text: VERDICT }],
       }),
     ],
   },

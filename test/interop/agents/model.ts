@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import type { ServerResponse } from 'node:http';
 import { startServer } from '../../support/server.ts';
 import { CHAT, type Format, RESPONSES, type Sent } from './model-formats.ts';
-import { type Ask, flatten, type Step } from './plan.ts';
+import { type Ask, flatten, type Reply, type Step } from './plan.ts';
 
 export const MODEL_KEY = 'stand-in-key';
 
@@ -48,7 +48,14 @@ export async function startModel(scenarios: Record<string, { steps: Step[] }>) {
     assert.ok(format && step.op === 'ask', 'no such route');
     const exchange: Exchange = format.read(body);
     checkRequest(step, exchanges, exchange, body);
-    const { status, calls = [], ...reply } = step.replies[exchanges.length];
+    const scripted = step.replies[exchanges.length];
+    const {
+      status,
+      calls = [],
+      ...reply
+    }: Reply = scripted.outputTool
+      ? { calls: [{ name: scripted.outputTool, arguments: JSON.parse(scripted.text!) }] }
+      : scripted;
     exchanges.push(exchange);
     if (status)
       return sendJson(response, status, { error: { type: 'server_error', code: null, message: 'Scripted failure.' } });

@@ -10,6 +10,8 @@ export interface Reply {
   calls?: { name: string; arguments: Record<string, string> }[];
   /** What a file search run by the model's host found. */
   found?: string[];
+  /** The text, which is JSON, is given as the arguments of a call to this tool. */
+  outputTool?: string;
   status?: number;
 }
 
@@ -27,6 +29,8 @@ export interface Ask {
   tools?: Record<string, Record<string, unknown>>;
   /** Run by the tool `ask_specialist`, which names one of them. */
   specialists?: Ask[];
+  /** Side calls that the framework makes inside this run, before and after the answer. */
+  guards?: [before: Ask, after: Ask];
   handoff?: { agent: string; system: string };
   /** Returned by the framework's own retriever, and added to the prompt. */
   documents?: string[];
@@ -80,6 +84,8 @@ export function request(...steps: Step[]): Step & { op: 'span' } {
 export function flatten(steps: Step[]): Step[] {
   return steps.flatMap((step) => [
     step,
-    ...flatten('steps' in step ? step.steps : step.op === 'ask' ? (step.specialists ?? []) : []),
+    ...flatten(
+      'steps' in step ? step.steps : step.op === 'ask' ? [...(step.specialists ?? []), ...(step.guards ?? [])] : [],
+    ),
   ]);
 }

@@ -12,7 +12,7 @@ export const PYTHON_RECIPES: Recipe[] = [
     packages: ['agent-framework-core', 'agent-framework-openai', 'opentelemetry-exporter-otlp'],
     contentOn: { ENABLE_SENSITIVE_DATA: 'true' },
     variants: { 'v1-36': { OTEL_SEMCONV_STABILITY_OPT_IN: '' } },
-    scenarios: [...AGENT, 'retrieval', 'file-search', 'reasoning'],
+    scenarios: [...AGENT, 'retrieval', 'file-search', 'reasoning', 'guarded'],
   },
   {
     name: 'semantic-kernel',
@@ -89,7 +89,7 @@ export const PYTHON_RECIPES: Recipe[] = [
     packages: ['pydantic-ai-slim[openai]', ...PYTHON_SDK],
     instrumentors: [],
     contentOff: OFF_IN_CODE,
-    scenarios: [...AGENT, 'retrieval', 'reasoning'],
+    scenarios: [...AGENT, 'retrieval', 'reasoning', 'guarded', 'output-tool'],
     note: '`InstrumentationSettings(include_content=False)` turns content off.',
   },
   {
@@ -100,7 +100,7 @@ export const PYTHON_RECIPES: Recipe[] = [
     packages: ['openinference-instrumentation-langchain', ...PYTHON_SDK],
     instrumentors: ['langchain'],
     contentOff: OPENINFERENCE_HIDDEN,
-    scenarios: [...AGENT, 'retrieval', 'choices'],
+    scenarios: [...AGENT, 'retrieval', 'choices', 'guarded'],
     note: "A `thread_id` becomes the conversation id, and a retriever's documents become the turn's context.",
   },
   {
@@ -111,7 +111,7 @@ export const PYTHON_RECIPES: Recipe[] = [
     packages: ['openinference-instrumentation-openai-agents', ...PYTHON_SDK],
     instrumentors: [],
     contentOff: OPENINFERENCE_HIDDEN,
-    scenarios: [...AGENT, 'file-search', 'reasoning'],
+    scenarios: [...AGENT, 'file-search', 'reasoning', 'guarded'],
     note: 'A failed call is exported without its messages.',
   },
 ];

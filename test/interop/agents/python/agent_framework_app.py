@@ -1,4 +1,4 @@
-from agent_framework import Agent, AgentSession, ContextProvider
+from agent_framework import Agent, AgentSession, ContextProvider, chat_middleware
 from agent_framework.openai import OpenAIChatClient, OpenAIEmbeddingClient
 from agent_framework.orchestrations import HandoffBuilder
 from openai import AsyncOpenAI
@@ -36,6 +36,16 @@ async def hand_off(step, client):
     return (await workflow.run(step["query"])).get_outputs()[-1].text
 
 
+def guard(before, after):
+    @chat_middleware
+    async def around(context, call_next):
+        await ask(before)
+        await call_next()
+        await ask(after)
+
+    return around
+
+
 async def ask(step):
     client = OpenAIChatClient(model=step["model"], async_client=openai_client(step))
     if "handoff" in step:
@@ -44,7 +54,8 @@ async def ask(step):
     if step.get("fileSearch"):
         tools.append(client.get_file_search_tool(vector_store_ids=["vs_notes"]))
     providers = [Notes(step["documents"])] if "documents" in step else None
-    agent = Agent(client, step["system"], name=step["agent"], tools=tools, context_providers=providers)
+    middleware = [guard(*harness.guards_of(step))] if "guards" in step else None
+    agent = Agent(client, step["system"], name=step["agent"], tools=tools, context_providers=providers, middleware=middleware)
     conversation = step.get("conversation")
     session = conversation and sessions.setdefault(conversation, AgentSession(service_session_id=conversation))
     options = {"response_format": harness.Verdict} if step.get("json") else {}

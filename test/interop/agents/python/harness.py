@@ -68,6 +68,10 @@ def tools_of(step, ask):
     return [tool for tool in (get_tide, search_notes) if tool.__name__ in results] + [ask_specialist] * bool(specialists)
 
 
+def guards_of(step):
+    return [{**guard, "model": MODEL} for guard in step["guards"]]
+
+
 def declare(tool):
     """A tool's definition, for clients that do not derive one."""
     names = [name for name in tool.__annotations__ if name != "return"]

@@ -52,10 +52,32 @@ def handoff_graph(step, model):
     return graph.add_edge(START, step["agent"]).compile()
 
 
+def guarded_graph(step, model):
+    """Three nodes that call a model directly, so that no inner agent marks the answer."""
+
+    def side_node(side):
+        async def node(_):
+            await model_of(side).ainvoke([("system", side["system"]), ("user", side["query"])])
+
+        return side["agent"], node
+
+    async def respond(state):
+        return {"messages": await model.ainvoke([SystemMessage(step["system"]), *state["messages"]])}
+
+    before, after = map(side_node, harness.guards_of(step))
+    return StateGraph(MessagesState).add_sequence([before, respond, after]).add_edge(START, before[0]).compile()
+
+
+def model_of(step):
+    return ChatOpenAI(model=step["model"], base_url=step["url"], api_key=harness.KEY, max_retries=0, n=step.get("n"))
+
+
 async def ask(step):
-    model = ChatOpenAI(model=step["model"], base_url=step["url"], api_key=harness.KEY, max_retries=0, n=step.get("n"))
+    model = model_of(step)
     if "documents" in step:
         graph = retrieval_graph(step, model)
+    elif "guards" in step:
+        graph = guarded_graph(step, model)
     elif "handoff" in step:
         graph = handoff_graph(step, model)
     else:

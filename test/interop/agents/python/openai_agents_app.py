@@ -1,4 +1,15 @@
-from agents import Agent, FileSearchTool, OpenAIResponsesModel, RunConfig, Runner, SQLiteSession, function_tool
+from agents import (
+    Agent,
+    FileSearchTool,
+    GuardrailFunctionOutput,
+    InputGuardrail,
+    OpenAIResponsesModel,
+    OutputGuardrail,
+    RunConfig,
+    Runner,
+    SQLiteSession,
+    function_tool,
+)
 from openai import AsyncOpenAI
 
 import harness
@@ -12,6 +23,13 @@ OpenAIAgentsInstrumentor().instrument(exclusive_processor=True)  # replaces the 
 sessions = {}
 
 
+def guardrail(step):
+    async def check(*_):
+        return GuardrailFunctionOutput(await ask(step), tripwire_triggered=False)
+
+    return check
+
+
 async def ask(step):
     model = OpenAIResponsesModel(step["model"], AsyncOpenAI(base_url=step["url"], api_key=harness.KEY, max_retries=0))
     tools = [function_tool(tool) for tool in harness.tools_of(step, ask)]
@@ -22,6 +40,9 @@ async def ask(step):
         agent.output_type = harness.Verdict
     if target := step.get("handoff"):
         agent.handoffs = [Agent(target["agent"], instructions=target["system"], model=model)]
+    if "guards" in step:
+        before, after = map(guardrail, harness.guards_of(step))
+        agent.input_guardrails, agent.output_guardrails = [InputGuardrail(before)], [OutputGuardrail(after)]
     conversation = step.get("conversation")
     session = conversation and sessions.setdefault(conversation, SQLiteSession(conversation))
     options = {"session": session, "run_config": RunConfig(group_id=conversation)}

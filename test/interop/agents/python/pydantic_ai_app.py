@@ -29,6 +29,17 @@ def hand_off_to(model, target, query):
     return ToolOutput(refunds, name="hand_off_to_refunds")
 
 
+def guard(agent, before, after):
+    @agent.instructions
+    async def route():
+        await ask(before)
+
+    @agent.output_validator
+    async def check(output):
+        await ask(after)
+        return output
+
+
 async def ask(step):
     client = AsyncOpenAI(base_url=step["url"], api_key=harness.KEY, max_retries=0)
     model = OpenAIChatModel(step["model"], provider=OpenAIProvider(openai_client=client))
@@ -36,10 +47,12 @@ async def ask(step):
     if "handoff" in step:
         output = hand_off_to(model, step["handoff"], step["query"])
     elif step.get("json"):
-        output = NativeOutput(harness.Verdict) if "text" in step["replies"][-1] else harness.Verdict
+        output = NativeOutput(harness.Verdict) if "outputTool" not in step["replies"][-1] else harness.Verdict
     agent = Agent(model, name=step["agent"], instructions=step["system"], tools=harness.tools_of(step, ask), output_type=output)
     if "documents" in step:
         agent.instructions(lambda: "\n".join(step["documents"]))
+    if "guards" in step:
+        guard(agent, *harness.guards_of(step))
     conversation = step.get("conversation")
     options = {"message_history": histories.get(conversation), "conversation_id": conversation}
     if step.get("stream"):
