@@ -24,6 +24,8 @@ export interface CodeEvaluator<Parameters = unknown> extends EvaluatorInfo {
   parameters: z.ZodType<Parameters>;
   /** Whether it has something to say of a turn that has a `skip`. Others are skipped with the turn. */
   seesUnscorableTurns?: boolean;
+  /** What its own parameters settle: a pass mark given under another name, and the fields that its templates read. */
+  resolve?(parameters: Parameters): { threshold?: number; reads?: string[] };
   /** Called once per eval, which is the time to load a heavy library. `threshold` is the user's, where one is set. */
   prepare(parameters: Parameters, threshold: number | undefined): ScoreFunction | Promise<ScoreFunction>;
 }

@@ -66,7 +66,7 @@ function readPart(item: unknown, message: JsonObject, failedIds: Set<unknown>): 
     const id = (isResult ? idOf(item) : null) ?? idOf(message);
     if (id !== null && (hasFailed(message) || (isResult && hasFailed(item)))) failedIds.add(id);
     const result = isResult
-      ? (item.tool_result ?? item.output ?? item.function_call_output ?? item.response ?? item.content)
+      ? (item.tool_result ?? item.result ?? item.output ?? item.function_call_output ?? item.response ?? item.content)
       : isObject(item) && item.type === 'text'
         ? item.text
         : item;
@@ -75,7 +75,7 @@ function readPart(item: unknown, message: JsonObject, failedIds: Set<unknown>): 
   if (typeof item === 'string') return [{ type: 'text', text: item }];
   const type = isObject(item) && typeof item.type === 'string' ? item.type : '';
   if (type === 'reasoning' || type === 'thinking') return [];
-  const modality = /image|audio|video|file|blob|document/.exec(type)?.[0];
+  const modality = /image|audio|video|file|blob|document|media/.exec(type)?.[0];
   if (modality) return [{ type: 'media', modality }];
   const text = isObject(item) ? (item.text ?? item.refusal ?? item.content) : undefined;
   return [{ type: 'text', text: typeof text === 'string' ? text : JSON.stringify(item) }];

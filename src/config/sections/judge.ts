@@ -1,14 +1,49 @@
 import { z } from 'zod';
-import { entraKeys, httpUrl, numeric } from '../scalars.ts';
+import { duration, entraKeys, httpUrl, numeric } from '../scalars.ts';
 import { judgeBudgetKeys } from './judge-budget.ts';
 
-export const judgeSchema = z.strictObject({
-  base_url: httpUrl.optional().describe('An OpenAI-compatible endpoint.'),
-  model: z.string().min(1).optional().describe('The model, or on Azure the deployment name.'),
-  api_key: z.string().optional().describe('Sent to `base_url` only.'),
-  ...entraKeys,
-  concurrency: numeric(z.int().positive()).prefault(32).describe('The most calls in flight.'),
-  ...judgeBudgetKeys,
+const endpoint = httpUrl.refine((url) => !URL.parse(url)?.username && !URL.parse(url)?.password, {
+  error: 'Put the credential in `api_key`, not in the URL.',
 });
+// A key read from a file often ends in a line break.
+const apiKey = z
+  .string()
+  .trim()
+  .regex(/^[ -~]*$/, { error: 'The key holds a character that cannot be sent in a header.' });
+
+const hasOneCredential = ({ api_key, auth }: { api_key?: string; auth?: string }): boolean => !(api_key && auth);
+const oneCredential = { path: ['auth'], error: 'Set `api_key` or `auth`, not both.' };
+
+const contentSafetySchema = z
+  .strictObject({
+    endpoint: endpoint.describe('Such as `https://NAME.cognitiveservices.azure.com`.'),
+    api_key: apiKey.optional().describe('Sent to `endpoint` only.'),
+    ...entraKeys,
+  })
+  .refine(hasOneCredential, oneCredential);
+
+export const judgeSchema = z
+  .strictObject({
+    base_url: endpoint.optional().describe('An OpenAI-compatible endpoint.'),
+    model: z.string().min(1).optional().describe('The model, or on Azure the deployment name.'),
+    api_key: apiKey.optional().describe('Sent to `base_url` only.'),
+    ...entraKeys,
+    concurrency: numeric(z.int().positive()).prefault(32).describe('The most calls in flight.'),
+    timeout: duration.prefault('2m').describe('How long one call may take.'),
+    max_input_tokens: numeric(z.int().min(200))
+      .prefault(32_000)
+      .describe('A turn estimated to be longer is shortened for the judge, and its results say so.'),
+    reasoning_effort: z.string().optional().describe('Passed to a reasoning model, such as `low`.'),
+    content: z
+      .enum(['mask_secrets', 'redact', 'keep'])
+      .default('mask_secrets')
+      .describe('What the judge is sent: credentials masked, personal data masked too, or the text as it is.'),
+    content_safety: contentSafetySchema
+      .optional()
+      .describe('An Azure AI Content Safety resource, which then scores the safety evaluators that it covers.'),
+    ...judgeBudgetKeys,
+  })
+  .refine(hasOneCredential, oneCredential);
 
 export type JudgeConfig = z.output<typeof judgeSchema>;
+export type ContentSafetyConfig = z.output<typeof contentSafetySchema>;

@@ -1,0 +1,69 @@
+import { CHECKS } from './checks/index.ts';
+import type { CodeEvaluator, EvaluatorInfo } from './definition.ts';
+import type { Evaluator, EvaluatorKind } from './evaluator.ts';
+import { missingInput } from './inputs.ts';
+
+/** Foundry's evaluators that Turnmark lacks, with what to use instead. */
+export const UNSUPPORTED = new Map([
+  ['ifeval', 'It scores one benchmark. For checkable instructions use builtin.regex_match or a module evaluator.'],
+  ['bbeh', 'It scores one benchmark. To compare with a reference use builtin.string_check.'],
+  ['python_grader', 'Declare the Python program under `evaluators` with `command`, and it runs as a subprocess.'],
+]);
+
+function fromCode(code: CodeEvaluator, kind: EvaluatorKind): Evaluator {
+  return {
+    ...code,
+    kind,
+    async prepare(parameters, { threshold }) {
+      const score = await code.prepare(parameters, threshold);
+      const resolved = code.resolve?.(parameters);
+      const missing = missingInput(code.inputs.required);
+      return {
+        scale: { ...code.scale, threshold: resolved?.threshold ?? threshold ?? code.scale.threshold },
+        judgeModel: null,
+        reads: resolved?.reads,
+        seesUnscorableTurns: code.seesUnscorableTurns,
+        start: (turn) => (turn.skip ? null : missing(turn)) ?? score(turn),
+      };
+    },
+  };
+}
+
+/** Each shelf is loaded only when the ones before it lack the name, so the default checks load nothing else. */
+const SHELVES: (() => Promise<Map<string, () => Evaluator>>)[] = [
+  async () => new Map(CHECKS.map((check) => [check.name, () => fromCode(check, 'check')])),
+  async () => {
+    const { rubricNames } = await import('./judge/rubric.ts');
+    const { rubricEvaluator } = await import('./judge/rubric-evaluator.ts');
+    const { withContentSafety } = await import('./judge/safety-service.ts');
+    return new Map(rubricNames().map((name) => [name, () => withContentSafety(rubricEvaluator(name))]));
+  },
+  async () => new Map((await import('./judge/graders.ts')).MODEL_GRADERS.map((grader) => [grader.name, () => grader])),
+  async () => {
+    const { METRICS } = await import('./metrics/index.ts');
+    const isGrader = (name: string): boolean => name === 'string_check' || name === 'text_similarity';
+    return new Map(METRICS.map((code) => [code.name, () => fromCode(code, isGrader(code.name) ? 'grader' : 'metric')]));
+  },
+];
+
+/** `name` is without `builtin.`. */
+export async function findBuiltin(name: string): Promise<Evaluator | undefined> {
+  for (const shelf of SHELVES) {
+    const found = (await shelf()).get(name);
+    if (found) return found();
+  }
+  return undefined;
+}
+
+export async function allBuiltins(): Promise<Evaluator[]> {
+  const shelves = await Promise.all(SHELVES.map((shelf) => shelf()));
+  const kinds: EvaluatorKind[] = ['check', 'judge', 'safety', 'metric', 'grader'];
+  const all = shelves.flatMap((shelf) => [...shelf.values()].map((load) => load()));
+  return all.toSorted((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind));
+}
+
+export async function builtinEvaluators(): Promise<(EvaluatorInfo & { kind: EvaluatorKind })[]> {
+  return (await allBuiltins()).map(({ name, kind, version, summary, inputs, levels, scale }) => {
+    return { name, kind, version, summary, inputs, levels, scale };
+  });
+}

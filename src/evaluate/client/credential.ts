@@ -1,0 +1,34 @@
+import { tokenSource } from '../../azure/token.ts';
+import type { EntraSettings } from '../../config/scalars.ts';
+import { UserError } from '../../model/errors.ts';
+import { JudgeFailure } from './failure.ts';
+
+export interface Credential {
+  headers(): Promise<Record<string, string>>;
+  /** For when the server has refused it. */
+  forget(): void;
+}
+
+/** An Entra token for `scope` where `auth` is set, else the key in the headers that `carry` puts it in. */
+export function credentialOf(
+  settings: EntraSettings & { api_key?: string },
+  scope: string,
+  carry: (key: string) => Record<string, string>,
+): Credential {
+  if (!settings.auth) return { headers: async () => (settings.api_key ? carry(settings.api_key) : {}), forget() {} };
+  const token = tokenSource(settings, scope);
+  return {
+    forget: () => token.forget(),
+    async headers() {
+      try {
+        return { authorization: `Bearer ${await token()}` };
+      } catch (error) {
+        if (!(error instanceof UserError)) throw error;
+        // An identity endpoint is often late to come up beside a new container.
+        throw Object.assign(new JudgeFailure('judge_auth', `${error.message} ${error.suggestion}`), {
+          isPassing: true,
+        });
+      }
+    },
+  };
+}

@@ -1,0 +1,75 @@
+import { APIError, OpenAI } from 'openai';
+import type { JudgeConfig } from '../../config/sections/judge.ts';
+import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
+import { credentialOf } from './credential.ts';
+import type { Refusal } from './failure.ts';
+
+const AZURE_HOST = /\.(?:openai|cognitiveservices|services\.ai)\.azure\.(?:com|us|cn)$/;
+
+export type Endpoint = (body: JsonObject, signal: AbortSignal) => Promise<{ reply: unknown } | { refusal: Refusal }>;
+
+/** The SDK reads OPENAI_* variables as it is constructed, some whatever its options say. They are the app's, not ours. */
+function withoutOpenAiVariables<Value>(construct: () => Value): Value {
+  const hidden = Object.entries(process.env).filter(([name]) => /^OPENAI_/i.test(name));
+  for (const [name] of hidden) delete process.env[name];
+  try {
+    return construct();
+  } finally {
+    Object.assign(process.env, Object.fromEntries(hidden));
+  }
+}
+
+class Client extends OpenAI {
+  /** Keeps the whole body: some compatible servers do not put their complaint under `error`. */
+  protected override makeStatusError(
+    status: number,
+    body: object,
+    text: string | undefined,
+    headers: Headers,
+  ): APIError {
+    const error = [body].flat()[0];
+    return new APIError(status, { said: (isObject(error) && error.error) || error || text }, undefined, headers);
+  }
+}
+
+/** Takes the forms that portals show: a resource's bare address, or a whole `/chat/completions?api-version=` URL. */
+export function splitBaseUrl(baseUrl: string): { baseURL: string; query: Record<string, string>; isAzure: boolean } {
+  const url = new URL(baseUrl);
+  const isAzure = AZURE_HOST.test(url.hostname) || url.searchParams.has('api-version');
+  const path = url.pathname.replace(/(?:\/chat\/completions)?\/*$/, '') || (isAzure ? '/openai/v1' : '');
+  return { baseURL: url.origin + path, query: Object.fromEntries(url.searchParams), isAzure };
+}
+
+export function openEndpoint(judge: JudgeConfig): Endpoint {
+  const { baseURL, query, isAzure } = splitBaseUrl(judge.base_url!);
+  const scope = `https://${'api-version' in query ? 'cognitiveservices' : 'ai'}.azure.com/.default`;
+  const credential = credentialOf(judge, scope, (key): Record<string, string> =>
+    isAzure ? { 'api-key': key } : { authorization: `Bearer ${key}` },
+  );
+  const client = withoutOpenAiVariables(
+    () =>
+      new Client({
+        baseURL,
+        defaultQuery: query,
+        // The SDK insists on a key. Each request sets its own header instead, or none for a server that wants none.
+        apiKey: 'unused',
+        maxRetries: 0,
+        // The limiter's own timeout comes first, and covers the body too.
+        timeout: judge.timeout + 1000,
+        logLevel: 'off',
+        fetchOptions: { redirect: 'manual' },
+      }),
+  );
+  return async (body, signal) => {
+    const headers = { authorization: null, ...(await credential.headers()) };
+    try {
+      const request = body as unknown as OpenAI.ChatCompletionCreateParamsNonStreaming;
+      const response = await client.chat.completions.create(request, { headers, signal }).asResponse();
+      return { reply: tryParseJson(await response.text()) };
+    } catch (error) {
+      if (!(error instanceof APIError) || error.status === undefined) throw error;
+      if (error.status === 401) credential.forget();
+      return { refusal: { status: error.status, headers: error.headers, error: error.error.said } };
+    }
+  };
+}

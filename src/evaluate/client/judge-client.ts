@@ -1,0 +1,88 @@
+import type { JudgeConfig } from '../../config/sections/judge.ts';
+import { isObject, type JsonObject } from '../../model/json.ts';
+import type { Usage } from '../../model/result.ts';
+import { counter } from '../../telemetry/metrics.ts';
+import { readCompletion, type Completion } from './completion.ts';
+import { openEndpoint, type Endpoint } from './endpoint.ts';
+import { failureOfRefusal, JudgeFailure, type Service } from './failure.ts';
+import { Limiter, type Waiting } from './limiter.ts';
+import { ReplyCache } from './reply-cache.ts';
+import { adapt, bodyOf, NEWEST_STYLE, type ChatRequest, type RequestStyle } from './request-style.ts';
+
+const JUDGE: Service = { name: 'The judge', key: 'judge' };
+const ROOM_TO_REASON = 4000;
+
+const tokens = counter('judge_tokens', 'Tokens as the judge reported them; input includes cached_input.', ['type']);
+
+export interface Caller extends Waiting {
+  /** Told of each paid call, whether or not its answer was usable. */
+  spend(usage: Usage): void;
+}
+
+/** Structured-output calls to the configured endpoint. Its methods reject with a JudgeFailure. */
+export class JudgeClient {
+  readonly #judge: JudgeConfig;
+  readonly #endpoint: Endpoint;
+  readonly #limiter: Limiter;
+  readonly #onUsage: ((usage: Usage) => void) | undefined;
+  readonly #cache = new ReplyCache<JsonObject>();
+  readonly #styles = new Map<string, RequestStyle>();
+  readonly #reasoningModels = new Set<string>();
+
+  constructor(judge: JudgeConfig, onUsage: ((usage: Usage) => void) | undefined) {
+    this.#judge = judge;
+    this.#endpoint = openEndpoint(judge);
+    this.#limiter = new Limiter(JUDGE, judge);
+    this.#onUsage = onUsage;
+  }
+
+  /** Like `complete`, but an identical request reuses the answer, provided that it `isUsable`. */
+  ask(request: ChatRequest, caller: Caller, isUsable: (answer: JsonObject) => boolean): Promise<JsonObject> {
+    return this.#cache.get(request, caller.signal, () => this.complete(request, caller), isUsable);
+  }
+
+  async complete(request: ChatRequest, caller: Caller): Promise<JsonObject> {
+    const maxTokens = request.maxTokens + (this.#reasoningModels.has(request.model) ? ROOM_TO_REASON : 0);
+    let { value, end } = await this.#call({ ...request, maxTokens }, caller);
+    if (end === 'length' && !isObject(value)) {
+      ({ value, end } = await this.#call({ ...request, maxTokens: 2 * maxTokens + ROOM_TO_REASON }, caller));
+    }
+    if (end === 'content_filter') throw new JudgeFailure(end, "The judge's content filter blocked its answer.");
+    if (end === 'refusal') throw new JudgeFailure('judge_refused', 'The judge model refused to grade this turn.');
+    if (isObject(value)) return value;
+    throw end === 'length'
+      ? new JudgeFailure('verdict_truncated', "The judge's answer was cut off by the output limit, twice.")
+      : new JudgeFailure('verdict_invalid', "The judge's answer was not a JSON object.");
+  }
+
+  async #call(request: ChatRequest, caller: Caller): Promise<Completion> {
+    const completion = await this.#limiter.run((signal) => this.#send(request, signal), caller);
+    const { usage, reasons } = completion;
+    if (reasons) this.#reasoningModels.add(request.model);
+    tokens.inc({ type: 'input' }, usage.inputTokens);
+    tokens.inc({ type: 'cached_input' }, usage.cachedInputTokens);
+    tokens.inc({ type: 'output' }, usage.outputTokens);
+    this.#onUsage?.(usage);
+    caller.spend(usage);
+    return completion;
+  }
+
+  async #send(request: ChatRequest, signal: AbortSignal): Promise<Completion> {
+    const known = this.#styles.get(request.model) ?? NEWEST_STYLE;
+    for (let style = known; ;) {
+      const response = await this.#endpoint(bodyOf(style, request, this.#judge.reasoning_effort), signal);
+      if ('reply' in response) {
+        const completion = readCompletion(response.reply);
+        const problem = 'The judge answered with something other than a chat completion. Check judge.base_url.';
+        if (!completion) throw new JudgeFailure('judge_rejected', problem);
+        // Remembered only once it has worked, since a complaint can name a parameter by chance.
+        if (style !== known) this.#styles.set(request.model, style);
+        return completion;
+      }
+      const failure = failureOfRefusal(response.refusal, JUDGE);
+      const next = failure.isTooLong || failure.cause === 'content_filter' ? undefined : adapt(style, response.refusal);
+      if (!next) throw failure;
+      style = next;
+    }
+  }
+}

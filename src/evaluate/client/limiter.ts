@@ -1,0 +1,146 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
+import { backoffMs } from '../../azure/retry.ts';
+import { warnOccasionally } from '../../telemetry/logger.ts';
+import { counter, histogram } from '../../telemetry/metrics.ts';
+import { failureOfConnection, JudgeFailure, type Service } from './failure.ts';
+
+/** Fewer failures in a row may be one request's own fault, which must not hold up the others. */
+const FAILURES_OF_AN_OUTAGE = 3;
+const LONGEST_OUTAGE_PAUSE_MS = 10_000;
+/** For callers with no deadline. Rate limits are counted by the minute, so they are worth a longer wait. */
+const PATIENCE_MS = { throttled: 5 * 60_000, other: 15_000 };
+
+const calls = counter('judge_calls', 'Calls to the judge or to Content Safety, by outcome.', ['service', 'outcome']);
+const seconds = histogram('judge_call_seconds', 'How long the answered calls took.', [0.25, 1, 2, 5, 10, 30, 120]);
+
+export interface Waiting {
+  signal: AbortSignal;
+  /** When to give up, whatever the cause. Without one, a call is given up only once the server has long been failing. */
+  deadline: number | undefined;
+}
+
+/** Settles as `promise` does, unless `signal` aborts first. */
+export function unlessAborted<Value>(promise: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
+/**
+ * The one way to a server. It bounds the calls in flight and retries passing faults. While the server is failing or
+ * has asked for a pause, every caller waits, and then a single call finds out whether it is back.
+ */
+export class Limiter {
+  readonly #service: Service;
+  readonly #timeoutMs: number;
+  readonly #slots: PQueue;
+  #failuresInARow = 0;
+  #outage: { since: number; until: number; probes: number; failure: JudgeFailure } | undefined;
+  #probe: Promise<unknown> | undefined;
+
+  constructor(service: Service, { concurrency, timeout }: { concurrency: number; timeout: number }) {
+    this.#service = service;
+    this.#timeoutMs = timeout;
+    this.#slots = new PQueue({ concurrency });
+  }
+
+  /** Rejects with a JudgeFailure, or with the reason of the caller's own signal. */
+  async run<Value>(call: (signal: AbortSignal) => Promise<Value>, { signal, deadline }: Waiting): Promise<Value> {
+    const overdue = new AbortController();
+    const timer = deadline && setTimeout(() => overdue.abort(), Math.min(deadline - Date.now(), 2 ** 31 - 1));
+    const stop = AbortSignal.any([signal, overdue.signal]);
+    let last: JudgeFailure | undefined;
+    let failingSince = Infinity;
+    const canWait = (until: number, { cause }: JudgeFailure): boolean => {
+      const since = Math.min(failingSince, this.#outage?.since ?? Infinity);
+      return until < (deadline ?? since + PATIENCE_MS[cause === 'judge_throttled' ? 'throttled' : 'other']);
+    };
+    try {
+      for (let attempt = 0; ; attempt++) {
+        const result = await this.#slots.add(() => this.#whenOpen(call, stop, canWait), { signal: stop });
+        if (!(result instanceof JudgeFailure)) return result;
+        last = result;
+        failingSince = Math.min(failingSince, Date.now());
+        const delay = Math.max(result.delayMs ?? 0, backoffMs(result.delayMs ? 0 : attempt));
+        if (!result.isPassing || !canWait(Date.now() + delay, result)) throw result;
+        await sleep(delay, undefined, { signal: stop });
+      }
+    } catch (error) {
+      signal.throwIfAborted();
+      throw error instanceof JudgeFailure ? error : (last ?? this.#outage?.failure ?? this.#tooSlow());
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async #whenOpen<Value>(
+    call: (signal: AbortSignal) => Promise<Value>,
+    stop: AbortSignal,
+    canWait: (until: number, failure: JudgeFailure) => boolean,
+  ): Promise<Value | JudgeFailure> {
+    while (this.#outage) {
+      const { until, failure } = this.#outage;
+      if (this.#probe) await unlessAborted(this.#probe, stop);
+      else if (until <= Date.now()) {
+        const probe = this.#attempt(call, stop, true).finally(() => (this.#probe = undefined));
+        this.#probe = probe.catch(() => {});
+        return probe;
+      } else if (canWait(until, failure)) await sleep(until - Date.now(), undefined, { signal: stop });
+      else throw failure;
+    }
+    return this.#attempt(call, stop, false);
+  }
+
+  async #attempt<Value>(
+    call: (signal: AbortSignal) => Promise<Value>,
+    stop: AbortSignal,
+    isProbe: boolean,
+  ): Promise<Value | JudgeFailure> {
+    const started = Date.now();
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(), this.#timeoutMs);
+    const signal = AbortSignal.any([stop, late.signal]);
+    let result: Value | JudgeFailure;
+    try {
+      result = await unlessAborted(call(signal), signal);
+      seconds.observe((Date.now() - started) / 1000);
+    } catch (error) {
+      stop.throwIfAborted();
+      if (late.signal.aborted) result = this.#tooSlow();
+      else result = error instanceof JudgeFailure ? error : failureOfConnection(error, this.#service);
+    } finally {
+      clearTimeout(timer);
+    }
+    this.#note(result instanceof JudgeFailure ? result : undefined, isProbe);
+    return result;
+  }
+
+  #note(failure: JudgeFailure | undefined, isProbe: boolean): void {
+    const { key } = this.#service;
+    calls.inc({ service: key, outcome: failure?.cause ?? 'answered' });
+    if (failure && !failure.isTooLong) {
+      warnOccasionally(`${key} ${failure.cause}`, { cause: failure.cause }, failure.message);
+    }
+    if (!failure?.isPassing) {
+      this.#failuresInARow = 0;
+      // A call that left before the pause began says nothing about whether it is over.
+      if (isProbe && this.#outage!.until <= Date.now()) this.#outage = undefined;
+      return;
+    }
+    const isPauseAskedFor = failure.delayMs !== undefined || failure.cause === 'judge_throttled';
+    if (++this.#failuresInARow < FAILURES_OF_AN_OUTAGE && !isPauseAskedFor && !isProbe) return;
+    const now = Date.now();
+    const earlier = this.#outage ?? { since: now, until: now, probes: 0 };
+    const probes = earlier.probes + Number(isProbe);
+    const pause = failure.delayMs || Math.min(backoffMs(probes + 1), LONGEST_OUTAGE_PAUSE_MS);
+    this.#outage = { since: earlier.since, until: Math.max(earlier.until, now + pause), probes, failure };
+  }
+
+  #tooSlow(): JudgeFailure {
+    return new JudgeFailure('judge_timeout', `${this.#service.name} did not answer in time.`);
+  }
+}

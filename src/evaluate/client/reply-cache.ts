@@ -1,0 +1,48 @@
+import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { counter } from '../../telemetry/metrics.ts';
+import { JudgeFailure } from './failure.ts';
+import { unlessAborted } from './limiter.ts';
+
+const reused = counter('judge_calls_saved', 'Requests answered by an identical earlier or running call.');
+
+/** Identical requests are paid for once, whether the first has finished or is still in flight. */
+export class ReplyCache<Reply extends object> {
+  // Replies speak of what users wrote, so they do not stay for long.
+  readonly #finished = new LRUCache<string, Reply>({
+    max: 10_000,
+    maxSize: 8_000_000,
+    sizeCalculation: (reply) => JSON.stringify(reply).length,
+    ttl: 3_600_000,
+  });
+  readonly #running = new Map<string, Promise<Reply>>();
+
+  async get(
+    request: unknown,
+    signal: AbortSignal,
+    fetch: () => Promise<Reply>,
+    isWorthKeeping: (reply: Reply) => boolean = () => true,
+  ): Promise<Reply> {
+    const key = hash('sha256', JSON.stringify(request), 'base64');
+    for (;;) {
+      const known = this.#finished.get(key) ?? this.#running.get(key);
+      if (!known) break;
+      try {
+        const reply = await unlessAborted(Promise.resolve(known), signal);
+        reused.inc();
+        return reply;
+      } catch (error) {
+        // Anything else means that the first caller stopped waiting, and another must take its place.
+        if (error instanceof JudgeFailure || signal.aborted) throw error;
+      }
+    }
+    const running = fetch()
+      .then((reply) => {
+        if (isWorthKeeping(reply)) this.#finished.set(key, reply);
+        return reply;
+      })
+      .finally(() => this.#running.delete(key));
+    this.#running.set(key, running);
+    return running;
+  }
+}

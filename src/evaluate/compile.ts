@@ -1,0 +1,144 @@
+import { hash } from 'node:crypto';
+import { z } from 'zod';
+import { didYouMean, explainIssues } from '../config/issues.ts';
+import { flag, numeric } from '../config/scalars.ts';
+import type { EvalDefinition, EvaluatorReference } from '../config/sections/eval.ts';
+import type { EvaluatorDeclaration } from '../config/sections/evaluators.ts';
+import { configError } from '../config/yaml-file.ts';
+import { canonicalJson } from '../model/json.ts';
+import { allBuiltins, findBuiltin, UNSUPPORTED } from './catalogue.ts';
+import type { Evaluator, Scoring, Setup } from './evaluator.ts';
+import { isAvailable } from './inputs.ts';
+import { compileMapping, unknownField } from './mapping.ts';
+import type { Resources } from './resources.ts';
+import type { Entry } from './scorer.ts';
+
+const BUILTIN = 'builtin.';
+
+/** The `initialization_parameters` that every evaluator accepts. */
+const sharedParameters = z.object({
+  threshold: z
+    .preprocess((value) => (typeof value === 'boolean' ? Number(value) : value), numeric(z.number()))
+    .optional(),
+  model: z.string().min(1).optional(),
+  deployment_name: z.string().min(1).optional(),
+  evaluation_level: z.string().optional(),
+  /** Foundry needs telling; Turnmark learns it from the model's answers. */
+  is_reasoning_model: flag.optional(),
+});
+
+export interface CompileOptions {
+  declarations: EvaluatorDeclaration[];
+  /** A dataset's columns, to check mappings and required inputs against. Absent for turns from traces. */
+  columns?: string[];
+}
+
+async function findEvaluator(
+  reference: EvaluatorReference,
+  declarations: EvaluatorDeclaration[],
+  resources: Resources,
+): Promise<Evaluator> {
+  const { evaluator: name } = reference;
+  const bare = name.startsWith(BUILTIN) ? name.slice(BUILTIN.length) : undefined;
+  const declaration = declarations.find((entry) => entry.name === name);
+  const found = bare === undefined ? declaration && (await resources.custom(declaration)) : await findBuiltin(bare);
+  if (found) return found;
+  const advice = UNSUPPORTED.get(bare ?? name);
+  if (advice) throw configError(reference, ['evaluator'], `${name} is not supported. ${advice}`);
+  const builtins = (await allBuiltins()).map((builtin) => builtin.name);
+  const meant = builtins.includes(name)
+    ? [BUILTIN + name]
+    : [...builtins.map((builtin) => BUILTIN + builtin), ...declarations.map((entry) => entry.name)];
+  throw configError(reference, ['evaluator'], `Unknown evaluator "${name}".${didYouMean(name, meant)}`);
+}
+
+function parseParameters<Value>(reference: EvaluatorReference, schema: z.ZodType<Value>, given: unknown): Value {
+  const parsed = schema.safeParse(given, { reportInput: true });
+  if (parsed.success) return parsed.data;
+  const withShared = schema instanceof z.ZodObject ? z.object({ ...schema.shape, ...sharedParameters.shape }) : schema;
+  const { path, message } = explainIssues(withShared, parsed.error.issues)[0]!;
+  throw configError(reference, ['initialization_parameters', ...path], `${reference.evaluator}: ${message}`);
+}
+
+function checkInputs(reference: EvaluatorReference, evaluator: Evaluator, scoring: Scoring, columns?: string[]): void {
+  const mapped = Object.keys(reference.data_mapping ?? {});
+  const isMissing = (field: string): boolean => !isAvailable(field, mapped) && !isAvailable(field, columns);
+  // A turn from a trace that lacks a declared input is skipped, but a misspelt slot could never be filled.
+  const needed = [...(columns ? evaluator.inputs.required : []), ...(scoring.reads ?? [])];
+  const missing = needed.find(isMissing);
+  if (missing === undefined) return;
+  const problem = `${reference.evaluator} needs "${missing}". ${unknownField(missing, columns)}`;
+  throw configError(reference, ['evaluator'], `${problem} Another field can be bound to it in data_mapping.`);
+}
+
+async function compileEntry(
+  reference: EvaluatorReference,
+  level: EvalDefinition['evaluation_level'],
+  { declarations, columns }: CompileOptions,
+  resources: Resources,
+): Promise<Entry> {
+  const evaluator = await findEvaluator(reference, declarations, resources);
+  const error: Setup['error'] = (parameter, message) =>
+    configError(reference, ['initialization_parameters', parameter], `${reference.evaluator}: ${message}`);
+  if (!evaluator.levels.includes(level)) {
+    const problem = `${reference.evaluator} cannot score at the ${level} level, only at: ${evaluator.levels.join(', ')}.`;
+    throw configError(reference, ['evaluator'], problem);
+  }
+
+  const given = reference.initialization_parameters;
+  const shared = parseParameters(reference, sharedParameters, given);
+  const own = Object.fromEntries(Object.entries(given).filter(([key]) => !Object.hasOwn(sharedParameters.shape, key)));
+  const parameters = parseParameters(reference, evaluator.parameters, own);
+  if ((shared.evaluation_level ?? level) !== level) {
+    throw error('evaluation_level', `evaluation_level differs from the eval's, which is ${level}. Set it on the eval.`);
+  }
+  if (shared.model && shared.deployment_name && shared.model !== shared.deployment_name) {
+    throw error('deployment_name', '`model` and `deployment_name` mean the same; give one.');
+  }
+
+  const { config } = resources;
+  const scoring = await evaluator.prepare(parameters, {
+    level,
+    threshold: shared.threshold,
+    config,
+    error,
+    contentSafety: () => resources.contentSafety(),
+    async judge() {
+      const model = shared.model ?? shared.deployment_name ?? config.model;
+      const lacking = resources.missingJudgeSetting(model);
+      if (lacking) throw configError(reference, ['evaluator'], `${reference.evaluator} needs a judge. ${lacking}`);
+      return { judge: await resources.judge(), model: model! };
+    },
+  });
+  const { scale, judgeModel } = scoring;
+  if (scale.threshold < scale.min || scale.threshold > scale.max) {
+    throw error('threshold', `The threshold ${scale.threshold} is outside its scale of ${scale.min} to ${scale.max}.`);
+  }
+  const inputs = [...evaluator.inputs.required, ...evaluator.inputs.optional, ...(scoring.reads ?? [])];
+  const map = compileMapping(reference, inputs, columns);
+  checkInputs(reference, evaluator, scoring, columns);
+
+  const { version } = evaluator;
+  const judging = judgeModel && [judgeModel, config.content, config.max_input_tokens, config.reasoning_effort];
+  const resolved = [reference.evaluator, version, own, scale, reference.data_mapping, level, judging, scoring.identity];
+  const fingerprint = hash('sha256', canonicalJson(resolved)).slice(0, 16);
+  const name = reference.name ?? evaluator.name;
+  return { criterion: { name, evaluator: reference.evaluator, version, fingerprint, scale, judgeModel }, scoring, map };
+}
+
+export async function compileEntries(
+  definition: EvalDefinition,
+  options: CompileOptions,
+  resources: Resources,
+): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for (const reference of definition.evaluators) {
+    const entry = await compileEntry(reference, definition.evaluation_level, options, resources);
+    const { name } = entry.criterion;
+    if (entries.some(({ criterion }) => criterion.name === name)) {
+      throw configError(reference, ['name'], `Two results of this eval are named "${name}". Give one a \`name\`.`);
+    }
+    entries.push(entry);
+  }
+  return entries;
+}

@@ -1,0 +1,52 @@
+import type { z } from 'zod';
+import type { JudgeConfig } from '../config/sections/judge.ts';
+import type { UserError } from '../model/errors.ts';
+import type { Outcome, Scale } from '../model/result.ts';
+import type { Level, Turn } from '../model/turn.ts';
+import type { Caller } from './client/judge-client.ts';
+import type { ContentSafety } from './client/content-safety.ts';
+import type { EvaluatorInfo } from './definition.ts';
+import type { Judge } from './judge/judge.ts';
+
+export type EvaluatorKind = 'check' | 'metric' | 'judge' | 'safety' | 'grader';
+
+/** One evaluator's waiting for one verdict. */
+export interface Job extends Caller {
+  /** The same for all of a turn's evaluators. */
+  batch: object;
+  separateCalls: boolean;
+}
+
+/** An evaluator as one eval has configured it. It is given turns with the eval's mapping applied. */
+export interface Scoring {
+  scale: Scale;
+  judgeModel: string | null;
+  /** What can change its scores besides its version, parameters, mapping and model. */
+  identity?: unknown;
+  /** The fields that its own templates read, beyond its declared inputs. */
+  reads?: string[];
+  seesUnscorableTurns?: boolean;
+  /** The outcome, or null where that takes `finish`. */
+  start(turn: Turn): Outcome | null;
+  finish?(turn: Turn, job: Job): Promise<Outcome>;
+}
+
+/** What an eval gives each evaluator besides its own parameters. */
+export interface Setup {
+  level: Level;
+  /** The user's, where one is set. */
+  threshold: number | undefined;
+  config: JudgeConfig;
+  /** Throws where no judge is configured. */
+  judge(): Promise<{ judge: Judge; model: string }>;
+  contentSafety(): Promise<ContentSafety>;
+  /** An error placed at one of its `initialization_parameters`. */
+  error(parameter: string, message: string): UserError;
+}
+
+/** The one shape behind checks, metrics, judges, graders and custom evaluators. */
+export interface Evaluator<Parameters = unknown> extends EvaluatorInfo {
+  kind: EvaluatorKind;
+  parameters: z.ZodType<Parameters>;
+  prepare(parameters: Parameters, setup: Setup): Promise<Scoring>;
+}

@@ -1,0 +1,69 @@
+import type { EvalDefinition } from '../config/sections/eval.ts';
+import type { JudgeConfig } from '../config/sections/judge.ts';
+import { UserError } from '../model/errors.ts';
+import type { JsonObject } from '../model/json.ts';
+import type { Usage } from '../model/result.ts';
+import type { Scorer } from '../model/scorer.ts';
+import { JudgeFailure } from './client/failure.ts';
+import { compileEntries, type CompileOptions } from './compile.ts';
+import { Resources } from './resources.ts';
+import { createScorer } from './scorer.ts';
+import { addUsage, NO_USAGE } from './usage.ts';
+
+export interface CompletionRequest {
+  model?: string;
+  system: string;
+  user: string;
+  schema: JsonObject;
+  maxTokens: number;
+  temperature?: number;
+  signal?: AbortSignal;
+}
+
+export interface Evaluators {
+  /** Throws a UserError for an unknown evaluator, parameter, level or mapping, or a missing judge. */
+  compile(definition: EvalDefinition, options: CompileOptions): Promise<Scorer>;
+  /** One structured-output call, never cached. Throws a UserError, whose code is an `ErrorCause`, on failure. */
+  complete(request: CompletionRequest): Promise<{ value: unknown; usage: Usage }>;
+  /** Aborts what is still waiting, and ends the users' own evaluators. */
+  close(): Promise<void>;
+}
+
+/** One per process: it holds the judge client, its limiter and its cache. `onUsage` is told of each paid call. */
+export function createEvaluators(options: { judge: JudgeConfig; onUsage?: (usage: Usage) => void }): Evaluators {
+  const resources = new Resources(options.judge, options.onUsage);
+  const closing = new AbortController();
+  return {
+    async compile(definition, compileOptions) {
+      const entries = await compileEntries(definition, compileOptions, resources);
+      return createScorer(entries, definition.separate_calls ?? false, closing.signal);
+    },
+
+    async complete({ model = options.judge.model, system, user, schema, maxTokens, temperature = 0, signal }) {
+      const lacking = resources.missingJudgeSetting(model);
+      if (lacking) throw new UserError('invalid_config', 'This needs a model.', lacking);
+      const { client } = await resources.judge();
+      const messages = [
+        { role: 'system' as const, content: system },
+        { role: 'user' as const, content: user },
+      ];
+      let usage = NO_USAGE;
+      const caller = {
+        signal: AbortSignal.any(signal ? [signal, closing.signal] : [closing.signal]),
+        deadline: undefined,
+        spend: (spent: Usage) => void (usage = addUsage(usage, spent)),
+      };
+      try {
+        const value = await client.complete({ model: model!, messages, schema, maxTokens, temperature }, caller);
+        return { value, usage };
+      } catch (error) {
+        throw error instanceof JudgeFailure ? new UserError(error.cause, error.message) : error;
+      }
+    },
+
+    async close() {
+      closing.abort();
+      await resources.close();
+    },
+  };
+}

@@ -1,0 +1,63 @@
+import { skipped, type Outcome } from '../model/result.ts';
+import type { Turn } from '../model/turn.ts';
+import { fieldOf, isKnownField, TURN_FIELD_NAMES } from './template.ts';
+
+type Check = (turn: Turn) => Outcome | null;
+
+function firstFailing(inputs: string[], fails: (value: unknown) => boolean, detail: (input: string) => string): Check {
+  const skips = inputs.map((input) => ({ input, skip: skipped('missing_input', detail(input)) }));
+  return (turn) => {
+    for (const { input, skip } of skips) if (fails(fieldOf(turn, input))) return skip;
+    return null;
+  };
+}
+
+export function missingInput(inputs: string[]): Check {
+  return firstFailing(
+    inputs,
+    (value) => value === undefined,
+    (input) => `The turn has no ${input}.`,
+  );
+}
+
+/** A judge is never shown a blank: it would find nothing wrong with it. */
+export function missingText(inputs: string[]): Check {
+  return firstFailing(
+    inputs,
+    (value) => value === undefined || (typeof value === 'string' && !/\S/.test(value)),
+    (input) => `The turn's ${input} is missing or empty.`,
+  );
+}
+
+/** Other names of a turn's own fields. */
+export const ALIASES: Record<string, string> = {
+  Input: 'query',
+  System: 'system',
+  Output: 'response',
+  output_text: 'response',
+  output_items: 'response',
+};
+
+const WHOLE = ['messages', 'conversation'];
+/** The other columns that a field can be read out of. */
+const ALSO_IN: Record<string, string[]> = {
+  query: WHOLE,
+  response: WHOLE,
+  system: ['query', ...WHOLE],
+  context: ['conversation'],
+  tool_calls: ['response', ...WHOLE],
+  messages: ['query', 'response', 'conversation'],
+};
+
+/** Whether `field` can have a value in a dataset with these columns, or without columns, in a turn from traces. */
+export function isAvailable(field: string, columns: readonly string[] | undefined): boolean {
+  if (!columns) return isKnownField(field);
+  const root = field.split(/[.[]/)[0]!;
+  const own = Object.hasOwn(ALIASES, root) ? ALIASES[root]! : root;
+  const others = Object.hasOwn(ALSO_IN, own) ? ALSO_IN[own]! : [];
+  return [field, root, own, ...others].some((name) => columns.includes(name));
+}
+
+export function availableFields(columns: readonly string[] | undefined): string[] {
+  return [...new Set([...(columns ?? []), ...TURN_FIELD_NAMES.filter((name) => isAvailable(name, columns))])];
+}

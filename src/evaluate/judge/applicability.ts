@@ -1,0 +1,33 @@
+import { skipped, type Outcome } from '../../model/result.ts';
+import type { Turn } from '../../model/turn.ts';
+import { contextOf, NO_CONTEXT, toolResultsOf } from '../context.ts';
+
+const NO_CALLS = skipped('not_applicable', 'The turn has no tool calls.');
+const NO_RESULTS = skipped('not_applicable', 'No tool results were captured for this turn.');
+const NO_DEFINITIONS = skipped('not_applicable', 'No tool definitions were exported for this turn.');
+const UNDEFINED_TOOL = skipped('not_applicable', 'A tool was called whose definition was not exported.');
+const NO_ARGUMENTS = skipped('missing_input', "The tool calls' arguments were not captured.");
+
+/** At conversation level, those of the earlier turns too. */
+function callsOf(turn: Turn): { name: string; arguments: unknown }[] {
+  if (turn.level !== 'conversation') return turn.toolCalls;
+  return [...turn.history.flatMap(({ parts }) => parts.filter((part) => part.type === 'tool_call')), ...turn.toolCalls];
+}
+
+/** What a rubric file can list under `rules`. Each gives the outcome where no model is needed to know it. */
+export const RULES = {
+  has_context: (turn) => (contextOf(turn) ? null : NO_CONTEXT),
+  has_calls: (turn) => (callsOf(turn).length > 0 ? null : NO_CALLS),
+  has_arguments: (turn) => (callsOf(turn).some((call) => call.arguments !== null) ? null : NO_ARGUMENTS),
+  has_results: (turn) => (toolResultsOf(turn).length > 0 ? null : NO_RESULTS),
+  has_definitions: (turn) => (turn.toolDefinitions.length > 0 ? null : NO_DEFINITIONS),
+  calls_are_defined(turn) {
+    const defined = new Set(turn.toolDefinitions.map(({ name }) => name));
+    return callsOf(turn).every(({ name }) => defined.has(name)) ? null : UNDEFINED_TOOL;
+  },
+  no_call_failed({ toolCalls }) {
+    const failed = toolCalls.filter((call) => call.failed).length;
+    const explanation = `${failed} of ${toolCalls.length} tool calls reported a failure.`;
+    return failed > 0 ? { status: 'scored', score: 0, passed: false, explanation } : null;
+  },
+} satisfies Record<string, (turn: Turn) => Outcome | null>;

@@ -1,0 +1,46 @@
+import type { JsonObject } from '../../model/json.ts';
+import { errored, type Outcome } from '../../model/result.ts';
+import type { Scoring } from '../evaluator.ts';
+import { SCALES } from './rubric.ts';
+
+export interface NamedPart {
+  name: string;
+  scoring: Scoring;
+}
+
+/** Fails where any part failed. A part without a verdict could have failed, so the others cannot pass for it. */
+function combine(parts: NamedPart[], outcomes: Outcome[]): Outcome {
+  const named = outcomes.map((outcome, index) => ({ name: parts[index]!.name, ...outcome }));
+  const scored = named.filter((part) => part.status === 'scored');
+  const failed = scored.filter(({ passed }) => !passed);
+  const broken = named.find((part) => part.status === 'errored');
+  const passedNames = scored.map(({ name }) => name).join(', ');
+  if (broken && failed.length === 0) {
+    return errored(broken.cause, scored.length > 0 ? `${broken.detail} Passed: ${passedNames}.` : broken.detail);
+  }
+  if (scored.length === 0) return outcomes[0]!;
+
+  const score = Number(failed.length === 0);
+  const details: JsonObject = Object.fromEntries(named.map(({ name, ...outcome }) => [name, outcome]));
+  const isShortened = scored.some((part) => part.details?.shortened);
+  const explanation =
+    failed.length > 0
+      ? failed.map((part) => `${part.name} failed: ${part.explanation}`).join(' ')
+      : `Passed: ${passedNames}.${isShortened ? ' (The turn was too long for the judge, and was shortened.)' : ''}`;
+  return { status: 'scored', score, passed: score === 1, explanation, details };
+}
+
+export function combineParts(parts: NamedPart[]): Scoring {
+  return {
+    scale: SCALES.pass_fail,
+    judgeModel: parts[0]!.scoring.judgeModel,
+    start(turn) {
+      const outcomes = parts.map(({ scoring }) => scoring.start(turn));
+      return outcomes.every((outcome) => outcome !== null) ? combine(parts, outcomes) : null;
+    },
+    async finish(turn, job) {
+      const outcomes = parts.map(async ({ scoring }) => scoring.start(turn) ?? scoring.finish!(turn, job));
+      return combine(parts, await Promise.all(outcomes));
+    },
+  };
+}

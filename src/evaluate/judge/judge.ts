@@ -1,0 +1,130 @@
+import type { JudgeConfig } from '../../config/sections/judge.ts';
+import type { JsonObject } from '../../model/json.ts';
+import type { Usage } from '../../model/result.ts';
+import type { Turn } from '../../model/turn.ts';
+import { JudgeFailure } from '../client/failure.ts';
+import { JudgeClient, type Caller } from '../client/judge-client.ts';
+import type { ChatRequest } from '../client/request-style.ts';
+import type { Job } from '../evaluator.ts';
+import { shareOf } from '../usage.ts';
+import { groupIntoCalls, type Asked, type Call } from './grouping.ts';
+import { maskerFor } from './masking.ts';
+import { renderMaterial } from './material.ts';
+import { instructionsFor, readAnswer, schemaFor, type Answer, type Question } from './question.ts';
+import { estimateTokens } from './shorten.ts';
+
+const TOKENS_PER_ANSWER = 150;
+const SMALLEST_ROOM = 200;
+
+export type Reply = (Answer & { shortened: string[] }) | JudgeFailure;
+
+interface Pending extends Asked {
+  job: Job;
+  resolve(reply: Reply): void;
+  reject(error: unknown): void;
+}
+
+/** Builds a request whose judged text, passed through `mask`, takes about `room` tokens at most. */
+export type Draft = (
+  mask: (text: string) => string,
+  room: number,
+) => { request: ChatRequest; text: string; shortened: string[] };
+
+/** Turns evaluators' questions into as few calls as it can. */
+export class Judge {
+  readonly client: JudgeClient;
+  readonly #config: JudgeConfig;
+  readonly #pending = new Map<object, Pending[]>();
+  /** For each model whose context has proved too small, the room that then worked. */
+  readonly #rooms = new Map<string, number>();
+
+  constructor(config: JudgeConfig, onUsage: ((usage: Usage) => void) | undefined) {
+    this.#config = config;
+    this.client = new JudgeClient(config, onUsage);
+  }
+
+  /** Questions of one batch that are asked before the next `await` can share a call. Rejects only on abort. */
+  ask(question: Question, turn: Turn, model: string, job: Job): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      const party = job.separateCalls ? (question.party ?? question.key) : undefined;
+      const pending: Pending = { question, turn, model, party, job, resolve, reject };
+      if (this.#pending.get(job.batch)?.push(pending)) return;
+      this.#pending.set(job.batch, [pending]);
+      queueMicrotask(() => this.#flush(job.batch));
+    });
+  }
+
+  /** One call. Where the model says that the prompt is too long, it is drafted again at half the length. */
+  async call(
+    model: string,
+    draft: Draft,
+    caller: Caller,
+    isUsable: (reply: JsonObject) => boolean,
+  ): Promise<{ reply: JsonObject; shortened: string[] }> {
+    const known = this.#rooms.get(model) ?? this.#config.max_input_tokens;
+    for (let room = known; ;) {
+      const { request, text, shortened } = draft(maskerFor(this.#config), room);
+      try {
+        const reply = await this.client.ask(request, caller, isUsable);
+        if (room < known) this.#rooms.set(model, room);
+        return { reply, shortened };
+      } catch (error) {
+        room = Math.floor(Math.min(room, estimateTokens(text)) / 2);
+        if (!(error instanceof JudgeFailure && error.isTooLong) || room < SMALLEST_ROOM) throw error;
+      }
+    }
+  }
+
+  #flush(batch: object): void {
+    const all = this.#pending.get(batch)!;
+    this.#pending.delete(batch);
+    const fail = (members: Pending[], error: unknown): void => {
+      for (const member of members) {
+        if (error instanceof JudgeFailure) member.resolve(error);
+        else member.reject(error);
+      }
+    };
+    try {
+      for (const call of groupIntoCalls(all)) this.#answer(call).catch((error) => fail(call.members, error));
+    } catch (error) {
+      fail(all, error);
+    }
+  }
+
+  async #answer({ members, questions, material }: Call<Pending>): Promise<void> {
+    const { model, turn, job } = members[0]!;
+    const closing = [...questions.flatMap(({ note }) => note ?? []), 'Grade the data above by your criteria.'].join(
+      ' ',
+    );
+    const draft: Draft = (mask, room) => {
+      const { text, shortened } = renderMaterial(material, mask, room);
+      const request: ChatRequest = {
+        model,
+        messages: [
+          { role: 'system', content: instructionsFor(questions, turn.level === 'conversation') },
+          { role: 'user', content: `${text}\n\n${closing}` },
+        ],
+        schema: schemaFor(questions),
+        maxTokens: TOKENS_PER_ANSWER * (questions.length + 1),
+        temperature: 0,
+      };
+      return { request, text, shortened };
+    };
+    const spend = (usage: Usage): void =>
+      members.forEach((member, index) => member.job.spend(shareOf(usage, index, members.length)));
+    const read = (question: Question, reply: JsonObject): Answer | undefined =>
+      readAnswer(question, reply, questions.length === 1);
+    const { reply, shortened } = await this.call(model, draft, { ...job, spend }, (answered) =>
+      questions.every((question) => read(question, answered)),
+    );
+    for (const member of members) {
+      const { question } = member;
+      const answer = read(question, reply);
+      member.resolve(
+        answer
+          ? { ...answer, shortened: shortened.filter((name) => question.sees.some((section) => section === name)) }
+          : new JudgeFailure('verdict_invalid', `The judge gave no score on the scale for ${question.key}.`),
+      );
+    }
+  }
+}

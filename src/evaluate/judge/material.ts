@@ -1,0 +1,109 @@
+import type { Message, Part, Turn } from '../../model/turn.ts';
+import { asText } from '../template.ts';
+import { fence, SECTIONS, type Passage, type Section } from './fence.ts';
+import { cutMiddle, estimateTokens, fairShare } from './shorten.ts';
+
+/** A passage cut to less than this says nothing, so whole passages are left out instead. */
+const SMALLEST_PASSAGE_TOKENS = 60;
+const TAG_TOKENS = 6;
+
+function callPassage(name: string, input: unknown, failed: boolean): Passage {
+  const text = `${name} ${input === null ? '(arguments not recorded)' : asText(input)}`;
+  return { tag: 'tool_call', text: failed ? `${text} (failed)` : text };
+}
+
+function passagesOfMessages(messages: Message[], turn: Turn): Passage[] {
+  const failed = new Set(turn.toolCalls.flatMap((call) => (call.failed && call.id !== null ? [call.id] : [])));
+  const names = new Map<string | null, string>();
+  const passageOf = (part: Part, role: Message['role']): Passage => {
+    if (part.type === 'tool_call') {
+      if (part.id !== null) names.set(part.id, part.name);
+      return callPassage(part.name, part.arguments, part.id !== null && failed.has(part.id));
+    }
+    if (part.type === 'tool_result') {
+      const name = names.get(part.id);
+      return { tag: 'tool_result', text: `${name ? `${name}: ` : ''}${asText(part.result)}` };
+    }
+    return {
+      tag: role === 'tool' ? 'tool_result' : role,
+      text: part.type === 'text' ? part.text : `[${part.modality}]`,
+    };
+  };
+  return messages.flatMap(({ role, parts }) => parts.map((part) => passageOf(part, role)));
+}
+
+/** The steps as the messages tell them, unless the list of calls knows more, as it does where tools had spans. */
+function passagesOfSteps(turn: Turn): Passage[] {
+  const told = passagesOfMessages(turn.steps, turn);
+  const earlier = new Set(
+    turn.history.flatMap(({ parts }) => parts.map((part) => part.type === 'tool_call' && part.id)),
+  );
+  const calls = turn.toolCalls.filter(({ id }) => turn.level !== 'conversation' || id === null || !earlier.has(id));
+  const listed = calls.flatMap(({ name, arguments: input, result, failed }): Passage[] => [
+    callPassage(name, input, failed),
+    ...(result === null ? [] : [{ tag: 'tool_result' as const, text: `${name}: ${asText(result)}` }]),
+  ]);
+  const preambles = told.filter(({ tag }) => tag === 'assistant');
+  return told.length - preambles.length >= listed.length ? told : [...preambles, ...listed];
+}
+
+function single(tag: Section, value: unknown): Passage[] {
+  return value === null || value === undefined ? [] : [{ tag, text: asText(value) }];
+}
+
+export function passagesOf(section: Section, turn: Turn): Passage[] {
+  switch (section) {
+    case 'tools':
+      return turn.toolDefinitions.map((tool) => ({ tag: 'tool', text: JSON.stringify(tool) }));
+    case 'history':
+      return passagesOfMessages(turn.history, turn);
+    case 'context':
+      return turn.context.map((text) => ({ tag: turn.context.length > 1 ? 'document' : 'context', text }));
+    case 'steps':
+      return passagesOfSteps(turn);
+    case 'reference':
+      return single(section, turn.fields.ground_truth);
+    default:
+      return single(section, turn[section]);
+  }
+}
+
+const sizeOf = ({ text }: Passage): number => estimateTokens(text) + TAG_TOKENS;
+
+/** Leaves out passages from the middle where there are too many, then cuts the longest of the rest. */
+function fit(passages: Passage[], room: number): Passage[] {
+  const most = Math.max(1, Math.floor(room / SMALLEST_PASSAGE_TOKENS));
+  let kept = passages;
+  if (fairShare(passages.map(sizeOf), room) < SMALLEST_PASSAGE_TOKENS && passages.length > most) {
+    const head = Math.floor(most / 4);
+    const gap: Passage = { tag: 'data', text: `[${passages.length - most} items omitted]` };
+    kept = [...passages.slice(0, head), gap, ...passages.slice(head - most)];
+  }
+  const share = Math.max(fairShare(kept.map(sizeOf), room), SMALLEST_PASSAGE_TOKENS);
+  return kept.map(({ tag, text }) => ({ tag, text: cutMiddle(text, share - TAG_TOKENS) }));
+}
+
+export type Material = Map<Section, Passage[]>;
+
+export interface Rendered {
+  text: string;
+  /** The names of what had to be shortened. */
+  shortened: string[];
+}
+
+/** Masks before it shortens, so that a cut cannot make a secret unrecognisable. Short sections stay whole. */
+export function renderMaterial(material: Material, mask: (text: string) => string, room: number): Rendered {
+  const sections = SECTIONS.flatMap((name) => {
+    const passages = (material.get(name) ?? []).map(({ tag, text }) => ({ tag, text: mask(text) }));
+    return passages.length > 0 ? [{ name, passages, size: passages.reduce((sum, item) => sum + sizeOf(item), 0) }] : [];
+  });
+  const share = fairShare(
+    sections.map(({ size }) => size),
+    room,
+  );
+  const blocks = sections.map(({ name, passages, size }) => {
+    const fenced = (size > share ? fit(passages, share) : passages).map(({ tag, text }) => fence(tag, text));
+    return passages[0]!.tag === name ? fenced[0] : `<${name}>\n${fenced.join('\n')}\n</${name}>`;
+  });
+  return { text: blocks.join('\n'), shortened: sections.filter(({ size }) => size > share).map(({ name }) => name) };
+}

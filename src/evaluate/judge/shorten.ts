@@ -1,0 +1,40 @@
+import type { Outcome } from '../../model/result.ts';
+
+const DATA_URL = /data:([a-z]+)\/[\w.+-]+;base64,[\w+/=-]+/g;
+const BASE64_RUN = /(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000}[A-Za-z0-9+/=]*/g;
+
+/** Encoded files say nothing to a judge and cost a token for every two or three characters. */
+export function withoutBinary(text: string): string {
+  return text
+    .replaceAll(DATA_URL, '[$1]')
+    .replaceAll(BASE64_RUN, (run) => (/[a-z]/.test(run) && /[A-Z]/.test(run) ? '[binary data]' : run));
+}
+
+/** About four ASCII characters to a token, two for other alphabets, and one for Chinese, Japanese and Korean. */
+export function estimateTokens(text: string): number {
+  return Math.ceil(text.length / 4 + (Buffer.byteLength(text) - text.length) / 3);
+}
+
+/** The largest size such that cutting every one of `sizes` down to it makes them fit in `room`. */
+export function fairShare(sizes: number[], room: number): number {
+  let left = room;
+  for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (sizes.length - index));
+    if (size > share) return share;
+    left -= size;
+  }
+  return Infinity;
+}
+
+/** Keeps the start and the end, where requests and conclusions are. */
+export function cutMiddle(text: string, tokens: number): string {
+  const kept = Math.floor((text.length * tokens) / estimateTokens(text) / 2);
+  if (!(2 * kept < text.length)) return text;
+  return `${text.slice(0, kept)}\n[${text.length - 2 * kept} characters omitted]\n${text.slice(text.length - kept)}`.toWellFormed();
+}
+
+export function noteShortening(outcome: Outcome, shortened: string[]): Outcome {
+  if (outcome.status !== 'scored' || shortened.length === 0) return outcome;
+  const explanation = `${outcome.explanation} (The turn was too long for the judge; shortened: ${shortened.join(', ')}.)`;
+  return { ...outcome, explanation, details: { ...outcome.details, shortened } };
+}

@@ -1,0 +1,57 @@
+import { didYouMean } from '../config/issues.ts';
+import type { EvaluatorReference } from '../config/sections/eval.ts';
+import { configError } from '../config/yaml-file.ts';
+import { TURN_COLUMNS, withColumns } from '../model/row.ts';
+import type { Turn } from '../model/turn.ts';
+import { ALIASES, availableFields, isAvailable } from './inputs.ts';
+import { parseTemplate, type Template } from './template.ts';
+
+export function unknownField(field: string, columns: string[] | undefined): string {
+  const where = columns ? `The dataset has no column "${field}".` : `A turn has no field "${field}".`;
+  return where + didYouMean(field, availableFields(columns));
+}
+
+/**
+ * Checks a `data_mapping` against the evaluator's `inputs` and the data's `columns`, and gives the function that
+ * applies it, or undefined where it changes nothing.
+ */
+export function compileMapping(
+  reference: EvaluatorReference,
+  inputs: string[],
+  columns: string[] | undefined,
+): ((turn: Turn) => Turn) | undefined {
+  if (!reference.data_mapping) return undefined;
+  const entries = Object.entries(reference.data_mapping);
+  if (entries.length === 0) {
+    throw configError(reference, ['data_mapping'], 'data_mapping is empty. Map an input, or leave it out.');
+  }
+  const validInputs = [...new Set([...inputs, ...TURN_COLUMNS, 'ground_truth'])];
+  const sourcesOf = (text: string): string[] =>
+    parseTemplate(text).fields.map((field) => (columns?.includes(field) ? field : (ALIASES[field] ?? field)));
+  const [answerSource] = sourcesOf(reference.data_mapping.response ?? '{{response}}');
+  const changes: [string, Template][] = [];
+  for (const [input, text] of entries) {
+    const refuse = (problem: string): Error =>
+      configError(reference, ['data_mapping', input], `data_mapping.${input}: ${problem}`);
+    if (!validInputs.includes(input)) {
+      throw refuse(`${reference.evaluator} has no such input.${didYouMean(input, validInputs)}`);
+    }
+    if (input === 'messages' && entries.some(([other]) => other === 'query' || other === 'response')) {
+      throw refuse('`messages` holds the query and the response, so it cannot be mapped beside them.');
+    }
+    const template = parseTemplate(text);
+    if (template.fields.length === 0) {
+      throw refuse(`It ${text.trim() ? 'names no field' : 'is empty'}. Write {{item.NAME}} or \${data.NAME}.`);
+    }
+    const unknown = template.fields.find((field) => !isAvailable(field, columns));
+    if (unknown !== undefined) throw refuse(unknownField(unknown, columns));
+
+    if (input === 'context' && sourcesOf(text).includes(answerSource!)) {
+      throw refuse('An answer cannot be its own context.');
+    }
+    const isSlotAlone = /^\s*\$?\{+[^{}]+\}+\s*$/.test(text);
+    if (!isSlotAlone || sourcesOf(text)[0] !== input) changes.push([input, template]);
+  }
+  if (changes.length === 0) return undefined;
+  return (turn) => withColumns(turn, Object.fromEntries(changes.map(([input, from]) => [input, from.value(turn)])));
+}

@@ -1,0 +1,44 @@
+import type { EvaluatorDeclaration } from '../config/sections/evaluators.ts';
+import type { JudgeConfig } from '../config/sections/judge.ts';
+import type { Usage } from '../model/result.ts';
+import type { ContentSafety } from './client/content-safety.ts';
+import type { Evaluator } from './evaluator.ts';
+import type { Judge } from './judge/judge.ts';
+
+/** What all evals of a process share. Each is loaded when an eval first needs it. */
+export class Resources {
+  readonly config: JudgeConfig;
+  readonly #onUsage: ((usage: Usage) => void) | undefined;
+  #judge: Promise<Judge> | undefined;
+  #contentSafety: Promise<ContentSafety> | undefined;
+
+  constructor(config: JudgeConfig, onUsage: ((usage: Usage) => void) | undefined) {
+    this.config = config;
+    this.#onUsage = onUsage;
+  }
+
+  /** There is no default endpoint, since a key must go only where it was meant to. */
+  missingJudgeSetting(model: string | undefined): string | undefined {
+    const missing = [this.config.base_url ? [] : 'base_url', model ? [] : 'model'].flat();
+    if (missing.length === 0) return undefined;
+    const keys = missing.map((key) => `judge.${key}`).join(' and ');
+    return `Set ${keys} in turnmark.yaml, or ${missing.map((key) => `TURNMARK_JUDGE_${key.toUpperCase()}`).join(' and ')}.`;
+  }
+
+  judge(): Promise<Judge> {
+    return (this.#judge ??= import('./judge/judge.ts').then(({ Judge }) => new Judge(this.config, this.#onUsage)));
+  }
+
+  contentSafety(): Promise<ContentSafety> {
+    return (this.#contentSafety ??= import('./client/content-safety.ts').then(
+      ({ ContentSafety }) => new ContentSafety(this.config.content_safety!, this.config),
+    ));
+  }
+
+  async custom(declaration: EvaluatorDeclaration): Promise<Evaluator> {
+    const { definedEvaluator } = await import('./custom/definition-file.ts');
+    return definedEvaluator(declaration);
+  }
+
+  async close(): Promise<void> {}
+}

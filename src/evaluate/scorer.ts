@@ -1,0 +1,78 @@
+import { errored, type Criterion, type Outcome, type Usage, type Verdict } from '../model/result.ts';
+import type { Scorer } from '../model/scorer.ts';
+import type { Turn } from '../model/turn.ts';
+import type { Job, Scoring } from './evaluator.ts';
+import { addUsage, NO_USAGE } from './usage.ts';
+
+/** Even a caller with no patience left gets one try. */
+const LEAST_PATIENCE_MS = 1000;
+
+export interface Entry {
+  criterion: Criterion;
+  scoring: Scoring;
+  /** Applies the `data_mapping`. */
+  map: ((turn: Turn) => Turn) | undefined;
+}
+
+/** An error's message may quote the text that it was working on, so only its kind is passed on. */
+function crashed(error: unknown): Outcome {
+  return errored('evaluator_failed', `The evaluator threw ${error instanceof Error ? error.name : 'an error'}.`);
+}
+
+function startOne({ scoring, map }: Entry, turn: Turn): Outcome | null {
+  if (turn.skip && !scoring.seesUnscorableTurns) return { status: 'skipped', ...turn.skip };
+  try {
+    return scoring.start(map ? map(turn) : turn);
+  } catch (error) {
+    return crashed(error);
+  }
+}
+
+async function finishOne(entry: Entry, turn: Turn, shared: Omit<Job, 'spend'>): Promise<Verdict> {
+  const { criterion, scoring, map } = entry;
+  let usage: Usage | undefined;
+  const job: Job = { ...shared, spend: (spent) => void (usage = addUsage(usage ?? NO_USAGE, spent)) };
+  let outcome: Outcome;
+  try {
+    outcome = startOne(entry, turn) ?? (await scoring.finish!(map ? map(turn) : turn, job));
+  } catch (error) {
+    job.signal.throwIfAborted();
+    outcome = crashed(error);
+  }
+  return usage ? { criterion, outcome, usage } : { criterion, outcome };
+}
+
+/** `closing` aborts whatever is still waiting when the process is done with its evaluators. */
+export function createScorer(entries: Entry[], separateCalls: boolean, closing: AbortSignal): Scorer {
+  const byName = new Map(entries.map((entry) => [entry.criterion.name, entry]));
+  return {
+    criteria: entries.map(({ criterion }) => criterion),
+    start(turn) {
+      const verdicts: Verdict[] = [];
+      const waiting: Criterion[] = [];
+      for (const entry of entries) {
+        const outcome = startOne(entry, turn);
+        if (outcome) verdicts.push({ criterion: entry.criterion, outcome });
+        else waiting.push(entry.criterion);
+      }
+      return { verdicts, waiting };
+    },
+    async finish(turn, waiting, { signal, patienceMs } = {}) {
+      const shared = {
+        signal: AbortSignal.any(signal ? [signal, closing] : [closing]),
+        deadline: patienceMs === undefined ? undefined : Date.now() + Math.max(patienceMs, LEAST_PATIENCE_MS),
+        batch: {},
+        separateCalls,
+      };
+      shared.signal.throwIfAborted();
+      return Promise.all(
+        waiting.map(async (criterion): Promise<Verdict> => {
+          const entry = byName.get(criterion.name);
+          if (entry?.criterion.fingerprint === criterion.fingerprint) return finishOne(entry, turn, shared);
+          const detail = 'The eval was changed while this turn waited.';
+          return { criterion, outcome: { status: 'skipped', reason: 'eval_changed', detail } };
+        }),
+      );
+    },
+  };
+}
