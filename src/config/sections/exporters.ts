@@ -1,30 +1,101 @@
+import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { z } from 'zod';
-import { entraKeys, httpUrl } from '../scalars.ts';
+import { parseConnectionString } from '../connection-string.ts';
+import { messageOf } from '../../model/errors.ts';
+import { duration, entraKeys, httpUrl, isLoopback, numeric, size } from '../scalars.ts';
 
 const commonKeys = {
-  content: z.enum(['keep', 'redact', 'drop']).default('keep').describe('What becomes of conversation text.'),
-  on_full: z.enum(['refuse', 'drop_oldest']).default('refuse').describe('What a full backlog does.'),
+  content: z
+    .enum(['keep', 'redact', 'drop'])
+    .default('keep')
+    .describe('`redact` masks personal data and credentials; `drop` sends only attributes known to hold no text.'),
+  on_full: z
+    .enum(['refuse', 'drop_oldest'])
+    .default('refuse')
+    .describe("With a full backlog, refuse new requests or give up this exporter's oldest records."),
+  compression: z.enum(['gzip', 'none']).default('gzip').describe('How request bodies are compressed.'),
+  concurrency: numeric(z.int().min(1).max(256)).prefault(16).describe('The most batches under way at once.'),
+  timeout: duration
+    .refine((milliseconds) => milliseconds > 0, 'Expected a time above zero')
+    .prefault('15s')
+    .describe('How long a request may take before it is tried again.'),
+  set_aside_size: size.prefault('256MiB').describe('How much refused telemetry is kept for sending again.'),
   ...entraKeys,
 };
 
+function complaintOf(check: () => unknown): string | undefined {
+  try {
+    check();
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+const connectionString = z.string().superRefine((text, context) => {
+  const message = complaintOf(() => parseConnectionString(text));
+  if (message) context.addIssue({ code: 'custom', message });
+});
+
 const appInsights = z.strictObject({
-  connection_string: z.string().describe("The resource's connection string."),
+  connection_string: connectionString.describe("The resource's connection string."),
   ...commonKeys,
 });
 
-const otlp = z.strictObject({
-  endpoint: httpUrl.optional().describe('The base URL, to which `/v1/traces` and the like are added.'),
-  compression: z.enum(['gzip', 'none']).default('gzip'),
-  headers: z.record(z.string(), z.string()).default({}),
-  ...commonKeys,
+// A secret that is mounted from a file often ends in a line break.
+const headers = z.record(z.string(), z.string().trim()).superRefine((all, context) => {
+  for (const [name, value] of Object.entries(all)) {
+    if (complaintOf(() => [validateHeaderName(name), validateHeaderValue(name, value)])) {
+      context.addIssue({ code: 'custom', path: [name], message: 'Not a valid HTTP header name and value' });
+    }
+  }
 });
+
+const otlp = z
+  .strictObject({
+    endpoint: httpUrl.optional().describe('The base URL, to which `/v1/traces` and the like are added.'),
+    traces_endpoint: httpUrl.optional().describe('The full URL for spans.'),
+    logs_endpoint: httpUrl.optional().describe('The full URL for logs and events.'),
+    metrics_endpoint: httpUrl.optional().describe('The full URL for metrics.'),
+    headers: headers.default({}).describe('Sent with every request, and never logged.'),
+    auth_scope: z.string().default('https://monitor.azure.com/.default').describe('The Entra scope, with `auth`.'),
+    ...commonKeys,
+  })
+  .superRefine((settings, context) => {
+    const complain = (message: string, ...path: string[]): void => context.addIssue({ code: 'custom', path, message });
+    const keys = (['endpoint', 'traces_endpoint', 'logs_endpoint', 'metrics_endpoint'] as const).filter(
+      (key) => settings[key] !== undefined,
+    );
+    if (keys.length === 0) complain('Set endpoint, or traces_endpoint, logs_endpoint or metrics_endpoint');
+    for (const key of keys) {
+      const url = URL.parse(settings[key]!);
+      if (settings.auth && url?.protocol === 'http:' && !isLoopback(url.hostname)) {
+        complain('An Entra token is sent over https:// only', key);
+      }
+      if (key === 'endpoint' && url && /\/v1\/(traces|logs|metrics)\/?$/.test(url.pathname)) {
+        complain('Expected a base URL without /v1/...; a full URL goes in traces_endpoint and the like', key);
+      }
+    }
+  });
 
 export type AppInsightsConfig = z.output<typeof appInsights> & { kind: 'app_insights'; name: string };
 export type OtlpConfig = z.output<typeof otlp> & { kind: 'otlp'; name: string };
 export type ExporterConfig = AppInsightsConfig | OtlpConfig;
 
 export const exportersSchema = z
-  .strictObject({ app_insights: appInsights.optional(), otlp: otlp.optional() })
-  .transform((exporters) =>
-    Object.entries(exporters).map(([name, settings]) => ({ ...settings, name, kind: name }) as ExporterConfig),
+  .object({
+    app_insights: appInsights.optional().describe('Sends to Application Insights.'),
+    otlp: otlp.optional().describe('Sends to an OTLP/HTTP endpoint, in protobuf.'),
+  })
+  .catchall(z.union([otlp, appInsights]).describe('A further exporter, named like `otlp/backup`.'))
+  .transform((exporters, context) =>
+    Object.entries(exporters).map(([name, settings]) => {
+      const kind = /^(app_insights|otlp)(\/\w[\w.-]*)?$/.exec(name)?.[1];
+      if (!kind) context.addIssue({ code: 'unrecognized_keys', keys: [name], input: exporters });
+      else if ((kind === 'app_insights') !== 'connection_string' in settings) {
+        const message = kind === 'otlp' ? 'Expected endpoint, not connection_string' : 'connection_string is required';
+        context.addIssue({ code: 'custom', path: [name], message });
+      }
+      return { ...settings, name, kind } as ExporterConfig;
+    }),
   );

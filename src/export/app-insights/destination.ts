@@ -1,0 +1,149 @@
+import { retryAfterMs } from '../../azure/retry.ts';
+import { tokenSource } from '../../azure/token.ts';
+import { parseConnectionString } from '../../config/connection-string.ts';
+import type { AppInsightsConfig } from '../../config/sections/exporters.ts';
+import { isObject, tryParseJson } from '../../model/json.ts';
+import type { Payload } from '../../model/log.ts';
+import { checkedPayload } from '../../otlp/payload.ts';
+import { splitRequest } from '../../otlp/split.ts';
+import type { Destination, DropReason, Loss, Parcel, Reply } from '../destination.ts';
+import { compress, Endpoint, isWebPage, meaningOf, type Response } from '../endpoint.ts';
+import { Mapper, type Item } from './mapper.ts';
+
+const MAX_AGE_MS = 48 * 3_600_000;
+/** In characters. With the shortest envelopes this is far below the limit of 64,000 items. */
+const REQUEST_LENGTH = 3 * 2 ** 20;
+
+const CLOUDS = [
+  ['.monitor.azure.com', '.services.visualstudio.com', '.applicationinsights.azure.com'],
+  ['.monitor.azure.us', '.applicationinsights.azure.us'],
+  ['.monitor.azure.cn', '.applicationinsights.azure.cn'],
+];
+
+export function mayRedirect(from: URL, to: URL): boolean {
+  const isIn = (suffixes: string[], url: URL): boolean =>
+    url.protocol === 'https:' && url.port === '' && suffixes.some((suffix) => url.hostname.endsWith(suffix));
+  return from.origin === to.origin || CLOUDS.some((suffixes) => isIn(suffixes, from) && isIn(suffixes, to));
+}
+
+const weightOf = (items: Item[]): number => items.reduce((sum, item) => sum + item.weight, 0);
+
+function recordsOf(payload: Payload, items: Item[]): Buffer {
+  const records = new Set(items.map((item) => item.record));
+  const parts = splitRequest(payload.signal, payload.plain(), (_traceId, index) => records.has(index));
+  return parts.get(true) ?? Buffer.alloc(0);
+}
+
+function fateOf(item: Item, status: number, message: string): DropReason | 'again' {
+  if (/sampled out/i.test(message)) return 'sampled_out';
+  const [kind] = meaningOf(status);
+  if (kind === 'too_large') return kind;
+  if (kind === 'unavailable' || kind === 'throttled' || status === 401 || status === 403) return 'again';
+  const time = Date.parse(/"time":"(.*?)"/.exec(item.text)![1]!);
+  return Date.now() - time > MAX_AGE_MS ? 'too_old' : 'refused';
+}
+
+/** The items that a response names in its `errors`, by what is to become of them. */
+function sortErrors(items: Item[], errors: unknown): Map<DropReason | 'again', Item[]> {
+  const fates = new Map<Item, DropReason | 'again'>();
+  for (const error of Array.isArray(errors) ? errors.filter(isObject) : []) {
+    const item = items[Number(error.index)];
+    if (item) fates.set(item, fateOf(item, Number(error.statusCode), String(error.message)));
+  }
+  return Map.groupBy(fates.keys(), (item) => fates.get(item)!);
+}
+
+function bodyOf(items: Item[]): Buffer {
+  return Buffer.from(items.map((item) => item.text).join(''));
+}
+
+export function appInsightsDestination(config: AppInsightsConfig): Destination {
+  const { instrumentationKey, trackUrl, scope } = parseConnectionString(config.connection_string);
+  const isGzip = config.compression === 'gzip';
+  const mapper = new Mapper(instrumentationKey);
+  const endpoint = new Endpoint({
+    url: trackUrl,
+    headers: {
+      'user-agent': 'turnmark',
+      'content-type': 'application/x-json-stream',
+      ...(isGzip && { 'content-encoding': 'gzip' }),
+    },
+    timeoutMs: config.timeout,
+    token: config.auth && tokenSource(config, scope),
+    mayRedirect,
+  });
+
+  function replyTo(payload: Payload, items: Item[], response: Response): Reply {
+    const { status } = response;
+    const parsed = tryParseJson(response.body.toString());
+    const { itemsReceived, itemsAccepted, errors } = isObject(parsed) ? parsed : ({} as Record<string, unknown>);
+    const fates = sortErrors(items, errors);
+    const named = [...fates.values()].flat().length;
+    const again = fates.get('again');
+    const losses = [...fates].flatMap(([reason, lost]): Loss[] => {
+      if (reason === 'again' || lost.every((item) => item.record < 0)) return [];
+      return [{ reason, items: weightOf(lost), otlp: reason === 'sampled_out' ? undefined : recordsOf(payload, lost) }];
+    });
+
+    const isAllRefused = named === items.length && !again && !fates.has('sampled_out');
+    if (isAllRefused && (status === 400 || status === 206))
+      return { ...endpoint.failureOf({ ...response, status: 400 }), losses };
+    if (status >= 300 || isWebPage(response)) return endpoint.failureOf(response);
+    // The service answers 200 to input that it did not recognise, and a 206 is of no use without its list.
+    const isUnread = typeof itemsReceived === 'number' && itemsReceived < items.length;
+    if (isUnread || (status === 206 && named === 0 && itemsAccepted !== items.length)) {
+      return endpoint.failure(
+        'unavailable',
+        'did not account for every item',
+        'Check for a proxy that alters requests.',
+      );
+    }
+    return {
+      kind: 'accepted',
+      losses,
+      rest: again && parcelOf(payload, again),
+      waitMs: retryAfterMs(response.headers),
+    };
+  }
+
+  /** `folded` counts the metric points that needed no envelope, and are done with when this parcel is. */
+  function parcelOf(payload: Payload, items: Item[], folded = 0): Parcel {
+    let body: Buffer | undefined;
+    return {
+      signal: payload.signal,
+      items: weightOf(items) + folded,
+      async send(abort) {
+        if (items.length === 0) return { kind: 'accepted' };
+        body ??= isGzip ? await compress(bodyOf(items)) : bodyOf(items);
+        const response = await endpoint.post(body, abort);
+        return 'kind' in response ? response : replyTo(payload, items, response);
+      },
+      halves() {
+        const middle = items.length >> 1;
+        if (middle === 0) return undefined;
+        return [parcelOf(payload, items.slice(0, middle), folded), parcelOf(payload, items.slice(middle))];
+      },
+      toOtlp: () => recordsOf(payload, items),
+    };
+  }
+
+  return {
+    signals: ['traces', 'logs', 'metrics'],
+    pack(payload) {
+      const items = mapper.map(payload.signal, payload.plain());
+      const requests: Item[][] = [[]];
+      let length = 0;
+      for (const item of items) {
+        if (length > REQUEST_LENGTH) {
+          requests.push([]);
+          length = 0;
+        }
+        length += item.text.length;
+        requests.at(-1)!.push(item);
+      }
+      const folded = payload.items - weightOf(items);
+      return requests.map((request, index) => parcelOf(payload, request, index === 0 ? folded : 0));
+    },
+    probe: (signal, abort) => parcelOf(checkedPayload(signal, Buffer.alloc(0)), [mapper.probe()]).send(abort),
+  };
+}

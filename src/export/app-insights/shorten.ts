@@ -1,0 +1,71 @@
+import { isObject, tryParseJson } from '../../model/json.ts';
+
+export const MARKER = '…[truncated]';
+const MARKER_BYTES = Buffer.byteLength(MARKER);
+/** Strings are not cut below this: past it, whole items give way, so that the rest stays readable. */
+const SHORTEST_STRING_BYTES = 128;
+const MAX_DEPTH = 64;
+
+function cutText(text: string, maxBytes: number): string {
+  const bytes = Buffer.allocUnsafe(Math.max(maxBytes - MARKER_BYTES, 0));
+  // `write` never leaves half a character.
+  return bytes.toString('utf8', 0, bytes.write(text.slice(0, maxBytes))) + MARKER;
+}
+
+function prune(value: unknown, stringBytes: number, maxItems: number, depth: number): unknown {
+  if (typeof value === 'string') return shorten(value, stringBytes);
+  if (typeof value !== 'object' || value === null) return value;
+  if (depth === MAX_DEPTH) return MARKER;
+  const pruned = (item: unknown): unknown => prune(item, stringBytes, maxItems, depth + 1);
+  if (Array.isArray(value)) {
+    if (value.length <= maxItems) return value.map(pruned);
+    // A history starts with the system prompt and ends with the question, so its middle goes.
+    const tail = Math.ceil(maxItems / 2);
+    const marker = isObject(value[0]) ? { truncated: `${value.length - maxItems} items` } : MARKER;
+    return [...value.slice(0, maxItems - tail).map(pruned), marker, ...value.slice(-tail).map(pruned)];
+  }
+  const entries = Object.entries(value);
+  const kept = entries.slice(0, Math.max(maxItems, 8)).map(([key, item]) => [key, pruned(item)]);
+  return Object.fromEntries(kept.length < entries.length ? [...kept, ['truncated', MARKER]] : kept);
+}
+
+/** The longest that any one string may stay, for all of them to lose `excess` bytes between them. */
+function levelFor(value: unknown, excess: number): number {
+  const lengths: number[] = [];
+  for (const stack = [value]; stack.length > 0;) {
+    const item = stack.pop();
+    if (typeof item === 'string') lengths.push(Buffer.byteLength(item));
+    else if (typeof item === 'object' && item !== null) for (const child of Object.values(item)) stack.push(child);
+  }
+  lengths.sort((a, b) => b - a);
+  let sum = 0;
+  for (const [index, length] of lengths.entries()) {
+    sum += length;
+    const level = Math.floor((sum - excess) / (index + 1));
+    if (level >= (lengths[index + 1] ?? 0)) return level;
+  }
+  return 0;
+}
+
+function shortenJson(value: unknown, excess: number, maxBytes: number): string {
+  let stringBytes = Math.max(levelFor(value, excess), SHORTEST_STRING_BYTES);
+  let maxItems = Infinity;
+  while (maxItems >= 1) {
+    const text = JSON.stringify(prune(value, stringBytes, maxItems, 0));
+    const share = maxBytes / Buffer.byteLength(text);
+    if (share >= 1) return text;
+    if (stringBytes > SHORTEST_STRING_BYTES) {
+      stringBytes = Math.max(Math.floor(stringBytes * Math.min(share, 0.9)), SHORTEST_STRING_BYTES);
+    } else maxItems = Math.floor(Math.min(maxItems, maxBytes / 2) * Math.min(share, 0.7));
+  }
+  return JSON.stringify(Array.isArray(value) ? [MARKER] : { truncated: MARKER });
+}
+
+/** At most `maxBytes` of UTF-8, with a marker where something is left out. A JSON object or array stays valid. */
+export function shorten(text: string, maxBytes: number): string {
+  if (text.length * 3 <= maxBytes) return text;
+  const excess = Buffer.byteLength(text) - maxBytes;
+  if (excess <= 0) return text;
+  const value = /^\s*[[{]/.test(text) ? tryParseJson(text) : undefined;
+  return value === undefined ? cutText(text, maxBytes) : shortenJson(value, excess, maxBytes);
+}

@@ -1,0 +1,72 @@
+import type { Payload, Signal } from '../model/log.ts';
+
+/** Why records left an exporter without being delivered. */
+export type DropReason =
+  // Set aside, so that they can be sent again.
+  | 'refused'
+  | 'too_old'
+  | 'too_large'
+  | 'always_failing'
+  | 'signal_unsupported'
+  | 'unencodable'
+  // Gone.
+  | 'rejected_in_part'
+  | 'sampled_out'
+  | 'no_endpoint'
+  | 'backlog_full';
+
+export interface Loss {
+  reason: DropReason;
+  items: number;
+  /** The records as an OTLP request, where it is known which they are and they are worth keeping. */
+  otlp?: Buffer;
+}
+
+/** The destination dealt with the parcel: what is neither in `losses` nor in `rest` was delivered. */
+export interface Accepted {
+  kind: 'accepted';
+  losses?: Loss[];
+  /** To be sent again, after `waitMs` if the server named a time. */
+  rest?: Parcel;
+  waitMs?: number;
+}
+
+/** Nothing was taken. `problem` and `fix` are for the user, and quote nothing that was sent or received. */
+export interface Failure {
+  /**
+   * `refused`, `too_large`: the parcel may be at fault. `unavailable`: an outage, as far as one can tell.
+   * `throttled`, `misconfigured`: never the parcel's fault, so it is kept for as long as that lasts.
+   */
+  kind: 'refused' | 'too_large' | 'unavailable' | 'throttled' | 'misconfigured';
+  problem: string;
+  fix: string;
+  status?: number;
+  waitMs?: number;
+  /** Where a refusal names each record's fault, which saves searching for the bad ones. */
+  losses?: Loss[];
+}
+
+export type Reply = Accepted | Failure;
+
+/** What one request carries. It is encoded once, however often it is sent. */
+export interface Parcel {
+  signal: Signal;
+  /** How many spans, log records or metric points are done with once it is. */
+  items: number;
+  send(abort: AbortSignal): Promise<Reply>;
+  /** Undefined for a single record. */
+  halves(): [Parcel, Parcel] | undefined;
+  toOtlp(): Buffer;
+}
+
+/** Encodes and sends. Retrying, splitting, counting and setting aside are done for it, in `courier.ts`. */
+export interface Destination {
+  /** The signals that it has an address for. */
+  signals: Signal[];
+  /** Called in the order of the log. */
+  pack(payload: Payload): Parcel[];
+  /** Sends a request that any working destination accepts. */
+  probe(signal: Signal, abort: AbortSignal): Promise<Reply>;
+  /** Whether `failure` means that the destination works, but takes no records of this signal at all. */
+  lacks?(signal: Signal, failure: Failure, abort: AbortSignal): Promise<boolean>;
+}

@@ -1,0 +1,67 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cursor } from '../model/log.ts';
+import { groupIntoBatches, type Batch } from './batches.ts';
+
+const READ_BYTES = 2 * 2 ** 20;
+/** With what has been read, this bounds an exporter's memory in an outage. */
+const MAX_BYTES_UNDER_WAY = 12 * 2 ** 20;
+/** The pause after a read that emptied the log, in which small entries gather. An idle exporter sends at once. */
+const GATHER_MS = 20;
+
+/**
+ * Hands a cursor's entries to `ship`, up to `concurrency` batches at once, and commits only behind those that are
+ * finished. `ship` may reject only because its signal aborted.
+ */
+export async function pump(
+  cursor: Cursor,
+  concurrency: number,
+  ship: (batch: Batch, abort: AbortSignal) => Promise<void>,
+): Promise<void> {
+  const abort = AbortSignal.any([cursor.signal]);
+  setMaxListeners(0, abort);
+  /** In rising order, since a Set keeps the order of insertion. */
+  const unfinished = new Set<number>();
+  const underWay = new Set<Promise<void>>();
+  let bytesUnderWay = 0;
+  let readUpTo = 0;
+  let onRoom = (): void => {};
+
+  function start(batch: Batch): void {
+    bytesUnderWay += batch.bytes;
+    const shipping = ship(batch, abort)
+      .then(
+        () => {
+          unfinished.delete(batch.firstOffset);
+          cursor.commit(unfinished.values().next().value ?? readUpTo);
+        },
+        (error: unknown) => {
+          if (!abort.aborted) throw error;
+        },
+      )
+      .finally(() => {
+        underWay.delete(shipping);
+        bytesUnderWay -= batch.bytes;
+        onRoom();
+      });
+    underWay.add(shipping);
+  }
+
+  async function room(): Promise<boolean> {
+    while (underWay.size >= concurrency || bytesUnderWay >= MAX_BYTES_UNDER_WAY) {
+      await new Promise<void>((resolve) => (onRoom = resolve));
+    }
+    return !abort.aborted;
+  }
+
+  while (await room()) {
+    const entries = await cursor.next(READ_BYTES);
+    if (entries.length === 0) continue;
+    const batches = groupIntoBatches(entries);
+    for (const batch of batches) unfinished.add(batch.firstOffset);
+    readUpTo = entries.at(-1)!.offset + 1;
+    for (const batch of batches) if (await room()) start(batch);
+    if (cursor.isCaughtUp()) await sleep(GATHER_MS);
+  }
+  await Promise.all(underWay);
+}

@@ -1,0 +1,67 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { backoffMs } from '../azure/retry.ts';
+import type { Signal } from '../model/log.ts';
+import { logger, warnOccasionally } from '../telemetry/logger.ts';
+import { counter } from '../telemetry/metrics.ts';
+import type { Failure, Loss } from './destination.ts';
+import type { SetAside } from './set-aside.ts';
+
+const delivered = counter('export_delivered', 'Spans, log records and metric points delivered.', [
+  'exporter',
+  'signal',
+]);
+const dropped = counter('export_dropped', 'Spans, log records and metric points not delivered.', [
+  'exporter',
+  'reason',
+]);
+const failures = counter('export_failures', 'Requests of which nothing was accepted.', ['exporter', 'kind']);
+
+/** What became of one exporter's records. Each is counted once, as delivered or as dropped for a reason. */
+export class Tally {
+  lastError: string | null = null;
+  lastDeliveredAt: number | null = null;
+  readonly setAside: SetAside;
+  readonly #exporter: string;
+
+  constructor(exporter: string, setAside: SetAside) {
+    this.#exporter = exporter;
+    this.setAside = setAside;
+  }
+
+  delivered(signal: Signal, items: number): void {
+    delivered.inc({ exporter: this.#exporter, signal }, items);
+    this.lastDeliveredAt = Date.now();
+    if (this.lastError) logger.debug({ exporter: this.#exporter }, 'Delivering again.');
+    this.lastError = null;
+  }
+
+  failed({ kind, problem, fix }: Failure): void {
+    failures.inc({ exporter: this.#exporter, kind });
+    this.lastError = `${problem} ${fix}`;
+    warnOccasionally(`export ${this.#exporter} ${kind}`, { exporter: this.#exporter }, this.lastError);
+  }
+
+  dropped({ reason, items, otlp }: Loss): void {
+    const exporter = this.#exporter;
+    dropped.inc({ exporter, reason }, items);
+    // Leaving a signal out is the user's own choice.
+    if (reason === 'no_endpoint') return;
+    const message = otlp ? `Records were set aside in ${this.setAside.folder}.` : 'Records were not delivered.';
+    warnOccasionally(`export ${exporter} ${reason}`, { exporter, reason, items }, message);
+  }
+
+  /** Waits out a full disk: until the records are in the folder, they must stay in the log. */
+  async lost(signal: Signal, loss: Loss, abort: AbortSignal): Promise<void> {
+    for (let attempt = 0; loss.otlp; attempt++) {
+      try {
+        await this.setAside.keep(signal, loss, loss.otlp);
+        break;
+      } catch (error) {
+        const problem = `Could not write to ${this.setAside.folder} (${(error as NodeJS.ErrnoException).code}).`;
+        this.failed({ kind: 'misconfigured', problem, fix: 'Check the free space and the permissions.' });
+        await sleep(backoffMs(attempt), undefined, { signal: abort });
+      }
+    }
+    this.dropped(loss);
+  }
+}

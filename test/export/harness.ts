@@ -1,0 +1,124 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { onTestFinished } from 'vitest';
+import { exportersSchema } from '../../src/config/sections/exporters.ts';
+import { startExporter } from '../../src/export/exporter.ts';
+import { createTurn } from '../../src/model/turn.ts';
+import { checkedPayload } from '../../src/otlp/payload.ts';
+import { SqliteLog } from '../../src/store/log/sqlite-log.ts';
+import { logger } from '../../src/telemetry/logger.ts';
+import { registry } from '../../src/telemetry/metrics.ts';
+import { tempDir } from '../support/cli.ts';
+import { encodeSpans, newSpanId, newTraceId, readRecords, type Signal } from '../support/otlp.ts';
+import { until } from '../support/server.ts';
+import { startAppInsights, startOtlpSink } from '../support/sinks.ts';
+
+logger.level = 'silent';
+
+export type Kind = 'otlp' | 'app_insights';
+let exporters = 0;
+
+export function configFor(kind: Kind, settings: object) {
+  // Counters are shared by the process, so each exporter has a name of its own.
+  return exportersSchema.parse({ [`${kind}/t${exporters++}`]: settings })[0];
+}
+
+export async function sinkFor(kind: Kind, options = {}) {
+  const sink: any = await (kind === 'otlp' ? startOtlpSink(options) : startAppInsights(options));
+  onTestFinished(() => sink.close());
+  return Object.assign(sink, {
+    settings: kind === 'otlp' ? { endpoint: sink.url } : { connection_string: sink.connectionString },
+    names: (): string[] => (sink.spans ?? sink.rows('dependencies')).map((span: any) => span.name).toSorted(),
+  });
+}
+
+/** One exporter's values of a counter, by its other label. */
+export async function countsOf(exporter: string, name: string) {
+  const { values } = await registry.getSingleMetric(`turnmark_export_${name}_total`)!.get();
+  const own = values.filter(({ labels }) => labels.exporter === exporter);
+  return Object.fromEntries(
+    own.map(({ labels, value }) => [labels.reason ?? labels.signal ?? labels.kind ?? 'all', value]),
+  );
+}
+
+/** A real log on disk, one exporter, and its stand-in destination. */
+export async function startRig(kind: Kind, settings: object | ((sink: any) => object) = {}, sinkOptions = {}) {
+  const sink = await sinkFor(kind, sinkOptions);
+  const dataDir = tempDir();
+  const config = configFor(kind, typeof settings === 'function' ? settings(sink) : { ...sink.settings, ...settings });
+  const open = async (changes = {}) => {
+    const log = new SqliteLog(dataDir, { maxBacklogBytes: 2 ** 30 });
+    return { log, exporter: await startExporter({ ...config, ...changes }, log, { dataDir }) };
+  };
+  const close = async () => {
+    await rig.exporter.stop(0);
+    await rig.log.close();
+  };
+  const folder = join(dataDir, 'set-aside', config.name.replace('/', '-'));
+  const rig = {
+    ...(await open()),
+    sink,
+    config,
+    dataDir,
+    folder,
+    send: (signal: Signal, bytes: Buffer, { gzip = false } = {}) =>
+      rig.log.append(checkedPayload(signal, bytes, gzip ? gzipSync(bytes) : undefined)),
+    sendSpans: (...names: string[]) => rig.send('traces', spansNamed(names)),
+    drained: () => until(() => rig.exporter.status().backlog.oldestAt === null),
+    async restart(changes = {}) {
+      await close();
+      Object.assign(rig, await open(changes));
+    },
+    counts: (name: string) => countsOf(config.name, name),
+    setAside: () =>
+      (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) =>
+        readRecords(name.split('.').at(-2) as Signal, readFileSync(join(folder, name))),
+      ),
+  };
+  onTestFinished(close);
+  return rig;
+}
+
+export const spansNamed = (names: string[], fields = {}) =>
+  encodeSpans(names.map((name) => ({ traceId: newTraceId(), name, ...fields })));
+
+export const numbered = (count: number, prefix = 'span') =>
+  Array.from({ length: count }, (_, index) => `${prefix}-${String(index).padStart(4, '0')}`);
+
+export const sampleTurn = (known = {}) =>
+  createTurn({
+    traceId: newTraceId(),
+    spanId: newSpanId(),
+    startTime: Date.now() - 900,
+    endTime: Date.now() - 100,
+    serviceName: 'ferry-desk',
+    resource: { 'service.name': 'ferry-desk', 'service.version': '2.1.0' },
+    agentName: 'timetable',
+    agentId: 'agent-7',
+    agentVersion: '3',
+    conversationId: 'conv-1',
+    responseId: 'resp-1',
+    model: 'app-model',
+    ...known,
+  });
+
+export const sampleResult = (known = {}): any => ({
+  id: newTraceId(),
+  evalName: 'quality',
+  probability: 0.25,
+  time: Date.now(),
+  criterion: {
+    name: 'relevance',
+    evaluator: 'builtin.relevance',
+    version: '1',
+    fingerprint: 'f',
+    scale: { type: 'ordinal', min: 1, max: 5, direction: 'increase', threshold: 3 },
+    judgeModel: 'judge-model',
+  },
+  outcome: { status: 'scored', score: 4, passed: true, explanation: 'It names the ferry that was asked about.' },
+  ...known,
+});
+
+export const ERRORED = { status: 'errored', cause: 'judge_timeout', detail: 'The judge did not answer in time.' };
+export const ALL_SHAPES: any = { shapes: ['span', 'event', 'trace'], comment: false };
