@@ -1,0 +1,231 @@
+import { LRUCache } from 'lru-cache';
+import type { AssemblyConfig } from '../config/sections/assembly.ts';
+import type { LogRecord, Span } from '../otlp/records.ts';
+import { closeTurns, lateRecords, waitTime, type ClosedTurn, type Force } from './closing.ts';
+import { contentEventName } from './dialects/gen-ai-events.ts';
+import { isEvaluation } from './dialects/index.ts';
+import { DueQueue, RecencyList, type Listed } from './queues.ts';
+import { Trace, type Arrival, type Past } from './trace.ts';
+import { survey, type Wait } from './turns/readiness.ts';
+
+export type { ClosedTurn } from './closing.ts';
+
+export interface AssemblerOptions {
+  limits: AssemblyConfig;
+  /** Asked once when a trace is first seen: the `spanIds` of turns that an earlier process closed. */
+  closedSpans?(traceId: string): ReadonlySet<string> | undefined;
+}
+
+class HeldTrace extends Trace implements Listed<HeldTrace> {
+  list: Listed<HeldTrace>['list'] = undefined;
+  older: HeldTrace | undefined = undefined;
+  newer: HeldTrace | undefined = undefined;
+  /** When to look at it next. A queue entry for any other time is stale. */
+  due = Infinity;
+  /** When the first record that has not been looked at arrived. */
+  unseenSince = Infinity;
+  /** What the assembler's totals hold for it. */
+  countedBytes = 0;
+  countedRecords = 0;
+}
+
+/** How many traces' closed turns are remembered here; `closedSpans` answers for older ones. */
+const REMEMBERED_TRACES = 20_000;
+/** A trace that is never quiet is looked at after this many quiet periods, so that its finished turns can close. */
+const MAX_QUIET_PERIODS = 10;
+/** A trace with more open records than this is looked at again only when an eighth of it is new, or it has gone quiet. */
+const LARGE_TRACE = 128;
+
+const AWAITED: Record<Wait, string> = {
+  quiet: 'is complete, and closes once the trace is quiet',
+  root: 'is waiting for its root span or a parent span',
+  content: 'is waiting for messages that have not arrived',
+  tool: 'is waiting for the answer that follows a tool call',
+  answer: 'is waiting for a final answer',
+};
+
+/** Joins spans and log records into turns. It has no timers and no clock, so a replay gives the same turns. */
+export class Assembler {
+  readonly #options: AssemblerOptions;
+  readonly #limits: AssemblyConfig;
+  readonly #traces = new Map<string, HeldTrace>();
+  /** Traces with no gen_ai record, which are kept only in case one follows. */
+  readonly #plain = new RecencyList<HeldTrace>();
+  readonly #open = new RecencyList<HeldTrace>();
+  readonly #due = new DueQueue<HeldTrace>();
+  readonly #past = new LRUCache<string, Past>({ max: REMEMBERED_TRACES });
+  /** How many open records each offset brought. Offsets rise, so the first key is the oldest. */
+  readonly #openByOffset = new Map<number, number>();
+  /** Turns that a limit closed, until `closeDue` hands them over. */
+  #closed: ClosedTurn[] = [];
+  #bytes = 0;
+  #requests = 0;
+  #now = 0;
+
+  constructor(options: AssemblerOptions) {
+    this.#options = options;
+    this.#limits = options.limits;
+  }
+
+  /** Takes the records of one request. */
+  add({ spans = [], logs = [] }: { spans?: Span[]; logs?: LogRecord[] }, arrival: Arrival): void {
+    const request = ++this.#requests;
+    const touched = new Set<HeldTrace>();
+    let trace: HeldTrace | undefined;
+    let late = 0;
+    const traceOf = (id: string): HeldTrace => {
+      if (trace?.id !== id) touched.add((trace = this.#traces.get(id) ?? this.#start(id)));
+      return trace;
+    };
+    for (const span of spans) {
+      if (span.traceId !== '' && span.spanId !== '' && traceOf(span.traceId).addSpan(span, arrival) === 'late') late++;
+    }
+    for (const log of logs) {
+      const name = contentEventName(log);
+      if (name === undefined || log.traceId === '' || log.spanId === '' || isEvaluation(log)) continue;
+      const event = { name, time: log.time, attributes: log.attributes, body: log.body, request };
+      if (traceOf(log.traceId).addLog(log, event, arrival) === 'late') late++;
+    }
+    if (late > 0) lateRecords.inc(late);
+
+    this.#now = arrival.now;
+    for (const each of touched) this.#noteArrival(each, arrival);
+    this.#keepWithinLimits();
+  }
+
+  closeDue(now: number): ClosedTurn[] {
+    for (let next = this.#nextDue(); next && next.due <= now; next = this.#nextDue()) {
+      this.#due.pop();
+      next.due = Infinity;
+      const notBefore = this.#notBefore(next);
+      if (notBefore > now) this.#schedule(next, notBefore);
+      else this.#examine(next, now);
+    }
+    const expired = now - this.#limits.late_wait;
+    while (this.#plain.oldest && this.#plain.oldest.lastArrival <= expired) this.#forget(this.#plain.oldest);
+    return this.#handOver();
+  }
+
+  closeAll(): ClosedTurn[] {
+    while (this.#open.oldest) this.#examine(this.#open.oldest, this.#now, 'end_of_input');
+    return this.#handOver();
+  }
+
+  /** When `closeDue` may next have a turn to give. */
+  nextDeadline(): number | undefined {
+    return this.#closed.length > 0 ? this.#now : this.#nextDue()?.due;
+  }
+
+  /** Replaying from here rebuilds every open turn. */
+  oldestOpenOffset(): number | undefined {
+    const open = this.#openByOffset.keys().next().value;
+    return this.#closed.reduce((oldest, { firstOffset }) => Math.min(oldest ?? Infinity, firstOffset), open);
+  }
+
+  /** A sentence for `explain`, if the trace is open. */
+  waitingFor(traceId: string): string | undefined {
+    const trace = this.#traces.get(traceId);
+    if (!trace?.open.length) return undefined;
+    const turn = survey(trace).turns.find(({ isLate }) => !isLate);
+    if (!turn) return 'The trace has gen_ai spans, but no model call so far.';
+    const seconds = waitTime(turn.wait, this.#limits) / 1000;
+    return `The turn ${AWAITED[turn.wait]} (at most ${seconds} s after its last record).`;
+  }
+
+  #start(id: string): HeldTrace {
+    let past = this.#past.get(id);
+    const spanIds = past ? undefined : this.#options.closedSpans?.(id);
+    if (spanIds?.size) past = { spanIds: new Set(spanIds), rootedIds: [], turns: [] };
+    const trace = new HeldTrace(id, past);
+    this.#traces.set(id, trace);
+    return trace;
+  }
+
+  #noteArrival(trace: HeldTrace, { offset, now }: Arrival): void {
+    const added = trace.open.length - trace.countedRecords;
+    if (added > 0) this.#openByOffset.set(offset, (this.#openByOffset.get(offset) ?? 0) + added);
+    trace.lastArrival = now;
+    this.#recount(trace);
+    (trace.open.length > 0 ? this.#open : this.#plain).touch(trace);
+
+    const { max_spans_per_trace: maxSpans, quiet, late_wait: lateWait } = this.#limits;
+    if (trace.nodes.size > maxSpans) {
+      trace.prune();
+      this.#recount(trace);
+      // Pruning again for every few spans would take quadratic time.
+      if (trace.nodes.size > 0.9 * maxSpans) return this.#examine(trace, now, 'max_spans_per_trace');
+    }
+    if (trace.open.length === 0) return;
+    trace.unseenSince = Math.min(trace.unseenSince, now);
+    this.#schedule(trace, now + (trace.hasLocalRoot ? quiet : lateWait));
+  }
+
+  #recount(trace: HeldTrace): void {
+    this.#bytes += trace.bytes - trace.countedBytes;
+    trace.countedBytes = trace.bytes;
+    trace.countedRecords = trace.open.length;
+  }
+
+  #keepWithinLimits(): void {
+    const { max_open_traces: maxTraces, max_open_size: maxBytes } = this.#limits;
+    while (this.#traces.size > maxTraces || this.#bytes > maxBytes) {
+      const limit = this.#traces.size > maxTraces ? 'max_open_traces' : 'max_open_size';
+      if (this.#plain.oldest) this.#forget(this.#plain.oldest);
+      else this.#examine(this.#open.oldest!, this.#now, limit);
+    }
+  }
+
+  #schedule(trace: HeldTrace, at: number): void {
+    if (at >= trace.due) return;
+    trace.due = at;
+    this.#due.push(at, trace);
+  }
+
+  #nextDue(): HeldTrace | undefined {
+    for (let entry = this.#due.peek(); entry; entry = this.#due.peek()) {
+      if (entry.item.due === entry.at) return entry.item;
+      this.#due.pop();
+    }
+    return undefined;
+  }
+
+  #notBefore(trace: HeldTrace): number {
+    const { quiet, late_wait: lateWait } = this.#limits;
+    const size = trace.open.length;
+    if (size > LARGE_TRACE && trace.news < size / 8) return trace.lastArrival + lateWait;
+    return Math.min(trace.lastArrival + quiet, trace.unseenSince + MAX_QUIET_PERIODS * quiet);
+  }
+
+  #examine(trace: HeldTrace, now: number, force?: Force): void {
+    const { used, nextDue } = closeTurns(trace, { now, limits: this.#limits, force }, this.#closed);
+    for (const { offset } of used) {
+      const left = this.#openByOffset.get(offset)! - 1;
+      if (left > 0) this.#openByOffset.set(offset, left);
+      else this.#openByOffset.delete(offset);
+    }
+    trace.release(used);
+    trace.news = 0;
+    trace.unseenSince = Infinity;
+    this.#recount(trace);
+    const size = trace.open.length;
+    if (size === 0) this.#forget(trace);
+    // A millisecond for each record keeps a large trace with many deadlines from being looked at for each.
+    else this.#schedule(trace, size > LARGE_TRACE ? Math.max(nextDue, now + size) : nextDue);
+  }
+
+  #forget(trace: HeldTrace): void {
+    this.#traces.delete(trace.id);
+    this.#bytes -= trace.countedBytes;
+    trace.list?.remove(trace);
+    trace.due = Infinity;
+    // A stale queue entry may keep the trace itself for a while.
+    trace.nodes.clear();
+    if (trace.past) this.#past.set(trace.id, trace.past);
+  }
+
+  #handOver(): ClosedTurn[] {
+    const closed = this.#closed;
+    this.#closed = [];
+    return closed;
+  }
+}

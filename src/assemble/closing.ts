@@ -1,0 +1,111 @@
+import type { AssemblyConfig } from '../config/sections/assembly.ts';
+import type { Skip } from '../model/result.ts';
+import type { Turn } from '../model/turn.ts';
+import { counter } from '../telemetry/metrics.ts';
+import type { Content, Past, Trace } from './trace.ts';
+import { buildOperation, buildTurn } from './turns/build.ts';
+import { fingerprint, survey, type OpenTurn, type Wait } from './turns/readiness.ts';
+
+export interface ClosedTurn {
+  turn: Turn;
+  /** Each of its model calls at level `operation`, built on demand. */
+  operations(): Turn[];
+  /** The gen_ai spans that this turn used up, and any parent that it was still waiting for. */
+  spanIds: string[];
+  cause: 'complete' | 'timeout' | 'limit' | 'end_of_input';
+  /** Of its oldest record. */
+  firstOffset: number;
+  /** `now` of its last record. */
+  receivedAt: number;
+}
+
+/** Why every turn of a trace must close at once: the input has ended, or the named limit was reached. */
+export type Force = 'end_of_input' | 'max_open_traces' | 'max_open_size' | 'max_spans_per_trace';
+
+export const lateRecords = counter('late_records', 'Spans and log records that came after their turn had closed.');
+const closedTurns = counter('turns_closed', 'Turns closed, by cause.', ['cause']);
+
+const REMEMBERED_TURNS = 32;
+
+export function waitTime(wait: Wait, limits: AssemblyConfig): number {
+  return wait === 'quiet' ? limits.quiet : wait === 'tool' || wait === 'answer' ? limits.tool_wait : limits.late_wait;
+}
+
+function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefined): ClosedTurn {
+  const { group, resolution, contents, receivedAt, wait } = open;
+  const turn = buildTurn(trace.id, group, resolution);
+  const cause =
+    wait === 'quiet' ? 'complete' : force === undefined ? 'timeout' : force === 'end_of_input' ? force : 'limit';
+  let skip: Skip | undefined;
+  if (cause === 'limit') {
+    skip = { reason: 'too_large', detail: `The turn was still open when assembly.${force} was reached.` };
+  } else if (wait === 'answer' && turn.response && cause === 'timeout') {
+    skip = {
+      reason: 'unfinished',
+      detail: 'Only what looks like a side call arrived: no answer and no root span followed.',
+    };
+  }
+  turn.skip = skip ?? turn.skip;
+
+  const { scope, agent } = resolution.thread.last.place;
+  const spanIds = contents.map(({ node }) => node.id);
+  if (!scope.hasArrived && !scope.content) spanIds.push(scope.id);
+  past.turns.push({
+    question: fingerprint(turn.query),
+    end: turn.endTime,
+    wasAnswered: turn.response !== null,
+    agentId: agent?.node.id,
+  });
+  if (past.turns.length > REMEMBERED_TURNS) past.turns.shift();
+  closedTurns.inc({ cause });
+  return {
+    turn,
+    operations: () =>
+      group.threads
+        .flatMap(({ calls }) => calls.filter(({ content }) => content.kind === 'model'))
+        .map((call) => buildOperation(turn, call))
+        .sort((a, b) => a.startTime - b.startTime),
+    spanIds,
+    cause,
+    firstOffset: contents.reduce((oldest, { offset }) => Math.min(oldest, offset), Infinity),
+    receivedAt,
+  };
+}
+
+/** Closes the turns of a trace that are due. Gives the records that this used up, and when the next turn falls due. */
+export function closeTurns(
+  trace: Trace,
+  options: { now: number; limits: AssemblyConfig; force?: Force },
+  closed: ClosedTurn[],
+): { used: Content[]; nextDue: number } {
+  const { now, limits, force } = options;
+  const { turns, loose, placements } = survey(trace);
+  const used: Content[] = [];
+  let nextDue = Infinity;
+  const isDue = (at: number): boolean => {
+    if (force !== undefined || at <= now) return true;
+    nextDue = Math.min(nextDue, at);
+    return false;
+  };
+
+  for (const open of turns) {
+    if (!isDue(open.receivedAt + waitTime(open.isLate ? 'quiet' : open.wait, limits))) continue;
+    const past = (trace.past ??= { spanIds: new Set(), rootedIds: [], turns: [] });
+    if (open.isLate) lateRecords.inc(open.contents.length);
+    else {
+      closed.push(close(trace, past, open, force));
+      for (const id of closed.at(-1)!.spanIds) past.spanIds.add(id);
+    }
+    for (const content of open.contents) {
+      used.push(content);
+      past.spanIds.add(content.node.id);
+    }
+  }
+  if (used.length > 0) trace.past!.rootedIds = placements.rootedIds();
+  for (const content of loose) {
+    // Documents are fetched, and some tools run, long before a slow answer is complete.
+    const mayBeNeeded = content.kind !== 'detail' && !placements.of(content.node).scope.isLocalRoot;
+    if (isDue(content.receivedAt + (mayBeNeeded ? limits.tool_wait : limits.late_wait))) used.push(content);
+  }
+  return { used, nextDue };
+}

@@ -1,0 +1,145 @@
+import type { Attributes, AttributeValue } from '../../model/attributes.ts';
+import { isObject, type JsonObject } from '../../model/json.ts';
+import type { Message } from '../../model/turn.ts';
+import type { LogRecord } from '../../otlp/records.ts';
+import { toMessage, type Role } from '../messages/messages.ts';
+import { textOf } from '../messages/parts.ts';
+import { nonEmpty, objectIn, structured } from '../messages/values.ts';
+import { cutByLengthLimit, isCutJson, readFreeForm, readMessages, type Reading } from '../reading.ts';
+import { readContent, readSystem, readTool } from './gen-ai.ts';
+
+/** A span event or a log record. */
+export interface ContentEvent {
+  name: string;
+  time: bigint;
+  attributes: Attributes;
+  body?: AttributeValue;
+  /** Which request brought it. Only within one request does position give the order. */
+  request?: number;
+  /** It equals a record of an earlier request: most likely a resend, but maybe the same words said twice. */
+  isRepeat?: boolean;
+}
+
+const MESSAGE_ROLES = new Map<string, Role>([
+  ['gen_ai.system.message', 'system'],
+  ['gen_ai.developer.message', 'system'],
+  ['gen_ai.user.message', 'user'],
+  ['gen_ai.assistant.message', 'assistant'],
+  ['gen_ai.tool.message', 'tool'],
+]);
+const CHOICE = 'gen_ai.choice';
+
+type EventReader = (event: ContentEvent, reading: Reading) => void;
+
+function payloadOf({ attributes, body }: ContentEvent): unknown {
+  return attributes['gen_ai.event.content'] ?? (body === '' ? null : body) ?? attributes;
+}
+
+const readPrompt: EventReader = (event, reading) =>
+  readFreeForm(reading, 'input', event.name, event.attributes['gen_ai.prompt'] ?? payloadOf(event));
+const readCompletion: EventReader = (event, reading) =>
+  readFreeForm(reading, 'output', event.name, event.attributes['gen_ai.completion'] ?? payloadOf(event));
+const readInstructions: EventReader = (event, reading) => readSystem(reading, event.name, payloadOf(event));
+
+function appending(side: 'input' | 'output'): EventReader {
+  return (event, reading) => {
+    const earlier = reading[side];
+    reading[side] = undefined;
+    readMessages(reading, side, event.name, event.attributes[event.name] ?? payloadOf(event));
+    for (const message of reading[side] ?? []) earlier?.push(message);
+    if (earlier) reading[side] = earlier;
+  };
+}
+
+const OTHER_EVENTS = new Map<string, EventReader>([
+  [
+    'gen_ai.client.inference.operation.details',
+    ({ attributes, body }, reading) => readContent(isObject(body) ? { ...body, ...attributes } : attributes, reading),
+  ],
+  ['gen_ai.input.messages', appending('input')],
+  ['gen_ai.output.messages', appending('output')],
+  ['gen_ai.system.instructions', readInstructions],
+  ['gen_ai.system_instructions', readInstructions],
+  ['gen_ai.prompt', readPrompt],
+  ['gen_ai.content.prompt', readPrompt],
+  ['gen_ai.completion', readCompletion],
+  ['gen_ai.content.completion', readCompletion],
+]);
+
+/** The name of a log record that carries messages. Evaluation results and the app's own logs have none. */
+export function contentEventName(log: LogRecord): string | undefined {
+  const name = log.eventName || nonEmpty(log.attributes['event.name']) || '';
+  return name === CHOICE || MESSAGE_ROLES.has(name) || OTHER_EVENTS.has(name) ? name : undefined;
+}
+
+function fieldsOf(event: ContentEvent, reading: Reading): JsonObject {
+  const payload = structured(payloadOf(event));
+  const fields = isObject(payload) ? payload : { content: payload };
+  for (const value of [payload, event.attributes.content, event.attributes.message]) {
+    if (isCutJson(structured(value))) reading.damage ??= cutByLengthLimit(event.name, (value as string).length);
+  }
+  return fields;
+}
+
+function indexOf({ attributes }: ContentEvent): number {
+  return Number(attributes.chat_message_index ?? attributes.CHAT_MESSAGE_INDEX ?? attributes['gen_ai.message.index']);
+}
+
+/** With one question among them, a call's messages have only one order that makes sense. */
+function inSensibleOrder(messages: Message[]): Message[] {
+  if (messages.filter(({ role }) => role === 'user').length !== 1) return messages;
+  const rank = ({ role, parts }: Message): number => {
+    if (role === 'assistant') return parts.some(({ type }) => type === 'tool_call') ? 3 : 1;
+    return role === 'system' ? 0 : role === 'user' ? 2 : 3;
+  };
+  const sorted = messages.toSorted((a, b) => rank(a) - rank(b));
+  const firstCall = sorted.findIndex((message) => message.role === 'assistant' && rank(message) === 3);
+  const firstResult = sorted.findIndex(({ role }) => role === 'tool');
+  if (firstResult >= 0 && firstCall > firstResult) sorted.splice(firstResult, 0, ...sorted.splice(firstCall, 1));
+  return sorted;
+}
+
+function readInput(events: ContentEvent[], reading: Reading): Message[] {
+  const read = (event: ContentEvent): Message => {
+    const fields = fieldsOf(event, reading);
+    return toMessage(isObject(fields.message) ? fields.message : fields, MESSAGE_ROLES.get(event.name)!);
+  };
+  const fresh = events.filter((event) => !event.isRepeat);
+  if (fresh.every((event) => indexOf(event) >= 0)) return fresh.toSorted((a, b) => indexOf(a) - indexOf(b)).map(read);
+  const messages = fresh.toSorted((a, b) => Number(a.time - b.time)).map(read);
+  if (fresh.every(({ request }) => request === fresh[0]!.request)) return messages;
+
+  // A prompt does not end with an answer, so a question that was set aside as a repeat was really asked again.
+  const last = messages.at(-1)!;
+  const askedAgain = events.findLast((event) => event.isRepeat && event.name === 'gen_ai.user.message');
+  const endsInAnswer = last.role === 'assistant' && last.parts.every(({ type }) => type === 'text');
+  return askedAgain && endsInAnswer ? [...messages, read(askedAgain)] : inSensibleOrder(messages);
+}
+
+function readChoice(events: ContentEvent[], reading: Reading): void {
+  const choices = events.map((event) => fieldsOf(event, reading));
+  const choice = choices.findLast(({ index }) => !index) ?? choices[0]!;
+  const fields = isObject(choice.message)
+    ? { tool_calls: choice.tool_calls, ...choice.message }
+    : { ...choice, content: choice.message ?? choice.content };
+  reading.output = [toMessage(fields, 'assistant')];
+  reading.finishReason = choice.finish_reason ?? reading.finishReason;
+}
+
+function hasContent(messages: Message[] | undefined): boolean {
+  return messages?.some(({ parts }) => textOf(parts) !== '' || parts.some(({ type }) => type !== 'text')) ?? false;
+}
+
+/** Fills in what the attributes left open, since some emitters send each message both ways. */
+export function readEvents(events: ContentEvent[], reading: Reading): void {
+  const inputs = events.filter(({ name }) => MESSAGE_ROLES.has(name));
+  const choices = events.filter(({ name, isRepeat }) => name === CHOICE && !isRepeat);
+  if (reading.kind === 'tool') {
+    // Strands gives a tool's arguments as its message, and its result as its choice.
+    const [call, result] = [inputs[0], choices[0]].map((event) => event && objectIn(payloadOf(event)));
+    return readTool(reading, undefined, call?.id, call?.content, result?.message);
+  }
+  for (const event of events) if (!event.isRepeat) OTHER_EVENTS.get(event.name)?.(event, reading);
+  if (inputs.length > 0 && !hasContent(reading.input)) reading.input = readInput(inputs, reading);
+  if (choices.length > 0 && !hasContent(reading.output)) readChoice(choices, reading);
+}

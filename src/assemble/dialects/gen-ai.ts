@@ -1,0 +1,173 @@
+import type { Attributes } from '../../model/attributes.ts';
+import { tryParseJson } from '../../model/json.ts';
+import type { Message } from '../../model/turn.ts';
+import type { Span } from '../../otlp/records.ts';
+import { toDocuments, toExchange, toToolDefinitions } from '../messages/messages.ts';
+import { textOf, toolResult, toolValue, toParts } from '../messages/parts.ts';
+import { indexedList, listIn, nonEmpty, objectIn, structured } from '../messages/values.ts';
+import {
+  cutByCountLimit,
+  cutByLengthLimit,
+  isCutJson,
+  readFreeForm,
+  readMessages,
+  type Dialect,
+  type Kind,
+  type Reading,
+} from '../reading.ts';
+
+// OpenTelemetry's own conventions. Every dialect falls back on these attributes.
+
+const OPERATIONS: Partial<Record<Kind, string>> = {
+  model: `chat generate_content text_completion completion responses chat.completions chat.streaming_completions
+    text.completions text.streaming_completions acompletion create_message process_thread_run submit_tool_outputs`,
+  agent: 'invoke_agent invoke_workflow',
+  chain: 'chain orchestrate_tools',
+  tool: 'execute_tool',
+  retrieval: 'retrieval retrieve',
+};
+const KIND_OF_OPERATION = new Map<unknown, Kind>(
+  Object.entries(OPERATIONS).flatMap(([kind, names]) => names.split(/\s+/).map((name) => [name, kind as Kind])),
+);
+
+const SWITCHES: [scope: RegExp, advice: string][] = [
+  [/traceloop/, 'set TRACELOOP_TRACE_CONTENT=true and leave traceContent on'],
+  [/^@?azure/, 'set AZURE_TRACING_GEN_AI_CONTENT_RECORDING_ENABLED=true'],
+  [/agent_framework/, 'set ENABLE_SENSITIVE_DATA=true'],
+  [/semantic_?kernel/i, 'set SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS_SENSITIVE=true and export logs'],
+  [/Microsoft\.(Extensions|Agents)\.AI/, 'set EnableSensitiveData in UseOpenTelemetry'],
+  [/^microsoft-otel/, "switch on the instrumentor's content recording"],
+  [/pydantic/, 'set include_content=True in InstrumentationSettings'],
+  [/openlit/, 'leave captureMessageContent on in the OpenLIT options'],
+  [/springframework/, 'add an observation filter that copies the prompt and completion to the span'],
+  [/^(ai|gen_ai)$/, 'leave recordInputs and recordOutputs on in the telemetry options'],
+];
+
+export const STANDARD_SWITCH =
+  'set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true (SPAN_ONLY with the latest conventions), and export logs as well as traces';
+
+function kindOf({ attributes, events }: Span): Kind | undefined {
+  const operation = attributes['gen_ai.operation.name'] ?? attributes['llm.request.type'];
+  const known = KIND_OF_OPERATION.get(operation);
+  if (known) return known;
+  const hasMessages =
+    (attributes['gen_ai.input.messages'] ?? attributes['gen_ai.output.messages'] ?? attributes['gen_ai.completion']) !==
+      undefined || attributes['gen_ai.completion.0.role'] !== undefined;
+  if (operation !== undefined)
+    return hasMessages && !/embed|rerank|agent/.test(nonEmpty(operation) ?? '') ? 'chain' : 'detail';
+  if (attributes['gen_ai.tool.name'] !== undefined && !hasMessages) return 'tool';
+  if (hasMessages) return 'model';
+  const model = attributes['gen_ai.request.model'];
+  if (model !== undefined) return /embed/i.test(nonEmpty(model) ?? '') ? 'detail' : 'model';
+  return events.some(({ name }) => name === 'gen_ai.choice') ? 'model' : undefined;
+}
+
+export const genAi: Dialect = {
+  kindOf,
+  read() {},
+  captureSwitch: ({ scope }) => SWITCHES.find(([pattern]) => pattern.test(scope.name))?.[1] ?? STANDARD_SWITCH,
+};
+
+export function readSystem(reading: Reading, key: string, value: unknown): void {
+  if (value == null || reading.system !== undefined) return;
+  const parsed = typeof value === 'string' && value[0] === '"' ? (tryParseJson(value) ?? value) : structured(value);
+  if (isCutJson(parsed)) reading.damage ??= cutByLengthLimit(key, parsed.length);
+  else if (!Array.isArray(parsed)) reading.system = nonEmpty(textOf(toParts(parsed)));
+  else {
+    const parts = toParts(parsed);
+    const found = parts.length > 0 ? parts : toExchange(parsed, 'user').messages.flatMap((message) => message.parts);
+    reading.system = nonEmpty(textOf(found));
+  }
+}
+
+/** Traceloop writes a Responses API input, history and all, as the text of one user message. */
+function unfoldInput(input: Message[]): Message[] {
+  const last = input.at(-1)!;
+  const text = last.role === 'user' ? textOf(last.parts) : '';
+  if (!text.startsWith('[{') || input.some((message) => message !== last && message.role !== 'system')) return input;
+  const items = listIn(text).map(objectIn);
+  if (!items.every((item) => item.role ?? item.type)) return input;
+  const { messages } = toExchange(items, 'user');
+  return messages.some(({ role }) => role === 'user' || role === 'tool') ? [...input.slice(0, -1), ...messages] : input;
+}
+
+/** The attributes that may stand on a span or on its `operation.details` event. */
+export function readContent(attributes: Attributes, reading: Reading): void {
+  readSystem(reading, 'gen_ai.system_instructions', attributes['gen_ai.system_instructions']);
+  const read = reading.kind === 'model' ? readMessages : readFreeForm;
+  if (!reading.input) {
+    read(reading, 'input', 'gen_ai.input.messages', attributes['gen_ai.input.messages']);
+    reading.input &&= unfoldInput(reading.input);
+  }
+  if (!reading.output) read(reading, 'output', 'gen_ai.output.messages', attributes['gen_ai.output.messages']);
+  const tools = attributes['gen_ai.tool.definitions'] ?? attributes['gen_ai.request.tools'];
+  if (tools) reading.toolDefinitions ??= toToolDefinitions(tools);
+  reading.finishReason ??= attributes['gen_ai.response.finish_reasons'] ?? attributes['gen_ai.response.finish_reason'];
+  reading.responseId = nonEmpty(attributes['gen_ai.response.id']) ?? reading.responseId;
+  reading.model ??= nonEmpty(attributes['gen_ai.response.model'] ?? attributes['gen_ai.request.model']);
+  reading.conversationId ??= conversationIdIn(attributes);
+}
+
+export function conversationIdIn(attributes: Attributes): string | undefined {
+  return nonEmpty(
+    attributes['gen_ai.conversation.id'] ??
+      attributes['gen_ai.thread.id'] ??
+      attributes['session.id'] ??
+      attributes['microsoft.session.id'],
+  );
+}
+
+/** `gen_ai.prompt` and `gen_ai.completion`, whole or numbered, from before the conventions had messages. */
+export function readPromptAndCompletion(span: Span, reading: Reading): void {
+  const { attributes } = span;
+  for (const [side, key] of [
+    ['input', 'gen_ai.prompt'],
+    ['output', 'gen_ai.completion'],
+  ] as const) {
+    if (reading[side]) continue;
+    readFreeForm(reading, side, key, attributes[key]);
+    const messages = indexedList(attributes, key).map((item) => {
+      const fields = objectIn(item);
+      const isNull = fields.content === 'null' && fields.role !== 'user';
+      return { role: '', ...fields, content: isNull ? null : fields.content };
+    });
+    if (messages.length === 0) continue;
+    readMessages(reading, side, key, side === 'output' ? messages.slice(0, 1) : messages);
+    reading.toolDefinitions ??= toToolDefinitions(indexedList(attributes, 'llm.request.functions'));
+    if (span.droppedAttributes > 0) reading.damage ??= cutByCountLimit(span);
+  }
+}
+
+export function readTool(reading: Reading, name: unknown, id: unknown, args: unknown, result: unknown): void {
+  const tool = (reading.tool ??= { id: null, name: '', arguments: null, result: null, failed: false });
+  tool.name ||= nonEmpty(name) ?? '';
+  tool.id ??= nonEmpty(id) ?? null;
+  tool.arguments ??= toolValue(args);
+  tool.result ??= toolResult(result);
+}
+
+export function readStandardAttributes(span: Span, reading: Reading): void {
+  const { attributes } = span;
+  reading.agentName = nonEmpty(attributes['gen_ai.agent.name']) ?? reading.agentName;
+  reading.agentId ??= nonEmpty(attributes['gen_ai.agent.id']);
+  reading.agentVersion ??= nonEmpty(attributes['gen_ai.agent.version']);
+  reading.conversationId = nonEmpty(attributes['gen_ai.conversation.id']) ?? reading.conversationId;
+  reading.conversationId ??= conversationIdIn(attributes);
+  if (reading.kind === 'tool') {
+    readTool(
+      reading,
+      attributes['gen_ai.tool.name'],
+      attributes['gen_ai.tool.call.id'],
+      attributes['gen_ai.tool.call.arguments'] ?? attributes['gen_ai.tool.arguments'] ?? attributes['gen_ai.tool.args'],
+      attributes['gen_ai.tool.call.result'] ?? attributes['gen_ai.tool.result'],
+    );
+    reading.failed ||= attributes['gen_ai.tool.status'] === 'error';
+  } else if (reading.kind === 'retrieval') {
+    reading.documents ??= toDocuments(attributes['gen_ai.retrieval.documents']);
+    readFreeForm(reading, 'input', 'gen_ai.retrieval.query.text', attributes['gen_ai.retrieval.query.text']);
+  } else if (reading.kind !== 'detail') {
+    readContent(attributes, reading);
+    readSystem(reading, 'system_prompt', attributes.system_prompt);
+    reading.agentName ??= nonEmpty(attributes['gen_ai.workflow.name']);
+  }
+}

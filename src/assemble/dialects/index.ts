@@ -1,0 +1,54 @@
+import { RESULT_ID, SELF_TELEMETRY, type Attributes } from '../../model/attributes.ts';
+import { StatusCode, type Span } from '../../otlp/records.ts';
+import type { Dialect, Kind, Reading } from '../reading.ts';
+import { readEvents, type ContentEvent } from './gen-ai-events.ts';
+import { genAi, readPromptAndCompletion, readStandardAttributes } from './gen-ai.ts';
+import { googleAdk } from './google-adk.ts';
+import { langfuse } from './langfuse.ts';
+import { mastra } from './mastra.ts';
+import { openInference } from './openinference.ts';
+import { vercel } from './vercel.ts';
+
+/** The first that knows a span reads it. Most vendors add some standard attributes, so `genAi` comes last. */
+const DIALECTS: Dialect[] = [mastra, openInference, vercel, googleAdk, langfuse, genAi];
+
+export interface Claim {
+  span: Span;
+  dialect: Dialect;
+  kind: Kind;
+}
+
+/** The one guard against scoring an evaluator's own output, ours or another tool's. */
+export function isEvaluation({ attributes, resource }: { attributes: Attributes; resource: Attributes }): boolean {
+  return (attributes[RESULT_ID] ?? resource[SELF_TELEMETRY] ?? attributes['gen_ai.evaluation.name']) !== undefined;
+}
+
+export function claim(span: Span): Claim | undefined {
+  for (const dialect of DIALECTS) {
+    const kind = dialect.kindOf(span);
+    if (kind)
+      return isEvaluation(span) || span.name.startsWith('gen_ai.evaluation') ? undefined : { span, dialect, kind };
+  }
+  return undefined;
+}
+
+export function hasFailed(span: Span): boolean {
+  return span.statusCode === StatusCode.ERROR || (span.statusCode !== StatusCode.OK && !!span.attributes['error.type']);
+}
+
+/** Messages that are logged under a span of no dialect, or one that never comes, are still a model call. */
+export function read(claimed: Claim | undefined, logs: ContentEvent[] | undefined): Reading {
+  const reading: Reading = { kind: claimed?.kind ?? 'model', failed: false };
+  if (claimed) {
+    const { span, dialect } = claimed;
+    reading.failed = hasFailed(span);
+    dialect.read(span, reading);
+    readStandardAttributes(span, reading);
+    if (span.events.length > 0 && reading.kind !== 'detail') readEvents(span.events, reading);
+  }
+  if (logs && reading.kind !== 'detail') readEvents(logs, reading);
+  if (claimed && reading.kind === 'model' && !(reading.input && reading.output)) {
+    readPromptAndCompletion(claimed.span, reading);
+  }
+  return reading;
+}

@@ -1,0 +1,88 @@
+import type { Span } from '../../otlp/records.ts';
+import { toDocuments, toToolDefinitions } from '../messages/messages.ts';
+import { textOf } from '../messages/parts.ts';
+import { indexedList, nonEmpty, objectIn, structured } from '../messages/values.ts';
+import {
+  cutByCountLimit,
+  cutByLengthLimit,
+  isCutJson,
+  readFreeForm,
+  readMessages,
+  type Dialect,
+  type Kind,
+  type Reading,
+  type Side,
+} from '../reading.ts';
+import { readTool } from './gen-ai.ts';
+
+const KINDS = new Map<unknown, Kind>([
+  ['LLM', 'model'],
+  ['AGENT', 'agent'],
+  ['CHAIN', 'chain'],
+  ['TOOL', 'tool'],
+  ['RETRIEVER', 'retrieval'],
+  ['RERANKER', 'retrieval'],
+]);
+
+function readSide(span: Span, reading: Reading, side: Side): void {
+  const { attributes } = span;
+  const key = `llm.${side}_messages`;
+  const rawKey = `${side}.value`;
+  const raw = attributes[rawKey];
+  const listed = indexedList(attributes, key).map((item) => ({ role: '', ...objectIn(objectIn(item).message) }));
+  // With an attribute for each message, a long history overflows the SDK's limit, and the raw body is then the only whole copy.
+  if (span.droppedAttributes > 0 || listed.length === 0) {
+    readFreeForm(reading, side, rawKey, raw);
+    if (span.droppedAttributes > 0 && !reading[side]) reading.damage ??= cutByCountLimit(span);
+    return;
+  }
+  readMessages(reading, side, key, listed);
+  const body = side === 'output' || nonEmpty(raw)?.at(-1) !== '}' ? structured(raw) : undefined;
+  if (isCutJson(body)) {
+    // The limit that cut the raw body has also cut any text of the same length.
+    const isCut = reading[side]?.some(({ parts }) => textOf(parts).length === body.length);
+    if (isCut) reading.damage ??= cutByLengthLimit(key, body.length);
+  } else if (side === 'output') {
+    const reply: Reading = { kind: 'model', failed: false };
+    readMessages(reply, side, rawKey, body);
+    reading.responseId = reply.responseId;
+    reading.finishReason ??= reply.finishReason;
+  }
+}
+
+function read(span: Span, reading: Reading): void {
+  const { attributes } = span;
+  const input = attributes['input.value'];
+  const output = attributes['output.value'];
+  reading.isSide = /^(GUARDRAIL|EVALUATOR)$/.test(nonEmpty(attributes['openinference.span.kind']) ?? '');
+  if (reading.kind === 'tool') {
+    const id = attributes['tool_call.id'] ?? attributes['tool.id'];
+    return readTool(reading, attributes['tool.name'] ?? span.name, id, input, output);
+  }
+  if (reading.kind === 'detail') return;
+  const metadata = objectIn(attributes.metadata);
+  reading.agentName = nonEmpty(attributes['agent.name'] ?? metadata.lc_agent_name);
+  reading.conversationId = nonEmpty(attributes['session.id'] ?? metadata.thread_id);
+  if (reading.kind === 'model') {
+    reading.model = nonEmpty(attributes['llm.model_name']);
+    reading.finishReason = attributes['llm.finish_reason'];
+    const tools = indexedList(attributes, 'llm.tools').map((item) => objectIn(objectIn(item).tool).json_schema);
+    if (tools.length > 0) reading.toolDefinitions = toToolDefinitions(tools);
+    readSide(span, reading, 'input');
+    readSide(span, reading, 'output');
+    return;
+  }
+  readFreeForm(reading, 'input', 'input.value', input);
+  if (reading.kind === 'retrieval') reading.documents = toDocuments(indexedList(attributes, 'retrieval.documents'));
+  else readFreeForm(reading, 'output', 'output.value', output);
+  if (reading.kind === 'agent') reading.agentName ??= span.name;
+}
+
+export const openInference: Dialect = {
+  kindOf({ attributes }) {
+    const kind = attributes['openinference.span.kind'];
+    return kind === undefined ? undefined : (KINDS.get(kind) ?? 'detail');
+  },
+  read,
+  captureSwitch: () => 'unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and their like in traceConfig',
+};

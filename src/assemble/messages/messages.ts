@@ -1,0 +1,171 @@
+import { isObject, type JsonObject } from '../../model/json.ts';
+import type { Message, Part, ToolDefinition } from '../../model/turn.ts';
+import { isPart, textOf, toolResult, toParts, toToolCall } from './parts.ts';
+import { isHidden, isTooDeep, listIn, MAX_NESTING, nonEmpty, objectIn, structured } from './values.ts';
+
+export type Role = Message['role'];
+
+/** What a request or a reply holds. Only the first of several choices is read. */
+export interface Exchange {
+  messages: Message[];
+  finishReason?: unknown;
+  responseId?: string;
+  tools?: unknown;
+}
+
+const ROLE_NAMES: Record<Role, string> = {
+  system: 'system developer systemmessage',
+  user: 'user human humanmessage',
+  assistant: 'assistant model ai agent bot chatbot aimessage aimessagechunk',
+  tool: 'tool function toolmessage functionmessage ipython',
+};
+const ROLES = new Map<string, Role>(
+  Object.entries(ROLE_NAMES).flatMap(([role, names]) => names.split(' ').map((name) => [name, role as Role])),
+);
+
+function roleNamed(name: unknown): Role | undefined {
+  if (typeof name !== 'string') return undefined;
+  // Python writes an enum as `MessageRole.USER`.
+  return ROLES.get(name) ?? ROLES.get(name.slice(name.lastIndexOf('.') + 1).toLowerCase());
+}
+
+function contentOf(fields: JsonObject, role: Role): Part[] {
+  const content = fields.parts ?? fields.contents ?? fields.blocks ?? fields.content ?? fields.text;
+  if (role !== 'tool') return toParts(content ?? fields.refusal ?? objectIn(fields.audio).transcript);
+  const parts = toParts(content);
+  if (parts.some((part) => part.type !== 'text' && part.type !== 'media')) return parts;
+  const id = nonEmpty(fields.tool_call_id ?? fields.toolCallId ?? fields.id) ?? null;
+  return [{ type: 'tool_result', id, result: toolResult(textOf(parts) || (fields.parts ? null : content)) }];
+}
+
+export function toMessage(fields: JsonObject, fallback: Role): Message {
+  const role = roleNamed(fields.role) ?? fallback;
+  let parts = contentOf(fields, role);
+  const listed = fields.tool_calls ?? fields.toolCalls ?? fields.function_call;
+  if (role === 'assistant' && listed != null && !parts.some((part) => part.type === 'tool_call')) {
+    parts = parts.concat((isObject(listed) ? [listed] : listIn(listed)).map(toToolCall));
+  }
+  const onlyResults = parts.length > 0 && parts.every((part) => part.type === 'tool_result');
+  return { role: onlyResults ? 'tool' : role, parts };
+}
+
+function addMessage(into: Exchange, fields: JsonObject, role: Role): void {
+  if (isHidden(fields.content)) return;
+  into.finishReason = fields.finish_reason ?? fields.stop_reason ?? fields.finishReason ?? into.finishReason;
+  into.messages.push(toMessage(fields, role));
+}
+
+/** A request or reply body, or a framework's state, that has its messages somewhere inside. */
+function addEnvelope(into: Exchange, body: JsonObject, role: Role, depth: number): void {
+  const config = objectIn(body.config);
+  const choices = body.choices ?? body.candidates ?? body.generations;
+  const inner = Array.isArray(choices)
+    ? choices.flat()[0]
+    : (body.messages ?? body.contents ?? body.message ?? (role === 'user' ? (body.input ?? body.prompt) : body.output));
+  const isReply = role !== 'user';
+  const before = into.messages.length;
+
+  const system = isReply
+    ? undefined
+    : (body.system ??
+      body.instructions ??
+      body.systemInstruction ??
+      body.system_instruction ??
+      config.systemInstruction ??
+      config.system_instruction);
+  if (system != null) into.messages.push({ role: 'system', parts: toParts(system) });
+
+  if (typeof inner === 'string') {
+    // In a reply this would be a field of the app's own JSON answer.
+    if (!isReply) addMessage(into, { content: inner }, role);
+  } else if (Array.isArray(choices) && isObject(inner) && typeof inner.text === 'string' && !inner.message) {
+    addMessage(into, inner, role);
+  } else add(into, inner ?? (isObject(body.content) ? body.content : undefined), role, depth + 1);
+
+  if (into.messages.length === before) return;
+  into.tools ??= body.tools ?? config.tools ?? objectIn(body.toolConfig).tools;
+  into.responseId = nonEmpty(body.id ?? body.responseId ?? body.response_id) ?? into.responseId;
+  into.finishReason ??=
+    body.finish_reason ?? body.finishReason ?? body.stopReason ?? objectIn(body.incomplete_details).reason;
+}
+
+function add(into: Exchange, value: unknown, role: Role, depth: number): void {
+  if (depth > MAX_NESTING) return;
+  if (Array.isArray(value)) {
+    // LangChain's shorthand for a message.
+    const named = value.length === 2 ? roleNamed(value[0]) : undefined;
+    if (named) return addMessage(into, { content: value[1] }, named);
+    if (value.length > 0 && value.every((item) => isPart(item) && !('call_id' in item || 'callId' in item))) {
+      return addMessage(into, { parts: value }, role);
+    }
+    for (const item of value) add(into, typeof item === 'string' ? structured(item) : item, role, depth + 1);
+    return;
+  }
+  if (!isObject(value)) return;
+  if (typeof value.role === 'string' && !isObject(value.message)) {
+    if (value.type === 'message' && value.stop_reason !== undefined) into.responseId = nonEmpty(value.id);
+    return addMessage(into, value, role);
+  }
+
+  // LangChain names the role by class or by `type`, and keeps the fields under `kwargs` or `data`.
+  const fields = objectIn(value.kwargs ?? value.data ?? value);
+  const named = roleNamed(Array.isArray(value.id) ? value.id.at(-1) : value.type);
+  if (named && fields.content !== undefined) {
+    if (named === 'assistant') {
+      const metadata = objectIn(fields.response_metadata);
+      const id = nonEmpty(metadata.id ?? fields.id);
+      // LangChain makes up an id of this form where the provider gave none.
+      into.responseId = id && !/^(lc_)?run-/.test(id) ? id : undefined;
+      into.finishReason = metadata.finish_reason ?? metadata.stop_reason;
+    }
+    return addMessage(into, fields, named);
+  }
+  // The Responses API lists calls, results and reasoning beside the messages.
+  if (value.type !== undefined && isPart(value)) {
+    const parts = toParts([value]);
+    const author = parts[0]?.type === 'tool_call' ? 'assistant' : parts[0]?.type === 'tool_result' ? 'tool' : role;
+    if (parts.length > 0) into.messages.push({ role: author, parts });
+    return;
+  }
+  addEnvelope(into, value.lc === undefined ? value : fields, role, depth);
+}
+
+/** Finds the messages in a parsed value of any common shape. `role` is for content that names none. */
+export function toExchange(value: unknown, role: 'user' | 'assistant'): Exchange {
+  const exchange: Exchange = { messages: [] };
+  add(exchange, value, role, 0);
+  return exchange;
+}
+
+/** A tool that is listed by name alone has no definition. */
+export function toToolDefinitions(value: unknown): ToolDefinition[] {
+  return listIn(value)
+    .map(objectIn)
+    .flatMap((tool) => {
+      const declared = tool.functionDeclarations ?? tool.function_declarations;
+      return declared ? listIn(declared).map(objectIn) : [objectIn(tool.function ?? tool.toolSpec ?? tool)];
+    })
+    .flatMap((tool) => {
+      const name = nonEmpty(tool.name);
+      const description = nonEmpty(tool.description) ?? null;
+      const schema = structured(
+        tool.parameters ??
+          tool.inputSchema ??
+          tool.input_schema ??
+          tool.parametersJsonSchema ??
+          tool.parameters_json_schema ??
+          tool.arguments,
+      );
+      if (name === undefined || (schema == null && description === null) || isTooDeep(schema)) return [];
+      return [{ name, description, parameters: objectIn(schema).json ?? schema ?? null }];
+    });
+}
+
+export function toDocuments(value: unknown): string[] {
+  return listIn(objectIn(value).documents ?? value).flatMap((item) => {
+    const outer = objectIn(item);
+    const fields = objectIn(outer.document ?? outer.kwargs ?? outer.node ?? outer);
+    const content = fields.content ?? fields.page_content ?? fields.pageContent ?? fields.text;
+    return nonEmpty(typeof item === 'string' && content === undefined ? item : textOf(toParts(content))) ?? [];
+  });
+}

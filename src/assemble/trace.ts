@@ -1,0 +1,207 @@
+import type { Attributes } from '../model/attributes.ts';
+import { REMOTE_PARENT_FLAG, SpanKind, toMilliseconds, type LogRecord, type Span } from '../otlp/records.ts';
+import type { ContentEvent } from './dialects/gen-ai-events.ts';
+import { claim, read, type Claim } from './dialects/index.ts';
+import { asText } from './messages/values.ts';
+import type { Reading } from './reading.ts';
+
+export interface Arrival {
+  offset: number;
+  now: number;
+}
+
+/** A span's place in its trace. One exists as soon as any record names the span. */
+export class SpanNode {
+  readonly id: string;
+  parent: SpanNode | undefined = undefined;
+  hasArrived = false;
+  isLocalRoot = false;
+  name = '';
+  /** Kept for spans of no dialect only once something waits on them, since only ancestors matter to a turn. */
+  attributes: Attributes | undefined = undefined;
+  /** Held until the turn closes. Most spans never have any. */
+  content: Content | undefined = undefined;
+  /** How many records with content had arrived below it when it came. */
+  weight = 0;
+
+  constructor(id: string) {
+    this.id = id;
+  }
+}
+
+/** The gen_ai records of one span. */
+export class Content {
+  readonly node: SpanNode;
+  readonly offset: number;
+  readonly resource: Attributes;
+  claim: Claim | undefined = undefined;
+  logs: ContentEvent[] | undefined = undefined;
+  /** Milliseconds by the app's clock. */
+  start = Infinity;
+  end = 0;
+  receivedAt = 0;
+  size = 0;
+  #reading: Reading | undefined = undefined;
+  #seenLogs: Map<string, number | undefined> | undefined = undefined;
+
+  constructor(node: SpanNode, offset: number, resource: Attributes) {
+    this.node = node;
+    this.offset = offset;
+    this.resource = resource;
+  }
+
+  /** Messages are parsed on first use, so a wrapper that no turn asks about costs nothing. */
+  get reading(): Reading {
+    return (this.#reading ??= read(this.claim, this.logs));
+  }
+
+  get kind(): Reading['kind'] {
+    return this.claim?.kind ?? 'model';
+  }
+
+  setSpan(claimed: Claim): void {
+    this.claim = claimed;
+    this.start = toMilliseconds(claimed.span.startTime);
+    this.end = toMilliseconds(claimed.span.endTime);
+    this.#reading = undefined;
+  }
+
+  /** False for a record that an earlier request has already brought. */
+  addLog(event: ContentEvent): boolean {
+    const logs = (this.logs ??= []);
+    if (logs.length > 0 && logs[0]!.request !== event.request) {
+      this.#seenLogs ??= new Map(logs.map((log) => [identityOf(log), log.request]));
+      const identity = identityOf(event);
+      if (!this.#seenLogs.has(identity)) this.#seenLogs.set(identity, event.request);
+      event.isRepeat = this.#seenLogs.get(identity) !== event.request;
+    }
+    if (event.isRepeat && event.name !== 'gen_ai.user.message') return false;
+    if (event.isRepeat && logs.at(-1)!.isRepeat) logs.pop();
+    logs.push(event);
+    this.#reading = undefined;
+    if (!this.claim) {
+      this.start = Math.min(this.start, toMilliseconds(event.time));
+      this.end = Math.max(this.end, toMilliseconds(event.time));
+    }
+    return !event.isRepeat;
+  }
+}
+
+function identityOf({ name, time, body, attributes }: ContentEvent): string {
+  return `${time} ${name} ${asText(body)} ${asText(attributes)}`;
+}
+
+/** What is remembered of a trace's closed turns, so that nothing of them is scored again. */
+export interface Past {
+  /** Their spans, and the parents that they were still waiting for. */
+  spanIds: Set<string>;
+  /** Spans known to reach a local root, for work that goes on after its request has ended. */
+  rootedIds: string[];
+  turns: { question: number; end: number; wasAnswered: boolean; agentId: string | undefined }[];
+}
+
+/** Roughly what a `SpanNode`, its id and its map entry take. */
+const NODE_BYTES = 200;
+const TRACE_BYTES = 400;
+
+export type Outcome = 'kept' | 'repeated' | 'late';
+
+/** The records of one trace that are not yet part of a closed turn. Adding one takes constant time. */
+export class Trace {
+  readonly id: string;
+  nodes: Map<string, SpanNode> = new Map();
+  /** In order of arrival. */
+  open: Content[] = [];
+  past: Past | undefined;
+  hasLocalRoot = false;
+  lastArrival = 0;
+  /** A measure of what has changed since the trace was last examined. */
+  news = 0;
+  #contentBytes = 0;
+
+  constructor(id: string, past: Past | undefined) {
+    this.id = id;
+    this.past = past;
+    for (const spanId of past?.rootedIds ?? []) {
+      const node = this.#node(spanId);
+      node.hasArrived = node.isLocalRoot = this.hasLocalRoot = true;
+    }
+  }
+
+  get bytes(): number {
+    return TRACE_BYTES + this.nodes.size * NODE_BYTES + this.#contentBytes;
+  }
+
+  addSpan(span: Span, arrival: Arrival): Outcome {
+    const node = this.#node(span.spanId);
+    const isClosed = this.past?.spanIds.has(span.spanId) ?? false;
+    if (node.hasArrived) return isClosed ? 'late' : 'repeated';
+    node.hasArrived = true;
+    node.name = span.name;
+    node.isLocalRoot =
+      span.parentSpanId === '' ||
+      (span.flags & REMOTE_PARENT_FLAG) !== 0 ||
+      span.kind === SpanKind.SERVER ||
+      span.kind === SpanKind.CONSUMER;
+    this.hasLocalRoot ||= node.isLocalRoot;
+    if (span.parentSpanId !== '') node.parent = this.#node(span.parentSpanId);
+
+    const claimed = claim(span);
+    if (isClosed) {
+      // A wrapper that comes after its turn has closed repeats that turn, and so do the wrappers above it.
+      if (node.parent && !node.isLocalRoot) this.past!.spanIds.add(node.parent.id);
+    } else if (claimed) {
+      this.#hold(node, span, arrival).setSpan(claimed);
+    }
+    if (!node.content?.claim && (node.weight > 0 || node.isLocalRoot)) node.attributes = span.attributes;
+    if (node.parent) node.parent.weight += node.weight;
+    if (node.isLocalRoot || node.parent!.hasArrived) this.news += node.weight;
+    return isClosed && claimed ? 'late' : 'kept';
+  }
+
+  addLog(log: LogRecord, event: ContentEvent, arrival: Arrival): Outcome {
+    if (this.past?.spanIds.has(log.spanId) && !this.nodes.get(log.spanId)?.content) return 'late';
+    const node = this.#node(log.spanId);
+    if (node.content?.addLog(event) === false) return 'repeated';
+    const content = this.#hold(node, log, arrival);
+    if (!content.logs) content.addLog(event);
+    return 'kept';
+  }
+
+  release(contents: Content[]): void {
+    for (const content of contents) {
+      content.node.content = undefined;
+      this.#contentBytes -= content.size;
+    }
+    this.open = this.open.filter((content) => content.node.content === content);
+  }
+
+  /** Forgets the spans that no open record descends from. */
+  prune(): void {
+    const needed = new Map<string, SpanNode>();
+    for (const content of this.open) {
+      let node: SpanNode | undefined = content.node;
+      for (; node && !needed.has(node.id); node = node.parent) needed.set(node.id, node);
+    }
+    this.nodes = needed;
+  }
+
+  #node(id: string): SpanNode {
+    let node = this.nodes.get(id);
+    if (!node) this.nodes.set(id, (node = new SpanNode(id)));
+    return node;
+  }
+
+  #hold(node: SpanNode, record: Span | LogRecord, { offset, now }: Arrival): Content {
+    if (!node.content) {
+      node.content = new Content(node, offset, record.resource);
+      node.weight++;
+      this.open.push(node.content);
+    }
+    node.content.receivedAt = now;
+    node.content.size += record.size;
+    this.#contentBytes += record.size;
+    this.news++;
+    return node.content;
+  }
+}

@@ -1,0 +1,154 @@
+import type { Message, Part, Turn } from '../../model/turn.ts';
+import { textOf } from '../messages/parts.ts';
+import type { Reading } from '../reading.ts';
+import type { Content } from '../trace.ts';
+import type { Placement, Placements } from './placement.ts';
+
+/** One request to a model, however many spans reported it. An agent span with no such call below it stands for one. */
+export interface Call {
+  content: Content;
+  /** Every span that reported it. */
+  contents: Content[];
+  place: Placement;
+  reading: Reading;
+  system: string | null;
+  /** The prompt without its system messages. */
+  messages: Message[];
+  /** The last user message that has text: its position in `messages`, or -1, and its text. */
+  queryAt: number;
+  query: string | null;
+  /** The text that the output ends with. Null where it ends in a tool call or was not captured. */
+  answer: string | null;
+  finishReason: Turn['finishReason'];
+  wantsTools: boolean;
+}
+
+const FINISH_REASONS: [RegExp, Turn['finishReason']][] = [
+  [/^\W*(\w+\.)?(tool|function)/i, 'tool_calls'],
+  [/^\W*(\w+\.)?(length|max_?(output_?)?tokens|model_context)/i, 'length'],
+  [/^\W*(\w+\.)?(content.?filter|safety|recitation|blocklist|prohibited|spii|guardrail|refusal)/i, 'content_filter'],
+  [/^\W*(\w+\.)?(stop|end.?turn|complete)/i, 'stop'],
+];
+
+function toFinishReason(value: unknown): Turn['finishReason'] {
+  const first: unknown = Array.isArray(value) ? value[0] : value;
+  if (first === 'stop') return first;
+  return typeof first === 'string' ? (FINISH_REASONS.find(([pattern]) => pattern.test(first))?.[1] ?? null) : null;
+}
+
+export function isToolPart({ type }: Part): boolean {
+  return type === 'tool_call' || type === 'tool_result';
+}
+
+export function lastQueryAt(messages: Message[]): number {
+  for (let at = messages.length - 1; at >= 0; at--) {
+    const { role, parts } = messages[at]!;
+    if (role !== 'user') continue;
+    if (textOf(parts) !== '') return at;
+    // A picture or a recording sent after an answer is a new request, which the text before it does not describe.
+    const before = messages[at - 1];
+    if (parts.some(({ type }) => type === 'media') && before?.role === 'assistant' && !before.parts.some(isToolPart))
+      break;
+  }
+  return -1;
+}
+
+/** The text that follows all tool traffic in the last message; null where the output does not end in text. */
+export function finalText(output: Message[] | undefined): string | null {
+  const last = output?.at(-1);
+  if (last?.role !== 'assistant') return null;
+  const toolAt = last.parts.findLastIndex(isToolPart);
+  if (last.parts[toolAt]?.type === 'tool_call') return null;
+  const text = textOf(toolAt < 0 ? last.parts : last.parts.slice(toolAt + 1));
+  return text === '' && last.parts.some(({ type }) => type !== 'text') ? null : text;
+}
+
+/** Several assistant messages from one call are its choices when n > 1, or else the items of one reply. */
+function firstChoice(reading: Reading): Message[] | undefined {
+  const { output } = reading;
+  if (!output || output.length < 2 || reading.kind !== 'model') return output;
+  if (output.some(({ role }) => role !== 'assistant')) return output;
+  const parts = output.flatMap((message) => message.parts);
+  if (parts.some(isToolPart)) return [{ role: 'assistant', parts }];
+  return [output.find((message) => textOf(message.parts) !== '') ?? output[0]!];
+}
+
+export function toCall(contents: Content[], place: Placement, source: Reading = contents[0]!.reading): Call {
+  const output = firstChoice(source);
+  const reading = output === source.output ? source : { ...source, output };
+  const messages: Message[] = [];
+  let system = '';
+  for (const message of reading.input ?? []) {
+    if (message.role !== 'system') messages.push(message);
+    else {
+      const text = textOf(message.parts);
+      if (text !== '' && text !== system) system = system === '' ? text : `${system}\n${text}`;
+    }
+  }
+  if (reading.system && !system.includes(reading.system)) {
+    system = reading.system.includes(system) ? reading.system : `${reading.system}\n${system}`;
+  }
+  const queryAt = lastQueryAt(messages);
+  const finishReason = toFinishReason(reading.finishReason);
+  const text = finalText(output);
+  const endsInCall = output?.at(-1)?.parts.findLast(isToolPart)?.type === 'tool_call';
+  const wantsTools = endsInCall || (finishReason === 'tool_calls' && (!text || output!.length === 1));
+  // Where capture is off, some emitters send empty text on both sides.
+  const isUncaptured = text === '' && queryAt < 0;
+  return {
+    content: contents[0]!,
+    contents,
+    place,
+    reading,
+    system: system || null,
+    messages,
+    queryAt,
+    query: queryAt < 0 ? null : textOf(messages[queryAt]!.parts),
+    answer: wantsTools || isUncaptured || reading.failed ? null : text,
+    finishReason,
+    wantsTools: wantsTools && !reading.failed,
+  };
+}
+
+/** One call from the spans of several instrumentations. The first is believed, and the others fill its gaps. */
+export function mergeReports(contents: Content[], place: Placement): Call {
+  const merged: Reading = { ...contents[0]!.reading };
+  const hasText = (side: 'input' | 'output', reading: Reading): boolean =>
+    reading[side]?.some(({ parts }) => parts.some((part) => part.type !== 'text' || part.text !== '')) ?? false;
+  for (const { reading } of contents.slice(1).toReversed()) {
+    if (reading.failed && !merged.failed) continue;
+    for (const side of ['input', 'output'] as const) {
+      if (!hasText(side, merged) && hasText(side, reading)) merged[side] = reading[side];
+    }
+    for (const key of Object.keys(reading) as (keyof Reading)[]) {
+      if (key !== 'damage') (merged as Record<keyof Reading, unknown>)[key] ??= reading[key];
+    }
+    if (!merged.input || !merged.output) merged.damage ??= reading.damage;
+  }
+  return toCall(contents, place, merged);
+}
+
+/** The model calls among `contents`, in the order in which they started. */
+export function callsIn(contents: Content[], placements: Placements): Call[] {
+  const models = contents.filter(({ kind }) => kind === 'model').sort((a, b) => a.start - b.start || a.end - b.end);
+  const inner = new Map<Content, Content[]>();
+  const outermost = models.filter((content) => {
+    const { parent } = content.node;
+    const outer = parent && placements.of(content.node).scope !== content.node && placements.of(parent).model;
+    if (!outer || outer === content) return true;
+    if (!inner.get(outer)?.push(content)) inner.set(outer, [content]);
+    return false;
+  });
+  const calls: Call[] = [];
+  for (const content of outermost) {
+    const place = placements.of(content.node);
+    const reports = [content];
+    for (const report of reports) for (const below of inner.get(report) ?? []) reports.push(below);
+    const succeeded = inner.get(content)?.filter(({ reading }) => !reading.failed) ?? [];
+    // A span around several calls that all succeeded is a tool loop, and not another report of one call.
+    if (succeeded.length > 1 && succeeded.every(({ reading }) => reading.output)) {
+      for (const each of succeeded) calls.push(toCall([each], place));
+    } else calls.push(reports.length === 1 ? toCall(reports, place) : mergeReports(reports, place));
+  }
+  return calls;
+}

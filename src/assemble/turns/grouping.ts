@@ -1,0 +1,184 @@
+import type { Content } from '../trace.ts';
+import { callsIn, toCall, type Call } from './call.ts';
+import type { Placements } from './placement.ts';
+import { labelledQuestion, passedOn, quotes, SIDE, sideScore } from './side-calls.ts';
+import { followsAnswer, LOOK_BACK, mayShareRequest, threadsOf, type Thread } from './threads.ts';
+
+/** The calls and other spans of one turn. */
+export interface Group {
+  /** In the order in which they started. */
+  threads: Thread[];
+  /** Agent, chain, tool, retrieval and detail spans. */
+  others: Content[];
+}
+
+function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): void {
+  if (!map.get(key)?.push(item)) map.set(key, [item]);
+}
+
+/** The span that makes one turn of everything below it: an agent, or a chain that was given a question. */
+function frameOf({ place }: Call): Content | undefined {
+  const { wrapper, agent } = place;
+  if (!wrapper || wrapper === agent) return agent;
+  return wrapper.reading.input && wrapper.reading.output ? wrapper : agent;
+}
+
+/** Joins the threads that share a frame, directly or through a hand-off. */
+function byFrame(threads: Thread[]): Thread[][] {
+  const units: Thread[][] = [];
+  const unitOf = new Map<Content, Thread[]>();
+  for (const thread of threads) {
+    const frames = thread.calls.map(frameOf).filter((frame) => frame !== undefined);
+    let unit = frames.map((frame) => unitOf.get(frame)).find((known) => known !== undefined);
+    if (!unit) units.push((unit = []));
+    unit.push(thread);
+    for (const frame of frames) if (!unitOf.has(frame)) unitOf.set(frame, unit);
+  }
+  return units;
+}
+
+function recent(threads: Thread[]): Thread[] {
+  return threads.length > LOOK_BACK ? [threads[0]!, ...threads.slice(-LOOK_BACK)] : threads;
+}
+
+export function isAllSide(threads: Thread[]): boolean {
+  return threads.every((thread) => sideScore(thread) >= SIDE);
+}
+
+function sharesText(earlier: Thread, call: Call): boolean {
+  const asked = earlier.first.query;
+  return (
+    quotes(call, asked) ||
+    quotes(earlier.first, call.query) ||
+    passedOn(earlier.last).some((text) => quotes(call, text)) ||
+    quotes(call, labelledQuestion(asked))
+  );
+}
+
+/** Whether a thread with no frame in common with `turn` is nonetheless work on the same request. */
+function belongsTo(turn: Thread[], thread: Thread): boolean {
+  const call = thread.first;
+  const earlier = recent(turn);
+  if (!earlier.some(({ last }) => mayShareRequest(last, call))) return false;
+  if (call.place.tool && earlier.some(({ first }) => first.content.start <= call.content.start && !first.place.tool))
+    return true;
+
+  // The same instructions with a new question are the next request, or one in parallel.
+  const peer = earlier.findLast(({ first }) => first.system === call.system);
+  if (peer && (call.system !== null || call.query === null || peer.first.query === call.query)) {
+    return peer.first !== turn[0]!.first && isDuringToolCall(turn[0]!, call);
+  }
+  const mains = earlier.filter((each) => sideScore(each) < SIDE);
+  if (mains.some(({ last }) => followsAnswer(call, last.answer))) {
+    // A title or a check may be given the whole conversation, followed by its own instruction.
+    return sideScore(thread) >= SIDE && !/\?\s*$/.test(call.query!) && !peer;
+  }
+  if (earlier.some((each) => sharesText(each, call) || (!peer && isDuringToolCall(each, call)))) return true;
+  // A check may be given the answer as the last message of a conversation.
+  if (
+    earlier.some(({ last }) => last.answer && followsAnswer({ ...call, queryAt: call.messages.length }, last.answer))
+  ) {
+    return call.query === null || call.messages.at(-1)!.role === 'assistant';
+  }
+  return mains.length === 0 && call.place.scope === earlier.at(-1)!.last.place.scope;
+}
+
+/** Whether `call` ran while `thread` was waiting for a tool, as a sub-agent's calls do. */
+function isDuringToolCall(thread: Thread, call: Call): boolean {
+  const { start } = call.content;
+  if (!thread.first.wantsTools || start < thread.first.content.start) return false;
+  if (call.content.end <= thread.last.content.start + 1) return true;
+  // An agent span that has ended has no tool still running.
+  if (!thread.last.wantsTools || (thread.last.place.agent && thread.last.place.agent.end < start)) return false;
+  return call.messages.every(({ role }) => role !== 'assistant') || call.queryAt === 0;
+}
+
+function joinRelated(units: Thread[][]): Thread[][] {
+  const turns: Thread[][] = [];
+  for (const unit of units) {
+    // An earlier turn is a candidate only while it overlaps in time, as parallel requests do.
+    const turn = turns
+      .slice(-LOOK_BACK)
+      .findLast(
+        (candidate, at, all) =>
+          (at === all.length - 1 || candidate.at(-1)!.last.content.end > all[at + 1]![0]!.first.content.start) &&
+          belongsTo(candidate, unit[0]!),
+      );
+    if (turn) for (const thread of unit) turn.push(thread);
+    else turns.push(unit);
+  }
+  // A side call that quotes nothing, and that no answer followed, goes with the answer before it.
+  return turns.filter((turn, at) => {
+    const previous = turns[at - 1];
+    const { first } = turn[0]!;
+    if (at < turns.length - 1 || !previous || !first.place.scope.isLocalRoot) return true;
+    if (previous.some((thread) => thread.first.system === first.system)) return true;
+    if (first.place.scope !== previous[0]!.first.place.scope || !isAllSide(turn)) return true;
+    for (const thread of turn) previous.push(thread);
+    return false;
+  });
+}
+
+/** Agent spans with no model call below them, as when the model is hosted elsewhere, stand for their own calls. */
+function bareAgents(contents: Content[], calls: Call[], placements: Placements): Call[] {
+  const withCalls = new Set(calls.map(({ place }) => place.agent));
+  return contents
+    .filter((content) => content.kind === 'agent' && !withCalls.has(content))
+    .map((content) => toCall([content], placements.of(content.node)))
+    .filter(({ content, place }) => place.agent === content);
+}
+
+/** Gives each span that is not a call to the turn that it shares a wrapper with, or else is nearest to in time. */
+function share(others: Content[], groups: Group[], placements: Placements): Content[] {
+  if (groups.length === 0) return others;
+  const near = new Map<unknown, { group: Group; start: number }[]>();
+  const starts = groups
+    .flatMap((group) =>
+      group.threads.flatMap(({ calls }) => calls.map((call) => ({ group, call, start: call.content.start }))),
+    )
+    .sort((a, b) => a.start - b.start);
+  for (const entry of starts) {
+    const { agent, wrapper, scope } = entry.call.place;
+    for (const key of new Set([entry.call.content.node.parent, agent, wrapper, scope]))
+      if (key) append(near, key, entry);
+  }
+  return others.filter((content) => {
+    const { agent, wrapper, scope } = placements.of(content.node);
+    const entries =
+      near.get(agent) ??
+      near.get(content.node) ??
+      near.get(content.node.parent) ??
+      near.get(wrapper) ??
+      near.get(scope) ??
+      (scope.isLocalRoot ? [] : starts);
+    if (entries.length === 0) return true;
+    let [low, high] = [0, entries.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (entries[middle]!.start <= content.start) low = middle + 1;
+      else high = middle;
+    }
+    // A tool runs after the call that asked for it; documents are fetched before the call that reads them.
+    const entry = content.kind === 'tool' ? (entries[low - 1] ?? entries[0]) : (entries[low] ?? entries.at(-1));
+    entry!.group.others.push(content);
+    return false;
+  });
+}
+
+/** Sorts a trace's open records into turns. `loose` are those that belong to none so far. */
+export function groupTurns(contents: Content[], placements: Placements): { groups: Group[]; loose: Content[] } {
+  let calls = callsIn(contents, placements);
+  if (contents.some(({ kind }) => kind === 'agent')) {
+    calls = calls.concat(bareAgents(contents, calls, placements)).sort((a, b) => a.content.start - b.content.start);
+  }
+  const threads = threadsOf(calls);
+  const turns = threads.length < 2 ? threads.map((thread) => [thread]) : joinRelated(byFrame(threads));
+  const groups = turns.map((turn): Group => ({
+    threads: turn.sort((a, b) => a.first.content.start - b.first.content.start),
+    others: [],
+  }));
+  if (calls.length === contents.length) return { groups, loose: [] };
+  const used = new Set(calls.flatMap((call) => call.contents));
+  const others = contents.filter((content) => !used.has(content)).sort((a, b) => a.start - b.start);
+  return { groups, loose: share(others, groups, placements) };
+}

@@ -1,0 +1,97 @@
+import { isObject } from '../../model/json.ts';
+import { asText, structured } from '../messages/values.ts';
+import type { Call } from './call.ts';
+import { lineage } from './placement.ts';
+import type { Thread } from './threads.ts';
+
+// No convention marks a router, guardrail, rewrite or title call. These signs only choose among calls of one request,
+// and the output of an enclosing agent span overrules them.
+
+const SIDE_NAME =
+  /guard_?rail|moderat|router|(?:^|[^a-z])(?:route|routing|intent|title|guard|grade[r_]|judge)(?:[^a-z]|$)|classif|rewrit|rephras|condense|contextuali[sz]e|gen\w{0,6}title|title_?gen/i;
+
+const SIDE_TASK = new RegExp(
+  [
+    String.raw`\b(classify|categori[sz]e|rewrite|rephrase|reformulate|condense|moderate)\b`,
+    String.raw`\byou(?: are|'re) (?:an?|the) (?:[\w-]+ ){0,3}(router|classifier|guardrail|moderator|grader|judge|rewriter|filter)\b`,
+    String.raw`\broute (the|this|each|a|user)\b`,
+    String.raw`\b(standalone|stand-alone|self-contained) (question|query)\b`,
+    String.raw`\b(generate|write|create|produce|suggest|give|make|into)\b[^.\n]{0,40}\b(title|headline|search quer(y|ies)|follow-up questions)\b`,
+    String.raw`(^|[.\n] ?)title (this|the)\b`,
+    String.raw`\b(check|decide|determine|assess|judge|detect|verify)\b[^.\n]{0,20}\b(whether|if|which|intent)\b`,
+    String.raw`\b(safe or unsafe|yes or no|pass or fail|allow or block)\b`,
+  ].join('|'),
+  'i',
+);
+
+/** A task is stated at the start of a prompt; further down, the same words are rules for answering. */
+const TASK_LENGTH = 200;
+const MIN_QUOTE_LENGTH = 8;
+const QUOTED_PREFIX = 200;
+
+/** The score from which a thread counts as a side call when there is nothing to compare it with. */
+export const SIDE = 2;
+
+/** What the call produced, be it text or the arguments of a tool that stands for a structured reply. */
+export function productOf(call: Call): string {
+  if (call.answer !== null) return call.answer.trim();
+  const part = call.reading.output?.at(-1)?.parts.findLast(({ type }) => type === 'tool_call');
+  return part?.type === 'tool_call' ? asText(part.arguments) : '';
+}
+
+/** Whether `text` is, or stands within, the call's question or instructions. */
+export function quotes(call: Call, text: string | null): boolean {
+  if (!text) return false;
+  if (call.query === text) return true;
+  if (text.length < MIN_QUOTE_LENGTH) return false;
+  // A title or a check is often given only the start of a long text.
+  const start = text.slice(0, text.length > 2 * QUOTED_PREFIX ? QUOTED_PREFIX : undefined);
+  return (call.query?.includes(start) ?? false) || (call.system?.includes(start) ?? false);
+}
+
+/** The texts that a later call may have been given: the product itself, or the fields of a JSON one. */
+export function passedOn(call: Call): string[] {
+  const product = productOf(call);
+  const fields = structured(product);
+  if (typeof fields === 'string') return [product.replace(/^"(.*)"$/s, '$1')];
+  const texts = Object.values(fields as object)
+    .flat()
+    .filter((value) => typeof value === 'string');
+  return [product, ...texts.slice(0, 4)];
+}
+
+const LABELLED = /(?:^|\n|\. )[\w -]{0,20}\b(?:question|query|message|input|request|user|human)"?: *\n?([^\n]+)/gi;
+
+/** The user's words in a prompt template, where a label such as "Question:" sets them apart. */
+export function labelledQuestion(prompt: string | null): string | null {
+  let found: string | null = null;
+  for (const match of prompt?.slice(-4000).matchAll(LABELLED) ?? []) found = match[1]!.trim();
+  return found;
+}
+
+function isVerdict(text: string): boolean {
+  if (text === '' || text.length > 300) return false;
+  const fields = structured(text);
+  if (!isObject(fields)) return text.length <= 24 && /^[\w"'-]+( [\w"'-]+)?$/.test(text);
+  const values = Object.values(fields);
+  return values.some((value) => typeof value === 'boolean') || values.every((value) => asText(value).length <= 24);
+}
+
+/** How much a thread looks like a side call by itself. */
+export function sideScore(thread: Thread): number {
+  if (thread.sideScore !== undefined) return thread.sideScore;
+  const { first, last } = thread;
+  let score = 0;
+  for (const { content, name, isLocalRoot } of lineage(last.content.node)) {
+    if (content?.kind === 'detail' && content.reading.isSide) score = 2 * SIDE;
+    // A root's name describes the whole request.
+    else if (!isLocalRoot && name.length < 100 && SIDE_NAME.test(name)) score = Math.max(score, SIDE);
+    if (isLocalRoot) break;
+  }
+  if (SIDE_NAME.test(last.reading.agentName ?? '')) score = Math.max(score, SIDE);
+  if (SIDE_TASK.test((last.system ?? first.query ?? '').slice(0, TASK_LENGTH))) score += SIDE;
+  if (last.answer !== null && isVerdict(last.answer.trim())) score += 1.5;
+  // Side calls do not run tools.
+  if (thread.calls.length > 1 && thread.calls.some(({ wantsTools }) => wantsTools)) score -= SIDE;
+  return (thread.sideScore = score);
+}

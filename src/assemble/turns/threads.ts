@@ -1,0 +1,111 @@
+import { textOf } from '../messages/parts.ts';
+import type { Content } from '../trace.ts';
+import { mergeReports, type Call } from './call.ts';
+
+/** Calls whose histories continue each other toward one answer: a tool loop, with its retries and hand-offs. */
+export interface Thread {
+  calls: Call[];
+  first: Call;
+  last: Call;
+  /** How much it looks like a side call; see `side-calls.ts`. */
+  sideScore?: number;
+}
+
+/** How many of the latest candidates are compared with a new call, which keeps the work per call constant. */
+export const LOOK_BACK = 8;
+
+/** Two calls that ask the same thing at the same point of a conversation. */
+function askAlike(a: Call, b: Call): boolean {
+  return a.query === b.query && (a.queryAt === b.queryAt || a.system !== b.system);
+}
+
+function hasSteps(call: Call): boolean {
+  return call.messages.length > call.queryAt + 1;
+}
+
+/** Whether they could be parts of one request. A span that has not arrived may turn out to be anywhere. */
+export function mayShareRequest(a: Call, b: Call): boolean {
+  return a.place.top === b.place.top || !a.place.scope.isLocalRoot || !b.place.scope.isLocalRoot;
+}
+
+/** The same call as seen by two instrumentations, neither of which is the other's parent. */
+function isSecondReport(known: Call, call: Call): boolean {
+  const { responseId } = call.reading;
+  const scopeName = (content: Content): string | undefined => content.claim?.span.scope.name;
+  if (call.content.start > known.content.end || scopeName(known.content) === scopeName(call.content)) return false;
+  if (responseId !== undefined && responseId === known.reading.responseId) return true;
+  return askAlike(known, call) && known.system === call.system && known.answer === call.answer;
+}
+
+function answersCallOf(previous: Call, call: Call): boolean | undefined {
+  const ids = new Set<string | null>();
+  for (const { parts } of previous.reading.output ?? []) {
+    for (const part of parts) if (part.type === 'tool_call' && part.id) ids.add(part.id);
+  }
+  const results = call.messages
+    .slice(call.queryAt + 1)
+    .flatMap(({ parts }) => parts.filter((part) => part.type === 'tool_result'));
+  return ids.size > 0 && results.some(({ id }) => id) ? results.some(({ id }) => ids.has(id)) : undefined;
+}
+
+function continues(thread: Thread, call: Call): boolean {
+  const { last } = thread;
+  if (last.place.tool !== call.place.tool && last.place.scope === call.place.scope) return false;
+  const isUnsettled = last.wantsTools || last.reading.failed;
+  if (call.query === null || last.query === null) {
+    // With history kept by the server, or not captured, there is only the order to go by.
+    if (last.place.agent !== call.place.agent && answersCallOf(last, call) !== true) return false;
+    if (call.query !== null) return isUnsettled && last.reading.output === undefined;
+    return isUnsettled || (last.query !== null && last.reading.output === undefined && call.messages.length === 0);
+  }
+  if (!askAlike(last, call)) return false;
+  if (hasSteps(call)) return isUnsettled || !last.answer || call.messages.length > last.messages.length;
+  // The same request again is a retry only if the first came to nothing.
+  const cameToNothing = last.reading.failed || last.answer === '' || last.finishReason === 'length';
+  return cameToNothing && call.content.start >= last.content.end - 1;
+}
+
+/** Whether `call` is the conversation's next request: its history holds `answer`, and a new question follows. */
+export function followsAnswer(call: Call, answer: string | null): boolean {
+  if (!answer) return false;
+  for (let at = call.queryAt - 1; at >= Math.max(0, call.queryAt - LOOK_BACK); at--) {
+    const { role, parts } = call.messages[at]!;
+    if (role === 'assistant' && textOf(parts).trim() === answer.trim()) return true;
+  }
+  return false;
+}
+
+export function threadsOf(calls: Call[]): Thread[] {
+  const threads: Thread[] = [];
+  // Parallel requests interleave, so a thread is found by its question as well as by being recent.
+  const byQuery = calls.length > LOOK_BACK ? new Map<string | null, Thread[]>() : undefined;
+  for (const call of calls) {
+    const pool = (call.query !== null && byQuery?.get(call.query)) || threads;
+    const candidates = pool.slice(-LOOK_BACK).filter(({ last }) => mayShareRequest(last, call));
+
+    const reported = candidates.findLast(({ last }) => isSecondReport(last, call));
+    if (reported) {
+      reported.last = mergeReports([...reported.last.contents, ...call.contents], reported.last.place);
+      reported.calls[reported.calls.length - 1] = reported.last;
+      reported.first = reported.calls[0]!;
+      continue;
+    }
+    const open = candidates.filter((candidate) => continues(candidate, call));
+    const thread =
+      open.length < 2
+        ? open[0]
+        : (open.findLast(({ last }) => answersCallOf(last, call)) ??
+          open.findLast(({ last }) => last.system === call.system) ??
+          open.findLast(({ last }) => last.wantsTools) ??
+          open.at(-1));
+    if (thread) {
+      thread.calls.push(call);
+      thread.last = call;
+    } else {
+      const started = { calls: [call], first: call, last: call };
+      threads.push(started);
+      if (byQuery && !byQuery.get(call.query)?.push(started)) byQuery.set(call.query, [started]);
+    }
+  }
+  return threads;
+}

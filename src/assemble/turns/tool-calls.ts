@@ -1,0 +1,112 @@
+import { canonicalJson } from '../../model/json.ts';
+import type { Message, Part, ToolCall } from '../../model/turn.ts';
+import type { Content } from '../trace.ts';
+import type { Call } from './call.ts';
+
+function callsOf(messages: Message[]): ToolCall[] {
+  const calls: ToolCall[] = [];
+  for (const { parts } of messages) {
+    for (const part of parts) {
+      if (part.type !== 'tool_call') continue;
+      calls.push({ id: part.id, name: part.name, arguments: part.arguments, result: null, failed: false });
+    }
+  }
+  return calls;
+}
+
+const IDENTITIES: ((call: ToolCall) => string | null)[] = [
+  ({ id }) => id,
+  (call) => `${call.name} ${canonicalJson(call.arguments)}`,
+  ({ name }) => name,
+];
+
+/**
+ * Pairs each of `reports` with one of `known`: by id, else by name and arguments, else by name in order. Ids are often
+ * missing or differ between a span and the messages. Gives back the reports that matched nothing.
+ */
+function pair(known: ToolCall[], reports: ToolCall[], identities: typeof IDENTITIES): ToolCall[] {
+  const free = new Set(known);
+  let unmatched = reports;
+  for (const identityOf of identities) {
+    if (unmatched.length === 0 || free.size === 0) break;
+    const waiting = Map.groupBy([...free].toReversed(), identityOf);
+    waiting.delete(null);
+    unmatched = unmatched.filter((report) => {
+      const call = waiting.get(identityOf(report))?.pop();
+      if (!call) return true;
+      free.delete(call);
+      call.id ??= report.id;
+      call.arguments ??= report.arguments;
+      call.failed ||= report.failed;
+      // The model may have been given a result in a language's own notation, where the span has JSON.
+      const isBetter = typeof call.result === 'string' && typeof report.result === 'object';
+      call.result = isBetter ? (report.result ?? call.result) : (call.result ?? report.result);
+      return false;
+    });
+  }
+  return unmatched;
+}
+
+function addResults(calls: ToolCall[], messages: Message[]): void {
+  const byId = Map.groupBy(calls.toReversed(), ({ id }) => id);
+  const answered = new Set<ToolCall>();
+  const unnamed: unknown[] = [];
+  for (const { parts } of messages) {
+    for (const part of parts) {
+      if (part.type !== 'tool_result') continue;
+      const call = part.id === null ? undefined : byId.get(part.id)?.pop();
+      if (call) {
+        call.result ??= part.result;
+        answered.add(call);
+      } else unnamed.push(part.result);
+    }
+  }
+  calls.filter((call) => !answered.has(call)).forEach((call, at) => (call.result ??= unnamed[at] ?? null));
+}
+
+/** The tool calls of one thread. `steps` is its last prompt from the question on, which repeats the earlier outputs. */
+export function toolCallsOf(thread: Call[], steps: Message[]): ToolCall[] {
+  const last = thread.at(-1)!;
+  const earlier = thread.slice(0, -1);
+  const requested = callsOf(earlier.flatMap(({ reading }) => reading.output ?? []));
+  const repeated = callsOf(steps);
+  let calls = repeated;
+  if (requested.length > 0 && pair(repeated, requested, IDENTITIES).length > 0) {
+    calls = [...requested, ...pair(requested, repeated, IDENTITIES)];
+  }
+  calls = calls.concat(callsOf(last.reading.output ?? []));
+  if (calls.length === 0) return calls;
+  // Where the server keeps the history, each prompt holds only the newest results.
+  const partial = earlier.flatMap(({ query, messages }) => (query === null && last.query === null ? messages : []));
+  addResults(calls, [...partial, ...steps, ...(last.reading.output ?? [])]);
+  return calls;
+}
+
+/** Completes `calls` from the tools' own spans, and adds the calls that only a span shows. */
+export function withToolSpans(calls: ToolCall[], spans: Content[]): ToolCall[] {
+  const reports = spans.flatMap(({ reading: { tool, failed }, node }) => {
+    const outer = node.parent?.content;
+    const isSecondReport = outer?.kind === 'tool' && outer.reading.tool?.name === tool?.name;
+    return tool?.name && !isSecondReport ? [{ ...tool, failed }] : [];
+  });
+  return reports.length === 0 ? calls : calls.concat(pair(calls, reports, IDENTITIES));
+}
+
+/** The steps as the model was shown them where they are whole, and else rebuilt from the calls. */
+export function stepsOf(shown: Message[], calls: ToolCall[]): Message[] {
+  const count = (type: Part['type']): number =>
+    shown.reduce((sum, { parts }) => sum + parts.filter((part) => part.type === type).length, 0);
+  const said = (keep: (part: Part) => boolean): Message[] =>
+    shown.map(({ role, parts }) => ({ role, parts: parts.filter(keep) })).filter(({ parts }) => parts.length > 0);
+  const answered = calls.filter(({ result }) => result !== null).length;
+  if (count('tool_call') === calls.length && count('tool_result') >= answered) {
+    return said((part) => part.type !== 'text' || part.text !== '');
+  }
+  return [
+    ...said((part) => part.type === 'text' && part.text !== ''),
+    ...calls.flatMap(({ id, name, arguments: args, result }): Message[] => [
+      { role: 'assistant', parts: [{ type: 'tool_call', id, name, arguments: args }] },
+      ...(result === null ? [] : [{ role: 'tool', parts: [{ type: 'tool_result', id, result }] } satisfies Message]),
+    ]),
+  ];
+}
