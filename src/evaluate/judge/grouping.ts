@@ -23,8 +23,8 @@ export interface Call<Member extends Asked> {
 }
 
 /**
- * The reference answer would tell any other judge what is true, and the response would sway a judge of what came
- * before it. So questions share a call only where they agree on seeing these two.
+ * The reference answer would tell any other judge what is true, and what the agent did would sway a judge of what it
+ * was given. So questions share a call only where they agree on seeing these two.
  */
 function sight({ sees }: Question): string {
   return `${sees.includes('reference')} ${sees.includes('response') || sees.includes('steps')}`;
