@@ -1,4 +1,5 @@
 import { isObject } from '../model/json.ts';
+import { rowMessage } from '../model/row-messages.ts';
 import { textMessage, transcriptOf, type Turn } from '../model/turn.ts';
 
 export interface Template {
@@ -17,12 +18,15 @@ const TURN_FIELDS = new Map<string, (turn: Turn) => unknown>([
   ['context', (turn) => unlessEmpty(turn.context)],
   ['tool_calls', (turn) => unlessEmpty(turn.toolCalls)],
   ['tool_definitions', (turn) => unlessEmpty(turn.toolDefinitions)],
-  ['messages', (turn) => [...(turn.system ? [textMessage('system', turn.system)] : []), ...transcriptOf(turn)]],
+  [
+    'messages',
+    (turn) => [...(turn.system ? [textMessage('system', turn.system)] : []), ...transcriptOf(turn)].flatMap(rowMessage),
+  ],
   ['Input', (turn) => turn.query],
   ['System', (turn) => turn.system],
   ['Output', (turn) => turn.response],
   ['output_text', (turn) => turn.response],
-  ['output_items', (turn) => transcriptOf({ ...turn, history: [], query: null })],
+  ['output_items', (turn) => transcriptOf({ ...turn, history: [], query: null }).flatMap(rowMessage)],
 ]);
 
 /** The fields that any turn can have, whatever its source. */

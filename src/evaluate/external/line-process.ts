@@ -1,0 +1,98 @@
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
+
+export interface Program {
+  command: string[];
+  directory: string;
+}
+
+/** `problem` completes a sentence that starts with the evaluator's name. */
+export type Exchange =
+  | { reply: JsonObject }
+  | { failure: 'timeout' | 'exit' | 'protocol'; problem: string; stderr: string };
+
+const MAX_OUTPUT = 4 * 2 ** 20;
+const KEPT_STDERR = 2000;
+
+const running = new Set<LineProcess>();
+process.on('exit', () => running.forEach((child) => child.kill()));
+
+/** A child process that answers one JSON line at a time. After any failure it is dead. */
+export class LineProcess {
+  readonly #child: ChildProcessWithoutNullStreams;
+  #settle: ((exchange: Exchange) => void) | undefined;
+  #id = 0;
+  #partialLine = '';
+  #stderr = '';
+  #outputLength = 0;
+
+  constructor({ command: [program, ...args], directory }: Program) {
+    this.#child = spawn(program!, args, {
+      cwd: directory,
+      env: { ...process.env, PYTHONUNBUFFERED: '1', PYTHONUTF8: '1' },
+      // A group of its own, so that a launcher such as `uv run` is killed together with what it started.
+      detached: process.platform !== 'win32',
+    });
+    running.add(this);
+    const { stdin, stdout, stderr } = this.#child;
+    stdout.setEncoding('utf8').on('data', (text: string) => this.#count(text) && this.#read(text));
+    stderr.setEncoding('utf8').on('data', (text: string) => {
+      if (this.#count(text)) this.#stderr = (this.#stderr + text).slice(-KEPT_STDERR);
+    });
+    // A broken pipe means an exit, which `close` reports.
+    stdin.on('error', () => {});
+    this.#child.on('error', (error) => this.#fail('exit', `could not be started (${error.message})`));
+    this.#child.on('close', (code, signal) => {
+      this.#read('\n');
+      this.#fail('exit', `ended with ${signal ?? `exit code ${code}`} before it answered`);
+    });
+    // Only a request's timer keeps Turnmark alive.
+    for (const handle of [this.#child, stdin, stdout, stderr]) (handle as Socket).unref();
+  }
+
+  get isAlive(): boolean {
+    return running.has(this);
+  }
+
+  async ask(request: JsonObject, timeoutMs: number): Promise<Exchange> {
+    const line = `${JSON.stringify({ id: ++this.#id, ...request })}\n`;
+    const { promise, resolve } = Promise.withResolvers<Exchange>();
+    this.#settle = resolve;
+    this.#outputLength = 0;
+    const timer = setTimeout(() => this.#fail('timeout', `did not answer within ${timeoutMs / 1000} s`), timeoutMs);
+    this.#child.stdin.write(line);
+    return promise.finally(() => clearTimeout(timer));
+  }
+
+  kill(): void {
+    this.#fail('protocol', 'was stopped');
+  }
+
+  #count(text: string): boolean {
+    this.#outputLength += text.length;
+    if (this.#outputLength > MAX_OUTPUT) this.#fail('protocol', 'printed more than 4 MiB for one turn');
+    return this.isAlive;
+  }
+
+  /** Lines other than the awaited reply, such as a forgotten `print`, are passed over. */
+  #read(text: string): void {
+    const lines = text.split('\n');
+    lines[0] = this.#partialLine + lines[0];
+    this.#partialLine = lines.pop()!;
+    for (const line of lines) {
+      const reply = line.trimStart().startsWith('{') ? tryParseJson(line.trim()) : undefined;
+      if (isObject(reply) && reply.id === this.#id) this.#settle?.({ reply });
+    }
+  }
+
+  #fail(failure: 'timeout' | 'exit' | 'protocol', problem: string): void {
+    this.#settle?.({ failure, problem, stderr: this.#stderr });
+    if (!running.delete(this) || this.#child.pid === undefined) return;
+    try {
+      process.kill(-this.#child.pid, 'SIGKILL');
+    } catch {
+      this.#child.kill('SIGKILL');
+    }
+  }
+}
