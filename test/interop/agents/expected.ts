@@ -43,8 +43,8 @@ function expectedTurn(step: Ask, exchanges: Exchange[], values: unknown[]) {
   const { sent, system, tools } = exchanges.at(-1)!;
   const { text, outputTool } = step.replies.at(-1)!;
   // A framework may export the prompt in the pieces that it was built from.
-  const prompt = system.join('\n');
-  const pieces = prompt.split('\n\n');
+  const prompt = system.join('\n') || null;
+  const pieces = system.flatMap((message) => message.split('\n\n'));
   const turn = {
     system: kept(prompt) ?? (prompt && pieces.every((piece) => kept(piece)) ? pieces.join('\n') : null),
     query: kept(step.typed ?? step.query),
