@@ -20,13 +20,18 @@ export class Dimensions {
   sourceId({ serviceName, agentName, agentVersion, model }: Turn): number {
     const names = [serviceName, agentName ?? serviceName, agentVersion ?? '', model ?? ''];
     const key = names.join('\0');
-    return this.#ids.get(key) ?? this.#remember(key, this.#source.get(...names.map((name) => name.slice(0, LONGEST_NAME))));
+    return (
+      this.#ids.get(key) ?? this.#remember(key, this.#source.get(...names.map((name) => name.slice(0, LONGEST_NAME))))
+    );
   }
 
   criterionId(evalName: string, criterion: Criterion): number {
     const { name, fingerprint } = criterion;
     const key = `${evalName}\0${name}\0${fingerprint}`;
-    return this.#ids.get(key) ?? this.#remember(key, this.#criterion.get(evalName, name, fingerprint, JSON.stringify(criterion)));
+    return (
+      this.#ids.get(key) ??
+      this.#remember(key, this.#criterion.get(evalName, name, fingerprint, JSON.stringify(criterion)))
+    );
   }
 
   /** After a rollback, which takes back the ids that it gave. */

@@ -30,7 +30,9 @@ export class ResultPruner {
     if (!step) return false;
     transaction(this.#database, () => {
       this.#database.prepare('DELETE FROM turn_texts WHERE turn_id <= ?').run(step.last);
-      this.#database.prepare('UPDATE results SET detail = NULL, details = NULL WHERE turn_id BETWEEN ? AND ?').run(step.first, step.last);
+      this.#database
+        .prepare('UPDATE results SET detail = NULL, details = NULL WHERE turn_id BETWEEN ? AND ?')
+        .run(step.first, step.last);
     });
     return true;
   }
@@ -56,7 +58,9 @@ export class ResultPruner {
 
   /** The ids of the leading run of `turns` that were received before `time`. */
   #oldest(turns: string, idColumn: string, time: number): { first: number; last: number } | undefined {
-    const rows = this.#database.prepare(`${turns} WHERE ${idColumn} < ${FIRST_NEEDED} ORDER BY ${idColumn} LIMIT ${STEP_TURNS}`).all();
+    const rows = this.#database
+      .prepare(`${turns} WHERE ${idColumn} < ${FIRST_NEEDED} ORDER BY ${idColumn} LIMIT ${STEP_TURNS}`)
+      .all();
     const firstKept = rows.findIndex((row) => (row.received_at as number) >= time);
     const old = firstKept < 0 ? rows : rows.slice(0, firstKept);
     return old.length === 0 ? undefined : { first: old[0]!.id as number, last: old.at(-1)!.id as number };

@@ -9,7 +9,9 @@ import { openResultsDatabase, traceKey } from './schema.ts';
 type Row = Record<string, SQLOutputValue>;
 
 /** A stored result, or the place of one that is still being worked on. Its text is empty once retention has ended. */
-export type StoredResult = Omit<Result, 'outcome' | 'usage'> & { outcome: Outcome | { status: 'pending'; isAdmitted: boolean } };
+export type StoredResult = Omit<Result, 'outcome' | 'usage'> & {
+  outcome: Outcome | { status: 'pending'; isAdmitted: boolean };
+};
 
 export interface TurnRecord {
   id: number;
@@ -46,7 +48,8 @@ export class ResultReader implements Disposable {
 
   constructor(dataDir: string) {
     this.database = openResultsDatabase(dataDir, true);
-    this.#turn = this.database.prepare(`SELECT turns.id, trace_id AS traceId, span_id AS spanId, answer_span_id AS answerSpanId,
+    this.#turn = this.database
+      .prepare(`SELECT turns.id, trace_id AS traceId, span_id AS spanId, answer_span_id AS answerSpanId,
         level, service_name AS serviceName, agent_name AS agentName, agent_version AS agentVersion, model,
         conversation_id AS conversationId, received_at AS receivedAt, skip_reason AS skipReason, turn
       FROM turns JOIN sources ON sources.id = source_id LEFT JOIN turn_texts ON turn_id = turns.id WHERE turns.id = ?`);
@@ -63,7 +66,14 @@ export class ResultReader implements Disposable {
       const criterion: Criterion = JSON.parse(result.criterion as string);
       const evalName = result.eval_name as string;
       const { probability, time } = result as { probability: number; time: number };
-      return { id: resultId(record, evalName, criterion), evalName, criterion, outcome: outcomeOf(result), probability, time };
+      return {
+        id: resultId(record, evalName, criterion),
+        evalName,
+        criterion,
+        outcome: outcomeOf(result),
+        probability,
+        time,
+      };
     });
     return record;
   }
@@ -74,7 +84,11 @@ export class ResultReader implements Disposable {
   }
 
   /** The newest turns first. With `failedOnly` or `evalName`, those that have such a result. */
-  turns({ evalName, failedOnly, limit = -1 }: { evalName?: string | undefined; failedOnly?: boolean; limit?: number } = {}): TurnRecord[] {
+  turns({
+    evalName,
+    failedOnly,
+    limit = -1,
+  }: { evalName?: string | undefined; failedOnly?: boolean; limit?: number } = {}): TurnRecord[] {
     if (evalName === undefined && !failedOnly) {
       return this.#load(this.database.prepare('SELECT id FROM turns ORDER BY id DESC LIMIT ?').all(limit));
     }
@@ -89,7 +103,11 @@ export class ResultReader implements Disposable {
     const sql = `SELECT eval_name, name, ${TALLY_SQL} FROM rollups JOIN criteria ON id = criterion_id
       WHERE width = ? AND bucket >= ? AND bucket < ? GROUP BY eval_name, name ORDER BY min(id)`;
     const rows = this.database.prepare(sql).all(range ? MINUTE_MS : HOUR_MS, range?.from ?? 0, range?.to ?? Infinity);
-    return rows.map(({ eval_name, name, ...tally }) => ({ evalName: eval_name as string, name: name as string, tally: tally as unknown as Tally }));
+    return rows.map(({ eval_name, name, ...tally }) => ({
+      evalName: eval_name as string,
+      name: name as string,
+      tally: tally as unknown as Tally,
+    }));
   }
 
   [Symbol.dispose](): void {

@@ -19,7 +19,9 @@ export class Recovery {
   constructor(database: DatabaseSync) {
     this.#database = database;
     this.#usedSpans = database.prepare('SELECT used_span_ids AS ids FROM turns WHERE trace_key = ? AND trace_id = ?');
-    this.#turn = database.prepare('SELECT turn, received_at FROM turn_texts JOIN turns ON id = turn_id WHERE turn_id = ?');
+    this.#turn = database.prepare(
+      'SELECT turn, received_at FROM turn_texts JOIN turns ON id = turn_id WHERE turn_id = ?',
+    );
   }
 
   /** The spans that this trace's closed turns used up. */

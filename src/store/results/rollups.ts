@@ -35,7 +35,8 @@ export class Rollups {
   readonly #deltas = new Map<string, Delta>();
 
   constructor(database: DatabaseSync) {
-    const sums = 'passed failed errored skipped weight weight_squared weighted_passes weighted_score tokens lag_ms'.split(' ');
+    const sums =
+      'passed failed errored skipped weight weight_squared weighted_passes weighted_score tokens lag_ms'.split(' ');
     this.#upsert = database.prepare(`INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ${sums.map(() => '?').join()})
       ON CONFLICT DO UPDATE SET ${sums.map((column) => `${column} = ${column} + excluded.${column}`).join()}`);
   }
@@ -57,7 +58,18 @@ export class Rollups {
   write(): void {
     for (const { minute, criterionId, sourceId, reason, tally, tokens, lagMs } of this.#deltas.values()) {
       const { passed, failed, errored, skipped, weight, weightSquared, weightedPasses, weightedScore } = tally;
-      const sums = [passed, failed, errored, skipped, weight, weightSquared, weightedPasses, weightedScore, tokens, lagMs];
+      const sums = [
+        passed,
+        failed,
+        errored,
+        skipped,
+        weight,
+        weightSquared,
+        weightedPasses,
+        weightedScore,
+        tokens,
+        lagMs,
+      ];
       for (const width of [MINUTE_MS, HOUR_MS]) {
         this.#upsert.run(width, minute - (minute % width), criterionId, sourceId, reason, ...sums);
       }

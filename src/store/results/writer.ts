@@ -31,7 +31,9 @@ export class ResultWriter {
       state: database.prepare('REPLACE INTO state VALUES (?, ?)'),
     };
     this.#lastTurnId = Number(database.prepare('SELECT max(id) AS id FROM turns').get()!.id);
-    const lastText = database.prepare('SELECT position + octet_length(turn) AS size FROM turn_texts ORDER BY turn_id DESC').get();
+    const lastText = database
+      .prepare('SELECT position + octet_length(turn) AS size FROM turn_texts ORDER BY turn_id DESC')
+      .get();
     this.#textPosition = Number(lastText?.size ?? 0);
   }
 
@@ -45,7 +47,13 @@ export class ResultWriter {
       .prepare('SELECT * FROM outbox ORDER BY id')
       .all()
       .map(({ signal, items, bytes }) =>
-        createPayload({ signal: signal as Signal, origin: 'result', items: items as number, bytes: Buffer.from(bytes as Uint8Array), gzipped: false }),
+        createPayload({
+          signal: signal as Signal,
+          origin: 'result',
+          items: items as number,
+          bytes: Buffer.from(bytes as Uint8Array),
+          gzipped: false,
+        }),
       );
   }
 
@@ -75,7 +83,19 @@ export class ResultWriter {
       const { id, turn, receivedAt } = stored;
       const { traceId, spanId, answerSpanId, level, conversationId, skip } = turn;
       const sourceId = this.#dimensions.sourceId(turn);
-      this.#sql.turn.run(id, traceKey(traceId), traceId, spanId, answerSpanId, level, usedSpanIds.join(), sourceId, conversationId, receivedAt, skip?.reason ?? null);
+      this.#sql.turn.run(
+        id,
+        traceKey(traceId),
+        traceId,
+        spanId,
+        answerSpanId,
+        level,
+        usedSpanIds.join(),
+        sourceId,
+        conversationId,
+        receivedAt,
+        skip?.reason ?? null,
+      );
       if (!keepsText) continue;
       const text = JSON.stringify(turn);
       this.#sql.text.run(id, this.#textPosition, text);
@@ -88,7 +108,18 @@ export class ResultWriter {
       const { evalName, isAdmitted, probability, since } = pending;
       for (const criterion of pending.criteria) {
         const criterionId = this.#dimensions.criterionId(evalName, criterion);
-        this.#sql.result.run(turnId, criterionId, 'pending', isAdmitted ? null : 'undecided', null, null, probability, since, null, null);
+        this.#sql.result.run(
+          turnId,
+          criterionId,
+          'pending',
+          isAdmitted ? null : 'undecided',
+          null,
+          null,
+          probability,
+          since,
+          null,
+          null,
+        );
       }
     }
     for (const { stored, results } of batch.results) {
@@ -98,9 +129,31 @@ export class ResultWriter {
         const criterionId = this.#dimensions.criterionId(result.evalName, result.criterion);
         if (outcome.status === 'scored') {
           const { score, passed, explanation, details } = outcome;
-          this.#sql.result.run(stored.id, criterionId, 'scored', null, score, Number(passed), probability, time, explanation, details ? JSON.stringify(details) : null);
+          this.#sql.result.run(
+            stored.id,
+            criterionId,
+            'scored',
+            null,
+            score,
+            Number(passed),
+            probability,
+            time,
+            explanation,
+            details ? JSON.stringify(details) : null,
+          );
         } else {
-          this.#sql.result.run(stored.id, criterionId, outcome.status, reasonOf(result), null, null, probability, time, outcome.detail, null);
+          this.#sql.result.run(
+            stored.id,
+            criterionId,
+            outcome.status,
+            reasonOf(result),
+            null,
+            null,
+            probability,
+            time,
+            outcome.detail,
+            null,
+          );
         }
         this.#rollups.add(result, criterionId, sourceId, stored.receivedAt);
       }

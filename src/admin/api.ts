@@ -1,0 +1,76 @@
+import express, { type ErrorRequestHandler, type Request, type Router } from 'express';
+import { checkInput } from '../api/local.ts';
+import { hasBody, type Handlers, type Route, type Routes } from '../api/route.ts';
+import { messageOf, UserError } from '../model/errors.ts';
+import { isObject, tryParseJson, type JsonObject } from '../model/json.ts';
+import { logger } from '../telemetry/logger.ts';
+
+const MAX_BODY = '64mb';
+const STATUSES: Record<string, number> = {
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  too_large: 413,
+};
+
+/** A set of routes with their handlers. */
+export interface Mounted {
+  routes: Routes;
+  handlers(): Promise<Record<string, (input: never) => unknown>>;
+}
+
+/** `load` runs at the first request, so that a sidecar that nobody asks pays nothing for the handlers' code. */
+export function mount<Set extends Routes>(routes: Set, load: () => Handlers<Set> | Promise<Handlers<Set>>): Mounted {
+  let loaded: Promise<Handlers<Set>> | undefined;
+  return { routes, handlers: () => (loaded ??= Promise.resolve(load())) };
+}
+
+/** A query's values are all text. Those that the route does not take as text are read as JSON. */
+function queryInput(route: Route, request: Request): JsonObject {
+  const input: JsonObject = { ...request.query, ...request.params };
+  for (const { path } of route.input.safeParse(input).error?.issues ?? []) {
+    const key = String(path[0]);
+    const text = input[key];
+    if (typeof text === 'string') input[key] = tryParseJson(text) ?? text;
+  }
+  return input;
+}
+
+function bodyInput({ body = {}, params }: Request): JsonObject {
+  if (!isObject(body)) throw new UserError('invalid_request', 'The body must be a JSON object.');
+  const clash = Object.keys(params).find((key) => key in body && body[key] !== params[key]);
+  if (clash) throw new UserError('invalid_request', `The body's "${clash}" differs from the one in the path.`);
+  return { ...body, ...params };
+}
+
+export function apiRouter(services: Mounted[]): Router {
+  const router = express.Router().use(express.json({ limit: MAX_BODY, type: () => true }));
+  for (const service of services) {
+    for (const [name, route] of Object.entries(service.routes)) {
+      const method = route.method.toLowerCase() as Lowercase<Route['method']>;
+      router[method](route.path.replaceAll(/\{(\w+)\}/g, ':$1'), async (request, response) => {
+        const input = checkInput(route, hasBody(route) ? bodyInput(request) : queryInput(route, request));
+        response.json(await (await service.handlers())[name]!(input as never));
+      });
+    }
+  }
+  return router;
+}
+
+function explain(error: unknown): UserError | undefined {
+  if (error instanceof UserError) return error;
+  const { status = 500, type } = error as { status?: number; type?: string };
+  // The parser's own message quotes the body.
+  if (type === 'entity.parse.failed') return new UserError('invalid_request', 'The body is not valid JSON.');
+  if (status === 413) return new UserError('too_large', `The body is over ${MAX_BODY}.`);
+  return status < 500 ? new UserError('invalid_request', messageOf(error)) : undefined;
+}
+
+export const replyWithError: ErrorRequestHandler = (error, request, response, _next) => {
+  const known = explain(error);
+  if (!known) logger.error({ err: error, path: request.path }, 'An admin request failed');
+  const { code, message, suggestion } =
+    known ?? new UserError('internal', "The request failed; the sidecar's log says why.");
+  response.status(known ? (STATUSES[code] ?? 400) : 500).json({ error: { code, message, suggestion } });
+};

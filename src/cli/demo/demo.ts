@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { loadConfig, type Config } from '../../config/load.ts';
+import { UserError } from '../../model/errors.ts';
+import type { Result } from '../../model/result.ts';
+import { addOutcome, emptyTally, summarize, type Summary } from '../../model/stats.ts';
+import { startSidecar } from '../../sidecar/sidecar.ts';
+import { print, printJson, type GlobalOptions } from '../output.ts';
+import { describeResults, printStarted } from '../serve/display.ts';
+import { stopOnSignal } from '../serve/stop.ts';
+import { formatSummaries } from '../table.ts';
+import { startAgent } from './agent.ts';
+import { SCENES } from './script.ts';
+
+const FIRST_ROUND_PAUSE_MS = 300;
+const LATER_PAUSE_MS = 5000;
+
+function summariesOf(results: Result[]): [string, Summary][] {
+  return [...Map.groupBy(results, ({ criterion }) => criterion.name)].map(([name, ofEvaluator]) => {
+    const tally = emptyTally();
+    for (const { outcome, probability } of ofEvaluator) addOutcome(tally, outcome, probability);
+    return [name, summarize(tally)];
+  });
+}
+
+function demoConfig({ config: file, once }: GlobalOptions & { once?: boolean }): Config {
+  const config = loadConfig(file);
+  const { receivers, admin } = config;
+  if (!receivers.http || receivers.http.tls) {
+    throw new UserError('invalid_config', 'The sample agent needs receivers.http, without TLS.');
+  }
+  // Nobody else will connect, so the usual ports need not be free.
+  if (once && !config.file)
+    for (const listener of [receivers.http, receivers.grpc, admin]) if (listener) listener.listen.port = 0;
+  return config;
+}
+
+export async function demo(options: GlobalOptions & { once?: boolean }): Promise<void> {
+  const config = demoConfig(options);
+  const isJson = options.output === 'json';
+  const starting = startSidecar(config);
+  const interrupted = new AbortController();
+  const stopped = stopOnSignal(starting, () => interrupted.abort());
+  const sidecar = await starting;
+  if (!options.once || !isJson) printStarted(sidecar, config, options);
+
+  const firstRound: Result[] = [];
+  const shown = new Set<string>();
+  let isSummarized = false;
+  sidecar.pipeline.recorder.on('results', (recorded) => {
+    for (const {
+      stored: { turn },
+      results,
+    } of recorded) {
+      if (!isSummarized) firstRound.push(...results);
+      if (isJson) continue;
+      if (!shown.has(turn.traceId)) print(`\n${turn.traceId}\n  User:   ${turn.query}\n  Agent:  ${turn.response}`);
+      print(`  Scores: ${describeResults(results)}`);
+      shown.add(turn.traceId);
+    }
+  });
+
+  const { http } = config.receivers;
+  const agent = startAgent(sidecar.urls.http!, http ? http.token : undefined);
+  const pause = (ms: number): Promise<unknown> => sleep(ms, undefined, { signal: interrupted.signal }).catch(() => {});
+  const playRound = async (pauseMs: number): Promise<void> => {
+    for (const scene of SCENES) {
+      if (interrupted.signal.aborted) return;
+      await agent.play(scene);
+      await pause(pauseMs);
+    }
+  };
+
+  await playRound(options.once ? 0 : FIRST_ROUND_PAUSE_MS);
+  await sidecar.pipeline.drain(60_000);
+  isSummarized = true;
+  const summaries = summariesOf(firstRound);
+  if (!isJson) print(`\n${formatSummaries(summaries)}`);
+  else if (options.once) printJson({ turns: SCENES.length, evaluators: Object.fromEntries(summaries) });
+
+  if (!options.once) {
+    if (!isJson) print(`\nThe agent plays on. Watch it at ${sidecar.urls.admin}, and stop with Ctrl-C.`);
+    while (!interrupted.signal.aborted) await playRound(LATER_PAUSE_MS);
+  }
+  await agent.stop();
+  await (options.once ? sidecar.stop() : stopped);
+}

@@ -1,0 +1,78 @@
+import type { Config } from '../../config/load.ts';
+import type { Result } from '../../model/result.ts';
+import type { Sidecar } from '../../sidecar/sidecar.ts';
+import { print, printable, type GlobalOptions } from '../output.ts';
+
+const MOST_TURNS_A_SECOND = 20;
+
+/** With `-o json` it is one line, so that a script can read it while the sidecar runs on. */
+export function printStarted({ urls, pipeline }: Sidecar, config: Config, { output }: GlobalOptions): void {
+  const { model, budget } = config.judge;
+  const exporters = config.exporters.map(({ name }) => name);
+  const evals = pipeline.evals.all.map(({ definition, scorer }) => ({
+    name: definition.name,
+    evaluators: scorer.criteria.map(({ name }) => name),
+  }));
+  const usesJudge =
+    model !== undefined ||
+    pipeline.evals.all.some(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel));
+  if (output === 'json') {
+    const judge = usesJudge ? { model, budget } : null;
+    return print(JSON.stringify({ status: 'ready', urls, data_dir: config.data_dir, exporters, evals, judge }));
+  }
+  const dollars = budget.usd_per_day === undefined ? '' : `, $${budget.usd_per_day} a day`;
+  const limits = `${budget.turns_per_hour} turns an hour, ${budget.tokens_per_day} tokens a day${dollars}`;
+  const lines = [
+    ['OTLP/HTTP', urls.http],
+    ['OTLP/gRPC', urls.grpc],
+    ['Dashboard', urls.admin],
+    ['Probes', urls.health],
+    ['Data', config.data_dir],
+    ['Exporters', exporters.join(', ') || 'none; results stay here'],
+    [
+      'Judge',
+      usesJudge
+        ? `${model ?? 'set by each eval'}; budget ${limits}`
+        : 'none; set judge.base_url and judge.model to add one',
+    ],
+    ...evals.map(({ name, evaluators }) => ['Eval', `${name}: ${evaluators.join(', ')}`]),
+  ];
+  print('Turnmark is ready.');
+  for (const [label, value] of lines) if (value) print(`  ${label!.padEnd(10)} ${value}`);
+}
+
+/** Failures and errors by name, then a count of the rest. No conversation text: a service's stdout is often collected. */
+export function describeResults(results: Result[]): string {
+  const notable: string[] = [];
+  const counts = new Map<string, number>();
+  for (const { criterion, outcome } of results) {
+    if (outcome.status === 'errored') notable.push(`ERROR ${criterion.name} (${outcome.cause})`);
+    else if (outcome.status === 'scored' && !outcome.passed)
+      notable.push(`FAIL ${criterion.name}=${Number(outcome.score.toFixed(2))}`);
+    else if (outcome.status === 'scored' && criterion.scale.type !== 'boolean')
+      notable.push(`${criterion.name}=${Number(outcome.score.toFixed(2))}`);
+    else {
+      const label = outcome.status === 'scored' ? 'passed' : `skipped (${outcome.reason})`;
+      counts.set(label, (counts.get(label) ?? 0) + 1);
+    }
+  }
+  return [...notable, ...counts.entries().map(([label, count]) => `${count} ${label}`)].join(', ');
+}
+
+/** A line for each scored turn, up to a rate that a person could follow. */
+export function showResults({ pipeline }: Sidecar): void {
+  let [second, shown] = [0, 0];
+  pipeline.recorder.on('results', (recorded) => {
+    const now = new Date();
+    if (now.getTime() >= second + 1000) [second, shown] = [now.getTime(), 0];
+    for (const { stored, results } of recorded) {
+      if (++shown > MOST_TURNS_A_SECOND) {
+        if (shown === MOST_TURNS_A_SECOND + 1) print('... more turns than can be shown here; see the dashboard');
+        return;
+      }
+      const { traceId, agentName, serviceName } = stored.turn;
+      const agent = printable(agentName ?? serviceName).replaceAll('\n', ' ');
+      print(`${now.toTimeString().slice(0, 8)} ${traceId} ${agent}  ${describeResults(results)}`);
+    }
+  });
+}

@@ -1,0 +1,15 @@
+import { loadConfig } from '../../config/load.ts';
+import { startSidecar } from '../../sidecar/sidecar.ts';
+import type { GlobalOptions } from '../output.ts';
+import { printStarted, showResults } from './display.ts';
+import { stopOnSignal } from './stop.ts';
+
+export async function serve(options: GlobalOptions): Promise<void> {
+  const config = loadConfig(options.config);
+  const starting = startSidecar(config);
+  const stopped = stopOnSignal(starting);
+  const sidecar = await starting;
+  printStarted(sidecar, config, options);
+  if (config.exporters.length === 0 && options.output !== 'json') showResults(sidecar);
+  await stopped;
+}

@@ -1,0 +1,109 @@
+import { setImmediate } from 'node:timers/promises';
+import { Assembler } from '../assemble/assembler.ts';
+import type { AssemblyConfig } from '../config/sections/assembly.ts';
+import type { Cursor, LogEntry } from '../model/log.ts';
+import { decodeLogs, decodeSpans } from '../otlp/decode.ts';
+import type { Recovery } from '../store/results/recovery.ts';
+import type { LiveEvals } from './live-eval.ts';
+import type { Recorder } from './recorder.ts';
+import type { Scoring } from './scoring.ts';
+import { UptimeClock } from './uptime-clock.ts';
+
+const READ_BYTES = 512 * 1024;
+const TICK_MS = 10;
+const COMMIT_EVERY_MS = 250;
+
+export interface PartitionDependencies {
+  limits: AssemblyConfig;
+  evals: LiveEvals;
+  scoring: Scoring;
+  recorder: Recorder;
+  recovery: Recovery;
+}
+
+/**
+ * Turns one partition of the log into scored turns.
+ *
+ * Open turns live in memory alone, so the cursor is committed only up to the oldest of them, and only once the turns
+ * before it are stored. Time is the entries' arrival time until the reader has caught up, so that a replay after a
+ * crash groups records just as live reading would have.
+ */
+export class Partition {
+  readonly assembler: Assembler;
+  readonly #cursor: Cursor;
+  readonly #use: PartitionDependencies;
+  readonly #clock = new UptimeClock(Date.now());
+  #nextOffset: number | undefined;
+  #tick: { at: number; timer: NodeJS.Timeout } | undefined;
+
+  constructor(cursor: Cursor, dependencies: PartitionDependencies) {
+    this.#cursor = cursor;
+    this.#use = dependencies;
+    const { limits, recovery } = dependencies;
+    this.assembler = new Assembler({ limits, closedSpans: (traceId) => recovery.closedSpans(traceId) });
+  }
+
+  isCaughtUp(): boolean {
+    return this.#cursor.isCaughtUp();
+  }
+
+  /** Whether no open turn is due at or before `time`. */
+  hasClosedUpTo(time: number): boolean {
+    return this.#clock.toWallTime(this.assembler.nextDeadline() ?? Infinity) > time;
+  }
+
+  async run(): Promise<void> {
+    const { recorder } = this.#use;
+    const commitTimer = setInterval(() => void this.#commit(), COMMIT_EVERY_MS).unref();
+    while (!this.#cursor.signal.aborted) {
+      for (const entry of await this.#cursor.next(READ_BYTES)) this.#add(entry);
+      this.#scheduleTick();
+      // Yielding lets requests be acknowledged while a backlog is worked through.
+      await (recorder.isBehind ? recorder.settled() : setImmediate());
+    }
+    clearInterval(commitTimer);
+    clearTimeout(this.#tick?.timer);
+    await this.#commit();
+  }
+
+  #add({ offset, receivedAt, payload }: LogEntry): void {
+    const now = this.#clock.fromWallTime(receivedAt);
+    const choose = this.#use.evals.choosesTrace;
+    this.#closeDue(now);
+    this.#nextOffset = offset + 1;
+    if (!choose || payload.origin === 'result' || payload.signal === 'metrics') return;
+    const bytes = payload.plain();
+    const records =
+      payload.signal === 'traces' ? { spans: decodeSpans(bytes, choose) } : { logs: decodeLogs(bytes, choose) };
+    this.assembler.add(records, { offset, now });
+  }
+
+  #closeDue(now: number): void {
+    for (const closed of this.assembler.closeDue(now)) {
+      closed.receivedAt = this.#clock.toWallTime(closed.receivedAt);
+      void this.#use.scoring.take(closed);
+    }
+  }
+
+  #scheduleTick(): void {
+    const deadline = this.assembler.nextDeadline();
+    if (deadline === undefined || (this.#tick && this.#tick.at <= deadline)) return;
+    clearTimeout(this.#tick?.timer);
+    const onTick = (): void => {
+      this.#tick = undefined;
+      // Unread entries may belong to a turn that looks due; reading them schedules the next tick.
+      if (!this.isCaughtUp()) return;
+      this.#closeDue(this.#clock.fromWallTime(Date.now()));
+      this.#scheduleTick();
+    };
+    const delay = Math.max(this.#clock.toWallTime(deadline) - Date.now(), TICK_MS);
+    this.#tick = { at: deadline, timer: setTimeout(onTick, Math.min(delay, 60_000)) };
+  }
+
+  async #commit(): Promise<void> {
+    const offset = this.assembler.oldestOpenOffset() ?? this.#nextOffset;
+    if (offset === undefined) return;
+    await this.#use.recorder.settled();
+    this.#cursor.commit(offset);
+  }
+}

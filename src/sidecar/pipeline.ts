@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { DatabaseSync } from 'node:sqlite';
+import type { Config } from '../config/load.ts';
+import type { LogReader, TelemetryLog } from '../model/log.ts';
+import type { Usage } from '../model/result.ts';
+import { JudgeBudget } from '../sample/budget.ts';
+import { Recovery } from '../store/results/recovery.ts';
+import { ResultWriter } from '../store/results/writer.ts';
+import { gauge } from '../telemetry/metrics.ts';
+import { LiveEvals } from './live-eval.ts';
+import { Partition } from './partition.ts';
+import { Recorder } from './recorder.ts';
+import { countResults } from './result-metrics.ts';
+import { Scoring } from './scoring.ts';
+import { BUDGET_STATE, WaitingWork } from './waiting-work.ts';
+
+const CONVERSATION_SWEEP_MS = 500;
+
+/** The scoring side of the sidecar: log, assemble, select, evaluate, store, and back into the log. */
+export class Pipeline {
+  readonly evals: LiveEvals = new LiveEvals();
+  readonly budget: JudgeBudget;
+  readonly recorder: Recorder;
+  readonly waiting: WaitingWork;
+  readonly scoring: Scoring;
+  readonly partitions: Set<Partition> = new Set();
+  reader: LogReader | undefined;
+  readonly #config: Config;
+  readonly #log: TelemetryLog;
+  readonly #recovery: Recovery;
+  #sweepTimer: NodeJS.Timeout | undefined;
+  #sweep: Promise<void> | undefined;
+
+  constructor(config: Config, log: TelemetryLog, database: DatabaseSync) {
+    this.#config = config;
+    this.#log = log;
+    const recovery = (this.#recovery = new Recovery(database));
+    const { evals } = this;
+    const budget = (this.budget = new JudgeBudget(config.judge.budget, recovery.state(BUDGET_STATE)));
+    const recorder = (this.recorder = new Recorder(
+      new ResultWriter(database),
+      config.exporters.length > 0 ? log : undefined,
+    ));
+    const waiting = (this.waiting = new WaitingWork({ judge: config.judge, budget, evals, recorder, recovery }));
+    this.scoring = new Scoring({ evals, recorder, recovery, waiting }, config.conversations);
+    recorder.on('results', countResults);
+    gauge('pending_results', 'Results that wait for a judge or a custom evaluator.', [], (metric) =>
+      metric.set(waiting.status().results),
+    );
+    gauge('oldest_pending_seconds', 'How long the oldest pending result has waited.', [], (metric) =>
+      metric.set((Date.now() - (waiting.status().oldestAt ?? Date.now())) / 1000),
+    );
+  }
+
+  /** Call once `evals` are set, since work left by the last process is matched against them. */
+  start(): void {
+    const { evals, scoring, recorder } = this;
+    const dependencies = { limits: this.#config.assembly, evals, scoring, recorder, recovery: this.#recovery };
+    this.waiting.resume();
+    this.reader = this.#log.read({ name: 'scoring', onFull: 'refuse', commitsForReplay: true }, async (cursor) => {
+      const partition = new Partition(cursor, dependencies);
+      this.partitions.add(partition);
+      await partition.run();
+      this.partitions.delete(partition);
+    });
+    this.#sweepTimer = setInterval(() => {
+      if (this.#isCaughtUp())
+        this.#sweep ??= scoring.closeConversations(Date.now()).finally(() => (this.#sweep = undefined));
+    }, CONVERSATION_SWEEP_MS).unref();
+  }
+
+  /** Counts a paid call against the budget. */
+  spend(usage: Usage): void {
+    this.budget.spend(usage, Date.now());
+    this.recorder.saveState(BUDGET_STATE, this.budget.state());
+  }
+
+  /** Waits up to `graceMs` for the turns that are complete by now to be scored and stored. */
+  async drain(graceMs: number): Promise<void> {
+    const deadline = Date.now() + graceMs;
+    const waitUntil = async (isDone: () => boolean): Promise<void> => {
+      while (!isDone() && Date.now() < deadline) await sleep(10);
+    };
+    await waitUntil(() => this.#isCaughtUp());
+    const quietAt = Date.now() + this.#config.assembly.quiet;
+    await waitUntil(() => this.partitions.values().every((partition) => partition.hasClosedUpTo(quietAt)));
+    await waitUntil(() => this.waiting.isIdle);
+    await this.recorder.settled();
+  }
+
+  /** Open turns, and work still waiting after `graceMs`, stay on disk for the next start. */
+  async stop(graceMs: number): Promise<void> {
+    clearInterval(this.#sweepTimer);
+    await this.#sweep;
+    await this.drain(graceMs);
+    await this.reader?.stop();
+    await this.waiting.stop();
+    // Twice, since results that reach the log are followed by one more write, which empties the outbox.
+    await this.recorder.settled();
+    await this.recorder.settled();
+  }
+
+  #isCaughtUp(): boolean {
+    return this.partitions.values().every((partition) => partition.isCaughtUp());
+  }
+}

@@ -1,0 +1,129 @@
+import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ResultsConfig } from '../config/sections/results.ts';
+import { encodeResults } from '../export/results.ts';
+import { messageOf } from '../model/errors.ts';
+import type { Payload, TelemetryLog } from '../model/log.ts';
+import { resultId } from '../model/result-id.ts';
+import type { Result, Verdict } from '../model/result.ts';
+import type { Turn } from '../model/turn.ts';
+import { emptyBatch, type Batch, type Pending, type StoredTurn } from '../store/results/batch.ts';
+import type { ResultWriter } from '../store/results/writer.ts';
+import { warnOccasionally } from '../telemetry/logger.ts';
+
+/** Results gather for this long, so that they share a disk sync and an export request. */
+const GATHER_MS = 20;
+const RETRY_MS = 500;
+const BEHIND_AT_TURNS = 500;
+
+interface Gathering {
+  batch: Batch;
+  exports: { turn: Turn; results: Result[]; settings: ResultsConfig }[];
+}
+
+/**
+ * Makes turns and results durable: first in the store, then in the log for the exporters. In that order, a result
+ * that has left is always one that is stored, so it is never scored again. A failed write is retried, never dropped.
+ */
+export class Recorder extends EventEmitter<{ results: [Batch['results']]; writeFailed: [] }> {
+  readonly #writer: ResultWriter;
+  /** Undefined where there is no exporter to read results from it. */
+  readonly #log: TelemetryLog | undefined;
+  #gathering: Gathering | undefined;
+  #lastWrite: Promise<void>;
+
+  constructor(writer: ResultWriter, log: TelemetryLog | undefined) {
+    super();
+    this.#writer = writer;
+    this.#log = log;
+    this.#lastWrite = this.#append(writer.outbox());
+  }
+
+  /** Whether so much waits to be written that no more should be produced until it is `settled`. */
+  get isBehind(): boolean {
+    return (this.#gathering?.batch.turns.length ?? 0) > BEHIND_AT_TURNS;
+  }
+
+  addTurn(turn: Turn, receivedAt: number, usedSpanIds: string[], keepsText: boolean): StoredTurn {
+    const stored = { id: this.#writer.nextTurnId(), turn, receivedAt };
+    this.#open().batch.turns.push({ stored, usedSpanIds, keepsText });
+    return stored;
+  }
+
+  addPending(turnId: number, pending: Pending): void {
+    this.#open().batch.pending.push({ turnId, pending });
+  }
+
+  /** Without `settings` the results are stored and not exported. */
+  addVerdicts(
+    stored: StoredTurn,
+    evalName: string,
+    verdicts: Verdict[],
+    probability: number,
+    settings?: ResultsConfig,
+  ): void {
+    if (verdicts.length === 0) return;
+    const { turn } = stored;
+    const time = Date.now();
+    const results = verdicts.map(({ criterion, outcome, usage }): Result => {
+      return { id: resultId(turn, evalName, criterion), evalName, criterion, outcome, usage, probability, time };
+    });
+    const { batch, exports } = this.#open();
+    batch.results.push({ stored, results });
+    if (settings && this.#log) exports.push({ turn, results, settings });
+  }
+
+  setConversationTurn(turnId: number, evalName: string, isOpen: boolean): void {
+    this.#open().batch.conversationTurns.push({ turnId, evalName, isOpen });
+  }
+
+  saveState(name: string, value: unknown): void {
+    this.#open().batch.state.set(name, value);
+  }
+
+  /** Resolves when all that was added so far is in the store and the log. */
+  settled(): Promise<void> {
+    return this.#lastWrite;
+  }
+
+  #open(): Gathering {
+    if (this.#gathering) return this.#gathering;
+    const gathering: Gathering = { batch: emptyBatch(), exports: [] };
+    this.#gathering = gathering;
+    this.#lastWrite = Promise.all([this.#lastWrite, sleep(GATHER_MS)]).then(() => this.#write(gathering));
+    return gathering;
+  }
+
+  async #write({ batch, exports }: Gathering): Promise<void> {
+    this.#gathering = undefined;
+    if (exports.length > 0) batch.outbox = await encodeResults(exports);
+    await this.#persist(() => this.#writer.write(batch));
+    await this.#append(batch.outbox);
+    if (batch.results.length > 0) this.emit('results', batch.results);
+  }
+
+  async #append(outbox: Payload[]): Promise<void> {
+    const log = this.#log;
+    if (!log || outbox.length === 0) return;
+    await Promise.all(outbox.map((payload) => this.#persist(() => log.append(payload))));
+    // The next batch empties the outbox, so there must be one even if no more turns come.
+    this.#open();
+  }
+
+  async #persist(write: () => unknown): Promise<void> {
+    for (;;) {
+      try {
+        await write();
+        return;
+      } catch (error) {
+        warnOccasionally(
+          'results-unwritten',
+          { error: messageOf(error) },
+          'Cannot store results; scoring waits until it can',
+        );
+        this.emit('writeFailed');
+        await sleep(RETRY_MS);
+      }
+    }
+  }
+}

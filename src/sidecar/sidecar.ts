@@ -1,0 +1,84 @@
+import { startAdmin, startHealth } from '../admin/server.ts';
+import type { RunningServer } from '../api/listen.ts';
+import type { Config } from '../config/load.ts';
+import { isContinuous } from '../config/sections/eval.ts';
+import { createEvaluators } from '../evaluate/evaluators.ts';
+import { startExporter, type Exporter } from '../export/exporter.ts';
+import { startHttpReceiver } from '../receive/http.ts';
+import { Intake } from '../receive/intake.ts';
+import { lockDataDir } from '../store/lock.ts';
+import { SqliteLog } from '../store/log/sqlite-log.ts';
+import { ResultPruner } from '../store/results/pruner.ts';
+import { openResultsDatabase } from '../store/results/schema.ts';
+import { logger } from '../telemetry/logger.ts';
+import { compileLiveEval } from './live-eval.ts';
+import { Pipeline } from './pipeline.ts';
+import { Retention } from './retention.ts';
+
+/** What each stage may take at a stop. Together they fit Kubernetes' default of 30 seconds. */
+const GRACE_MS = { requests: 5000, scoring: 10_000, exporters: 8000 };
+
+export interface Sidecar {
+  /** Where each listener that is switched on answers. */
+  urls: { http?: string; grpc?: string; admin: string; health?: string };
+  pipeline: Pipeline;
+  /** Finishes what it can within the grace times. Everything else is on disk for the next start. */
+  stop(): Promise<void>;
+}
+
+/** Starts from the back of the data path to the front, and stops in the reverse order, also when a start fails. */
+export async function startSidecar(config: Config): Promise<Sidecar> {
+  await using started = new AsyncDisposableStack();
+  let isReady = false;
+  const serve = (server: RunningServer): string => started.adopt(server, () => server.close(GRACE_MS.requests)).url;
+
+  const evaluators = createEvaluators({ judge: config.judge, onUsage: (usage) => pipeline.spend(usage) });
+  started.defer(() => evaluators.close());
+  const evals = await Promise.all(
+    config.evals.filter(isContinuous).map((definition) => compileLiveEval(definition, config, evaluators)),
+  );
+
+  started.use(lockDataDir(config.data_dir));
+  const log = new SqliteLog(config.data_dir, { maxBacklogBytes: config.backlog.max_size });
+  started.defer(() => log.close());
+  const database = started.use(openResultsDatabase(config.data_dir));
+
+  const health = config.health && serve(await startHealth(config.health, () => isReady));
+  const admin = serve(await startAdmin(config.admin, { isReady: () => isReady, services: [] }));
+
+  const exporters: Exporter[] = [];
+  started.defer(async () => {
+    await Promise.all(exporters.map((exporter) => exporter.stop(GRACE_MS.exporters)));
+  });
+  for (const settings of config.exporters)
+    exporters.push(await startExporter(settings, log, { dataDir: config.data_dir }));
+
+  const pipeline = new Pipeline(config, log, database);
+  pipeline.evals.replace(evals);
+  pipeline.start();
+  started.defer(() => pipeline.stop(GRACE_MS.scoring));
+  for (const { name, bytes } of log.absentReaders()) {
+    logger.warn(
+      { reader: name, bytes },
+      'An exporter that is no longer configured has undelivered telemetry; it is kept until retention ends',
+    );
+  }
+
+  const retention = new Retention(config.retention, log.pruner, new ResultPruner(database));
+  started.defer(() => retention.stop());
+  pipeline.recorder.on('writeFailed', () => (log.pruner.isShortOfSpace = true));
+
+  const { receivers } = config;
+  const intake = new Intake(log, receivers.max_request_size);
+  const http = receivers.http ? serve(await startHttpReceiver(receivers.http, intake)) : undefined;
+  const grpc = receivers.grpc
+    ? serve(await (await import('../receive/grpc.ts')).startGrpcReceiver(receivers.grpc, intake))
+    : undefined;
+
+  isReady = true;
+  started.defer(() => {
+    isReady = false;
+  });
+  const running = started.move();
+  return { urls: { http, grpc, admin, health }, pipeline, stop: () => running.disposeAsync() };
+}

@@ -1,0 +1,117 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import * as fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { LogUnavailableError, type Cursor } from '../../src/model/log.ts';
+import { createPayload } from '../../src/otlp/payload.ts';
+import { openDatabase } from '../../src/store/database.ts';
+import { readRetained } from '../../src/store/log/retained.ts';
+import { SqliteLog } from '../../src/store/log/sqlite-log.ts';
+import { tempDir } from '../support/cli.ts';
+import { logContract } from './log-contract.ts';
+
+describe('the SQLite log', () => {
+  logContract(async () => {
+    const dir = tempDir();
+    return async () => new SqliteLog(dir, { maxBacklogBytes: 1e9 });
+  });
+});
+
+const payload = (fill: number, size: number) =>
+  createPayload({ signal: 'traces', origin: 'app', items: 1, gzipped: false, bytes: Buffer.alloc(size, fill) });
+
+/** A log whose cursors the test moves by hand. */
+function openLog(dir: string, maxBacklogBytes: number, readers: Record<string, object>) {
+  const log = new SqliteLog(dir, { maxBacklogBytes });
+  const cursors: Record<string, Cursor> = {};
+  const handles = Object.entries(readers).map(([name, options]) =>
+    log.read({ name, onFull: 'refuse', ...options }, async (cursor) => {
+      cursors[name] = cursor;
+    }),
+  );
+  return { log, cursors, handles };
+}
+
+test('any order of appends, reads, commits, pruning and restarts agrees with a list', async () => {
+  const LIMIT = 60_000;
+  const reader = fc.constantFrom('a', 'b');
+  const step = fc.oneof(
+    { weight: 3, arbitrary: fc.record({ do: fc.constant('append'), size: fc.integer({ min: 1, max: 20_000 }) }) },
+    { weight: 3, arbitrary: fc.record({ do: fc.constant('read'), reader, size: fc.integer({ min: 1, max: 40_000 }) }) },
+    { weight: 2, arbitrary: fc.record({ do: fc.constant('commit'), reader }) },
+    fc.record({ do: fc.constantFrom('prune', 'restart') }),
+  );
+  const property = fc.asyncProperty(fc.array(step, { minLength: 10, maxLength: 40 }), async (steps: any[]) => {
+    const dir = tempDir();
+    const sizes: number[] = [];
+    const places = { a: { read: 0, committed: 0 }, b: { read: 0, committed: 0 } };
+    const backlogOf = (name) => sizes.slice(places[name].committed).reduce((sum, size) => sum + size, 0);
+    let front = 0;
+    let { log, cursors, handles } = openLog(dir, LIMIT, { a: {}, b: {} });
+    for (const { do: action, reader: name, size } of steps) {
+      if (action === 'append') {
+        const appended = log.append(payload(sizes.length, size));
+        if (Math.max(backlogOf('a'), backlogOf('b')) + size > LIMIT)
+          await expect(appended).rejects.toThrow(LogUnavailableError);
+        else sizes.push(await appended.then(() => size));
+      } else if (action === 'read' && !cursors[name].isCaughtUp()) {
+        for (const entry of await cursors[name].next(size)) {
+          expect(entry.offset).toBe(places[name].read++);
+          expect(entry.payload.bytes.equals(Buffer.alloc(sizes[entry.offset], entry.offset))).toBe(true);
+        }
+      } else if (action === 'commit') {
+        cursors[name].commit((places[name].committed = places[name].read));
+      } else if (action === 'prune') {
+        while (log.pruner.removeBefore(Infinity, Infinity));
+        front = Math.min(places.a.committed, places.b.committed);
+      } else if (action === 'restart') {
+        await log.close();
+        ({ log, cursors, handles } = openLog(dir, LIMIT, { a: {}, b: {} }));
+        for (const place of Object.values(places)) place.read = place.committed;
+      }
+      expect(handles.map((handle) => handle.backlog().bytes)).toEqual([backlogOf('a'), backlogOf('b')]);
+      expect(cursors.a.isCaughtUp()).toBe(places.a.read === sizes.length);
+    }
+    expect([...readRetained(dir)].map((entry) => entry.payload.bytes.length)).toEqual(sizes.slice(front));
+    await log.close();
+  });
+  await fc.assert(property, { seed: 1, numRuns: 40 });
+});
+
+test('a drop_oldest reader gives up its own oldest entries, counted, and refuses nothing', async () => {
+  let dropped = 0;
+  const { log, cursors } = openLog(tempDir(), 10_000, {
+    lossy: { onFull: 'drop_oldest', onDropped: (items) => (dropped += items) },
+  });
+  for (let index = 0; index < 30; index++) await log.append(payload(index, 1000));
+  const kept = await cursors.lossy.next(1e6);
+  expect(kept.at(-1)!.offset).toBe(29);
+  expect(kept.length).toBeLessThanOrEqual(10);
+  expect(dropped + kept.length).toBe(30);
+  await log.close();
+});
+
+test('pruning gives the disk space back, and the files are private', async () => {
+  const dir = tempDir();
+  const { log, cursors } = openLog(dir, 1e9, { reader: {} });
+  for (let index = 0; index < 20; index++) await log.append(payload(index, 1e6));
+  cursors.reader.commit(20);
+  while (log.pruner.removeBefore(Infinity, Infinity));
+  while (log.pruner.releaseSpace(0));
+  for (const name of ['log.db', 'log.db-wal']) {
+    expect(statSync(join(dir, name)).size).toBeLessThan(200_000);
+    expect(statSync(join(dir, name)).mode & 0o077).toBe(0);
+  }
+  await log.close();
+});
+
+test('a database is upgraded in one step or not at all, and a newer one is refused', () => {
+  const file = join(tempDir(), 'test.db');
+  const first = "CREATE TABLE notes (text); INSERT INTO notes VALUES ('kept')";
+  openDatabase(file, { migrations: [first] }).close();
+  expect(() => openDatabase(file, { migrations: [first, 'DELETE FROM notes', 'NOT SQL'] })).toThrow('Cannot open');
+  const upgraded = openDatabase(file, { migrations: [first, 'ALTER TABLE notes ADD COLUMN rank DEFAULT 1'] });
+  expect(upgraded.prepare('SELECT * FROM notes').all()).toEqual([{ text: 'kept', rank: 1 }]);
+  upgraded.close();
+  expect(() => openDatabase(file, { migrations: [first] })).toThrow('written by a newer Turnmark');
+});
