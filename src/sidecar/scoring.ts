@@ -35,7 +35,8 @@ export class Scoring {
   }
 
   /** The promises are those of work that is still waiting. */
-  take({ turn, spanIds, receivedAt, operations }: ClosedTurn): Promise<void>[] {
+  take(closed: ClosedTurn): Promise<void>[] {
+    const { turn, spanIds, receivedAt } = closed;
     const { evals, recorder } = this.#use;
     const selecting = (candidates: readonly LiveEval[], candidate: typeof turn): LiveEval[] =>
       candidates.filter((live) => {
@@ -64,7 +65,7 @@ export class Scoring {
         this.conversations.add({ evalName, serviceName, conversationId, turnId: stored.id, receivedAt }, receivedAt);
       }
     }
-    for (const call of operation ? operations() : []) {
+    for (const call of operation ? closed.operations() : []) {
       const forCall = selecting(operation!, call);
       if (forCall.length > 0) waiting.push(...this.#score(recorder.addTurn(call, receivedAt, [], true), forCall));
     }
