@@ -62,7 +62,7 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
     turn,
     operations: () =>
       group.threads
-        .flatMap(({ calls }) => calls.filter(({ content }) => content.kind === 'model'))
+        .flatMap(({ calls }) => calls)
         .map((call) => buildOperation(turn, call))
         .sort((a, b) => a.startTime - b.startTime),
     spanIds,

@@ -1,12 +1,8 @@
-import { tryParseJson } from '../../model/json.ts';
 import type { Span } from '../../otlp/records.ts';
 import { toDocuments } from '../messages/messages.ts';
+import { unquoted } from '../messages/values.ts';
 import { readFreeForm, type Reading } from '../reading.ts';
 import { readTool } from './gen-ai.ts';
-
-function unquoted(value: unknown): unknown {
-  return typeof value === 'string' && value[0] === '"' ? (tryParseJson(value) ?? value) : value;
-}
 
 /** For the dialects that give every kind of span one attribute for what went in and one for what came out. */
 export function readInputAndOutput(

@@ -117,8 +117,8 @@ function readInput(events: ContentEvent[], reading: Reading): Message[] {
 }
 
 function readChoice(events: ContentEvent[], reading: Reading): void {
-  const choices = events.map((event) => fieldsOf(event, reading));
-  const choice = choices.findLast(({ index }) => !index) ?? choices[0]!;
+  const choices = events.toSorted((a, b) => Number(a.time - b.time)).map((event) => fieldsOf(event, reading));
+  const choice = choices.findLast(({ index }) => index === 0) ?? choices[0]!;
   const fields = isObject(choice.message)
     ? { tool_calls: choice.tool_calls, ...choice.message }
     : { ...choice, content: choice.message ?? choice.content };

@@ -1,10 +1,10 @@
 import type { Attributes } from '../../model/attributes.ts';
-import { tryParseJson } from '../../model/json.ts';
+
 import type { Message } from '../../model/turn.ts';
 import type { Span } from '../../otlp/records.ts';
 import { toDocuments, toExchange, toToolDefinitions } from '../messages/messages.ts';
 import { textOf, toolResult, toolValue, toParts } from '../messages/parts.ts';
-import { indexedList, listIn, nonEmpty, objectIn, structured } from '../messages/values.ts';
+import { indexedList, listIn, nonEmpty, objectIn, structured, unquoted } from '../messages/values.ts';
 import {
   cutByCountLimit,
   cutByLengthLimit,
@@ -39,7 +39,7 @@ const SWITCHES: [scope: RegExp, advice: string][] = [
   [/^microsoft-otel/, "switch on the instrumentor's content recording"],
   [/pydantic/, 'set include_content=True in InstrumentationSettings'],
   [/openlit/, 'leave captureMessageContent on in the OpenLIT options'],
-  [/springframework/, 'add an observation filter that copies the prompt and completion to the span'],
+  [/springframework/, 'add an ObservationFilter that sets gen_ai.input.messages and gen_ai.output.messages'],
   [/^(ai|gen_ai)$/, 'leave recordInputs and recordOutputs on in the telemetry options'],
 ];
 
@@ -70,7 +70,7 @@ export const genAi: Dialect = {
 
 export function readSystem(reading: Reading, key: string, value: unknown): void {
   if (value == null || reading.system !== undefined) return;
-  const parsed = typeof value === 'string' && value[0] === '"' ? (tryParseJson(value) ?? value) : structured(value);
+  const parsed = structured(unquoted(value));
   if (isCutJson(parsed)) reading.damage ??= cutByLengthLimit(key, parsed.length);
   else if (!Array.isArray(parsed)) reading.system = nonEmpty(textOf(toParts(parsed)));
   else {

@@ -3,14 +3,35 @@ import { StatusCode, type Span } from '../../otlp/records.ts';
 import type { Dialect, Kind, Reading } from '../reading.ts';
 import { readEvents, type ContentEvent } from './gen-ai-events.ts';
 import { genAi, readPromptAndCompletion, readStandardAttributes } from './gen-ai.ts';
+import { genkit } from './genkit.ts';
 import { googleAdk } from './google-adk.ts';
 import { langfuse } from './langfuse.ts';
+import { langSmith } from './langsmith.ts';
+import { logfire } from './logfire.ts';
 import { mastra } from './mastra.ts';
+import { mlflow } from './mlflow.ts';
 import { openInference } from './openinference.ts';
+import { pydanticAi } from './pydantic-ai.ts';
+import { springAi } from './spring-ai.ts';
+import { traceloop } from './traceloop.ts';
 import { vercel } from './vercel.ts';
 
 /** The first that knows a span reads it. Most vendors add some standard attributes, so `genAi` comes last. */
-const DIALECTS: Dialect[] = [mastra, openInference, vercel, googleAdk, langfuse, genAi];
+const DIALECTS: Dialect[] = [
+  mastra,
+  openInference,
+  vercel,
+  googleAdk,
+  langfuse,
+  pydanticAi,
+  traceloop,
+  genkit,
+  mlflow,
+  langSmith,
+  logfire,
+  springAi,
+  genAi,
+];
 
 export interface Claim {
   span: Span;

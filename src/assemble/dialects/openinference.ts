@@ -75,7 +75,8 @@ function read(span: Span, reading: Reading): void {
   readFreeForm(reading, 'input', 'input.value', input);
   if (reading.kind === 'retrieval') reading.documents = toDocuments(indexedList(attributes, 'retrieval.documents'));
   else readFreeForm(reading, 'output', 'output.value', output);
-  if (reading.kind === 'agent') reading.agentName ??= span.name;
+  // The OpenAI Agents SDK gives this name to the span around its agents.
+  if (reading.kind === 'agent' && span.name !== 'Agent workflow') reading.agentName ??= span.name;
 }
 
 export const openInference: Dialect = {

@@ -115,7 +115,7 @@ function add(into: Exchange, value: unknown, role: Role, depth: number): void {
       const metadata = objectIn(fields.response_metadata);
       const id = nonEmpty(metadata.id ?? fields.id);
       // LangChain makes up an id of this form where the provider gave none.
-      into.responseId = id && !/^(lc_)?run-/.test(id) ? id : undefined;
+      into.responseId = id && !/^(lc_|run-)/.test(id) ? id : undefined;
       into.finishReason = metadata.finish_reason ?? metadata.stop_reason;
     }
     return addMessage(into, fields, named);

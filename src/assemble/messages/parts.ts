@@ -2,15 +2,16 @@ import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
 import type { Part } from '../../model/turn.ts';
 import { asText, isHidden, isTooDeep, MAX_NESTING, nonEmpty, objectIn, structured } from './values.ts';
 
-type PartKind = 'text' | 'call' | 'result' | 'media' | 'unsaid';
+type PartKind = 'text' | 'call' | 'hosted' | 'result' | 'media' | 'unsaid';
 
 const PART_TYPES: Record<PartKind, string> = {
   text: 'text input_text output_text refusal transcription textBlock text-delta',
-  call: `tool_call tool-call tool_use toolUse toolUseBlock function function_call custom_tool_call server_tool_call
-    server_tool_use mcp_call mcp_tool_use`,
+  call: `tool_call tool-call tool_use toolUse toolUseBlock function function_call custom_tool_call`,
+  hosted: `server_tool_call server_tool_use mcp_call mcp_tool_use search_tool_call file_search_call web_search_call
+    azure_ai_search_call code_interpreter_call`,
   result: `tool_call_response tool-result tool_result toolResult toolResultBlock function_call_output function_result
     function_call_result tool_call_output custom_tool_call_output server_tool_call_response mcp_tool_result tool-error
-    tool-return function_response web_search_tool_result`,
+    tool-return function_response web_search_tool_result search_tool_result`,
   media: `image image_url input_image imageBlock image-url blob uri file input_file document documentBlock document-url
     audio input_audio audio-url video videoBlock video-url binary media data`,
   unsaid: 'reasoning thinking redacted_thinking reasoning_text summary_text reasoningBlock compaction step-start',
@@ -103,9 +104,19 @@ export function toToolCall(value: unknown): Part {
   return {
     type: 'tool_call',
     id: callId(call),
-    name: nonEmpty(named.name ?? named.toolName ?? call.name ?? call.type) ?? '',
+    name: nonEmpty(named.name ?? named.toolName ?? named.tool_name ?? call.name ?? call.type) ?? '',
     arguments: toolValue(named.arguments ?? named.args ?? named.input),
   };
+}
+
+/** A tool that the provider ran itself, whose result may be in the same part. Searches get the Responses API's names. */
+function addHostedCall(parts: Part[], part: JsonObject): void {
+  const call = toToolCall(part) as Extract<Part, { type: 'tool_call' }>;
+  const fields = objectIn(part.server_tool_call ?? part);
+  const result = fields.results ?? fields.outputs ?? fields.output;
+  parts.push({ ...call, name: call.name.replace(/^(file|web)_search$/, '$&_call') });
+  if (result != null || part.type === 'code_interpreter_call')
+    parts.push({ type: 'tool_result', id: call.id, result: toolValue(result) });
 }
 
 function toToolResult(outer: JsonObject): Part {
@@ -138,7 +149,9 @@ function addPart(parts: Part[], value: unknown, depth: number): void {
     if (keyed) [name, kind, part] = [keyed[0], keyed[1], value[keyed[0]] as JsonObject];
     else if (value.text != null && name === '') kind = 'text';
   }
-  if (kind === 'call') parts.push(toToolCall(part));
+  if (kind === 'call' && isObject(part.content) && isPart(part.content)) addPart(parts, part.content, depth + 1);
+  else if (kind === 'call') parts.push(toToolCall(part));
+  else if (kind === 'hosted') addHostedCall(parts, part);
   else if (kind === 'result') parts.push(toToolResult(part));
   else if (kind === 'media') parts.push(toMedia(part, name));
   else if (kind === 'text') {

@@ -21,6 +21,11 @@ export function structured(value: unknown): unknown {
   return typeof value === 'string' && JSON_START.test(value) ? (tryParseJson(value) ?? value) : value;
 }
 
+/** The text of a JSON string. Any other value is returned as it is. */
+export function unquoted(value: unknown): unknown {
+  return typeof value === 'string' && value[0] === '"' ? (tryParseJson(value) ?? value) : value;
+}
+
 export function objectIn(value: unknown): JsonObject {
   const parsed = structured(value);
   return isObject(parsed) ? parsed : {};

@@ -2,7 +2,7 @@ import { textOf } from '../messages/parts.ts';
 import type { Content } from '../trace.ts';
 import { finalText, lastQueryAt, type Call } from './call.ts';
 import type { Group } from './grouping.ts';
-import { labelledQuestion, passedOn, productOf, quotes, SIDE, sideScore } from './side-calls.ts';
+import { isRemarkOn, labelledQuestion, passedOn, productOf, quotes, SIDE, sideScore } from './side-calls.ts';
 import { LOOK_BACK, type Thread } from './threads.ts';
 
 /** Which of a turn's texts the user wrote and saw. */
@@ -39,17 +39,17 @@ function likeliest(threads: Thread[]): Thread {
     const { first, last } = thread;
     const earlier = threads.slice(Math.max(0, at - LOOK_BACK), at);
     const later = threads.slice(at + 1, at + 1 + LOOK_BACK);
-    const product = productOf(last);
+
     // Running tools shows only that a thread is no side call, and not that it had the last word.
     let score = Math.max(0, sideScore(thread));
     const isAbout = (text: string | null): boolean =>
       !!text &&
       (quotes(first, text) || first.messages.some(({ role, parts }) => role === 'assistant' && textOf(parts) === text));
-    // A few words about a longer answer are a verdict or a title, where a new draft would be as long.
+
     const checked = earlier.findLast(
       (each) => sideScore(each) < SIDE && isAbout(each.last.answer) && !each.last.answer!.endsWith('?'),
     );
-    if (checked && product.length < checked.last.answer!.length && !/[.!。]$/.test(product)) score += 1.75;
+    if (checked && isRemarkOn(checked.last.answer!, last)) score += 1.75;
     if (last.wantsTools) score += isSuperseded(thread, later) ? 2 * SIDE : checked ? 0 : -1;
     if (score < lowest || (score === lowest && last.content.end >= best.last.content.end))
       [best, lowest] = [thread, score];
@@ -64,6 +64,11 @@ function frameText(frame: Content | undefined): string | null {
 function answeringThread(threads: Thread[]): Thread {
   const outer = threads.filter(({ last }) => !last.place.tool);
   const candidates = outer.length > 0 ? outer : threads;
+  // A tool may hand the request to another agent, whose answer then ends the run.
+  if (outer.length === 1 && outer[0]!.last.wantsTools) {
+    const passed = frameText(outer[0]!.last.place.agent);
+    return (passed && threads.findLast(({ last }) => last.answer?.trim() === passed)) || outer[0]!;
+  }
   if (candidates.length === 1) return candidates[0]!;
   const { wrapper } = candidates[0]!.first.place;
   const shown = candidates.every(({ last }) => last.place.wrapper === wrapper) ? frameText(wrapper) : null;
@@ -83,6 +88,7 @@ function responseOf(thread: Thread, frame: Content | undefined, threads: Thread[
       (!frame!.reading.bareOutput || frame!.kind === 'agent') &&
       !shown.includes(last.answer.trim()) &&
       !last.answer.includes(shown) &&
+      !(frame!.kind === 'agent' && frame!.reading.output!.some(({ parts }) => textOf(parts) === last.answer)) &&
       !/^[[{]|^\w+\(/.test(shown) &&
       !threads.some((other) => other.last.answer?.trim() === shown);
     return isReplaced ? shown : last.answer;

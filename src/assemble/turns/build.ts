@@ -69,6 +69,11 @@ function skipOf(turn: Turn, call: Call): Skip | null {
   return { reason: 'content_missing', detail: `The ${missing} not in the telemetry. To capture content, ${advice}.` };
 }
 
+/** Agent Framework gives the previous response's id here when the server keeps the history. */
+function isConversationId(id: string | undefined): boolean {
+  return id !== undefined && !id.startsWith('resp_');
+}
+
 /** The fields that say where a call came from. An agent's are taken from the outermost span that has them. */
 function originOf(traceId: string, call: Call): Turn {
   const { content, reading } = call;
@@ -91,7 +96,8 @@ function originOf(traceId: string, call: Call): Turn {
     agentId: (named ?? reading).agentId ?? null,
     agentVersion: (named ?? reading).agentVersion ?? null,
     conversationId:
-      readings.findLast(({ conversationId }) => conversationId)?.conversationId ?? conversationIdIn(attributes) ?? null,
+      [...readings.map((each) => each.conversationId).reverse(), conversationIdIn(attributes)].find(isConversationId) ??
+      null,
     responseId: reading.responseId ?? null,
     model: reading.model ?? null,
     resource: content.resource,
@@ -165,18 +171,19 @@ export function buildTurn(traceId: string, group: Group, { thread, frame, query,
       theirs.filter(({ id, name }) => (id ? !known.has(id) : !calls.some((call) => call.name === name))),
     );
   }
-  turn.toolCalls = withToolSpans(
-    calls,
-    group.others.filter(({ kind }) => kind === 'tool'),
-  );
+  // Semantic Kernel runs a prompt as a function, whose span is around the whole turn.
+  const around = group.threads.every(({ first }) => first.place.tool) ? last.place.tool : undefined;
+  const isCalled = ({ kind, start, end }: Content): boolean =>
+    kind === 'tool' && !(around && start <= thread.first.content.start && end <= around.end + 1);
+  turn.toolCalls = withToolSpans(calls, group.others.filter(isCalled));
   const steps = shown.concat(beforeAnswer(last));
   if (steps.length > 0 || turn.toolCalls.length > 0) turn.steps = stepsOf(steps, turn.toolCalls);
 
   const workers = group.threads.filter((other) => other === thread || sideScore(other) < SIDE);
   const readings = workers.flatMap((other) => other.calls.map(({ reading }) => reading));
   turn.toolDefinitions = definitionsOf(agent ? [agent.reading, ...readings] : readings);
-  const retrievals = group.others.filter(({ kind }) => kind === 'retrieval');
-  if (retrievals.length > 0) turn.context = [...new Set(retrievals.flatMap(({ reading }) => reading.documents ?? []))];
+  const retrievals = group.others.filter(({ kind }) => kind === 'retrieval').map(({ reading }) => reading);
+  turn.context = [...new Set([...retrievals, ...readings].flatMap(({ documents }) => documents ?? []))];
   turn.skip = skipOf(turn, last);
   return turn;
 }

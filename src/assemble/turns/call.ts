@@ -1,4 +1,6 @@
 import type { Message, Part, Turn } from '../../model/turn.ts';
+import { SpanKind } from '../../otlp/records.ts';
+import { withoutHostedSearches } from '../messages/hosted-tools.ts';
 import { textOf } from '../messages/parts.ts';
 import type { Reading } from '../reading.ts';
 import type { Content } from '../trace.ts';
@@ -64,21 +66,22 @@ export function finalText(output: Message[] | undefined): string | null {
 }
 
 /** Several assistant messages from one call are its choices when n > 1, or else the items of one reply. */
-function firstChoice(reading: Reading): Message[] | undefined {
-  const { output } = reading;
-  if (!output || output.length < 2 || reading.kind !== 'model') return output;
-  if (output.some(({ role }) => role !== 'assistant')) return output;
+function firstChoice(output: Message[] | undefined): Message[] | undefined {
+  if (!output || output.length < 2 || output.some(({ role }) => role !== 'assistant')) return output;
   const parts = output.flatMap((message) => message.parts);
   if (parts.some(isToolPart)) return [{ role: 'assistant', parts }];
   return [output.find((message) => textOf(message.parts) !== '') ?? output[0]!];
 }
 
 export function toCall(contents: Content[], place: Placement, source: Reading = contents[0]!.reading): Call {
-  const output = firstChoice(source);
-  const reading = output === source.output ? source : { ...source, output };
+  const searched = source.output && withoutHostedSearches(source.output);
+  // An agent's output may list whole earlier turns, unless it is one reply from a server.
+  const isOneReply = source.kind === 'model' || contents[0]!.claim?.span.kind === SpanKind.CLIENT;
+  const output = isOneReply ? firstChoice(searched?.messages) : searched?.messages;
+  const reading = output === source.output ? source : { ...source, output, documents: searched?.documents };
   const messages: Message[] = [];
   let system = '';
-  for (const message of reading.input ?? []) {
+  for (const message of withoutHostedSearches(reading.input ?? []).messages) {
     if (message.role !== 'system') messages.push(message);
     else {
       const text = textOf(message.parts);
@@ -118,7 +121,11 @@ export function mergeReports(contents: Content[], place: Placement): Call {
   for (const { reading } of contents.slice(1).toReversed()) {
     if (reading.failed && !merged.failed) continue;
     for (const side of ['input', 'output'] as const) {
-      if (!hasText(side, merged) && hasText(side, reading)) merged[side] = reading[side];
+      const bare = side === 'input' ? 'bareInput' : 'bareOutput';
+      if (hasText(side, reading) && (!hasText(side, merged) || (merged[bare] && !reading[bare]))) {
+        merged[side] = reading[side];
+        merged[bare] = reading[bare] ?? false;
+      }
     }
     for (const key of Object.keys(reading) as (keyof Reading)[]) {
       if (key !== 'damage') (merged as Record<keyof Reading, unknown>)[key] ??= reading[key];

@@ -55,6 +55,21 @@ function sharesText(earlier: Thread, call: Call): boolean {
   );
 }
 
+/** The start of a prompt, which its template gives it whatever documents or history follow. */
+function opening({ system, query }: Call): string | null {
+  const text = system ?? (query?.includes('\n') ? query : null);
+  return text?.slice(0, 80).split('\n', 1)[0] ?? null;
+}
+
+/** Whether two threads do the same job, as far as their instructions show. */
+function isPeer(a: Thread, b: Thread): boolean {
+  const { system, query } = b.first;
+  if (system !== null && a.first.system === system) return true;
+  if (opening(a.first) !== opening(b.first)) return false;
+  if (opening(b.first) === null && query !== null && a.first.query !== query) return false;
+  return sideScore(a) === sideScore(b) && (system === null || a.first.query !== query);
+}
+
 /** Whether a thread with no frame in common with `turn` is nonetheless work on the same request. */
 function belongsTo(turn: Thread[], thread: Thread): boolean {
   const call = thread.first;
@@ -64,16 +79,16 @@ function belongsTo(turn: Thread[], thread: Thread): boolean {
     return true;
 
   // The same instructions with a new question are the next request, or one in parallel.
-  const peer = earlier.findLast(({ first }) => first.system === call.system);
-  if (peer && (call.system !== null || call.query === null || peer.first.query === call.query)) {
+  const peer = earlier.findLast((each) => isPeer(each, thread));
+  if (peer) {
     return peer.first !== turn[0]!.first && isDuringToolCall(turn[0]!, call);
   }
   const mains = earlier.filter((each) => sideScore(each) < SIDE);
   if (mains.some(({ last }) => followsAnswer(call, last.answer))) {
     // A title or a check may be given the whole conversation, followed by its own instruction.
-    return sideScore(thread) >= SIDE && !/\?\s*$/.test(call.query!) && !peer;
+    return sideScore(thread) >= SIDE && !/\?\s*$/.test(call.query!);
   }
-  if (earlier.some((each) => sharesText(each, call) || (!peer && isDuringToolCall(each, call)))) return true;
+  if (earlier.some((each) => sharesText(each, call) || isDuringToolCall(each, call))) return true;
   // A check may be given the answer as the last message of a conversation.
   if (
     earlier.some(({ last }) => last.answer && followsAnswer({ ...call, queryAt: call.messages.length }, last.answer))
@@ -104,8 +119,24 @@ function joinRelated(units: Thread[][]): Thread[][] {
           (at === all.length - 1 || candidate.at(-1)!.last.content.end > all[at + 1]![0]!.first.content.start) &&
           belongsTo(candidate, unit[0]!),
       );
-    if (turn) for (const thread of unit) turn.push(thread);
-    else turns.push(unit);
+    if (!turn) {
+      turns.push(unit);
+      continue;
+    }
+    for (const thread of unit) turn.push(thread);
+    // A call that sums up several reports makes one turn of them all.
+    const isSummedUp = (report: Thread[]): boolean => {
+      const { last } = report.at(-1)!;
+      return (
+        mayShareRequest(last, unit[0]!.first) &&
+        !isPeer(report[0]!, unit[0]!) &&
+        last.answer !== null &&
+        quotes(unit[0]!.first, last.answer.trim())
+      );
+    };
+    while (turn === turns.at(-1) && turns.length > 1 && sideScore(unit[0]!) < SIDE && isSummedUp(turns.at(-2)!)) {
+      for (const thread of turns.splice(-2, 1)[0]!) turn.push(thread);
+    }
   }
   // A side call that quotes nothing, and that no answer followed, goes with the answer before it.
   return turns.filter((turn, at) => {

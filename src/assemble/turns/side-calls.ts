@@ -12,7 +12,9 @@ const SIDE_NAME =
 
 const SIDE_TASK = new RegExp(
   [
-    String.raw`\b(classify|categori[sz]e|rewrite|rephrase|reformulate|condense|moderate)\b`,
+    String.raw`\b(classify|categori[sz]e|moderate)\b`,
+    String.raw`\b(rewrite|rephrase|reformulate|condense)\b(?! (\w+ ){0,2}(answer|draft|reply|response))`,
+    String.raw`\b(check|review|verify|evaluate|grade|rate|assess|screen|audit) (the|this|each) (\w+ )?(reply|answer|response|draft|output|input|message)\b`,
     String.raw`\byou(?: are|'re) (?:an?|the) (?:[\w-]+ ){0,3}(router|classifier|guardrail|moderator|grader|judge|rewriter|filter)\b`,
     String.raw`\broute (the|this|each|a|user)\b`,
     String.raw`\b(standalone|stand-alone|self-contained) (question|query)\b`,
@@ -67,6 +69,27 @@ export function labelledQuestion(prompt: string | null): string | null {
   let found: string | null = null;
   for (const match of prompt?.slice(-4000).matchAll(LABELLED) ?? []) found = match[1]!.trim();
   return found;
+}
+
+function wordsOf(text: string): string[] {
+  return (
+    text
+      .slice(0, 2000)
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]{4,}/gu) ?? []
+  );
+}
+
+/** Whether a call that was given `answer` said something about it, where a new draft would say it again. */
+export function isRemarkOn(answer: string, call: Call): boolean {
+  const product = productOf(call);
+  if (product.length < answer.length && !/[.!。]$/.test(product)) return true;
+  // Anything short of a whole sentence may be a search query or a plan, which the call then answers.
+  if (call.query !== answer || !/[.!。]\s*$/.test(answer) || /transl|vertaal|übersetz|tradu/i.test(call.system ?? ''))
+    return false;
+  const said = new Set(wordsOf(product));
+  const words = wordsOf(answer);
+  return words.filter((word) => said.has(word)).length < words.length / 5;
 }
 
 function isVerdict(text: string): boolean {

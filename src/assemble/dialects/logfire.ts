@@ -1,0 +1,36 @@
+import { textMessage } from '../../model/turn.ts';
+import { listIn, nonEmpty, objectIn } from '../messages/values.ts';
+import { readMessages, type Dialect } from '../reading.ts';
+
+/** Logfire's wrappers for the OpenAI and Anthropic clients. A streamed reply is a second span beside the request's. */
+export const logfire: Dialect = {
+  kindOf({ attributes, name }) {
+    if (attributes.request_data === undefined || attributes['logfire.span_type'] === undefined) return undefined;
+    return /^(Embedding|Image)/.test(name) ? 'detail' : 'model';
+  },
+
+  read({ attributes }, reading) {
+    if (reading.kind === 'detail') return;
+    const request = objectIn(attributes.request_data);
+    const reply = objectIn(attributes.response_data);
+    reading.model = nonEmpty(request.model);
+    // Newer releases write the standard attributes, and leave only the model's name in the request.
+    if (attributes['gen_ai.input.messages'] === undefined) {
+      const events = listIn(attributes.events).map(objectIn);
+      const replyAt = events.findLastIndex(({ role }) => role !== 'assistant') + 1;
+      readMessages(
+        reading,
+        'input',
+        'request_data',
+        events.length > 0 ? events.slice(0, replyAt) : attributes.request_data,
+      );
+      readMessages(reading, 'output', 'events', events.slice(replyAt));
+    }
+    if (attributes['gen_ai.output.messages'] !== undefined) return;
+    const streamed = nonEmpty(reply.combined_chunk_content);
+    if (streamed) reading.output = [textMessage('assistant', streamed)];
+    else if (reply.message) readMessages(reading, 'output', 'response_data', reply.message);
+  },
+
+  captureSwitch: () => "check that Logfire's scrubbing leaves request_data and response_data alone",
+};

@@ -1,0 +1,29 @@
+import { nonEmpty } from '../messages/values.ts';
+import type { Dialect, Kind } from '../reading.ts';
+import { readInputAndOutput } from './free-form.ts';
+
+const KINDS = new Map<unknown, Kind>([
+  ['workflow', 'chain'],
+  ['task', 'chain'],
+  ['agent', 'agent'],
+  ['tool', 'tool'],
+]);
+
+/** The spans of Traceloop's decorators and framework instrumentations. Its model spans are standard. */
+export const traceloop: Dialect = {
+  kindOf({ attributes }) {
+    const kind = KINDS.get(attributes['traceloop.span.kind']);
+    return kind === 'chain' && attributes['gen_ai.operation.name'] === 'invoke_agent' ? 'agent' : kind;
+  },
+
+  read(span, reading) {
+    const name = span.attributes['traceloop.entity.name'];
+    readInputAndOutput(span, reading, 'traceloop.entity.input', 'traceloop.entity.output', name);
+    reading.conversationId = nonEmpty(
+      span.attributes['traceloop.association.properties.session_id'] ??
+        span.attributes['traceloop.association.properties.thread_id'],
+    );
+  },
+
+  captureSwitch: () => 'set TRACELOOP_TRACE_CONTENT=true',
+};
