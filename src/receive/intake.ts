@@ -72,6 +72,7 @@ export function refusalFor(error: unknown): Refusal {
 /** What both receivers do with a request: check it, store it, and only then let it be acknowledged. */
 export class Intake {
   readonly maxRequestBytes: number;
+  acceptedItems: number = 0;
   readonly #log: TelemetryLog;
 
   constructor(log: TelemetryLog, maxRequestBytes: number) {
@@ -83,6 +84,7 @@ export class Intake {
     const payload = this.#check(signal, body);
     if (payload.items === 0) return;
     await this.#log.append(payload);
+    this.acceptedItems += payload.items;
     receivedItems.inc({ signal }, payload.items);
     receivedBytes.inc(body.bytes.length);
   }

@@ -6,7 +6,6 @@ import type { Usage } from '../model/result.ts';
 import { JudgeBudget } from '../sample/budget.ts';
 import { Recovery } from '../store/results/recovery.ts';
 import { ResultWriter } from '../store/results/writer.ts';
-import { gauge } from '../telemetry/metrics.ts';
 import { LiveEvals } from './live-eval.ts';
 import { Partition } from './partition.ts';
 import { Recorder } from './recorder.ts';
@@ -44,12 +43,6 @@ export class Pipeline {
     const waiting = (this.waiting = new WaitingWork({ judge: config.judge, budget, evals, recorder, recovery }));
     this.scoring = new Scoring({ evals, recorder, recovery, waiting }, config.conversations);
     recorder.on('results', countResults);
-    gauge('pending_results', 'Results that wait for a judge or a custom evaluator.', [], (metric) =>
-      metric.set(waiting.status().results),
-    );
-    gauge('oldest_pending_seconds', 'How long the oldest pending result has waited.', [], (metric) =>
-      metric.set((Date.now() - (waiting.status().oldestAt ?? Date.now())) / 1000),
-    );
   }
 
   /** Call once `evals` are set, since work left by the last process is matched against them. */

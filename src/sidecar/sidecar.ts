@@ -1,12 +1,14 @@
+import { mount } from '../admin/api.ts';
 import { startAdmin, startHealth } from '../admin/server.ts';
 import type { RunningServer } from '../api/listen.ts';
+import { statusRoutes, type Status } from '../api/status.ts';
 import type { Config } from '../config/load.ts';
 import { isContinuous } from '../config/sections/eval.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import { startExporter, type Exporter } from '../export/exporter.ts';
 import { startHttpReceiver } from '../receive/http.ts';
 import { Intake } from '../receive/intake.ts';
-import { lockDataDir } from '../store/lock.ts';
+import { lockDataDir, publishAdminUrl } from '../store/lock.ts';
 import { SqliteLog } from '../store/log/sqlite-log.ts';
 import { ResultPruner } from '../store/results/pruner.ts';
 import { openResultsDatabase } from '../store/results/schema.ts';
@@ -14,14 +16,16 @@ import { logger } from '../telemetry/logger.ts';
 import { compileLiveEval } from './live-eval.ts';
 import { Pipeline } from './pipeline.ts';
 import { Retention } from './retention.ts';
+import { declareGauges, statusOf, type Parts } from './status.ts';
 
 /** What each stage may take at a stop. Together they fit Kubernetes' default of 30 seconds. */
-const GRACE_MS = { requests: 5000, scoring: 10_000, exporters: 8000 };
+const GRACE_MS = { requests: 4000, scoring: 10_000, exporters: 8000 };
 
 export interface Sidecar {
   /** Where each listener that is switched on answers. */
   urls: { http?: string; grpc?: string; admin: string; health?: string };
   pipeline: Pipeline;
+  status(): Status;
   /** Finishes what it can within the grace times. Everything else is on disk for the next start. */
   stop(): Promise<void>;
 }
@@ -29,6 +33,7 @@ export interface Sidecar {
 /** Starts from the back of the data path to the front, and stops in the reverse order, also when a start fails. */
 export async function startSidecar(config: Config): Promise<Sidecar> {
   await using started = new AsyncDisposableStack();
+  const { data_dir: dataDir, receivers } = config;
   let isReady = false;
   const serve = (server: RunningServer): string => started.adopt(server, () => server.close(GRACE_MS.requests)).url;
 
@@ -38,20 +43,17 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
     config.evals.filter(isContinuous).map((definition) => compileLiveEval(definition, config, evaluators)),
   );
 
-  started.use(lockDataDir(config.data_dir));
-  const log = new SqliteLog(config.data_dir, { maxBacklogBytes: config.backlog.max_size });
+  started.use(lockDataDir(dataDir));
+  const log = new SqliteLog(dataDir, { maxBacklogBytes: config.backlog.max_size });
   started.defer(() => log.close());
-  const database = started.use(openResultsDatabase(config.data_dir));
-
+  const database = started.use(openResultsDatabase(dataDir));
   const health = config.health && serve(await startHealth(config.health, () => isReady));
-  const admin = serve(await startAdmin(config.admin, { isReady: () => isReady, services: [] }));
 
   const exporters: Exporter[] = [];
   started.defer(async () => {
     await Promise.all(exporters.map((exporter) => exporter.stop(GRACE_MS.exporters)));
   });
-  for (const settings of config.exporters)
-    exporters.push(await startExporter(settings, log, { dataDir: config.data_dir }));
+  for (const settings of config.exporters) exporters.push(await startExporter(settings, log, { dataDir }));
 
   const pipeline = new Pipeline(config, log, database);
   pipeline.evals.replace(evals);
@@ -68,17 +70,24 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   started.defer(() => retention.stop());
   pipeline.recorder.on('writeFailed', () => (log.pruner.isShortOfSpace = true));
 
-  const { receivers } = config;
   const intake = new Intake(log, receivers.max_request_size);
-  const http = receivers.http ? serve(await startHttpReceiver(receivers.http, intake)) : undefined;
-  const grpc = receivers.grpc
-    ? serve(await (await import('../receive/grpc.ts')).startGrpcReceiver(receivers.grpc, intake))
-    : undefined;
+  const parts: Parts = { config, startedAt: Date.now(), receivers: {}, intake, exporters, pipeline };
+  const status = (): Status => statusOf(parts);
+  declareGauges(parts);
+  const services = [mount(statusRoutes, () => ({ getStatus: status }))];
+  const admin = serve(await startAdmin(config.admin, { isReady: () => isReady, services }));
+  publishAdminUrl(dataDir, admin);
+
+  if (receivers.http) parts.receivers.http = serve(await startHttpReceiver(receivers.http, intake));
+  if (receivers.grpc) {
+    const { startGrpcReceiver } = await import('../receive/grpc.ts');
+    parts.receivers.grpc = serve(await startGrpcReceiver(receivers.grpc, intake));
+  }
 
   isReady = true;
   started.defer(() => {
     isReady = false;
   });
   const running = started.move();
-  return { urls: { http, grpc, admin, health }, pipeline, stop: () => running.disposeAsync() };
+  return { urls: { ...parts.receivers, admin, health }, pipeline, status, stop: () => running.disposeAsync() };
 }

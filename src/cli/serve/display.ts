@@ -6,18 +6,12 @@ import { print, printable, type GlobalOptions } from '../output.ts';
 const MOST_TURNS_A_SECOND = 20;
 
 /** With `-o json` it is one line, so that a script can read it while the sidecar runs on. */
-export function printStarted({ urls, pipeline }: Sidecar, config: Config, { output }: GlobalOptions): void {
+export function printStarted(sidecar: Sidecar, config: Config, { output }: GlobalOptions): void {
+  const { urls } = sidecar;
+  const { evals, judge } = sidecar.status();
   const { model, budget } = config.judge;
   const exporters = config.exporters.map(({ name }) => name);
-  const evals = pipeline.evals.all.map(({ definition, scorer }) => ({
-    name: definition.name,
-    evaluators: scorer.criteria.map(({ name }) => name),
-  }));
-  const usesJudge =
-    model !== undefined ||
-    pipeline.evals.all.some(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel));
   if (output === 'json') {
-    const judge = usesJudge ? { model, budget } : null;
     return print(JSON.stringify({ status: 'ready', urls, data_dir: config.data_dir, exporters, evals, judge }));
   }
   const dollars = budget.usd_per_day === undefined ? '' : `, $${budget.usd_per_day} a day`;
@@ -31,7 +25,7 @@ export function printStarted({ urls, pipeline }: Sidecar, config: Config, { outp
     ['Exporters', exporters.join(', ') || 'none; results stay here'],
     [
       'Judge',
-      usesJudge
+      judge
         ? `${model ?? 'set by each eval'}; budget ${limits}`
         : 'none; set judge.base_url and judge.model to add one',
     ],

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import type { Routes } from './route.ts';
+
+const time = z.number().nullable().describe('Milliseconds since the epoch.');
+
+const status = z.object({
+  started_at: z.number(),
+  receivers: z.object({ http: z.string().optional(), grpc: z.string().optional() }),
+  received_items: z.number().describe('Spans, log records and metric points acknowledged since the start.'),
+  exporters: z.array(
+    z.object({
+      name: z.string(),
+      backlog_bytes: z.number(),
+      oldest_at: time,
+      last_delivered_at: time,
+      last_error: z.string().nullable(),
+    }),
+  ),
+  scoring: z.object({
+    backlog_bytes: z.number(),
+    pending_turns: z.number(),
+    oldest_pending_at: time,
+    open_conversations: z.number(),
+  }),
+  judge: z
+    .object({
+      model: z.string().nullable(),
+      budget: z.array(z.object({ name: z.string(), limit: z.number(), spent: z.number() })),
+    })
+    .nullable()
+    .describe('Null where no live eval uses a judge.'),
+  evals: z.array(
+    z.object({
+      name: z.string(),
+      evaluators: z.array(z.string()),
+      unmatched: z
+        .object({ why: z.string(), service_names: z.array(z.string()), agent_names: z.array(z.string()) })
+        .nullable()
+        .describe('Set where turns have arrived and this eval has matched none, with the names that it saw.'),
+    }),
+  ),
+});
+
+export type Status = z.output<typeof status>;
+
+export const statusRoutes = {
+  getStatus: {
+    method: 'GET',
+    path: '/status',
+    summary: 'What the running sidecar is doing now',
+    input: z.strictObject({}),
+    output: status,
+  },
+} satisfies Routes;
