@@ -1,0 +1,81 @@
+import { parentPort, Worker } from 'node:worker_threads';
+import { messageOf, UserError } from '../model/errors.ts';
+import type { Handlers, Routes } from './route.ts';
+
+interface Call {
+  id: number;
+  operation: string;
+  input: unknown;
+}
+
+interface Answer {
+  id: number;
+  value?: unknown;
+  /** `code` is set for a `UserError`, whose class does not survive the crossing. */
+  error?: { message: string; code?: string; suggestion?: string | undefined };
+}
+
+const IDLE_MS = 60_000;
+
+/**
+ * Handlers that run in `script`, which calls `answerCalls`, so that no query or wait for a lock delays the thread that
+ * acknowledges telemetry. The thread starts at the first call and ends when it has been idle for a minute.
+ */
+export function threadedHandlers<Set extends Routes>(routes: Set, script: URL, workerData: unknown): Handlers<Set> {
+  const pending = new Map<number, PromiseWithResolvers<unknown>>();
+  let worker: Worker | undefined;
+  let lastId = 0;
+
+  const idle = setTimeout(() => {
+    if (pending.size > 0) return;
+    void worker?.terminate();
+    worker = undefined;
+  }, IDLE_MS).unref();
+
+  function settle({ id, value, error }: Answer): void {
+    const call = pending.get(id);
+    pending.delete(id);
+    idle.refresh();
+    if (!error) call?.resolve(value);
+    else if (error.code) call?.reject(new UserError(error.code, error.message, error.suggestion));
+    else call?.reject(new Error(error.message));
+  }
+
+  function start(): Worker {
+    const thread = new Worker(script, { workerData });
+    thread.on('message', settle).on('error', ({ message }: Error) => {
+      worker = undefined;
+      for (const id of pending.keys()) settle({ id, error: { message } });
+    });
+    thread.unref();
+    return thread;
+  }
+
+  const handlers = Object.keys(routes).map((operation) => [
+    operation,
+    (input: unknown) => {
+      const call = Promise.withResolvers();
+      (worker ??= start()).postMessage({ id: ++lastId, operation, input } satisfies Call);
+      pending.set(lastId, call);
+      return call.promise;
+    },
+  ]);
+  return Object.fromEntries(handlers);
+}
+
+/** The worker's side. A `create` that fails is tried again at the next call. */
+export function answerCalls(create: () => Record<string, (input: never) => unknown>): void {
+  let handlers: ReturnType<typeof create> | undefined;
+
+  async function answer({ id, operation, input }: Call): Promise<Answer> {
+    try {
+      handlers ??= create();
+      return { id, value: await handlers[operation]!(input as never) };
+    } catch (error) {
+      const known = error instanceof UserError ? { code: error.code, suggestion: error.suggestion } : {};
+      return { id, error: { message: messageOf(error), ...known } };
+    }
+  }
+
+  parentPort!.on('message', (call: Call) => void answer(call).then((reply) => parentPort!.postMessage(reply)));
+}
