@@ -1,9 +1,12 @@
+import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { environmentDir } from './agents/environments.ts';
 import { byProcess, casesOf, idOf, RECIPES } from './agents/fixtures.ts';
 import { expectStored, runCases, sendingTo, storedTurns, turnsOf } from './agents/live.ts';
+
+/** Longer than the SDKs' batch delay, and shorter than the default so that turns without content close sooner. */
+const LATE_WAIT_MS = 10_000;
 
 // Settings that change what is exported are tried over HTTP alone.
 const RUNS = RECIPES.flatMap((recipe) => {
@@ -21,8 +24,7 @@ describe('real libraries with their default batching, all on one sidecar', () =>
 
   beforeAll(async () => {
     for (const { environment } of RECIPES) environmentDir(environment);
-    // Longer than the SDKs' batch delay, and shorter than the default so that turns without content close sooner.
-    sidecar = await startSidecar({ config: { assembly: { late_wait: '10s' } } });
+    sidecar = await startSidecar({ config: { assembly: { late_wait: `${LATE_WAIT_MS}ms` } } });
   });
   afterAll(() => sidecar.stop());
 
@@ -49,7 +51,7 @@ describe('real libraries with their default batching, all on one sidecar', () =>
   });
 
   it('makes no further turn from what is left over', async () => {
-    await until(async () => (await sidecar.metric('turnmark_open_traces')) === 0);
+    await setTimeout(LATE_WAIT_MS + 1000);
     expect(sidecar.turns()).toHaveLength(seen);
   });
 });

@@ -50,13 +50,14 @@ function expectedTurn(step: Ask, exchanges: Exchange[], values: unknown[]) {
     query: kept(step.typed ?? step.query),
     response: kept(text),
   };
+  const calls = toolCalls(step, exchanges, kept);
   const schemas = values.filter((value: any) => value?.parameters || value?.inputSchema || value?.input_schema);
   return {
     ...turn,
     // Whether a call that hands off, or that carries the answer, counts as a tool call is left open.
     ...(!step.handoff &&
       !outputTool && {
-        tool_calls: toolCalls(step, exchanges, kept),
+        tool_calls: calls.every(({ name }) => kept(name)) ? calls : undefined,
         tool_definitions: tools.filter((name) => schemas.some((schema: any) => schema.name === name)),
       }),
     context: (step.documents ?? sent?.found ?? []).filter((passage) => kept(passage)),

@@ -1,6 +1,6 @@
 import { JS_RECIPES } from './js-recipes.ts';
 import { FRAMEWORK_SCENARIOS, MESSY_SCENARIOS } from './messy-scenarios.ts';
-import type { Scenario } from './plan.ts';
+import { request, type Scenario } from './plan.ts';
 import { PYTHON_RECIPES } from './python-recipes.ts';
 import type { Recipe } from './recipe.ts';
 import { SCENARIOS } from './scenarios.ts';
@@ -31,7 +31,9 @@ export function casesOf(recipe: Recipe) {
   }));
   return [...named, ...variants].map(({ name, scenario }): Case => ({
     name,
-    scenario,
+    scenario: recipe.inRequestSpan
+      ? { ...scenario, steps: scenario.steps.map((step) => (step.op === 'ask' ? request(step) : step)) }
+      : scenario,
     folder: messy.includes(name) ? `messy/${name}` : `${idOf(recipe)}/${name}`,
   }));
 }

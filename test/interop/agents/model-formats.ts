@@ -2,7 +2,8 @@
 
 /** A scripted reply, with its ids and tool names settled. */
 export interface Sent {
-  id: string;
+  /** Absent in the threads API, which has no responses. */
+  id?: string;
   text?: string;
   alternatives?: string[];
   reasoning?: string;

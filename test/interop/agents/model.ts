@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import type { ServerResponse } from 'node:http';
 import { startServer } from '../../support/server.ts';
 import { CHAT, type Format, RESPONSES, type Sent } from './model-formats.ts';
+import { threadsApi } from './model-threads.ts';
 import { type Ask, flatten, type Reply, type Step } from './plan.ts';
 
 export const MODEL_KEY = 'stand-in-key';
@@ -29,6 +30,7 @@ function checkRequest(step: Ask, earlier: Exchange[], exchange: Exchange, body: 
  */
 export async function startModel(scenarios: Record<string, { steps: Step[] }>) {
   const scripts = new Map<string, { step: Step; exchanges: Exchange[] }>();
+  const threads = new Map<string, any[]>();
   const faults: string[] = [];
 
   function answer(key: string, route: string, body: any, response: ServerResponse) {
@@ -81,9 +83,13 @@ export async function startModel(scenarios: Record<string, { steps: Step[] }>) {
   const server = await startServer((request, body, response) => {
     try {
       const [, key, route] = /^\/([\w-]+)\/(?:openai\/)?(?:v1\/)?([^?]+)/.exec(request.url!) ?? [];
-      assert.ok(request.method === 'POST' && scripts.has(key), 'no such route');
+      assert.ok(scripts.has(key), 'no such route');
       assert.equal(request.headers.authorization, `Bearer ${MODEL_KEY}`);
-      answer(key, route, JSON.parse(body.toString()), response);
+      const json = request.method === 'POST' ? JSON.parse(body.toString()) : undefined;
+      if (!route.startsWith('threads/')) return answer(key, route, json, response);
+      const { step, exchanges } = scripts.get(key)!;
+      const handle = threadsApi(step as Ask, key, exchanges, threads);
+      sendJson(response, 200, handle(request.method!, new URL(request.url!, server.url), json));
     } catch (error) {
       faults.push(`${request.method} ${request.url}: ${(error as Error).message}`);
       sendJson(response, 400, { error: { message: faults.at(-1) } });

@@ -49,6 +49,18 @@ export const PYTHON_RECIPES: Recipe[] = [
     note: "Call the model or a stored agent through `get_openai_client()`. The `instructions` argument and a stored agent's instructions are not in the trace. The server keeps the history, so a turn has none.",
   },
   {
+    name: 'azure-ai-agents',
+    title: 'azure-ai-agents (classic agents, with threads)',
+    environment: 'clients',
+    script: 'azure_agents_app.py',
+    packages: ['azure-ai-agents', 'azure-core-tracing-opentelemetry', ...PYTHON_SDK],
+    instrumentors: [],
+    contentOn: { AZURE_TRACING_GEN_AI_CONTENT_RECORDING_ENABLED: 'true' },
+    inRequestSpan: true,
+    scenarios: ['simple', 'history', 'tools', 'error', 'nocontent'],
+    note: 'Post the message, run the agent and list the messages inside one span of your own: each is otherwise a trace by itself, and the answer is exported only by the listing. Tool calls are exported without their names.',
+  },
+  {
     name: 'openai-v2',
     title: 'OpenAI client, opentelemetry-instrumentation-openai-v2',
     environment: 'clients',

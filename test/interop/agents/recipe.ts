@@ -17,6 +17,8 @@ export interface Recipe {
   env?: Record<string, string>;
   contentOn?: Record<string, string>;
   contentOff?: Record<string, string>;
+  /** Each `ask` needs a span around it to stay in one trace. */
+  inRequestSpan?: boolean;
   scenarios: string[];
   /** Other settings that change the format. Each runs the `tools` scenario. */
   variants?: Record<string, Record<string, string>>;
