@@ -149,7 +149,7 @@ export class Courier {
   }
 
   async #giveUp(parcel: Parcel, reason: DropReason, abort: AbortSignal): Promise<void> {
-    if (parcel.items > 0)
-      await this.#tally.lost(parcel.signal, { reason, items: parcel.items, otlp: parcel.toOtlp() }, abort);
+    const otlp = parcel.toOtlp();
+    if (otlp.length > 0) await this.#tally.lost(parcel.signal, { reason, items: parcel.items, otlp }, abort);
   }
 }

@@ -12,6 +12,7 @@ export type DropReason =
   // Gone.
   | 'rejected_in_part'
   | 'sampled_out'
+  | 'nothing_to_send'
   | 'no_endpoint'
   | 'backlog_full';
 
@@ -63,7 +64,7 @@ export interface Parcel {
 export interface Destination {
   /** The signals that it has an address for. */
   signals: Signal[];
-  /** Called in the order of the log. */
+  /** Called in the order of the log. It may leave out metric points that add nothing. */
   pack(payload: Payload): Parcel[];
   /** Sends a request that any working destination accepts. */
   probe(signal: Signal, abort: AbortSignal): Promise<Reply>;

@@ -1,9 +1,11 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExporterConfig } from '../config/sections/exporters.ts';
 import { UserError } from '../model/errors.ts';
 import type { Backlog, Payload, TelemetryLog } from '../model/log.ts';
 import { logger } from '../telemetry/logger.ts';
-import { merge, type Batch } from './batches.ts';
+import { merge } from './batches.ts';
 import { Courier } from './courier.ts';
 import type { Destination, Parcel } from './destination.ts';
 import { pump } from './pump.ts';
@@ -21,12 +23,12 @@ export interface Exporter {
 }
 
 /** Each kind of exporter is registered here, and loaded only where it is configured. */
-async function openDestination(config: ExporterConfig): Promise<Destination> {
+async function openDestination(config: ExporterConfig, isFirstRun = false): Promise<Destination> {
   switch (config.kind) {
     case 'otlp':
       return (await import('./otlp.ts')).otlpDestination(config);
     case 'app_insights':
-      return (await import('./app-insights/destination.ts')).appInsightsDestination(config);
+      return (await import('./app-insights/destination.ts')).appInsightsDestination(config, isFirstRun);
   }
 }
 
@@ -38,13 +40,23 @@ async function openFilter({ content }: ExporterConfig): Promise<(payload: Payloa
   return (payload) => rewrite(payload, rules);
 }
 
+/** Whether this is the first time that an exporter of this name runs on this data folder. */
+async function markRun(dataDir: string, name: string): Promise<boolean> {
+  const marker = join(dataDir, `.exporter-${name.replace('/', '-')}`);
+  return writeFile(marker, '', { flag: 'wx', mode: 0o600 }).then(
+    () => true,
+    () => false,
+  );
+}
+
 export async function startExporter(
   config: ExporterConfig,
   log: TelemetryLog,
   options: { dataDir: string },
 ): Promise<Exporter> {
   const { name } = config;
-  const [destination, filter] = await Promise.all([openDestination(config), openFilter(config)]);
+  const isFirstRun = !log.isShared && (await markRun(options.dataDir, name));
+  const [destination, filter] = await Promise.all([openDestination(config, isFirstRun), openFilter(config)]);
   const tally = new Tally(name, new SetAside(options.dataDir, name, config.set_aside_size));
   const courier = new Courier(destination, tally);
 
@@ -63,6 +75,8 @@ export async function startExporter(
       for (const single of payloads) await ship([single], abort);
       return;
     }
+    const leftOut = parcels.reduce((rest, parcel) => rest - parcel.items, items);
+    if (leftOut > 0) tally.dropped({ reason: 'nothing_to_send', items: leftOut });
     for (const parcel of parcels) await courier.deliver(parcel, abort);
   }
 
@@ -72,7 +86,7 @@ export async function startExporter(
       onFull: config.on_full,
       onDropped: (items) => tally.dropped({ reason: 'backlog_full', items }),
     },
-    (cursor) => pump(cursor, config.concurrency, (batch: Batch, abort) => ship(batch.payloads, abort)),
+    (cursor) => pump(cursor, config.concurrency, (batch, abort) => ship(batch.payloads, abort)),
   );
 
   return {

@@ -44,8 +44,7 @@ export class Tally {
   dropped({ reason, items, otlp }: Loss): void {
     const exporter = this.#exporter;
     dropped.inc({ exporter, reason }, items);
-    // Leaving a signal out is the user's own choice.
-    if (reason === 'no_endpoint') return;
+    if (reason === 'no_endpoint' || reason === 'nothing_to_send') return;
     const message = otlp ? `Records were set aside in ${this.setAside.folder}.` : 'Records were not delivered.';
     warnOccasionally(`export ${exporter} ${reason}`, { exporter, reason, items }, message);
   }

@@ -3,16 +3,27 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
 import { exportersSchema } from '../../src/config/sections/exporters.ts';
+import { Mapper } from '../../src/export/app-insights/mapper.ts';
 import { startExporter } from '../../src/export/exporter.ts';
 import { createTurn } from '../../src/model/turn.ts';
+import { jsonToProtobuf } from '../../src/otlp/from-json.ts';
 import { checkedPayload } from '../../src/otlp/payload.ts';
 import { SqliteLog } from '../../src/store/log/sqlite-log.ts';
 import { logger } from '../../src/telemetry/logger.ts';
 import { registry } from '../../src/telemetry/metrics.ts';
 import { tempDir } from '../support/cli.ts';
-import { encodeSpans, newSpanId, newTraceId, readRecords, type Signal } from '../support/otlp.ts';
+import { loadCaptures } from '../support/captures.ts';
+import {
+  encodeSpans,
+  keyValues,
+  newSpanId,
+  newTraceId,
+  readRecords,
+  REFERENCE_TYPES,
+  type Signal,
+} from '../support/otlp.ts';
 import { until } from '../support/server.ts';
-import { startAppInsights, startOtlpSink } from '../support/sinks.ts';
+import { INSTRUMENTATION_KEY, startAppInsights, startOtlpSink } from '../support/sinks.ts';
 
 logger.level = 'silent';
 
@@ -122,3 +133,21 @@ export const sampleResult = (known = {}): any => ({
 
 export const ERRORED = { status: 'errored', cause: 'judge_timeout', detail: 'The judge did not answer in time.' };
 export const ALL_SHAPES: any = { shapes: ['span', 'event', 'trace'], comment: false };
+
+export function encodeMetric(metric: object) {
+  const resource = { attributes: keyValues({ 'service.name': 'test-app' }) };
+  const request = { resourceMetrics: [{ resource, scopeMetrics: [{ metrics: [{ name: 'm', ...metric }] }] }] };
+  return Buffer.from(REFERENCE_TYPES.metrics.encode(REFERENCE_TYPES.metrics.fromObject(request)).finish());
+}
+
+export const capturedRequests = () =>
+  loadCaptures()
+    .flatMap(({ bodies }) => bodies)
+    .map(({ signal, isJson, bytes }) => ({ signal, bytes: isJson ? jsonToProtobuf(signal, bytes.toString()) : bytes }));
+
+/** The envelopes of a request's records, without the descriptions of its resources. */
+export const envelopesOf = (signal: Signal, request: Buffer): any[] =>
+  new Mapper(INSTRUMENTATION_KEY)
+    .map(signal, request)
+    .filter(({ record }) => record >= 0)
+    .map(({ bytes, start, end }) => JSON.parse(bytes.toString('utf8', start, end)));

@@ -11,8 +11,8 @@ import { compress, Endpoint, isWebPage, meaningOf, type Response } from '../endp
 import { Mapper, type Item } from './mapper.ts';
 
 const MAX_AGE_MS = 48 * 3_600_000;
-/** In characters. With the shortest envelopes this is far below the limit of 64,000 items. */
-const REQUEST_LENGTH = 3 * 2 ** 20;
+/** With the shortest envelopes this is far below the limit of 64,000 items. */
+const REQUEST_BYTES = 3 * 2 ** 20;
 
 const CLOUDS = [
   ['.monitor.azure.com', '.services.visualstudio.com', '.applicationinsights.azure.com'],
@@ -39,7 +39,7 @@ function fateOf(item: Item, status: number, message: string): DropReason | 'agai
   const [kind] = meaningOf(status);
   if (kind === 'too_large') return kind;
   if (kind === 'unavailable' || kind === 'throttled' || status === 401 || status === 403) return 'again';
-  const time = Date.parse(/"time":"(.*?)"/.exec(item.text)![1]!);
+  const time = Date.parse(/"time":"(.*?)"/.exec(item.bytes.toString('latin1', item.start, item.start + 160))![1]!);
   return Date.now() - time > MAX_AGE_MS ? 'too_old' : 'refused';
 }
 
@@ -53,14 +53,17 @@ function sortErrors(items: Item[], errors: unknown): Map<DropReason | 'again', I
   return Map.groupBy(fates.keys(), (item) => fates.get(item)!);
 }
 
+/** Items are in the order in which they were written, so those without gaps need no copy. */
 function bodyOf(items: Item[]): Buffer {
-  return Buffer.from(items.map((item) => item.text).join(''));
+  const isUnbroken = items.every((item, index) => index === 0 || item.start === items[index - 1]!.end);
+  if (isUnbroken) return items[0]!.bytes.subarray(items[0]!.start, items.at(-1)!.end);
+  return Buffer.concat(items.map(({ bytes, start, end }) => bytes.subarray(start, end)));
 }
 
-export function appInsightsDestination(config: AppInsightsConfig): Destination {
+export function appInsightsDestination(config: AppInsightsConfig, isFirstRun: boolean): Destination {
   const { instrumentationKey, trackUrl, scope } = parseConnectionString(config.connection_string);
   const isGzip = config.compression === 'gzip';
-  const mapper = new Mapper(instrumentationKey);
+  const mapper = new Mapper(instrumentationKey, isFirstRun);
   const endpoint = new Endpoint({
     url: trackUrl,
     headers: {
@@ -106,14 +109,12 @@ export function appInsightsDestination(config: AppInsightsConfig): Destination {
     };
   }
 
-  /** `folded` counts the metric points that needed no envelope, and are done with when this parcel is. */
-  function parcelOf(payload: Payload, items: Item[], folded = 0): Parcel {
+  function parcelOf(payload: Payload, items: Item[]): Parcel {
     let body: Buffer | undefined;
     return {
       signal: payload.signal,
-      items: weightOf(items) + folded,
+      items: weightOf(items),
       async send(abort) {
-        if (items.length === 0) return { kind: 'accepted' };
         body ??= isGzip ? await compress(bodyOf(items)) : bodyOf(items);
         const response = await endpoint.post(body, abort);
         return 'kind' in response ? response : replyTo(payload, items, response);
@@ -121,7 +122,7 @@ export function appInsightsDestination(config: AppInsightsConfig): Destination {
       halves() {
         const middle = items.length >> 1;
         if (middle === 0) return undefined;
-        return [parcelOf(payload, items.slice(0, middle), folded), parcelOf(payload, items.slice(middle))];
+        return [parcelOf(payload, items.slice(0, middle)), parcelOf(payload, items.slice(middle))];
       },
       toOtlp: () => recordsOf(payload, items),
     };
@@ -130,20 +131,14 @@ export function appInsightsDestination(config: AppInsightsConfig): Destination {
   return {
     signals: ['traces', 'logs', 'metrics'],
     pack(payload) {
-      const items = mapper.map(payload.signal, payload.plain());
-      const requests: Item[][] = [[]];
-      let length = 0;
-      for (const item of items) {
-        if (length > REQUEST_LENGTH) {
-          requests.push([]);
-          length = 0;
-        }
-        length += item.text.length;
-        requests.at(-1)!.push(item);
+      const requests: Item[][] = [];
+      for (const item of mapper.map(payload.signal, payload.plain())) {
+        const last = requests.at(-1);
+        if (last && item.end - last[0]!.start <= REQUEST_BYTES) last.push(item);
+        else requests.push([item]);
       }
-      const folded = payload.items - weightOf(items);
-      return requests.map((request, index) => parcelOf(payload, request, index === 0 ? folded : 0));
+      return requests.map((items) => parcelOf(payload, items));
     },
-    probe: (signal, abort) => parcelOf(checkedPayload(signal, Buffer.alloc(0)), [mapper.probe()]).send(abort),
+    probe: (signal, abort) => parcelOf(checkedPayload(signal, Buffer.alloc(0)), mapper.probe()).send(abort),
   };
 }

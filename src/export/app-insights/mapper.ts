@@ -2,113 +2,125 @@ import { LRUCache } from 'lru-cache';
 import { RESULT_ID, type Attributes } from '../../model/attributes.ts';
 import type { Signal } from '../../model/log.ts';
 import { decodeLogs, decodeSpans } from '../../otlp/decode.ts';
-import { envelope, sourceOf, type Source } from './envelope.ts';
-import { CONTENT_BYTES, field, properties, timeText } from './fields.ts';
-import { logEnvelope } from './logs.ts';
+import { sourceOf } from './common.ts';
+import { EnvelopeWriter } from './envelope-writer.ts';
+import type { Piece } from './json-writer.ts';
+import { writeLog } from './logs.ts';
 import { MetricReader, type Aggregate } from './metric-points.ts';
-import { spanEnvelope, spanEventEnvelope } from './spans.ts';
+import { writeSpan, writeSpanEvent } from './spans.ts';
 
-/** The service is reported to take 1,258,291 bytes. */
-const ITEM_BYTES = 1_000_000;
-const SHORTEST_VALUE_BYTES = 64;
 const RESOURCE_REPEAT_MS = 60_000;
+const ONCE: Aggregate = { value: 1, count: 1 };
+const NOW = 0n;
 
-/** One envelope, and where it came from. */
+/** One envelope: a line of JSON in `bytes`, which it shares with its neighbours. */
 export interface Item {
-  /** A line of JSON. */
-  text: string;
+  bytes: Buffer;
+  start: number;
+  end: number;
   /** The place in the OTLP request of its span, log record or metric; -1 where it has none. */
   record: number;
   /** 1 where it stands for a span, log record or point; 0 for a span's event or a resource's description. */
   weight: 0 | 1;
 }
 
-/** Lowers the limit on values until the envelope fits, so that the longest content gives way first. */
-function fitted(write: (valueBytes: number) => string): string {
-  for (let valueBytes = CONTENT_BYTES; ; valueBytes >>= 1) {
-    const text = write(valueBytes);
-    if (text.length * 3 <= ITEM_BYTES || Buffer.byteLength(text) <= ITEM_BYTES) return text;
-    if (valueBytes === SHORTEST_VALUE_BYTES) return text;
-  }
+type Add = (record: number, weight: 0 | 1, write: () => void) => void;
+
+function collect(expectedBytes: number, fill: (out: EnvelopeWriter, add: Add) => void): Item[] {
+  const out = new EnvelopeWriter(expectedBytes);
+  const items: Item[] = [];
+  const unfinished = out.finish();
+  fill(out, (record, weight, write) => {
+    const start = out.length;
+    out.fitted(write);
+    items.push({ bytes: unfinished, start, end: out.length, record, weight });
+  });
+  const bytes = out.finish();
+  for (const item of items) item.bytes = bytes;
+  return items;
 }
 
-function metricEnvelope(
-  source: Source,
-  name: string,
-  time: bigint,
-  aggregate: Aggregate,
-  attributes: Attributes,
-): string {
-  const { value, count, min, max } = aggregate;
-  const extremes = (Number.isFinite(min) ? `,"min":${min}` : '') + (Number.isFinite(max) ? `,"max":${max}` : '');
-  const metric = `,"metrics":[{"kind":"Aggregation"${field('name', name, 1024)},"value":${value},"count":${count}${extremes}}]`;
-  return fitted((valueBytes) =>
-    envelope('Metric', source, timeText(time), '', metric + properties(attributes, valueBytes)),
-  );
+function writeMetric(
+  out: EnvelopeWriter,
+  source: Piece,
+  { name, time, attributes }: { name: string; time: bigint; attributes: Attributes },
+  { value, count, min, max }: Aggregate,
+): void {
+  out.open('Metric', source, time).data('Metric').literal('"metrics":[{"kind":"Aggregation",');
+  out.field('name', name, 1024).scalar('value', value).scalar('count', count).scalar('min', min).scalar('max', max);
+  out.closeObject().literal('],').close(attributes);
 }
 
 /** OTLP requests to envelopes. It remembers metric totals, so requests must come once each and in order. */
 export class Mapper {
   readonly #instrumentationKey: string;
-  readonly #described = new LRUCache<string, true>({
+  /** By the resource's JSON. When an entry expires, the resource is described again. */
+  readonly #sources = new LRUCache<string, { piece: Piece; isDescribed: boolean }>({
     maxSize: 2 ** 20,
-    sizeCalculation: (_value, key) => key.length,
+    sizeCalculation: ({ piece }, key) => key.length + piece.length,
     ttl: RESOURCE_REPEAT_MS,
   });
-  #metrics: MetricReader | undefined;
+  readonly #metrics: MetricReader;
 
-  constructor(instrumentationKey: string) {
+  constructor(instrumentationKey: string, isFirstRun = false) {
+    this.#metrics = new MetricReader(isFirstRun);
     this.#instrumentationKey = instrumentationKey;
   }
 
   map(signal: Signal, bytes: Buffer): Item[] {
-    const items: Item[] = [];
-    const descriptions: Item[] = [];
-    let resource: Attributes | undefined;
-    let source!: Source;
-    const enter = (record: { resource: Attributes; attributes: Attributes }): void => {
-      if (record.resource === resource) return;
-      resource = record.resource;
-      source = sourceOf(resource, this.#instrumentationKey);
-      if (record.attributes[RESULT_ID] === undefined) descriptions.push(...this.#describe(resource, source));
-    };
+    return collect(bytes.length * 2 + 16_384, (out, add) => {
+      const undescribed = new Map<Attributes, Piece>();
+      let resource: Attributes | undefined;
+      let source!: Piece;
+      const enter = (record: { resource: Attributes; attributes: Attributes }): void => {
+        if (record.resource === resource) return;
+        resource = record.resource;
+        const known = this.#sourceOf(resource);
+        source = known.piece;
+        if (known.isDescribed || record.attributes[RESULT_ID] !== undefined) return;
+        known.isDescribed = true;
+        undescribed.set(resource, source);
+      };
 
-    if (signal === 'traces') {
-      decodeSpans(bytes).forEach((span, record) => {
-        enter(span);
-        items.push({ text: fitted((limit) => spanEnvelope(span, source, limit)), record, weight: 1 });
-        for (const event of span.events) {
-          items.push({ text: fitted((limit) => spanEventEnvelope(span, event, source, limit)), record, weight: 0 });
+      if (signal === 'traces') {
+        decodeSpans(bytes).forEach((span, record) => {
+          enter(span);
+          add(record, 1, () => writeSpan(out, source, span));
+          for (const event of span.events) add(record, 0, () => writeSpanEvent(out, source, span, event));
+        });
+      } else if (signal === 'logs') {
+        decodeLogs(bytes).forEach((log, record) => {
+          enter(log);
+          add(record, 1, () => writeLog(out, source, log));
+        });
+      } else {
+        for (const point of this.#metrics.read(bytes)) {
+          const { aggregate } = point;
+          if (!aggregate) continue;
+          enter(point);
+          add(point.metricIndex, 1, () => writeMetric(out, source, point, aggregate));
         }
-      });
-    } else if (signal === 'logs') {
-      decodeLogs(bytes).forEach((log, record) => {
-        enter(log);
-        items.push({ text: fitted((limit) => logEnvelope(log, source, limit)), record, weight: 1 });
-      });
-    } else {
-      for (const point of (this.#metrics ??= new MetricReader()).read(bytes)) {
-        if (!point.aggregate) continue;
-        enter(point);
-        const text = metricEnvelope(source, point.name, point.time, point.aggregate, point.attributes);
-        items.push({ text, record: point.metricIndex, weight: 1 });
       }
-    }
-    return items.concat(descriptions);
+      // Resource attributes travel as a metric, as Microsoft's SDKs send them, rather than being paid for on every row.
+      for (const [attributes, piece] of undescribed) {
+        add(-1, 0, () => writeMetric(out, piece, { name: '_OTELRESOURCE_', time: NOW, attributes }, ONCE));
+      }
+    });
   }
 
-  probe(): Item {
+  probe(): Item[] {
     const source = sourceOf({ 'service.name': 'turnmark' }, this.#instrumentationKey);
-    return { text: metricEnvelope(source, 'turnmark.probe', 0n, { value: 1, count: 1 }, {}), record: -1, weight: 0 };
+    const metric = { name: 'turnmark.probe', time: NOW, attributes: {} };
+    return collect(1024, (out, add) => add(-1, 0, () => writeMetric(out, source, metric, ONCE)));
   }
 
-  /** Resource attributes travel as a metric, as Microsoft's SDKs send them, rather than being paid for on every row. */
-  #describe(resource: Attributes, source: Source): Item[] {
+  #sourceOf(resource: Attributes): { piece: Piece; isDescribed: boolean } {
     const key = JSON.stringify(resource);
-    if (key === '{}' || this.#described.has(key)) return [];
-    this.#described.set(key, true);
-    return [
-      { text: metricEnvelope(source, '_OTELRESOURCE_', 0n, { value: 1, count: 1 }, resource), record: -1, weight: 0 },
-    ];
+    let source = this.#sources.get(key);
+    if (!source) {
+      source = { piece: sourceOf(resource, this.#instrumentationKey), isDescribed: key === '{}' };
+      this.#sources.set(key, source);
+    }
+    return source;
   }
 }

@@ -9,6 +9,8 @@ import { readerOf } from '../../otlp/walk.ts';
 const CUMULATIVE = 2;
 const NO_RECORDED_VALUE = 1;
 const MAX_SERIES = 100_000;
+/** An app may start before its sidecar does. */
+const APP_HEAD_START_MS = 15 * 60_000;
 
 /** What an envelope can hold of a point. */
 export interface Aggregate {
@@ -67,8 +69,15 @@ function attributesOf(values: object[] = []): Attributes {
 
 /** Reads metric points, and turns running totals into increases: an envelope has no temporality. */
 export class MetricReader {
-  readonly #totals = new LRUCache<string, Total>({ max: MAX_SERIES });
-  readonly #startedAt = BigInt(Math.floor(performance.timeOrigin)) * 1_000_000n;
+  // Bounded by size rather than by `max`, which would allocate room for every series at once.
+  readonly #totals = new LRUCache<string, Total>({ maxSize: MAX_SERIES, sizeCalculation: () => 1 });
+  /** No earlier process can have reported a series that began after this. */
+  readonly #unreportedFrom: bigint;
+
+  constructor(isFirstRun: boolean) {
+    this.#unreportedFrom =
+      BigInt(Math.floor(performance.timeOrigin) - (isFirstRun ? APP_HEAD_START_MS : 0)) * 1_000_000n;
+  }
 
   read(bytes: Buffer): MetricPoint[] {
     const type = REQUEST_TYPES.metrics;
@@ -113,8 +122,8 @@ export class MetricReader {
     if (last && total.time <= last.time) return undefined;
     const mayBeForgotten = this.#totals.size === MAX_SERIES;
     this.#totals.set(series, total);
-    // An earlier process may have reported a series that began before this one, so its first total is a baseline.
-    if (!last) return total.start >= this.#startedAt && !mayBeForgotten ? total : undefined;
+    // The first total of a series that may have been reported before is only a baseline.
+    if (!last) return total.start >= this.#unreportedFrom && !mayBeForgotten ? total : undefined;
     const hasFallen = isDistribution ? total.count < last.count : total.value < last.value;
     if (hasFallen || total.start > last.start) return total;
     if (!isDistribution) return { value: total.value - last.value, count: 1 };

@@ -34,7 +34,7 @@ function levelFor(value: unknown, excess: number): number {
   const lengths: number[] = [];
   for (const stack = [value]; stack.length > 0;) {
     const item = stack.pop();
-    if (typeof item === 'string') lengths.push(Buffer.byteLength(item));
+    if (typeof item === 'string') lengths.push(Buffer.byteLength(JSON.stringify(item)));
     else if (typeof item === 'object' && item !== null) for (const child of Object.values(item)) stack.push(child);
   }
   lengths.sort((a, b) => b - a);
@@ -47,14 +47,17 @@ function levelFor(value: unknown, excess: number): number {
   return 0;
 }
 
-function shortenJson(value: unknown, excess: number, maxBytes: number): string {
-  let stringBytes = Math.max(levelFor(value, excess), SHORTEST_STRING_BYTES);
+function shortenJson(value: unknown, maxBytes: number): string {
+  // The first round only drops white space and needless escapes, which may be enough.
+  let stringBytes = Infinity;
   let maxItems = Infinity;
   while (maxItems >= 1) {
     const text = JSON.stringify(prune(value, stringBytes, maxItems, 0));
-    const share = maxBytes / Buffer.byteLength(text);
-    if (share >= 1) return text;
-    if (stringBytes > SHORTEST_STRING_BYTES) {
+    const length = Buffer.byteLength(text);
+    if (length <= maxBytes) return text;
+    const share = maxBytes / length;
+    if (stringBytes === Infinity) stringBytes = Math.max(levelFor(value, length - maxBytes), SHORTEST_STRING_BYTES);
+    else if (stringBytes > SHORTEST_STRING_BYTES) {
       stringBytes = Math.max(Math.floor(stringBytes * Math.min(share, 0.9)), SHORTEST_STRING_BYTES);
     } else maxItems = Math.floor(Math.min(maxItems, maxBytes / 2) * Math.min(share, 0.7));
   }
@@ -63,9 +66,7 @@ function shortenJson(value: unknown, excess: number, maxBytes: number): string {
 
 /** At most `maxBytes` of UTF-8, with a marker where something is left out. A JSON object or array stays valid. */
 export function shorten(text: string, maxBytes: number): string {
-  if (text.length * 3 <= maxBytes) return text;
-  const excess = Buffer.byteLength(text) - maxBytes;
-  if (excess <= 0) return text;
+  if (text.length * 3 <= maxBytes || Buffer.byteLength(text) <= maxBytes) return text;
   const value = /^\s*[[{]/.test(text) ? tryParseJson(text) : undefined;
-  return value === undefined ? cutText(text, maxBytes) : shortenJson(value, excess, maxBytes);
+  return value === undefined ? cutText(text, maxBytes) : shortenJson(value, maxBytes);
 }

@@ -1,7 +1,8 @@
 import type { Attributes } from '../../model/attributes.ts';
 import { SpanKind, StatusCode, type Span, type SpanEvent } from '../../otlp/records.ts';
-import { contextTags, envelope, exceptionFields, withContext, type Source } from './envelope.ts';
-import { durationText, field, properties, textOf, timeText } from './fields.ts';
+import { MEASUREMENTS, withContext, writeContext, writeException } from './common.ts';
+import { textOf, type EnvelopeWriter } from './envelope-writer.ts';
+import type { Piece } from './json-writer.ts';
 
 const SQL_SYSTEMS = new Set(['db2', 'derby', 'mariadb', 'mssql', 'oracle', 'sqlite', 'other_sql', 'hsqldb', 'h2']);
 /** A URL whose path needs no normalising, which saves parsing it. */
@@ -41,16 +42,14 @@ function requestName({ name, attributes }: Span): string {
   return path ? `${method} ${path}` : name;
 }
 
-function requestFields({ attributes, statusCode }: Span, name: string): string {
+function writeRequest(out: EnvelopeWriter, { attributes, statusCode }: Span, name: string): void {
   const isHttp = methodOf(attributes) !== '';
   const status = httpStatusOf(attributes);
-  const isSuccess = statusCode === StatusCode.UNSET ? !(Number(status) >= 400) : statusCode === StatusCode.OK;
-  return (
-    field('name', name, 1024) +
-    `,"success":${isSuccess}` +
-    field('responseCode', (isHttp ? status : attributes['rpc.grpc.status_code']) || '0', 1024) +
-    (isHttp ? field('url', urlOf(attributes), 2048) : '')
-  );
+  out
+    .field('name', name, 1024)
+    .scalar('success', statusCode === StatusCode.UNSET ? !(Number(status) >= 400) : statusCode === StatusCode.OK)
+    .field('responseCode', (isHttp ? status : attributes['rpc.grpc.status_code']) || '0', 1024)
+    .field('url', isHttp ? urlOf(attributes) : '', 2048);
 }
 
 interface Call {
@@ -92,17 +91,16 @@ function callOf({ attributes, kind, parentSpanId }: Span): Call {
   return { type: kind !== SpanKind.CLIENT && parentSpanId ? 'InProc' : 'Dependency' };
 }
 
-function dependencyFields(span: Span): string {
+function writeDependency(out: EnvelopeWriter, span: Span): void {
   const call = callOf(span);
   const azureService = span.kind === SpanKind.INTERNAL && textOf(span.attributes['az.namespace']);
-  return (
-    field('name', call.name || span.name || 'n/a', 1024) +
-    `,"success":${span.statusCode !== StatusCode.ERROR}` +
-    field('resultCode', call.resultCode || '0', 1024) +
-    field('type', azureService ? `InProc | ${azureService}` : call.type, 1024) +
-    field('target', call.target, 1024) +
-    field('data', call.data, 8192)
-  );
+  out
+    .field('name', call.name || span.name || 'n/a', 1024)
+    .scalar('success', span.statusCode !== StatusCode.ERROR)
+    .field('resultCode', call.resultCode || '0', 1024)
+    .field('type', azureService ? `InProc | ${azureService}` : call.type, 1024)
+    .field('target', call.target, 1024)
+    .field('data', call.data, 8192);
 }
 
 function extraProperties({ links, statusMessage }: Span): Attributes | undefined {
@@ -121,39 +119,38 @@ function sampleRateOf({ attributes }: Span): number {
   return rate > 0 && rate <= 100 ? rate : 100;
 }
 
-export function spanEnvelope(span: Span, source: Source, valueBytes: number): string {
-  const { attributes } = span;
-  const isServer = span.kind === SpanKind.SERVER;
-  const isRequest = isServer || span.kind === SpanKind.CONSUMER;
-  const operation = isServer ? requestName(span) : textOf(attributes['ai.operation.name']);
-  const client =
-    attributes['microsoft.client.ip'] ||
-    (isServer
-      ? attributes['client.address'] ||
-        attributes['http.client_ip'] ||
-        attributes['network.peer.address'] ||
-        attributes['net.peer.ip']
-      : '');
-  const tags =
-    contextTags(span.traceId, span.parentSpanId, attributes) +
-    field('ai.operation.name', operation, 1024) +
-    field('ai.user.userAgent', attributes['user_agent.original'] || attributes['http.user_agent'], 2048) +
-    field('ai.location.ip', client, 46);
-  const data =
-    `,"id":"${span.spanId || '0000000000000000'}","duration":"${durationText(span.endTime - span.startTime)}"` +
-    (isRequest ? requestFields(span, operation || span.name) : dependencyFields(span)) +
-    properties(withContext(attributes, span.scope, extraProperties(span)), valueBytes);
-  const kind = isRequest ? 'Request' : 'RemoteDependency';
-  return envelope(kind, source, timeText(span.startTime), tags, data, sampleRateOf(span));
+function clientAddressOf(attributes: Attributes): string {
+  const client = attributes['client.address'] || attributes['http.client_ip'];
+  return textOf(client || attributes['network.peer.address'] || attributes['net.peer.ip']);
 }
 
-export function spanEventEnvelope(span: Span, event: SpanEvent, source: Source, valueBytes: number): string {
+export function writeSpan(out: EnvelopeWriter, source: Piece, span: Span): void {
+  const { attributes } = span;
+  const isServer = span.kind === SpanKind.SERVER;
+  const kind = isServer || span.kind === SpanKind.CONSUMER ? 'Request' : 'RemoteDependency';
+  const operation = isServer ? requestName(span) : textOf(attributes['ai.operation.name']);
+  out.open(kind, source, span.startTime, sampleRateOf(span));
+  writeContext(out, span.traceId, span.parentSpanId, attributes);
+  out
+    .field('ai.operation.name', operation, 1024)
+    .field('ai.user.userAgent', attributes['user_agent.original'] || attributes['http.user_agent'], 2048)
+    .field('ai.location.ip', attributes['microsoft.client.ip'] || (isServer ? clientAddressOf(attributes) : ''), 46)
+    .data(kind)
+    .field('id', span.spanId || '0000000000000000', 128)
+    .duration(span.endTime - span.startTime);
+  if (kind === 'Request') writeRequest(out, span, operation || span.name);
+  else writeDependency(out, span);
+  out.close(withContext(attributes, span.scope, extraProperties(span)), attributes[MEASUREMENTS]);
+}
+
+export function writeSpanEvent(out: EnvelopeWriter, source: Piece, span: Span, event: SpanEvent): void {
   const { attributes } = event;
+  const kind = event.name === 'exception' ? 'Exception' : 'Message';
   const session = attributes['session.id'] ?? span.attributes['session.id'] ?? null;
-  const tags = contextTags(span.traceId, span.spanId, { 'session.id': session });
-  const isException = event.name === 'exception';
-  const fields = isException ? exceptionFields(attributes, '') : field('message', event.name || 'n/a', 32_768);
-  const data = fields + properties(attributes, valueBytes);
-  const time = timeText(event.time || span.startTime);
-  return envelope(isException ? 'Exception' : 'Message', source, time, tags, data, sampleRateOf(span));
+  out.open(kind, source, event.time || span.startTime, sampleRateOf(span));
+  writeContext(out, span.traceId, span.spanId, { 'session.id': session });
+  out.data(kind);
+  if (kind === 'Exception') writeException(out, attributes, '');
+  else out.field('message', event.name || 'n/a', 32_768);
+  out.close(attributes, attributes[MEASUREMENTS]);
 }

@@ -1,0 +1,128 @@
+import { hash } from 'node:crypto';
+import type { Attributes, AttributeValue } from '../../model/attributes.ts';
+import { isObject, tryParseJson } from '../../model/json.ts';
+import { JsonWriter, piecesFor, type Piece } from './json-writer.ts';
+import { shorten } from './shorten.ts';
+
+export type Kind = 'Request' | 'RemoteDependency' | 'Message' | 'Exception' | 'Event' | 'Metric';
+
+const MAX_KEY_LENGTH = 150;
+const PROPERTY_BYTES = 8192;
+const CONTENT_BYTES = 262_144;
+/** The service is reported to take 1,258,291 bytes. */
+const ITEM_BYTES = 1_000_000;
+const SHORTEST_VALUE_BYTES = 64;
+/** Longer values come last in a row, so that ids and usage survive wherever a reader cuts it. */
+const LONG_VALUE = 512;
+const TICKS_PER_SECOND = 1e7;
+const LONGEST_TICKS = 1000 * 86_400 * TICKS_PER_SECOND - 1;
+
+const CONTENT_KEYS = new Set([
+  'gen_ai.input.messages',
+  'gen_ai.output.messages',
+  'gen_ai.system_instructions',
+  'gen_ai.tool.definitions',
+  'gen_ai.tool.call.arguments',
+  'gen_ai.tool.call.result',
+  'gen_ai.evaluation.explanation',
+]);
+
+const bytesAsBase64 = (_key: string, value: unknown): unknown =>
+  value instanceof Uint8Array ? Buffer.from(value).toString('base64') : value;
+
+export function textOf(value: AttributeValue | undefined): string {
+  if (typeof value === 'string') return value;
+  if (value == null) return '';
+  if (typeof value !== 'object') return String(value);
+  return value instanceof Uint8Array ? Buffer.from(value).toString('base64') : JSON.stringify(value, bytesAsBase64);
+}
+
+/** A key that is too long ends in a hash of itself, so that it stays apart from its neighbours. */
+function fitKey(key: string): string {
+  if (key.length <= MAX_KEY_LENGTH) return key || '(empty)';
+  return `${key.slice(0, MAX_KEY_LENGTH - 9).toWellFormed()}~${hash('sha256', key).slice(0, 8)}`;
+}
+
+const keyPiece = piecesFor((key) => `${JSON.stringify(fitKey(key))}:`);
+const openingPiece = piecesFor((kind) => `{"ver":1,"name":"Microsoft.ApplicationInsights.${kind}","time":"`);
+const dataPiece = piecesFor((kind) => `,"data":{"baseType":"${kind}Data","baseData":{"ver":2,`);
+
+/** Writes envelopes, one to a line: `open`, tags as `field`s, `data`, further `field`s, and `close`. */
+export class EnvelopeWriter extends JsonWriter {
+  #valueBytes = CONTENT_BYTES;
+  #second = NaN;
+  #secondText = '';
+
+  /** Lowers the limit on values until the envelope fits, so that the longest content gives way first. */
+  fitted(write: () => void): void {
+    const start = this.length;
+    this.#valueBytes = CONTENT_BYTES;
+    write();
+    while (this.length - start > ITEM_BYTES && this.#valueBytes > SHORTEST_VALUE_BYTES) {
+      this.#valueBytes /= 2;
+      this.length = start;
+      write();
+    }
+  }
+
+  /** `source` runs from `iKey` to the last of the resource's tags. A record without a time gets the present one. */
+  open(kind: Kind, source: Piece, nanoseconds: bigint, sampleRate = 100): this {
+    const microseconds = Number(nanoseconds / 1000n) || Date.now() * 1000;
+    const second = Math.floor(microseconds / 1e6);
+    if (second !== this.#second) this.#secondText = new Date(second * 1000).toISOString().slice(0, 20);
+    this.#second = second;
+    this.piece(openingPiece(kind)).ascii(this.#secondText);
+    this.digits(microseconds - second * 1e6, 6);
+    return this.literal('Z","sampleRate":').ascii(String(sampleRate)).piece(source);
+  }
+
+  data(kind: Kind): this {
+    return this.closeObject().piece(dataPiece(kind));
+  }
+
+  /** Nothing for an empty value. */
+  field(name: string, value: AttributeValue | undefined, maxBytes: number): this {
+    if (value === undefined || value === null || value === '') return this;
+    return this.piece(keyPiece(name)).string(shorten(textOf(value), maxBytes));
+  }
+
+  /** A field that is not a string. Nothing for a number that JSON cannot hold. */
+  scalar(name: string, value: number | boolean | undefined): this {
+    if (typeof value !== 'boolean' && !Number.isFinite(value)) return this;
+    return this.piece(keyPiece(name)).ascii(String(value)).ascii(',');
+  }
+
+  /** `[d.]hh:mm:ss.fffffff`, under 1000 days. */
+  duration(nanoseconds: bigint): this {
+    const ticks = Math.min(Math.max(Math.round(Number(nanoseconds) / 100), 0), LONGEST_TICKS);
+    const seconds = Math.floor(ticks / TICKS_PER_SECOND);
+    this.literal('"duration":"');
+    if (seconds >= 86_400) this.ascii(`${Math.floor(seconds / 86_400)}.`);
+    this.digits((seconds % 86_400) / 3600, 2).ascii(':');
+    this.digits((seconds % 3600) / 60, 2).ascii(':');
+    this.digits(seconds % 60, 2).ascii('.');
+    return this.digits(ticks - seconds * TICKS_PER_SECOND, 7).ascii('",');
+  }
+
+  /** Writes the properties, and ends the envelope. */
+  close(attributes: Attributes, measured?: AttributeValue): void {
+    this.literal('"properties":{');
+    let long: [string, string][] | undefined;
+    for (const key in attributes) {
+      const text = textOf(attributes[key]);
+      if (text.length > LONG_VALUE) (long ??= []).push([key, text]);
+      else this.piece(keyPiece(key)).string(shorten(text, this.#valueBytes));
+    }
+    for (const [key, text] of long ?? []) {
+      this.field(key, text, CONTENT_KEYS.has(key) ? this.#valueBytes : Math.min(this.#valueBytes, PROPERTY_BYTES));
+    }
+    this.closeObject();
+    const measurements = typeof measured === 'string' ? tryParseJson(measured) : measured;
+    if (isObject(measurements)) {
+      this.literal(',"measurements":{');
+      for (const [key, value] of Object.entries(measurements)) if (typeof value === 'number') this.scalar(key, value);
+      this.closeObject();
+    }
+    this.literal('}}}\n');
+  }
+}

@@ -1,0 +1,166 @@
+import { describe, expect, test } from 'vitest';
+import { encodeResults } from '../../src/export/results.ts';
+import { loadCaptures } from '../support/captures.ts';
+import { encodeLogs, encodeSpans, keyValues, newSpanId, newTraceId } from '../support/otlp.ts';
+import {
+  ALL_SHAPES,
+  capturedRequests,
+  encodeMetric,
+  sampleResult,
+  sampleTurn,
+  startRig,
+  type Kind,
+} from './harness.ts';
+
+const wireOf = (sink: any) => Buffer.concat(sink.requests.map(({ body }: any) => body)).toString();
+const stringsIn = (value: any): string[] =>
+  typeof value === 'string'
+    ? [value]
+    : typeof value === 'object' && value
+      ? Object.values(value).flatMap(stringsIn)
+      : [];
+
+/** Pairs of words from what was said, which are found however the text was quoted or escaped. */
+function scriptedPhrases() {
+  const said = loadCaptures()
+    .flatMap(({ expected }) => expected.turns)
+    .flatMap((turn) =>
+      stringsIn([
+        turn.system,
+        turn.query,
+        turn.response,
+        turn.context,
+        turn.tool_calls?.map((call: any) => [call.arguments, call.result]),
+      ]),
+    );
+  return [...new Set(said.flatMap((text) => text.match(/\p{L}{3,} \p{L}{3,}|\p{Script=Han}{2,}/gu) ?? []))];
+}
+
+/** `text` in every place where a record can hold any. */
+async function sendEverywhere(rig: any, text: string) {
+  const attributes = { 'app.note': text, 'app.list': [text], 'app.map': { inner: text }, 'gen_ai.request.user': text };
+  const exception = { 'exception.type': 'ValueError', 'exception.message': text, 'exception.stacktrace': text };
+  const span = {
+    traceId: newTraceId(),
+    name: text,
+    traceState: text,
+    status: { code: 2, message: text },
+    attributes: {
+      ...attributes,
+      'error.type': text,
+      'gen_ai.operation.name': 'chat',
+      'gen_ai.request.model': 'm-1',
+      'gen_ai.usage.input_tokens': 12,
+    },
+    events: [
+      { name: text, attributes },
+      { name: 'exception', attributes: exception },
+    ],
+    links: [{ traceId: newTraceId(), spanId: newSpanId(), attributes }],
+  };
+  const resource = { 'service.name': 'ferry-desk', 'process.command_args': [text] };
+  await rig.send('traces', encodeSpans([span], resource));
+  await rig.send(
+    'logs',
+    encodeLogs([{ body: text, attributes, eventName: text }, { body: { content: text } }], resource),
+  );
+  const points = ['a', 'b'].map((end) => ({
+    asInt: 1,
+    attributes: keyValues({ asked: end + text }),
+    exemplars: [{ filteredAttributes: keyValues(attributes) }],
+  }));
+  await rig.send('metrics', encodeMetric({ gauge: { dataPoints: points } }));
+  const result = sampleResult({ outcome: { status: 'scored', score: 2, passed: false, explanation: text } });
+  const batch = [{ turn: sampleTurn(), results: [result], settings: { ...ALL_SHAPES, comment: true } }];
+  for (const payload of await encodeResults(batch)) await rig.log.append(payload);
+  await rig.drained();
+}
+
+describe.each<Kind>(['otlp', 'app_insights'])('to %s', (kind) => {
+  test('drop lets none of the scripted text of any capture out, though keep does', async () => {
+    const phrases = scriptedPhrases();
+    const leaked = async (content: string) => {
+      const rig = await startRig(kind, { content }, { maxAgeMs: Infinity });
+      await Promise.all(capturedRequests().map(({ signal, bytes }) => rig.send(signal, bytes)));
+      await rig.drained();
+      expect(rig.sink.violations).toEqual([]);
+      const wire = wireOf(rig.sink);
+      return { phrases: phrases.filter((phrase) => wire.includes(phrase)), delivered: await rig.counts('delivered') };
+    };
+    const kept = await leaked('keep');
+    expect(kept.phrases.length).toBeGreaterThan(50);
+    expect(await leaked('drop')).toEqual({ phrases: [], delivered: kept.delivered });
+  });
+
+  test.each([
+    ['drop', 'Tell me about Quillon', 'Quillon'],
+    ['redact', 'Write to mara.quill@harbourmail.net today', 'mara.quill'],
+  ])('%s reaches every place, and scores still arrive', async (content, text, secret) => {
+    const rig = await startRig(kind, { content });
+    await sendEverywhere(rig, text);
+    expect(wireOf(rig.sink)).not.toContain(secret);
+    expect(rig.sink.violations).toEqual([]);
+    const rows =
+      kind === 'otlp'
+        ? [...rig.sink.spans, ...rig.sink.logs]
+        : rig.sink.envelopes.map(({ data }: any) => data.baseData);
+    const all = rows.map((row: any) => row.attributes ?? row.properties);
+    const scores = all.map((each: any) => each['gen_ai.evaluation.score.value'] ?? each['gen_ai.evaluation.score']);
+    expect(scores.filter(Boolean).map(Number)).toEqual([2, 2, 2]);
+    expect(all.filter((each: any) => each.internal_properties)).toHaveLength(1);
+    expect(all.filter((each: any) => Number(each['gen_ai.usage.input_tokens']) === 12)).toHaveLength(1);
+  });
+});
+
+test('drop keeps names that come from code, and rebuilds the others', async () => {
+  const rig = await startRig('otlp', { content: 'drop' });
+  const chat = { 'gen_ai.operation.name': 'chat', 'gen_ai.request.model': 'm-1' };
+  const cases: [string, object, string][] = [
+    ['chat m-1', chat, 'chat m-1'],
+    ['ai.streamText', {}, 'ai.streamText'],
+    ['RunnableSequence', {}, 'RunnableSequence'],
+    ['POST /chat', { 'http.route': '/chat' }, 'POST /chat'],
+    ['GET /search/my-diagnosis', { 'http.request.method': 'GET' }, 'GET'],
+    ['chat about my diagnosis', chat, 'chat m-1'],
+    ['Diabetes', {}, 'span'],
+  ];
+  await rig.send(
+    'traces',
+    encodeSpans(cases.map(([name, attributes]) => ({ traceId: newTraceId(), name, attributes }))),
+  );
+  await rig.drained();
+  expect(rig.sink.spans.map(({ name }: any) => name)).toEqual(cases.map(([, , name]) => name));
+});
+
+test.each(['drop', 'redact'])("%s keeps a metric's series apart", async (content) => {
+  const rig = await startRig('otlp', { content });
+  await sendEverywhere(rig, 'mara@harbourmail.net');
+  const [first, second] = rig.sink.metrics[0].gauge.dataPoints;
+  expect(first.attributes).not.toEqual(second.attributes);
+});
+
+test('redact keeps JSON valid at every depth, and changes nothing else', async () => {
+  const rig = await startRig('otlp', { content: 'redact' });
+  const call = JSON.stringify({
+    to: 'Hi,\nmara@harbourmail.net',
+    card: 4539578763621486,
+    password: 'tr0ub4dor&3xq',
+    seats: 2,
+  });
+  const untouched = '{ "big": 12345678901234567890123, "text": "caf\\u00e9" }';
+  const attributes = {
+    messages: JSON.stringify([{ arguments: call }]).replace('@', '\\u0040'),
+    again: 'mara@harbourmail.net',
+    'http.request.header.cookie': ['sid=1'],
+    untouched,
+  };
+  await rig.send('traces', encodeSpans([{ traceId: newTraceId(), attributes }])).then(rig.drained);
+  const sent = rig.sink.spans[0].attributes;
+  expect(JSON.parse(JSON.parse(sent.messages)[0].arguments)).toEqual({
+    to: 'Hi,\n[EMAIL_1]',
+    card: '[CARD_1]',
+    password: '[PASSWORD_1]',
+    seats: 2,
+  });
+  expect(sent).toMatchObject({ again: '[EMAIL_1]', 'http.request.header.cookie': ['[SECRET]'], untouched });
+});
