@@ -4,6 +4,7 @@ import type { Turn } from '../model/turn.ts';
 import { counter } from '../telemetry/metrics.ts';
 import type { Content, Past, Trace } from './trace.ts';
 import { buildOperation, buildTurn } from './turns/build.ts';
+import { isAllSide } from './turns/grouping.ts';
 import { fingerprint, survey, type OpenTurn, type Wait } from './turns/readiness.ts';
 
 export interface ClosedTurn {
@@ -52,7 +53,11 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
   if (!scope.hasArrived && !scope.content) spanIds.push(scope.id);
   past.turns.push({
     question: fingerprint(turn.query),
+    start: turn.startTime,
     end: turn.endTime,
+    serviceName: turn.serviceName,
+    usedTools: turn.toolCalls.length > 0,
+    wasSide: isAllSide(group.threads),
     wasAnswered: turn.response !== null,
     agentId: agent?.node.id,
   });

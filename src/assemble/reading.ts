@@ -31,6 +31,8 @@ export interface Reading {
   documents?: string[];
   /** The framework says that this span checks or routes, so nothing below it is the answer. */
   isSide?: boolean;
+  /** The instrumentation may send this call's messages as log records, and none has come. */
+  awaitsLogs?: boolean;
   failed: boolean;
   /** Why content that was sent cannot be read. */
   damage?: Skip;

@@ -91,13 +91,26 @@ function identityOf({ name, time, body, attributes }: ContentEvent): string {
   return `${time} ${name} ${asText(body)} ${asText(attributes)}`;
 }
 
+export interface PastTurn {
+  /** A fingerprint of its query. */
+  question: number;
+  start: number;
+  end: number;
+  serviceName: string;
+  agentId: string | undefined;
+  wasAnswered: boolean;
+  usedTools: boolean;
+  /** All its calls looked like side calls. */
+  wasSide: boolean;
+}
+
 /** What is remembered of a trace's closed turns, so that nothing of them is scored again. */
 export interface Past {
   /** Their spans, and the parents that they were still waiting for. */
   spanIds: Set<string>;
   /** Spans known to reach a local root, for work that goes on after its request has ended. */
   rootedIds: string[];
-  turns: { question: number; end: number; wasAnswered: boolean; agentId: string | undefined }[];
+  turns: PastTurn[];
 }
 
 /** Roughly what a `SpanNode`, its id and its map entry take. */
@@ -114,6 +127,8 @@ export class Trace {
   open: Content[] = [];
   past: Past | undefined;
   hasLocalRoot = false;
+  /** When the latest request to anything but a model began, by the app's clock in nanoseconds. */
+  lastOutgoing = 0n;
   lastArrival = 0;
   /** A measure of what has changed since the trace was last examined. */
   news = 0;
@@ -147,6 +162,8 @@ export class Trace {
     if (span.parentSpanId !== '') node.parent = this.#node(span.parentSpanId);
 
     const claimed = claim(span);
+    if (!claimed && span.kind === SpanKind.CLIENT && span.startTime > this.lastOutgoing)
+      this.lastOutgoing = span.startTime;
     if (isClosed) {
       // A wrapper that comes after its turn has closed repeats that turn, and so do the wrappers above it.
       if (node.parent && !node.isLocalRoot) this.past!.spanIds.add(node.parent.id);

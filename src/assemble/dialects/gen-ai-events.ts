@@ -1,7 +1,7 @@
 import type { Attributes, AttributeValue } from '../../model/attributes.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import type { Message } from '../../model/turn.ts';
-import type { LogRecord } from '../../otlp/records.ts';
+import type { LogRecord, Span } from '../../otlp/records.ts';
 import { toMessage, type Role } from '../messages/messages.ts';
 import { textOf } from '../messages/parts.ts';
 import { nonEmpty, objectIn, structured } from '../messages/values.ts';
@@ -72,13 +72,21 @@ export function contentEventName(log: LogRecord): string | undefined {
   return name === CHOICE || MESSAGE_ROLES.has(name) || OTHER_EVENTS.has(name) ? name : undefined;
 }
 
+const LOGGING_SCOPES = /semantic_?kernel|agent_framework|^@?opentelemetry.instrumentation/i;
+
+/** Logs travel apart from spans, so for these a call without messages is not yet the whole story. */
+export function mayLogMessages({ scope }: Span): boolean {
+  return LOGGING_SCOPES.test(scope.name);
+}
+
 function fieldsOf(event: ContentEvent, reading: Reading): JsonObject {
   const payload = structured(payloadOf(event));
-  const fields = isObject(payload) ? payload : { content: payload };
-  for (const value of [payload, event.attributes.content, event.attributes.message]) {
-    if (isCutJson(structured(value))) reading.damage ??= cutByLengthLimit(event.name, (value as string).length);
-  }
-  return fields;
+  const cut = [payload, event.attributes.content, event.attributes.message].find((value) =>
+    isCutJson(structured(value)),
+  );
+  if (cut === undefined) return isObject(payload) ? payload : { content: payload };
+  reading.damage ??= cutByLengthLimit(event.name, (cut as string).length);
+  return {};
 }
 
 function indexOf({ attributes }: ContentEvent): number {
@@ -140,6 +148,10 @@ export function readEvents(events: ContentEvent[], reading: Reading): void {
     return readTool(reading, undefined, call?.id, call?.content, result?.message);
   }
   for (const event of events) if (!event.isRepeat) OTHER_EVENTS.get(event.name)?.(event, reading);
+  if (reading.damage && inputs.length > 0 && choices.length > 0) {
+    // The attributes were cut, and the events are a second copy.
+    reading.damage = reading.input = reading.output = undefined;
+  }
   if (inputs.length > 0 && !hasContent(reading.input)) reading.input = readInput(inputs, reading);
   if (choices.length > 0 && !hasContent(reading.output)) readChoice(choices, reading);
 }

@@ -1,7 +1,7 @@
 import { RESULT_ID, SELF_TELEMETRY, type Attributes } from '../../model/attributes.ts';
 import { StatusCode, type Span } from '../../otlp/records.ts';
 import type { Dialect, Kind, Reading } from '../reading.ts';
-import { readEvents, type ContentEvent } from './gen-ai-events.ts';
+import { mayLogMessages, readEvents, type ContentEvent } from './gen-ai-events.ts';
 import { genAi, readPromptAndCompletion, readStandardAttributes } from './gen-ai.ts';
 import { genkit } from './genkit.ts';
 import { googleAdk } from './google-adk.ts';
@@ -67,6 +67,7 @@ export function read(claimed: Claim | undefined, logs: ContentEvent[] | undefine
     readStandardAttributes(span, reading);
     if (span.events.length > 0 && reading.kind !== 'detail') readEvents(span.events, reading);
   }
+  reading.awaitsLogs = !logs && (!reading.input || !!reading.damage) && mayLogMessages(claimed!.span);
   if (logs && reading.kind !== 'detail') readEvents(logs, reading);
   if (claimed && reading.kind === 'model' && !(reading.input && reading.output)) {
     readPromptAndCompletion(claimed.span, reading);

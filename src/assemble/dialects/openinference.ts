@@ -41,7 +41,9 @@ function readSide(span: Span, reading: Reading, side: Side): void {
   if (isCutJson(body)) {
     // The limit that cut the raw body has also cut any text of the same length.
     const isCut = reading[side]?.some(({ parts }) => textOf(parts).length === body.length);
-    if (isCut) reading.damage ??= cutByLengthLimit(key, body.length);
+    if (!isCut) return;
+    reading.damage ??= cutByLengthLimit(key, body.length);
+    reading[side] = undefined;
   } else if (side === 'output') {
     const reply: Reading = { kind: 'model', failed: false };
     readMessages(reply, side, rawKey, body);
@@ -70,6 +72,7 @@ function read(span: Span, reading: Reading): void {
     if (tools.length > 0) reading.toolDefinitions = toToolDefinitions(tools);
     readSide(span, reading, 'input');
     readSide(span, reading, 'output');
+    reading.responseId ??= nonEmpty(objectIn(attributes['llm.invocation_parameters']).id);
     return;
   }
   readFreeForm(reading, 'input', 'input.value', input);

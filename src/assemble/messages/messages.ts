@@ -84,7 +84,8 @@ function addEnvelope(into: Exchange, body: JsonObject, role: Role, depth: number
 
   if (into.messages.length === before) return;
   into.tools ??= body.tools ?? config.tools ?? objectIn(body.toolConfig).tools;
-  into.responseId = nonEmpty(body.id ?? body.responseId ?? body.response_id) ?? into.responseId;
+  into.responseId =
+    nonEmpty(body.id ?? body.responseId ?? body.response_id ?? objectIn(body.llm_output).id) ?? into.responseId;
   into.finishReason ??=
     body.finish_reason ?? body.finishReason ?? body.stopReason ?? objectIn(body.incomplete_details).reason;
 }

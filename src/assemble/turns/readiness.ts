@@ -1,3 +1,4 @@
+import { toMilliseconds } from '../../otlp/records.ts';
 import type { Content, Past, Trace } from '../trace.ts';
 import { resolve, type Resolution } from './answer.ts';
 import { contentsOf } from './build.ts';
@@ -32,44 +33,48 @@ function awaitsContent({ reading, query, answer, wantsTools, messages }: Call): 
   return (query === null && messages.length === 0) || (answer === null && !wantsTools);
 }
 
-function waitOf(group: Group, { thread, query, response }: Resolution): Wait {
+function waitOf(trace: Trace, group: Group, { thread, query, response }: Resolution, isAlone: boolean): Wait {
   const { last } = thread;
-  const calls = group.threads.flatMap((each) => each.calls);
-  const isRooted = calls.every(({ place }) => place.scope.isLocalRoot);
+  const isRooted = group.threads.every(({ calls }) => calls.every(({ place }) => place.scope.isLocalRoot));
   const hasFailed = last.reading.failed || last.place.agent?.reading.failed === true;
   if (last.wantsTools && response === null && !hasFailed) {
     // Once the request is over and its tools have run, only a late span can still bring an answer.
     const toolsRan = group.others.some(({ kind, start }) => kind === 'tool' && start >= last.content.start);
     return isRooted && toolsRan ? 'content' : 'tool';
   }
+  // Side calls alone mean that the answer is still to come, unless they are all that this app does.
+  const lacksAnswer =
+    isAlone && !hasFailed && isAllSide(group.threads) && !trace.past?.turns.some(({ wasSide }) => wasSide);
   if (!isRooted) {
-    // Some emitters show a tool step as an empty answer, and a router alone means that the answer is under way.
-    const isUnderWay = (response === '' && last.finishReason === 'stop') || (!hasFailed && isAllSide(group.threads));
-    return isUnderWay ? 'answer' : 'root';
+    // Some emitters show a tool step as an empty answer.
+    return lacksAnswer || (response === '' && last.finishReason === 'stop') ? 'answer' : 'root';
   }
+  if (group.threads.some((each) => each.last.reading.awaitsLogs)) return 'content';
   if (hasFailed || last.reading.damage) return 'quiet';
   if (query === null || response === null) return 'content';
+  // The answer may have come from another service, whose spans travel apart.
+  if (lacksAnswer && toMilliseconds(trace.lastOutgoing) > group.threads[0]!.first.content.end - 1) return 'content';
   // A call whose messages are still on their way may turn out to be the answer.
   return group.threads.some((other) => other !== thread && awaitsContent(other.last)) ? 'content' : 'quiet';
 }
 
-function isRemainder(past: Past, group: Group, { thread, query }: Resolution): boolean {
+function isRemainder(past: Past, { threads }: Group, { thread, query }: Resolution): boolean {
   const { first, last } = thread;
   if (last.place.isLate) return true;
+  const { scope } = last.place;
   const question = fingerprint(query);
+  const opener = threads[0]!.first;
   const hasSteps = last.messages.length > last.queryAt + 1;
-  const isSameTurn = (closed: Past['turns'][number]): boolean =>
-    closed.question === question &&
-    query !== null &&
-    (first.content.start < closed.end || (hasSteps && !closed.wasAnswered));
-  if (past.turns.some(isSameTurn)) return true;
-  // A title or a check that trails its request.
-  return (
-    last.place.scope.isLocalRoot &&
-    past.rootedIds.includes(last.place.scope.id) &&
-    isAllSide(group.threads) &&
-    past.turns.some(({ wasAnswered }) => wasAnswered)
-  );
+  return past.turns.some((closed) => {
+    if (closed.wasSide && !isAllSide(threads)) return false;
+    if (query !== null && closed.question === question) {
+      if (opener.content.start < closed.end || (hasSteps && !closed.wasAnswered)) return true;
+    }
+    const isWithin = first.content.start >= closed.start && last.content.end <= closed.end;
+    const isSubAgent = closed.usedTools && isWithin && last.content.resource['service.name'] !== closed.serviceName;
+    // A title or a check may trail its request.
+    return isSubAgent || (scope.isLocalRoot && closed.wasAnswered && !closed.wasSide && isAllSide(threads));
+  });
 }
 
 export interface Survey {
@@ -80,10 +85,11 @@ export interface Survey {
 }
 
 /** Forms the turns of a trace's open records. The work is linear in their number. */
-export function survey({ open, past }: Trace): Survey {
+export function survey(trace: Trace): Survey {
+  const { open, past } = trace;
   const placements = new Placements(past && new Set(past.turns.map(({ agentId }) => agentId)));
   const { groups, loose } = groupTurns(open, placements);
-  const turns = groups.map((group): OpenTurn => {
+  const turns = groups.map((group, at): OpenTurn => {
     const resolution = resolve(group);
     const contents = contentsOf(group);
     return {
@@ -91,7 +97,12 @@ export function survey({ open, past }: Trace): Survey {
       resolution,
       contents,
       receivedAt: contents.reduce((latest, { receivedAt }) => Math.max(latest, receivedAt), 0),
-      wait: waitOf(group, resolution),
+      wait: waitOf(
+        trace,
+        group,
+        resolution,
+        at === groups.length - 1 && (at === 0 || !isAllSide(groups[at - 1]!.threads)),
+      ),
       isLate: past !== undefined && isRemainder(past, group, resolution),
     };
   });
@@ -99,7 +110,9 @@ export function survey({ open, past }: Trace): Survey {
     // Until its messages come, a call cannot be told from a step of the turn beside it.
     const blind = new Set(
       turns.flatMap(({ wait, resolution: { thread } }) =>
-        wait !== 'quiet' && !thread.last.reading.input && !thread.last.place.agent ? [thread.last.place.scope] : [],
+        wait !== 'quiet' && !thread.last.reading.input && (!thread.last.place.agent || thread.last.reading.awaitsLogs)
+          ? [thread.last.place.scope]
+          : [],
       ),
     );
     for (const turn of turns)

@@ -1,6 +1,6 @@
 import { textOf } from '../messages/parts.ts';
 import type { Content } from '../trace.ts';
-import { mergeReports, type Call } from './call.ts';
+import { lastQueryAt, mergeReports, type Call } from './call.ts';
 
 /** Calls whose histories continue each other toward one answer: a tool loop, with its retries and hand-offs. */
 export interface Thread {
@@ -48,13 +48,25 @@ function answersCallOf(previous: Call, call: Call): boolean | undefined {
   return ids.size > 0 && results.some(({ id }) => id) ? results.some(({ id }) => ids.has(id)) : undefined;
 }
 
+const MAX_BACKOFF_MS = 30_000;
+
+/** A whole agent run that is tried again, where the failed one left no prompt to compare. */
+function isRerun(failed: Call, call: Call): boolean {
+  const pause = call.content.start - failed.content.end;
+  if (!failed.reading.failed || failed.place.scope !== call.place.scope || pause < -1 || pause > MAX_BACKOFF_MS)
+    return false;
+  const [before, after] = [failed, call].map(({ place }) => place.agent?.reading);
+  const asked = [before, after].map((reading) => textOf(reading?.input?.[lastQueryAt(reading.input)]?.parts ?? []));
+  return before?.agentName === after?.agentName && (asked[0] === '' || asked[0] === asked[1]);
+}
+
 function continues(thread: Thread, call: Call): boolean {
   const { last } = thread;
   if (last.place.tool !== call.place.tool && last.place.scope === call.place.scope) return false;
   const isUnsettled = last.wantsTools || last.reading.failed;
   if (call.query === null || last.query === null) {
     // With history kept by the server, or not captured, there is only the order to go by.
-    if (last.place.agent !== call.place.agent && answersCallOf(last, call) !== true) return false;
+    if (last.place.agent !== call.place.agent) return answersCallOf(last, call) === true || isRerun(last, call);
     if (call.query !== null) return isUnsettled && last.reading.output === undefined;
     return isUnsettled || (last.query !== null && last.reading.output === undefined && call.messages.length === 0);
   }
