@@ -17,7 +17,7 @@ const apiTarget = z.strictObject({
   api: z.enum(['chat', 'responses']).describe("OpenAI's Chat Completions API, or its Responses API."),
   base_url: httpUrl.describe('The URL to which `/chat/completions` or `/responses` is added.'),
   model: z.string().optional().describe('The `model` of each request.'),
-  instructions: z.string().optional().describe('A system prompt for rows that have none.'),
+  instructions: z.string().optional().describe('A system prompt to send with each row.'),
   body: z.record(z.string(), z.unknown()).default({}).describe('Further fields of each request.'),
   ...httpKeys,
   ...commonKeys,

@@ -1,0 +1,188 @@
+import { z } from 'zod';
+
+export const jsonObject = z.record(z.string(), z.unknown());
+const time = z.iso.datetime();
+const interval = z.object({ low: z.number(), high: z.number() }).nullable().describe('The 95% interval.');
+
+export interface Page<Item> {
+  items: Item[];
+  count: number;
+  total_count: number;
+  continuation_token: string | null;
+}
+
+export function pageOf<Item extends z.ZodType>(item: Item): z.ZodType<Page<z.output<Item>>> {
+  return z.object({
+    items: z.array(item),
+    count: z.int(),
+    total_count: z.int(),
+    continuation_token: z.string().nullable().describe('The `after` of the next page; null on the last.'),
+  });
+}
+
+export const assetKind = z.enum(['datasets', 'evaluators']);
+
+/** One version of a dataset or of a custom evaluator. */
+export const assetShape = z.object({
+  name: z.string(),
+  version: z.string(),
+  created_at: time,
+  fingerprint: z.string().describe('A hash of the content.'),
+  row_count: z.int().optional(),
+  columns: z.array(z.string()).optional(),
+  tags: z.record(z.string(), z.string()).optional(),
+  definition: jsonObject.optional(),
+});
+
+export const publishedShape = assetShape.extend({
+  changed: z.boolean().describe('False where this content was registered already.'),
+  latest_version: z.string(),
+});
+
+export const evalShape = z.object({
+  id: z.string(),
+  name: z.string(),
+  created_at: time,
+  metadata: z.record(z.string(), z.string()),
+  data_source_config: jsonObject,
+  testing_criteria: z.array(
+    z.object({
+      type: z.literal('azure_ai_evaluator'),
+      name: z.string(),
+      evaluator_name: z.string(),
+      evaluator_version: z.string().optional(),
+      initialization_parameters: jsonObject,
+      data_mapping: z.record(z.string(), z.string()).optional(),
+    }),
+  ),
+});
+
+const counts = { passed: z.int(), failed: z.int(), errored: z.int(), skipped: z.int() };
+
+const rates = {
+  pass_rate: z.number().nullable().describe('Passed over passed and failed; null when nothing was scored.'),
+  interval,
+  coverage: z.number().nullable().describe('Scored over scored and errored.'),
+};
+
+const task = {
+  id: z.string(),
+  name: z.string(),
+  status: z.enum(['queued', 'in_progress', 'completed', 'failed', 'canceled', 'interrupted']),
+  created_at: time,
+  finished_at: time.optional(),
+  progress: z.object({ done: z.int(), total: z.int().nullable().describe('Null while turns are being collected.') }),
+  usage: z.object({ input_tokens: z.int(), cached_input_tokens: z.int(), output_tokens: z.int() }),
+  notes: z.array(z.string()),
+  error: z.object({ code: z.string(), message: z.string(), suggestion: z.string().optional() }).optional(),
+};
+
+export const runShape = z.object({
+  ...task,
+  run_id: z.string(),
+  eval_id: z.string(),
+  eval_name: z.string(),
+  dataset: z.string().optional(),
+  dataset_version: z.string().optional(),
+  data_source: jsonObject,
+  metadata: z.record(z.string(), z.string()),
+  result_counts: z.object({ total: z.int(), ...counts }).describe('Counts rows.'),
+  ...rates,
+  per_testing_criteria_results: z.array(
+    z.object({
+      testing_criteria: z.string(),
+      evaluator: z.string(),
+      evaluator_version: z.string(),
+      fingerprint: z.string().describe('Equal fingerprints score alike.'),
+      ...counts,
+      ...rates,
+      mean: z.number().nullable(),
+    }),
+  ),
+  unscored: z
+    .array(z.object({ status: z.enum(['errored', 'skipped']), code: z.string(), count: z.int(), example: z.string() }))
+    .describe('Why results lack a score, by cause.'),
+});
+
+export const itemStatus = z.enum(['passed', 'failed', 'errored', 'skipped']);
+
+export const itemShape = z.object({
+  id: z.string().describe("The row's number in the run, from 1."),
+  run_id: z.string(),
+  status: itemStatus,
+  datasource_item: jsonObject.describe('The row. A turn from a trace also has `trace_id` and `span_id`.'),
+  sample: jsonObject.optional().describe('What the target answered.'),
+  results: z.array(
+    z.object({
+      name: z.string(),
+      metric: z.string(),
+      status: itemStatus,
+      score: z.number().nullable(),
+      label: z.enum(['pass', 'fail']).nullable(),
+      passed: z.boolean().nullable(),
+      threshold: z.number(),
+      reason: z.string(),
+      code: z.string().optional().describe('The cause of an error, or the reason for a skip.'),
+      properties: jsonObject.optional(),
+    }),
+  ),
+});
+
+const change = z.object({
+  paired: z.int().describe('Rows that both runs scored. The other figures are over these.'),
+  lost: z.int().describe('Rows that the baseline scored and the candidate did not.'),
+  baseline_pass_rate: z.number().nullable(),
+  candidate_pass_rate: z.number().nullable(),
+  change: z.number().nullable(),
+  interval,
+  regressed: z.int(),
+  improved: z.int(),
+  verdict: z.enum(['worse', 'better', 'no_clear_change', 'not_compared']),
+});
+
+export const comparisonShape = z.object({
+  baseline: z.string(),
+  candidate: z.string(),
+  rows: z.object({ paired: z.int(), baseline_only: z.int(), candidate_only: z.int() }),
+  overall: change,
+  evaluators: z.array(change.extend({ name: z.string(), mean_change: z.number().nullable() })),
+  flips: z
+    .array(
+      z.object({
+        item_id: z.string(),
+        baseline_item_id: z.string(),
+        query: z.string(),
+        regressed: z.array(z.string()),
+        improved: z.array(z.string()),
+      }),
+    )
+    .describe('The rows whose verdict changed, with regressions first; at most 1,000 of each kind.'),
+  notes: z.array(z.string()),
+});
+
+export const jobKind = z.enum(['dataset', 'evaluator']);
+
+export const jobShape = z.object({
+  ...task,
+  kind: jobKind,
+  target: z.string(),
+  model: z.string(),
+  artifact: z.object({ rows: z.array(jsonObject).optional(), definition: jsonObject.optional() }).optional(),
+});
+
+export type AssetKind = z.output<typeof assetKind>;
+export type Asset = z.output<typeof assetShape>;
+export type Published = z.output<typeof publishedShape>;
+export type RegisteredEval = z.output<typeof evalShape>;
+export type Run = z.output<typeof runShape>;
+export type RunItem = z.output<typeof itemShape>;
+export type ItemStatus = z.output<typeof itemStatus>;
+export type Change = z.output<typeof change>;
+export type Comparison = z.output<typeof comparisonShape>;
+export type JobKind = z.output<typeof jobKind>;
+export type Job = z.output<typeof jobShape>;
+export type TaskStatus = Run['status'];
+
+export function isActive({ status }: { status: TaskStatus }): boolean {
+  return status === 'queued' || status === 'in_progress';
+}

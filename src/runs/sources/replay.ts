@@ -1,0 +1,49 @@
+import { Assembler, type ClosedTurn } from '../../assemble/assembler.ts';
+import type { Config } from '../../config/load.ts';
+import { UserError } from '../../model/errors.ts';
+import { decodeLogs, decodeSpans, type TraceChooser } from '../../otlp/decode.ts';
+import { readRetained } from '../../store/log/retained.ts';
+import type { TimeWindow } from '../run.ts';
+import { paced } from '../work.ts';
+
+/**
+ * The turns that closed within `window`, by the sidecar's clock, rebuilt from the retained log. A turn closes at one
+ * moment, so windows that follow each other give each turn once, even one that is still open when a window ends.
+ */
+export async function* replayTurns(
+  { data_dir, assembly: limits }: Pick<Config, 'data_dir' | 'assembly'>,
+  window: TimeWindow,
+  { choose, signal }: { choose?: TraceChooser; signal?: AbortSignal | undefined } = {},
+): AsyncGenerator<ClosedTurn> {
+  const assembler = new Assembler({ limits });
+  let isWithin = false;
+  function* closeBefore(time: number): Generator<ClosedTurn> {
+    if (!isWithin) assembler.closeDue(Math.min(time, window.from) - 1);
+    isWithin = window.from < time;
+    if (isWithin) yield* assembler.closeDue(time - 1);
+  }
+  // Far enough back to see the start of a turn that waited for a tool, and for any cut-off trace to have timed out.
+  const from = Math.max(0, window.from - 2 * limits.tool_wait - limits.late_wait);
+  try {
+    for await (const { offset, receivedAt, payload } of paced(
+      readRetained(data_dir, { from, to: window.to }),
+      signal,
+    )) {
+      if (payload.origin !== 'app' || payload.signal === 'metrics') continue;
+      yield* closeBefore(receivedAt);
+      const bytes = payload.plain();
+      const records =
+        payload.signal === 'traces' ? { spans: decodeSpans(bytes, choose) } : { logs: decodeLogs(bytes, choose) };
+      assembler.add(records, { offset, now: receivedAt });
+    }
+  } catch (error) {
+    if (!(error instanceof UserError && error.code === 'no_data')) throw error;
+    throw new UserError(
+      'no_data',
+      `No sidecar has received telemetry into ${data_dir}.`,
+      "Send the agent's traces to `turnmark serve`, name a running sidecar with --project-endpoint, " +
+        'or score saved OTLP files with `run start --traces PATH`.',
+    );
+  }
+  yield* closeBefore(window.to);
+}

@@ -1,0 +1,31 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Config } from '../config/load.ts';
+import type { Evaluators } from '../evaluate/evaluators.ts';
+import type { RunStore } from './store/store.ts';
+import type { Task } from './store/tasks.ts';
+
+/** What a run or a job works with. It changes `task.progress` and `task.content` in place. */
+export interface Work {
+  config: Config;
+  store: RunStore;
+  task: Task;
+  evaluators: Evaluators;
+  signal: AbortSignal;
+  /** Stores the task's progress together with whatever `write` stores. A failure aborts `signal`. */
+  save(write?: () => void): void;
+}
+
+const BUSY_FOR_MS = 50;
+
+/** Passes `items` on, pausing now and then, so that a long loop still lets heartbeats and signals through. */
+export async function* paced<Item>(items: Iterable<Item>, signal?: AbortSignal): AsyncGenerator<Item> {
+  let pausedAt = performance.now();
+  for (const item of items) {
+    if (performance.now() - pausedAt > BUSY_FOR_MS) {
+      await setImmediate();
+      pausedAt = performance.now();
+    }
+    signal?.throwIfAborted();
+    yield item;
+  }
+}
