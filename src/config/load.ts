@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
 import { isObject, type JsonObject } from '../model/json.ts';
 import { loadEvalsFile } from './evals-file.ts';
+import { isLoopback } from './scalars.ts';
 import { configSchema } from './schema.ts';
 import { evalSchema, type EvalDefinition } from './sections/eval.ts';
 import type { EvaluatorDeclaration } from './sections/evaluators.ts';
@@ -21,6 +22,15 @@ export interface Config extends Omit<z.output<typeof configSchema>, 'evals' | 'e
 const DEFAULT_FILE = 'turnmark.yaml';
 const DEFAULT_CHECKS = ['response_finished', 'pii_leak', 'secret_leak', 'tool_call_valid', 'tool_loop'];
 const DEFAULT_JUDGES = ['groundedness', 'relevance', 'coherence', 'fluency'];
+
+/** A section whose keys are all commented out reads as null, and means the same as one left out. */
+function dropEmptySections(settings: unknown, depth: number): void {
+  if (!isObject(settings) || depth === 0) return;
+  for (const [key, value] of Object.entries(settings)) {
+    if (value === null) delete settings[key];
+    else dropEmptySections(value, depth - 1);
+  }
+}
 
 function fill(target: unknown, [key, ...below]: string[], value: string | undefined): void {
   if (!value || !isObject(target)) return;
@@ -49,12 +59,29 @@ function refuseRepeatedNames(entries: { name: string }[], kind: string): void {
   if (repeated) throw configError(repeated, ['name'], `There is already an ${kind} named "${repeated.name}".`);
 }
 
+/** Each request would come back as a new one, until the disk was full. */
+function refuseExportToSelf({ exporters, receivers }: z.output<typeof configSchema>): void {
+  if (!receivers.http) return;
+  const { host, port } = receivers.http.listen;
+  const isOurHost = (name: string): boolean =>
+    name === host || (['0.0.0.0', '::'].includes(host) ? isLoopback(name) : name === 'localhost' && ['127.0.0.1', '::1'].includes(host));
+  for (const exporter of exporters) {
+    if (exporter.kind !== 'otlp') continue;
+    const urls = [exporter.endpoint, exporter.traces_endpoint, exporter.logs_endpoint, exporter.metrics_endpoint];
+    if (urls.some((url) => url && Number(new URL(url).port) === port && isOurHost(new URL(url).hostname))) {
+      throw configError(exporters, [exporter.name], `exporters.${exporter.name} points at this sidecar's own receiver.`);
+    }
+  }
+}
+
 /** Loads `file`, else `./turnmark.yaml` if it is there, else the defaults. */
 export function loadConfig(file?: string, env: Environment = process.env): Config {
   const path = file ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
   const source: YamlFile = path ? readYamlFile(path, env) : { value: {}, locate: () => 'environment' };
+  dropEmptySections(source.value, 2);
   fillFromEnvironment(source.value, env);
   const settings = checkYaml(source, configSchema);
+  refuseExportToSelf(settings);
   const directory = resolve(dirname(path ?? '.'));
 
   for (const listener of [settings.receivers.http, settings.receivers.grpc, settings.admin]) {

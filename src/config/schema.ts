@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { alertsSchema } from './sections/alerts.ts';
 import { assemblySchema, conversationsSchema } from './sections/assembly.ts';
 import { evalSchema } from './sections/eval.ts';
 import { evaluatorDeclarationSchema } from './sections/evaluators.ts';
@@ -6,6 +7,7 @@ import { exportersSchema } from './sections/exporters.ts';
 import { judgeSchema } from './sections/judge.ts';
 import { adminSchema, healthSchema, receiversSchema } from './sections/listeners.ts';
 import { resultsSchema } from './sections/results.ts';
+import { selfTracingSchema } from './sections/self-tracing.ts';
 import { backlogSchema, retentionSchema } from './sections/storage.ts';
 import { targetsSchema } from './sections/targets.ts';
 
@@ -21,6 +23,8 @@ export const configSchema = z.strictObject({
   exporters: exportersSchema.prefault({}),
   results: resultsSchema.prefault({}),
   judge: judgeSchema.prefault({}),
+  alerts: alertsSchema.optional(),
+  self_tracing: selfTracingSchema.optional().describe("Sends traces of Turnmark's own scoring."),
   targets: targetsSchema.default({}).describe('How `eval run start` reaches an agent or model.'),
   evaluators: z.array(evaluatorDeclarationSchema).default([]).describe('Custom evaluators.'),
   evals: z.array(evalSchema).optional().describe('Which turns to score, with which evaluators.'),

@@ -26,14 +26,14 @@ export class Pipeline {
   reader: LogReader | undefined;
   readonly #config: Config;
   readonly #log: TelemetryLog;
-  readonly #recovery: Recovery;
+  readonly recovery: Recovery;
   #sweepTimer: NodeJS.Timeout | undefined;
   #sweep: Promise<void> | undefined;
 
   constructor(config: Config, log: TelemetryLog, database: DatabaseSync) {
     this.#config = config;
     this.#log = log;
-    const recovery = (this.#recovery = new Recovery(database));
+    const recovery = (this.recovery = new Recovery(database));
     const { evals } = this;
     const budget = (this.budget = new JudgeBudget(config.judge.budget, recovery.state(BUDGET_STATE)));
     const recorder = (this.recorder = new Recorder(
@@ -48,7 +48,7 @@ export class Pipeline {
   /** Call once `evals` are set, since work left by the last process is matched against them. */
   start(): void {
     const { evals, scoring, recorder } = this;
-    const dependencies = { limits: this.#config.assembly, evals, scoring, recorder, recovery: this.#recovery };
+    const dependencies = { limits: this.#config.assembly, evals, scoring, recorder, recovery: this.recovery };
     this.waiting.resume();
     this.reader = this.#log.read({ name: 'scoring', onFull: 'refuse', commitsForReplay: true }, async (cursor) => {
       const partition = new Partition(cursor, dependencies);
@@ -60,6 +60,12 @@ export class Pipeline {
       if (this.#isCaughtUp())
         this.#sweep ??= scoring.closeConversations(Date.now()).finally(() => (this.#sweep = undefined));
     }, CONVERSATION_SWEEP_MS).unref();
+  }
+
+  /** Resolves once nothing more will be stored of these traces. */
+  exclude(traceIds: ReadonlySet<string>): Promise<void> {
+    for (const id of traceIds) this.recorder.erased.add(id);
+    return this.recorder.settled();
   }
 
   /** Counts a paid call against the budget. */

@@ -26,6 +26,8 @@ interface Gathering {
  * that has left is always one that is stored, so it is never scored again. A failed write is retried, never dropped.
  */
 export class Recorder extends EventEmitter<{ results: [Batch['results']]; writeFailed: [] }> {
+  /** Traces that a user deleted while this process ran. Their open turns and late verdicts are not stored. */
+  readonly erased: Set<string> = new Set();
   readonly #writer: ResultWriter;
   /** Undefined where there is no exporter to read results from it. */
   readonly #log: TelemetryLog | undefined;
@@ -62,8 +64,8 @@ export class Recorder extends EventEmitter<{ results: [Batch['results']]; writeF
     probability: number,
     settings?: ResultsConfig,
   ): void {
-    if (verdicts.length === 0) return;
     const { turn } = stored;
+    if (verdicts.length === 0 || this.erased.has(turn.traceId)) return;
     const time = Date.now();
     const results = verdicts.map(({ criterion, outcome, usage }): Result => {
       return { id: resultId(turn, evalName, criterion), evalName, criterion, outcome, usage, probability, time };

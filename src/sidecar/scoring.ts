@@ -38,6 +38,7 @@ export class Scoring {
   take(closed: ClosedTurn): Promise<void>[] {
     const { turn, spanIds, receivedAt } = closed;
     const { evals, recorder } = this.#use;
+    if (recorder.erased.has(turn.traceId)) return [];
     const selecting = (candidates: readonly LiveEval[], candidate: typeof turn): LiveEval[] =>
       candidates.filter((live) => {
         const rejection = live.selector.rejection(candidate);

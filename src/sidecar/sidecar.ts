@@ -1,9 +1,11 @@
 import { mount } from '../admin/api.ts';
 import { startAdmin, startHealth } from '../admin/server.ts';
+import { eraseRoutes } from '../api/erase.ts';
 import type { RunningServer } from '../api/listen.ts';
 import { statusRoutes, type Status } from '../api/status.ts';
 import type { Config } from '../config/load.ts';
 import { isContinuous } from '../config/sections/eval.ts';
+import type { LiveErasure } from '../erase/erase.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import { startExporter, type Exporter } from '../export/exporter.ts';
 import { startHttpReceiver } from '../receive/http.ts';
@@ -13,6 +15,7 @@ import { SqliteLog } from '../store/log/sqlite-log.ts';
 import { ResultPruner } from '../store/results/pruner.ts';
 import { openResultsDatabase } from '../store/results/schema.ts';
 import { logger } from '../telemetry/logger.ts';
+import { startAlerts } from './alerts.ts';
 import { compileLiveEval } from './live-eval.ts';
 import { Pipeline } from './pipeline.ts';
 import { Retention } from './retention.ts';
@@ -56,6 +59,10 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   for (const settings of config.exporters) exporters.push(await startExporter(settings, log, { dataDir }));
 
   const pipeline = new Pipeline(config, log, database);
+  if (config.self_tracing) {
+    const { startSelfTracing } = await import('./self-tracing.ts');
+    started.adopt(startSelfTracing(config.self_tracing, pipeline.recorder), (tracing) => tracing.stop());
+  }
   pipeline.evals.replace(evals);
   pipeline.start();
   started.defer(() => pipeline.stop(GRACE_MS.scoring));
@@ -74,9 +81,14 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   const parts: Parts = { config, startedAt: Date.now(), receivers: {}, intake, exporters, pipeline };
   const status = (): Status => statusOf(parts);
   declareGauges(parts);
-  const services = [mount(statusRoutes, () => ({ getStatus: status }))];
+  const erasure: LiveErasure = { before: (traceIds) => pipeline.exclude(traceIds), after: () => log.forgetRecent() };
+  const services = [
+    mount(statusRoutes, () => ({ getStatus: status })),
+    mount(eraseRoutes, async () => (await import('../erase/erase.ts')).eraseHandlers(dataDir, erasure)),
+  ];
   const admin = serve(await startAdmin(config.admin, { isReady: () => isReady, services }));
   publishAdminUrl(dataDir, admin);
+  if (config.alerts) started.adopt(await startAlerts(config.alerts, dataDir, admin, pipeline), (alerts) => alerts.stop());
 
   if (receivers.http) parts.receivers.http = serve(await startHttpReceiver(receivers.http, intake));
   if (receivers.grpc) {

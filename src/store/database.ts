@@ -1,6 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
+import { setImmediate } from 'node:timers/promises';
 import { messageOf, UserError } from '../model/errors.ts';
 
 const BUSY_MS = 10_000;
@@ -92,4 +93,14 @@ export function releaseFreePages(database: DatabaseSync, spareBytes: number): bo
   else if (spareBytes === 0)
     database.exec(`PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = ${BUSY_MS}`);
   return pages > 0;
+}
+
+/** Runs `work` so that what it deletes is overwritten, and is left in neither the file nor its journal. */
+export async function eraseCleanly<Value>(database: DatabaseSync, work: () => Value | Promise<Value>): Promise<Value> {
+  database.exec('PRAGMA secure_delete = ON');
+  const value = await work();
+  // Pages that retention freed earlier may hold older copies.
+  while (releaseFreePages(database, 0)) await setImmediate();
+  database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  return value;
 }

@@ -1,5 +1,5 @@
 import type { LogEntry } from '../../model/log.ts';
-import { LogTable, openLogDatabase } from './table.ts';
+import { LogTable, openLogDatabase, readPlaces } from './table.ts';
 
 const BATCH_BYTES = 4 * 2 ** 20;
 
@@ -26,4 +26,10 @@ export function* readRetained(
 export function retainedSince(dataDir: string): number {
   using database = openLogDatabase(dataDir, true);
   return new LogTable(database).front().receivedAt;
+}
+
+/** Each reader's first unfinished offset, as last saved. */
+export function readerPlaces(dataDir: string): Map<string, number> {
+  using database = openLogDatabase(dataDir, true);
+  return readPlaces(database);
 }

@@ -13,7 +13,7 @@ import { warnOccasionally } from '../../telemetry/logger.ts';
 import { transaction } from '../database.ts';
 import { LogPruner } from './pruner.ts';
 import { SqliteCursor } from './sqlite-cursor.ts';
-import { LogTable, openLogDatabase, type Mark, type PlacedEntry } from './table.ts';
+import { LogTable, openLogDatabase, readPlaces, type Mark, type PlacedEntry } from './table.ts';
 import { Tail } from './tail.ts';
 
 const SAVE_PLACES_EVERY_MS = 500;
@@ -48,8 +48,7 @@ export class SqliteLog implements TelemetryLog {
     this.#savePlace = this.#database.prepare('REPLACE INTO readers VALUES (?, ?)');
     this.#maxBacklogBytes = maxBacklogBytes;
     this.#head = this.#table.head();
-    const places = this.#database.prepare('SELECT name, offset FROM readers').all();
-    this.#savedPlaces = new Map(places.map(({ name, offset }) => [name as string, offset as number]));
+    this.#savedPlaces = readPlaces(this.#database);
     this.#saveTimer = setInterval(() => this.#savePlaces(), SAVE_PLACES_EVERY_MS).unref();
     this.pruner = new LogPruner(this.#database, this.#table, () =>
       Math.min(this.#head.offset, ...this.#cursors.values().map((cursor) => cursor.committed)),

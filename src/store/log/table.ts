@@ -102,3 +102,8 @@ export class LogTable {
     return low;
   }
 }
+
+export function readPlaces(database: DatabaseSync): Map<string, number> {
+  const rows = database.prepare('SELECT name, offset FROM readers').all();
+  return new Map(rows.map(({ name, offset }) => [name as string, offset as number]));
+}

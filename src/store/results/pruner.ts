@@ -1,9 +1,9 @@
 import type { DatabaseSync } from 'node:sqlite';
 import { releaseFreePages, transaction } from '../database.ts';
-import { HOUR_MS, MINUTE_MS } from './rollups.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from './rollups.ts';
 
 const STEP_TURNS = 200;
-const MINUTE_ROLLUPS_MS = 7 * 24 * HOUR_MS;
+const MINUTE_ROLLUPS_MS = 7 * DAY_MS;
 
 // The first turn that waiting work still needs.
 const FIRST_NEEDED = `min(
@@ -43,7 +43,7 @@ export class ResultPruner {
     transaction(this.#database, () => {
       const removeRollups = this.#database.prepare('DELETE FROM rollups WHERE width = ? AND bucket < ?');
       removeRollups.run(MINUTE_MS, Math.max(time, now - MINUTE_ROLLUPS_MS) - MINUTE_MS);
-      removeRollups.run(HOUR_MS, time - HOUR_MS);
+      for (const width of [HOUR_MS, DAY_MS]) removeRollups.run(width, time - width);
       if (!step) return;
       for (const rows of ['turns WHERE id', 'turn_texts WHERE turn_id', 'results WHERE turn_id']) {
         this.#database.prepare(`DELETE FROM ${rows} <= ?`).run(step.last);

@@ -4,6 +4,7 @@ import { addOutcome, emptyTally, type Tally } from '../../model/stats.ts';
 
 export const MINUTE_MS = 60_000;
 export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
 
 /** Sums the `rollups` columns into the shape of a `Tally`. */
 export const TALLY_SQL = `total(passed) AS passed, total(failed) AS failed, total(errored) AS errored,
@@ -27,7 +28,7 @@ export function reasonOf({ outcome }: Result): string | null {
 }
 
 /**
- * Keeps sums by minute and by hour of a turn's arrival, in the transaction that stores its results.
+ * Keeps sums by minute, hour and day of a turn's arrival, in the transaction that stores its results.
  * Rates over any span of time then cost the same however many results there are.
  */
 export class Rollups {
@@ -70,7 +71,7 @@ export class Rollups {
         tokens,
         lagMs,
       ];
-      for (const width of [MINUTE_MS, HOUR_MS]) {
+      for (const width of [MINUTE_MS, HOUR_MS, DAY_MS]) {
         this.#upsert.run(width, minute - (minute % width), criterionId, sourceId, reason, ...sums);
       }
     }

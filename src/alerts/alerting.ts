@@ -1,0 +1,135 @@
+import type { AlertsConfig, Webhook } from '../config/sections/alerts.ts';
+import { messageOf } from '../model/errors.ts';
+import type { Tally } from '../model/stats.ts';
+import { ResultReader } from '../store/results/reader.ts';
+import { logger, warnOccasionally } from '../telemetry/logger.ts';
+import { counter } from '../telemetry/metrics.ts';
+import { FORMATS, type Notice } from './formats.ts';
+import { Monitor, type Alert, type MonitorState, type WatchedEval } from './monitor.ts';
+import type { TallyOf } from './rules.ts';
+
+const EXAMPLES = 3;
+const EXAMPLES_SEARCHED = 200;
+const MOST_UNSENT = 200;
+const TIMEOUT_MS = 10_000;
+
+export interface AlertingState {
+  monitor: MonitorState;
+  /** Tried again at each check. `webhook` is a place in `alerts.webhooks`, since the URL is a secret. */
+  unsent: { webhook: number; notice: Notice }[];
+}
+
+interface Options {
+  dataDir: string;
+  adminUrl: string;
+  evals(): WatchedEval[];
+  saved: AlertingState | undefined;
+  save(state: AlertingState): void;
+}
+
+const sentAlerts = counter('alerts', 'Alerts raised and recoveries.', ['kind', 'state']);
+
+/** One query per span of time, however many rules and evaluators ask for it. */
+function tallySource(reader: ResultReader): TallyOf {
+  const spans = new Map<string, ReturnType<ResultReader['tallies']>>();
+  const size = ({ passed, failed, errored, skipped }: Tally): number => passed + failed + errored + skipped;
+  return ({ evalName, evaluator }, from, to) => {
+    const key = `${from} ${to}`;
+    if (!spans.has(key)) spans.set(key, reader.tallies({ from, to }));
+    const rows = spans.get(key)!.filter((row) => row.evalName === evalName && (evaluator ?? row.name) === row.name);
+    // Every evaluator has a result for each of the eval's turns, so the fullest one counts them.
+    return rows.map(({ tally }) => tally).toSorted((a, b) => size(b) - size(a))[0];
+  };
+}
+
+function withLinks(alert: Alert, reader: ResultReader, dashboard: string): Notice {
+  const { kind, state, evalName, evaluator } = alert;
+  const candidates =
+    kind === 'quality_fell' && state === 'firing'
+      ? reader.turns({ evalName, failedOnly: true, limit: EXAMPLES_SEARCHED })
+      : [];
+  const failing = candidates.filter(({ results }) =>
+    results.some(
+      ({ criterion, outcome }) => criterion.name === evaluator && outcome.status === 'scored' && !outcome.passed,
+    ),
+  );
+  return {
+    ...alert,
+    dashboard: `${dashboard}/`,
+    examples: failing.slice(0, EXAMPLES).map(({ id }) => `${dashboard}/#/turns/${id}`),
+  };
+}
+
+/** Resolves to what went wrong, if anything. It never names the URL, whose path is the secret. */
+async function post({ url, format, headers }: Webhook, notice: Notice, stop: AbortSignal): Promise<string | undefined> {
+  try {
+    const response = await fetch(url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...headers },
+      body: JSON.stringify(FORMATS[format](notice)),
+      redirect: 'manual',
+      signal: AbortSignal.any([stop, AbortSignal.timeout(TIMEOUT_MS)]),
+    });
+    await response.body?.cancel();
+    return response.ok ? undefined : `status ${response.status}`;
+  } catch (error) {
+    return ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code ?? (error as Error).name;
+  }
+}
+
+export function startAlerting(config: AlertsConfig, options: Options): { stop(): Promise<void> } {
+  const monitor = new Monitor(config, options.saved?.monitor);
+  const dashboard = (config.dashboard_url ?? options.adminUrl).replace(/\/$/, '');
+  const stopping = new AbortController();
+  let unsent = options.saved?.unsent ?? [];
+  let checking: Promise<void> | undefined;
+
+  function raise(): void {
+    using reader = new ResultReader(options.dataDir);
+    for (const alert of monitor.check(Date.now(), options.evals(), tallySource(reader))) {
+      const notice = withLinks(alert, reader, dashboard);
+      sentAlerts.inc({ kind: alert.kind, state: alert.state });
+      logger.warn(
+        { kind: alert.kind, state: alert.state, eval: alert.evalName, evaluator: alert.evaluator },
+        alert.text,
+      );
+      unsent.push(...config.webhooks.map((_, webhook) => ({ webhook, notice })));
+    }
+  }
+
+  async function check(): Promise<void> {
+    raise();
+    if (unsent.length === 0) return;
+    // After one failure a webhook's later notices wait too, so that a recovery never overtakes its alert.
+    const failed = new Set<number>();
+    const left: AlertingState['unsent'] = [];
+    for (const entry of unsent.filter(({ webhook }) => webhook < config.webhooks.length)) {
+      const { webhook, notice } = entry;
+      const problem = failed.has(webhook) ? undefined : await post(config.webhooks[webhook]!, notice, stopping.signal);
+      if (problem) {
+        failed.add(webhook);
+        warnOccasionally(
+          `webhook-${webhook}`,
+          { webhook, problem },
+          'An alert could not be posted, and will be tried again',
+        );
+      }
+      if (failed.has(webhook)) left.push(entry);
+    }
+    unsent = left.slice(-MOST_UNSENT);
+    options.save({ monitor: monitor.state, unsent });
+  }
+
+  const timer = setInterval(() => {
+    checking ??= check()
+      .catch((error) => warnOccasionally('alerts', { error: messageOf(error) }, 'Cannot check the alert rules'))
+      .finally(() => (checking = undefined));
+  }, config.check_every).unref();
+  return {
+    async stop() {
+      clearInterval(timer);
+      stopping.abort();
+      await checking;
+    },
+  };
+}

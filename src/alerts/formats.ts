@@ -1,0 +1,74 @@
+import type { Webhook } from '../config/sections/alerts.ts';
+import type { Alert } from './monitor.ts';
+
+/** An alert with its links. It holds names and numbers only: a chat channel is no place for users' conversations. */
+export interface Notice extends Alert {
+  dashboard: string;
+  /** Links to recent failing turns. */
+  examples: string[];
+}
+
+const HEADLINES = {
+  quality_fell: 'Quality fell',
+  evaluator_failing: 'An evaluator is failing',
+  traffic_stopped: 'Traffic stopped',
+};
+
+function titleOf({ kind, state, evalName, evaluator }: Notice): string {
+  const subject = evaluator === null ? evalName : `${evalName} / ${evaluator}`;
+  return `${state === 'recovered' ? 'Recovered: ' : ''}${HEADLINES[kind]} (${subject})`;
+}
+
+function linksOf({ dashboard, examples }: Notice): { title: string; url: string }[] {
+  return [
+    { title: 'Dashboard', url: dashboard },
+    ...examples.map((url, index) => ({ title: `Failing turn ${index + 1}`, url })),
+  ];
+}
+
+function slack(notice: Notice): object {
+  const escape = (text: string): string =>
+    text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  const text = `${titleOf(notice)}\n${notice.text}`;
+  const links = linksOf(notice).map(({ title, url }) => `<${escape(url)}|${title}>`);
+  return {
+    text: escape(text),
+    mrkdwn: false,
+    blocks: [
+      { type: 'section', text: { type: 'plain_text', text: escape(text), emoji: false } },
+      { type: 'section', text: { type: 'mrkdwn', text: links.join('  ') } },
+    ],
+  };
+}
+
+function teams(notice: Notice): object {
+  // A TextRun, unlike a TextBlock, does not read its text as Markdown.
+  const line = (text: string, weight: string): object => ({
+    type: 'RichTextBlock',
+    inlines: [{ type: 'TextRun', text, weight }],
+  });
+  const content = {
+    type: 'AdaptiveCard',
+    version: '1.4',
+    body: [line(titleOf(notice), 'Bolder'), line(notice.text, 'Default')],
+    actions: linksOf(notice).map((link) => ({ type: 'Action.OpenUrl', ...link })),
+  };
+  return { type: 'message', attachments: [{ contentType: 'application/vnd.microsoft.card.adaptive', content }] };
+}
+
+function json(notice: Notice): object {
+  const { kind, state, evalName, evaluator, text, time, dashboard, examples } = notice;
+  return {
+    kind,
+    state,
+    eval: evalName,
+    evaluator,
+    title: titleOf(notice),
+    message: text,
+    time: new Date(time).toISOString(),
+    dashboard,
+    examples,
+  };
+}
+
+export const FORMATS: Record<Webhook['format'], (notice: Notice) => object> = { json, slack, teams };

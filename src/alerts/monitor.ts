@@ -1,0 +1,67 @@
+import type { AlertsConfig } from '../config/sections/alerts.ts';
+import {
+  readFailing,
+  readQuality,
+  readTraffic,
+  type AlertKind,
+  type Reading,
+  type Sample,
+  type Subject,
+  type TallyOf,
+} from './rules.ts';
+
+export interface Alert extends Subject {
+  kind: AlertKind;
+  state: 'firing' | 'recovered';
+  text: string;
+  time: number;
+}
+
+/** By kind and subject. Plain JSON, so that a restart neither repeats an alert nor forgets its recovery. */
+export type MonitorState = Record<string, { raisedAt: number; isFiring: boolean; baseline?: Sample | undefined }>;
+
+export interface WatchedEval {
+  name: string;
+  evaluators: string[];
+}
+
+/** Applies the rules, and gives one alert when something goes wrong and one when it is over. */
+export class Monitor {
+  readonly state: MonitorState;
+  readonly #config: AlertsConfig;
+
+  constructor(config: AlertsConfig, state: MonitorState = {}) {
+    this.#config = config;
+    this.state = state;
+  }
+
+  check(now: number, evals: WatchedEval[], tallyOf: TallyOf): Alert[] {
+    const { quality, failing, traffic, cool_down: coolDown } = this.#config;
+    const alerts: Alert[] = [];
+    const apply = <Rule>(
+      kind: AlertKind,
+      subject: Subject,
+      rule: Rule | false,
+      read: (rule: Rule, context: Parameters<typeof readQuality>[1]) => Reading,
+    ): void => {
+      const key = JSON.stringify([kind, subject.evalName, subject.evaluator]);
+      const last = this.state[key];
+      const reading =
+        rule === false ? undefined : read(rule, { now, subject, tallyOf, raised: last?.isFiring ? last : undefined });
+      if (!reading || reading.isBad === (last?.isFiring ?? false)) return;
+      if (reading.isBad && last && now - last.raisedAt < coolDown) return;
+      this.state[key] = reading.isBad
+        ? { raisedAt: now, isFiring: true, baseline: reading.baseline }
+        : { raisedAt: last!.raisedAt, isFiring: false };
+      alerts.push({ ...subject, kind, state: reading.isBad ? 'firing' : 'recovered', text: reading.text, time: now });
+    };
+    for (const { name: evalName, evaluators } of evals) {
+      apply('traffic_stopped', { evalName, evaluator: null }, traffic, readTraffic);
+      for (const evaluator of evaluators) {
+        apply('quality_fell', { evalName, evaluator }, quality, readQuality);
+        apply('evaluator_failing', { evalName, evaluator }, failing, readFailing);
+      }
+    }
+    return alerts;
+  }
+}

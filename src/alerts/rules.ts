@@ -1,0 +1,98 @@
+import type { AlertsConfig } from '../config/sections/alerts.ts';
+import { emptyTally, summarize, type Tally } from '../model/stats.ts';
+
+const MINUTE_MS = 60_000;
+const HOUR_MS = 3_600_000;
+const BASELINE_MS = 24 * HOUR_MS;
+/** A fall must be this unlikely by chance (a likelihood-ratio statistic, about 4.5 standard deviations)... */
+const EVIDENCE = 20;
+/** ...and this large, since with heavy traffic a trifling one is also unlikely by chance. */
+const SMALLEST_FALL = 0.03;
+
+export type AlertKind = 'quality_fell' | 'evaluator_failing' | 'traffic_stopped';
+
+export interface Subject {
+  evalName: string;
+  /** Null where the alert is about the eval as a whole. */
+  evaluator: string | null;
+}
+
+/** The tally of one evaluator, over turns received from `from` up to `to`. */
+export type TallyOf = (subject: Subject, from: number, to: number) => Tally | undefined;
+
+/** What a rule sees now. Undefined means that there is too little to say, and the alert stays as it is. */
+export type Reading = { isBad: boolean; text: string; baseline?: Sample } | undefined;
+
+export interface Sample {
+  rate: number;
+  /** The effective number of scores behind it. */
+  size: number;
+}
+
+function sampleOf(tally: Tally = emptyTally()): Sample {
+  return { rate: summarize(tally).passRate ?? 0, size: tally.weight ** 2 / (tally.weightSquared || 1) };
+}
+
+function evidenceOfDifference(samples: Sample[]): number {
+  const pooled =
+    samples.reduce((sum, { rate, size }) => sum + rate * size, 0) / samples.reduce((sum, { size }) => sum + size, 0);
+  const term = (seen: number, expected: number): number => (seen > 0 ? seen * Math.log(seen / expected) : 0);
+  return 2 * samples.reduce((sum, { rate, size }) => sum + size * (term(rate, pooled) + term(1 - rate, 1 - pooled)), 0);
+}
+
+const percent = (rate: number): string => `${(rate * 100).toFixed(1)}%`;
+const floorTo = (time: number, step: number): number => time - (time % step);
+
+interface Context {
+  now: number;
+  subject: Subject;
+  tallyOf: TallyOf;
+  /** Set while the alert is raised. It keeps the baseline of that moment, which a lasting fall would otherwise erode. */
+  raised: { baseline?: Sample | undefined } | undefined;
+}
+
+function trailing({ now, subject, tallyOf }: Context, windowMs: number): Tally {
+  return tallyOf(subject, floorTo(now - windowMs, MINUTE_MS), floorTo(now, MINUTE_MS) + MINUTE_MS) ?? emptyTally();
+}
+
+export function readQuality(rule: Exclude<AlertsConfig['quality'], false>, context: Context): Reading {
+  const { now, subject, tallyOf, raised } = context;
+  const tally = trailing(context, rule.window);
+  const scored = tally.passed + tally.failed;
+  if (scored < rule.min_sample) return undefined;
+  const recent = sampleOf(tally);
+  const baselineEnd = floorTo(now - rule.window, HOUR_MS);
+  const baseline = raised?.baseline ?? sampleOf(tallyOf(subject, baselineEnd - BASELINE_MS, baselineEnd));
+  const seen = `The pass rate is ${percent(recent.rate)} over the last ${scored} scores`;
+
+  if (rule.floor !== undefined && recent.rate < rule.floor) {
+    return { isBad: true, text: `${seen}, below the floor of ${percent(rule.floor)}.`, baseline };
+  }
+  const isLower = rule.baseline && baseline.size >= rule.min_sample && baseline.rate - recent.rate >= SMALLEST_FALL;
+  // It takes much more evidence to raise the alert than to keep it, so that it does not flap.
+  const isBad = isLower && evidenceOfDifference([recent, baseline]) >= (raised ? EVIDENCE / 5 : EVIDENCE);
+  return { isBad, text: isBad ? `${seen}, down from ${percent(baseline.rate)}.` : `${seen}.`, baseline };
+}
+
+export function readFailing(rule: Exclude<AlertsConfig['failing'], false>, context: Context): Reading {
+  const { passed, failed, errored } = trailing(context, rule.window);
+  const total = passed + failed + errored;
+  if (total < rule.min_sample) return undefined;
+  const limit = context.raised ? rule.error_rate / 2 : rule.error_rate;
+  return {
+    isBad: errored > 0 && errored / total >= limit,
+    text: `${errored} of the last ${total} results are errors.`,
+  };
+}
+
+export function readTraffic(rule: Exclude<AlertsConfig['traffic'], false>, context: Context): Reading {
+  const count = ({ passed, failed, errored, skipped }: Tally): number => passed + failed + errored + skipped;
+  if (count(trailing(context, rule.silence)) > 0) return { isBad: false, text: 'Turns are arriving again.' };
+  const before = count(trailing(context, 2 * rule.silence));
+  if (before < rule.min_sample) return undefined;
+  const minutes = Math.round(rule.silence / MINUTE_MS);
+  return {
+    isBad: true,
+    text: `No turn has arrived for ${minutes} minutes, after ${before} in the ${minutes} minutes before.`,
+  };
+}

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { duration, flag, httpUrl, numeric } from '../scalars.ts';
+
+const share = numeric(z.number().min(0).max(1));
+const minSample = (count: number, what: string): z.ZodPrefault<z.ZodType<number>> =>
+  numeric(z.int().positive()).prefault(count).describe(`The fewest ${what} that can raise it.`);
+
+const webhook = z.strictObject({
+  url: httpUrl.describe('Where to post. It is treated as a secret.'),
+  format: z.enum(['json', 'slack', 'teams']).default('json').describe('The shape of the body.'),
+  headers: z.record(z.string(), z.string()).default({}).describe('Sent with every request.'),
+});
+
+const quality = z.strictObject({
+  floor: share.optional().describe('Alert when a pass rate is below this.'),
+  baseline: flag.default(true).describe('Alert when a pass rate is clearly below that of the day before.'),
+  window: duration.prefault('2h').describe('The span that a pass rate is taken over.'),
+  min_sample: minSample(50, 'scores in the window'),
+});
+
+const failing = z.strictObject({
+  error_rate: share.default(0.25).describe("Alert when at least this share of an evaluator's results are errors."),
+  window: duration.prefault('30m').describe('The span that the error rate is taken over.'),
+  min_sample: minSample(10, 'results in the window'),
+});
+
+const traffic = z.strictObject({
+  silence: duration.prefault('30m').describe('Alert when an eval has had no turn for this long.'),
+  min_sample: minSample(20, 'turns in the same length of time before the silence'),
+});
+
+export const alertsSchema = z.strictObject({
+  webhooks: z.array(webhook).min(1).describe('Each alert goes to all of these.'),
+  quality: z.union([quality, z.literal(false)]).prefault({}).describe('Quality fell. `false` switches it off.'),
+  failing: z.union([failing, z.literal(false)]).prefault({}).describe('An evaluator is failing. `false` switches it off.'),
+  traffic: z.union([traffic, z.literal(false)]).prefault({}).describe('Traffic stopped. `false` switches it off.'),
+  cool_down: duration.prefault('1h').describe('How long after an alert the same one cannot be raised again.'),
+  check_every: duration.prefault('1m').describe('How often the rules are checked.'),
+  dashboard_url: httpUrl.optional().describe('The address that links use, where it is not `admin.listen`.'),
+});
+
+export type AlertsConfig = z.output<typeof alertsSchema>;
+export type Webhook = z.output<typeof webhook>;

@@ -1,0 +1,170 @@
+import { Assembler } from '../assemble/assembler.ts';
+import type { Config } from '../config/load.ts';
+import { isContinuous, type EvalDefinition } from '../config/sections/eval.ts';
+import type { LogEntry } from '../model/log.ts';
+import type { Turn } from '../model/turn.ts';
+import { decodeLogs, decodeSpans, type TraceChooser } from '../otlp/decode.ts';
+import { compileSelector, REJECTION_TEXT } from '../sample/selector.ts';
+import { readerPlaces, readRetained, retainedSince } from '../store/log/retained.ts';
+import { ResultReader, type StoredResult, type TurnRecord } from '../store/results/reader.ts';
+
+export interface EvalExplanation {
+  name: string;
+  state: 'selected' | 'filtered' | 'not_sampled' | 'waiting' | 'not_live' | 'not_scored';
+  why: string;
+  results: (StoredResult['outcome'] & { evaluator: string; probability: number })[];
+}
+
+export interface Explanation {
+  trace_id: string;
+  state: 'never_seen' | 'no_turn' | 'waiting' | 'assembled';
+  why: string;
+  spans: number;
+  logs: number;
+  turns: { id: number | null; span_id: string; level: string; agent_name: string; evals: EvalExplanation[] }[];
+  exports: { exporter: string; originals: 'pending' | 'sent'; results: 'pending' | 'sent' | 'none' }[];
+}
+
+interface Replay {
+  entries: LogEntry[];
+  spans: number;
+  logs: number;
+  turns: Turn[];
+  waitingFor: string | undefined;
+}
+
+/** Assembles the trace again from the log, whatever the sample rate, as of now. */
+function replay(config: Config, traceId: string, from: number): Replay {
+  const id = Buffer.from(traceId, 'hex');
+  const choose: TraceChooser = (bytes, position) => id.compare(bytes, position, position + 16) === 0;
+  const assembler = new Assembler({ limits: config.assembly });
+  const found: Replay = { entries: [], spans: 0, logs: 0, turns: [], waitingFor: undefined };
+  const closeDue = (now: number): unknown => found.turns.push(...assembler.closeDue(now).map(({ turn }) => turn));
+  for (const entry of readRetained(config.data_dir, { from })) {
+    const { payload, offset, receivedAt } = entry;
+    if (payload.signal === 'metrics' || !payload.plain().includes(id)) continue;
+    const spans = payload.signal === 'traces' ? decodeSpans(payload.plain(), choose) : [];
+    const logs = payload.signal === 'logs' ? decodeLogs(payload.plain(), choose) : [];
+    if (spans.length + logs.length > 0) found.entries.push(entry);
+    if (payload.origin === 'result') continue;
+    found.spans += spans.length;
+    found.logs += logs.length;
+    closeDue(receivedAt);
+    assembler.add({ spans, logs }, { offset, now: receivedAt });
+  }
+  for (let due; (due = assembler.nextDeadline()) !== undefined && due <= Date.now();) closeDue(due);
+  return { ...found, waitingFor: assembler.waitingFor(traceId) };
+}
+
+async function explainUnscored(
+  definition: EvalDefinition,
+  turn: Turn,
+  record: TurnRecord | undefined,
+): Promise<Pick<EvalExplanation, 'state' | 'why'>> {
+  const rejection = (await compileSelector(definition)).rejection(turn);
+  if (rejection === 'not_sampled')
+    return { state: 'not_sampled', why: `The trace lies outside the sample_rate of ${definition.sample_rate}.` };
+  if (rejection) {
+    const names = `service "${turn.serviceName}", agent "${turn.agentName ?? turn.serviceName}"`;
+    return { state: 'filtered', why: `The turn (${names}) is not selected: ${REJECTION_TEXT[rejection]}.` };
+  }
+  if (!isContinuous(definition))
+    return { state: 'not_live', why: 'This eval scores on its trigger or on request; see `turnmark eval run list`.' };
+  if (!record)
+    return {
+      state: 'waiting',
+      why: 'The turn is complete and selected, but the sidecar has not scored it: it is stopped or behind, or the eval is newer than the turn.',
+    };
+  if (definition.evaluation_level === 'conversation') {
+    return {
+      state: 'waiting',
+      why: "A conversation is scored when it closes, and its results go to its last turn's trace.",
+    };
+  }
+  return {
+    state: 'not_scored',
+    why: 'The eval selects this turn now, but was disabled, different or absent when the turn closed.',
+  };
+}
+
+async function explainTurn(
+  evals: EvalDefinition[],
+  turn: Turn | undefined,
+  record: TurnRecord | undefined,
+  scoredElsewhere: Set<string>,
+): Promise<Explanation['turns'][number]> {
+  const byEval = Map.groupBy(record?.results ?? [], ({ evalName }) => evalName);
+  const explained = [...byEval].map(([name, results]): EvalExplanation => ({
+    name,
+    state: 'selected',
+    why: 'The eval selected this turn.',
+    results: results.map(({ criterion, outcome, probability }) => ({
+      evaluator: criterion.name,
+      probability,
+      ...outcome,
+    })),
+  }));
+  for (const definition of turn?.level === 'turn' ? evals : []) {
+    const { name, evaluation_level: level, dataset } = definition;
+    if (dataset !== undefined || byEval.has(name) || (level !== 'turn' && scoredElsewhere.has(name))) continue;
+    explained.push({ name, results: [], ...(await explainUnscored(definition, turn!, record)) });
+  }
+  const { spanId, level, agentName, serviceName } = (record ?? turn)!;
+  return { id: record?.id ?? null, span_id: spanId, level, agent_name: agentName ?? serviceName, evals: explained };
+}
+
+function explainExports({ exporters, data_dir: dataDir }: Config, entries: LogEntry[]): Explanation['exports'] {
+  const places = readerPlaces(dataDir);
+  const last = (origin: string): number | undefined =>
+    entries.findLast(({ payload }) => payload.origin === origin)?.offset;
+  return exporters.flatMap(({ name }) => {
+    const place = places.get(`export/${name}`);
+    if (place === undefined || entries.length === 0) return [];
+    const stateAt = (offset: number = -1): 'pending' | 'sent' => (offset >= place ? 'pending' : 'sent');
+    return {
+      exporter: name,
+      originals: stateAt(last('app')),
+      results: last('result') === undefined ? 'none' : stateAt(last('result')),
+    };
+  });
+}
+
+/** What became of a trace, from the data folder alone, so that it works whether or not the sidecar is running. */
+export async function explainTrace(config: Config, evals: EvalDefinition[], traceId: string): Promise<Explanation> {
+  using reader = new ResultReader(config.data_dir);
+  const records = reader.turnsOfTrace(traceId);
+  const {
+    entries,
+    spans,
+    logs,
+    turns: replayed,
+    waitingFor,
+  } = replay(config, traceId, records[0] ? records[0].receivedAt - 4 * config.assembly.tool_wait : 0);
+
+  const isSame = (turn: Turn, record: TurnRecord): boolean =>
+    record.level === 'turn' && record.answerSpanId === turn.answerSpanId;
+  const scored = new Set(records.flatMap(({ results }) => results.map(({ evalName }) => evalName)));
+  const turns = await Promise.all([
+    ...records.map((record) =>
+      explainTurn(evals, record.turn ?? replayed.find((turn) => isSame(turn, record)), record, scored),
+    ),
+    ...replayed
+      .filter((turn) => !records.some((record) => isSame(turn, record)))
+      .map((turn) => explainTurn(evals, turn, undefined, scored)),
+  ]);
+
+  const since = retainedSince(config.data_dir);
+  const retention =
+    since > 0 ? `, or it came before ${new Date(since).toISOString()} and retention has removed it` : '';
+  const [state, why]: [Explanation['state'], string] = waitingFor
+    ? ['waiting', waitingFor]
+    : turns.length > 0
+      ? ['assembled', `The trace has ${turns.filter(({ level }) => level === 'turn').length} turn(s).`]
+      : entries.length > 0
+        ? ['no_turn', 'The trace arrived, but holds no model call that Turnmark recognises. See docs/instrumenting.md.']
+        : [
+            'never_seen',
+            `No record of this trace has arrived${retention}. Check the app's OTLP endpoint and its own sampler.`,
+          ];
+  return { trace_id: traceId, state, why, spans, logs, turns, exports: explainExports(config, entries) };
+}
