@@ -29,6 +29,9 @@ export interface Reading {
   toolDefinitions?: ToolDefinition[];
   tool?: ToolCall;
   documents?: string[];
+  /** Where the server holds the conversation: the run, and the messages of any run that this span showed. */
+  runId?: string;
+  posts?: { runId: string | undefined; message: Message }[];
   /** The framework says that this span checks or routes, so nothing below it is the answer. */
   isSide?: boolean;
   /** The instrumentation may send this call's messages as log records, and none has come. */

@@ -20,7 +20,7 @@ import {
 
 const OPERATIONS: Partial<Record<Kind, string>> = {
   model: `chat generate_content text_completion completion responses chat.completions chat.streaming_completions
-    text.completions text.streaming_completions acompletion create_message process_thread_run submit_tool_outputs`,
+    text.completions text.streaming_completions acompletion`,
   agent: 'invoke_agent invoke_workflow',
   chain: 'chain orchestrate_tools',
   tool: 'execute_tool',

@@ -1,6 +1,7 @@
 import { RESULT_ID, SELF_TELEMETRY, type Attributes } from '../../model/attributes.ts';
 import { StatusCode, type Span } from '../../otlp/records.ts';
 import type { Dialect, Kind, Reading } from '../reading.ts';
+import { azureThreads } from './azure-threads.ts';
 import { mayLogMessages, readEvents, type ContentEvent } from './gen-ai-events.ts';
 import { genAi, readPromptAndCompletion, readStandardAttributes } from './gen-ai.ts';
 import { genkit } from './genkit.ts';
@@ -30,6 +31,7 @@ const DIALECTS: Dialect[] = [
   langSmith,
   logfire,
   springAi,
+  azureThreads,
   genAi,
 ];
 
@@ -65,7 +67,7 @@ export function read(claimed: Claim | undefined, logs: ContentEvent[] | undefine
     reading.failed = hasFailed(span);
     dialect.read(span, reading);
     readStandardAttributes(span, reading);
-    if (span.events.length > 0 && reading.kind !== 'detail') readEvents(span.events, reading);
+    if (span.events.length > 0 && !reading.posts && reading.kind !== 'detail') readEvents(span.events, reading);
   }
   reading.awaitsLogs = !logs && (!reading.input || !!reading.damage) && mayLogMessages(claimed!.span);
   if (logs && reading.kind !== 'detail') readEvents(logs, reading);

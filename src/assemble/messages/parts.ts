@@ -170,7 +170,8 @@ export function toParts(content: unknown): Part[] {
     const parsed = content.startsWith('[{') ? structured(content) : content;
     addPart(parts, Array.isArray(parsed) && parsed.every(isPart) ? parsed : content, 0);
   } else if (isObject(content) && !isPart(content)) {
-    if (Array.isArray(content.parts)) addPart(parts, content.parts, 0);
+    if (typeof objectIn(content.text).value === 'string') addPart(parts, content, 0);
+    else if (Array.isArray(content.parts)) addPart(parts, content.parts, 0);
     else if (Object.keys(content).length > 0) addText(parts, content);
   } else addPart(parts, content, 0);
   return parts;

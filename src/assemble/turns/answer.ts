@@ -49,7 +49,7 @@ function likeliest(threads: Thread[]): Thread {
     const checked = earlier.findLast(
       (each) => sideScore(each) < SIDE && isAbout(each.last.answer) && !each.last.answer!.endsWith('?'),
     );
-    if (checked && isRemarkOn(checked.last.answer!, last)) score += 1.75;
+    if (checked && isRemarkOn(checked.last, last)) score += 1.75;
     if (last.wantsTools) score += isSuperseded(thread, later) ? 2 * SIDE : checked ? 0 : -1;
     if (score < lowest || (score === lowest && last.content.end >= best.last.content.end))
       [best, lowest] = [thread, score];

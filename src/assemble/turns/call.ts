@@ -135,7 +135,18 @@ export function mergeReports(contents: Content[], place: Placement): Call {
   return toCall(contents, place, merged);
 }
 
-/** The model calls among `contents`, in the order in which they started. */
+/** Some SDKs give start times in whole milliseconds, so quick calls tie, and then the longer history is the later one. */
+export function inCallOrder(a: Call, b: Call): number {
+  const isUnsettled = ({ wantsTools, reading }: Call): number => Number(wantsTools || reading.failed);
+  return (
+    a.content.start - b.content.start ||
+    a.messages.length - b.messages.length ||
+    isUnsettled(b) - isUnsettled(a) ||
+    a.content.end - b.content.end
+  );
+}
+
+/** The model calls among `contents`. */
 export function callsIn(contents: Content[], placements: Placements): Call[] {
   const models = contents.filter(({ kind }) => kind === 'model').sort((a, b) => a.start - b.start || a.end - b.end);
   const inner = new Map<Content, Content[]>();

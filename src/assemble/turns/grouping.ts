@@ -1,5 +1,6 @@
 import type { Content } from '../trace.ts';
-import { callsIn, toCall, type Call } from './call.ts';
+import { callsIn, inCallOrder, toCall, type Call } from './call.ts';
+import { withPostedMessages } from './hosted-runs.ts';
 import type { Placements } from './placement.ts';
 import { labelledQuestion, passedOn, quotes, SIDE, sideScore } from './side-calls.ts';
 import { followsAnswer, LOOK_BACK, mayShareRequest, threadsOf, type Thread } from './threads.ts';
@@ -55,6 +56,8 @@ function sharesText(earlier: Thread, call: Call): boolean {
   );
 }
 
+const MIN_USER_PAUSE_MS = 1000;
+
 /** The start of a prompt, which its template gives it whatever documents or history follow. */
 function opening({ system, query }: Call): string | null {
   const text = system ?? (query?.includes('\n') ? query : null);
@@ -66,7 +69,10 @@ function isPeer(a: Thread, b: Thread): boolean {
   const { system, query } = b.first;
   if (system !== null && a.first.system === system) return true;
   if (opening(a.first) !== opening(b.first)) return false;
-  if (opening(b.first) === null && query !== null && a.first.query !== query) return false;
+  if (opening(b.first) === null && query !== null) {
+    // With no instructions to compare, only a pause shows that the user asked the same thing again.
+    return a.first.query === query && b.first.content.start - a.last.content.end > MIN_USER_PAUSE_MS;
+  }
   return sideScore(a) === sideScore(b) && (system === null || a.first.query !== query);
 }
 
@@ -102,7 +108,7 @@ function belongsTo(turn: Thread[], thread: Thread): boolean {
 function isDuringToolCall(thread: Thread, call: Call): boolean {
   const { start } = call.content;
   if (!thread.first.wantsTools || start < thread.first.content.start) return false;
-  if (call.content.end <= thread.last.content.start + 1) return true;
+  if (start < thread.last.content.start && call.content.end <= thread.last.content.start + 1) return true;
   // An agent span that has ended has no tool still running.
   if (!thread.last.wantsTools || (thread.last.place.agent && thread.last.place.agent.end < start)) return false;
   return call.messages.every(({ role }) => role !== 'assistant') || call.queryAt === 0;
@@ -173,9 +179,17 @@ function share(others: Content[], groups: Group[], placements: Placements): Cont
     for (const key of new Set([entry.call.content.node.parent, agent, wrapper, scope]))
       if (key) append(near, key, entry);
   }
+  const askers = groups.length > 1 ? new Map<string | null | undefined, typeof starts>() : undefined;
+  for (const entry of askers ? starts : []) {
+    for (const { parts } of entry.call.reading.output ?? []) {
+      for (const part of parts) if (part.type === 'tool_call' && part.id) append(askers!, part.id, entry);
+    }
+  }
   return others.filter((content) => {
     const { agent, wrapper, scope } = placements.of(content.node);
+    const asker = content.kind === 'tool' ? askers?.get(content.reading.tool?.id) : undefined;
     const entries =
+      asker ??
       near.get(agent) ??
       near.get(content.node) ??
       near.get(content.node.parent) ??
@@ -198,14 +212,12 @@ function share(others: Content[], groups: Group[], placements: Placements): Cont
 
 /** Sorts a trace's open records into turns. `loose` are those that belong to none so far. */
 export function groupTurns(contents: Content[], placements: Placements): { groups: Group[]; loose: Content[] } {
-  let calls = callsIn(contents, placements);
-  if (contents.some(({ kind }) => kind === 'agent')) {
-    calls = calls.concat(bareAgents(contents, calls, placements)).sort((a, b) => a.content.start - b.content.start);
-  }
-  const threads = threadsOf(calls);
+  let calls = withPostedMessages(callsIn(contents, placements), contents);
+  if (contents.some(({ kind }) => kind === 'agent')) calls = calls.concat(bareAgents(contents, calls, placements));
+  const threads = threadsOf(calls.sort(inCallOrder));
   const turns = threads.length < 2 ? threads.map((thread) => [thread]) : joinRelated(byFrame(threads));
   const groups = turns.map((turn): Group => ({
-    threads: turn.sort((a, b) => a.first.content.start - b.first.content.start),
+    threads: turn.sort((a, b) => inCallOrder(a.first, b.first)),
     others: [],
   }));
   if (calls.length === contents.length) return { groups, loose: [] };

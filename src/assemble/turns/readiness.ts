@@ -47,7 +47,8 @@ function waitOf(trace: Trace, group: Group, { thread, query, response }: Resolut
     isAlone && !hasFailed && isAllSide(group.threads) && !trace.past?.turns.some(({ wasSide }) => wasSide);
   if (!isRooted) {
     // Some emitters show a tool step as an empty answer.
-    return lacksAnswer || (response === '' && last.finishReason === 'stop') ? 'answer' : 'root';
+    const isRunning = last.reading.posts !== undefined && response === null && !hasFailed;
+    return lacksAnswer || isRunning || (response === '' && last.finishReason === 'stop') ? 'answer' : 'root';
   }
   if (group.threads.some((each) => each.last.reading.awaitsLogs)) return 'content';
   if (hasFailed || last.reading.damage) return 'quiet';

@@ -14,8 +14,10 @@ const SIDE_TASK = new RegExp(
   [
     String.raw`\b(classify|categori[sz]e|moderate)\b`,
     String.raw`\b(rewrite|rephrase|reformulate|condense)\b(?! (\w+ ){0,2}(answer|draft|reply|response))`,
-    String.raw`\b(check|review|verify|evaluate|grade|rate|assess|screen|audit) (the|this|each) (\w+ )?(reply|answer|response|draft|output|input|message)\b`,
+    String.raw`\b(check|review|verify|evaluate|grade|rate|assess|screen|audit|critique) (the|this|each) (\w+ )?(reply|answer|response|draft|output|input|message)\b`,
     String.raw`\byou(?: are|'re) (?:an?|the) (?:[\w-]+ ){0,3}(router|classifier|guardrail|moderator|grader|judge|rewriter|filter)\b`,
+    String.raw`\b(name|summari[sz]e|label) (this|the) (\w+ )?(conversation|exchange|chat)\b`,
+    String.raw`\b(do not answer|hypothetical|(write|make|create) a plan|extract (\w+ )?(facts|memories|keywords|entities))\b`,
     String.raw`\broute (the|this|each|a|user)\b`,
     String.raw`\b(standalone|stand-alone|self-contained) (question|query)\b`,
     String.raw`\b(generate|write|create|produce|suggest|give|make|into)\b[^.\n]{0,40}\b(title|headline|search quer(y|ies)|follow-up questions)\b`,
@@ -28,6 +30,7 @@ const SIDE_TASK = new RegExp(
 
 /** A task is stated at the start of a prompt; further down, the same words are rules for answering. */
 const TASK_LENGTH = 200;
+const SENTENCE_END = /[.!。！][\s"'*)`]*$/;
 const MIN_QUOTE_LENGTH = 8;
 const QUOTED_PREFIX = 200;
 
@@ -80,16 +83,20 @@ function wordsOf(text: string): string[] {
   );
 }
 
-/** Whether a call that was given `answer` said something about it, where a new draft would say it again. */
-export function isRemarkOn(answer: string, call: Call): boolean {
+const REWORKING =
+  /transl|vertaal|übersetz|tradu|polish|improve|revise|refine|rewrite|final|synthes|combine|\b(answer|reply|respond) (the|to|from|using|with|based)\b/i;
+
+/** Whether a call that was given an earlier call's answer said something about it, where a new draft says it again. */
+export function isRemarkOn(earlier: Call, call: Call): boolean {
+  const answer = earlier.answer!;
   const product = productOf(call);
-  if (product.length < answer.length && !/[.!。]$/.test(product)) return true;
-  // Anything short of a whole sentence may be a search query or a plan, which the call then answers.
-  if (call.query !== answer || !/[.!。]\s*$/.test(answer) || /transl|vertaal|übersetz|tradu/i.test(call.system ?? ''))
-    return false;
+  if (product.length < answer.length && !SENTENCE_END.test(product)) return true;
+  // Notes that come with the instructions, or that are not whole sentences, are material for an answer.
+  if (call.system?.includes(answer) || !SENTENCE_END.test(answer.trim())) return false;
+  if (REWORKING.test((call.system ?? call.query ?? '').slice(0, TASK_LENGTH))) return false;
   const said = new Set(wordsOf(product));
   const words = wordsOf(answer);
-  return words.filter((word) => said.has(word)).length < words.length / 5;
+  return words.filter((word) => said.has(word)).length < words.length / 2;
 }
 
 function isVerdict(text: string): boolean {

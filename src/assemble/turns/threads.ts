@@ -67,11 +67,18 @@ function continues(thread: Thread, call: Call): boolean {
   if (call.query === null || last.query === null) {
     // With history kept by the server, or not captured, there is only the order to go by.
     if (last.place.agent !== call.place.agent) return answersCallOf(last, call) === true || isRerun(last, call);
-    if (call.query !== null) return isUnsettled && last.reading.output === undefined;
-    return isUnsettled || (last.query !== null && last.reading.output === undefined && call.messages.length === 0);
+    if (call.reading.runId)
+      return last.reading.runId === call.reading.runId || (!!last.reading.posts && !last.reading.runId);
+    return isUnsettled && (call.query === null || last.reading.output === undefined);
   }
   if (!askAlike(last, call)) return false;
-  if (hasSteps(call)) return isUnsettled || !last.answer || call.messages.length > last.messages.length;
+  if (hasSteps(call)) {
+    // A check may be given the conversation with the answer at its end.
+    const goesOn =
+      call.messages.length > last.messages.length &&
+      (call.system === last.system || call.messages.at(-1)!.role === 'tool');
+    return isUnsettled || !last.answer || goesOn;
+  }
   // The same request again is a retry only if the first came to nothing.
   const cameToNothing = last.reading.failed || last.answer === '' || last.finishReason === 'length';
   return cameToNothing && call.content.start >= last.content.end - 1;
