@@ -4,6 +4,7 @@ import { didYouMean, explainIssues } from '../config/issues.ts';
 import { flag, numeric } from '../config/scalars.ts';
 import type { EvalDefinition, EvaluatorReference } from '../config/sections/eval.ts';
 import type { EvaluatorDeclaration } from '../config/sections/evaluators.ts';
+import { isJudgeEndpoint } from '../config/sections/foundry-spellings.ts';
 import { configError } from '../config/yaml-file.ts';
 import { canonicalJson } from '../model/json.ts';
 import { allBuiltins, findBuiltin, UNSUPPORTED } from './catalogue.ts';
@@ -22,6 +23,8 @@ const sharedParameters = z.object({
     .optional(),
   model: z.string().min(1).optional(),
   deployment_name: z.string().min(1).optional(),
+  /** What Foundry's `model_config` names. It is checked against the judge's endpoint, and never called. */
+  judge_endpoint: z.string().optional(),
   evaluation_level: z.string().optional(),
   /** Foundry needs telling; Turnmark learns it from the model's answers. */
   is_reasoning_model: flag.optional(),
@@ -107,6 +110,10 @@ async function compileEntry(
       const model = shared.model ?? shared.deployment_name ?? config.model;
       const lacking = resources.missingJudgeSetting(model);
       if (lacking) throw configError(reference, ['evaluator'], `${reference.evaluator} needs a judge. ${lacking}`);
+      if (shared.judge_endpoint !== undefined && !isJudgeEndpoint(shared.judge_endpoint, config.base_url)) {
+        const problem = 'model_config names another endpoint than judge.base_url, the only one that is called.';
+        throw error('judge_endpoint', `${problem} Change either, or leave model_config out.`);
+      }
       return { judge: await resources.judge(), model: model! };
     },
   });
@@ -115,6 +122,7 @@ async function compileEntry(
     throw error('threshold', `The threshold ${scale.threshold} is outside its scale of ${scale.min} to ${scale.max}.`);
   }
   const inputs = [...evaluator.inputs.required, ...evaluator.inputs.optional, ...(scoring.reads ?? [])];
+  if (scoring.readsAnyField) inputs.push(...Object.keys(reference.data_mapping ?? {}));
   const map = compileMapping(reference, inputs, columns);
   checkInputs(reference, evaluator, scoring, columns);
 

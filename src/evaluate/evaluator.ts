@@ -25,6 +25,8 @@ export interface Scoring {
   identity?: unknown;
   /** The fields that its own templates read, beyond its declared inputs. */
   reads?: string[];
+  /** Whether a mapping may name inputs that it has not declared. */
+  readsAnyField?: boolean;
   seesUnscorableTurns?: boolean;
   /** The outcome, or null where that takes `finish`. */
   start(turn: Turn): Outcome | null;

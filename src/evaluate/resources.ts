@@ -1,7 +1,9 @@
 import type { EvaluatorDeclaration } from '../config/sections/evaluators.ts';
 import type { JudgeConfig } from '../config/sections/judge.ts';
+import { canonicalJson } from '../model/json.ts';
 import type { Usage } from '../model/result.ts';
 import type { ContentSafety } from './client/content-safety.ts';
+import type { ExternalEvaluator } from './definition.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Judge } from './judge/judge.ts';
 
@@ -9,6 +11,7 @@ import type { Judge } from './judge/judge.ts';
 export class Resources {
   readonly config: JudgeConfig;
   readonly #onUsage: ((usage: Usage) => void) | undefined;
+  readonly #externals = new Map<string, Promise<ExternalEvaluator>>();
   #judge: Promise<Judge> | undefined;
   #contentSafety: Promise<ContentSafety> | undefined;
 
@@ -36,9 +39,23 @@ export class Resources {
   }
 
   async custom(declaration: EvaluatorDeclaration): Promise<Evaluator> {
-    const { definedEvaluator } = await import('./custom/definition-file.ts');
-    return definedEvaluator(declaration);
+    if (declaration.module === undefined && declaration.command === undefined) {
+      const { definedEvaluator } = await import('./custom/definition-file.ts');
+      return definedEvaluator(declaration);
+    }
+    const { ownCodeEvaluator } = await import('./custom/own-code.ts');
+    const { loadExternalEvaluator } = await import('./external/load.ts');
+    const key = canonicalJson(declaration);
+    if (!this.#externals.has(key)) {
+      const loading = loadExternalEvaluator(declaration);
+      this.#externals.set(key, loading);
+      // The user may mend the file and try again.
+      loading.catch(() => this.#externals.delete(key));
+    }
+    return ownCodeEvaluator(await this.#externals.get(key)!);
   }
 
-  async close(): Promise<void> {}
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#externals.values()].map(async (external) => (await external).close()));
+  }
 }

@@ -13,20 +13,16 @@ const CALL_TYPES = new Set<unknown>(['tool_call', 'function_call', 'tool_use', '
 const RESULT_TYPES = new Set<unknown>(['tool_result', 'function_call_output', 'tool_call_response']);
 
 function isMessage(value: unknown): value is JsonObject {
-  return (
-    isObject(value) && (typeof value.role === 'string' || CALL_TYPES.has(value.type) || RESULT_TYPES.has(value.type))
-  );
+  if (!isObject(value)) return false;
+  if (value.role === undefined) return CALL_TYPES.has(value.type) || RESULT_TYPES.has(value.type);
+  // An answer may itself be JSON that has a `role`, such as a list of staff.
+  return 'content' in value || 'parts' in value || 'tool_calls' in value;
 }
 
 /** The messages in a column, or undefined where it holds something else. A CSV cell holds them as JSON text. */
 export function readMessages(value: unknown): JsonObject[] | undefined {
-  const isText = typeof value === 'string';
-  const list = isText && /^\s*\[\s*\{/.test(value) ? tryParseJson(value) : value;
-  if (!Array.isArray(list) || !list.every(isMessage)) return undefined;
-  // An answer may itself be JSON that has a `role`, such as a list of staff.
-  return !isText || list.every((item) => 'content' in item || 'parts' in item || 'tool_calls' in item || !item.role)
-    ? list
-    : undefined;
+  const list = typeof value === 'string' && /^\s*\[\s*\{/.test(value) ? tryParseJson(value) : value;
+  return Array.isArray(list) && list.every(isMessage) ? list : undefined;
 }
 
 function parsed(value: unknown): unknown {

@@ -81,10 +81,11 @@ export function withColumns(base: Turn, row: JsonObject): Turn {
   }
 
   if ('system' in row) turn.system = asText(system) || (whole || request ? turn.system : null);
-  // Context that is one text stays one document, even where it happens to be JSON.
   const documents = 'context' in row ? context : (reply ?? whole)?.at(-1)?.context;
   if ('context' in row || documents) {
-    const list = Array.isArray(documents) ? documents : documents === '[]' ? [] : [documents];
+    // Only a list of texts is split. Other JSON stays one document, as it was written.
+    const list =
+      Array.isArray(documents) || /^\[\s*["\]]/.test(asText(documents) ?? '') ? asList(documents) : [documents];
     turn.context = list.map((document) => asText(document) ?? '').filter((text) => text.trim() !== '');
   }
   const calls = asList(tool_calls).flatMap(readToolCall);

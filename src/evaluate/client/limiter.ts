@@ -8,8 +8,8 @@ import { failureOfConnection, JudgeFailure, type Service } from './failure.ts';
 /** Fewer failures in a row may be one request's own fault, which must not hold up the others. */
 const FAILURES_OF_AN_OUTAGE = 3;
 const LONGEST_OUTAGE_PAUSE_MS = 10_000;
-/** For callers with no deadline. Rate limits are counted by the minute, so they are worth a longer wait. */
-const PATIENCE_MS = { throttled: 5 * 60_000, other: 15_000 };
+/** For callers with no deadline. A server that has never answered is more likely misconfigured than restarting. */
+const PATIENCE_MS = { throttled: 5 * 60_000, down: 60_000, neverUp: 10_000 };
 
 const calls = counter('judge_calls', 'Calls to the judge or to Content Safety, by outcome.', ['service', 'outcome']);
 const seconds = histogram('judge_call_seconds', 'How long the answered calls took.', [0.25, 1, 2, 5, 10, 30, 120]);
@@ -38,6 +38,7 @@ export class Limiter {
   readonly #service: Service;
   readonly #timeoutMs: number;
   readonly #slots: PQueue;
+  #hasAnswered = false;
   #failuresInARow = 0;
   #outage: { since: number; until: number; probes: number; failure: JudgeFailure } | undefined;
   #probe: Promise<unknown> | undefined;
@@ -57,7 +58,8 @@ export class Limiter {
     let failingSince = Infinity;
     const canWait = (until: number, { cause }: JudgeFailure): boolean => {
       const since = Math.min(failingSince, this.#outage?.since ?? Infinity);
-      return until < (deadline ?? since + PATIENCE_MS[cause === 'judge_throttled' ? 'throttled' : 'other']);
+      const state = cause === 'judge_throttled' ? 'throttled' : this.#hasAnswered ? 'down' : 'neverUp';
+      return until < (deadline ?? since + PATIENCE_MS[state]);
     };
     try {
       for (let attempt = 0; ; attempt++) {
@@ -126,6 +128,7 @@ export class Limiter {
       warnOccasionally(`${key} ${failure.cause}`, { cause: failure.cause }, failure.message);
     }
     if (!failure?.isPassing) {
+      this.#hasAnswered = true;
       this.#failuresInARow = 0;
       // A call that left before the pause began says nothing about whether it is over.
       if (isProbe && this.#outage!.until <= Date.now()) this.#outage = undefined;

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Turn } from '../../model/turn.ts';
+import { asText } from '../template.ts';
 import { passagesOf, type Material } from './material.ts';
 import type { Question } from './question.ts';
 
@@ -22,39 +23,37 @@ export interface Call<Member extends Asked> {
   material: Material;
 }
 
-/**
- * The reference answer would tell any other judge what is true, and what the agent did would sway a judge of what it
- * was given. So questions share a call only where they agree on seeing these two.
- */
-function sight({ sees }: Question): string {
-  return `${sees.includes('reference')} ${sees.includes('response') || sees.includes('steps')}`;
+/** The reference would tell any judge that does not need it what is true, so it is hidden from all of those. */
+function mustNotSee({ sees, hidden = [] }: Question, other: Question): boolean {
+  return other.sees.some((section) => hidden.includes(section) || (section === 'reference' && !sees.includes(section)));
 }
 
-function canJoin(call: Call<Asked>, asked: Asked): boolean {
+/** Two mappings must show the same in every section that either sees, but for a context that only one of them needs. */
+function mappingsAgree(a: Asked, b: Asked, references: string[]): boolean {
+  return [...new Set([...a.question.sees, ...b.question.sees])].every((section) => {
+    if (isDeepStrictEqual(passagesOf(section, a.turn), passagesOf(section, b.turn))) return true;
+    const seeing = [a, b].filter(({ question }) => question.sees.includes(section));
+    if (section !== 'context' || seeing.length > 1) return false;
+    return seeing[0]!.turn.context.every((text) => references.every((reference) => !text.includes(reference)));
+  });
+}
+
+function canJoin(call: Call<Asked>, asked: Asked, references: string[]): boolean {
   const first = call.members[0]!;
   const { question, turn } = asked;
-  if (first.model !== asked.model || first.party !== asked.party || sight(first.question) !== sight(question)) {
-    return false;
-  }
+  if (first.model !== asked.model || first.party !== asked.party) return false;
+  if (call.questions.some((other) => mustNotSee(question, other) || mustNotSee(other, question))) return false;
   const namesake = call.questions.find(({ key }) => key === question.key);
   if (namesake ? !isDeepStrictEqual(namesake, question) : call.questions.length >= MOST_QUESTIONS) return false;
-  // Mappings can give two evaluators different texts under one name.
-  return call.members.every(
-    (other) =>
-      other.turn === turn ||
-      [...question.sees, ...other.question.sees].every((section) => {
-        const [mine, theirs] = [passagesOf(section, turn), passagesOf(section, other.turn)];
-        const isShared = question.sees.includes(section) && other.question.sees.includes(section);
-        return !isShared || isDeepStrictEqual(mine, theirs);
-      }),
-  );
+  return call.members.every((other) => other.turn === turn || mappingsAgree(asked, other, references));
 }
 
 /** As few calls as will do. */
 export function groupIntoCalls<Member extends Asked>(all: Member[]): Call<Member>[] {
   const calls: Call<Member>[] = [];
+  const references = [...new Set(all.map(({ turn }) => asText(turn.fields.ground_truth)))].filter(Boolean);
   for (const asked of all) {
-    let call = calls.find((candidate) => canJoin(candidate, asked));
+    let call = calls.find((candidate) => canJoin(candidate, asked, references));
     if (!call) calls.push((call = { members: [], questions: [], material: new Map() }));
     call.members.push(asked);
     if (call.questions.every(({ key }) => key !== asked.question.key)) call.questions.push(asked.question);

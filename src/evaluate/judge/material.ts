@@ -1,4 +1,5 @@
-import type { Message, Part, Turn } from '../../model/turn.ts';
+import type { Message, Part, ToolCall, Turn } from '../../model/turn.ts';
+import { templatedDocuments } from '../context.ts';
 import { asText } from '../template.ts';
 import { fence, SECTIONS, type Passage, type Section } from './fence.ts';
 import { cutMiddle, estimateTokens, fairShare } from './shorten.ts';
@@ -32,14 +33,20 @@ function passagesOfMessages(messages: Message[], turn: Turn): Passage[] {
   return messages.flatMap(({ role, parts }) => parts.map((part) => passageOf(part, role)));
 }
 
+/** A conversation lists the calls of all its turns, and its history already shows the earlier ones. */
+function latestCalls({ level, history, toolCalls }: Turn): ToolCall[] {
+  if (level !== 'conversation') return toolCalls;
+  const keyOf = (call: Omit<ToolCall, 'result' | 'failed'>): string =>
+    JSON.stringify([call.id, call.name, call.arguments]);
+  const parts = history.flatMap((message) => message.parts);
+  const earlier = new Set(parts.filter((part) => part.type === 'tool_call').map(keyOf));
+  return toolCalls.filter((call) => !earlier.has(keyOf(call)));
+}
+
 /** The steps as the messages tell them, unless the list of calls knows more, as it does where tools had spans. */
 function passagesOfSteps(turn: Turn): Passage[] {
   const told = passagesOfMessages(turn.steps, turn);
-  const earlier = new Set(
-    turn.history.flatMap(({ parts }) => parts.map((part) => part.type === 'tool_call' && part.id)),
-  );
-  const calls = turn.toolCalls.filter(({ id }) => turn.level !== 'conversation' || id === null || !earlier.has(id));
-  const listed = calls.flatMap(({ name, arguments: input, result, failed }): Passage[] => [
+  const listed = latestCalls(turn).flatMap(({ name, arguments: input, result, failed }): Passage[] => [
     callPassage(name, input, failed),
     ...(result === null ? [] : [{ tag: 'tool_result' as const, text: `${name}: ${asText(result)}` }]),
   ]);
@@ -57,8 +64,10 @@ export function passagesOf(section: Section, turn: Turn): Passage[] {
       return turn.toolDefinitions.map((tool) => ({ tag: 'tool', text: JSON.stringify(tool) }));
     case 'history':
       return passagesOfMessages(turn.history, turn);
-    case 'context':
-      return turn.context.map((text) => ({ tag: turn.context.length > 1 ? 'document' : 'context', text }));
+    case 'context': {
+      const documents = turn.context.length > 0 ? turn.context : templatedDocuments(turn);
+      return documents.map((text) => ({ tag: documents.length > 1 ? 'document' : 'context', text }));
+    }
     case 'steps':
       return passagesOfSteps(turn);
     case 'reference':

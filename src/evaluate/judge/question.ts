@@ -10,6 +10,8 @@ export interface Question {
   rubric: string;
   scores: number[];
   sees: Section[];
+  /** What would sway it, and so must not be in a call that it shares. */
+  hidden?: Section[];
   /** Whether the judge may find that it does not apply. */
   isOptional: boolean;
   /** Questions with the same party stay together even where an eval asks for separate calls. */

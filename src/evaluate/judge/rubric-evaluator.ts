@@ -14,8 +14,7 @@ import type { Question } from './question.ts';
 import { readRubric, SCALES, type CompositeRubric, type SingleRubric } from './rubric.ts';
 import { noteShortening } from './shorten.ts';
 
-const SOURCE_SECTIONS: Record<Context['source'], Section[]> = {
-  retrieved_documents: ['context'],
+const SOURCE_SECTIONS: Partial<Record<Context['source'], Section[]>> = {
   tool_results: ['history', 'steps'],
   system_prompt: ['system'],
   user_message: ['history', 'query'],
@@ -36,14 +35,16 @@ function questionOf(rubric: SingleRubric, level: Level): Question {
     rubric: exception ? `${rubric.rubric}\nSet applicable to false only where ${exception}.` : rubric.rubric,
     scores: Array.from({ length: max - min + 1 }, (_, index) => min + index),
     sees: needsHistory ? ['history', ...rubric.sees] : rubric.sees,
+    hidden: rubric.must_not_see,
     isOptional: exception !== undefined,
   };
 }
 
 /** Points the judge to context that is not in a section of its own. */
 function withContext(question: Question, { source }: Context): Question {
-  if (source === 'retrieved_documents') return question;
-  const sees = [...new Set([...question.sees, ...SOURCE_SECTIONS[source]])];
+  const sections = SOURCE_SECTIONS[source];
+  if (!sections) return question;
+  const sees = [...new Set([...question.sees, ...sections])];
   return { ...question, sees, note: `For ${question.key}, the context is in ${SOURCE_NAMES[source]}.` };
 }
 
@@ -88,7 +89,8 @@ async function prepareSingle(rubric: SingleRubric, setup: Setup, threshold: numb
 
 function compositeEvaluator(rubric: CompositeRubric): Evaluator<Record<string, number | undefined>> {
   const parts = rubric.parts.map((name) => readRubric(name) as SingleRubric);
-  const thresholds = parts.map(({ name, scale }) => {
+  const graded = parts.filter(({ scale }) => scale !== 'pass_fail');
+  const thresholds = graded.map(({ name, scale }) => {
     const { min, max, threshold } = SCALES[scale];
     const schema = numeric(z.number().min(min).max(max)).default(threshold);
     return [`${name}_threshold`, schema.describe(`The pass mark of the ${name} part.`)] as const;

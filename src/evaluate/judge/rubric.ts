@@ -32,6 +32,7 @@ const common = {
 const singleSchema = z.strictObject({
   ...common,
   sees: z.array(z.enum(SECTIONS)),
+  must_not_see: z.array(z.enum(SECTIONS)).default([]),
   /** What decides it without a model; see applicability.ts. */
   rules: z.array(z.enum(keysOf(RULES))).default([]),
   /** Completes "Not applicable where", for a case that only the judge can recognise. */

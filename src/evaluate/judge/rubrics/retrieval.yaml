@@ -2,6 +2,7 @@ version: 1
 summary: The retrieved chunks are useful for the request, and the best come first.
 required: [query, context]
 sees: [history, query, context]
+must_not_see: [response]
 rules: [has_context]
 scale: one_to_five
 rubric: |
