@@ -23,8 +23,10 @@ export function digitsOf(text: string): string {
 /** Whether the text from `start` to `end` is only a piece of an id, a path, a decimal or an amount. */
 export function isPartOfSomethingElse(text: string, start: number, end: number): boolean {
   return (
-    /(?:\w(?<!\\[nrt])|[A-Za-z\d][-/]|\d[.,:]|[#$€£¥₹]|[$€£¥₹] )$/.test(textBefore(text, start, 2)) ||
-    /^(?:[A-Za-wyz\d_%]|x\D|-[A-Za-z\d]|[.:]\d|,\d\d(?!\d)| ?[€£¥₹]| (?:USD|EUR|GBP|km|kg|bytes)\b)/.test(
+    /(?:\b[A-Z]{2}\d\d [A-Z]{4} |\w(?<!\\[nrt])|[A-Za-z\d][-/]|\d[.:]|(?<![\d-])\d{1,3},|[#$€£¥₹]|[$€£¥₹] )$/.test(
+      textBefore(text, start, 10),
+    ) ||
+    /^(?:[A-Za-wyz\d_%]|x\D|-[A-Za-z\d]|[.:]\d|,\d\d(?![\d,])| ?[€£¥₹]| (?:USD|EUR|GBP|km|kg|bytes)\b)/.test(
       text.slice(end, end + 7),
     )
   );

@@ -8,6 +8,7 @@ let library: typeof PhoneLibrary | undefined;
 const CANDIDATE = /(?:\(?\+|\()?\d(?:(?:[ .-]|\) ?-?| ?\(| ?\/ ?| - )?\d){6,24}/g;
 const NORTH_AMERICAN =
   /^(?:1[ .-]?)?(?:\([2-9]\d\d\) ?\d{3}[ .-]?|[2-9]\d\d([.-])\d{3}\1|[2-9]\d\d [2-9]\d\d[ -])\d{4}$/;
+const ROUND_AMOUNTS = /^\d\d0 \d\d0 \d{3}0$/;
 // A trunk 0 and an area code set apart, as most other countries write it; or an area code in brackets.
 const NATIONAL =
   /^(?:\(?0[1-9]\d{0,3}(?:\) ?|[ .-]| ?\/ ?| - )\d{2,8}(?:[ .-]\d{2,6}){0,4}|\(\d{2,4}\) ?\d{3,5}[ -]\d{4})$/;
@@ -33,7 +34,7 @@ function identify(written: string, isAnnounced: boolean): string | undefined {
     return isPhone ? number!.nationalNumber.replace(/^0/, '') : undefined;
   }
   const isPhone =
-    NORTH_AMERICAN.test(written) ||
+    (NORTH_AMERICAN.test(written) && !ROUND_AMOUNTS.test(written)) ||
     (NATIONAL.test(written) &&
       digits.length >= 10 &&
       digits.length <= 12 &&

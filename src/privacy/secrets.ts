@@ -37,14 +37,14 @@ const REFERENCE =
   /^[$%<{[(]|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*[([]|^[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|^[A-Z][A-Z\d]*(?:_[A-Z\d]+)+$|^(?:https?:|\.{0,2}\/[a-z]+\/)/;
 const HARMLESS_TOKEN =
   /(?:page|next|continuation|cursor|sync|csrf|xsrf|idempotency|cancellation|public|publishable)[ _-]?$/i;
-const CONNECTION_FIELD = /(?:server|host|source|endpoint|uid|user(?: id)?|name|database)=[^\n]*$/i;
 
 /** Random keys change between letters and digits, or between cases, far more often than names and words do. */
 function looksGenerated(value: string): boolean {
   const sample = value.slice(0, 200);
   if (PLACEHOLDER.test(sample) || new Set(sample).size < 8) return false;
-  if (!/[A-Za-z\d]{10}/.test(sample) && !/^[\da-f-]{36}$/i.test(sample))
-    return (sample.match(/\d[A-Za-z]|[a-z][A-Z]/g) ?? []).length >= 4;
+  const pieces = sample.split(/[^A-Za-z\d]+/);
+  if (pieces.length > 1 && pieces.every((piece) => /^(?:[A-Za-z]?[a-z]{0,15}|[A-Z]{1,15})\d{0,4}$/.test(piece)))
+    return false;
   return /\d/.test(sample) || /^[A-Z]+$/.test(sample) || (sample.match(/[A-Z][a-z]?(?![a-z])/g) ?? []).length >= 4;
 }
 
@@ -54,6 +54,15 @@ function isRealPassword(value: string): boolean {
     !STAND_IN_PASSWORD.test(value) &&
     !REFERENCE.test(value) &&
     !/^[A-Z_]+$|^(.)\1*$/.test(value)
+  );
+}
+
+/** Whether the match is one of several `Name=value` fields joined by semicolons. */
+function isInConnectionString({ 0: field, index, input }: RegExpExecArray): boolean {
+  const end = index + field.length;
+  return (
+    /\w=[^\s;][^\n;]*; ?[A-Za-z]*$/.test(textBefore(input, index, 80)) ||
+    /^;[A-Za-z ]+=/.test(input.slice(end, end + 30))
   );
 }
 
@@ -87,11 +96,12 @@ const LONG_RULES: Rule[] = [
   },
   {
     pattern:
-      /(?<name>(?:api|access|account|secret|subscription|private|master|admin|signing|encryption)[ _-]?key|secret|token|[?&]sig)[\\"'*`]{0,3}(?: {0,3}[:=]| is:?)[\s\\"'*`]{0,8}(?<value>[\w+/~%.-]{15,}[\w+/]={0,2})(?![\w([])/gi,
-    classify(value, { groups, index, input }) {
+      /(?<name>(?:api|access|account|secret|subscription|private|master|admin|signing|encryption|instrumentation|openai|auth)[ _-]?key|secret|token|[?&]sig)[\\"'*`]{0,3}(?: {0,3}[:=]| is:?)[\s\\"'*`]{0,8}(?<value>[\w+/~%.-]{15,}[\w+/]={0,2})(?![\w([])/gi,
+    classify(value, match) {
+      const { groups, index, input } = match;
       if (!looksGenerated(value) || REFERENCE.test(value) || /^(?:pk_|0x[\da-f]{40}$)/i.test(value)) return undefined;
       if (HARMLESS_TOKEN.test(textBefore(input, index, 16))) return undefined;
-      if (CONNECTION_FIELD.test(textBefore(input, index, 80))) return 'connection_string';
+      if (input[index + groups!.name!.length] === '=' && isInConnectionString(match)) return 'connection_string';
       return /key|secret/i.test(groups!.name!) ? 'api_key' : 'token';
     },
   },
@@ -100,14 +110,9 @@ const LONG_RULES: Rule[] = [
 const PASSWORD_RULE: Rule = {
   pattern:
     /(?:passw(?:or)?d|passphrase|pwd)[\\"'*`]{0,3}(?<link> {0,3}[:=]| is:?)[ \\"'*`]{0,8}(?<value>[^\s"'`;,\\]{5,100}[^\s"'`;,\\.*)])/gi,
-  classify(value, { groups, index, input }) {
+  classify(value, match) {
     if (!isRealPassword(value)) return undefined;
-    if (
-      groups!.link === '=' &&
-      /(?:;|^\S+ )$/.test(textBefore(input, index, 1)) &&
-      CONNECTION_FIELD.test(textBefore(input, index, 80))
-    )
-      return 'connection_string';
+    if (match.groups!.link === '=' && isInConnectionString(match)) return 'connection_string';
     // Prose goes on after "password is" with words, lengths and names of algorithms.
     const isWord = /^\d+-\w|^[a-z]+(?:[_-][a-z\d]+)+$|^(?:sha|aes|argon|pbkdf|base)-?\d/i.test(value);
     return !isWord && /[A-Za-z]/.test(value) && /\d|[!@#$%^&*]./.test(value) ? 'password' : undefined;

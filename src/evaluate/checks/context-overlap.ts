@@ -1,25 +1,31 @@
 import { z } from 'zod';
 import { skipped, type Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
+import { contextOf, NO_CONTEXT, SOURCE_NAMES, toolResultsOf } from '../context.ts';
 import type { CodeEvaluator } from '../definition.ts';
+import { plainWords } from '../metrics/words.ts';
 import { asText } from '../template.ts';
 import { ZERO_TO_ONE } from './verdict.ts';
 
+/** Chosen on labelled rows: see docs/metrics.md. */
 const THRESHOLD = 0.62;
 
+/** `1,250.00` in an answer is the `1250` of a tool's JSON, and an escaped line break is no part of a word. */
 function termsOf(text: string): string[] {
-  return text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  return plainWords(text.replace(/(?<=\d)(?:,(?=\d{3}(?!\d))|\.00?(?!\d))/g, '').replace(/\\[nt]/g, ' '));
 }
 
 function score(turn: Turn, threshold: number): Outcome {
-  const sources = [...turn.context, ...turn.toolCalls.map(({ result }) => asText(result))];
-  const known = new Set(sources.flatMap(termsOf));
-  if (known.size === 0) return skipped('no_context', 'The turn has no context and no tool results.');
+  const context = contextOf(turn);
+  if (!context) return NO_CONTEXT;
   const terms = termsOf(turn.response ?? '');
   if (terms.length === 0) return skipped('not_applicable', 'The answer has no words or numbers.');
+  const results = context.source === 'retrieved_documents' ? toolResultsOf(turn).map(asText) : [];
+  const known = new Set(termsOf([...context.documents, ...results].join('\n')));
   const found = terms.filter((term) => known.has(term)).length;
   const share = found / terms.length;
-  const explanation = `${found} of the answer's ${terms.length} words and numbers occur in its context or tool results.`;
+  const sources = SOURCE_NAMES[context.source] + (results.length > 0 ? ' or tool results' : '');
+  const explanation = `${found} of the answer's ${terms.length} words and numbers occur in ${sources}.`;
   return { status: 'scored', score: share, passed: share >= threshold, explanation };
 }
 

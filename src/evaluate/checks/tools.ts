@@ -18,16 +18,19 @@ function nameOf({ name }: ToolCall): string {
   return /^[A-Za-z_][\w.-]{0,63}$/.test(name) && !/\d{5}|(?:\d[A-Za-z]+){3}/.test(name) ? name : 'a tool';
 }
 
-function problemWith(call: ToolCall, definitions: ToolDefinition[] | undefined): string | null {
+/** Null for a valid call, and undefined for one that cannot be checked. */
+function problemWith(call: ToolCall, definitions: ToolDefinition[] | undefined): string | null | undefined {
   if (!definitions) return `The call to ${nameOf(call)} names no declared tool.`;
-  if (call.arguments === null) return null;
+  if (call.arguments === null) return undefined;
   // Providers send an empty string for a call without arguments.
   const value = call.arguments === '' ? {} : call.arguments;
   // Two agents of one turn may each declare a tool of this name.
   const violations = definitions.map(({ parameters }) =>
     isObject(parameters) ? schemaViolation(parameters, value) : null,
   );
-  return violations.includes(null) ? null : `The arguments of ${nameOf(call)} ${violations[0]}.`;
+  if (violations.includes(null)) return null;
+  if (violations.includes(undefined)) return undefined;
+  return `The arguments of ${nameOf(call)} ${typeof value === 'string' ? 'are not a JSON object' : violations[0]}.`;
 }
 
 function scoreValidity(turn: Turn): Outcome {
@@ -35,10 +38,18 @@ function scoreValidity(turn: Turn): Outcome {
   if (toolCalls.length === 0) return withoutCalls(turn);
   if (toolDefinitions.length === 0) return skipped('missing_input', 'The turn has no tool_definitions.');
   const definitions = Map.groupBy(toolDefinitions, ({ name }) => name);
-  const problems = new Set(toolCalls.flatMap((call) => problemWith(call, definitions.get(call.name)) ?? []));
+  const findings = toolCalls.map((call) => problemWith(call, definitions.get(call.name)));
+  const problems = new Set(findings.filter((finding) => typeof finding === 'string'));
   if (problems.size > 0) return fail([...problems].slice(0, 5).join(' '));
+  const unchecked = findings.filter((finding) => finding === undefined).length;
+  if (unchecked === 0) return pass('Every call names a declared tool and fits its schema.');
+  if (unchecked < toolCalls.length)
+    return pass(`Every call names a declared tool. The arguments of ${unchecked} could not be checked; the rest fit.`);
   if (toolCalls.every((call) => call.arguments === null)) return NO_ARGUMENTS;
-  return pass('Every call names a declared tool and fits its schema.');
+  return skipped(
+    'not_applicable',
+    "The tool's schema is not valid, refers to another file or is too involved to apply.",
+  );
 }
 
 export const toolCallValid: CodeEvaluator = {

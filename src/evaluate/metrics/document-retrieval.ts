@@ -75,6 +75,7 @@ export const documentRetrieval: CodeEvaluator<Parameters> = {
   parameters: parametersSchema,
   // A row of search results has no answer.
   seesUnscorableTurns: true,
+  resolve: ({ ndcg_threshold }) => ({ threshold: ndcg_threshold }),
   prepare(parameters, threshold = ZERO_TO_ONE.threshold) {
     const label = z.int().min(parameters.ground_truth_label_min).max(parameters.ground_truth_label_max);
     const labelsSchema = z

@@ -23,6 +23,10 @@ function missingField(turn: Turn, templates: Template[]): Outcome | undefined {
   return name === undefined ? undefined : skipped('missing_input', `The turn has no ${name}.`);
 }
 
+function fieldsIn(templates: string[]): string[] {
+  return templates.flatMap((template) => parseTemplate(template).fields);
+}
+
 function comparing(
   parameters: { input: string; reference: string },
   compare: (input: string, reference: string) => Outcome,
@@ -44,6 +48,7 @@ export const stringCheck: CodeEvaluator<z.output<typeof stringCheckParameters>> 
   levels: ['turn', 'operation'],
   scale: PASS_OR_FAIL,
   parameters: stringCheckParameters,
+  resolve: ({ input, reference }) => ({ reads: fieldsIn([input, reference]) }),
   prepare: ({ operation, ...templates }) =>
     comparing(templates, (input, reference) => {
       if (operation === 'eq' || operation === 'ne') {
@@ -101,6 +106,10 @@ export const textSimilarity: CodeEvaluator<z.output<typeof similarityParameters>
   levels: ['turn', 'operation'],
   scale: ZERO_TO_ONE,
   parameters: similarityParameters,
+  resolve: ({ input, reference, pass_threshold }) => ({
+    threshold: pass_threshold,
+    reads: fieldsIn([input, reference]),
+  }),
   async prepare({ evaluation_metric: metric, pass_threshold, ...templates }, threshold = ZERO_TO_ONE.threshold) {
     const measure = await loadMeasure(metric);
     const label = metric === 'cosine' ? 'The cosine of the word counts' : `Similarity by ${metric}`;
@@ -129,6 +138,7 @@ export const regexMatch: CodeEvaluator<{ patterns: string[] }> = {
       ])
       .describe('RE2 patterns. `{{ground_truth}}` stands for that text, escaped.'),
   }),
+  resolve: ({ patterns }) => ({ reads: fieldsIn(patterns) }),
   async prepare({ patterns }) {
     const { RE2JS } = await import('re2js');
     const matchers = patterns.map((pattern, index) => {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { numeric } from '../../config/scalars.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { errored, skipped, type Outcome } from '../../model/result.ts';
+import { errored, type Outcome } from '../../model/result.ts';
 import { ZERO_TO_ONE } from '../checks/verdict.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { asText, fieldOf } from '../template.ts';
@@ -33,6 +33,7 @@ function textMetric<Parameters>(metric: {
   name: string;
   summary: string;
   parameters: z.ZodType<Parameters>;
+  resolve?: CodeEvaluator<Parameters>['resolve'];
   prepare(parameters: Parameters, threshold: number): Compare | Promise<Compare>;
 }): CodeEvaluator<Parameters> {
   return {
@@ -43,12 +44,7 @@ function textMetric<Parameters>(metric: {
     scale: ZERO_TO_ONE,
     async prepare(parameters, threshold = ZERO_TO_ONE.threshold) {
       const compare = await metric.prepare(parameters, threshold);
-      return (turn) => {
-        const groundTruth = fieldOf(turn, 'ground_truth');
-        if (turn.response === null || groundTruth === undefined)
-          return skipped('missing_input', `The turn has no ${turn.response === null ? 'response' : 'ground_truth'}.`);
-        return compare(turn.response, asText(groundTruth));
-      };
+      return (turn) => compare(turn.response ?? '', asText(fieldOf(turn, 'ground_truth')));
     },
   };
 }
@@ -86,6 +82,7 @@ export const TEXT_METRICS: CodeEvaluator[] = [
       recall_threshold: share.default(0.5).describe('Decides `recall_passed` in the details only.'),
       f1_score_threshold: share.optional().describe("Foundry's name for `threshold`."),
     }),
+    resolve: ({ f1_score_threshold }) => ({ threshold: f1_score_threshold }),
     prepare: (parameters, threshold) => (response, groundTruth) => {
       const variant = parameters.rouge_type.at(-1)!;
       const overlap = rougeOverlap(response, groundTruth, variant);

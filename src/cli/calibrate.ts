@@ -1,0 +1,117 @@
+import { loadConfig } from '../config/load.ts';
+import { createEvaluators } from '../evaluate/evaluators.ts';
+import { runSelfTest, type SelfTestReport } from '../evaluate/self-test.ts';
+import { UserError } from '../model/errors.ts';
+import type { Usage } from '../model/result.ts';
+import type { Estimate } from '../runs/calibrate/agreement.ts';
+import { calibrate, type CalibrateOptions } from '../runs/calibrate/calibrate.ts';
+import type { Calibration } from '../runs/calibrate/report.ts';
+import { print, printJson, type GlobalOptions } from './output.ts';
+import { formatTable } from './table.ts';
+
+export interface CalibrateFlags extends GlobalOptions, CalibrateOptions {
+  selfTest?: boolean;
+}
+
+const SELF_TEST_EXIT_CODES = { fit: 0, undecided: 1, unfit: 2 };
+
+const rounded = (value: number): number => Number(value.toFixed(3));
+
+function formatEstimate(estimate: Estimate | null, otherwise: string): string {
+  return estimate
+    ? `${estimate.value.toFixed(3)} (95%: ${estimate.low.toFixed(3)} to ${estimate.high.toFixed(3)})`
+    : `- (${otherwise})`;
+}
+
+function formatSuggestion({ suggested, threshold, balanced_accuracy }: Calibration): string {
+  if (!suggested || !balanced_accuracy) return '-';
+  if (suggested.threshold === threshold) return `${threshold}, as it is`;
+  const caution = suggested.balanced_accuracy <= balanced_accuracy.high ? ', which is within the interval above' : '';
+  return `${suggested.threshold} instead of ${threshold}: ${suggested.balanced_accuracy.toFixed(3)} on these same rows${caution}`;
+}
+
+function printCalibration(calibration: Calibration): void {
+  const { name, label, judge_model, scored, skipped, errored, false_passes, false_failures, worst } = calibration;
+  const cut =
+    calibration.label_type === 'rating'
+      ? `, where a rating of ${rounded(calibration.label_threshold)} or better passes`
+      : '';
+  print(`${name}${judge_model ? ` (${judge_model})` : ''} against human.${label}${cut}`);
+  const oneSided = 'needs rows labelled as passing and as failing';
+  const figures = [
+    ['Balanced accuracy', formatEstimate(calibration.balanced_accuracy, oneSided)],
+    ['Kappa', formatEstimate(calibration.kappa, oneSided)],
+    ['Spearman', formatEstimate(calibration.spearman, 'needs four rows, with scores and labels that vary')],
+    ['False passes', `${false_passes} of ${false_passes + calibration.true_failures} that should fail`],
+    ['False failures', `${false_failures} of ${false_failures + calibration.true_passes} that should pass`],
+    ['Suggested threshold', formatSuggestion(calibration)],
+  ];
+  const lines = [
+    ['Rows', `${scored} scored, ${skipped} skipped, ${errored} errored`],
+    ...calibration.unscored.map(({ rows, reason, detail }) => ['', `${rows} ${reason}: ${detail}`]),
+    ...(scored > 0 ? figures : []),
+  ];
+  for (const [heading, text] of lines) print(`  ${heading!.padEnd(21)}${text}`);
+  if (worst.length > 0) print('  Worst disagreements');
+  for (const { file, line, kind, label: given, score, explanation } of worst) {
+    print(`    ${file}:${line}  ${kind.replace('_', ' ')}: labelled ${given}, scored ${rounded(score)}`);
+    print(`      ${explanation.replaceAll(/\s+/g, ' ').slice(0, 300)}`);
+  }
+  print();
+}
+
+function printSelfTest({ checks, summary }: SelfTestReport): void {
+  const rows = checks.map(({ case: name, evaluator, expected, outcome, correct }) => {
+    const got = outcome.status === 'scored' ? `${outcome.passed ? 'pass' : 'fail'} (${outcome.score})` : outcome.status;
+    return [name, evaluator, expected, got, correct ? '' : outcome.status === 'errored' ? outcome.cause : 'WRONG'];
+  });
+  print(`${formatTable(['CASE', 'EVALUATOR', 'EXPECTED', 'GOT', ''], rows)}\n\n${summary}`);
+}
+
+function showProgress(done: number, total: number): void {
+  process.stderr.write(done < total ? `\rScored ${done} of ${total} rows` : '\r\u001b[K');
+}
+
+export async function runCalibrate(files: string[], flags: CalibrateFlags): Promise<void> {
+  if (files.length > 0 === Boolean(flags.selfTest)) {
+    throw new UserError(
+      'usage',
+      'Give either files of labelled rows or --self-test.',
+      'For example: turnmark calibrate labelled.jsonl',
+    );
+  }
+  const config = loadConfig(flags.config);
+  const tokens = { calls: 0, input: 0, cached_input: 0, output: 0 };
+  const onUsage = (usage: Usage): void => {
+    tokens.calls++;
+    tokens.input += usage.inputTokens;
+    tokens.cached_input += usage.cachedInputTokens;
+    tokens.output += usage.outputTokens;
+  };
+  const evaluators = createEvaluators({ judge: config.judge, onUsage });
+  const isJson = flags.output === 'json';
+  try {
+    if (flags.selfTest) {
+      const { usage, ...report } = await runSelfTest(evaluators, flags);
+      if (isJson) printJson({ ...report, tokens });
+      else printSelfTest({ ...report, usage });
+      process.exitCode = SELF_TEST_EXIT_CODES[report.verdict];
+    } else {
+      const onProgress = process.stderr.isTTY && !isJson ? showProgress : undefined;
+      const report = await calibrate(files, config, evaluators, { ...flags, onProgress });
+      if (isJson) printJson({ ...report, tokens });
+      else {
+        report.evaluators.forEach(printCalibration);
+        if (report.unused_labels.length > 0) print(`Labels not used: ${report.unused_labels.join(', ')}.`);
+      }
+      const unmeasured = report.evaluators.filter(({ scored }) => scored === 0);
+      if (unmeasured.length > 0) process.exitCode = unmeasured.some(({ errored }) => errored > 0) ? 1 : 3;
+    }
+    if (!isJson)
+      print(
+        `Tokens: ${tokens.input} in (${tokens.cached_input} cached) and ${tokens.output} out, in ${tokens.calls} calls.`,
+      );
+  } finally {
+    await evaluators.close();
+  }
+}
