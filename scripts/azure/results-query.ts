@@ -1,0 +1,27 @@
+/**
+ * Defines `results`: one row for each result, however often it was delivered, with the number of turns that it stands
+ * for as its `weight`. It reads the `event` shape, and never the explanation, which Azure may keep in another table.
+ */
+export const RESULTS = `let results = customEvents
+| where name == "gen_ai.evaluation.result"
+| extend resultId = tostring(customDimensions["turnmark.result.id"])
+| where isnotempty(resultId)
+| project timestamp, resultId, traceId = operation_Id, spanId = operation_ParentId,
+    service = cloud_RoleName,
+    evalName = tostring(customDimensions["turnmark.eval.name"]),
+    evaluator = tostring(customDimensions["gen_ai.evaluation.name"]),
+    agent = tostring(customDimensions["gen_ai.agent.name"]),
+    agentVersion = tostring(customDimensions["gen_ai.agent.version"]),
+    model = tostring(customDimensions["turnmark.turn.model"]),
+    score = todouble(customDimensions["gen_ai.evaluation.score.value"]),
+    passed = tostring(customDimensions["gen_ai.evaluation.score.label"]) == "pass",
+    errorType = tostring(customDimensions["error.type"]),
+    weight = 1.0 / todouble(customDimensions["turnmark.sample.probability"])
+| summarize arg_min(timestamp, *) by resultId
+| extend isScored = isempty(errorType);
+`;
+
+/** An error has no score, so it is in neither part of the rate. `COVERAGE` shows how much that leaves out. */
+export const PASS_RATE = 'passPercent = round(100 * sumif(weight, isScored and passed) / sumif(weight, isScored), 1)';
+export const MEAN_SCORE = 'meanScore = round(sumif(weight * score, isScored) / sumif(weight, isScored), 3)';
+export const COVERAGE = 'scoredPercent = round(100 * sumif(weight, isScored) / sum(weight), 1)';
