@@ -76,15 +76,16 @@ export class Courier {
         isSuspect = await this.#takesOthers(parcel.signal, tookOthers && attempt > 0, abort);
         if (isSuspect && wasSuspect) return this.#isolate(parcel, reply, journey);
         if (isSuspect) continue;
-      } else if (reply.kind === 'unavailable') {
-        // An empty probe proves nothing here: a server with a full queue or a dead database still accepts one.
+      } else if (await this.#destination.lacks?.(parcel.signal, reply, abort)) {
+        return this.#giveUp(parcel, 'signal_unsupported', abort);
+      } else if (reply.kind !== 'throttled') {
+        // A record can crash a server, or draw a 403 from a firewall. Only real traffic tells that from an outage.
+        // A server with a full queue or a dead database still accepts an empty probe.
         if (hadFirstAttempts) strikes = evidence.wasFirstAttemptAccepted ? strikes + 1 : 0;
         if (strikes === STRIKES) return this.#giveUp(parcel, 'always_failing', abort);
         const isWorthSplitting = isWhole ? attempt >= 3 : attempt >= 1 && tookOthers;
         const halves = isWorthSplitting && this.#split(parcel, journey);
         if (halves) return this.#deliverAtOnce(halves, journey);
-      } else if (await this.#destination.lacks?.(parcel.signal, reply, abort)) {
-        return this.#giveUp(parcel, 'signal_unsupported', abort);
       }
 
       if (reply.waitMs) this.#pausedUntil = Math.max(this.#pausedUntil, Date.now() + reply.waitMs);

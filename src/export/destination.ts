@@ -35,8 +35,8 @@ export interface Accepted {
 /** Nothing was taken. `problem` and `fix` are for the user, and quote nothing that was sent or received. */
 export interface Failure {
   /**
-   * `refused`, `too_large`: the parcel may be at fault. `unavailable`: an outage, as far as one can tell.
-   * `throttled`, `misconfigured`: never the parcel's fault, so it is kept for as long as that lasts.
+   * `refused`, `too_large`: the parcel seems to be at fault. `unavailable`, `misconfigured`: the destination or the
+   * settings seem to be. `throttled`: never the parcel's fault.
    */
   kind: 'refused' | 'too_large' | 'unavailable' | 'throttled' | 'misconfigured';
   problem: string;

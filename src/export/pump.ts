@@ -1,11 +1,14 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Cursor } from '../model/log.ts';
 import { groupIntoBatches, type Batch } from './batches.ts';
 
 const READ_BYTES = 2 * 2 ** 20;
 /** With what has been read, this bounds an exporter's memory in an outage. */
 const MAX_BYTES_UNDER_WAY = 12 * 2 ** 20;
+/** Batches that keep failing can fill the window. After this long it widens, so that others can show them up. */
+const STALL_MS = 10_000;
+const STALL_EXTRA_BATCHES = 4;
 /** The pause after a read that emptied the log, in which small entries gather. An idle exporter sends at once. */
 const GATHER_MS = 20;
 
@@ -22,7 +25,8 @@ export async function pump(
   setMaxListeners(0, abort);
   /** In rising order, since a Set keeps the order of insertion. */
   const unfinished = new Set<number>();
-  const underWay = new Set<Promise<void>>();
+  /** When each was started, oldest first. */
+  const underWay = new Map<Promise<void>, number>();
   let bytesUnderWay = 0;
   let readUpTo = 0;
   let onRoom = (): void => {};
@@ -44,24 +48,35 @@ export async function pump(
         bytesUnderWay -= batch.bytes;
         onRoom();
       });
-    underWay.add(shipping);
+    underWay.set(shipping, Date.now());
+  }
+
+  function isFull(): boolean {
+    const isStalled = Date.now() - (underWay.values().next().value ?? Infinity) > STALL_MS;
+    if (isStalled)
+      return underWay.size >= concurrency + STALL_EXTRA_BATCHES || bytesUnderWay >= 2 * MAX_BYTES_UNDER_WAY;
+    return underWay.size >= concurrency || bytesUnderWay >= MAX_BYTES_UNDER_WAY;
   }
 
   async function room(): Promise<boolean> {
-    while (underWay.size >= concurrency || bytesUnderWay >= MAX_BYTES_UNDER_WAY) {
-      await new Promise<void>((resolve) => (onRoom = resolve));
-    }
+    while (isFull()) await new Promise<void>((resolve) => (onRoom = resolve));
     return !abort.aborted;
   }
 
+  const stallCheck = setInterval(() => onRoom(), 1000).unref();
   while (await room()) {
     const entries = await cursor.next(READ_BYTES);
     if (entries.length === 0) continue;
     const batches = groupIntoBatches(entries);
     for (const batch of batches) unfinished.add(batch.firstOffset);
     readUpTo = entries.at(-1)!.offset + 1;
-    for (const batch of batches) if (await room()) start(batch);
+    for (const batch of batches) {
+      if (await room()) start(batch);
+      // Encoding shares the thread that acknowledges requests.
+      await nextTurn();
+    }
     if (cursor.isCaughtUp()) await sleep(GATHER_MS);
   }
-  await Promise.all(underWay);
+  clearInterval(stallCheck);
+  await Promise.all(underWay.keys());
 }

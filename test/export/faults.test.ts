@@ -104,9 +104,9 @@ describe.each<Kind>(['otlp', 'app_insights'])('%s', (kind) => {
     expect(statSync(join(rig.folder, readdirSync(rig.folder)[0])).mode & 0o777).toBe(0o600);
   });
 
-  test('gives up a record that always draws a 500 while others pass', async () => {
+  test.each([500, 403])('gives up a record that always draws a %i while others pass', async (status) => {
     const rig = await startRig(kind);
-    rig.sink.misbehave = (request: any) => (hasPoison(request) ? { status: 500 } : undefined);
+    rig.sink.misbehave = (request: any) => (hasPoison(request) ? { status } : undefined);
     await rig.sendSpans('neighbour', 'poison');
     await until(() => rig.sink.requests.length > 0);
     await until(async () => (await rig.sendSpans('later'), (await rig.counts('dropped')).always_failing));
@@ -269,11 +269,24 @@ describe('bounds', () => {
     rig.sink.misbehave = () => 'hang';
     const healthy = await sinkFor('otlp');
     const other = await startExporter(configFor('otlp', healthy.settings), rig.log, { dataDir: rig.dataDir });
-    for (const name of numbered(24)) await rig.send('traces', padded(name, 2 ** 20));
+    for (const name of numbered(32)) await rig.send('traces', padded(name, 2 ** 20));
     await other.stop(60_000);
-    expect(healthy.names()).toEqual(numbered(24));
-    await until(() => rig.sink.requests.length === 12);
-    expect(rig.exporter.status().backlog.bytes).toBeGreaterThan(24 * 2 ** 20);
+    expect(healthy.names()).toEqual(numbered(32));
+    await until(() => rig.sink.requests.length >= 12);
+    expect(new Set(rig.sink.requests.map(({ records }: any) => records[0].name)).size).toBeLessThanOrEqual(24);
+    expect(rig.exporter.status().backlog.bytes).toBeGreaterThan(32 * 2 ** 20);
+  });
+
+  test('a failing batch that fills the window is passed once it has stalled', async () => {
+    const rig = await startRig('otlp', { concurrency: 1 });
+    rig.sink.misbehave = (request: any) => (hasPoison(request) ? { status: 500 } : undefined);
+    await rig.sendSpans('poison');
+    await until(() => rig.sink.requests.length > 0);
+    await rig.sendSpans('behind');
+    const now = Date.now.bind(Date);
+    const clock = vi.spyOn(Date, 'now').mockImplementation(() => now() + 11_000);
+    await until(() => rig.sink.names().includes('behind')).finally(() => clock.mockRestore());
+    expect(rig.sink.names()).toEqual(['behind']);
   });
 
   test('drop_oldest gives up records with a count, and then recovers', async () => {
