@@ -112,6 +112,31 @@ describe('reading an answer', () => {
     expect(usage!.inputTokens).toBe(spent[0].inputTokens + spent[1].inputTokens);
   });
 
+  const rambling = { content: `{"relevance":{"reason":"${'It is good. '.repeat(100)}`, finish_reason: 'length' };
+
+  it('bounds the reasons of a model that rambles, from then on', async () => {
+    const { score, judge } = await setUp(['relevance'], {
+      allowsMaxLength: true,
+      reply: ({ schema }) => (schema.properties.relevance.properties.reason.maxLength ? undefined : rambling),
+    });
+    for (const row of distinctRows(2)) expect((await score(row)).relevance.score).toBe(5);
+    expect(judge.calls).toHaveLength(3);
+  });
+
+  it('keeps its schema where the server refuses that bound', async () => {
+    const { score, judge } = await setUp(['relevance'], {
+      reply: (_call, count) => (count === 1 ? rambling : undefined),
+    });
+    for (const row of distinctRows(2)) expect((await score(row)).relevance.score).toBe(5);
+    expect(judge.calls.map(({ body }) => body.response_format.type)).toEqual(Array(3).fill('json_schema'));
+  });
+
+  it('keeps the parts that a cut answer had finished', async () => {
+    const content = '{"relevance":{"reason":"Has {a: 1}.","score":4},"fluency":{"reason":"Has {b: 2} and';
+    const { score } = await setUp(['relevance', 'fluency'], { reply: () => ({ content, finish_reason: 'length' }) });
+    expect(await score()).toMatchObject({ relevance: { score: 4 }, fluency: { cause: 'verdict_truncated' } });
+  });
+
   it('gives a model that reasons its room from then on', async () => {
     const usage = { completion_tokens: 300, completion_tokens_details: { reasoning_tokens: 300 } };
     const { score, judge } = await setUp(['relevance'], {

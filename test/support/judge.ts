@@ -27,6 +27,8 @@ export interface JudgeOptions {
   score?: (key: string, call: JudgeCall) => unknown;
   /** Runs first, and may wait. Return nothing for the ordinary answer. `count` starts at 1. */
   reply?: (call: JudgeCall, count: number) => JudgeReply | void | Promise<JudgeReply | void>;
+  /** Accepts `maxLength` in a schema, as llama.cpp does and Azure does not. */
+  allowsMaxLength?: boolean;
   port?: number;
 }
 
@@ -83,7 +85,7 @@ export async function startJudge(options: JudgeOptions = {}) {
     }
     const body = JSON.parse(bytes.toString());
     try {
-      checkRequest(body);
+      checkRequest(options.allowsMaxLength ? JSON.parse(bytes.toString().replaceAll(/,"maxLength":\d+/g, '')) : body);
     } catch (error) {
       return send(400, { error: { type: 'invalid_request_error', message: (error as Error).message } });
     }

@@ -2,6 +2,7 @@ import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
 import type { Usage } from '../../model/result.ts';
 
 export interface Completion {
+  text: string;
   /** The JSON in the answer; undefined where there is none. */
   value: unknown;
   end: 'stop' | 'length' | 'content_filter' | 'refusal';
@@ -22,6 +23,13 @@ export function parseAnswer(text: string): unknown {
   return braced(answer) ?? braced(answer.slice(answer.indexOf('```'), answer.lastIndexOf('```')));
 }
 
+/** The members that an object had finished when its text was cut off. */
+export function finishedMembers(text: string): JsonObject {
+  const ends = [...text.matchAll(/\d\s*\}/g)].map((match) => match.index + match[0].length).slice(-3);
+  const closed = ends.map((end) => tryParseJson(`${text.slice(text.indexOf('{'), end)}}`));
+  return closed.findLast(isObject) ?? {};
+}
+
 /** Undefined where `reply` is not a chat completion at all. */
 export function readCompletion(reply: unknown): Completion | undefined {
   const { choices, usage: reported } = objectOf(reply);
@@ -33,6 +41,7 @@ export function readCompletion(reply: unknown): Completion | undefined {
   const usage = objectOf(reported);
   const reasoningTokens = countOf(objectOf(usage.completion_tokens_details).reasoning_tokens);
   return {
+    text,
     value: parseAnswer(text),
     end: refusal ? 'refusal' : finish === 'length' ? finish : finish === 'content_filter' ? finish : 'stop',
     reasons: Boolean(reasoningTokens || reasoning || reasoning_content || text.trimStart().startsWith('<think>')),

@@ -18,6 +18,8 @@ export class JudgeFailure extends Error {
   delayMs: number | undefined;
   /** Whether a shorter prompt may succeed. */
   isTooLong = false;
+  /** The parts that an answer had finished before it was cut off. */
+  finished: JsonObject = {};
 
   constructor(cause: ErrorCause, message: string, delayMs?: number) {
     super(message);

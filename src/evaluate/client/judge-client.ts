@@ -2,7 +2,7 @@ import type { JudgeConfig } from '../../config/sections/judge.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import type { Usage } from '../../model/result.ts';
 import { counter } from '../../telemetry/metrics.ts';
-import { readCompletion, type Completion } from './completion.ts';
+import { finishedMembers, readCompletion, type Completion } from './completion.ts';
 import { openEndpoint, type Endpoint } from './endpoint.ts';
 import { failureOfRefusal, JudgeFailure, type Service } from './failure.ts';
 import { Limiter, type Waiting } from './limiter.ts';
@@ -11,6 +11,7 @@ import { adapt, bodyOf, NEWEST_STYLE, type ChatRequest, type RequestStyle } from
 
 const JUDGE: Service = { name: 'The judge', key: 'judge' };
 const ROOM_TO_REASON = 4000;
+const LONGEST_REASON = 300;
 
 const tokens = counter('judge_tokens', 'Tokens as the judge reported them; input includes cached_input.', ['type']);
 
@@ -28,6 +29,7 @@ export class JudgeClient {
   readonly #cache = new ReplyCache<JsonObject>();
   readonly #styles = new Map<string, RequestStyle>();
   readonly #reasoningModels = new Set<string>();
+  readonly #ramblingModels = new Set<string>();
 
   constructor(judge: JudgeConfig, onUsage: ((usage: Usage) => void) | undefined) {
     this.#judge = judge;
@@ -42,17 +44,23 @@ export class JudgeClient {
   }
 
   async complete(request: ChatRequest, caller: Caller): Promise<JsonObject> {
-    const maxTokens = request.maxTokens + (this.#reasoningModels.has(request.model) ? ROOM_TO_REASON : 0);
-    let { value, end } = await this.#call({ ...request, maxTokens }, caller);
-    if (end === 'length' && !isObject(value)) {
-      ({ value, end } = await this.#call({ ...request, maxTokens: 2 * maxTokens + ROOM_TO_REASON }, caller));
+    const { model } = request;
+    const maxTokens = request.maxTokens + (this.#reasoningModels.has(model) ? ROOM_TO_REASON : 0);
+    const bound = (): number | undefined => (this.#ramblingModels.has(model) ? LONGEST_REASON : undefined);
+    let completion = await this.#call({ ...request, maxTokens, longestReason: bound() }, caller);
+    if (completion.end === 'length' && !isObject(completion.value)) {
+      // A small model can repeat one sentence without end, and more room alone would only make that dearer.
+      if (!completion.reasons && completion.text.length > LONGEST_REASON) this.#ramblingModels.add(model);
+      const roomier = { ...request, maxTokens: 2 * maxTokens + ROOM_TO_REASON, longestReason: bound() };
+      completion = await this.#call(roomier, caller);
     }
+    const { text, value, end } = completion;
     if (end === 'content_filter') throw new JudgeFailure(end, "The judge's content filter blocked its answer.");
     if (end === 'refusal') throw new JudgeFailure('judge_refused', 'The judge model refused to grade this turn.');
     if (isObject(value)) return value;
-    throw end === 'length'
-      ? new JudgeFailure('verdict_truncated', "The judge's answer was cut off by the output limit, twice.")
-      : new JudgeFailure('verdict_invalid', "The judge's answer was not a JSON object.");
+    if (end === 'stop') throw new JudgeFailure('verdict_invalid', "The judge's answer was not a JSON object.");
+    const cut = new JudgeFailure('verdict_truncated', "The judge's answer was cut off by the output limit, twice.");
+    throw Object.assign(cut, { finished: finishedMembers(text) });
   }
 
   async #call(request: ChatRequest, caller: Caller): Promise<Completion> {
@@ -80,7 +88,8 @@ export class JudgeClient {
         return completion;
       }
       const failure = failureOfRefusal(response.refusal, JUDGE);
-      const next = failure.isTooLong || failure.cause === 'content_filter' ? undefined : adapt(style, response.refusal);
+      const next =
+        failure.isTooLong || failure.cause === 'content_filter' ? undefined : adapt(style, request, response.refusal);
       if (!next) throw failure;
       style = next;
     }

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../model/json.ts';
+import { isObject, type JsonObject } from '../../model/json.ts';
 import { complaintOf, type Refusal } from './failure.ts';
 
 export interface ChatMessage {
@@ -13,6 +13,8 @@ export interface ChatRequest {
   /** Room for the answer alone. A model that reasons first is given more. */
   maxTokens: number;
   temperature: number;
+  /** Has the server end each `reason` at this length, where it can. */
+  longestReason?: number;
 }
 
 /** What a model accepts. It is learnt from refusals, never guessed from the model's name. */
@@ -23,6 +25,7 @@ export interface RequestStyle {
   store: boolean;
   reasoning_effort: boolean;
   systemRole: boolean;
+  maxLength: boolean;
 }
 
 export const NEWEST_STYLE: RequestStyle = {
@@ -32,6 +35,7 @@ export const NEWEST_STYLE: RequestStyle = {
   store: true,
   reasoning_effort: true,
   systemRole: true,
+  maxLength: true,
 };
 
 function messagesIn(style: RequestStyle, { messages, schema }: ChatRequest): ChatMessage[] {
@@ -44,11 +48,19 @@ function messagesIn(style: RequestStyle, { messages, schema }: ChatRequest): Cha
   return rest.with(0, { role: rest[0]!.role, content: `${system}\n\n${rest[0]!.content}` });
 }
 
+function schemaIn(style: RequestStyle, { schema, longestReason: maxLength }: ChatRequest): JsonObject {
+  if (!style.maxLength || maxLength === undefined) return schema;
+  const bound = (key: string, value: unknown): unknown =>
+    key === 'reason' && isObject(value) && value.type === 'string' ? { ...value, maxLength } : value;
+  return JSON.parse(JSON.stringify(schema, bound));
+}
+
 export function bodyOf(style: RequestStyle, request: ChatRequest, reasoningEffort: string | undefined): JsonObject {
-  const { model, schema, maxTokens, temperature } = request;
+  const { model, maxTokens, temperature } = request;
   const body: JsonObject = { model, messages: messagesIn(style, request) };
   if (style.format === 'json_object') body.response_format = { type: 'json_object' };
   if (style.format === 'json_schema') {
+    const schema = schemaIn(style, request);
     body.response_format = { type: 'json_schema', json_schema: { name: 'verdict', strict: true, schema } };
   }
   if (style.limit !== 'none') body[style.limit] = maxTokens;
@@ -59,8 +71,10 @@ export function bodyOf(style: RequestStyle, request: ChatRequest, reasoningEffor
 }
 
 /** The style without what `refusal` complains of, or undefined where it names nothing left to give up. */
-export function adapt(style: RequestStyle, refusal: Refusal): RequestStyle | undefined {
+export function adapt(style: RequestStyle, request: ChatRequest, refusal: Refusal): RequestStyle | undefined {
   if (![400, 422, 500, 501].includes(refusal.status)) return undefined;
+  // The same request without the bound has just been answered, so the bound is what is refused.
+  if (request.longestReason && style.maxLength && refusal.status < 500) return { ...style, maxLength: false };
   const complaint = complaintOf(refusal);
   const next = { ...style };
   if (/response.format|json.schema|json.object|structured.output|json mode|grammar/i.test(complaint)) {

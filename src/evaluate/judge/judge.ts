@@ -54,13 +54,16 @@ export class Judge {
     });
   }
 
-  /** One call. Where the model says that the prompt is too long, it is drafted again at half the length. */
+  /**
+   * One call. Where the model says that the prompt is too long, it is drafted again at half the length.
+   * With a `failure`, the reply has only the parts that were finished, if any.
+   */
   async call(
     model: string,
     draft: Draft,
     caller: Caller,
     isUsable: (reply: JsonObject) => boolean,
-  ): Promise<{ reply: JsonObject; shortened: string[] }> {
+  ): Promise<{ reply: JsonObject; shortened: string[]; failure?: JudgeFailure }> {
     const known = this.#rooms.get(model) ?? this.#config.max_input_tokens;
     for (let room = known; ;) {
       const { request, text, shortened } = draft(maskerFor(this.#config), room);
@@ -70,7 +73,8 @@ export class Judge {
         return { reply, shortened };
       } catch (error) {
         room = Math.floor(Math.min(room, estimateTokens(text)) / 2);
-        if (!(error instanceof JudgeFailure && error.isTooLong) || room < SMALLEST_ROOM) throw error;
+        if (!(error instanceof JudgeFailure)) throw error;
+        if (!error.isTooLong || room < SMALLEST_ROOM) return { reply: error.finished, shortened, failure: error };
       }
     }
   }
@@ -78,12 +82,7 @@ export class Judge {
   #flush(batch: object): void {
     const all = this.#pending.get(batch)!;
     this.#pending.delete(batch);
-    const fail = (members: Pending[], error: unknown): void => {
-      for (const member of members) {
-        if (error instanceof JudgeFailure) member.resolve(error);
-        else member.reject(error);
-      }
-    };
+    const fail = (members: Pending[], error: unknown): void => members.forEach((member) => member.reject(error));
     try {
       for (const call of groupIntoCalls(all)) this.#answer(call).catch((error) => fail(call.members, error));
     } catch (error) {
@@ -114,7 +113,7 @@ export class Judge {
       members.forEach((member, index) => member.job.spend(shareOf(usage, index, members.length)));
     const read = (question: Question, reply: JsonObject): Answer | undefined =>
       readAnswer(question, reply, questions.length === 1);
-    const { reply, shortened } = await this.call(model, draft, { ...job, spend }, (answered) =>
+    const { reply, shortened, failure } = await this.call(model, draft, { ...job, spend }, (answered) =>
       questions.every((question) => read(question, answered)),
     );
     for (const member of members) {
@@ -123,7 +122,8 @@ export class Judge {
       member.resolve(
         answer
           ? { ...answer, shortened: shortened.filter((name) => question.sees.some((section) => section === name)) }
-          : new JudgeFailure('verdict_invalid', `The judge gave no score on the scale for ${question.key}.`),
+          : (failure ??
+              new JudgeFailure('verdict_invalid', `The judge gave no score on the scale for ${question.key}.`)),
       );
     }
   }

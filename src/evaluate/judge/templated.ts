@@ -1,7 +1,6 @@
 import type { JsonObject } from '../../model/json.ts';
 import { errored, type Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
-import { JudgeFailure } from '../client/failure.ts';
 import type { ChatMessage } from '../client/request-style.ts';
 import type { Scoring, Setup } from '../evaluator.ts';
 import { ALIASES, missingInput, missingText } from '../inputs.ts';
@@ -69,15 +68,12 @@ export async function prepareTemplated(spec: TemplatedJudge, setup: Setup): Prom
     reads: required,
     start: (turn) => missing(turn) ?? blank(turn),
     async finish(turn, job): Promise<Outcome> {
-      try {
-        const { reply, shortened } = await judge.call(model, draftFor(turn), job, (given) => read(given) !== undefined);
-        const verdict = read(reply);
-        if (!verdict) return errored('verdict_invalid', `The judge's result was not ${spec.result.description}.`);
-        return noteShortening({ status: 'scored', ...verdict, explanation: reasonOf(reply) }, shortened);
-      } catch (error) {
-        if (error instanceof JudgeFailure) return error.outcome;
-        throw error;
-      }
+      const isUsable = (reply: JsonObject): boolean => read(reply) !== undefined;
+      const { reply, shortened, failure } = await judge.call(model, draftFor(turn), job, isUsable);
+      if (failure) return failure.outcome;
+      const verdict = read(reply);
+      if (!verdict) return errored('verdict_invalid', `The judge's result was not ${spec.result.description}.`);
+      return noteShortening({ status: 'scored', ...verdict, explanation: reasonOf(reply) }, shortened);
     },
   };
 }
