@@ -8,17 +8,27 @@ import { UserError } from '../model/errors.ts';
 import { print, printable, printJson, type GlobalOptions } from './output.ts';
 import { runningSidecar } from './running.ts';
 
-export async function erase(kind: 'trace' | 'conversation', id: string, options: GlobalOptions & { force?: boolean }): Promise<void> {
+export async function erase(
+  kind: 'trace' | 'conversation',
+  id: string,
+  options: GlobalOptions & { force?: boolean },
+): Promise<void> {
   const config = loadConfig(options.config);
-  if (!existsSync(config.data_dir)) throw new UserError('no_data', `There is no Turnmark data in ${config.data_dir}.`, 'Check data_dir and --config.');
+  if (!existsSync(config.data_dir))
+    throw new UserError('no_data', `There is no Turnmark data in ${config.data_dir}.`, 'Check data_dir and --config.');
   if (!options.force && process.stdin.isTTY && options.output !== 'json') {
     const { confirm } = await import('@clack/prompts');
-    if ((await confirm({ message: `Delete the ${kind} ${printable(id)} for good?`, initialValue: false })) !== true) return;
+    if ((await confirm({ message: `Delete the ${kind} ${printable(id)} for good?`, initialValue: false })) !== true)
+      return;
   }
   // Through the sidecar where one runs, since it also holds turns in memory.
   const sidecar = runningSidecar(config);
-  const service = sidecar ? remoteService(eraseRoutes, sidecar) : localService(eraseRoutes, eraseHandlers(config.data_dir));
-  const erased = await (kind === 'trace' ? service.deleteTrace({ trace_id: id }) : service.deleteConversation({ conversation_id: id }));
+  const service = sidecar
+    ? remoteService(eraseRoutes, sidecar)
+    : localService(eraseRoutes, eraseHandlers(config.data_dir));
+  const erased = await (kind === 'trace'
+    ? service.deleteTrace({ trace_id: id })
+    : service.deleteConversation({ conversation_id: id }));
   if (options.output === 'json') return printJson(erased);
   const { records, turns, run_items: items, labels } = erased;
   if (records + turns + items + labels === 0) print(`Nothing of this ${kind} is stored.`);

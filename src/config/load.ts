@@ -64,12 +64,17 @@ function refuseExportToSelf({ exporters, receivers }: z.output<typeof configSche
   if (!receivers.http) return;
   const { host, port } = receivers.http.listen;
   const isOurHost = (name: string): boolean =>
-    name === host || (['0.0.0.0', '::'].includes(host) ? isLoopback(name) : name === 'localhost' && ['127.0.0.1', '::1'].includes(host));
+    name === host ||
+    (['0.0.0.0', '::'].includes(host) ? isLoopback(name) : name === 'localhost' && ['127.0.0.1', '::1'].includes(host));
   for (const exporter of exporters) {
     if (exporter.kind !== 'otlp') continue;
     const urls = [exporter.endpoint, exporter.traces_endpoint, exporter.logs_endpoint, exporter.metrics_endpoint];
     if (urls.some((url) => url && Number(new URL(url).port) === port && isOurHost(new URL(url).hostname))) {
-      throw configError(exporters, [exporter.name], `exporters.${exporter.name} points at this sidecar's own receiver.`);
+      throw configError(
+        exporters,
+        [exporter.name],
+        `exporters.${exporter.name} points at this sidecar's own receiver.`,
+      );
     }
   }
 }

@@ -4,6 +4,7 @@ import { assemblySchema, conversationsSchema } from './sections/assembly.ts';
 import { evalSchema } from './sections/eval.ts';
 import { evaluatorDeclarationSchema } from './sections/evaluators.ts';
 import { exportersSchema } from './sections/exporters.ts';
+import { historySchema } from './sections/history-source.ts';
 import { judgeSchema } from './sections/judge.ts';
 import { adminSchema, healthSchema, receiversSchema } from './sections/listeners.ts';
 import { resultsSchema } from './sections/results.ts';
@@ -23,6 +24,7 @@ export const configSchema = z.strictObject({
   exporters: exportersSchema.prefault({}),
   results: resultsSchema.prefault({}),
   judge: judgeSchema.prefault({}),
+  history: historySchema.optional(),
   alerts: alertsSchema.optional(),
   self_tracing: selfTracingSchema.optional().describe("Sends traces of Turnmark's own scoring."),
   targets: targetsSchema.default({}).describe('How `eval run start` reaches an agent or model.'),

@@ -3,7 +3,7 @@ import type { Config } from '../config/load.ts';
 import { isContinuous, type EvalDefinition } from '../config/sections/eval.ts';
 import type { LogEntry } from '../model/log.ts';
 import type { Turn } from '../model/turn.ts';
-import { decodeLogs, decodeSpans, type TraceChooser } from '../otlp/decode.ts';
+import { appRecords, type TraceChooser } from '../otlp/decode.ts';
 import { compileSelector, REJECTION_TEXT } from '../sample/selector.ts';
 import { readerPlaces, readRetained, retainedSince } from '../store/log/retained.ts';
 import { ResultReader, type StoredResult, type TurnRecord } from '../store/results/reader.ts';
@@ -43,10 +43,8 @@ function replay(config: Config, traceId: string, from: number): Replay {
   for (const entry of readRetained(config.data_dir, { from })) {
     const { payload, offset, receivedAt } = entry;
     if (payload.signal === 'metrics' || !payload.plain().includes(id)) continue;
-    const spans = payload.signal === 'traces' ? decodeSpans(payload.plain(), choose) : [];
-    const logs = payload.signal === 'logs' ? decodeLogs(payload.plain(), choose) : [];
-    if (spans.length + logs.length > 0) found.entries.push(entry);
-    if (payload.origin === 'result') continue;
+    const { spans = [], logs = [] } = appRecords(payload, choose);
+    if (payload.origin === 'result' || spans.length + logs.length > 0) found.entries.push(entry);
     found.spans += spans.length;
     found.logs += logs.length;
     closeDue(receivedAt);

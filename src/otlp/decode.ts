@@ -1,4 +1,5 @@
 import type { Attributes } from '../model/attributes.ts';
+import type { Payload } from '../model/log.ts';
 import type { LogRecord, Scope, Span, SpanEvent, SpanLink } from './records.ts';
 import {
   endOf,
@@ -180,4 +181,12 @@ export function decodeSpans(bytes: Buffer, choose?: TraceChooser): Span[] {
 /** Like `decodeSpans`. With `choose`, records that belong to no trace are left out. */
 export function decodeLogs(bytes: Buffer, choose?: TraceChooser): LogRecord[] {
   return decodeRecords(bytes, TRACE_ID_TAGS.logs, readLog, choose);
+}
+
+/** What the assembler takes from a payload: the app's spans and log records, and neither metrics nor results. */
+export function appRecords(payload: Payload, choose?: TraceChooser): { spans?: Span[]; logs?: LogRecord[] } {
+  if (payload.origin === 'result' || payload.signal === 'metrics') return {};
+  return payload.signal === 'traces'
+    ? { spans: decodeSpans(payload.plain(), choose) }
+    : { logs: decodeLogs(payload.plain(), choose) };
 }

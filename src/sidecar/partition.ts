@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { Assembler } from '../assemble/assembler.ts';
 import type { AssemblyConfig } from '../config/sections/assembly.ts';
 import type { Cursor, LogEntry } from '../model/log.ts';
-import { decodeLogs, decodeSpans } from '../otlp/decode.ts';
+import { appRecords } from '../otlp/decode.ts';
 import type { Recovery } from '../store/results/recovery.ts';
 import type { LiveEvals } from './live-eval.ts';
 import type { Recorder } from './recorder.ts';
@@ -71,11 +71,7 @@ export class Partition {
     const choose = this.#use.evals.choosesTrace;
     this.#closeDue(now);
     this.#nextOffset = offset + 1;
-    if (!choose || payload.origin === 'result' || payload.signal === 'metrics') return;
-    const bytes = payload.plain();
-    const records =
-      payload.signal === 'traces' ? { spans: decodeSpans(bytes, choose) } : { logs: decodeLogs(bytes, choose) };
-    this.assembler.add(records, { offset, now });
+    if (choose) this.assembler.add(appRecords(payload, choose), { offset, now });
   }
 
   #closeDue(now: number): void {

@@ -88,7 +88,8 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   ];
   const admin = serve(await startAdmin(config.admin, { isReady: () => isReady, services }));
   publishAdminUrl(dataDir, admin);
-  if (config.alerts) started.adopt(await startAlerts(config.alerts, dataDir, admin, pipeline), (alerts) => alerts.stop());
+  if (config.alerts)
+    started.adopt(await startAlerts(config.alerts, dataDir, admin, pipeline), (alerts) => alerts.stop());
 
   if (receivers.http) parts.receivers.http = serve(await startHttpReceiver(receivers.http, intake));
   if (receivers.grpc) {

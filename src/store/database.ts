@@ -1,5 +1,5 @@
-import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { closeSync, existsSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { setImmediate } from 'node:timers/promises';
 import { messageOf, UserError } from '../model/errors.ts';
@@ -43,7 +43,9 @@ export function openDatabase(file: string, options: DatabaseOptions): DatabaseSy
   try {
     // Only for a new file: closing a descriptor would drop the locks of this process's other connections.
     if (!existsSync(file)) {
-      mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+      const isNewFolder = mkdirSync(dirname(file), { recursive: true, mode: 0o700 }) !== undefined;
+      // By default it lies in the user's repository, and it holds conversations.
+      if (isNewFolder) writeFileSync(join(dirname(file), '.gitignore'), '*\n', { mode: 0o600 });
       closeSync(openSync(file, 'a', 0o600));
     }
     database = new DatabaseSync(file, { readOnly, timeout: BUSY_MS });

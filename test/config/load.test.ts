@@ -3,13 +3,17 @@ import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
 import { runCli, tempDir } from '../support/cli.ts';
 
-const load = (text: string | Buffer, env = {}) => loadConfig(join(tempDir({ 'turnmark.yaml': text }), 'turnmark.yaml'), env);
+const load = (text: string | Buffer, env = {}) =>
+  loadConfig(join(tempDir({ 'turnmark.yaml': text }), 'turnmark.yaml'), env);
 const EVAL = 'evals:\n  - name: live\n    evaluators:\n      - evaluator: ';
 
 test.each([
   ['judge:\n  modle: small', /yaml:2:3: Unknown key "modle" in judge. Did you mean "model"\?/],
   ['receivers:\n  http: {lisen: "127.0.0.1:1"}', /yaml:2:10: Unknown key "lisen".*"listen"/],
-  ['judge:\n  api_key: ${env:JUDGE_KYE}', /yaml:2:12: The environment variable JUDGE_KYE is not set. Did you mean "JUDGE_KEY"/],
+  [
+    'judge:\n  api_key: ${env:JUDGE_KYE}',
+    /yaml:2:12: The environment variable JUDGE_KYE is not set. Did you mean "JUDGE_KEY"/,
+  ],
   ['retention: {max_age: 24}', /yaml:1:13: retention.max_age: Expected a number and a unit/],
   ['admin: {listen: "0.0.0.0:4380"}', /needs `token`/],
   ['receivers: {grpc: {listen: ":4317"}}', /needs `token`/],
@@ -23,7 +27,10 @@ test.each([
 
 test('only ${env:...} expands, as text, and numbers may come from it', () => {
   const env = { MODEL: 'a: [b', EMPTY: '', WORKERS: '4' };
-  const { judge, data_dir, directory } = load('data_dir: ${env:EMPTY:-data}/$HOME\njudge:\n  model: ${env:MODEL}\n  concurrency: ${env:WORKERS}', env);
+  const { judge, data_dir, directory } = load(
+    'data_dir: ${env:EMPTY:-data}/$HOME\njudge:\n  model: ${env:MODEL}\n  concurrency: ${env:WORKERS}',
+    env,
+  );
   expect([judge.model, judge.concurrency, data_dir]).toEqual(['a: [b', 4, join(directory, 'data/$HOME')]);
 });
 
@@ -36,7 +43,11 @@ test('a file as Windows saves it, and one with empty sections, read like a clean
 test('variables meant for the app switch nothing on, and a key stays with its endpoint', () => {
   const stray = load('', { OPENAI_API_KEY: 'key', OTEL_EXPORTER_OTLP_ENDPOINT: 'http://localhost:4318' });
   expect([stray.judge.api_key, stray.exporters, stray.evals[0].evaluators.length]).toEqual([undefined, [], 5]);
-  const env = { TURNMARK_JUDGE_BASE_URL: 'https://one.example/v1', TURNMARK_JUDGE_MODEL: 'small', TURNMARK_JUDGE_API_KEY: 'key' };
+  const env = {
+    TURNMARK_JUDGE_BASE_URL: 'https://one.example/v1',
+    TURNMARK_JUDGE_MODEL: 'small',
+    TURNMARK_JUDGE_API_KEY: 'key',
+  };
   expect(load('', env).judge.api_key).toBe('key');
   expect(load('', env).evals[0].evaluators.length).toBe(9);
   expect(load('judge: {base_url: "https://two.example/v1"}', env).judge.api_key).toBeUndefined();
@@ -44,7 +55,10 @@ test('variables meant for the app switch nothing on, and a key stays with its en
 
 test.each([
   [`${EVAL}builtin.pii_leek`, /turnmark.yaml:4:9: .*builtin.pii_leak/],
-  [`${EVAL}builtin.pii_leak\n        data_mapping: {response: "{{item.respnse}}"}`, /turnmark.yaml:5:\d+: .*"response"/],
+  [
+    `${EVAL}builtin.pii_leak\n        data_mapping: {response: "{{item.respnse}}"}`,
+    /turnmark.yaml:5:\d+: .*"response"/,
+  ],
   [`${EVAL}builtin.relevance`, /judge/],
 ])('`serve` refuses the eval in %j', async (text, message) => {
   const { code, stderr } = await runCli(['serve'], { cwd: tempDir({ 'turnmark.yaml': text }) });

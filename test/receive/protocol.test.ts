@@ -18,7 +18,9 @@ const huge = encodeSpans(chatSpans({ response: 'x'.repeat(200_000) }));
 let sidecar: Awaited<ReturnType<typeof startSidecar>>;
 beforeAll(async () => {
   const listener = { listen: '127.0.0.1:0', token: TOKEN };
-  sidecar = await startSidecar({ config: { receivers: { http: listener, grpc: listener, max_request_size: '100kB' } } });
+  sidecar = await startSidecar({
+    config: { receivers: { http: listener, grpc: listener, max_request_size: '100kB' } },
+  });
 });
 afterAll(async () => {
   expect(await sidecar.stop()).toBe(0);
@@ -28,9 +30,16 @@ afterAll(async () => {
 const logged = () => [...readRetained(sidecar.dataDir)].map(({ payload }) => payload.bytes);
 
 test('a request is in the log, as it arrived, by the time it is acknowledged', async () => {
-  for (const [body, headers] of [[valid, {}], [gzipSync(valid), GZIP]] as const) {
+  for (const [body, headers] of [
+    [valid, {}],
+    [gzipSync(valid), GZIP],
+  ] as const) {
     const response = await sidecar.post('traces', body, { ...AUTH, ...headers });
-    expect([response.status, response.headers.get('content-type'), await response.text()]).toEqual([200, 'application/x-protobuf', '']);
+    expect([response.status, response.headers.get('content-type'), await response.text()]).toEqual([
+      200,
+      'application/x-protobuf',
+      '',
+    ]);
     expect(logged().at(-1)).toEqual(body);
   }
 });
@@ -73,7 +82,10 @@ test('other paths and methods are refused', async () => {
   expect((await fetch(`${sidecar.urls.http}/v1/profiles`, { method: 'POST' })).status).toBe(404);
 });
 
-test.each([[valid, 200], [huge, 413]])('a chunked body is read up to the limit (%#)', async (body, code) => {
+test.each([
+  [valid, 200],
+  [huge, 413],
+])('a chunked body is read up to the limit (%#)', async (body, code) => {
   const headers = { ...AUTH, 'content-type': 'application/x-protobuf' };
   const chunked = request(`${sidecar.urls.http}/v1/traces`, { method: 'POST', headers });
   for (let at = 0; at < body.length; at += 300) chunked.write(body.subarray(at, at + 300));
@@ -88,7 +100,14 @@ function callGrpc(body: Buffer, { token = TOKEN, gzip = false } = {}) {
   metadata.set('authorization', `Bearer ${token}`);
   const path = '/opentelemetry.proto.collector.trace.v1.TraceService/Export';
   return new Promise((resolve) => {
-    client.makeUnaryRequest(path, (bytes: Buffer) => bytes, (bytes) => bytes, body, metadata, (error) => resolve(error?.code ?? status.OK));
+    client.makeUnaryRequest(
+      path,
+      (bytes: Buffer) => bytes,
+      (bytes) => bytes,
+      body,
+      metadata,
+      (error) => resolve(error?.code ?? status.OK),
+    );
   }).finally(() => client.close());
 }
 

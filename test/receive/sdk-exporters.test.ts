@@ -26,14 +26,20 @@ test.each([
     url: transport === 'gRPC' ? sidecar.urls.grpc : `${sidecar.urls.http}/v1/${signal}`,
     compression: signal === 'logs' ? 'none' : 'gzip',
   });
-  const traces = new TracerProvider({ spanProcessors: [new SimpleSpanProcessor({ exporter: new Traces(to('traces')) })] });
+  const traces = new TracerProvider({
+    spanProcessors: [new SimpleSpanProcessor({ exporter: new Traces(to('traces')) })],
+  });
   const logs = new LoggerProvider({ processors: [new SimpleLogRecordProcessor({ exporter: new Logs(to('logs')) })] });
-  const metrics = new MeterProvider({ readers: [new PeriodicExportingMetricReader({ exporter: new Metrics(to('metrics')) })] });
+  const metrics = new MeterProvider({
+    readers: [new PeriodicExportingMetricReader({ exporter: new Metrics(to('metrics')) })],
+  });
 
   traces.getTracer('app').startSpan('chat', { attributes: chatSpans()[0].attributes }).end();
   logs.getLogger('app').emit({ body: { nested: ['värde', 1.5] } });
   metrics.getMeter('app').createHistogram('wait').record(12);
-  await Promise.all([traces, logs, metrics].map(async (provider) => provider.forceFlush().then(() => provider.shutdown())));
+  await Promise.all(
+    [traces, logs, metrics].map(async (provider) => provider.forceFlush().then(() => provider.shutdown())),
+  );
   const [{ turn }] = await sidecar.scoredTurns(1);
   expect(await sidecar.stop()).toBe(0);
 

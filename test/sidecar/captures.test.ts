@@ -1,4 +1,4 @@
-import * as fc from 'fast-check';
+import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { loadCaptures } from '../support/captures.ts';
 import { until } from '../support/server.ts';
@@ -8,7 +8,10 @@ import { expectTurns, inspectionOf } from '../support/turns.ts';
 const captures = loadCaptures();
 const bodies = captures.flatMap((capture) => capture.bodies);
 const twice = [...bodies, ...bodies];
-const [shuffled] = fc.sample(fc.shuffledSubarray(twice, { minLength: twice.length }), { seed: 1, numRuns: 1 });
+const shuffled = twice
+  .map((body, index) => ({ body, key: hash('sha1', String(index)) }))
+  .toSorted((a, b) => a.key.localeCompare(b.key))
+  .map(({ body }) => body);
 
 test.each([
   ['in order', bodies],
@@ -29,7 +32,10 @@ test.each([
   const count = captures.reduce((sum, { expected }) => sum + expected.turns.length, 0);
   await until(() => sidecar.turns().length >= count, 110_000);
   await sidecar.stop();
-  const turns = sidecar.turns().map(({ turn }) => turn!).toSorted((a, b) => a.startTime - b.startTime);
+  const turns = sidecar
+    .turns()
+    .map(({ turn }) => turn!)
+    .toSorted((a, b) => a.startTime - b.startTime);
   expect(turns.length).toBe(count);
   for (const { expected } of captures) {
     const ids = new Set(expected.turns.map((turn) => turn.trace_id));

@@ -17,12 +17,19 @@ const evalOf = (name: string, evaluators: string[], settings = {}) => ({
   evaluators: evaluators.map((evaluator) => ({ evaluator: `builtin.${evaluator}` })),
   ...settings,
 });
-const manyTurns = (count: number) => Array.from({ length: count }, (_, index) => chatSpans({ query: `Question ${index}?` })).flat();
-const outcomes = (turns, name: string) => turns.flatMap(({ results }) => results).filter(({ criterion }) => criterion.name === name);
+const manyTurns = (count: number) =>
+  Array.from({ length: count }, (_, index) => chatSpans({ query: `Question ${index}?` })).flat();
+const outcomes = (turns, name: string) =>
+  turns.flatMap(({ results }) => results).filter(({ criterion }) => criterion.name === name);
 
 test('with two variables and no evals, a turn reaches Application Insights with its scores', async () => {
-  const [azure, judge] = await Promise.all([closing(startAppInsights()), closing(startJudge({ apiKey: 'key', score: () => 2 }))]);
-  const sidecar = await startSidecar({ env: { ...judge.env, APPLICATIONINSIGHTS_CONNECTION_STRING: azure.connectionString } });
+  const [azure, judge] = await Promise.all([
+    closing(startAppInsights()),
+    closing(startJudge({ apiKey: 'key', score: () => 2 })),
+  ]);
+  const sidecar = await startSidecar({
+    env: { ...judge.env, APPLICATIONINSIGHTS_CONNECTION_STRING: azure.connectionString },
+  });
   const spans = chatSpans();
   await sidecar.sendSpans(spans);
   await sidecar.sendSpans(spans);
@@ -32,9 +39,22 @@ test('with two variables and no evals, a turn reaches Application Insights with 
 
   expect(judge.calls.length).toBe(1);
   const events = azure.rows('customEvents');
-  const labels = events.map(({ customDimensions: row }) => `${row['gen_ai.evaluation.name']} ${row['gen_ai.evaluation.score.label']}`);
-  expect(labels.toSorted()).toEqual(['coherence fail', 'fluency fail', 'pii_leak pass', 'relevance fail', 'response_finished pass', 'secret_leak pass']);
-  expect(events[0]).toMatchObject({ operation_Id: spans[0].traceId, operation_ParentId: spans[0].spanId, cloud_RoleName: 'test-app' });
+  const labels = events.map(
+    ({ properties: row }) => `${row['gen_ai.evaluation.name']} ${row['gen_ai.evaluation.score.label']}`,
+  );
+  expect(labels.toSorted()).toEqual([
+    'coherence fail',
+    'fluency fail',
+    'pii_leak pass',
+    'relevance fail',
+    'response_finished pass',
+    'secret_leak pass',
+  ]);
+  expect(events[0].tags).toMatchObject({
+    'ai.operation.id': spans[0].traceId,
+    'ai.operation.parentId': spans[0].spanId,
+    'ai.cloud.role': 'test-app',
+  });
   expect(azure.rows('requests').length).toBe(3);
 });
 
@@ -42,7 +62,12 @@ test('originals and checks do not wait for a stalled judge, whose work resumes a
   let isStalled = true;
   const sink = await closing(startOtlpSink());
   const judge = await closing(startJudge({ reply: () => (isStalled ? new Promise(() => {}) : undefined) }));
-  const config = { judge: judge.config, exporters: { otlp: { endpoint: sink.url } }, results: { shapes: ['span'] }, evals: [evalOf('live', ['pii_leak', 'fluency'])] };
+  const config = {
+    judge: judge.config,
+    exporters: { otlp: { endpoint: sink.url } },
+    results: { shapes: ['span'] },
+    evals: [evalOf('live', ['pii_leak', 'fluency'])],
+  };
   const first = await startSidecar({ config });
   await first.sendSpans(chatSpans());
   await until(() => sink.spans.length === 3 && judge.calls.length === 1);
@@ -57,12 +82,17 @@ test('originals and checks do not wait for a stalled judge, whose work resumes a
 
 test('the budget limits judges and not checks, and a restart does not refill it', async () => {
   const judge = await closing(startJudge());
-  const config = { judge: { ...judge.config, budget: { turns_per_hour: 8 } }, evals: [evalOf('live', ['pii_leak', 'fluency'])] };
+  const config = {
+    judge: { ...judge.config, budget: { turns_per_hour: 8 } },
+    evals: [evalOf('live', ['pii_leak', 'fluency'])],
+  };
   const hour = () => Math.floor(Date.now() / 3_600_000);
   const startHour = hour();
   const first = await startSidecar({ config });
   await first.sendSpans(manyTurns(8));
-  expect(outcomes(await first.scoredTurns(8), 'fluency').map(({ outcome, probability }) => [outcome.status, probability])).toEqual(Array(8).fill(['scored', 1]));
+  expect(
+    outcomes(await first.scoredTurns(8), 'fluency').map(({ outcome, probability }) => [outcome.status, probability]),
+  ).toEqual(Array(8).fill(['scored', 1]));
   await first.stop();
 
   const second = await startSidecar({ config, dir: first.dir });
@@ -76,7 +106,10 @@ test('the budget limits judges and not checks, and a restart does not refill it'
 test('each eval scores its own turns at its own level, and one that matches nothing says so', async () => {
   const evals = [
     evalOf('shop', ['pii_leak'], { source: { type: 'traces', service_name: 'shop' } }),
-    evalOf('calls', ['pii_leak'], { evaluation_level: 'operation', source: { type: 'traces', filter: 'query.contains("7")' } }),
+    evalOf('calls', ['pii_leak'], {
+      evaluation_level: 'operation',
+      source: { type: 'traces', filter: 'query.contains("7")' },
+    }),
     evalOf('half', ['pii_leak'], { sample_rate: 0.5 }),
     evalOf('typo', ['pii_leak'], { source: { type: 'traces', agent_name: 'shopp' } }),
     evalOf('on-request', ['pii_leak'], { source: { type: 'traces', max_traces: 20 } }),
@@ -95,7 +128,11 @@ test('each eval scores its own turns at its own level, and one that matches noth
 
 test('a conversation is joined across traces and a restart, and scored once', async () => {
   const judge = await closing(startJudge());
-  const settings = (idle: string) => ({ judge: judge.config, conversations: { idle }, evals: [evalOf('talk', ['coherence'], { evaluation_level: 'conversation' })] });
+  const settings = (idle: string) => ({
+    judge: judge.config,
+    conversations: { idle },
+    evals: [evalOf('talk', ['coherence'], { evaluation_level: 'conversation' })],
+  });
   const say = (query: string) => chatSpans({ query, attributes: { 'gen_ai.conversation.id': 'thread-1' } });
   const first = await startSidecar({ config: settings('1h') });
   await first.sendSpans(say('Is there a night sailing?'));
@@ -109,12 +146,16 @@ test('a conversation is joined across traces and a restart, and scored once', as
 
   const third = await startSidecar({ config: settings('200ms'), dir: first.dir });
   const [, , joined] = await third.scoredTurns(3);
-  expect(joined).toMatchObject({ level: 'conversation', traceId: last[0].traceId, results: [{ outcome: { status: 'scored' } }] });
+  expect(joined).toMatchObject({
+    level: 'conversation',
+    traceId: last[0].traceId,
+    results: [{ outcome: { status: 'scored' } }],
+  });
   expect(judge.calls.length).toBe(1);
   expect(judge.calls[0].data).toMatch(/night sailing.*have cabins/s);
 });
 
-test("results and self-traces that come back in, or reach another Turnmark, are not scored", async () => {
+test('results and self-traces that come back in, or reach another Turnmark, are not scored', async () => {
   const downstream = await startSidecar();
   const endpoint = downstream.urls.http;
   const upstream = await startSidecar({ config: { exporters: { otlp: { endpoint } }, self_tracing: { endpoint } } });

@@ -6,7 +6,10 @@ export function register(program: Command): void {
     .command('delete')
     .description('delete a trace or a conversation from everything stored, the log too')
     .addHelpText('after', '\nExample:\n  turnmark delete conversation thread-4471 --force');
-  for (const [kind, example] of [['trace', '4bf92f3577b34da6a3ce929d0e0e4736'], ['conversation', 'thread-4471']] as const) {
+  for (const [kind, example] of [
+    ['trace', '4bf92f3577b34da6a3ce929d0e0e4736'],
+    ['conversation', 'thread-4471'],
+  ] as const) {
     group
       .command(kind)
       .description(`delete one ${kind}; what has already been exported is not recalled`)

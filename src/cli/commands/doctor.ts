@@ -7,7 +7,10 @@ export function register(program: Command): void {
   program
     .command('doctor')
     .description('check the config, ports, disk, each exporter and the judge, and name the fix')
-    .addHelpText('after', '\nThe judge is given ten short test turns, which it bills.\n\nExample:\n  turnmark doctor --config turnmark.yaml')
+    .addHelpText(
+      'after',
+      '\nThe judge is given ten short test turns, which it bills.\n\nExample:\n  turnmark doctor --config turnmark.yaml',
+    )
     .action(async (_options, command: Command) => {
       const { config, output } = command.optsWithGlobals<GlobalOptions>();
       const { diagnose } = await import('../../diagnose/doctor.ts');

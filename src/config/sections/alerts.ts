@@ -31,9 +31,18 @@ const traffic = z.strictObject({
 
 export const alertsSchema = z.strictObject({
   webhooks: z.array(webhook).min(1).describe('Each alert goes to all of these.'),
-  quality: z.union([quality, z.literal(false)]).prefault({}).describe('Quality fell. `false` switches it off.'),
-  failing: z.union([failing, z.literal(false)]).prefault({}).describe('An evaluator is failing. `false` switches it off.'),
-  traffic: z.union([traffic, z.literal(false)]).prefault({}).describe('Traffic stopped. `false` switches it off.'),
+  quality: z
+    .union([quality, z.literal(false)])
+    .prefault({})
+    .describe('Quality fell. `false` switches it off.'),
+  failing: z
+    .union([failing, z.literal(false)])
+    .prefault({})
+    .describe('An evaluator is failing. `false` switches it off.'),
+  traffic: z
+    .union([traffic, z.literal(false)])
+    .prefault({})
+    .describe('Traffic stopped. `false` switches it off.'),
   cool_down: duration.prefault('1h').describe('How long after an alert the same one cannot be raised again.'),
   check_every: duration.prefault('1m').describe('How often the rules are checked.'),
   dashboard_url: httpUrl.optional().describe('The address that links use, where it is not `admin.listen`.'),

@@ -27,6 +27,8 @@ const SAVE_PLACES_EVERY_MS = 500;
 export class SqliteLog implements TelemetryLog {
   readonly isShared: boolean = false;
   readonly pruner: LogPruner;
+  /** No entry is stamped earlier, so a window that was read stays closed when the clock is set back. */
+  notBefore: number = 0;
   readonly #database: DatabaseSync;
   readonly #table: LogTable;
   readonly #insert;
@@ -143,7 +145,7 @@ export class SqliteLog implements TelemetryLog {
     if (!this.#group) return;
     const { payloads, committed } = this.#group;
     this.#group = undefined;
-    const receivedAt = Math.max(Date.now(), this.#head.receivedAt);
+    const receivedAt = Math.max(Date.now(), this.#head.receivedAt, this.notBefore);
     let { offset, position } = this.#head;
     const entries: PlacedEntry[] = [];
     try {

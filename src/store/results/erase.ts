@@ -22,12 +22,18 @@ export async function eraseTurns(dataDir: string, traceIds: ReadonlySet<string>)
   const ofTrace = database.prepare('SELECT id, conversation_id FROM turns WHERE trace_key = ? AND trace_id = ?');
   const own = [...traceIds].flatMap((traceId) => ofTrace.all(traceKey(traceId), traceId));
   const conversations = JSON.stringify(own.flatMap((row) => row.conversation_id ?? []));
-  const quoting = "SELECT id FROM turns WHERE level = 'conversation' AND conversation_id IN (SELECT value FROM json_each(?))";
+  const quoting =
+    "SELECT id FROM turns WHERE level = 'conversation' AND conversation_id IN (SELECT value FROM json_each(?))";
   const joined = conversations === '[]' ? [] : database.prepare(quoting).all(conversations);
   const ids = new Set([...own, ...joined].map((row) => row.id as number));
   await eraseCleanly(database, () =>
     transaction(database, () => {
-      for (const rows of ['turns WHERE id', 'turn_texts WHERE turn_id', 'results WHERE turn_id', 'open_conversations WHERE turn_id']) {
+      for (const rows of [
+        'turns WHERE id',
+        'turn_texts WHERE turn_id',
+        'results WHERE turn_id',
+        'open_conversations WHERE turn_id',
+      ]) {
         database.prepare(`DELETE FROM ${rows} IN (SELECT value FROM json_each(?))`).run(JSON.stringify([...ids]));
       }
     }),

@@ -1,0 +1,71 @@
+import { globSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { runCli } from '../support/cli.ts';
+import { startJudge } from '../support/judge.ts';
+import { chatSpans, encodeSpans } from '../support/otlp.ts';
+import { until } from '../support/server.ts';
+import { startSidecar } from '../support/sidecar.ts';
+import { startOtlpSink } from '../support/sinks.ts';
+
+const filesHolding = (dir: string, text: string) =>
+  globSync('**', { cwd: dir }).filter(
+    (name) => statSync(join(dir, name)).isFile() && readFileSync(join(dir, name)).includes(text),
+  );
+
+const say = (query: string, conversation: string) =>
+  chatSpans({ query, attributes: { 'gen_ai.conversation.id': conversation } });
+
+test.each(['running', 'stopped'])(
+  'a deleted conversation is in no file and is never exported, with the sidecar %s',
+  async (state) => {
+    const sink = await startOtlpSink();
+    sink.misbehave = () => ({ status: 503 });
+    const config = { exporters: { otlp: { endpoint: sink.url } } };
+    const sidecar = await startSidecar({ config });
+    await sidecar.sendSpans([...say('My walrus is ill.', 'gone'), ...say('My heron is fine.', 'kept')]);
+    await sidecar.post('traces', gzipSync(encodeSpans(say('The walrus sneezed. '.repeat(5000), 'gone'))), {
+      'content-encoding': 'gzip',
+    });
+    await sidecar.scoredTurns(3);
+    expect(filesHolding(sidecar.dataDir, 'walrus')).not.toEqual([]);
+    if (state === 'stopped') await sidecar.stop('SIGKILL');
+
+    const { json } = await runCli(['delete', 'conversation', 'gone', '-o', 'json'], { cwd: sidecar.dir });
+    expect(json()).toMatchObject({ traces: 2, turns: 2 });
+    await sidecar.stop('SIGKILL');
+    expect(filesHolding(sidecar.dataDir, 'walrus')).toEqual([]);
+
+    sink.misbehave = undefined;
+    const again = await startSidecar({ config, dir: sidecar.dir });
+    expect(await again.stop()).toBe(0);
+    expect(JSON.stringify(sink.spans)).toContain('heron');
+    expect(JSON.stringify(sink.spans)).not.toContain('walrus');
+    expect(again.turns().map(({ conversationId }) => conversationId)).toEqual(['kept']);
+    await sink.close();
+  },
+);
+
+test('a trace that is deleted while it is open is not stored when it closes', async () => {
+  const sidecar = await startSidecar({ config: { assembly: { late_wait: '1h' } } });
+  const [call, root] = chatSpans({ query: 'My walrus is ill.' });
+  await sidecar.sendSpans([call]);
+  expect((await runCli(['delete', 'trace', call.traceId], { cwd: sidecar.dir })).stdout).toContain(
+    'Deleted 1 telemetry record',
+  );
+  await sidecar.sendSpans([root]);
+  await sidecar.stop();
+  expect(filesHolding(sidecar.dataDir, 'walrus')).toEqual([]);
+});
+
+test('retention removes text and explanations from the disk, and keeps the scores', async () => {
+  const judge = await startJudge();
+  const sidecar = await startSidecar({ config: { retention: { max_age: '1s' }, judge: judge.config } });
+  await sidecar.sendSpans(chatSpans({ query: 'My walrus is ill.' }));
+  await until(() => sidecar.turns()[0]?.turn === null && filesHolding(sidecar.dataDir, 'walrus').length === 0);
+  expect(filesHolding(sidecar.dataDir, "stand-in's")).toEqual([]);
+  const relevance = sidecar.turns()[0].results.find(({ criterion }) => criterion.name === 'relevance');
+  expect(relevance!.outcome).toEqual({ status: 'scored', score: 5, passed: true, explanation: '' });
+  await judge.close();
+});
