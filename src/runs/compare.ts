@@ -37,7 +37,10 @@ class Pairs {
   /** Says how the verdict flipped, where it did. */
   add(before: Mark, after: Mark): 'regressed' | 'improved' | undefined {
     if (!isScored(before)) return undefined;
-    if (!isScored(after)) return void this.lost++;
+    if (!isScored(after)) {
+      this.lost++;
+      return undefined;
+    }
     this.paired++;
     this.scoreChange += (after.score ?? 0) - (before.score ?? 0);
     if (before.status === 'passed') this.baselinePasses++;

@@ -2,17 +2,21 @@ import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
 import { UserError } from '../model/errors.ts';
 import { canonicalJson } from '../model/json.ts';
-import { errored, type Outcome } from '../model/result.ts';
+import { errored, skipped, type Outcome } from '../model/result.ts';
 import type { Scorer } from '../model/scorer.ts';
 import type { Turn } from '../model/turn.ts';
 import { callsTarget, compilePlan } from './plan.ts';
-import { countItem, rowStatus, turnOf, type RunTask } from './run.ts';
+import { countItem, rowStatus, statusOf, turnOf, type RunTask } from './run.ts';
 import type { Content, StoredRow } from './store/contents.ts';
 import type { Item } from './store/items.ts';
 import { connectTarget, resolveTarget, type Target } from './targets/target.ts';
 import { paced, type Work } from './work.ts';
 
 const TURNS_PER_WRITE = 200;
+const OVER_BUDGET = skipped(
+  'over_budget',
+  'The window held more turns than judge.budget allows, and this one was not among those judged.',
+);
 
 /** Copies the turns into the store first, so that a resumed run, and its reader, see the same ones after retention. */
 async function collectTurns(work: Work, turns: AsyncIterable<Turn>): Promise<void> {
@@ -40,10 +44,19 @@ async function collectTurns(work: Work, turns: AsyncIterable<Turn>): Promise<voi
   }
 }
 
-async function outcomesOf(scorer: Scorer, turn: Turn, signal: AbortSignal): Promise<Outcome[]> {
+async function outcomesOf(
+  scorer: Scorer,
+  turn: Turn,
+  mayJudge: () => boolean,
+  signal: AbortSignal,
+): Promise<Outcome[]> {
   const { verdicts, waiting } = scorer.start(turn);
-  if (waiting.length > 0) verdicts.push(...(await scorer.finish(turn, waiting, { signal })));
-  return scorer.criteria.map(({ name }) => verdicts.find(({ criterion }) => criterion.name === name)!.outcome);
+  const isRefused = waiting.some(({ judgeModel }) => judgeModel) && !mayJudge();
+  const allowed = isRefused ? waiting.filter(({ judgeModel }) => !judgeModel) : waiting;
+  if (allowed.length > 0) verdicts.push(...(await scorer.finish(turn, allowed, { signal })));
+  return scorer.criteria.map(
+    ({ name }) => verdicts.find(({ criterion }) => criterion.name === name)?.outcome ?? OVER_BUDGET,
+  );
 }
 
 async function scoreRows(work: Work, content: Content, scorer: Scorer, target: Target | undefined): Promise<void> {
@@ -67,11 +80,12 @@ async function scoreRows(work: Work, content: Content, scorer: Scorer, target: T
   async function score({ position, json }: StoredRow): Promise<void> {
     const asked = { ...turnOf(content.holds, json), level: run.plan.definition.evaluation_level };
     const answer = await target?.answer(asked, JSON.parse(json), signal);
+    const mayJudge = (): boolean => work.gate?.admits(position, run.progress.total!) ?? true;
     const outcomes =
       answer && 'problem' in answer
         ? scorer.criteria.map(() => errored('target_failed', answer.problem))
-        : await outcomesOf(scorer, answer?.turn ?? asked, signal);
-    const item = { position, status: rowStatus(outcomes), outcomes, sample: answer?.sample ?? null };
+        : await outcomesOf(scorer, answer?.turn ?? asked, mayJudge, signal);
+    const item = { position, status: rowStatus(outcomes.map(statusOf)), outcomes, sample: answer?.sample ?? null };
     if (unsaved.push(item) === 1) setImmediate(flush);
   }
 

@@ -85,7 +85,8 @@ function decideRegression({ evaluator, limit }: Gate, comparison: Comparison, mi
   const changes = comparison.evaluators.filter(({ name, paired, lost }) =>
     evaluator === undefined ? paired + lost > 0 : name === evaluator,
   );
-  if (changes.length === 0) return { status: 'undecided', message: 'No row was scored in both runs.' };
+  if (changes.length === 0)
+    return { status: 'undecided', message: `No row was scored${evaluator ? ` by ${evaluator}` : ''} in both runs.` };
   const decisions = changes.map((change) => decideChange(change.name, change, limit, minCoverage));
   const status = worstOf(decisions);
   const deciding = decisions.filter((decision) => decision.status === status);
@@ -99,7 +100,14 @@ export function worstOf(decisions: Decision[]): GateResult['status'] {
 }
 
 /** `comparison` is needed for a regression gate alone. */
-export function decideGate(gate: Gate, run: Run, comparison: Comparison | undefined, minCoverage: number): GateResult {
+export function decideGate(
+  gate: Gate,
+  run: Run | undefined,
+  comparison: Comparison | undefined,
+  minCoverage: number,
+): GateResult {
+  if (gate.kind === 'regression') return { gate: gate.text, ...decideRegression(gate, comparison!, minCoverage) };
+  if (!run) throw new UserError('usage', `${gate.text} needs a run, or a file that was exported as json.`);
   const criteria = run.per_testing_criteria_results;
   const figures =
     gate.evaluator === undefined
@@ -109,7 +117,6 @@ export function decideGate(gate: Gate, run: Run, comparison: Comparison | undefi
     const names = criteria.map(({ testing_criteria }) => testing_criteria).join(', ');
     throw new UserError('usage', `The run has no evaluator named "${gate.evaluator}". It has: ${names}.`);
   }
-  if (gate.kind === 'regression') return { gate: gate.text, ...decideRegression(gate, comparison!, minCoverage) };
   if (gate.kind === 'any-failure') return { gate: gate.text, ...decideAnyFailure(figures) };
   return { gate: gate.text, ...decidePassRate(figures, gate.limit!, minCoverage) };
 }

@@ -3,6 +3,7 @@ import { didYouMean } from '../config/issues.ts';
 import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import { createEvaluators, type Evaluators } from '../evaluate/evaluators.ts';
+import { columnsOfSource } from '../evaluate/unknown-columns.ts';
 import { UserError } from '../model/errors.ts';
 import { canonicalJson } from '../model/json.ts';
 import type { Scorer } from '../model/scorer.ts';
@@ -57,7 +58,7 @@ export async function compilePlan(
     ...config.evaluators.filter(({ name }) => !isPinned(name)),
   ];
   let references = plan.definition.evaluators;
-  let columns = content?.holds === 'rows' ? content.columns : undefined;
+  let columns = content?.holds === 'rows' ? content.columns : columnsOfSource(plan.definition);
   if (columns && callsTarget(plan, content)) {
     references = keepStoredAnswers(references, columns);
     columns = columnsWithAnswer(columns, resolveTarget(config, plan.definition.target!));

@@ -54,8 +54,7 @@ export function statusOf(outcome: Outcome): ItemStatus {
 }
 
 /** azd's order: one failure fails the row, and a row passes only where nothing errored. */
-export function rowStatus(outcomes: Outcome[]): ItemStatus {
-  const statuses = outcomes.map(statusOf);
+export function rowStatus(statuses: ItemStatus[]): ItemStatus {
   return (['failed', 'errored', 'passed'] as const).find((status) => statuses.includes(status)) ?? 'skipped';
 }
 

@@ -13,7 +13,7 @@ import { evalView, itemView, jobView, runView } from './views.ts';
 
 export interface EvalHandlerOptions {
   /** Sets a queued run or job going. By default, in a process of its own. */
-  launch?(config: Config, id: string): unknown;
+  launch?: ((config: Config, id: string) => unknown) | undefined;
 }
 
 interface Paging {

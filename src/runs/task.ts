@@ -8,7 +8,7 @@ import { addUsage } from '../evaluate/usage.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { RunStore } from './store/store.ts';
 import type { Task } from './store/tasks.ts';
-import type { Work } from './work.ts';
+import type { JudgeGate, Work } from './work.ts';
 
 const HEARTBEAT_MS = 1000;
 
@@ -23,7 +23,12 @@ function describeFailure(error: unknown): Task['error'] {
 }
 
 /** Carries out a queued run or job in this process, and records how it ended. `interruption` leaves it resumable. */
-export async function executeTask(config: Config, id: string, interruption: AbortSignal): Promise<void> {
+export async function executeTask(
+  config: Config,
+  id: string,
+  interruption: AbortSignal,
+  gate?: JudgeGate,
+): Promise<void> {
   using store = new RunStore(config.data_dir);
   const owner = store.tasks.claim(id);
   if (owner === undefined) return;
@@ -42,13 +47,16 @@ export async function executeTask(config: Config, id: string, interruption: Abor
   const { createEvaluators } = await import('../evaluate/evaluators.ts');
   const evaluators = createEvaluators({
     judge: config.judge,
-    onUsage: (usage) => void (task.progress.usage = addUsage(task.progress.usage, usage)),
+    onUsage(usage) {
+      task.progress.usage = addUsage(task.progress.usage, usage);
+      gate?.onUsage(usage);
+    },
   });
   const signal = AbortSignal.any([interruption, stop.signal]);
   const heartbeat = setInterval(() => stop.signal.aborted || save(), HEARTBEAT_MS);
   let failure: Task['error'];
   try {
-    await perform({ config, store, task, evaluators, signal, save });
+    await perform({ config, store, task, evaluators, signal, save, gate });
     stop.signal.throwIfAborted();
   } catch (error) {
     failure = describeFailure(stop.signal.reason ?? error);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { flag, numeric } from '../scalars.ts';
+import { fromFoundrySpellings, propertiesSchema } from './foundry-spellings.ts';
 import { historySourceSchema } from './history-source.ts';
 import { resultsOverrideSchema } from './results.ts';
 import { triggerSchema } from './trigger.ts';
@@ -72,7 +73,7 @@ const targetSchema = z.strictObject({
   name: z.string().min(1).describe('An entry of `targets`.'),
 });
 
-export const evalSchema = z
+const ownSpellingSchema = z
   .strictObject({
     name: z.string().min(1).max(255).describe('Unique among the evals.'),
     id: z.string().min(1).max(255).optional().describe('Keeps this id, and its runs, through renames and edits.'),
@@ -93,6 +94,7 @@ export const evalSchema = z
     evaluators: z.array(evaluatorReferenceSchema).min(1).describe('What to score each turn with.'),
     separate_calls: flag.optional().describe('Give each judge a call of its own.'),
     results: resultsOverrideSchema.optional().describe('Overrides `results` for this eval.'),
+    properties: propertiesSchema.optional(),
     simulation: z
       .never({ error: 'Simulated conversations are not supported. Score stored ones, in a `messages` column.' })
       .optional()
@@ -102,6 +104,8 @@ export const evalSchema = z
     path: ['source'],
     error: 'An eval takes its rows from `dataset` or from `source`, not both.',
   });
+
+export const evalSchema = z.preprocess(fromFoundrySpellings, ownSpellingSchema);
 
 export type EvaluatorReference = z.output<typeof evaluatorReferenceSchema>;
 export type TraceSource = z.output<typeof traceSourceSchema>;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
-import { openDatabase, transaction } from '../../store/database.ts';
+import { openDatabase, releaseFreePages, transaction } from '../../store/database.ts';
 import { Assets } from './assets.ts';
 import { Contents } from './contents.ts';
 import { Evals } from './evals.ts';
@@ -29,6 +29,12 @@ const SCHEMA = `
   CREATE TABLE items (task INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE, position INTEGER NOT NULL,
     status TEXT NOT NULL, outcomes TEXT NOT NULL, sample TEXT, PRIMARY KEY (task, position));`;
 
+export const runsFile = (dataDir: string): string => join(dataDir, 'runs.db');
+
+export function openRunsDatabase(dataDir: string): DatabaseSync {
+  return openDatabase(runsFile(dataDir), { migrations: [SCHEMA] });
+}
+
 /** `runs.db`: datasets, evaluators, evals, runs and jobs. Any number of processes may have it open. */
 export class RunStore implements Disposable {
   readonly #database: DatabaseSync;
@@ -39,7 +45,7 @@ export class RunStore implements Disposable {
   readonly items: Items;
 
   constructor(dataDir: string) {
-    const database = openDatabase(join(dataDir, 'runs.db'), { migrations: [SCHEMA] });
+    const database = openRunsDatabase(dataDir);
     this.#database = database;
     this.contents = new Contents(database);
     this.assets = new Assets(database);
@@ -60,7 +66,7 @@ export class RunStore implements Disposable {
       this.contents.sweep(usedBefore);
       return result;
     });
-    this.#database.exec('PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)');
+    while (releaseFreePages(this.#database, 0));
     return value;
   }
 

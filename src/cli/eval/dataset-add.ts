@@ -1,0 +1,60 @@
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { UserError } from '../../model/errors.ts';
+import { isCsv } from '../../runs/dataset-file.ts';
+import { shown } from './project.ts';
+import { publishDataset } from './publish.ts';
+import type { Session } from './session.ts';
+
+interface AddOptions {
+  traceId?: string[];
+  eval?: string;
+  evaluator?: string;
+  lookbackHours?: number;
+  limit?: number;
+}
+
+/** Where the evals file declares a file for the dataset, the rows go there too, since that is what runs read. */
+export async function addToDataset(session: Session<AddOptions>, name: string): Promise<void> {
+  const { service, options } = session;
+  if (!options.traceId && options.eval === undefined) throw new UserError('usage', 'Give --trace-id or --eval.');
+  const declared = session.project.datasets.find((entry) => entry.name === name);
+  const file = declared?.file;
+  if (file && isCsv(file)) {
+    const fix = `Add them to another dataset, or switch to the JSONL that \`turnmark eval dataset download ${name}\` writes.`;
+    throw new UserError('usage', `${shown(file)} is CSV, and has no columns for a turn's history and tools.`, fix);
+  }
+  if (declared?.version !== undefined) {
+    throw new UserError(
+      'conflict',
+      `The evals file pins "${name}" to version ${declared.version}, so no run would see the rows.`,
+    );
+  }
+  const text = file && existsSync(file) ? readFileSync(file, 'utf8') : '';
+  const own = text.trim() ? await publishDataset(service, declared!) : undefined;
+  if (own && own.version !== own.latest_version) {
+    throw new UserError('conflict', `${shown(file!)} is behind the registered dataset. Download that first.`);
+  }
+  const { dataset, added, already_present } = await service.addTurnsToDataset({
+    name,
+    trace_ids: options.traceId,
+    eval: options.eval,
+    evaluator: options.evaluator,
+    lookback_hours: options.lookbackHours,
+    limit: options.limit,
+  });
+  if (file && added.length > 0) {
+    mkdirSync(dirname(file), { recursive: true });
+    const start = text === '' || text.endsWith('\n') ? '' : '\n';
+    appendFileSync(file, start + added.map((row) => `${JSON.stringify(row)}\n`).join(''));
+  }
+  session.report({ dataset, added: added.length, already_present, file: file && shown(file) }, () =>
+    [
+      `Turns added to ${file ? shown(file) : name}: ${added.length}. Already there: ${already_present}.`,
+      `${name} is at version ${dataset.version}; rows: ${dataset.row_count}.`,
+      ...(added.length > 0
+        ? ['Names and street addresses are not masked, so read the rows before you share them.']
+        : []),
+    ].join('\n'),
+  );
+}

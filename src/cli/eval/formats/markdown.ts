@@ -1,0 +1,62 @@
+import type { Comparison, Run, RunItem } from '../../../api/evals-shapes.ts';
+import { formatPercent } from '../../table.ts';
+import { comparisonTable, describeCounts, describePairing, exchangeOf, formatScore, oneLine } from '../text.ts';
+
+const FAILURES_SHOWN = 20;
+
+/** Only within a code span does a pull request leave links, mentions, images and HTML alone. */
+function literal(text: string, length: number = 160): string {
+  const line = oneLine(text, length).replaceAll('`', "'").replaceAll('\\', '∖').replaceAll('|', '\\|');
+  return line === '' ? '' : `\`${line}\``;
+}
+
+function table(head: string[], rows: (string | number)[][]): string {
+  return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+function comparisonSection(comparison: Comparison): string[] {
+  const [head, rows] = comparisonTable(comparison);
+  const { baseline, candidate, notes } = comparison;
+  const quoted = {
+    baseline: literal(baseline),
+    candidate: literal(candidate),
+    notes: notes.map((note) => literal(note)),
+  };
+  const named = rows.map(([name, ...figures]) => [literal(String(name)), ...figures]);
+  return ['#### Against the baseline', describePairing({ ...comparison, ...quoted }), table(head, named)];
+}
+
+export async function markdownSummary(
+  run: Run,
+  failed: AsyncIterable<RunItem>,
+  comparison: Comparison | undefined,
+): Promise<string> {
+  const evaluators = run.per_testing_criteria_results.map((entry) => [
+    literal(entry.testing_criteria),
+    formatPercent(entry.pass_rate),
+    entry.interval ? `${formatPercent(entry.interval.low)} to ${formatPercent(entry.interval.high)}` : '-',
+    formatScore(entry.mean),
+    entry.failed,
+    entry.errored,
+    entry.skipped,
+  ]);
+  const failures: string[][] = [];
+  for await (const item of failed) {
+    const results = item.results.filter(({ status }) => status === 'failed');
+    const names = results.map(({ name }) => name).join(', ');
+    if (
+      failures.push([item.id, literal(exchangeOf(item).query, 100), literal(names), literal(results[0]!.reason)]) ===
+      FAILURES_SHOWN
+    )
+      break;
+  }
+  const title = `#### Failed rows${run.result_counts.failed > failures.length ? ` (the first ${failures.length})` : ''}`;
+  const blocks = [
+    `### ${literal(run.eval_name)}: ${run.status}`,
+    describeCounts(run),
+    table(['Evaluator', 'Pass rate', '95% interval', 'Mean', 'Failed', 'Errored', 'Skipped'], evaluators),
+    ...(comparison ? comparisonSection(comparison) : []),
+    ...(failures.length > 0 ? [title, table(['Row', 'Query', 'Failed', 'Reason'], failures)] : []),
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}

@@ -1,0 +1,69 @@
+import { setTimeout } from 'node:timers/promises';
+import { isActive, type Job, type Run } from '../../api/evals-shapes.ts';
+import { UserError } from '../../model/errors.ts';
+import { printNote } from '../output.ts';
+import type { Session } from './session.ts';
+import { formatCount } from './text.ts';
+
+const BAR_WIDTH = 24;
+const LOG_EVERY_MS = 30_000;
+/** Runs outlive a restart of the sidecar, so the wait for one does too. */
+const UNREACHABLE_FOR_MS = 60_000;
+const CLEAR_LINE = '\r\x1b[2K';
+
+function describe(task: Run | Job, donePerSecond: number): string {
+  const { done, total } = task.progress;
+  if (total === null) return 'Collecting turns';
+  const { failed = 0, errored = 0 } = 'result_counts' in task ? task.result_counts : {};
+  const seconds = Math.ceil((total - done) / donePerSecond);
+  return [
+    `${formatCount(done)}/${formatCount(total)}${'kind' in task ? ` ${task.name}` : ' rows'}`,
+    ...(failed ? [`${formatCount(failed)} failed`] : []),
+    ...(errored ? [`${formatCount(errored)} errored`] : []),
+    ...(Number.isFinite(seconds) ? [`${seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`} left`] : []),
+  ].join(', ');
+}
+
+function barOf({ done, total }: Run['progress']): string {
+  const filled = total ? Math.floor((BAR_WIDTH * done) / total) : 0;
+  return '█'.repeat(filled) + '░'.repeat(BAR_WIDTH - filled);
+}
+
+/** Waits for a run or a job to end, with a bar on a terminal and a line now and then in a CI log. */
+export async function waitFor<Task extends Run | Job>(
+  session: Session,
+  started: Task,
+  read: () => Promise<Task>,
+): Promise<Task> {
+  const hasBar = process.stderr.isTTY && !session.isJson;
+  const work = session.working.get(started.id);
+  const startedAt = Date.now();
+  let task: Task = started;
+  let [loggedAt, heardAt] = [startedAt, startedAt];
+  try {
+    while (isActive(task)) {
+      const text = describe(task, (task.progress.done - started.progress.done) / ((Date.now() - startedAt) / 1000));
+      if (hasBar) {
+        process.stderr.write(
+          CLEAR_LINE + `${barOf(task.progress)} ${text}`.slice(0, (process.stderr.columns || 80) - 1),
+        );
+      } else if (Date.now() - loggedAt > LOG_EVERY_MS) {
+        printNote(text);
+        loggedAt = Date.now();
+      }
+      const pause = setTimeout(work ? 100 : Math.min(1000, 100 + (Date.now() - startedAt) / 10), null, { ref: !work });
+      await (work ? Promise.race([work, pause]) : pause);
+      try {
+        task = await read();
+        heardAt = Date.now();
+      } catch (error) {
+        if (!(error instanceof UserError && error.code === 'unreachable') || Date.now() - heardAt > UNREACHABLE_FOR_MS)
+          throw error;
+      }
+    }
+  } finally {
+    if (hasBar) process.stderr.write(CLEAR_LINE);
+  }
+  await work;
+  return task;
+}

@@ -1,0 +1,112 @@
+import { extname } from 'node:path';
+import { isActive, type RunItem } from '../../api/evals-shapes.ts';
+import { asText } from '../../evaluate/template.ts';
+import { UserError } from '../../model/errors.ts';
+import { compareRuns } from '../../runs/compare.ts';
+import { printNote } from '../output.ts';
+import { findCompared, findRun, itemsOf, storedRun, type RunSession } from './find-run.ts';
+import { jsonArray, jsonLines, runWithItems } from './formats/json.ts';
+import { junitReport } from './formats/junit.ts';
+import { markdownSummary } from './formats/markdown.ts';
+import { fetchPage, reportPage, type PagingOptions } from './paging.ts';
+import { exchangeOf, formatFields, formatScore, oneLine } from './text.ts';
+import { writeOutput } from './write-output.ts';
+
+type Format = 'csv' | 'json' | 'jsonl' | 'junit' | 'markdown';
+
+interface OutputOptions extends PagingOptions {
+  run?: string;
+  failedOnly?: boolean;
+  status?: string[];
+  outputFile?: string;
+  format?: Format;
+  baseline?: string;
+}
+
+const FORMATS: Record<string, Format> = { '.csv': 'csv', '.jsonl': 'jsonl', '.xml': 'junit', '.md': 'markdown' };
+
+const statusOf = ({ failedOnly, status }: OutputOptions): string | undefined =>
+  failedOnly ? 'failed' : status?.join();
+const formatOf = ({ format, outputFile = '' }: OutputOptions): Format =>
+  format ?? FORMATS[extname(outputFile).toLowerCase()] ?? 'json';
+
+function describeResult({ name, status, score }: RunItem['results'][0]): string {
+  return score === null ? `${name} ${status}` : `${name} ${formatScore(score)} ${status}`;
+}
+
+async function* firstOf<Item>(items: AsyncIterable<Item>, limit: number = Infinity): AsyncGenerator<Item> {
+  for await (const item of items) {
+    yield item;
+    if (--limit === 0) return;
+  }
+}
+
+export async function listItems(session: RunSession<OutputOptions>, id: string | undefined): Promise<void> {
+  const { service, options } = session;
+  const run = await findRun(session, id ?? options.run);
+  const status = statusOf(options);
+  if ((options.outputFile ?? options.format) !== undefined) {
+    const items = firstOf(itemsOf(session, run, status), options.limit);
+    const format = formatOf(options);
+    const file = options.outputFile ?? '-';
+    // Excel reads a file as UTF-8 only if it starts with a byte-order mark.
+    const csv = format === 'csv' && (await import('./formats/csv.ts')).itemsCsv(run, items, { bom: file !== '-' });
+    const text = csv || (format === 'jsonl' ? jsonLines(items) : jsonArray(items));
+    return writeOutput(session, file, text, { overwrite: true, about: { run_id: run.id } });
+  }
+  const page = await fetchPage(options, (paging) => service.listRunItems({ run: run.id, status, ...paging }));
+  const telling = ({ results, status }: RunItem): RunItem['results'] =>
+    results.filter((result) => result.status === status);
+  reportPage(session, page, `${status ? `${status.replaceAll(',', ' or ')} ` : ''}rows in ${run.id}`, {
+    ROW: (item) => item.id,
+    STATUS: (item) => item.status,
+    SCORES: (item) =>
+      oneLine(
+        telling(item)
+          .map(({ name, score }) => `${name} ${formatScore(score)}`)
+          .join(', '),
+        40,
+      ),
+    QUERY: (item) => oneLine(exchangeOf(item).query, 40),
+    REASON: (item) => (item.status === 'passed' ? '' : oneLine(telling(item)[0]?.reason ?? '', 70)),
+  });
+}
+
+export async function showItem(session: RunSession<OutputOptions>, itemId: string): Promise<void> {
+  const run = await findRun(session, session.options.run);
+  const item = await session.service.getRunItem({ run: run.id, item: itemId });
+  session.report(item, () => {
+    const { query, response } = exchangeOf(item);
+    const fields = formatFields({
+      Row: `${item.id} of ${run.id}: ${item.status}`,
+      Trace: asText(item.datasource_item.trace_id),
+      Query: query,
+      Response: response,
+      'Ground truth': asText(item.datasource_item.ground_truth),
+      'Target said': asText(item.sample?.error),
+    });
+    return [fields, ...item.results.map((result) => `${describeResult(result)}\n  ${result.reason}`)].join('\n\n');
+  });
+}
+
+export async function exportRun(session: RunSession<OutputOptions>, id: string | undefined): Promise<void> {
+  const { options } = session;
+  // With no flags at all, azd has written the totals as CSV.
+  const format = (options.format ?? options.outputFile) === undefined && !session.isJson ? 'csv' : formatOf(options);
+  if (options.baseline !== undefined && format !== 'markdown')
+    throw new UserError('usage', '--baseline needs --format markdown.');
+  const run = await findRun(session, id ?? options.run);
+  if (isActive(run)) printNote(`${run.id} has not finished, so this holds only its rows so far.`);
+  const items = itemsOf(session, run, statusOf(options));
+  const baseline = options.baseline === undefined ? undefined : await findCompared(session, options.baseline, run);
+  const comparison = baseline && (await compareRuns(baseline, storedRun(session, run)));
+  const writers = {
+    csv: async () => [(await import('./formats/csv.ts')).totalsCsv(run)],
+    json: () => runWithItems({ ...run, report_url: session.linkTo(run.id) }, items),
+    jsonl: () => jsonLines(items),
+    junit: () => junitReport(run, items, statusOf(options)?.split(',')),
+    markdown: async () => [await markdownSummary(run, itemsOf(session, run, 'failed'), comparison)],
+  };
+  const about = { run_id: run.id, format };
+  await writeOutput(session, options.outputFile ?? '-', await writers[format](), { overwrite: options.force, about });
+}

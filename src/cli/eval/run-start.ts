@@ -1,0 +1,121 @@
+import { isActive, type Run } from '../../api/evals-shapes.ts';
+import { UserError } from '../../model/errors.ts';
+import { compareRuns, type ComparedRun } from '../../runs/compare.ts';
+import { printNote } from '../output.ts';
+import { chosenEval, findCompared, findRun, storedRun, type RunSession } from './find-run.ts';
+import { announceGates, Gates, type GateOptions } from './gating.ts';
+import { waitFor } from './progress.ts';
+import { shown } from './project.ts';
+import { sendEvaluators, sendRows, type RowOptions } from './run-input.ts';
+import { formatComparison, formatRun } from './text.ts';
+
+interface StartOptions extends GateOptions, RowOptions {
+  name?: string;
+  maxSamples?: number;
+  resume: boolean;
+}
+
+interface Verdicts {
+  gates: Gates;
+  baseline: ComparedRun | undefined;
+}
+
+async function prepareVerdicts(session: RunSession<GateOptions>, run?: Run): Promise<Verdicts> {
+  const { options } = session;
+  const gates = new Gates(options);
+  if (options.wait === false && (gates.all.length > 0 || options.baseline !== undefined)) {
+    const fix = 'Give them to `turnmark eval run show --wait` instead.';
+    throw new UserError(
+      'usage',
+      '--fail-on and --baseline need a finished run, so they do not go with --no-wait.',
+      fix,
+    );
+  }
+  return {
+    gates,
+    baseline: options.baseline === undefined ? undefined : await findCompared(session, options.baseline, run),
+  };
+}
+
+function unfinished(run: Run): UserError {
+  const { id, status, error, progress } = run;
+  if (error) return new UserError(error.code, `${id} failed: ${error.message}`, error.suggestion);
+  if (isActive(run)) return new UserError('usage', `${id} has not finished, and a gate needs it to. Add --wait.`);
+  const fix = `\`turnmark eval run resume ${id}\` scores the rest, without paying for those again.`;
+  return new UserError(
+    status,
+    `${id} was ${status} with ${progress.done} of ${progress.total ?? 'its'} rows scored.`,
+    fix,
+  );
+}
+
+async function summarize(session: RunSession, found: Run, { gates, baseline }: Verdicts): Promise<void> {
+  const { wait } = session.options;
+  const run = wait ? await waitFor(session, found, () => session.service.getRun({ run: found.id })) : found;
+  if (run.status !== 'completed' && (wait || gates.all.length > 0)) throw unfinished(run);
+  const comparison = baseline && (await compareRuns(baseline, storedRun(session, run)));
+  const results = gates.decide(run, comparison);
+  const report_url = session.linkTo(run.id);
+  session.report({ ...run, report_url, comparison, gates: results }, () =>
+    [formatRun(run, report_url), ...(comparison ? [formatComparison(comparison)] : [])].join('\n\n'),
+  );
+  announceGates(results);
+}
+
+async function follow(session: RunSession, run: Run, verdicts: Verdicts): Promise<void> {
+  if (run.progress.done > 0)
+    printNote(`Resuming ${run.id}, which has scored ${run.progress.done} of ${run.progress.total} rows.`);
+  if (session.options.wait) return summarize(session, run, verdicts);
+  const report_url = session.linkTo(run.id);
+  session.report(
+    { ...run, report_url },
+    () => `Started ${run.id}. \`turnmark eval run show ${run.id} --wait\` follows it.\nDashboard: ${report_url}`,
+  );
+}
+
+/** With nothing declared here, the only registered eval is meant. */
+async function evalToRun(session: RunSession): Promise<string> {
+  const chosen = chosenEval(session);
+  if (chosen !== undefined) return chosen;
+  const names = (await session.service.listEvals({})).items.map(({ name }) => name);
+  if (names.length === 1) return names[0]!;
+  if (names.length > 1) throw new UserError('usage', `Name the eval with --eval: ${names.join(', ')}.`);
+  throw new UserError(
+    'not_found',
+    `No eval is declared in ${shown(session.project.file)}.`,
+    '`turnmark eval init` writes one.',
+  );
+}
+
+export async function startRun(session: RunSession<StartOptions>): Promise<void> {
+  const verdicts = await prepareVerdicts(session);
+  const nameOrId = await evalToRun(session);
+  const { service, options, project } = session;
+  // Over there, the eval that a sidecar falls back on is its own.
+  const isTheirs =
+    nameOrId === 'default' && options.projectEndpoint !== undefined && !project.candidates.includes(nameOrId);
+  const definition = isTheirs ? undefined : project.evals.find(({ name, id }) => name === nameOrId || id === nameOrId);
+  const rows = await sendRows(session, definition);
+  const evaluator_versions = await sendEvaluators(session, definition);
+  const run = await service.startRun({
+    eval: definition ? (await service.registerEval({ definition })).id : nameOrId,
+    ...rows,
+    evaluator_versions,
+    name: options.name,
+    max_samples: options.maxSamples,
+    required_results: verdicts.gates.all.flatMap(({ evaluator }) => evaluator ?? []),
+    resume: options.resume,
+  });
+  await follow(session, run, verdicts);
+}
+
+export async function resumeRun(session: RunSession<GateOptions>, id: string | undefined): Promise<void> {
+  const run = await findRun(session, id);
+  const verdicts = await prepareVerdicts(session, run);
+  await follow(session, await session.service.resumeRun({ run: run.id }), verdicts);
+}
+
+export async function showRun(session: RunSession<GateOptions>, id: string | undefined): Promise<void> {
+  const run = await findRun(session, id);
+  await summarize(session, run, await prepareVerdicts(session, run));
+}

@@ -1,0 +1,55 @@
+import { UserError } from '../../model/errors.ts';
+import { compareRuns } from '../../runs/compare.ts';
+import { formatPercent } from '../table.ts';
+import { findCompared, findRun, storedRun, type RunSession } from './find-run.ts';
+import { announceGates, Gates, type GateOptions } from './gating.ts';
+import { fetchPage, reportPage, type PagingOptions } from './paging.ts';
+import { formatComparison, formatTime } from './text.ts';
+
+export async function listRuns(session: RunSession<PagingOptions>): Promise<void> {
+  const { service, options, project } = session;
+  const page = await fetchPage(options, (paging) => service.listRuns({ eval: options.eval, ...paging }));
+  // A misspelt name must not pass for an eval that has not run yet.
+  if (page.count === 0 && options.eval !== undefined && !project.evals.some(({ name }) => name === options.eval)) {
+    await service.getEval({ eval: options.eval });
+  }
+  reportPage(session, page, 'runs', {
+    RUN: ({ id }) => id,
+    EVAL: ({ name, eval_name }) => (name === eval_name ? name : `${eval_name} (${name})`),
+    STATUS: ({ status }) => status,
+    CREATED: ({ created_at }) => formatTime(created_at),
+    ROWS: ({ result_counts }) => result_counts.total,
+    'PASS RATE': ({ pass_rate }) => formatPercent(pass_rate),
+    ERRORED: ({ result_counts }) => result_counts.errored,
+  });
+}
+
+export async function compare(
+  session: RunSession<GateOptions>,
+  baseline: string,
+  candidate: string | undefined,
+): Promise<void> {
+  const gates = new Gates({ ...session.options, baseline });
+  const after =
+    candidate === undefined
+      ? storedRun(session, await findRun(session, undefined))
+      : await findCompared(session, candidate);
+  if (gates.all.length > 0 && after.run && after.run.status !== 'completed') {
+    throw new UserError('conflict', `${after.label} is ${after.run.status}, and a gate needs a completed run.`);
+  }
+  const comparison = await compareRuns(await findCompared(session, baseline, after.run), after);
+  const results = gates.decide(after.run, comparison);
+  session.report({ ...comparison, gates: results }, () => formatComparison(comparison));
+  announceGates(results);
+}
+
+export async function cancelRun(session: RunSession, id: string | undefined): Promise<void> {
+  const run = await session.service.cancelRun({ run: (await findRun(session, id)).id });
+  session.report(run, () => `Canceled ${run.id}. Its ${run.progress.done} finished rows are kept.`);
+}
+
+export async function deleteRun(session: RunSession, id: string): Promise<void> {
+  await findRun(session, id);
+  await session.confirmDeletion(id);
+  session.report({ id, ...(await session.service.deleteRun({ run: id })) }, () => `Deleted ${id}.`);
+}

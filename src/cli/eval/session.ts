@@ -1,0 +1,133 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { evalRoutes, type EvalService } from '../../api/evals.ts';
+import { formatAddress } from '../../api/listen.ts';
+import { localService } from '../../api/local.ts';
+import { remoteService } from '../../api/remote.ts';
+import { loadConfig, type Config } from '../../config/load.ts';
+import { httpUrl } from '../../config/scalars.ts';
+import { UserError } from '../../model/errors.ts';
+import { createEvalHandlers } from '../../runs/service.ts';
+import { executeTask } from '../../runs/task.ts';
+import { runningAdminUrl } from '../../store/lock.ts';
+import { print, printJson, type GlobalOptions } from '../output.ts';
+import { loadProject, type Project } from './project.ts';
+
+export interface EvalOptions extends GlobalOptions {
+  path?: string;
+  projectEndpoint?: string;
+  prompt: boolean;
+  cwd?: string;
+  environment?: string;
+  wait?: boolean;
+  force?: boolean;
+}
+
+function enter({ cwd, environment }: EvalOptions): void {
+  if (cwd !== undefined) {
+    if (!existsSync(cwd)) throw new UserError('usage', `There is no folder ${cwd}.`);
+    process.chdir(cwd);
+  }
+  if (environment === undefined) return;
+  const file = join('.azure', environment, '.env');
+  if (!existsSync(file))
+    throw new UserError('usage', `There is no azd environment "${environment}": ${file} is missing.`);
+  process.loadEnvFile(file);
+}
+
+/** The addresses at which this machine reaches the config's own sidecar, best first. */
+function ownAdminUrls({ admin: { listen, tls }, data_dir }: Config): string[] {
+  const running = runningAdminUrl(data_dir);
+  const isLocal = ['0.0.0.0', '::', '127.0.0.1', 'localhost'].includes(listen.host);
+  const configured = (isLocal ? ['127.0.0.1', 'localhost'] : [listen.host]).map(
+    (host) => `${tls ? 'https' : 'http'}://${formatAddress({ host, port: listen.port })}`,
+  );
+  return running ? [running, ...configured] : configured;
+}
+
+function connect(endpoint: string, config: Config): EvalService {
+  if (!httpUrl.safeParse(endpoint).success) {
+    throw new UserError('usage', "--project-endpoint takes a sidecar's admin address, such as http://127.0.0.1:4380.");
+  }
+  const { origin, hostname } = new URL(endpoint);
+  if (hostname.endsWith('.services.ai.azure.com')) {
+    const fix = "Leave it out to use the local data folder, or give a sidecar's admin address.";
+    throw new UserError('usage', '--project-endpoint names a Foundry project, which Turnmark does not use.', fix);
+  }
+  // The config's token goes to the config's own sidecar and nowhere else.
+  const ownToken = ownAdminUrls(config).includes(origin) ? config.admin.token : undefined;
+  return remoteService(evalRoutes, { endpoint, token: process.env.TURNMARK_ADMIN_TOKEN || ownToken });
+}
+
+/** What every `eval` command works with. Files are read, and the store is opened, only when they are first needed. */
+export class Session<Options = object> {
+  readonly options: EvalOptions & Options;
+  readonly config: Config;
+  /** The runs and jobs that this process is carrying out itself. */
+  readonly working = new Map<string, Promise<void>>();
+  #project: Project | undefined;
+  #service: EvalService | undefined;
+
+  constructor(options: EvalOptions & Options) {
+    enter(options);
+    this.options = options;
+    this.config = loadConfig(options.config);
+  }
+
+  get project(): Project {
+    return (this.#project ??= loadProject(this.config, this.options.path));
+  }
+
+  get service(): EvalService {
+    const { projectEndpoint } = this.options;
+    return (this.#service ??= projectEndpoint === undefined ? this.#local() : connect(projectEndpoint, this.config));
+  }
+
+  get isJson(): boolean {
+    return this.options.output === 'json';
+  }
+
+  get canPrompt(): boolean {
+    return this.options.prompt && !this.isJson && process.stdin.isTTY && process.stdout.isTTY;
+  }
+
+  /** The run's page on the dashboard. */
+  linkTo(runId: string): string {
+    return `${(this.options.projectEndpoint ?? ownAdminUrls(this.config)[0]!).replace(/\/+$/, '')}/#/runs/${runId}`;
+  }
+
+  report(value: unknown, text: () => string): void {
+    if (this.isJson) printJson(value);
+    else print(text());
+  }
+
+  async confirmDeletion(what: string): Promise<void> {
+    if (this.options.force) return;
+    if (!this.canPrompt) throw new UserError('usage', `Deleting ${what} cannot be undone. Add --force to go ahead.`);
+    const { confirm } = await import('@clack/prompts');
+    const answer = await confirm({ message: `Delete ${what}?`, initialValue: false });
+    if (answer !== true) throw new UserError('canceled', 'Nothing was deleted.');
+  }
+
+  #local(): EvalService {
+    const { evals, evaluators } = this.project;
+    // Work that is waited for stays in this process, so that ending the command ends the spending.
+    const launch = this.options.wait ? (config: Config, id: string): void => this.#carryOut(config, id) : undefined;
+    return localService(evalRoutes, createEvalHandlers({ ...this.config, evals, evaluators }, { launch }));
+  }
+
+  #carryOut(config: Config, id: string): void {
+    const interruption = new AbortController();
+    const interrupt = (): void => interruption.abort();
+    process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
+    // The summary gives each cause of error once, and a log line would break up the progress bar.
+    const work = import('../../telemetry/logger.ts').then(({ logger }) => {
+      if (!this.options.debug) logger.level = 'error';
+      return executeTask(config, id, interruption.signal);
+    });
+    this.working.set(
+      id,
+      work.finally(() => process.off('SIGINT', interrupt).off('SIGTERM', interrupt)),
+    );
+  }
+}
