@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { chatSpans } from '../support/otlp.ts';
+import { seededRandom } from '../support/random.ts';
 import { startServer, until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
-import { falseAlarmsAMonth, MINUTES_A_DAY, minutesToDetect, seededRandom, simulate } from './simulation.ts';
+import { falseAlarmsAMonth, MINUTES_A_DAY, minutesToDetect, simulate } from './simulation.ts';
 
 test('a steady 90% at 100 turns an hour raises under one false alarm a month', () => {
   expect(falseAlarmsAMonth(6)).toBeLessThan(1);

@@ -1,19 +1,10 @@
 import { Monitor, type Alert } from '../../src/alerts/monitor.ts';
 import { alertsSchema } from '../../src/config/sections/alerts.ts';
 import { emptyTally } from '../../src/model/stats.ts';
+import { seededRandom } from '../support/random.ts';
 
 export const MINUTES_A_DAY = 1440;
 const MINUTE_MS = 60_000;
-
-export function seededRandom(seed: number) {
-  let state = seed;
-  return () => {
-    state = (state + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(state ^ (state >>> 15), state | 1);
-    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
-  };
-}
 
 interface Conditions {
   turnsAnHour?: number;

@@ -1,0 +1,18 @@
+// The peer for Application Insights: a generated decoder, Microsoft's mapping functions, and gzip at Turnmark's level.
+// It stores nothing and scores nothing.
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { gzipSync } from 'node:zlib';
+import { microsoftEnvelopes } from '../../test/support/microsoft-mappers.ts';
+import { startServer } from '../../test/support/server.ts';
+
+const headers = { 'content-type': 'application/json', 'content-encoding': 'gzip' };
+const { url } = await startServer(async (_request, body, response) => {
+  const envelopes = gzipSync(JSON.stringify(microsoftEnvelopes('traces', body)), { level: 1 });
+  const [reply] = await once(
+    request(`${process.argv[2]}/v2.1/track`, { method: 'POST', headers }).end(envelopes),
+    'response',
+  );
+  response.writeHead(reply.resume().statusCode).end();
+});
+console.log(`ready ${url}`);
