@@ -4,7 +4,8 @@ import { DROP } from '../../src/export/content/drop.ts';
 import { rewrite } from '../../src/export/content/rewrite.ts';
 import { encodeResults } from '../../src/export/results.ts';
 import { checkKusto, propertiesRead } from '../support/kusto.ts';
-import { ALL_SHAPES, capturedRequests, envelopesOf, ERRORED, sampleResult, sampleTurn } from './harness.ts';
+import { ALL_SHAPES, ERRORED, sampleResult, sampleTurn } from '../support/results.ts';
+import { capturedRequests, envelopesOf } from './harness.ts';
 
 const read = (path: string) => readFileSync(path, 'utf8');
 const workbook = JSON.parse(read('config/azure/workbook.json'));

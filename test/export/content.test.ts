@@ -1,40 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { encodeResults } from '../../src/export/results.ts';
-import { loadCaptures } from '../support/captures.ts';
 import { encodeLogs, encodeSpans, keyValues, newSpanId, newTraceId } from '../support/otlp.ts';
-import {
-  ALL_SHAPES,
-  capturedRequests,
-  encodeMetric,
-  sampleResult,
-  sampleTurn,
-  startRig,
-  type Kind,
-} from './harness.ts';
+import { ALL_SHAPES, sampleResult, sampleTurn } from '../support/results.ts';
+import { capturedRequests, encodeMetric, scriptedPhrases, startRig, type Kind } from './harness.ts';
 
 const wireOf = (sink: any) => Buffer.concat(sink.requests.map(({ body }: any) => body)).toString();
-const stringsIn = (value: any): string[] =>
-  typeof value === 'string'
-    ? [value]
-    : typeof value === 'object' && value
-      ? Object.values(value).flatMap(stringsIn)
-      : [];
-
-/** Pairs of words from what was said, which are found however the text was quoted or escaped. */
-function scriptedPhrases() {
-  const said = loadCaptures()
-    .flatMap(({ expected }) => expected.turns)
-    .flatMap((turn) =>
-      stringsIn([
-        turn.system,
-        turn.query,
-        turn.response,
-        turn.context,
-        turn.tool_calls?.map((call: any) => [call.arguments, call.result]),
-      ]),
-    );
-  return [...new Set(said.flatMap((text) => text.match(/\p{L}{3,} \p{L}{3,}|\p{Script=Han}{2,}/gu) ?? []))];
-}
 
 /** `text` in every place where a record can hold any. */
 async function sendEverywhere(rig: any, text: string) {

@@ -5,7 +5,6 @@ import { onTestFinished } from 'vitest';
 import { exportersSchema } from '../../src/config/sections/exporters.ts';
 import { Mapper } from '../../src/export/app-insights/mapper.ts';
 import { startExporter } from '../../src/export/exporter.ts';
-import { createTurn } from '../../src/model/turn.ts';
 import { jsonToProtobuf } from '../../src/otlp/from-json.ts';
 import { checkedPayload } from '../../src/otlp/payload.ts';
 import { SqliteLog } from '../../src/store/log/sqlite-log.ts';
@@ -13,15 +12,7 @@ import { logger } from '../../src/telemetry/logger.ts';
 import { registry } from '../../src/telemetry/metrics.ts';
 import { tempDir } from '../support/cli.ts';
 import { loadCaptures } from '../support/captures.ts';
-import {
-  encodeSpans,
-  keyValues,
-  newSpanId,
-  newTraceId,
-  readRecords,
-  REFERENCE_TYPES,
-  type Signal,
-} from '../support/otlp.ts';
+import { encodeSpans, keyValues, newTraceId, readRecords, REFERENCE_TYPES, type Signal } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
 import { INSTRUMENTATION_KEY, startAppInsights, startOtlpSink } from '../support/sinks.ts';
 
@@ -97,43 +88,6 @@ export const spansNamed = (names: string[], fields = {}) =>
 export const numbered = (count: number, prefix = 'span') =>
   Array.from({ length: count }, (_, index) => `${prefix}-${String(index).padStart(4, '0')}`);
 
-export const sampleTurn = (known = {}) =>
-  createTurn({
-    traceId: newTraceId(),
-    spanId: newSpanId(),
-    startTime: Date.now() - 900,
-    endTime: Date.now() - 100,
-    serviceName: 'ferry-desk',
-    resource: { 'service.name': 'ferry-desk', 'service.version': '2.1.0' },
-    agentName: 'timetable',
-    agentId: 'agent-7',
-    agentVersion: '3',
-    conversationId: 'conv-1',
-    responseId: 'resp-1',
-    model: 'app-model',
-    ...known,
-  });
-
-export const sampleResult = (known = {}): any => ({
-  id: newTraceId(),
-  evalName: 'quality',
-  probability: 0.25,
-  time: Date.now(),
-  criterion: {
-    name: 'relevance',
-    evaluator: 'builtin.relevance',
-    version: '1',
-    fingerprint: 'f',
-    scale: { type: 'ordinal', min: 1, max: 5, direction: 'increase', threshold: 3 },
-    judgeModel: 'judge-model',
-  },
-  outcome: { status: 'scored', score: 4, passed: true, explanation: 'It names the ferry that was asked about.' },
-  ...known,
-});
-
-export const ERRORED = { status: 'errored', cause: 'judge_timeout', detail: 'The judge did not answer in time.' };
-export const ALL_SHAPES: any = { shapes: ['span', 'event', 'trace'], comment: false };
-
 export function encodeMetric(metric: object) {
   const resource = { attributes: keyValues({ 'service.name': 'test-app' }) };
   const request = { resourceMetrics: [{ resource, scopeMetrics: [{ metrics: [{ name: 'm', ...metric }] }] }] };
@@ -151,3 +105,26 @@ export const envelopesOf = (signal: Signal, request: Buffer): any[] =>
     .map(signal, request)
     .filter(({ record }) => record >= 0)
     .map(({ bytes, start, end }) => JSON.parse(bytes.toString('utf8', start, end)));
+
+const stringsIn = (value: any): string[] =>
+  typeof value === 'string'
+    ? [value]
+    : typeof value === 'object' && value
+      ? Object.values(value).flatMap(stringsIn)
+      : [];
+
+/** Pairs of words from what was said, which are found however the text was quoted or escaped. */
+export function scriptedPhrases() {
+  const said = loadCaptures()
+    .flatMap(({ expected }) => expected.turns)
+    .flatMap((turn) =>
+      stringsIn([
+        turn.system,
+        turn.query,
+        turn.response,
+        turn.context,
+        turn.tool_calls?.map((call: any) => [call.arguments, call.result]),
+      ]),
+    );
+  return [...new Set(said.flatMap((text) => text.match(/\p{L}{3,} \p{L}{3,}|\p{Script=Han}{2,}/gu) ?? []))];
+}

@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { encodeResults } from '../../src/export/results.ts';
 import { checkRequest } from '../../src/otlp/check.ts';
 import { readRecords } from '../support/otlp.ts';
-import { ALL_SHAPES, ERRORED, sampleResult, sampleTurn, startRig } from './harness.ts';
+import { ALL_SHAPES, ERRORED, sampleResult, sampleTurn } from '../support/results.ts';
+import { startRig } from './harness.ts';
 
 async function shapesOf(result: any, settings = ALL_SHAPES, turn = sampleTurn()) {
   const payloads = await encodeResults([{ turn, results: [result], settings }]);

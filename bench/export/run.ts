@@ -1,0 +1,59 @@
+// The CPU cost of each step of the export stage, beside a relay made of a generated decoder and Microsoft's mappers.
+import { cpus } from 'node:os';
+import { gzipSync } from 'node:zlib';
+import { Mapper } from '../../src/export/app-insights/mapper.ts';
+import { DROP } from '../../src/export/content/drop.ts';
+import { REDACT } from '../../src/export/content/redact.ts';
+import { rewrite } from '../../src/export/content/rewrite.ts';
+import { compress } from '../../src/export/endpoint.ts';
+import { encodeResults } from '../../src/export/results.ts';
+import { checkedPayload } from '../../src/otlp/payload.ts';
+import { microsoftEnvelopes } from '../../test/support/microsoft-mappers.ts';
+import { ALL_SHAPES, sampleResult, sampleTurn } from '../../test/support/results.ts';
+import { INSTRUMENTATION_KEY } from '../../test/support/sinks.ts';
+import { spanRequest, SPANS_PER_REQUEST } from './requests.ts';
+
+const ROUNDS = 7;
+const TURNS = 64;
+
+const requests = Array.from({ length: 24 }, spanRequest);
+const mapper = new Mapper(INSTRUMENTATION_KEY);
+const ours = (request: Buffer) => mapper.map('traces', request)[0].bytes;
+const theirs = (request: Buffer) => Buffer.from(JSON.stringify(microsoftEnvelopes('traces', request)));
+const { resource } = sampleTurn();
+const criteria = Array.from({ length: 4 }, () => sampleResult().criterion);
+const scoredTurns = Array.from({ length: TURNS }, () => ({
+  turn: sampleTurn({ resource }),
+  results: criteria.map((criterion) => sampleResult({ criterion })),
+  settings: ALL_SHAPES,
+}));
+
+const steps: [name: string, run: (request: Buffer) => unknown, units?: number][] = [
+  ['Envelopes: Turnmark', ours],
+  ['Envelopes: relay', theirs],
+  ['Envelopes and gzip: Turnmark', (request) => compress(ours(request))],
+  ['Envelopes and gzip: relay, default level', (request) => gzipSync(theirs(request))],
+  ['Envelopes and gzip: relay, level 1', (request) => compress(theirs(request))],
+  ['content: drop', (request) => rewrite(checkedPayload('traces', request), DROP)],
+  ['content: redact', (request) => rewrite(checkedPayload('traces', request), REDACT)],
+  ['Four results in three shapes (per turn)', () => encodeResults(scoredTurns), TURNS],
+];
+
+// The steps alternate, so that a busy spell touches them all.
+const costs = steps.map((): number[] => []);
+for (let round = 0; round < ROUNDS; round++) {
+  for (const [index, [, run, units = SPANS_PER_REQUEST]] of steps.entries()) {
+    const before = process.cpuUsage();
+    for (const request of requests) await run(request);
+    const { user, system } = process.cpuUsage(before);
+    costs[index].push((user + system) / requests.length / units);
+  }
+}
+
+console.log(
+  `${cpus()[0].model}, Node ${process.version}, ${Math.round(requests[0].length / SPANS_PER_REQUEST)} bytes a span\n`,
+);
+console.log('| Step | Median µs of CPU per span |\n|---|---|');
+for (const [index, [name]] of steps.entries()) {
+  console.log(`| ${name} | ${costs[index].toSorted((a, b) => a - b)[ROUNDS >> 1].toFixed(1)} |`);
+}
