@@ -31,6 +31,9 @@ class HeldTrace extends Trace implements Listed<HeldTrace> {
 
 /** How many traces' closed turns are remembered here; `closedSpans` answers for older ones. */
 const REMEMBERED_TRACES = 20_000;
+const REMEMBERED_SPANS = 200_000;
+/** Forgetting a trace with no gen_ai record costs at most a wait for its root, so few are kept. */
+const MAX_PLAIN_TRACES = 10_000;
 /** A trace that is never quiet is looked at after this many quiet periods, so that its finished turns can close. */
 const MAX_QUIET_PERIODS = 10;
 /** A trace with more open records than this is looked at again only when an eighth of it is new, or it has gone quiet. */
@@ -53,7 +56,11 @@ export class Assembler {
   readonly #plain = new RecencyList<HeldTrace>();
   readonly #open = new RecencyList<HeldTrace>();
   readonly #due = new DueQueue<HeldTrace>();
-  readonly #past = new LRUCache<string, Past>({ max: REMEMBERED_TRACES });
+  readonly #past = new LRUCache<string, Past>({
+    max: REMEMBERED_TRACES,
+    maxSize: REMEMBERED_SPANS,
+    sizeCalculation: ({ spanIds, rootedIds }) => 1 + spanIds.size + rootedIds.length,
+  });
   /** How many open records each offset brought. Offsets rise, so the first key is the oldest. */
   readonly #openByOffset = new Map<number, number>();
   /** Turns that a limit closed, until `closeDue` hands them over. */
@@ -168,6 +175,7 @@ export class Assembler {
 
   #keepWithinLimits(): void {
     const { max_open_traces: maxTraces, max_open_size: maxBytes } = this.#limits;
+    while (this.#plain.size > MAX_PLAIN_TRACES) this.#forget(this.#plain.oldest!);
     while (this.#traces.size > maxTraces || this.#bytes > maxBytes) {
       const limit = this.#traces.size > maxTraces ? 'max_open_traces' : 'max_open_size';
       if (this.#plain.oldest) this.#forget(this.#plain.oldest);

@@ -1,6 +1,7 @@
 import type { AssemblyConfig } from '../config/sections/assembly.ts';
 import type { Skip } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
+import { logger } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
 import type { Content, Past, Trace } from './trace.ts';
 import { buildOperation, buildTurn } from './turns/build.ts';
@@ -23,6 +24,19 @@ export interface ClosedTurn {
 /** Why every turn of a trace must close at once: the input has ended, or the named limit was reached. */
 export type Force = 'end_of_input' | 'max_open_traces' | 'max_open_size' | 'max_spans_per_trace';
 
+interface Occasion {
+  now: number;
+  limits: AssemblyConfig;
+  force?: Force;
+}
+
+interface Examined {
+  /** The records that are no longer needed. */
+  used: Content[];
+  nextDue: number;
+}
+
+const faults = counter('assembly_faults', 'Traces given up because of a fault in the assembler.');
 export const lateRecords = counter('late_records', 'Spans and log records that came after their turn had closed.');
 const closedTurns = counter('turns_closed', 'Turns closed, by cause.', ['cause']);
 
@@ -77,13 +91,22 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
   };
 }
 
-/** Closes the turns of a trace that are due. Gives the records that this used up, and when the next turn falls due. */
-export function closeTurns(
-  trace: Trace,
-  options: { now: number; limits: AssemblyConfig; force?: Force },
-  closed: ClosedTurn[],
-): { used: Content[]; nextDue: number } {
-  const { now, limits, force } = options;
+/** Closes the turns of a trace that are due, and adds them to `closed`. */
+export function closeTurns(trace: Trace, occasion: Occasion, closed: ClosedTurn[]): Examined {
+  try {
+    return closeDueTurns(trace, occasion, closed);
+  } catch (error) {
+    // The records are in the log, so a fault that escaped here would come back after every restart.
+    faults.inc();
+    logger.error(
+      { traceId: trace.id, error: (error as Error).name },
+      'A trace could not be assembled, and is not scored.',
+    );
+    return { used: trace.open, nextDue: Infinity };
+  }
+}
+
+function closeDueTurns(trace: Trace, { now, limits, force }: Occasion, closed: ClosedTurn[]): Examined {
   const { turns, loose, placements } = survey(trace);
   const used: Content[] = [];
   let nextDue = Infinity;

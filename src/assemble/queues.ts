@@ -40,12 +40,14 @@ export interface Listed<Item> {
 /** Items from the least recently touched to the most. They carry their own links, so each step takes constant time. */
 export class RecencyList<Item extends Listed<Item>> {
   oldest: Item | undefined = undefined;
+  size = 0;
   #newest: Item | undefined = undefined;
 
   /** Takes the item from whichever list it is in. */
   touch(item: Item): void {
     item.list?.remove(item);
     item.list = this;
+    this.size++;
     item.older = this.#newest;
     if (this.#newest) this.#newest.newer = item;
     this.#newest = item;
@@ -58,5 +60,6 @@ export class RecencyList<Item extends Listed<Item>> {
     if (item.newer) item.newer.older = item.older;
     else this.#newest = item.older;
     item.list = item.older = item.newer = undefined;
+    this.size--;
   }
 }

@@ -47,13 +47,15 @@ function* requestsIn(path: string, bytes: Buffer, onNote: (note: string) => void
     return;
   }
   let number = 0;
-  let requests = 0;
+  let isFirst = true;
   for (const line of linesOf(bytes)) {
     number++;
     if (line.trim() === '') continue;
-    if (requests++ === 0) {
-      yield decodeJson(isObject(tryParseJson(line)) ? line : new TextDecoder().decode(bytes));
-      if (!isObject(tryParseJson(line))) return;
+    if (isFirst) {
+      // Either each line is a request, or the whole file is one.
+      if (!isObject(tryParseJson(line))) return yield decodeJson(new TextDecoder().decode(bytes));
+      isFirst = false;
+      yield decodeJson(line);
       continue;
     }
     try {

@@ -116,6 +116,7 @@ export interface Past {
 /** Roughly what a `SpanNode`, its id and its map entry take. */
 const NODE_BYTES = 200;
 const TRACE_BYTES = 400;
+const MAX_PLAIN_SPAN_BYTES = 64 * 1024;
 
 export type Outcome = 'kept' | 'repeated' | 'late';
 
@@ -133,6 +134,7 @@ export class Trace {
   /** A measure of what has changed since the trace was last examined. */
   news = 0;
   #contentBytes = 0;
+  #attributeBytes = 0;
 
   constructor(id: string, past: Past | undefined) {
     this.id = id;
@@ -144,7 +146,7 @@ export class Trace {
   }
 
   get bytes(): number {
-    return TRACE_BYTES + this.nodes.size * NODE_BYTES + this.#contentBytes;
+    return TRACE_BYTES + this.nodes.size * NODE_BYTES + this.#attributeBytes + this.#contentBytes;
   }
 
   addSpan(span: Span, arrival: Arrival): Outcome {
@@ -170,7 +172,10 @@ export class Trace {
     } else if (claimed) {
       this.#hold(node, span, arrival).setSpan(claimed);
     }
-    if (!node.content?.claim && (node.weight > 0 || node.isLocalRoot)) node.attributes = span.attributes;
+    if (!node.content?.claim && (node.weight > 0 || node.isLocalRoot) && span.size <= MAX_PLAIN_SPAN_BYTES) {
+      node.attributes = span.attributes;
+      this.#attributeBytes += span.size;
+    }
     if (node.parent) node.parent.weight += node.weight;
     if (node.isLocalRoot || node.parent!.hasArrived) this.news += node.weight;
     return isClosed && claimed ? 'late' : 'kept';
@@ -200,6 +205,7 @@ export class Trace {
       let node: SpanNode | undefined = content.node;
       for (; node && !needed.has(node.id); node = node.parent) needed.set(node.id, node);
     }
+    this.#attributeBytes = Math.ceil((this.#attributeBytes * needed.size) / this.nodes.size);
     this.nodes = needed;
   }
 

@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { isObject, tryParseJson } from '../../src/model/json.ts';
+import { logger } from '../../src/telemetry/logger.ts';
 import { loadCaptures } from '../support/captures.ts';
 import { recordsOf, replay } from '../support/turns.ts';
 import { calls, chat, request, span, TRACE } from './spans.ts';
@@ -32,7 +33,10 @@ function spoil(value: any, path: number[], replacement: unknown): any {
   return typeof value === 'string' ? JSON.stringify(copy) : copy;
 }
 
+const faults = vi.spyOn(logger, 'error');
+
 function expectWellFormed(closed: any[]) {
+  expect(faults).not.toHaveBeenCalled();
   expect(closed.find(({ turn }) => turn.traceId === TRACE).turn).toMatchObject({ response: 'Hello.', skip: null });
   for (const turn of closed.flatMap((each) => [each.turn, ...each.operations()])) {
     const texts = [
@@ -46,8 +50,7 @@ function expectWellFormed(closed: any[]) {
     ];
     expect(texts.every((text) => text === null || typeof text === 'string')).toBe(true);
     expect(turn.skip !== null || (turn.query !== null && !!turn.response)).toBe(true);
-    expect(turn.skip?.detail ?? '').not.toMatch(/fault/);
-    JSON.stringify(turn);
+    expect(() => JSON.stringify(turn)).not.toThrow();
   }
 }
 

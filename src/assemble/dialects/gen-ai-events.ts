@@ -113,6 +113,7 @@ function readInput(events: ContentEvent[], reading: Reading): Message[] {
     return toMessage(isObject(fields.message) ? fields.message : fields, MESSAGE_ROLES.get(event.name)!);
   };
   const fresh = events.filter((event) => !event.isRepeat);
+  if (fresh.length === 0) return [];
   if (fresh.every((event) => indexOf(event) >= 0)) return fresh.toSorted((a, b) => indexOf(a) - indexOf(b)).map(read);
   const messages = fresh.toSorted((a, b) => Number(a.time - b.time)).map(read);
   if (fresh.every(({ request }) => request === fresh[0]!.request)) return messages;
@@ -138,8 +139,19 @@ function hasContent(messages: Message[] | undefined): boolean {
   return messages?.some(({ parts }) => textOf(parts) !== '' || parts.some(({ type }) => type !== 'text')) ?? false;
 }
 
+/** Several calls may be logged under one span of the app's. A prompt must not be paired with an earlier call's reply. */
+function ofLastCall(events: ContentEvent[]): ContentEvent[] {
+  const latest = (isWanted: (event: ContentEvent) => boolean): bigint =>
+    events.reduce((time, event) => (event.time > time && isWanted(event) ? event.time : time), -1n);
+  const asked = latest(({ name }) => name === 'gen_ai.user.message');
+  const repliedBefore = latest(({ name, time }) => name === CHOICE && time < asked);
+  const hasLaterReply = repliedBefore >= 0n && latest(({ name }) => name === CHOICE) >= asked;
+  return hasLaterReply ? events.filter(({ time }) => time > repliedBefore) : events;
+}
+
 /** Fills in what the attributes left open, since some emitters send each message both ways. */
-export function readEvents(events: ContentEvent[], reading: Reading): void {
+export function readEvents(all: ContentEvent[], reading: Reading): void {
+  const events = reading.kind === 'tool' ? all : ofLastCall(all);
   const inputs = events.filter(({ name }) => MESSAGE_ROLES.has(name));
   const choices = events.filter(({ name, isRepeat }) => name === CHOICE && !isRepeat);
   if (reading.kind === 'tool') {

@@ -168,6 +168,5 @@ export function readStandardAttributes(span: Span, reading: Reading): void {
   } else if (reading.kind !== 'detail') {
     readContent(attributes, reading);
     readSystem(reading, 'system_prompt', attributes.system_prompt);
-    reading.agentName ??= nonEmpty(attributes['gen_ai.workflow.name']);
   }
 }

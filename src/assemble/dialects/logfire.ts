@@ -1,12 +1,19 @@
 import { textMessage } from '../../model/turn.ts';
+import { StatusCode } from '../../otlp/records.ts';
 import { listIn, nonEmpty, objectIn } from '../messages/values.ts';
 import { readMessages, type Dialect } from '../reading.ts';
 
-/** Logfire's wrappers for the OpenAI and Anthropic clients. A streamed reply is a second span beside the request's. */
+/** Logfire's wrappers for the OpenAI and Anthropic clients. A stream has two spans, and the second says it all. */
 export const logfire: Dialect = {
-  kindOf({ attributes, name }) {
+  kindOf({ attributes, name, statusCode }) {
     if (attributes.request_data === undefined || attributes['logfire.span_type'] === undefined) return undefined;
-    return /^(Embedding|Image)/.test(name) ? 'detail' : 'model';
+    const reply = attributes.response_data ?? attributes['gen_ai.output.messages'] ?? attributes['gen_ai.response.id'];
+    const isStreamOpening =
+      reply === undefined &&
+      statusCode !== StatusCode.ERROR &&
+      !name.startsWith('streaming') &&
+      (attributes.events === undefined || !!objectIn(attributes.request_data).stream);
+    return isStreamOpening || /^(Embedding|Image)/.test(name) ? 'detail' : 'model';
   },
 
   read({ attributes }, reading) {

@@ -1,3 +1,4 @@
+import type { Message } from '../../model/turn.ts';
 import type { Span } from '../../otlp/records.ts';
 import { toDocuments, toToolDefinitions } from '../messages/messages.ts';
 import { textOf } from '../messages/parts.ts';
@@ -40,10 +41,10 @@ function readSide(span: Span, reading: Reading, side: Side): void {
   const body = side === 'output' || nonEmpty(raw)?.at(-1) !== '}' ? structured(raw) : undefined;
   if (isCutJson(body)) {
     // The limit that cut the raw body has also cut any text of the same length.
-    const isCut = reading[side]?.some(({ parts }) => textOf(parts).length === body.length);
-    if (!isCut) return;
+    const isCut = ({ parts }: Message): boolean => textOf(parts).length === body.length;
+    if (!reading[side]?.some(isCut)) return;
     reading.damage ??= cutByLengthLimit(key, body.length);
-    reading[side] = undefined;
+    reading[side] = reading[side].filter((message) => message.role === 'system' && !isCut(message));
   } else if (side === 'output') {
     const reply: Reading = { kind: 'model', failed: false };
     readMessages(reply, side, rawKey, body);
@@ -83,8 +84,11 @@ function read(span: Span, reading: Reading): void {
 }
 
 export const openInference: Dialect = {
-  kindOf({ attributes }) {
+  kindOf({ attributes, name }) {
     const kind = attributes['openinference.span.kind'];
+    // LlamaIndex marks every method of a model class as a model call, private helpers too.
+    if (kind === 'LLM' && name.includes('._') && attributes['llm.input_messages.0.message.role'] === undefined)
+      return 'detail';
     return kind === undefined ? undefined : (KINDS.get(kind) ?? 'detail');
   },
   read,

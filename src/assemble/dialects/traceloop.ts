@@ -9,11 +9,16 @@ const KINDS = new Map<unknown, Kind>([
   ['tool', 'tool'],
 ]);
 
+const TASK_KINDS = new Map<unknown, Kind>([
+  ['invoke_agent', 'agent'],
+  ['vector_db_retrieve', 'retrieval'],
+]);
+
 /** The spans of Traceloop's decorators and framework instrumentations. Its model spans are standard. */
 export const traceloop: Dialect = {
   kindOf({ attributes }) {
     const kind = KINDS.get(attributes['traceloop.span.kind']);
-    return kind === 'chain' && attributes['gen_ai.operation.name'] === 'invoke_agent' ? 'agent' : kind;
+    return kind === 'chain' ? (TASK_KINDS.get(attributes['gen_ai.operation.name']) ?? kind) : kind;
   },
 
   read(span, reading) {

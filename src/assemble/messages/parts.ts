@@ -68,6 +68,8 @@ function unwrapResult(value: unknown): unknown {
   }
   if (!isObject(value)) return value;
   if (OUTPUT_WRAPPERS.has(value.type) && Object.keys(value).length === 2) return value.value ?? value.text ?? value;
+  // LlamaIndex's ToolOutput.
+  if (value.tool_name !== undefined && value.raw_output !== undefined) return value.raw_output;
   // LangChain's ToolMessage, serialised by its JavaScript or its Python library.
   const message = objectIn(value.output ?? value);
   const fields = objectIn(message.kwargs ?? message.data ?? message);

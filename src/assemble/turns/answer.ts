@@ -1,9 +1,9 @@
 import { textOf } from '../messages/parts.ts';
 import type { Content } from '../trace.ts';
 import { finalText, lastQueryAt, type Call } from './call.ts';
-import type { Group } from './grouping.ts';
+
 import { isRemarkOn, labelledQuestion, passedOn, productOf, quotes, SIDE, sideScore } from './side-calls.ts';
-import { LOOK_BACK, type Thread } from './threads.ts';
+import { LOOK_BACK, type Group, type Thread } from './threads.ts';
 
 /** Which of a turn's texts the user wrote and saw. */
 export interface Resolution {

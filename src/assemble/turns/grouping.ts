@@ -2,20 +2,9 @@ import type { Content } from '../trace.ts';
 import { callsIn, inCallOrder, toCall, type Call } from './call.ts';
 import { withPostedMessages } from './hosted-runs.ts';
 import type { Placements } from './placement.ts';
+import { share } from './sharing.ts';
 import { labelledQuestion, passedOn, quotes, SIDE, sideScore } from './side-calls.ts';
-import { followsAnswer, LOOK_BACK, mayShareRequest, threadsOf, type Thread } from './threads.ts';
-
-/** The calls and other spans of one turn. */
-export interface Group {
-  /** In the order in which they started. */
-  threads: Thread[];
-  /** Agent, chain, tool, retrieval and detail spans. */
-  others: Content[];
-}
-
-function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): void {
-  if (!map.get(key)?.push(item)) map.set(key, [item]);
-}
+import { followsAnswer, LOOK_BACK, mayShareRequest, threadsOf, type Group, type Thread } from './threads.ts';
 
 /** The span that makes one turn of everything below it: an agent, or a chain that was given a question. */
 function frameOf({ place }: Call): Content | undefined {
@@ -71,7 +60,11 @@ function isPeer(a: Thread, b: Thread): boolean {
   if (opening(a.first) !== opening(b.first)) return false;
   if (opening(b.first) === null && query !== null) {
     // With no instructions to compare, only a pause shows that the user asked the same thing again.
-    return a.first.query === query && b.first.content.start - a.last.content.end > MIN_USER_PAUSE_MS;
+    return (
+      a.first.query === query &&
+      sideScore(a) === sideScore(b) &&
+      b.first.content.start - a.last.content.end > MIN_USER_PAUSE_MS
+    );
   }
   return sideScore(a) === sideScore(b) && (system === null || a.first.query !== query);
 }
@@ -163,51 +156,6 @@ function bareAgents(contents: Content[], calls: Call[], placements: Placements):
     .filter((content) => content.kind === 'agent' && !withCalls.has(content))
     .map((content) => toCall([content], placements.of(content.node)))
     .filter(({ content, place }) => place.agent === content);
-}
-
-/** Gives each span that is not a call to the turn that it shares a wrapper with, or else is nearest to in time. */
-function share(others: Content[], groups: Group[], placements: Placements): Content[] {
-  if (groups.length === 0) return others;
-  const near = new Map<unknown, { group: Group; start: number }[]>();
-  const starts = groups
-    .flatMap((group) =>
-      group.threads.flatMap(({ calls }) => calls.map((call) => ({ group, call, start: call.content.start }))),
-    )
-    .sort((a, b) => a.start - b.start);
-  for (const entry of starts) {
-    const { agent, wrapper, scope } = entry.call.place;
-    for (const key of new Set([entry.call.content.node.parent, agent, wrapper, scope]))
-      if (key) append(near, key, entry);
-  }
-  const askers = groups.length > 1 ? new Map<string | null | undefined, typeof starts>() : undefined;
-  for (const entry of askers ? starts : []) {
-    for (const { parts } of entry.call.reading.output ?? []) {
-      for (const part of parts) if (part.type === 'tool_call' && part.id) append(askers!, part.id, entry);
-    }
-  }
-  return others.filter((content) => {
-    const { agent, wrapper, scope } = placements.of(content.node);
-    const asker = content.kind === 'tool' ? askers?.get(content.reading.tool?.id) : undefined;
-    const entries =
-      asker ??
-      near.get(agent) ??
-      near.get(content.node) ??
-      near.get(content.node.parent) ??
-      near.get(wrapper) ??
-      near.get(scope) ??
-      (scope.isLocalRoot ? [] : starts);
-    if (entries.length === 0) return true;
-    let [low, high] = [0, entries.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (entries[middle]!.start <= content.start) low = middle + 1;
-      else high = middle;
-    }
-    // A tool runs after the call that asked for it; documents are fetched before the call that reads them.
-    const entry = content.kind === 'tool' ? (entries[low - 1] ?? entries[0]) : (entries[low] ?? entries.at(-1));
-    entry!.group.others.push(content);
-    return false;
-  });
 }
 
 /** Sorts a trace's open records into turns. `loose` are those that belong to none so far. */

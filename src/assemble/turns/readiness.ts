@@ -3,7 +3,8 @@ import type { Content, Past, Trace } from '../trace.ts';
 import { resolve, type Resolution } from './answer.ts';
 import { contentsOf } from './build.ts';
 import type { Call } from './call.ts';
-import { groupTurns, isAllSide, type Group } from './grouping.ts';
+import { groupTurns, isAllSide } from './grouping.ts';
+import type { Group } from './threads.ts';
 import { Placements } from './placement.ts';
 
 export type Wait = 'quiet' | 'root' | 'content' | 'tool' | 'answer';

@@ -11,6 +11,14 @@ export interface Thread {
   sideScore?: number;
 }
 
+/** The calls and other spans of one turn. */
+export interface Group {
+  /** In the order in which they started. */
+  threads: Thread[];
+  /** Agent, chain, tool, retrieval and detail spans. */
+  others: Content[];
+}
+
 /** How many of the latest candidates are compared with a new call, which keeps the work per call constant. */
 export const LOOK_BACK = 8;
 
