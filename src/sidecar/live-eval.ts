@@ -14,17 +14,21 @@ export interface LiveEval {
   results: ResultsConfig;
 }
 
+export function resultSettings(definition: EvalDefinition, config: Config): ResultsConfig {
+  const { shapes = config.results.shapes, comment = config.results.comment } = definition.results ?? {};
+  return { shapes, comment };
+}
+
 export async function compileLiveEval(
   definition: EvalDefinition,
   config: Config,
   evaluators: Evaluators,
 ): Promise<LiveEval> {
-  const { shapes = config.results.shapes, comment = config.results.comment } = definition.results ?? {};
   return {
     definition,
     selector: await compileSelector(definition),
     scorer: await evaluators.compile(definition, { declarations: config.evaluators }),
-    results: { shapes, comment },
+    results: resultSettings(definition, config),
   };
 }
 

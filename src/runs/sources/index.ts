@@ -2,6 +2,7 @@ import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { UserError } from '../../model/errors.ts';
 import type { Turn } from '../../model/turn.ts';
 import type { SourceContext } from './context.ts';
+import { historyTurns } from './history/turns.ts';
 import { responseTurns } from './responses.ts';
 import { retainedTurns } from './traces.ts';
 
@@ -11,6 +12,7 @@ type SourceType = NonNullable<EvalDefinition['source']>['type'];
 const SOURCES: { [Type in SourceType]?: (context: SourceContext) => AsyncIterable<Turn> } = {
   traces: retainedTurns,
   responses: responseTurns,
+  app_insights: historyTurns,
 };
 
 export function turnsFromSource(context: SourceContext): AsyncIterable<Turn> {

@@ -1,0 +1,13 @@
+export { createClient, type Client, type FoundryEvaluator, type ScheduleInput } from './api/client.ts';
+export type { Run, RunItem } from './api/evals-shapes.ts';
+export type { Estimate, Schedule } from './api/schedules.ts';
+export type { Status } from './api/status.ts';
+export {
+  defineEvaluator,
+  type CustomEvaluator,
+  type EvaluatorAnswer,
+  type EvaluatorItem,
+} from './evaluate/external/define-evaluator.ts';
+export { UserError as TurnmarkError } from './model/errors.ts';
+export type { Criterion, ErrorCause, Outcome, Result, Scale, SkipReason, Usage, Verdict } from './model/result.ts';
+export type { Level, Message, Part, ToolCall, ToolDefinition, Turn } from './model/turn.ts';

@@ -1,0 +1,124 @@
+import type { Attributes } from '../../../model/attributes.ts';
+import { isObject, type JsonObject } from '../../../model/json.ts';
+import { SpanKind, StatusCode, type LogRecord, type Span } from '../../../otlp/records.ts';
+import { CONTENT_COLUMNS } from './queries.ts';
+
+const CONTENT_ID = '_MS.GenAIContentId';
+const LONGEST_POINTER = 300;
+const SCOPE = { name: '', version: '', attributes: {} };
+
+export const textOf = (cell: unknown): string =>
+  typeof cell === 'string' ? cell : cell == null ? '' : JSON.stringify(cell);
+
+/** Empty where the cell is not a W3C id. A root's parent is given as its trace id. */
+export function idOf(cell: unknown, digits: 16 | 32): string {
+  const id = textOf(cell).replaceAll('-', '').toLowerCase();
+  return id.length === digits && /^[\da-f]+$/.test(id) ? id : '';
+}
+
+/** Digits below the millisecond are kept, since they order a call's messages. */
+function nanosecondsOf(cell: unknown): bigint {
+  const fraction = /\.(\d+)/.exec(textOf(cell))?.[1] ?? '';
+  const seconds = Math.floor(Date.parse(textOf(cell)) / 1000) || 0;
+  return BigInt(seconds) * 1_000_000_000n + BigInt(fraction.padEnd(9, '0').slice(0, 9));
+}
+
+function attributesOf({ customDimensions }: JsonObject): Attributes {
+  return isObject(customDimensions) ? (customDimensions as Attributes) : {};
+}
+
+export function mayHaveMovedContent(row: JsonObject): boolean {
+  const attributes = attributesOf(row);
+  return CONTENT_ID in attributes || Object.keys(CONTENT_COLUMNS).some((key) => key in attributes);
+}
+
+/** Microsoft documents only that a pointer is short. Real messages are JSON, so other text in their place is one. */
+function isPointer(attributes: Attributes, key: string): boolean {
+  const value = attributes[key];
+  if (typeof value !== 'string' || value.length > LONGEST_POINTER) return false;
+  const contentId = textOf(attributes[CONTENT_ID]);
+  if (/GenAIContent/i.test(value)) return true;
+  return contentId !== '' && (value.includes(contentId) || (key.endsWith('.messages') && !/^\s*[[{]/.test(value)));
+}
+
+/** Puts the rows of `genAIContent` back in the records that they left. Gives how many records still lack theirs. */
+export function restoreContent(rows: JsonObject[], content: JsonObject[]): number {
+  const bySpan = Map.groupBy(content, (row) => `${textOf(row.operation_Id)} ${textOf(row.id)}`);
+  let lacking = 0;
+  for (const row of rows) {
+    const attributes = attributesOf(row);
+    const moved = bySpan.get(
+      `${textOf(row.operation_Id)} ${textOf(row.record === 'event' ? row.operation_ParentId : row.id)}`,
+    );
+    let hasPointer = false;
+    const restored = new Set<string>();
+    for (const [key, column] of Object.entries(CONTENT_COLUMNS)) {
+      const value = key in attributes ? moved?.find((each) => each[column])?.[column] : undefined;
+      if (value) {
+        attributes[key] = textOf(value);
+        restored.add(key);
+      } else hasPointer ||= isPointer(attributes, key);
+    }
+    if (!hasPointer) continue;
+    // A pointer must never be judged as if it were the answer.
+    for (const key of Object.keys(CONTENT_COLUMNS)) if (!restored.has(key)) delete attributes[key];
+    lacking++;
+  }
+  return lacking;
+}
+
+export function resourceOf({ cloud_RoleName: role, cloud_RoleInstance: instance }: JsonObject): Attributes {
+  return { 'service.name': textOf(role), ...(instance ? { 'service.instance.id': textOf(instance) } : {}) };
+}
+
+function spanOf(row: JsonObject): Span {
+  const attributes = attributesOf(row);
+  const startTime = nanosecondsOf(row.timestamp);
+  return {
+    resource: resourceOf(row),
+    scope: SCOPE,
+    traceId: idOf(row.operation_Id, 32),
+    spanId: idOf(row.id, 16),
+    parentSpanId: idOf(row.operation_ParentId, 16),
+    traceState: '',
+    flags: 0,
+    name: textOf(row.text),
+    kind: row.record === 'request' ? SpanKind.SERVER : SpanKind.INTERNAL,
+    startTime,
+    endTime: startTime + BigInt(Math.round((Number(row.duration) || 0) * 1e6)),
+    attributes,
+    droppedAttributes: 0,
+    events: [],
+    droppedEvents: 0,
+    links: [],
+    statusCode: textOf(row.success).toLowerCase() === 'false' ? StatusCode.ERROR : StatusCode.UNSET,
+    statusMessage: textOf(attributes['otel.status_description']),
+    size: 0,
+  };
+}
+
+/** A span event's row has its name as the message. A log record's has its body there, and its name in `event.name`. */
+function logOf(row: JsonObject): LogRecord {
+  const attributes = attributesOf(row);
+  const text = textOf(row.text);
+  const eventName = textOf(attributes['event.name']) || text;
+  return {
+    resource: resourceOf(row),
+    scope: SCOPE,
+    traceId: idOf(row.operation_Id, 32),
+    spanId: idOf(row.operation_ParentId, 16),
+    time: nanosecondsOf(row.timestamp),
+    severityNumber: 0,
+    severityText: '',
+    eventName,
+    body: attributes['otel.log.body'] ?? (text === eventName || text === 'n/a' ? null : text),
+    attributes,
+    size: 0,
+  };
+}
+
+/** Rows of `recordsQuery` as the records that they were exported from. */
+export function recordsOf(rows: JsonObject[]): { spans: Span[]; logs: LogRecord[] } {
+  const { events = [], spans = [] } = Object.groupBy(rows, ({ record }) => (record === 'event' ? 'events' : 'spans'));
+  return { spans: spans.map(spanOf).toSorted((a, b) => Number(a.endTime - b.endTime)), logs: events.map(logOf) };
+}

@@ -1,0 +1,46 @@
+import { once } from 'node:events';
+import { constants, getPriority, setPriority } from 'node:os';
+import { messageOf, UserError } from '../model/errors.ts';
+import { estimateRun } from '../runs/estimate.ts';
+import type { Job, Order, Report } from './firing.ts';
+import { runFiring } from './firing-run.ts';
+
+// The sidecar, and the app beside it, come first.
+setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
+
+const interruption = new AbortController();
+const { signal } = interruption;
+const interrupt = (): void => interruption.abort();
+// A terminal sends Ctrl-C here too, but it is the sidecar that decides when to stop.
+process
+  .on('SIGTERM', interrupt)
+  .on('disconnect', interrupt)
+  .on('SIGINT', () => {});
+
+const report = (message: Report): Promise<unknown> => new Promise((sent) => process.send!(message, sent));
+
+async function perform(job: Job): Promise<Report> {
+  const { config, definition } = job;
+  if ('estimate' in job)
+    return { value: await estimateRun(config, definition, { window: job.estimate ?? undefined, signal }) };
+  let { isBudgetSpent } = job;
+  process.on('message', (order: Order) => (isBudgetSpent ||= order === 'budget_spent'));
+  const value = await runFiring(config, definition, job.firing, signal, {
+    isBudgetSpent: () => isBudgetSpent,
+    spend: (usage) => void report({ usage }),
+    async record(_definition, scored) {
+      void report({ scored });
+      while ((await once(process, 'message', { signal }))[0] !== 'more');
+    },
+  });
+  return { value };
+}
+
+const [job] = await once(process, 'message');
+await report(
+  await perform(job).catch((error: unknown) => {
+    const { code, suggestion } = error instanceof UserError ? error : { code: 'internal', suggestion: undefined };
+    return { error: { code, message: messageOf(error), suggestion } };
+  }),
+);
+process.disconnect?.();
