@@ -19,7 +19,9 @@ export function refuseForeignPages({ listen, token }: Listener): RequestHandler 
         'Set admin.token to serve other names.',
       );
     }
-    if (origin !== undefined && URL.parse(origin)?.host !== host)
+    // A reverse proxy may rewrite Host. The browser's own word, which no page can set, then shows the origin to be ours.
+    const isProxied = token !== undefined && request.headers['sec-fetch-site'] === 'same-origin';
+    if (origin !== undefined && URL.parse(origin)?.host !== host && !isProxied)
       throw new UserError('forbidden', 'Requests from other origins are refused.');
     next();
   };

@@ -6,6 +6,7 @@ import { UserError } from '../model/errors.ts';
 import { registry } from '../telemetry/metrics.ts';
 import { refuseForeignPages, requireToken } from './access.ts';
 import { apiRouter, replyWithError, type Mounted } from './api.ts';
+import { pageRouter, setBrowserHeaders } from './page.ts';
 
 /** The probes need no token and tell nothing but the state. A full backlog leaves it ready: clients are told to retry. */
 function appWithProbes(isReady: () => boolean): Express {
@@ -26,7 +27,7 @@ export function startAdmin(
   { isReady, services }: { isReady: () => boolean; services: Mounted[] },
 ): Promise<RunningServer> {
   const app = appWithProbes(isReady)
-    .use(refuseForeignPages(listener), requireToken(listener))
+    .use(setBrowserHeaders, refuseForeignPages(listener), pageRouter(services), requireToken(listener))
     .get('/metrics', async (_request, response) => response.type(registry.contentType).send(await registry.metrics()))
     .use(API_PREFIX, apiRouter(services))
     .use(() => {

@@ -102,7 +102,8 @@ export class ResultReader implements Disposable {
   tallies(range?: { from: number; to: number }): { evalName: string; name: string; tally: Tally }[] {
     const sql = `SELECT eval_name, name, ${TALLY_SQL} FROM rollups JOIN criteria ON id = criterion_id
       WHERE width = ? AND bucket >= ? AND bucket < ? GROUP BY eval_name, name ORDER BY min(id)`;
-    const rows = this.database.prepare(sql).all(range ? MINUTE_MS : HOUR_MS, range?.from ?? 0, range?.to ?? Infinity);
+    const width = range && (range.from % HOUR_MS || range.to % HOUR_MS) ? MINUTE_MS : HOUR_MS;
+    const rows = this.database.prepare(sql).all(width, range?.from ?? 0, range?.to ?? Infinity);
     return rows.map(({ eval_name, name, ...tally }) => ({
       evalName: eval_name as string,
       name: name as string,

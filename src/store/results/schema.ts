@@ -2,6 +2,12 @@ import { join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
 import { openDatabase } from '../database.ts';
 
+/** Reasons that a healthy sidecar gives all day. Leaving them out of `results_unusual` keeps that index nearly free. */
+export const USUAL_REASONS = ['not_applicable', 'no_context', 'over_budget', 'undecided'];
+
+/** A query must hold this very term for SQLite to use the index. */
+export const IS_UNUSUAL = `reason NOT IN ('${USUAL_REASONS.join("', '")}')`;
+
 // Turn ids rise with time, so all but `turns_by_trace` is written at its end and pruned from its front.
 // Text is in `turn_texts` and in the `detail` and `details` of `results`; the rest outlives it.
 const migrations = [
@@ -21,6 +27,7 @@ const migrations = [
      PRIMARY KEY (turn_id, criterion_id)) WITHOUT ROWID;
    CREATE INDEX results_pending ON results (turn_id) WHERE status = 'pending';
    CREATE INDEX results_failed ON results (turn_id, criterion_id) WHERE passed = 0;
+   CREATE INDEX results_unusual ON results (turn_id, criterion_id, reason, status) WHERE ${IS_UNUSUAL};
 
    CREATE TABLE rollups (width INTEGER NOT NULL, bucket INTEGER NOT NULL, criterion_id INTEGER NOT NULL,
      source_id INTEGER NOT NULL, reason TEXT NOT NULL, passed INTEGER NOT NULL, failed INTEGER NOT NULL,

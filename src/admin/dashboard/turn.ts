@@ -1,0 +1,54 @@
+import type { TurnDetail, TurnResult } from '../../api/dashboard-shapes.ts';
+import type { LabelStore } from '../../store/labels.ts';
+import type { StoredResult, TurnRecord } from '../../store/results/reader.ts';
+
+type OutcomeView = Pick<TurnResult, 'status' | 'score' | 'explanation' | 'code' | 'details'>;
+
+function outcomeView(outcome: StoredResult['outcome']): OutcomeView {
+  if (outcome.status === 'scored') {
+    const { passed, score, explanation, details } = outcome;
+    return { status: passed ? 'passed' : 'failed', score, explanation, code: null, details };
+  }
+  if (outcome.status === 'pending') return { status: 'pending', score: null, explanation: '', code: null };
+  const code = outcome.status === 'errored' ? outcome.cause : outcome.reason;
+  return { status: outcome.status, score: null, explanation: outcome.detail, code };
+}
+
+export function turnDetail(record: TurnRecord, labels: LabelStore | undefined): TurnDetail {
+  const { turn, skipReason } = record;
+  return {
+    id: record.id,
+    trace_id: record.traceId,
+    span_id: record.spanId,
+    level: record.level,
+    service_name: record.serviceName,
+    agent_name: record.agentName,
+    agent_version: record.agentVersion,
+    model: record.model,
+    conversation_id: record.conversationId,
+    received_at: record.receivedAt,
+    duration_ms: turn && turn.endTime - turn.startTime,
+    finish_reason: turn?.finishReason ?? null,
+    skip: turn?.skip ?? (skipReason && { reason: skipReason, detail: '' }),
+    content: turn && {
+      system: turn.system,
+      history: turn.history,
+      query: turn.query,
+      steps: turn.steps,
+      response: turn.response,
+      context: turn.context,
+      tool_calls: turn.toolCalls,
+      tool_definitions: turn.toolDefinitions,
+    },
+    results: record.results.map(({ id, evalName, criterion, outcome, probability }) => ({
+      id,
+      eval: evalName,
+      name: criterion.name,
+      ...outcomeView(outcome),
+      scale: criterion.scale,
+      judge_model: criterion.judgeModel,
+      probability,
+      mark: labels?.markOf(id) ?? null,
+    })),
+  };
+}

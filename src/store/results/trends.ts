@@ -1,0 +1,95 @@
+import type { DatabaseSync } from 'node:sqlite';
+import type { Tally } from '../../model/stats.ts';
+import { TALLY_SQL } from './rollups.ts';
+import { IS_UNUSUAL } from './schema.ts';
+import { conditionsOf, type Slice, type SourceColumn } from './slice.ts';
+
+/** The rollups of one `width` from `from` on, summed into steps, which are whole multiples of it. */
+export interface Window {
+  width: number;
+  step: number;
+  from: number;
+}
+
+export interface Cell extends Tally {
+  /** Which step, from 0. */
+  slot: number;
+  criterionId: number;
+  /** An index into the values of the split; their count stands for all others. */
+  part: number;
+  tokens: number;
+  lagMs: number;
+}
+
+/** Of the details of `content_missing`, those that name a switch. The others are about an empty or spoken answer. */
+const NAMES_A_SWITCH = '%To capture content%';
+const MOST_SERVICES = 5;
+const SKIPS_SEARCHED = 500;
+
+/** When the oldest and the newest stored turn arrived. */
+export function turnSpan(database: DatabaseSync): { first: number; last: number } | undefined {
+  const edge = (order: string): string => `(SELECT received_at FROM turns ORDER BY id ${order} LIMIT 1)`;
+  const { first, last } = database.prepare(`SELECT ${edge('ASC')} AS first, ${edge('DESC')} AS last`).get()!;
+  return first === null ? undefined : { first: first as number, last: last as number };
+}
+
+/** Sums over one window and slice of the rollups. Their cost depends on neither the traffic nor the retention. */
+export class Trends {
+  readonly #database: DatabaseSync;
+  readonly #window: Window;
+  readonly #where: string;
+
+  constructor(database: DatabaseSync, window: Window, slice: Slice) {
+    const { criteria, sources } = conditionsOf(database, slice);
+    this.#database = database;
+    this.#window = window;
+    this.#where = `width = ${window.width} AND bucket >= ${window.from} AND ${criteria} AND ${sources}`;
+  }
+
+  /** The values with the most results, each with the ids of its sources. */
+  busiest(column: SourceColumn, limit: number): { value: string; sourceIds: string }[] {
+    return this.#database
+      .prepare(`SELECT ${column} AS value, group_concat(id) AS sourceIds FROM sources JOIN (
+          SELECT source_id, sum(passed + failed + errored + skipped) AS count FROM rollups WHERE ${this.#where} GROUP BY 1
+        ) ON id = source_id GROUP BY 1 ORDER BY sum(count) DESC, 1 LIMIT ?`)
+      .all(limit) as never;
+  }
+
+  cells(parts: { sourceIds: string }[]): Cell[] {
+    const { from, step } = this.#window;
+    const cases = parts.map(({ sourceIds }, index) => `WHEN source_id IN (${sourceIds}) THEN ${index}`);
+    const part = parts.length === 0 ? '0' : `CASE ${cases.join(' ')} ELSE ${parts.length} END`;
+    const slot = `(bucket - ${from}) / ${step}`;
+    // Without a split, the rows are already in the order of the groups, and a step's few buckets are added up later.
+    const groups = parts.length === 0 ? 'bucket, criterion_id' : 'slot, criterion_id, part';
+    return this.#database
+      .prepare(`SELECT ${slot} AS slot, criterion_id AS criterionId, ${part} AS part, ${TALLY_SQL},
+        total(tokens) AS tokens, total(lag_ms) AS lagMs FROM rollups WHERE ${this.#where} GROUP BY ${groups}`)
+      .all() as never;
+  }
+
+  unscored(): { status: 'skipped' | 'errored'; reason: string; count: number }[] {
+    return this.#database
+      .prepare(`SELECT iif(errored, 'errored', 'skipped') AS status, reason, sum(errored + skipped) AS count
+        FROM rollups WHERE reason != '' AND ${this.#where} GROUP BY 1, 2 ORDER BY 1, 3 DESC`)
+      .all() as never;
+  }
+
+  /** For each service that sent turns without content, the newest advice on how to capture it. */
+  missingContent(): { service_name: string; detail: string; last_at: number }[] {
+    const services = this.#database
+      .prepare(`SELECT service_name, group_concat(DISTINCT id) AS ids FROM rollups JOIN sources ON id = source_id
+        WHERE reason = 'content_missing' AND ${this.#where} GROUP BY 1 ORDER BY sum(skipped) DESC LIMIT ${MOST_SERVICES}`)
+      .all();
+    return services.flatMap(({ service_name, ids }) => {
+      const advice = this.#database
+        .prepare(`SELECT detail, received_at AS last_at FROM (
+            SELECT detail, received_at FROM turns CROSS JOIN results INDEXED BY results_unusual ON turn_id = id
+            WHERE skip_reason = 'content_missing' AND source_id IN (${ids as string})
+              AND ${IS_UNUSUAL} AND reason = 'content_missing' ORDER BY id DESC LIMIT ${SKIPS_SEARCHED}
+          ) WHERE detail LIKE ? AND received_at >= ? LIMIT 1`)
+        .get(NAMES_A_SWITCH, this.#window.from);
+      return advice ? [{ service_name, ...advice } as never] : [];
+    });
+  }
+}
