@@ -27,7 +27,7 @@ export async function startMeter(serverUrl: string): Promise<Meter> {
   let baseUrl = '';
   const server = createServer(async (incoming, outgoing) => {
     const body = JSON.parse(await text(incoming));
-    const kind = JSON.stringify([baseUrl, body.messages[0].content, body.response_format]);
+    const kind = JSON.stringify([baseUrl, body.messages[0].content]);
     if (!slots.has(kind)) slots.set(kind, slots.size);
     // llama.cpp holds a model to JSON only when it has a schema, whereas OpenAI's JSON mode needs none.
     if (body.response_format?.type === 'json_object') body.response_format.schema = { type: 'object' };

@@ -1,5 +1,5 @@
 // Has one model judge labelled rows in three ways, and appends the scores to a file that report.ts reads.
-// It can be stopped at any time and carries on where it was. See bench/judges/README.md.
+// It can be stopped at any time and carries on where it was. See "Agreement with people" in docs/evaluators.md.
 import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';

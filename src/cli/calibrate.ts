@@ -89,6 +89,8 @@ export async function runCalibrate(files: string[], flags: CalibrateFlags): Prom
     tokens.output += usage.outputTokens;
   };
   const evaluators = createEvaluators({ judge: config.judge, onUsage });
+  // Unlike dying of the signal, an exit also ends the processes of custom evaluators.
+  process.once('SIGINT', () => process.exit(130));
   const isJson = flags.output === 'json';
   try {
     if (flags.selfTest) {

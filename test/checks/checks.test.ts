@@ -127,7 +127,7 @@ describe('tool_call_valid', () => {
       await check(object({ a: { uniqueItems: true } }), { a: Array.from({ length: 300_000 }, (_, index) => index) }),
     ).toMatchObject(PASSED);
     const twice = (index: number) => ({ allOf: [{ $ref: `#/$defs/${index + 1}` }, { $ref: `#/$defs/${index + 1}` }] });
-    const $defs = { ...Array.from({ length: 60 }, (_, index) => twice(index)), 60: {} };
+    const $defs = Object.fromEntries(Array.from({ length: 61 }, (_, index) => [index, index < 60 ? twice(index) : {}]));
     expect(await check({ $ref: '#/$defs/0', $defs }, {})).toMatchObject(skip('not_applicable'));
   });
 

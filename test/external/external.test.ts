@@ -1,9 +1,12 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { loadExternalEvaluator } from '../../src/evaluate/external/load.ts';
 import { turnFromRow } from '../../src/model/row.ts';
 import { runCli, tempDir } from '../support/cli.ts';
+import { chatSpans } from '../support/otlp.ts';
+import { until } from '../support/server.ts';
+import { startSidecar } from '../support/sidecar.ts';
 
 async function load(files: Record<string, unknown>, declaration: Record<string, unknown>) {
   const directory = tempDir(files);
@@ -20,9 +23,10 @@ const loadModule = (body: string, declaration = {}) =>
     { module: 'mine.mjs', ...declaration },
   );
 
+/** A container may have no init to reap an orphan, which then stays listed as a zombie. */
 const isRunning = (pid: number) => {
   try {
-    return process.kill(pid, 0);
+    return process.kill(pid, 0) && !(existsSync('/proc') && /\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8')));
   } catch {
     return false;
   }
@@ -117,6 +121,34 @@ describe('a module', () => {
     [{ 'mine.js': 'export const a = 1;' }, 'defineEvaluator'],
     [{ 'mine.js': 'module.exports = { scale: { min: 2 }, evaluate() {} };' }, '`min` must be below `max`'],
   ])('is refused at load: %j', (files, problem) => expect(load(files, { module: 'mine.js' })).rejects.toThrow(problem));
+});
+
+test('a sidecar scores other turns while a module spins, and leaves no process behind when killed', async () => {
+  const dir = tempDir({
+    'spin.mjs': `import { writeFileSync } from 'node:fs';
+      export default { evaluate({ response }) { if (response === 'spin') { writeFileSync('pid', String(process.pid)); for (;;); } return 1; } };`,
+  });
+  const config = {
+    evaluators: [{ name: 'mine', module: 'spin.mjs', timeout: '10m' }],
+    evals: [{ name: 'live', evaluators: [{ evaluator: 'mine' }] }],
+  };
+  const sidecar = await startSidecar({ dir, config });
+  const spinner = () => (existsSync(join(dir, 'pid')) ? Number(readFileSync(join(dir, 'pid'), 'utf8')) : 0);
+  await sidecar.sendSpans(chatSpans({ response: 'spin' }));
+  await until(() => spinner() > 0);
+  await sidecar.sendSpans(chatSpans({ response: 'fine' }));
+  await expect
+    .poll(
+      () =>
+        sidecar
+          .turns()
+          .map(({ results }) => results[0]?.outcome.status)
+          .toSorted(),
+      { timeout: 60_000 },
+    )
+    .toEqual(['pending', 'scored']);
+  await sidecar.stop('SIGKILL');
+  await expect.poll(() => isRunning(spinner()), { timeout: 60_000 }).toBe(false);
 });
 
 describe('a command', () => {

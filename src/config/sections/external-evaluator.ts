@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { duration, numeric } from '../scalars.ts';
 
-export const scaleOverrideSchema = z.strictObject({
+const scaleOverrideSchema = z.strictObject({
   type: z.enum(['boolean', 'ordinal', 'continuous']).optional().describe('By default `continuous`.'),
   min: numeric(z.number()).optional().describe('By default 0.'),
   max: numeric(z.number()).optional().describe('By default 1.'),

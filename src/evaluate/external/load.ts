@@ -3,7 +3,7 @@ import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { delimiter, extname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
-import type { EvaluatorDeclaration as Declaration } from '../../config/sections/evaluators.ts';
+import type { EvaluatorDeclaration } from '../../config/sections/evaluators.ts';
 import { externalEvaluatorKeys } from '../../config/sections/external-evaluator.ts';
 import { UserError } from '../../model/errors.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -14,8 +14,6 @@ import { fieldOf } from '../template.ts';
 import type { EvaluatorItem } from './define-evaluator.ts';
 import { outcomeOf } from './outcome.ts';
 import { ProcessPool } from './process-pool.ts';
-
-type EvaluatorDeclaration = Declaration & z.output<z.ZodObject<typeof externalEvaluatorKeys>>;
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const DEFAULT_CONCURRENCY = 4;

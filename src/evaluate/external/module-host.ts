@@ -4,12 +4,17 @@ import { registerHooks } from 'node:module';
 import { extname } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
+import { Worker } from 'node:worker_threads';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import type { CustomEvaluator } from './define-evaluator.ts';
 
 const path = process.argv[2]!;
 const url = pathToFileURL(path).href;
 const OWN_PACKAGE = new URL(`define-evaluator${extname(import.meta.filename)}`, import.meta.url).href;
+
+// Code that spins never sees stdin end, so another thread ends it should Turnmark be killed meanwhile.
+const watchdog = `setInterval(() => process.ppid === ${process.ppid} || process.kill(process.pid, 'SIGKILL'), 1000)`;
+new Worker(watchdog, { eval: true }).unref();
 
 registerHooks({
   resolve(specifier, context, resolve) {

@@ -26,15 +26,20 @@ const WORDS = new Map<string, Label>([
   ['no', 0],
 ]);
 
+/** `Task Adherence` is `task_adherence`. */
+export function labelName(written: string): string {
+  return written.trim().toLowerCase().replaceAll(' ', '_');
+}
+
 /** Null for a blank, and undefined for something that is no label. */
 function readLabel(value: unknown): Label | null | undefined {
   if (value === null || typeof value === 'number') return value;
   if (typeof value === 'boolean') return value ? 'pass' : 'fail';
   if (typeof value !== 'string') return undefined;
-  const text = value.trim().toLowerCase();
+  const text = value.normalize('NFKC').trim().toLowerCase();
   if (/^(?:|n\/?a|nan|null|none|-)$/.test(text)) return null;
   // A spreadsheet writes a decimal comma in much of the world.
-  return /^-?\d+(?:[.,]\d+)?$/.test(text) ? Number(text.replace(',', '.')) : WORDS.get(text);
+  return /^-?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?$/.test(text) ? Number(text.replace(',', '.')) : WORDS.get(text);
 }
 
 export interface LabelledRows {
@@ -62,7 +67,7 @@ export async function readLabelledRows(files: string[]): Promise<LabelledRows> {
       }
       const labels = new Map<string, Label>();
       for (const [written, value] of given) {
-        const name = written.trim().toLowerCase();
+        const name = labelName(written);
         const label = readLabel(value);
         if (label != null) labels.set(name, label);
         else if (label === undefined && !faults.has(name)) {

@@ -3,6 +3,7 @@ import type { Config } from '../../config/load.ts';
 import type { EvaluatorReference } from '../../config/sections/eval.ts';
 import { findBuiltin } from '../../evaluate/catalogue.ts';
 import { UserError } from '../../model/errors.ts';
+import { labelName } from './labels.ts';
 
 export interface Pairing {
   reference: EvaluatorReference;
@@ -20,7 +21,7 @@ async function findReference(
   used: EvaluatorReference[],
   config: Config,
 ): Promise<EvaluatorReference | undefined> {
-  const isNamed = (candidate: string): boolean => candidate.toLowerCase() === name.toLowerCase();
+  const isNamed = (candidate: string): boolean => labelName(candidate) === labelName(name);
   const configured =
     used.find((reference) => isNamed(resultName(reference))) ?? used.find(({ evaluator }) => isNamed(evaluator));
   if (configured) return configured;
@@ -31,7 +32,7 @@ async function findReference(
 }
 
 function labelFor(name: string, given: string | undefined, labels: string[]): string {
-  const wanted = (given ?? name).toLowerCase().replace(/^human\./, '');
+  const wanted = labelName(given ?? name).replace(/^human\./, '');
   if (labels.includes(wanted)) return wanted;
   if (given === undefined && labels.length === 1) return labels[0]!;
   const problem = `No row has human.${wanted}. The labels are: ${labels.join(', ')}.`;
