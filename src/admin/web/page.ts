@@ -7,9 +7,9 @@ export interface Page {
   params: string[];
   query: Query;
   /** Changes some of the query, and goes back to the first page of a list. */
-  change(changes: Query): void;
+  change: (changes: Query) => void;
   /** Runs what the user asked for, says why if it fails, and draws the view again. */
-  act(action: () => Promise<unknown>): void;
+  act: (action: () => Promise<unknown>) => void;
 }
 
 export interface Screen {

@@ -9,7 +9,7 @@ export interface ChartData {
   times: number[];
   stepMs: number;
   /** `colour` is the class that sets `--colour`, and `note` adds to the tooltip of one step. */
-  lines: { name: string; colour: string; values: Values; note(index: number): string }[];
+  lines: { name: string; colour: string; values: Values; note: (index: number) => string }[];
   band: { low: Values; high: Values } | undefined;
   range: [number, number];
   format: (value: number) => string;

@@ -1,0 +1,105 @@
+import type { Criterion, Outcome, Result, Scale } from '../../src/model/result.ts';
+import { createTurn, type Turn } from '../../src/model/turn.ts';
+import { SCENES, SYSTEM_PROMPT } from '../../src/cli/demo/script.ts';
+import { emptyBatch } from '../../src/store/results/batch.ts';
+import { openResultsDatabase } from '../../src/store/results/schema.ts';
+import { ResultWriter } from '../../src/store/results/writer.ts';
+
+export interface Shape {
+  results: number;
+  /** How far back the turns reach. */
+  spanMs: number;
+  /** How many services send them. Each has two agent versions and two models. */
+  services: number;
+  /** How many of the evaluators below score each turn. */
+  evaluators: number;
+}
+
+const GRADE: Scale = { type: 'ordinal', min: 1, max: 5, direction: 'increase', threshold: 3 };
+const CHECK: Scale = { type: 'boolean', min: 0, max: 1, direction: 'increase', threshold: 1 };
+
+/** Each with how often it fails before and after the newer agent version. */
+const EVALUATORS: [name: string, scale: Scale, before: number, after: number][] = [
+  ['groundedness', GRADE, 0.06, 0.3],
+  ['relevance', GRADE, 0.05, 0.07],
+  ['task_adherence', GRADE, 0.1, 0.06],
+  ['tool_call_valid', CHECK, 0.02, 0.12],
+  ['pii_leak', CHECK, 0.004, 0.004],
+  ['response_finished', CHECK, 0.015, 0.015],
+  ['secret_leak', CHECK, 0, 0],
+  ['tool_loop', CHECK, 0.01, 0.01],
+  ['fluency', GRADE, 0.01, 0.01],
+];
+const SERVICES = ['ferry-booking', 'harbour-help', 'freight-desk'];
+const RELEASE_AT = 0.68;
+const BATCH_TURNS = 2000;
+
+let state = 1;
+const random = (): number => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
+const hex = (length: number): string => Array.from({ length }, () => Math.floor(random() * 16).toString(16)).join('');
+
+function sampleTurn(time: number, progress: number, services: number): Turn {
+  const scene = SCENES[Math.floor(random() * SCENES.length)]!;
+  const service = Math.floor(random() * services);
+  const spanId = hex(16);
+  return createTurn({
+    traceId: hex(32),
+    spanId,
+    answerSpanId: spanId,
+    startTime: time - 900 - random() * 2000,
+    endTime: time,
+    serviceName: SERVICES[service] ?? `service-${service}`,
+    agentVersion: random() < (progress - RELEASE_AT) * 8 ? '2.4.0' : '2.3.1',
+    model: random() < 0.7 ? 'gpt-4.1-mini' : 'gpt-4.1',
+    system: SYSTEM_PROMPT,
+    query: scene.query,
+    response: scene.response,
+    toolCalls: (scene.calls ?? []).map((call) => ({ id: null, failed: false, ...call })),
+  });
+}
+
+function sampleOutcome(name: string, scale: Scale, failureRate: number, turn: Turn): Outcome {
+  if (name.startsWith('tool_') && turn.toolCalls.length === 0) {
+    return { status: 'skipped', reason: 'not_applicable', detail: 'The turn has no tool calls.' };
+  }
+  if (scale === GRADE && random() < 0.002) {
+    return { status: 'errored', cause: 'judge_timeout', detail: 'The judge did not answer in time.' };
+  }
+  const passed = random() >= failureRate;
+  const score = scale === CHECK ? Number(passed) : (passed ? 4 : 1) + Math.round(random());
+  const explanation = `A made-up ${name} score, with an explanation of about the length that a judge gives for one.`;
+  return { status: 'scored', score, passed, explanation };
+}
+
+/** Fills a data folder with made-up scores through the sidecar's own writer. One release makes some of them worse. */
+export function writeSampleData(dataDir: string, { results, spanMs, services, evaluators }: Shape): void {
+  using database = openResultsDatabase(dataDir);
+  const writer = new ResultWriter(database);
+  const turns = Math.ceil(results / evaluators);
+  const start = Date.now() - spanMs;
+  let batch = emptyBatch();
+  for (let index = 1; index <= turns; index++) {
+    const receivedAt = Math.round(start + (index / turns) * spanMs);
+    const turn = sampleTurn(receivedAt, index / turns, services);
+    const stored = { id: writer.nextTurnId(), turn, receivedAt };
+    const scores = EVALUATORS.slice(0, evaluators).map(([name, scale, before, after]): Result => {
+      const judgeModel = scale === GRADE ? 'gpt-4.1-mini' : null;
+      const criterion: Criterion = { name, evaluator: `builtin.${name}`, version: '1', fingerprint: name, scale, judgeModel };
+      return {
+        id: '',
+        evalName: 'support-quality',
+        criterion,
+        outcome: sampleOutcome(name, scale, turn.agentVersion === '2.4.0' ? after : before, turn),
+        probability: 1,
+        time: receivedAt + (judgeModel ? 1400 : 105),
+        ...(judgeModel && { usage: { inputTokens: 260, cachedInputTokens: 0, outputTokens: 30 } }),
+      };
+    });
+    batch.turns.push({ stored, usedSpanIds: [turn.spanId], keepsText: true });
+    batch.results.push({ stored, results: scores });
+    if (index % BATCH_TURNS === 0 || index === turns) {
+      writer.write(batch);
+      batch = emptyBatch();
+    }
+  }
+}
