@@ -1,0 +1,138 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'csv-parse/sync';
+import * as fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { itemsCsv } from '../../src/cli/eval/formats/csv.ts';
+import { junitReport } from '../../src/cli/eval/formats/junit.ts';
+import { markdownSummary } from '../../src/cli/eval/formats/markdown.ts';
+import { compareRuns } from '../../src/runs/compare.ts';
+import { decideGate, parseGate } from '../../src/runs/gates.ts';
+import { tempDir } from '../support/cli.ts';
+import { evalIn, jsonl, numbered, openService, uses } from './support.ts';
+
+/** One row for each letter: passed, failed, errored or skipped. */
+function marked(letters: string) {
+  const statuses = { p: 'passed', f: 'failed', e: 'errored', s: 'skipped' };
+  const items: any[] = letters.split('').map((letter, index) => {
+    const status = statuses[letter];
+    return {
+      id: `${index + 1}`,
+      status,
+      datasource_item: { query: `q${index}` },
+      results: [{ name: 'a', status, score: +(letter === 'p') }],
+    };
+  });
+  const counts: any = Object.fromEntries(
+    Object.values(statuses).map((name) => [name, items.filter(({ status }) => status === name).length]),
+  );
+  const pass_rate = counts.passed / (counts.passed + counts.failed);
+  const run: any = {
+    status: 'completed',
+    result_counts: counts,
+    pass_rate,
+    per_testing_criteria_results: [{ testing_criteria: 'a', ...counts, pass_rate }],
+  };
+  return { label: letters, run, items };
+}
+
+test.each([
+  ['pass-rate=0.8', 'ppppf', 'met'],
+  ['a.pass-rate=0.81', 'ppppfss', 'breached'],
+  ['pass-rate=1', `${'p'.repeat(19)}e`, 'met'],
+  ['pass-rate=1', `${'p'.repeat(18)}e`, 'undecided'],
+  ['pass-rate=0', 'sss', 'undecided'],
+  ['pass-rate=0', '', 'undecided'],
+  ['any-failure', 'pp', 'met'],
+  ['any-failure', 'pe', 'breached'],
+  ['builtin.a:any-failure', '', 'breached'],
+])('%s on %j is %s', (gate, letters, status) => {
+  expect(decideGate(parseGate(gate), marked(letters).run, undefined, 0.95).status).toBe(status);
+});
+
+test.each([
+  'pass-rate',
+  'pass-rate=',
+  'pass-rate=80',
+  'pass-rate=NaN',
+  'pass-rate=-0.1',
+  'any-failure=1',
+  'passrate=1',
+])('%s is refused', (gate) => {
+  expect(() => parseGate(gate)).toThrow(/takes a number|does not know/);
+});
+
+test.each([
+  ['regression', 'pppppppppp', 'fffffppppp', 'breached'],
+  ['regression', 'pppppppppp', 'fppppppppp', 'met'],
+  ['regression=0', 'pppppppppp', 'fppppppppp', 'breached'],
+  ['regression=0', 'pfpppppppp', 'fppppppppp', 'met'],
+  ['regression', 'pppppppppp', 'eeeeeppppp', 'undecided'],
+  ['b.regression', 'pp', 'pp', 'undecided'],
+])('%s from %s to %s is %s', async (gate, before, after, status) => {
+  const comparison = await compareRuns(marked(before), marked(after));
+  expect(decideGate(parseGate(gate), undefined, comparison, 0.95).status).toBe(status);
+});
+
+test('rows pair whatever their order, and the interval holds the change', async () => {
+  const pairs = fc.array(fc.tuple(fc.constantFrom('p', 'f'), fc.constantFrom('p', 'f')), {
+    minLength: 1,
+    maxLength: 60,
+  });
+  const property = fc.asyncProperty(pairs, async (rows) => {
+    const [before, after] = [0, 1].map((side) => marked(rows.map((row) => row[side]).join('')));
+    const { overall, flips } = await compareRuns(before, { ...after, items: after.items.toReversed() });
+    expect(overall.change).toBeCloseTo(after.run.pass_rate - before.run.pass_rate);
+    expect(overall.interval.low <= overall.change && overall.change <= overall.interval.high).toBe(true);
+    expect(flips).toHaveLength(rows.filter(([a, b]) => a !== b).length);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 50 });
+});
+
+test('CI compares with an exported file from an empty store, and each outcome has its exit code', async () => {
+  const rows = (wrong: number) =>
+    jsonl(
+      numbered(12, (index) => ({ query: `q${index}`, response: index < wrong ? 'no' : 'yes', ground_truth: 'yes' })),
+    );
+  const evals = [{ name: 'e', source: { type: 'local', file: '../rows.jsonl' }, evaluators: uses('f1_score') }];
+  const dir = tempDir({
+    'evals/azure.eval.yaml': { evals },
+    'rows.jsonl': rows(1),
+    'blank.csv': 'response,ground_truth\n',
+  });
+  const run = evalIn(dir);
+  expect((await run('run start')).code).toBe(0);
+  await run('run output export --output-file baseline.json');
+  expect((await run('run output export --output-file baseline.json')).stderr).toContain('--force');
+  expect(Object.keys(JSON.parse(readFileSync(join(dir, 'baseline.json'), 'utf8')))).toEqual(['run', 'items']);
+  rmSync(join(dir, '.turnmark'), { recursive: true });
+  writeFileSync(join(dir, 'rows.jsonl'), rows(8));
+
+  expect(await run('run start --fail-on f1.pass-rate=1')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('"f1_score"?'),
+  });
+  const worse = await run('run start --fail-on regression --baseline baseline.json -o json');
+  expect([worse.code, worse.json().comparison.evaluators]).toMatchObject([2, [{ regressed: 7, verdict: 'worse' }]]);
+  expect((await run(`run compare ${worse.json().id} baseline.json`)).stdout).toMatch(
+    /f1_score +33.3% +91.7% +\+58.3 .* better/,
+  );
+  writeFileSync(join(dir, 'rows.jsonl'), jsonl([{ response: 'yes', ground_truth: null }]));
+  expect((await run('run start --fail-on pass-rate=0.5')).code).toBe(3);
+});
+
+test("users' text stays text in CSV, JUnit and Markdown", async () => {
+  const query = '=cmd|`x` <img src="a"> @team \u0007;=1+1';
+  const { items, ...run } = await openService().run({ evaluators: uses('f1_score') }, [
+    { query, response: '-2', ground_truth: 'no' },
+  ]);
+  const stream = () => ReadableStream.from(items);
+  const text = async (pieces: AsyncIterable<string>) => (await Array.fromAsync(pieces)).join('');
+  const csv = await text(itemsCsv(run, stream(), { bom: false }));
+  expect(parse(csv, { columns: true })).toMatchObject([{ query: `'${query}`, response: "'-2", 'f1_score.score': '0' }]);
+  const xml = await text(junitReport(run, stream()));
+  expect(xml).toMatch(
+    /tests="1" failures="1".*name="row 1: =cmd\|`x` &lt;img src=&quot;a&quot;&gt; @team \ufffd.*<failure /s,
+  );
+  expect(await markdownSummary(run, stream(), undefined)).toContain('| 1 | `=cmd\\|\'x\' <img src="a"> @team');
+});

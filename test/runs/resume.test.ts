@@ -1,0 +1,55 @@
+import { expect, test } from 'vitest';
+import { spawnCli, tempDir } from '../support/cli.ts';
+import { until } from '../support/server.ts';
+import { evalIn, jsonl, judgeForTest, numbered, openService, uses } from './support.ts';
+
+/** A run of 30 rows whose judge answers 12 calls, and then none until it is released. */
+async function stalledRun(...flags: string[]) {
+  let isStalled = true;
+  const judge = await judgeForTest({
+    reply: (_call, count) => (isStalled && count > 12 ? new Promise(() => {}) : undefined),
+  });
+  const dir = tempDir({
+    'turnmark.yaml': {
+      judge: { ...judge.config, concurrency: 4 },
+      evals: [{ name: 'e', source: { type: 'local', file: 'rows.jsonl' }, evaluators: uses('relevance') }],
+    },
+    'rows.jsonl': jsonl(numbered(30, (index) => ({ query: `Question ${index}`, response: 'An answer' }))),
+  });
+  const { service, config } = openService({}, dir);
+  const cli = spawnCli(['eval', 'run', 'start', ...flags], { cwd: dir });
+  const latest = async () => (await service.listRuns({})).items[0];
+  await until(async () => (await latest())?.progress.done === 12 && judge.calls.length === 16);
+  return { ...cli, judge, config, service, latest, run: evalIn(dir), release: () => (isStalled = false) };
+}
+
+test.each(['SIGINT', 'SIGKILL'] as const)(
+  'after %s, starting again pays only for the unfinished rows',
+  async (signal) => {
+    const { child, exited, judge, latest, run, release } = await stalledRun();
+    child.kill(signal);
+    expect(await exited).toBe(signal === 'SIGINT' ? 1 : null);
+    const { id, status } = await latest();
+    expect(status).toBe('interrupted');
+    release();
+    expect((await run('run start -o json')).json()).toMatchObject({
+      id,
+      status: 'completed',
+      result_counts: { total: 30, passed: 30 },
+    });
+    expect(judge.calls).toHaveLength(16 + 18);
+  },
+);
+
+test('a run outlives --no-wait, stops when canceled, and resumes only with the same judge', async () => {
+  const { exited, judge, config, service, latest, run, release } = await stalledRun('--no-wait');
+  expect(await exited).toBe(0);
+  const { id } = await latest();
+  expect((await run('run cancel -o json')).json()).toMatchObject({ status: 'canceled', progress: { done: 12 } });
+  release();
+  config.judge.model = 'another';
+  expect((await service.resumeRun({ run: id })).error.message).toContain('have changed since this run began');
+  expect((await run('run resume -o json')).json().result_counts.passed).toBe(30);
+  expect(judge.calls).toHaveLength(16 + 18);
+  expect((await run(`run delete ${id}`)).stderr).toContain('--force');
+});
