@@ -139,7 +139,12 @@ export const evalRoutes = {
   listRuns: route('GET /runs', 'List runs, newest first', { eval: evalName.optional(), ...paging }, pageOf(runShape)),
   getRun: route('GET /runs/{run}', 'Show a run', { run }, runShape),
   cancelRun: route('POST /runs/{run}/cancel', 'Stop a run, keeping its finished rows', { run }, runShape),
-  resumeRun: route('POST /runs/{run}/resume', 'Score the rows that a stopped run has left', { run }, runShape),
+  resumeRun: route(
+    'POST /runs/{run}/resume',
+    'Score the rows that a run left unfinished or errored',
+    { run },
+    runShape,
+  ),
   deleteRun: route('DELETE /runs/{run}', 'Delete a run', { run }, deleted),
   listRunItems: route(
     'GET /runs/{run}/items',

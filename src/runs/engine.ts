@@ -1,12 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
-import { UserError } from '../model/errors.ts';
-import { canonicalJson } from '../model/json.ts';
 import { errored, skipped, type Outcome } from '../model/result.ts';
 import type { Scorer } from '../model/scorer.ts';
 import type { Turn } from '../model/turn.ts';
-import { callsTarget, compilePlan } from './plan.ts';
-import { countItem, rowStatus, statusOf, turnOf, type RunTask } from './run.ts';
+import { callsTarget, recompile } from './plan.ts';
+import { countItem, emptyRunProgress, hasErrors, rowStatus, statusOf, turnOf, type RunTask } from './run.ts';
 import type { Content, StoredRow } from './store/contents.ts';
 import type { Item } from './store/items.ts';
 import { connectTarget, resolveTarget, type Target } from './targets/target.ts';
@@ -105,7 +103,17 @@ async function scoreRows(work: Work, content: Content, scorer: Scorer, target: T
   if (run.progress.done < run.progress.total!) signal.throwIfAborted();
 }
 
-/** Scores the rows of a run that have no results yet. */
+function reopenErrored({ store, task, save }: Work): void {
+  const { plan, progress } = task as RunTask;
+  save(() => {
+    store.items.removeErrored(task);
+    const { usage, notes, total } = progress;
+    Object.assign(progress, emptyRunProgress(plan.criteria, total), { usage, notes });
+    for (const item of store.items.all(task)) countItem(progress, item);
+  });
+}
+
+/** Scores the rows of a run that have no results yet, or whose results errored. */
 export async function executeRun(work: Work): Promise<void> {
   const { config, store, signal } = work;
   const run = work.task as RunTask;
@@ -118,12 +126,8 @@ export async function executeRun(work: Work): Promise<void> {
     await collectTurns(work, turnsFromSource({ config, definition, window, now: run.createdAt, signal, note }));
   }
   const content = store.contents.get(run.content!);
-  const scorer = await compilePlan(work.evaluators, config, plan, content);
-  if (canonicalJson(scorer.criteria) !== canonicalJson(plan.criteria)) {
-    const problem =
-      'The evaluators or the judge model have changed since this run began, so its scores would be mixed.';
-    throw new UserError('conflict', problem, 'Start a new run.');
-  }
+  const scorer = await recompile(work.evaluators, config, plan, content);
+  if (hasErrors(run)) reopenErrored(work);
   const target = callsTarget(plan, content) ? resolveTarget(config, plan.definition.target!) : undefined;
   await scoreRows(work, content, scorer, target && connectTarget(target, config.directory));
 }

@@ -1,4 +1,5 @@
 import type { RunRequest } from '../api/evals.ts';
+import { isActive } from '../api/evals-shapes.ts';
 import { didYouMean } from '../config/issues.ts';
 import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
@@ -8,7 +9,7 @@ import { UserError } from '../model/errors.ts';
 import { canonicalJson } from '../model/json.ts';
 import type { Scorer } from '../model/scorer.ts';
 import { compileSelector } from '../sample/selector.ts';
-import { emptyRunProgress, type RunPlan, type RunTask, type TimeWindow } from './run.ts';
+import { emptyRunProgress, getRun, hasErrors, type RunPlan, type RunTask, type TimeWindow } from './run.ts';
 import type { Content } from './store/contents.ts';
 import type { RunStore } from './store/store.ts';
 import { columnsWithAnswer, keepStoredAnswers, resolveTarget } from './targets/target.ts';
@@ -46,7 +47,7 @@ export function callsTarget({ definition }: Pick<RunPlan, 'definition'>, content
   return definition.target !== undefined && content?.holds === 'rows';
 }
 
-export async function compilePlan(
+async function compilePlan(
   evaluators: Evaluators,
   config: Config,
   plan: Pick<RunPlan, 'definition' | 'evaluators'>,
@@ -64,6 +65,19 @@ export async function compilePlan(
     columns = columnsWithAnswer(columns, resolveTarget(config, plan.definition.target!));
   }
   return evaluators.compile({ ...plan.definition, evaluators: references }, { declarations, columns });
+}
+
+/** The scorer of a run that has been planned, provided that it still scores as it did then. */
+export async function recompile(
+  evaluators: Evaluators,
+  config: Config,
+  plan: RunPlan,
+  content: Content | undefined,
+): Promise<Scorer> {
+  const scorer = await compilePlan(evaluators, config, plan, content);
+  if (canonicalJson(scorer.criteria) === canonicalJson(plan.criteria)) return scorer;
+  const problem = 'The evaluators or the judge model have changed since this run began, so its scores would be mixed.';
+  throw new UserError('conflict', problem, 'Start a new run.');
 }
 
 function fixedRows(store: RunStore, definition: EvalDefinition, options: RunOptions): [Content?, RunPlan['dataset']?] {
@@ -132,5 +146,20 @@ export async function queueRun(
       content ? Math.min(content.size, plan.maxSamples || Infinity) : null,
     );
     return twin ?? store.tasks.create({ kind: 'run', evalId, content: content?.id ?? null, plan, progress });
+  });
+}
+
+/** Queues a run again. A refusal leaves it as it was. */
+export async function requeueRun(store: RunStore, config: Config, id: string): Promise<void> {
+  const { plan, content } = getRun(store, id);
+  const evaluators = createEvaluators({ judge: config.judge });
+  await recompile(evaluators, config, plan, content === null ? undefined : store.contents.get(content)).finally(() =>
+    evaluators.close(),
+  );
+  store.atomically(() => {
+    const run = getRun(store, id);
+    if (isActive(run)) throw new UserError('conflict', `${id} is still running.`);
+    if (run.status === 'completed' && !hasErrors(run)) throw new UserError('conflict', `${id} has already completed.`);
+    store.tasks.setStatus(id, 'queued');
   });
 }

@@ -72,6 +72,10 @@ export function countItem(progress: RunProgress, { status, outcomes }: Item): vo
   }
 }
 
+export function hasErrors({ progress }: RunTask): boolean {
+  return progress.tallies.some(({ errored }) => errored > 0);
+}
+
 export function turnOf(holds: Content['holds'], json: string): Turn {
   return holds === 'rows' ? turnFromRow(JSON.parse(json)) : createTurn(JSON.parse(json));
 }

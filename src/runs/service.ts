@@ -1,5 +1,5 @@
 import type { evalRoutes } from '../api/evals.ts';
-import { isActive, type Page, type Run } from '../api/evals-shapes.ts';
+import { type Page, type Run } from '../api/evals-shapes.ts';
 import type { Handlers } from '../api/route.ts';
 import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
@@ -137,12 +137,7 @@ export function createEvalHandlers(
       return showRun(run);
     },
     async resumeRun({ run }) {
-      store.atomically(() => {
-        const task = getRun(store, run);
-        if (isActive(task)) throw new UserError('conflict', `${run} is still running.`);
-        if (task.status === 'completed') throw new UserError('conflict', `${run} has already completed.`);
-        tasks.setStatus(run, 'queued');
-      });
+      await (await import('./plan.ts')).requeueRun(store, config, run);
       await start(run);
       return showRun(run);
     },

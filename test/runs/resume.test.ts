@@ -48,8 +48,21 @@ test('a run outlives --no-wait, stops when canceled, and resumes only with the s
   expect((await run('run cancel -o json')).json()).toMatchObject({ status: 'canceled', progress: { done: 12 } });
   release();
   config.judge.model = 'another';
-  expect((await service.resumeRun({ run: id })).error.message).toContain('have changed since this run began');
+  await expect(service.resumeRun({ run: id })).rejects.toThrow('have changed since this run began');
   expect((await run('run resume -o json')).json().result_counts.passed).toBe(30);
   expect(judge.calls).toHaveLength(16 + 18);
   expect((await run(`run delete ${id}`)).stderr).toContain('--force');
+});
+
+test('resuming a completed run tries its errored rows again, and no others', async () => {
+  const judge = await judgeForTest({ reply: (_call, count) => (count === 2 ? { status: 400 } : undefined) });
+  const { service, run } = openService({ judge: judge.config });
+  const { id, result_counts } = await run(
+    { evaluators: uses('relevance') },
+    numbered(3, (index) => ({ query: `Question ${index}`, response: 'An answer' })),
+  );
+  expect(result_counts).toMatchObject({ passed: 2, errored: 1 });
+  expect(await service.resumeRun({ run: id })).toMatchObject({ result_counts: { total: 3, passed: 3 }, unscored: [] });
+  expect(judge.calls).toHaveLength(4);
+  await expect(service.resumeRun({ run: id })).rejects.toThrow('already completed');
 });

@@ -75,7 +75,7 @@ export function openService(settings: object = {}, dir = tempDir({ 'turnmark.yam
     config,
     service,
     /** Runs an eval to its end, on `rows` where they are given. */
-    async run(definition: object, rows?: any[]) {
+    run: async (definition: object, rows?: any[]) => {
       const { id } = await service.registerEval({ definition: { name: 'test', ...definition } });
       const run = await service.startRun({ eval: id, ...(rows && (await service.uploadRows({ rows }))) });
       return { ...run, items: (await service.listRunItems({ run: run.id, limit: 1000 })).items };

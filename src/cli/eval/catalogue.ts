@@ -35,7 +35,11 @@ async function publish(session: AssetSession<{ fromFile: string }>, name: string
         })
       : await publishEvaluator(service, { name, source: options.fromFile, directory: resolve() });
   const what = `version ${published.version} of the ${nounOf(session)} ${name}`;
-  session.report(published, () => (published.changed ? `Registered ${what}.` : `Unchanged: this is ${what}.`));
+  session.report(published, () =>
+    published.changed
+      ? `Registered ${what}.`
+      : `Unchanged: this is ${what}, whose latest is ${published.latest_version}.`,
+  );
 }
 
 export async function createAsset(session: AssetSession<{ fromFile: string }>, name: string): Promise<void> {

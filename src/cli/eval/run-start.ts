@@ -63,8 +63,6 @@ async function summarize(session: RunSession, found: Run, { gates, baseline }: V
 }
 
 async function follow(session: RunSession, run: Run, verdicts: Verdicts): Promise<void> {
-  if (run.progress.done > 0)
-    printNote(`Resuming ${run.id}, which has scored ${run.progress.done} of ${run.progress.total} rows.`);
   if (session.options.wait) return summarize(session, run, verdicts);
   const report_url = session.linkTo(run.id);
   session.report(
@@ -97,6 +95,7 @@ export async function startRun(session: RunSession<StartOptions>): Promise<void>
   const definition = isTheirs ? undefined : project.evals.find(({ name, id }) => name === nameOrId || id === nameOrId);
   const rows = await sendRows(session, definition);
   const evaluator_versions = await sendEvaluators(session, definition);
+  const [earlier] = (await service.listRuns({ eval: nameOrId, limit: 1 })).items;
   const run = await service.startRun({
     eval: definition ? (await service.registerEval({ definition })).id : nameOrId,
     ...rows,
@@ -106,6 +105,8 @@ export async function startRun(session: RunSession<StartOptions>): Promise<void>
     required_results: verdicts.gates.all.flatMap(({ evaluator }) => evaluator ?? []),
     resume: options.resume,
   });
+  if (earlier?.id === run.id)
+    printNote(`Resuming ${run.id}, which was interrupted after ${earlier.progress.done} rows.`);
   await follow(session, run, verdicts);
 }
 

@@ -40,9 +40,15 @@ export function formatRun(run: Run, link: string): string {
   const { input_tokens, output_tokens } = run.usage;
   const dataset = run.dataset ? ` on ${run.dataset} version ${run.dataset_version}` : '';
   const criteria = run.per_testing_criteria_results;
+  const hasErrors = run.unscored.some(({ status }) => status === 'errored');
   const remarks = [
     describeCounts(run),
-    ...run.unscored.map(({ count, status, code, example }) => `${formatCount(count)} ${status} (${code}): ${example}`),
+    ...run.unscored.map(
+      ({ count, status, code, example }) => `Results ${status} as ${code}: ${formatCount(count)}. ${example}`,
+    ),
+    ...(run.status === 'completed' && hasErrors
+      ? [`\`turnmark eval run resume ${run.id}\` tries the errored rows again.`]
+      : []),
     ...run.notes,
     ...(run.error ? [`It failed: ${run.error.message}`] : []),
     ...(input_tokens

@@ -1,7 +1,7 @@
 import { Assembler, type ClosedTurn } from '../../assemble/assembler.ts';
 import type { Config } from '../../config/load.ts';
 import { UserError } from '../../model/errors.ts';
-import { decodeLogs, decodeSpans, type TraceChooser } from '../../otlp/decode.ts';
+import { appRecords, type TraceChooser } from '../../otlp/decode.ts';
 import { readRetained } from '../../store/log/retained.ts';
 import type { TimeWindow } from '../run.ts';
 import { paced } from '../work.ts';
@@ -29,12 +29,8 @@ export async function* replayTurns(
       readRetained(data_dir, { from, to: window.to }),
       signal,
     )) {
-      if (payload.origin !== 'app' || payload.signal === 'metrics') continue;
       yield* closeBefore(receivedAt);
-      const bytes = payload.plain();
-      const records =
-        payload.signal === 'traces' ? { spans: decodeSpans(bytes, choose) } : { logs: decodeLogs(bytes, choose) };
-      assembler.add(records, { offset, now: receivedAt });
+      assembler.add(appRecords(payload, choose), { offset, now: receivedAt });
     }
   } catch (error) {
     if (!(error instanceof UserError && error.code === 'no_data')) throw error;

@@ -62,12 +62,12 @@ export class Assets {
   /** To be called within a transaction. */
   publish(kind: AssetKind, next: NewAsset, { content, isFromTurns }: Omit<StoredAsset, 'asset'>): Published {
     const versions = this.versions(kind, next.name);
-    // A file that nobody has edited must not bury the turns that were added after it.
+    // Back to the last version from a file, so that an unedited file does not bury the turns added since.
     const rivals =
       next.version === undefined
-        ? [versions[0], isFromTurns ? undefined : versions.find((stored) => !stored.isFromTurns)]
+        ? versions.slice(0, versions.findIndex((stored) => !stored.isFromTurns) + 1 || undefined)
         : versions.filter(({ asset }) => asset.version === next.version);
-    const same = rivals.find((stored) => stored?.asset.fingerprint === next.fingerprint);
+    const same = rivals.find((stored) => stored.asset.fingerprint === next.fingerprint);
     if (same) return { ...same.asset, changed: false, latest_version: versions[0]!.asset.version };
     if (next.version !== undefined && rivals.length > 0) {
       throw new UserError(

@@ -29,6 +29,12 @@ export class Items {
     }
   }
 
+  /** Removes the items that have an errored result, even beside a failed one. */
+  removeErrored({ seq }: Task): void {
+    const hasError = "EXISTS (SELECT 1 FROM json_each(outcomes) WHERE value ->> 'status' = 'errored')";
+    this.#database.prepare(`DELETE FROM items WHERE task = ? AND ${hasError}`).run(seq);
+  }
+
   finishedPositions({ seq }: Task): Set<number> {
     const rows = this.#database.prepare('SELECT position FROM items WHERE task = ?').iterate(seq);
     return new Set(rows.map(({ position }) => position as number));

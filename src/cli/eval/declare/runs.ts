@@ -72,7 +72,7 @@ export function declareRuns(root: Command): void {
     .option('--max-samples <count>', 'the most rows to score', whole(0))
     .option('--no-resume', 'start afresh even if the last run of these stored answers was interrupted')
     .action(perform(starting, 'startRun'));
-  withWait(subcommand(run, 'resume [run]', 'Score the rows that an interrupted or canceled run has left', '')).action(
+  withWait(subcommand(run, 'resume [run]', 'Score the rows that a run left unfinished or errored', '')).action(
     perform(starting, 'resumeRun'),
   );
   withPaging(subcommand(run, 'list', 'List runs', '--eval support-agent-eval')).action(perform(runs, 'listRuns'));
