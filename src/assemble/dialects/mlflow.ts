@@ -1,5 +1,5 @@
 import { toToolDefinitions } from '../messages/messages.ts';
-import { nonEmpty, unquoted } from '../messages/values.ts';
+import { nonEmpty, objectIn, unquoted } from '../messages/values.ts';
 import type { Dialect, Kind } from '../reading.ts';
 import { readInputAndOutput } from './free-form.ts';
 
@@ -26,7 +26,9 @@ export const mlflow: Dialect = {
     readInputAndOutput(span, reading, 'mlflow.spanInputs', 'mlflow.spanOutputs');
     reading.isSide = unquoted(attributes['mlflow.spanType']) === 'GUARDRAIL';
     reading.model = nonEmpty(unquoted(attributes['mlflow.llm.model']));
-    reading.conversationId = nonEmpty(unquoted(attributes['session.id']));
+    const metadata = objectIn(attributes.metadata);
+ reading.agentName ??= nonEmpty(metadata.lc_agent_name);
+ reading.conversationId = nonEmpty(unquoted(attributes['session.id']) ?? metadata.thread_id);
     if (attributes['mlflow.chat.tools']) reading.toolDefinitions = toToolDefinitions(attributes['mlflow.chat.tools']);
   },
 

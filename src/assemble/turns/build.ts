@@ -6,7 +6,7 @@ import { textOf } from '../messages/parts.ts';
 import type { Reading } from '../reading.ts';
 import type { Content } from '../trace.ts';
 import type { Resolution } from './answer.ts';
-import { isToolPart, type Call } from './call.ts';
+import { finalText, isToolPart, type Call } from './call.ts';
 import type { Group } from './threads.ts';
 import { originOf } from './origin.ts';
 import { SIDE, sideScore } from './side-calls.ts';
@@ -66,7 +66,8 @@ export function buildTurn(traceId: string, group: Group, { thread, frame, query,
   const turn = originOf(traceId, last);
   turn.query = query;
   turn.response = response;
-  turn.spanId = (agent ?? last.content).node.id;
+  if (frame && finalText(frame.reading.output) === response) turn.responseId ??= frame.reading.responseId ?? null;
+ turn.spanId = (agent ?? last.content).node.id;
   turn.failed ||= agent?.reading.failed === true || (response === null && frame?.reading.failed === true);
   turn.system ??= thread.first.system ?? last.place.nearestAgent?.reading.system ?? null;
   if (response && last.wantsTools) turn.finishReason = 'stop';
