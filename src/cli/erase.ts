@@ -33,4 +33,5 @@ export async function erase(
   const { records, turns, run_items: items, labels } = erased;
   if (records + turns + items + labels === 0) print(`Nothing of this ${kind} is stored.`);
   else print(`Deleted ${records} telemetry record(s), ${turns} turn(s), ${items} run item(s) and ${labels} label(s).`);
+  print('Exported copies and dataset files are not touched.');
 }

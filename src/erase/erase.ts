@@ -1,5 +1,6 @@
 import type { eraseRoutes, Erased } from '../api/erase.ts';
 import type { Handlers } from '../api/route.ts';
+import { eraseTracesFromRuns } from '../runs/store/erase.ts';
 import { deleteLabels } from '../store/labels.ts';
 import { eraseTurns, tracesOfConversation } from '../store/results/erase.ts';
 import { eraseFromLog, eraseFromSetAside, tracesNaming } from './telemetry.ts';
@@ -18,7 +19,7 @@ export function eraseHandlers(dataDir: string, live?: LiveErasure): Handlers<typ
     const records = (await eraseFromLog(dataDir, traceIds)) + (await eraseFromSetAside(dataDir, traceIds));
     live?.after();
     const labels = deleteLabels(dataDir, { traceIds: [...traceIds], conversationIds });
-    return { traces: traceIds.size, records, turns, run_items: 0, labels };
+    return { traces: traceIds.size, records, turns, run_items: eraseTracesFromRuns(dataDir, traceIds), labels };
   }
   return {
     deleteTrace: ({ trace_id: traceId }) => erase(new Set([traceId]), []),

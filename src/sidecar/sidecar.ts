@@ -1,10 +1,10 @@
 import { mount } from '../admin/api.ts';
 import { startAdmin, startHealth } from '../admin/server.ts';
+import { dashboardServices } from '../admin/services.ts';
 import { eraseRoutes } from '../api/erase.ts';
 import type { RunningServer } from '../api/listen.ts';
 import { statusRoutes, type Status } from '../api/status.ts';
 import type { Config } from '../config/load.ts';
-import { isContinuous } from '../config/sections/eval.ts';
 import type { LiveErasure } from '../erase/erase.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import { startExporter, type Exporter } from '../export/exporter.ts';
@@ -16,9 +16,9 @@ import { ResultPruner } from '../store/results/pruner.ts';
 import { openResultsDatabase } from '../store/results/schema.ts';
 import { logger } from '../telemetry/logger.ts';
 import { startAlerts } from './alerts.ts';
-import { compileLiveEval } from './live-eval.ts';
 import { Pipeline } from './pipeline.ts';
 import { Retention } from './retention.ts';
+import { startSchedules } from './schedules.ts';
 import { declareGauges, statusOf, type Parts } from './status.ts';
 
 /** What each stage may take at a stop. Together they fit Kubernetes' default of 30 seconds. */
@@ -42,9 +42,6 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
 
   const evaluators = createEvaluators({ judge: config.judge, onUsage: (usage) => pipeline.spend(usage) });
   started.defer(() => evaluators.close());
-  const evals = await Promise.all(
-    config.evals.filter(isContinuous).map((definition) => compileLiveEval(definition, config, evaluators)),
-  );
 
   started.use(lockDataDir(dataDir));
   const log = new SqliteLog(dataDir, { maxBacklogBytes: config.backlog.max_size });
@@ -63,9 +60,10 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
     const { startSelfTracing } = await import('./self-tracing.ts');
     started.adopt(startSelfTracing(config.self_tracing, pipeline.recorder), (tracing) => tracing.stop());
   }
-  pipeline.evals.replace(evals);
+  const schedules = await startSchedules({ config, evaluators, pipeline, log, database });
   pipeline.start();
   started.defer(() => pipeline.stop(GRACE_MS.scoring));
+  started.defer(() => schedules.stop());
   for (const { name, bytes } of log.absentReaders()) {
     logger.warn(
       { reader: name, bytes },
@@ -74,6 +72,7 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   }
 
   const retention = new Retention(config.retention, log.pruner, new ResultPruner(database));
+  retention.keepFrom = schedules.keepFrom;
   started.defer(() => retention.stop());
   pipeline.recorder.on('writeFailed', () => (log.pruner.isShortOfSpace = true));
 
@@ -83,6 +82,8 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   declareGauges(parts);
   const erasure: LiveErasure = { before: (traceIds) => pipeline.exclude(traceIds), after: () => log.forgetRecent() };
   const services = [
+    schedules.service,
+    ...dashboardServices(config),
     mount(statusRoutes, () => ({ getStatus: status })),
     mount(eraseRoutes, async () => (await import('../erase/erase.ts')).eraseHandlers(dataDir, erasure)),
   ];
