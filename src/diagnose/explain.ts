@@ -5,6 +5,7 @@ import type { LogEntry } from '../model/log.ts';
 import type { Turn } from '../model/turn.ts';
 import { appRecords, type TraceChooser } from '../otlp/decode.ts';
 import { compileSelector, REJECTION_TEXT } from '../sample/selector.ts';
+import { ScheduleStore } from '../schedule/store.ts';
 import { readerPlaces, readRetained, retainedSince } from '../store/log/retained.ts';
 import { ResultReader, type StoredResult, type TurnRecord } from '../store/results/reader.ts';
 
@@ -24,6 +25,8 @@ export interface Explanation {
   turns: { id: number | null; span_id: string; level: string; agent_name: string; evals: EvalExplanation[] }[];
   exports: { exporter: string; originals: 'pending' | 'sent'; results: 'pending' | 'sent' | 'none' }[];
 }
+
+type KnownEval = EvalDefinition & { isEnabled: boolean };
 
 interface Replay {
   entries: LogEntry[];
@@ -55,7 +58,7 @@ function replay(config: Config, traceId: string, from: number): Replay {
 }
 
 async function explainUnscored(
-  definition: EvalDefinition,
+  definition: KnownEval,
   turn: Turn,
   record: TurnRecord | undefined,
 ): Promise<Pick<EvalExplanation, 'state' | 'why'>> {
@@ -66,6 +69,8 @@ async function explainUnscored(
     const names = `service "${turn.serviceName}", agent "${turn.agentName ?? turn.serviceName}"`;
     return { state: 'filtered', why: `The turn (${names}) is not selected: ${REJECTION_TEXT[rejection]}.` };
   }
+  if (!definition.isEnabled)
+    return { state: 'not_live', why: 'This eval is disabled; see `turnmark schedule enable`.' };
   if (!isContinuous(definition))
     return { state: 'not_live', why: 'This eval scores on its trigger or on request; see `turnmark eval run list`.' };
   if (!record)
@@ -86,7 +91,7 @@ async function explainUnscored(
 }
 
 async function explainTurn(
-  evals: EvalDefinition[],
+  evals: KnownEval[],
   turn: Turn | undefined,
   record: TurnRecord | undefined,
   scoredElsewhere: Set<string>,
@@ -127,9 +132,21 @@ function explainExports({ exporters, data_dir: dataDir }: Config, entries: LogEn
   });
 }
 
+/** The config's evals, and those that the API created. */
+function knownEvals(config: Config): KnownEval[] {
+  using store = new ScheduleStore(config.data_dir);
+  const disabled = store.shelf('disabled').all;
+  const byName = new Map([
+    ...store.shelf<EvalDefinition>('definition').all,
+    ...config.evals.map((entry) => [entry.name, entry] as const),
+  ]);
+  return [...byName].map(([name, definition]) => ({ ...definition, isEnabled: !disabled.has(name) }));
+}
+
 /** What became of a trace, from the data folder alone, so that it works whether or not the sidecar is running. */
-export async function explainTrace(config: Config, evals: EvalDefinition[], traceId: string): Promise<Explanation> {
+export async function explainTrace(config: Config, traceId: string): Promise<Explanation> {
   using reader = new ResultReader(config.data_dir);
+  const evals = knownEvals(config);
   const records = reader.turnsOfTrace(traceId);
   const {
     entries,

@@ -24,7 +24,7 @@ export async function explain(id: string, options: GlobalOptions): Promise<void>
   const traceId = traceIdSchema.safeParse(id.replaceAll('-', '')).data;
   if (!traceId) throw new UserError('usage', `"${id}" is not a trace id, which has 32 hex digits.`);
   const config = loadConfig(options.config);
-  const explanation = await explainTrace(config, config.evals, traceId);
+  const explanation = await explainTrace(config, traceId);
   const sidecar = runningSidecar(config);
   const status =
     sidecar &&
