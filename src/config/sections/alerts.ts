@@ -13,13 +13,13 @@ const webhook = z.strictObject({
 
 const quality = z.strictObject({
   floor: share.optional().describe('Alert when a pass rate is below this.'),
-  baseline: flag.default(true).describe('Alert when a pass rate is clearly below that of the day before.'),
+  baseline: flag.prefault(true).describe('Alert when a pass rate is clearly below that of the day before.'),
   window: duration.prefault('2h').describe('The span that a pass rate is taken over.'),
   min_sample: minSample(50, 'scores in the window'),
 });
 
 const failing = z.strictObject({
-  error_rate: share.default(0.25).describe("Alert when at least this share of an evaluator's results are errors."),
+  error_rate: share.prefault(0.25).describe("Alert when at least this share of an evaluator's results are errors."),
   window: duration.prefault('30m').describe('The span that the error rate is taken over.'),
   min_sample: minSample(10, 'results in the window'),
 });

@@ -6,7 +6,7 @@ const comment = flag.describe("Put the explanation in the `trace` shape's messag
 
 export const resultsSchema = z.strictObject({
   shapes: shapes.default(['span', 'event', 'trace']),
-  comment: comment.default(false),
+  comment: comment.prefault(false),
 });
 
 export const resultsOverrideSchema = z.strictObject({ shapes: shapes.optional(), comment: comment.optional() });
