@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { splitBaseUrl } from '../../src/evaluate/client/endpoint.ts';
+import { splitBaseUrl } from '../../src/evaluate/client/base-url.ts';
 import { logger } from '../../src/telemetry/logger.ts';
 import { registry } from '../../src/telemetry/metrics.ts';
 import { startJudge, type JudgeCall, type JudgeReply } from '../support/judge.ts';
@@ -129,6 +129,13 @@ describe('reading an answer', () => {
     });
     for (const row of distinctRows(2)) expect((await score(row)).relevance.score).toBe(5);
     expect(judge.calls.map(({ body }) => body.response_format.type)).toEqual(Array(3).fill('json_schema'));
+  });
+
+  it('shortens a turn that fits the context but leaves no room to answer', async () => {
+    const full = { content: '{"rel', finish_reason: 'length', usage: { prompt_tokens: 2040, completion_tokens: 8 } };
+    const { score } = await setUp(['relevance'], { reply: ({ prompt }) => (prompt.length > 8000 ? full : undefined) });
+    const { relevance } = await score({ ...PLAIN_ROW, response: 'word '.repeat(1500) });
+    expect(relevance).toMatchObject({ score: 5, details: { shortened: ['response'] } });
   });
 
   it('keeps the parts that a cut answer had finished', async () => {

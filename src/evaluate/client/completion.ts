@@ -23,6 +23,12 @@ export function parseAnswer(text: string): unknown {
   return braced(answer) ?? braced(answer.slice(answer.indexOf('```'), answer.lastIndexOf('```')));
 }
 
+/** Whether an answer ended because the model's context was full. Local servers size that in steps of 256 tokens. */
+export function filledContext({ end, usage }: Completion, maxTokens: number): boolean {
+  const total = usage.inputTokens + usage.outputTokens;
+  return end === 'length' && usage.outputTokens < maxTokens && total > 1000 && (total + 1) % 256 <= 2;
+}
+
 /** The members that an object had finished when its text was cut off. */
 export function finishedMembers(text: string): JsonObject {
   const ends = [...text.matchAll(/\d\s*\}/g)].map((match) => match.index + match[0].length).slice(-3);

@@ -1,10 +1,9 @@
 import { APIError, OpenAI } from 'openai';
 import type { JudgeConfig } from '../../config/sections/judge.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
+import { splitBaseUrl } from './base-url.ts';
 import { credentialOf } from './credential.ts';
 import type { Refusal } from './failure.ts';
-
-const AZURE_HOST = /\.(?:openai|cognitiveservices|services\.ai)\.azure\.(?:com|us|cn)$/;
 
 export type Endpoint = (body: JsonObject, signal: AbortSignal) => Promise<{ reply: unknown } | { refusal: Refusal }>;
 
@@ -30,14 +29,6 @@ class Client extends OpenAI {
     const error = [body].flat()[0];
     return new APIError(status, { said: (isObject(error) && error.error) || error || text }, undefined, headers);
   }
-}
-
-/** Takes the forms that portals show: a resource's bare address, or a whole `/chat/completions?api-version=` URL. */
-export function splitBaseUrl(baseUrl: string): { baseURL: string; query: Record<string, string>; isAzure: boolean } {
-  const url = new URL(baseUrl);
-  const isAzure = AZURE_HOST.test(url.hostname) || url.searchParams.has('api-version');
-  const path = url.pathname.replace(/(?:\/chat\/completions)?\/*$/, '') || (isAzure ? '/openai/v1' : '');
-  return { baseURL: url.origin + path, query: Object.fromEntries(url.searchParams), isAzure };
 }
 
 export function openEndpoint(judge: JudgeConfig): Endpoint {

@@ -2,7 +2,7 @@ import type { JudgeConfig } from '../../config/sections/judge.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import type { Usage } from '../../model/result.ts';
 import { counter } from '../../telemetry/metrics.ts';
-import { finishedMembers, readCompletion, type Completion } from './completion.ts';
+import { filledContext, finishedMembers, readCompletion, type Completion } from './completion.ts';
 import { openEndpoint, type Endpoint } from './endpoint.ts';
 import { failureOfRefusal, JudgeFailure, type Service } from './failure.ts';
 import { Limiter, type Waiting } from './limiter.ts';
@@ -49,6 +49,10 @@ export class JudgeClient {
     const bound = (): number | undefined => (this.#ramblingModels.has(model) ? LONGEST_REASON : undefined);
     let completion = await this.#call({ ...request, maxTokens, longestReason: bound() }, caller);
     if (completion.end === 'length' && !isObject(completion.value)) {
+      if (filledContext(completion, maxTokens)) {
+        const full = new JudgeFailure('verdict_truncated', "The model's context left no room for the judge's answer.");
+        throw Object.assign(full, { isTooLong: true, finished: finishedMembers(completion.text) });
+      }
       // A small model can repeat one sentence without end, and more room alone would only make that dearer.
       if (!completion.reasons && completion.text.length > LONGEST_REASON) this.#ramblingModels.add(model);
       const roomier = { ...request, maxTokens: 2 * maxTokens + ROOM_TO_REASON, longestReason: bound() };
