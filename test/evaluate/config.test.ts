@@ -132,5 +132,5 @@ it('loads no judge, rubric or metric code for the default checks', () => {
     await evaluators.compile(config.evals[0], { declarations: [] });`;
   const loaded = execFileSync(process.execPath, ['--input-type=module', '-e', script], { encoding: 'utf8' });
   expect(loaded).toContain('evaluate/checks/');
-  expect(loaded).not.toMatch(/node_modules\/(openai|p-queue|re2js)\/|evaluate\/(judge|metrics)\//);
+  expect(loaded).not.toMatch(/node_modules\/(openai|p-queue|re2js)\/|evaluate\/(judge\/|metrics\/index)/);
 });

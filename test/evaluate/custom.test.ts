@@ -44,6 +44,7 @@ describe('a weighted rubric', () => {
   });
 
   it.each([
+    ['exported with nulls', JSON.stringify({ ...definition, pass_threshold: null })],
     ['wrapped', JSON.stringify({ name: 'mine', definition })],
     [
       'a bare array',

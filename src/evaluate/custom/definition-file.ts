@@ -9,6 +9,11 @@ import type { Evaluator } from '../evaluator.ts';
 import { promptEvaluator, promptSchema } from './prompt.ts';
 import { weightedRubric, weightedRubricSchema } from './weighted-rubric.ts';
 
+/** Python's SDKs write a key that was never set as null. */
+function withoutNulls(value: unknown): unknown {
+  return JSON.parse(JSON.stringify(value ?? {}, (_key, item: unknown) => item ?? undefined));
+}
+
 /** A weighted rubric or a prompt, from a declaration's `definition` or the file that its `source` names. */
 export function definedEvaluator(declaration: EvaluatorDeclaration): Evaluator {
   const { name, source, directory } = declaration;
@@ -29,7 +34,7 @@ export function definedEvaluator(declaration: EvaluatorDeclaration): Evaluator {
     return configError(declaration, ['definition', ...place], message);
   };
   const parse = <Value>(schema: z.ZodType<Value>): Value => {
-    const parsed = schema.safeParse(definition, { reportInput: true });
+    const parsed = schema.safeParse(withoutNulls(definition), { reportInput: true });
     if (parsed.success) return parsed.data;
     const { path, message } = explainIssues(schema, parsed.error.issues)[0]!;
     throw refuse(path, message);

@@ -7,7 +7,7 @@ import { prepareTemplated } from '../judge/templated.ts';
 import { parseTemplate } from '../template.ts';
 import { ENVELOPE_KEYS } from './weighted-rubric.ts';
 
-const bound = numeric(z.number()).nullish();
+const bound = numeric(z.number()).optional();
 
 const metricSchema = z
   .object({
