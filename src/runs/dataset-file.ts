@@ -12,7 +12,8 @@ export const MAX_ROW_LENGTH = 8 * 2 ** 20;
 
 const JSON_COLUMNS = new Set(['messages', 'tool_calls', 'tool_definitions']);
 const TEXT_OR_LIST_COLUMNS = new Set(['query', 'response', 'context']);
-const USUAL_COLUMNS = [...JSON_COLUMNS, ...TEXT_OR_LIST_COLUMNS, 'ground_truth', 'system', 'id', 'label'];
+const CONTENT_COLUMNS = new Set([...JSON_COLUMNS, ...TEXT_OR_LIST_COLUMNS, 'ground_truth']);
+const USUAL_COLUMNS = [...CONTENT_COLUMNS, 'system', 'id', 'label'];
 const BY_LETTERS = new Map(USUAL_COLUMNS.map((name) => [name.replace('_', ''), name]));
 
 /** `Ground Truth` is `ground_truth`. A column of the user's own keeps its spelling, which mappings refer to. */
@@ -80,8 +81,8 @@ async function* readJsonLines(path: string): AsyncGenerator<DatasetLine> {
   }
 }
 
-/** The separator that the header uses most, and how many lines stand above the header. */
-async function findHeader(path: string): Promise<{ delimiter: string; headerLine: number }> {
+/** The separator that the header uses most, whether a space follows each one, and the header's line. */
+async function findHeader(path: string): Promise<{ delimiter: string; headerLine: number; isPadded?: boolean }> {
   for await (const [text, line] of readLines(path)) {
     // Excel writes `sep=;` above the header.
     const declared = /^"?sep=(.)"?\r?$/i.exec(text)?.[1];
@@ -89,7 +90,9 @@ async function findHeader(path: string): Promise<{ delimiter: string; headerLine
     if (/^[\s,;|"]*$/.test(text)) continue;
     const unquoted = text.split('\r')[0]!.replaceAll(/"[^"]*"/g, '');
     const [delimiter] = [',', ';', '\t', '|'].toSorted((a, b) => unquoted.split(b).length - unquoted.split(a).length);
-    return { delimiter: delimiter!, headerLine: line };
+    const later = unquoted.split(delimiter!).slice(1);
+    const isPadded = delimiter !== '\t' && later.length > 0 && later.every((name) => name.startsWith(' '));
+    return { delimiter: delimiter!, headerLine: line, isPadded };
   }
   return { delimiter: ',', headerLine: 1 };
 }
@@ -105,11 +108,12 @@ function cellValue(column: string, cell: string): unknown {
 
 async function* readCsv(path: string): AsyncGenerator<DatasetLine> {
   const [{ CsvError, parse }, { pipeline }] = await Promise.all([import('csv-parse'), import('node:stream')]);
-  const { delimiter, headerLine } = await findHeader(path);
+  const { delimiter, headerLine, isPadded } = await findHeader(path);
   const parser = parse({
     delimiter,
     record_delimiter: ['\r\n', '\n', '\r'],
     from_line: headerLine,
+    ltrim: isPadded,
     relax_column_count: true,
     relax_quotes: true,
     max_record_size: MAX_ROW_LENGTH,
@@ -134,6 +138,10 @@ async function* readCsv(path: string): AsyncGenerator<DatasetLine> {
       }
       const entries = names.flatMap((name, index) => (name ? [[name, cellValue(name, cells[index] ?? '')]] : []));
       const broken = entries.find(([, value]) => value === undefined);
+      // Such as a line of totals or of units, which would be scored as an empty answer.
+      if (names.includes('query') && !names.some((name, index) => CONTENT_COLUMNS.has(name) && cells[index]?.trim())) {
+        throw badLine(path, line, 'The row has no query and no response. Fill it in, or delete it.');
+      }
       if (broken) throw badLine(path, line, `The "${String(broken[0])}" cell is not JSON.`);
       yield { row: Object.fromEntries(entries.filter(([, value]) => value !== null)), line };
     }

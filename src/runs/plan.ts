@@ -19,7 +19,7 @@ export interface RunOptions extends Partial<Omit<RunRequest, 'eval'>> {
 }
 
 /** A pinned version comes from the store. Otherwise the config's own declaration stands, and failing that the latest. */
-function pinEvaluators(
+export function pinEvaluators(
   store: RunStore,
   config: Config,
   definition: EvalDefinition,
@@ -47,7 +47,7 @@ export function callsTarget({ definition }: Pick<RunPlan, 'definition'>, content
   return definition.target !== undefined && content?.holds === 'rows';
 }
 
-async function compilePlan(
+export async function compilePlan(
   evaluators: Evaluators,
   config: Config,
   plan: Pick<RunPlan, 'definition' | 'evaluators'>,

@@ -19,6 +19,7 @@ describe('datasets', () => {
     ['a.CSV', '\ufeff\r\n Query ;GROUND TRUTH;\r\nWie spät, bitte?;"Um 7;\r\n""pünktlich""";\r\n;;\r\n007\r\n'],
     ['a.csv', 'sep=;\nquery;groundTruth\nWie spät, bitte?;"Um 7;\n""pünktlich"""\n007;'],
     ['a.csv', ',query,ground_truth\n0,"Wie spät, bitte?","Um 7;\n""pünktlich"""\n1,007,\n'],
+    ['a.csv', 'query, ground_truth\n"Wie spät, bitte?", "Um 7;\n""pünktlich"""\n007, \n'],
     ['a.tsv', 'query\tground_truth\nWie spät, bitte?\t"Um 7;\n""pünktlich"""\n007\t\n'],
   ])('%s reads the same however it was saved (%#)', async (name, content) => {
     expect((await read(name, content)).map(({ row }) => row)).toEqual(rows);
@@ -36,6 +37,7 @@ describe('datasets', () => {
     ['a.jsonl', Buffer.from('{"query":"spät"}', 'latin1'), /not UTF-8/],
     ['a.csv', 'query,response\n"a\nb",c\n\nd,e,f\n', /a.csv:5: The row has more cells/],
     ['a.csv', 'query,response\na,b\n"c,d\ne,f\n', /a.csv:3: A quote/],
+    ['a.csv', 'id,query,response\n1,a,b\nTotal,,\n', /:3: The row has no query/],
     ['a.csv', 'query,Query\na,b\n', /:1: Two columns are named "query"/],
     ['a.csv', 'query,messages\na,oops\n', /:2: The "messages" cell is not JSON/],
   ])('a bad row of %s is named by its line (%#)', async (name, content, message) => {

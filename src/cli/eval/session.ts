@@ -7,6 +7,7 @@ import { remoteService } from '../../api/remote.ts';
 import { loadConfig, type Config } from '../../config/load.ts';
 import { httpUrl } from '../../config/scalars.ts';
 import { UserError } from '../../model/errors.ts';
+import { keepHeapSmall } from '../../runs/heap.ts';
 import { createEvalHandlers } from '../../runs/service.ts';
 import { executeTask } from '../../runs/task.ts';
 import { runningAdminUrl } from '../../store/lock.ts';
@@ -69,6 +70,7 @@ export class Session<Options = object> {
   #service: EvalService | undefined;
 
   constructor(options: EvalOptions & Options) {
+    keepHeapSmall();
     enter(options);
     this.options = options;
     this.config = loadConfig(options.config);

@@ -9,7 +9,11 @@ import { triggerSchema } from './trigger.ts';
 export const versionSchema = z.union([z.string().min(1), z.number()]).transform(String);
 
 const count = numeric(z.int().nonnegative());
-const time = z.iso.datetime({ offset: true, error: 'Expected a time such as 2027-01-31T09:00:00Z' });
+// YAML and `date` also write a space before the time, and an offset without its colon.
+const time = z.preprocess(
+  (text) => (typeof text === 'string' ? text.replace(' ', 'T').replace(/([+-]\d\d)(\d\d)$/, '$1:$2') : text),
+  z.iso.datetime({ offset: true, error: 'Expected a time with its zone, such as 2027-01-31T09:00:00Z' }),
+);
 
 export const evaluatorReferenceSchema = z.strictObject(
   {

@@ -6,6 +6,11 @@ import { readRetained } from '../../store/log/retained.ts';
 import type { TimeWindow } from '../run.ts';
 import { paced } from '../work.ts';
 
+/** Far enough back to see the start of a turn that waited for a tool, and for any cut-off trace to have timed out. */
+export function replayLeadMs(limits: Config['assembly']): number {
+  return 2 * limits.tool_wait + limits.late_wait;
+}
+
 /**
  * The turns that closed within `window`, by the sidecar's clock, rebuilt from the retained log. A turn closes at one
  * moment, so windows that follow each other give each turn once, even one that is still open when a window ends.
@@ -22,8 +27,8 @@ export async function* replayTurns(
     isWithin = window.from < time;
     if (isWithin) yield* assembler.closeDue(time - 1);
   }
-  // Far enough back to see the start of a turn that waited for a tool, and for any cut-off trace to have timed out.
-  const from = Math.max(0, window.from - 2 * limits.tool_wait - limits.late_wait);
+
+  const from = Math.max(0, window.from - replayLeadMs(limits));
   try {
     for await (const { offset, receivedAt, payload } of paced(
       readRetained(data_dir, { from, to: window.to }),
