@@ -134,6 +134,25 @@ it('is not failed by a title that failed', () => {
   expect(turnsOf(first, { ...title, ...FAILED }, root())).toMatchObject([{ failed: false, response: A }]);
 });
 
+it.each(['executing api route (app) /api/chat', 'router - /chat'])('takes no hint from the web span "%s"', (name) => {
+  const web = { ...span('web', 'root', 0, 99), name };
+  expect(exchanges(turnsOf(...inOrder(SHAPES['a title'], 'web'), web, root()))).toEqual([[Q, A]]);
+  expect(replay([request([...inOrder([main], 'web'), web])])).toMatchObject([
+    { closedAt: 30_000, turn: { skip: null } },
+  ]);
+});
+
+it('takes a hint from a span that the app named', () => {
+  const check = span(
+    'check',
+    'guard',
+    21,
+    29,
+    chat(Q, 'This request is about pets, and is in order.', 'Lees de vraag.'),
+  );
+  expect(exchanges(turnsOf(...inOrder([main]), check, span('guard', 'root', 20, 30), root()))).toEqual([[Q, A]]);
+});
+
 it('scores an app whose only job is to classify', () => {
   const steps = ['I want a refund.', 'Where is my bag?'].map((text) => chat(text, 'support', 'Classify the request.'));
   expect(turnsOf(...inOrder(steps), root()).map(({ skip }) => skip)).toEqual([null, null]);

@@ -27,8 +27,8 @@ export const mlflow: Dialect = {
     reading.isSide = unquoted(attributes['mlflow.spanType']) === 'GUARDRAIL';
     reading.model = nonEmpty(unquoted(attributes['mlflow.llm.model']));
     const metadata = objectIn(attributes.metadata);
- reading.agentName ??= nonEmpty(metadata.lc_agent_name);
- reading.conversationId = nonEmpty(unquoted(attributes['session.id']) ?? metadata.thread_id);
+    reading.agentName ??= nonEmpty(metadata.lc_agent_name);
+    reading.conversationId = nonEmpty(unquoted(attributes['session.id']) ?? metadata.thread_id);
     if (attributes['mlflow.chat.tools']) reading.toolDefinitions = toToolDefinitions(attributes['mlflow.chat.tools']);
   },
 

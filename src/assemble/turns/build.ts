@@ -67,7 +67,7 @@ export function buildTurn(traceId: string, group: Group, { thread, frame, query,
   turn.query = query;
   turn.response = response;
   if (frame && finalText(frame.reading.output) === response) turn.responseId ??= frame.reading.responseId ?? null;
- turn.spanId = (agent ?? last.content).node.id;
+  turn.spanId = (agent ?? last.content).node.id;
   turn.failed ||= agent?.reading.failed === true || (response === null && frame?.reading.failed === true);
   turn.system ??= thread.first.system ?? last.place.nearestAgent?.reading.system ?? null;
   if (response && last.wantsTools) turn.finishReason = 'stop';

@@ -78,10 +78,9 @@ function belongsTo(turn: Thread[], thread: Thread): boolean {
     return true;
 
   // The same instructions with a new question are the next request, or one in parallel.
-  const peer = earlier.findLast((each) => isPeer(each, thread));
-  if (peer) {
-    return peer.first !== turn[0]!.first && isDuringToolCall(turn[0]!, call);
-  }
+  const peerAt = earlier.findIndex((each) => isPeer(each, thread));
+  if (peerAt >= 0)
+    return earlier.slice(0, peerAt).some((each) => sideScore(each) < SIDE && isDuringToolCall(each, call));
   const mains = earlier.filter((each) => sideScore(each) < SIDE);
   if (mains.some(({ last }) => followsAnswer(call, last.answer))) {
     // A title or a check may be given the whole conversation, followed by its own instruction.

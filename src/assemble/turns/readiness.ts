@@ -34,18 +34,25 @@ function awaitsContent({ reading, query, answer, wantsTools, messages }: Call): 
   return (query === null && messages.length === 0) || (answer === null && !wantsTools);
 }
 
+/** A longer reply is taken for an answer, whatever its instructions look like. */
+const MAX_SIDE_REPLY = 300;
+
 function waitOf(trace: Trace, group: Group, { thread, query, response }: Resolution, isAlone: boolean): Wait {
   const { last } = thread;
   const isRooted = group.threads.every(({ calls }) => calls.every(({ place }) => place.scope.isLocalRoot));
   const hasFailed = last.reading.failed || last.place.agent?.reading.failed === true;
   if (last.wantsTools && response === null && !hasFailed) {
-    // Once the request is over and its tools have run, only a late span can still bring an answer.
+    // Once the agent has ended and its tools have run, only a late span can still bring an answer.
     const toolsRan = group.others.some(({ kind, start }) => kind === 'tool' && start >= last.content.start);
-    return isRooted && toolsRan ? 'content' : 'tool';
+    return isRooted && last.place.agent && toolsRan ? 'content' : 'tool';
   }
   // Side calls alone mean that the answer is still to come, unless they are all that this app does.
   const lacksAnswer =
-    isAlone && !hasFailed && isAllSide(group.threads) && !trace.past?.turns.some(({ wasSide }) => wasSide);
+    isAlone &&
+    !hasFailed &&
+    (response?.length ?? 0) <= MAX_SIDE_REPLY &&
+    isAllSide(group.threads) &&
+    !trace.past?.turns.some(({ wasSide }) => wasSide);
   if (!isRooted) {
     // Some emitters show a tool step as an empty answer.
     const isRunning = last.reading.posts !== undefined && response === null && !hasFailed;

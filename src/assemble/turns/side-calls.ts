@@ -10,6 +10,8 @@ import type { Thread } from './threads.ts';
 const SIDE_NAME =
   /guard_?rail|moderat|router|(?:^|[^a-z])(?:route|routing|intent|title|guard|grade[r_]|judge)(?:[^a-z]|$)|classif|rewrit|rephras|condense|contextuali[sz]e|gen\w{0,6}title|title_?gen/i;
 
+const IDENTIFIER = /^[\w.:-]+( [\w-]+)?$/;
+
 const SIDE_TASK = new RegExp(
   [
     String.raw`\b(classify|categori[sz]e|moderate)\b`,
@@ -114,9 +116,10 @@ export function sideScore(thread: Thread): number {
   let score = 0;
   for (const { content, name, isLocalRoot } of lineage(last.content.node)) {
     if (content?.kind === 'detail' && content.reading.isSide) score = 2 * SIDE;
-    // A root's name describes the whole request.
-    else if (!isLocalRoot && name.length < 100 && SIDE_NAME.test(name)) score = Math.max(score, SIDE);
-    if (isLocalRoot) break;
+    // A root's name describes the whole request, and web frameworks name spans like "router - /chat".
+    else if (!isLocalRoot && (content || IDENTIFIER.test(name)) && SIDE_NAME.test(name.slice(0, 100)))
+      score = Math.max(score, SIDE);
+    if (isLocalRoot || content?.kind === 'agent') break;
   }
   if (SIDE_NAME.test(last.reading.agentName ?? '')) score = Math.max(score, SIDE);
   if (SIDE_TASK.test((last.system ?? first.query ?? '').slice(0, TASK_LENGTH))) score += SIDE;
