@@ -1,4 +1,5 @@
 // The CPU cost of each step of the export stage, beside a relay made of a generated decoder and Microsoft's mappers.
+import { execFileSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { gzipSync } from 'node:zlib';
 import { Mapper } from '../../src/export/app-insights/mapper.ts';
@@ -13,7 +14,8 @@ import { ALL_SHAPES, sampleResult, sampleTurn } from '../../test/support/results
 import { INSTRUMENTATION_KEY } from '../../test/support/sinks.ts';
 import { spanRequest, SPANS_PER_REQUEST } from './requests.ts';
 
-const ROUNDS = 7;
+const WARM_UP_PASSES = 8;
+const PASSES = 9;
 const TURNS = 64;
 
 const requests = Array.from({ length: 24 }, spanRequest);
@@ -39,21 +41,31 @@ const steps: [name: string, run: (request: Buffer) => unknown, units?: number][]
   ['Four results in three shapes (per turn)', () => encodeResults(scoredTurns), TURNS],
 ];
 
-// The steps alternate, so that a busy spell touches them all.
-const costs = steps.map((): number[] => []);
-for (let round = 0; round < ROUNDS; round++) {
-  for (const [index, [, run, units = SPANS_PER_REQUEST]] of steps.entries()) {
+/** The median over several passes, in microseconds of CPU for each unit. */
+async function measure(run: (request: Buffer) => unknown, units = SPANS_PER_REQUEST): Promise<number> {
+  const costs: number[] = [];
+  for (let pass = -WARM_UP_PASSES; pass < PASSES; pass++) {
     const before = process.cpuUsage();
     for (const request of requests) await run(request);
     const { user, system } = process.cpuUsage(before);
-    costs[index].push((user + system) / requests.length / units);
+    if (pass >= 0) costs.push((user + system) / requests.length / units);
   }
+  return costs.toSorted((a, b) => a - b)[PASSES >> 1];
 }
 
-console.log(
-  `${cpus()[0].model}, Node ${process.version}, ${Math.round(requests[0].length / SPANS_PER_REQUEST)} bytes a span\n`,
-);
-console.log('| Step | Median µs of CPU per span |\n|---|---|');
-for (const [index, [name]] of steps.entries()) {
-  console.log(`| ${name} | ${costs[index].toSorted((a, b) => a - b)[ROUNDS >> 1].toFixed(1)} |`);
+const chosen = steps.find(([name]) => name === process.argv[2]);
+if (chosen) {
+  console.log((await measure(chosen[1], chosen[2])).toFixed(1));
+} else {
+  const spanBytes = Math.round(requests[0].length / SPANS_PER_REQUEST);
+  console.log(`${cpus()[0].model}, Node ${process.version}, ${spanBytes} bytes a span\n`);
+  console.log('| Step | µs of CPU per span |\n|---|---|');
+  for (const [name] of steps) {
+    // A process for each step, so that none pays for collecting another's garbage.
+    console.log(
+      `| ${name} | ${execFileSync(process.execPath, [import.meta.filename, name])
+        .toString()
+        .trim()} |`,
+    );
+  }
 }

@@ -1,11 +1,13 @@
 import { request as httpRequest, type IncomingHttpHeaders, type OutgoingHttpHeaders } from 'node:http';
 import { promisify } from 'node:util';
-import { gzip } from 'node:zlib';
+import { gzip, gzipSync } from 'node:zlib';
 import { retryAfterMs } from '../azure/retry.ts';
 import type { TokenSource } from '../azure/token.ts';
 import { UserError } from '../model/errors.ts';
 import type { Failure } from './destination.ts';
 
+/** About 4 ms of work. Handing less than this to another thread costs a fifth more CPU. */
+const GZIP_ON_THREAD_BYTES = 2 ** 20;
 const MAX_REDIRECTS = 10;
 const MAX_RESPONSE_BYTES = 4 * 2 ** 20;
 
@@ -26,9 +28,10 @@ export interface EndpointOptions {
 
 const gzipOffThread = promisify(gzip);
 
-/** Level 1 takes under a third of the default's CPU. One output chunk saves trips to the thread pool. */
-export function compress(bytes: Buffer): Promise<Buffer> {
-  return gzipOffThread(bytes, { level: 1, chunkSize: Math.max(bytes.length >> 1, 1024) });
+/** Level 1 takes under half of the default's CPU. The output usually fits one chunk, which saves a copy. */
+export async function compress(bytes: Buffer): Promise<Buffer> {
+  const options = { level: 1, chunkSize: Math.max(bytes.length >> 2, 1024) };
+  return bytes.length <= GZIP_ON_THREAD_BYTES ? gzipSync(bytes, options) : gzipOffThread(bytes, options);
 }
 
 /** One URL that takes POST requests, over Node's keep-alive agents. */

@@ -1,4 +1,6 @@
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { REDACT } from '../../src/export/content/redact.ts';
 import { encodeResults } from '../../src/export/results.ts';
 import { encodeLogs, encodeSpans, keyValues, newSpanId, newTraceId } from '../support/otlp.ts';
 import { ALL_SHAPES, sampleResult, sampleTurn } from '../support/results.ts';
@@ -133,4 +135,19 @@ test('redact keeps JSON valid at every depth, and changes nothing else', async (
     seats: 2,
   });
   expect(sent).toMatchObject({ again: '[EMAIL_1]', 'http.request.header.cookie': ['[SECRET]'], untouched });
+});
+
+test('redact finds the end of every JSON string, whatever is escaped in it', async () => {
+  const text = fc.string({ unit: fc.constantFrom('"', '\\', '\n', '\u2028', ':', ' ', 'a') });
+  const redacted = (json: string) =>
+    REDACT.attributes([{ key: 'k', value: { value: 'stringValue', stringValue: json } }])[0].value!.stringValue!;
+  const check = (noise: string) =>
+    expect(JSON.parse(redacted(JSON.stringify([noise, 'mara@harbourmail.net'])))).toEqual([noise, '[EMAIL_1]']);
+  await fc.assert(
+    fc.property(text, (noise) => {
+      check(noise);
+    }),
+    { seed: 1, numRuns: 500 },
+  );
+  check('"\n'.repeat(2_000_000));
 });

@@ -154,7 +154,7 @@ describe('nothing is lost', () => {
     });
   });
 
-  test('any span gives an envelope that the service takes', () => {
+  test('any span gives an envelope that the service takes', async () => {
     const text = fc.oneof(
       fc.string({ unit: 'binary' }),
       fc.string().map((part) => part.repeat(900)),
@@ -179,7 +179,7 @@ describe('nothing is lost', () => {
       events: fc.array(fc.record({ name: text, attributes }), { maxLength: 1 }),
       end: fc.nat(4e9).map((seconds) => seconds * 1000),
     });
-    fc.assert(
+    await fc.assert(
       fc.property(span, attributes, (fields, resource) => {
         const envelopes = envelopesOf('traces', encodeSpans([{ ...ids(), ...fields }], resource));
         expect(envelopes.map((envelope) => envelopeFault(envelope, Infinity)).filter(Boolean)).toEqual([]);
@@ -188,13 +188,13 @@ describe('nothing is lost', () => {
     );
   });
 
-  test('any text is written as the JSON string that spells it', () => {
+  test('any text is written as the JSON string that spells it', async () => {
     const text = fc.string({
       unit: fc.constantFrom(...'ab "\\\n\0\x1f\x7f!#[]é漢'.split(''), '🚢'),
       maxLength: 200,
       size: 'max',
     });
-    fc.assert(
+    await fc.assert(
       fc.property(text, (value) => new JsonWriter(1).string(value).finish().toString() === `${JSON.stringify(value)},`),
       { seed: 1, numRuns: 2000 },
     );
@@ -222,11 +222,12 @@ describe('limits', () => {
   test('a history of many messages keeps its first and its last', () => {
     const kept = JSON.parse(shorten(JSON.stringify(messages(5000, 5)), 8192));
     expect([kept[0], kept.at(-1)]).toEqual([messages(5000, 5)[0], messages(5000, 5).at(-1)]);
+    expect(kept.length).toBeGreaterThan(70);
     expect(kept).toContainEqual({ truncated: expect.any(String) });
   });
 
-  test('shortened JSON always fits and parses', () => {
-    fc.assert(
+  test('shortened JSON always fits and parses', async () => {
+    await fc.assert(
       fc.property(
         fc.array(fc.jsonValue(), { minLength: 20, maxLength: 40 }),
         fc.integer({ min: 64, max: 600 }),

@@ -29,15 +29,25 @@ function prune(value: unknown, stringBytes: number, maxItems: number, depth: num
   return Object.fromEntries(kept.length < entries.length ? [...kept, ['truncated', MARKER]] : kept);
 }
 
-/** The longest that any one string may stay, for all of them to lose `excess` bytes between them. */
-function levelFor(value: unknown, excess: number): number {
+/** The sizes of a value's strings as JSON, longest first, and the most items in any one array or object. */
+function survey(value: unknown): { lengths: number[]; mostItems: number } {
   const lengths: number[] = [];
+  let mostItems = 0;
   for (const stack = [value]; stack.length > 0;) {
     const item = stack.pop();
-    if (typeof item === 'string') lengths.push(Buffer.byteLength(JSON.stringify(item)));
-    else if (typeof item === 'object' && item !== null) for (const child of Object.values(item)) stack.push(child);
+    if (typeof item === 'string' && item.length * 6 > SHORTEST_STRING_BYTES) {
+      lengths.push(Buffer.byteLength(JSON.stringify(item)));
+    } else if (typeof item === 'object' && item !== null) {
+      const children = Object.values(item);
+      mostItems = Math.max(mostItems, children.length);
+      for (const child of children) stack.push(child);
+    }
   }
-  lengths.sort((a, b) => b - a);
+  return { lengths: lengths.toSorted((a, b) => b - a), mostItems };
+}
+
+/** The longest that any one string may stay, for all of them to lose `excess` bytes between them. */
+function levelFor(lengths: number[], excess: number): number {
   let sum = 0;
   for (const [index, length] of lengths.entries()) {
     sum += length;
@@ -48,18 +58,21 @@ function levelFor(value: unknown, excess: number): number {
 }
 
 function shortenJson(value: unknown, maxBytes: number): string {
+  const { lengths, mostItems } = survey(value);
   // The first round only drops white space and needless escapes, which may be enough.
   let stringBytes = Infinity;
-  let maxItems = Infinity;
+  let maxItems = Math.max(mostItems, 1);
   while (maxItems >= 1) {
     const text = JSON.stringify(prune(value, stringBytes, maxItems, 0));
     const length = Buffer.byteLength(text);
     if (length <= maxBytes) return text;
-    const share = maxBytes / length;
-    if (stringBytes === Infinity) stringBytes = Math.max(levelFor(value, length - maxBytes), SHORTEST_STRING_BYTES);
-    else if (stringBytes > SHORTEST_STRING_BYTES) {
-      stringBytes = Math.max(Math.floor(stringBytes * Math.min(share, 0.9)), SHORTEST_STRING_BYTES);
-    } else maxItems = Math.floor(Math.min(maxItems, maxBytes / 2) * Math.min(share, 0.7));
+    const share = Math.min(maxBytes / length, 0.9);
+    if (stringBytes === SHORTEST_STRING_BYTES) {
+      maxItems = maxItems === 1 ? 0 : Math.max(Math.floor(maxItems * share), 1);
+    } else {
+      const level = stringBytes === Infinity ? levelFor(lengths, length - maxBytes) : Math.floor(stringBytes * share);
+      stringBytes = Math.max(level, SHORTEST_STRING_BYTES);
+    }
   }
   return JSON.stringify(Array.isArray(value) ? [MARKER] : { truncated: MARKER });
 }

@@ -5,8 +5,11 @@ import type { AnyValue, ContentRules, KeyValue } from './rewrite.ts';
 
 type Mask = (text: string) => string;
 
-/** A string, with the colon that makes it a key, or a number long enough to be a phone or card number. */
-const JSON_TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|(?<![\d.eE+-])\d{9,}(?![\d.eE])/g;
+/**
+ * A string, with the colon that makes it a key, or a number long enough to be a phone or card number. The string is
+ * matched lazily, since a repeated group would overflow the stack on megabytes of escapes.
+ */
+const JSON_TOKEN = /(".*?(?<!\\)(?:\\\\)*")(\s*:)?|(?<![\d.eE+-])\d{9,}(?![\d.eE])/gs;
 /** Rows are joined on these, and a random id can look like a key. */
 const ID_KEYS = new Set([RESULT_ID, 'gen_ai.response.id', 'gen_ai.tool.call.id']);
 const CREDENTIAL_KEY = /(^|[._-])(authorization|cookie|password|passwd|secret|api[_-]?key)$/i;
