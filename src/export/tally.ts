@@ -46,7 +46,7 @@ export class Tally {
     dropped.inc({ exporter, reason }, items);
     if (reason === 'no_endpoint' || reason === 'nothing_to_send') return;
     const message = otlp ? `Records were set aside in ${this.setAside.folder}.` : 'Records were not delivered.';
-    warnOccasionally(`export ${exporter} ${reason}`, { exporter, reason, items }, message);
+    warnOccasionally(`export ${exporter} dropped ${reason}`, { exporter, reason, items }, message);
   }
 
   /** Waits out a full disk: until the records are in the folder, they must stay in the log. */
