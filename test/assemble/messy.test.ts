@@ -153,6 +153,21 @@ it('takes a hint from a span that the app named', () => {
   expect(exchanges(turnsOf(...inOrder([main]), check, span('guard', 'root', 20, 30), root()))).toEqual([[Q, A]]);
 });
 
+it('knows a router by a label that its instructions list', () => {
+  const [router, slow] = inOrder([chat(Q, 'pets', 'Kies: pets, tickets of cargo.'), main]);
+  expect(exchanges(replay([request([router]), request([slow, root()])], 120_000))).toEqual([[Q, A]]);
+});
+
+it("takes a framework's hand-off span for no tool call", () => {
+  const [turn] = turnsOf(...inOrder([main]), span('tool', 'root', 0, 1, tool('handoff to refunds')), root());
+  expect(turn.toolCalls).toEqual([]);
+});
+
+it('skips text that a limit cut inside a structured attribute', () => {
+  const cut = { ...main, 'gen_ai.output.messages': [said('assistant', A.repeat(9).slice(0, 256))] };
+  expect(turnsOf(span('chat', '', 0, 1, cut))[0].skip.reason).toBe('content_truncated');
+});
+
 it('scores an app whose only job is to classify', () => {
   const steps = ['I want a refund.', 'Where is my bag?'].map((text) => chat(text, 'support', 'Classify the request.'));
   expect(turnsOf(...inOrder(steps), root()).map(({ skip }) => skip)).toEqual([null, null]);

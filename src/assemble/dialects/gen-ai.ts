@@ -91,6 +91,12 @@ function unfoldInput(input: Message[]): Message[] {
   return messages.some(({ role }) => role === 'user' || role === 'tool') ? [...input.slice(0, -1), ...messages] : input;
 }
 
+/** In a structured value the SDK cuts each text by itself, and the only sign is an abrupt end at a round length. */
+function looksCut(text: string): boolean {
+  const { length } = text;
+  return length >= 256 && ((length & (length - 1)) === 0 || length % 1000 === 0) && !/[.!?。！？]/.test(text.at(-1)!);
+}
+
 /** The attributes that may stand on a span or on its `operation.details` event. */
 export function readContent(attributes: Attributes, reading: Reading): void {
   readSystem(reading, 'gen_ai.system_instructions', attributes['gen_ai.system_instructions']);
@@ -100,6 +106,11 @@ export function readContent(attributes: Attributes, reading: Reading): void {
     reading.input &&= unfoldInput(reading.input);
   }
   if (!reading.output) read(reading, 'output', 'gen_ai.output.messages', attributes['gen_ai.output.messages']);
+  for (const side of ['input', 'output'] as const) {
+    if (!Array.isArray(attributes[`gen_ai.${side}.messages`])) continue;
+    const text = textOf(reading[side]?.findLast(({ role }) => role !== 'tool')?.parts ?? []);
+    if (looksCut(text)) reading.damage ??= cutByLengthLimit(`A text in gen_ai.${side}.messages`, text.length);
+  }
   const tools = attributes['gen_ai.tool.definitions'] ?? attributes['gen_ai.request.tools'];
   if (tools) reading.toolDefinitions ??= toToolDefinitions(tools);
   reading.finishReason ??= attributes['gen_ai.response.finish_reasons'] ?? attributes['gen_ai.response.finish_reason'];

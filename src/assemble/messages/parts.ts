@@ -106,7 +106,14 @@ export function toToolCall(value: unknown): Part {
   return {
     type: 'tool_call',
     id: callId(call),
-    name: nonEmpty(named.name ?? named.toolName ?? named.tool_name ?? call.name ?? call.type) ?? '',
+    name:
+      nonEmpty(
+        named.name ??
+          named.toolName ??
+          named.tool_name ??
+          call.name ??
+          (KIND_OF_TYPE.get(call.type) === 'hosted' ? call.type : undefined),
+      ) ?? '',
     arguments: toolValue(named.arguments ?? named.args ?? named.input),
   };
 }

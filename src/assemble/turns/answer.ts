@@ -3,6 +3,7 @@ import type { Content } from '../trace.ts';
 import { finalText, lastQueryAt, type Call } from './call.ts';
 
 import { isRemarkOn, labelledQuestion, passedOn, productOf, quotes, SIDE, sideScore } from './side-calls.ts';
+import { HAND_OFF } from './tool-calls.ts';
 import { LOOK_BACK, type Group, type Thread } from './threads.ts';
 
 /** Which of a turn's texts the user wrote and saw. */
@@ -13,8 +14,6 @@ export interface Resolution {
   query: string | null;
   response: string | null;
 }
-
-const HAND_OFF = /^(transfer_to|hand_?off|delegate_to_agent)/i;
 
 function handsOff({ reading }: Call): boolean {
   return (

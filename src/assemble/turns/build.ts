@@ -87,6 +87,10 @@ export function buildTurn(traceId: string, group: Group, { thread, frame, query,
   // The template around the question may hold the documents that the answer rests on.
   if (verbatimAt < 0 && asked.query !== null) turn.fields = { prompt: asked.query };
 
+  const workers = group.threads.filter((other) => other === thread || sideScore(other) < SIDE);
+  const readings = workers.flatMap((other) => other.calls.map(({ reading }) => reading));
+  turn.toolDefinitions = definitionsOf(agent ? [agent.reading, ...readings] : readings);
+
   const shown = asked === last ? last.messages.slice(queryAt + 1) : last.messages;
   let calls = toolCallsOf(thread.calls, shown);
   const helpers = group.threads.filter(
@@ -105,13 +109,10 @@ export function buildTurn(traceId: string, group: Group, { thread, frame, query,
   const around = group.threads.every(({ first }) => first.place.tool) ? last.place.tool : undefined;
   const isCalled = ({ kind, start, end }: Content): boolean =>
     kind === 'tool' && !(around && start <= thread.first.content.start && end <= around.end + 1);
-  turn.toolCalls = withToolSpans(calls, group.others.filter(isCalled));
+  turn.toolCalls = withToolSpans(calls, group.others.filter(isCalled), turn.toolDefinitions);
   const steps = shown.concat(beforeAnswer(last));
   if (steps.length > 0 || turn.toolCalls.length > 0) turn.steps = stepsOf(steps, turn.toolCalls);
 
-  const workers = group.threads.filter((other) => other === thread || sideScore(other) < SIDE);
-  const readings = workers.flatMap((other) => other.calls.map(({ reading }) => reading));
-  turn.toolDefinitions = definitionsOf(agent ? [agent.reading, ...readings] : readings);
   const retrievals = group.others.filter(({ kind }) => kind === 'retrieval').map(({ reading }) => reading);
   turn.context = [...new Set([...retrievals, ...readings].flatMap(({ documents }) => documents ?? []))];
   turn.skip = skipOf(turn, last);

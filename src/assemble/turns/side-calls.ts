@@ -123,7 +123,9 @@ export function sideScore(thread: Thread): number {
   }
   if (SIDE_NAME.test(last.reading.agentName ?? '')) score = Math.max(score, SIDE);
   if (SIDE_TASK.test((last.system ?? first.query ?? '').slice(0, TASK_LENGTH))) score += SIDE;
-  if (last.answer !== null && isVerdict(last.answer.trim())) score += 1.5;
+  const label = last.answer?.trim() ?? '';
+  // Instructions that list the reply were asking for a choice.
+  if (isVerdict(label)) score += label.length > 3 && last.system?.includes(label) ? SIDE : 1.5;
   else if (last.answer && last.answer.length < 80 && !/[.!?。！？]/.test(last.answer)) score += 0.5;
   // Side calls do not run tools.
   if (thread.calls.length > 1 && thread.calls.some(({ wantsTools }) => wantsTools)) score -= SIDE;

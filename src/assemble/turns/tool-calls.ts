@@ -1,7 +1,9 @@
 import { canonicalJson } from '../../model/json.ts';
-import type { Message, Part, ToolCall } from '../../model/turn.ts';
+import type { Message, Part, ToolCall, ToolDefinition } from '../../model/turn.ts';
 import type { Content } from '../trace.ts';
 import type { Call } from './call.ts';
+
+export const HAND_OFF = /^(transfer_to|hand_?off|delegate_to_agent)/i;
 
 function callsOf(messages: Message[]): ToolCall[] {
   const calls: ToolCall[] = [];
@@ -36,6 +38,7 @@ function pair(known: ToolCall[], reports: ToolCall[], identities: typeof IDENTIT
       if (!call) return true;
       free.delete(call);
       call.id ??= report.id;
+      call.name ||= report.name;
       call.arguments ??= report.arguments;
       call.failed ||= report.failed;
       // The model may have been given a result in a language's own notation, where the span has JSON.
@@ -83,13 +86,17 @@ export function toolCallsOf(thread: Call[], steps: Message[]): ToolCall[] {
 }
 
 /** Completes `calls` from the tools' own spans, and adds the calls that only a span shows. */
-export function withToolSpans(calls: ToolCall[], spans: Content[]): ToolCall[] {
+export function withToolSpans(calls: ToolCall[], spans: Content[], declared: ToolDefinition[]): ToolCall[] {
   const reports = spans.flatMap(({ reading: { tool, failed }, node }) => {
     const outer = node.parent?.content;
     const isSecondReport = outer?.kind === 'tool' && outer.reading.tool?.name === tool?.name;
     return tool?.name && !isSecondReport ? [{ ...tool, failed }] : [];
   });
-  return reports.length === 0 ? calls : calls.concat(pair(calls, reports, IDENTITIES));
+  // A span for something that the model was not offered and did not ask for is the framework's own work.
+  const isModelsCall = ({ name }: ToolCall): boolean =>
+    !HAND_OFF.test(name) && (declared.length === 0 || declared.some((tool) => tool.name === name));
+  const all = reports.length === 0 ? calls : calls.concat(pair(calls, reports, IDENTITIES).filter(isModelsCall));
+  return all.filter(({ name }) => name !== '');
 }
 
 /** The steps as the model was shown them where they are whole, and else rebuilt from the calls. */
