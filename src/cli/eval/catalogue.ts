@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { Asset, AssetKind, Page } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
+import { isCsv } from '../../runs/dataset-file.ts';
 import { builtinNamed, formatBuiltins, listBuiltins } from './builtins.ts';
 import { jsonLines } from './formats/json.ts';
 import { everyItem, reportPage, wholePage } from './paging.ts';
@@ -91,8 +92,10 @@ export async function downloadAsset(session: AssetSession<{ outputFile?: string 
   const text = definition
     ? [`${JSON.stringify(definition, null, 2)}\n`]
     : jsonLines(everyItem((paging) => service.listDatasetRows({ name, version, ...paging })));
-  const file = options.outputFile ?? `${name}.${definition ? 'json' : 'jsonl'}`;
-  await writeOutput(session, file, text, { overwrite: options.force, about: { name, version } });
+  const format = definition ? 'json' : 'jsonl';
+  const file = options.outputFile ?? `${name}.${format}`;
+  if (isCsv(file)) throw new UserError('usage', `This is written as ${format}, so the file cannot be named ${file}.`);
+  await writeOutput(session, file, text, { format, overwrite: options.force, about: { name, version } });
 }
 
 export async function deleteAsset(session: AssetSession, name: string): Promise<void> {

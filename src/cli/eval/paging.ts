@@ -12,6 +12,8 @@ export interface PagingOptions {
 type Fetch<Item> = (paging: { limit: number; after: string | undefined }) => Promise<Page<Item>>;
 
 const LARGEST_PAGE = 1000;
+/** Laying out a table takes time in the square of its rows. */
+const ROWS_PER_TABLE = 200;
 
 export async function* everyItem<Item>(fetch: Fetch<Item>, after?: string): AsyncGenerator<Item> {
   do {
@@ -44,9 +46,11 @@ export function reportPage<Item>(
   columns: Record<string, (item: Item) => string | number>,
 ): void {
   const cells = (item: Item): (string | number)[] => Object.values(columns).map((cell) => cell(item));
-  session.report(page, () =>
-    page.count === 0 ? `No ${plural}.` : formatTable(Object.keys(columns), page.items.map(cells)),
-  );
+  const tables = (): string[] =>
+    [...Map.groupBy(page.items, (_item, index) => Math.floor(index / ROWS_PER_TABLE)).values()].map((items) =>
+      formatTable(Object.keys(columns), items.map(cells)),
+    );
+  session.report(page, () => (page.count === 0 ? `No ${plural}.` : tables().join('\n\n')));
   if (page.continuation_token !== null && !session.isJson) {
     printNote(
       `Showing ${page.count} of ${page.total_count}. For more, add --after ${page.continuation_token} or --all.`,

@@ -3,6 +3,8 @@ import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isMap, isSeq, type Document } from 'yaml';
 import { loadEvalsFile, type EvalsFile } from '../../config/evals-file.ts';
 import type { Config } from '../../config/load.ts';
+import { readYamlFile } from '../../config/yaml-file.ts';
+import type { JsonObject } from '../../model/json.ts';
 import { AZURE_YAML, servicesOf } from './azure-yaml.ts';
 import { putEntry } from './edit-yaml.ts';
 
@@ -48,7 +50,8 @@ export function loadProject(config: Config, path: string | undefined): Project {
   const { file, root } = locate(config, path);
   const own = existsSync(file) ? loadEvalsFile(file, process.env, root) : { datasets: [], evaluators: [], evals: [] };
   // The eval that a sidecar falls back on is nobody's declaration, so it runs only when it is named.
-  const configured = config.evals.filter(({ name }) => name !== 'default');
+  const declaresEvals = config.file !== undefined && (readYamlFile(config.file).value as JsonObject).evals != null;
+  const configured = declaresEvals ? config.evals : [];
   return {
     file,
     root,

@@ -48,11 +48,13 @@ export async function listItems(session: RunSession<OutputOptions>, id: string |
   if ((options.outputFile ?? options.format) !== undefined) {
     const items = firstOf(itemsOf(session, run, status), options.limit);
     const format = formatOf(options);
+    if (format === 'junit' || format === 'markdown')
+      throw new UserError('usage', `\`run output export\` writes ${format}.`);
     const file = options.outputFile ?? '-';
     // Excel reads a file as UTF-8 only if it starts with a byte-order mark.
     const csv = format === 'csv' && (await import('./formats/csv.ts')).itemsCsv(run, items, { bom: file !== '-' });
     const text = csv || (format === 'jsonl' ? jsonLines(items) : jsonArray(items));
-    return writeOutput(session, file, text, { overwrite: true, about: { run_id: run.id } });
+    return writeOutput(session, file, text, { format, overwrite: true, about: { run_id: run.id } });
   }
   const page = await fetchPage(options, (paging) => service.listRunItems({ run: run.id, status, ...paging }));
   const telling = ({ results, status }: RunItem): RunItem['results'] =>
@@ -107,6 +109,10 @@ export async function exportRun(session: RunSession<OutputOptions>, id: string |
     junit: () => junitReport(run, items, statusOf(options)?.split(',')),
     markdown: async () => [await markdownSummary(run, itemsOf(session, run, 'failed'), comparison)],
   };
-  const about = { run_id: run.id, format };
-  await writeOutput(session, options.outputFile ?? '-', await writers[format](), { overwrite: options.force, about });
+  const about = { run_id: run.id };
+  await writeOutput(session, options.outputFile ?? '-', await writers[format](), {
+    format,
+    overwrite: options.force,
+    about,
+  });
 }

@@ -26,11 +26,14 @@ export async function writeOutput(
   session: Session,
   file: string,
   text: Text,
-  { overwrite, about }: { overwrite: boolean | undefined; about: object },
+  { format, overwrite, about }: { format: string; overwrite: boolean | undefined; about: object },
 ): Promise<void> {
   if (file !== '-') {
     await writeFile(file, text, overwrite);
-    return session.report({ ...about, file }, () => `Wrote ${file}.`);
+    return session.report({ ...about, format, file }, () => `Wrote ${file}.`);
+  }
+  if (session.isJson && format !== 'json') {
+    throw new UserError('usage', `With -o json, stdout holds JSON alone. Give --output-file for the ${format}.`);
   }
   for await (const piece of text) {
     if (!process.stdout.write(process.stdout.isTTY ? printable(piece) : piece)) await once(process.stdout, 'drain');

@@ -8,7 +8,10 @@ const commonKeys = {
 
 const httpKeys = {
   headers: z.record(z.string(), z.string()).default({}).describe('Further request headers.'),
-  api_key: z.string().optional().describe('Sent as a bearer token, to this target only.'),
+  api_key: z
+    .string()
+    .optional()
+    .describe('Sent to this target only: as a bearer token, or to Azure OpenAI as `api-key`.'),
   ...entraKeys,
   scope: z.string().default('https://ai.azure.com/.default').describe('The scope of the Entra token.'),
 };

@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { backoffMs, retryAfterMs } from '../../azure/retry.ts';
 import { tokenSource } from '../../azure/token.ts';
 import type { ApiTarget, HttpTarget } from '../../config/sections/targets.ts';
+import { splitBaseUrl } from '../../evaluate/client/base-url.ts';
 import { asText, fieldOf, parseTemplate } from '../../evaluate/template.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import { rowMessage } from '../../model/row-messages.ts';
@@ -28,6 +29,8 @@ async function readBounded(response: Response): Promise<string> {
 export function createSender(target: ApiTarget | HttpTarget): Send {
   const token = target.auth ? tokenSource(target, target.scope) : async () => target.api_key;
 
+  const isAzureKey = !target.auth && 'api' in target && splitBaseUrl(target.base_url).isAzure;
+
   async function exchange(
     url: string,
     body: unknown,
@@ -38,7 +41,7 @@ export function createSender(target: ApiTarget | HttpTarget): Send {
     try {
       const headers = new Headers({
         'content-type': 'application/json',
-        ...(key && { authorization: `Bearer ${key}` }),
+        ...(key && (isAzureKey ? { 'api-key': key } : { authorization: `Bearer ${key}` })),
       });
       for (const [name, value] of Object.entries(target.headers)) headers.set(name, value);
       const response = await fetch(url, {

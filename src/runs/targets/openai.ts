@@ -1,4 +1,5 @@
 import type { ApiTarget } from '../../config/sections/targets.ts';
+import { splitBaseUrl } from '../../evaluate/client/base-url.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
 import { readMessages, textOf } from '../../model/row-messages.ts';
 import type { Turn } from '../../model/turn.ts';
@@ -19,12 +20,10 @@ const FINISH_REASONS = new Map<unknown, Turn['finishReason']>([
   ['tool_calls', 'tool_calls'],
 ]);
 
-/** Keeps the base URL's query, such as Azure's `api-version`. */
-export function apiUrl({ base_url }: ApiTarget, path: string, query: Record<string, string> = {}): string {
-  const url = new URL(base_url);
-  url.pathname = url.pathname.replace(/\/*$/, path);
-  for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
-  return url.href;
+export function apiUrl({ base_url }: ApiTarget, path: string, more: Record<string, string> = {}): string {
+  const { baseURL, query } = splitBaseUrl(base_url);
+  const search = new URLSearchParams({ ...query, ...more }).toString();
+  return baseURL.replace(/\/responses$/, '') + path + (search && `?${search}`);
 }
 
 function spokenMessages(request: Turn, target: ApiTarget, { isModel }: Options): JsonObject[] {
