@@ -6,16 +6,18 @@ import { evaluatorDeclarationSchema } from './sections/evaluators.ts';
 import { exportersSchema } from './sections/exporters.ts';
 import { historySchema } from './sections/history-source.ts';
 import { judgeSchema } from './sections/judge.ts';
+import { kafkaSchema } from './sections/kafka.ts';
 import { adminSchema, healthSchema, receiversSchema } from './sections/listeners.ts';
 import { resultsSchema } from './sections/results.ts';
 import { selfTracingSchema } from './sections/self-tracing.ts';
 import { backlogSchema, retentionSchema } from './sections/storage.ts';
 import { targetsSchema } from './sections/targets.ts';
 
-export const configSchema = z.strictObject({
+const sections = z.strictObject({
   data_dir: z.string().default('.turnmark').describe('The folder of the log and the stored results.'),
   retention: retentionSchema.prefault({}),
   backlog: backlogSchema.prefault({}),
+  kafka: kafkaSchema.optional().describe('Keeps the log in Kafka, where many Turnmarks share the work.'),
   receivers: receiversSchema.prefault({}),
   admin: adminSchema.prefault({}).describe('The dashboard, `/api/v1`, `/metrics`, `/healthz` and `/readyz`.'),
   health: healthSchema.optional(),
@@ -31,4 +33,12 @@ export const configSchema = z.strictObject({
   evaluators: z.array(evaluatorDeclarationSchema).default([]).describe('Custom evaluators.'),
   evals: z.array(evalSchema).optional().describe('Which turns to score, with which evaluators.'),
   evals_file: z.string().optional().describe('An `azure.eval.yaml` with further evals and evaluators.'),
+});
+
+/** A role switches off the other role's sections, so that one file serves both. */
+export const configSchema = sections.overwrite((settings) => {
+  const role = settings.kafka?.role;
+  if (role === 'worker') Object.assign(settings.receivers, { http: false, grpc: false });
+  if (role === 'receiver') Object.assign(settings, { exporters: [], alerts: undefined });
+  return settings;
 });
