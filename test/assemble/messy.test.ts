@@ -28,6 +28,10 @@ const inOrder = (steps: object[], parent = 'root') =>
 const main = chat(Q, A, DESK);
 const SHAPES: Record<string, object[]> = {
   'a router': [chat(Q, 'pets', 'Pick the department.'), main],
+  'a note about the user afterwards': [
+    main,
+    chat(Q, 'The customer has a dog and may want a cabin.', 'Look for leads.'),
+  ],
   'a router that replies with a tool call': [chat(Q, calls('pick', { to: 'pets' }), 'Pick the department.'), main],
   'a router and a RAG template': [
     chat(Q, '{"topic": "pets"}', 'Pick the department.'),

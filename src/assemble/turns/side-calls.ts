@@ -22,7 +22,7 @@ const SIDE_TASK = new RegExp(
     String.raw`\b(do not answer|hypothetical|(write|make|create) a plan|extract (\w+ )?(facts|memories|keywords|entities))\b`,
     String.raw`\broute (the|this|each|a|user)\b`,
     String.raw`\b(standalone|stand-alone|self-contained) (question|query)\b`,
-    String.raw`\b(generate|write|create|produce|suggest|give|make|into)\b[^.\n]{0,40}\b(title|headline|search quer(y|ies)|follow-up questions)\b`,
+    String.raw`\b(generate|write|create|produce|suggest|give|make|into)\b[^.\n]{0,40}\b(title|headline|heading|search quer(y|ies)|follow-up questions)\b`,
     String.raw`(^|[.\n] ?)title (this|the)\b`,
     String.raw`\b(check|decide|determine|assess|judge|detect|verify)\b[^.\n]{0,20}\b(whether|if|which|intent)\b`,
     String.raw`\b(safe or unsafe|yes or no|pass or fail|allow or block)\b`,
@@ -32,6 +32,8 @@ const SIDE_TASK = new RegExp(
 
 /** A task is stated at the start of a prompt; further down, the same words are rules for answering. */
 const TASK_LENGTH = 200;
+/** An answer speaks to the user; a note or a summary speaks of them. */
+const ABOUT_THE_USER = /^(the )?(user|customer|caller) (is|was|has|had|wants|needs|asks|asked|prefers|seems)\b/i;
 const SENTENCE_END = /[.!。！][\s"'*)`]*$/;
 const MIN_QUOTE_LENGTH = 8;
 const QUOTED_PREFIX = 200;
@@ -127,6 +129,7 @@ export function sideScore(thread: Thread): number {
   // Instructions that list the reply were asking for a choice.
   if (isVerdict(label)) score += label.length > 3 && last.system?.includes(label) ? SIDE : 1.5;
   else if (last.answer && last.answer.length < 80 && !/[.!?。！？]/.test(last.answer)) score += 0.5;
+  if (ABOUT_THE_USER.test(label)) score += 1;
   // Side calls do not run tools.
   if (thread.calls.length > 1 && thread.calls.some(({ wantsTools }) => wantsTools)) score -= SIDE;
   return (thread.sideScore = score);

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, globSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 
 export type Environment = 'frameworks' | 'clients' | 'js';
 
@@ -15,6 +16,9 @@ function installed(name: string, pins: string, install: (dir: string) => void) {
   mkdirSync('.tools', { recursive: true });
   const dir = join(realpathSync('.tools'), name);
   const stamp = join(dir, 'installed-pins');
+  // Test files run side by side. SQLite's lock makes the second wait, and is freed if the first is killed.
+  using lock = new DatabaseSync(`${dir}.lock`, { timeout: 1_800_000 });
+  lock.exec('BEGIN EXCLUSIVE');
   if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== pins) {
     install(dir);
     writeFileSync(stamp, pins);
@@ -41,12 +45,11 @@ function pythonEnvironment(name: string) {
 /** The scripts are copied beside their packages, so that they cannot resolve any of Turnmark's own. */
 function nodeEnvironment() {
   const source = join(import.meta.dirname, 'js');
-  const dir = installed('js-agents', readFileSync(join(source, 'package-lock.json'), 'utf8'), (target) => {
-    cpSync(source, target, { recursive: true });
-    run('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund'], target);
+  const files = globSync(['**/*.mjs', 'package-lock.json'], { cwd: source }).toSorted();
+  return installed('js-agents', files.map((file) => readFileSync(join(source, file), 'utf8')).join(''), (dir) => {
+    cpSync(source, dir, { recursive: true });
+    run('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund'], dir);
   });
-  cpSync(source, dir, { recursive: true });
-  return dir;
 }
 
 /** The folder of a pinned set of real libraries, installed on first use. */
