@@ -84,7 +84,14 @@ export function writeSampleData(dataDir: string, { results, spanMs, services, ev
     const stored = { id: writer.nextTurnId(), turn, receivedAt };
     const scores = EVALUATORS.slice(0, evaluators).map(([name, scale, before, after]): Result => {
       const judgeModel = scale === GRADE ? 'gpt-4.1-mini' : null;
-      const criterion: Criterion = { name, evaluator: `builtin.${name}`, version: '1', fingerprint: name, scale, judgeModel };
+      const criterion: Criterion = {
+        name,
+        evaluator: `builtin.${name}`,
+        version: '1',
+        fingerprint: name,
+        scale,
+        judgeModel,
+      };
       return {
         id: '',
         evalName: 'support-quality',

@@ -37,7 +37,10 @@ export function agentSpans({
       'gen_ai.output.messages': json([output]),
     });
   const asked = [say('system', system), say('user', earlier), say('assistant', 'Thank you.'), say('user', query)];
-  const call = { role: 'assistant', parts: [{ type: 'tool_call', id: 'c1', name: tool, arguments: { booking: 5120 } }] };
+  const call = {
+    role: 'assistant',
+    parts: [{ type: 'tool_call', id: 'c1', name: tool, arguments: { booking: 5120 } }],
+  };
   const answered = { role: 'tool', parts: [{ type: 'tool_call_response', id: 'c1', response: result }] };
   const root = { 'gen_ai.operation.name': 'invoke_agent', 'gen_ai.agent.name': agent };
   return [
@@ -64,7 +67,9 @@ export async function runEval(cwd: string, name: string, rows: object[]): Promis
     join(cwd, 'azure.eval.yaml'),
     json({ evals: [{ name: 'release-check', source: { type: 'local', file: 'rows.jsonl' }, evaluators }] }),
   );
-  const run = await runCli(['eval', 'run', 'start', '--path', 'azure.eval.yaml', '--name', name, '-o', 'json'], { cwd });
+  const run = await runCli(['eval', 'run', 'start', '--path', 'azure.eval.yaml', '--name', name, '-o', 'json'], {
+    cwd,
+  });
   if (run.code !== 0) throw new Error(run.stdout + run.stderr);
   return run.json().id;
 }

@@ -111,7 +111,7 @@ export function overviewOf(database: DatabaseSync | undefined, request: Overview
       ),
     ),
   }));
-  const unscored = trends?.unscored() ?? [];
+
   return {
     range,
     times,
@@ -120,7 +120,7 @@ export function overviewOf(database: DatabaseSync | undefined, request: Overview
     split_values: values,
     totals: figuresOf(cells),
     evals,
-    unscored,
-    missing_content: unscored.some(({ reason }) => reason === 'content_missing') ? trends!.missingContent() : [],
+    unscored: trends?.unscored() ?? [],
+    missing_content: trends?.missingContent() ?? [],
   };
 }

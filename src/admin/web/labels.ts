@@ -37,13 +37,17 @@ export async function labelsView({ query, act }: Page): Promise<Screen> {
     format.count(right),
     format.count(wrong),
   ]);
+  const remove = (result_id: string): void => {
+    if (confirm('Delete this label? Once its turn is past retention, it cannot be made again.'))
+      act(() => api.deleteLabel({ result_id }));
+  };
   const rows = items.map((label) => [
     h('a.line', { href: href(['traces', label.trace_id]), dir: 'auto' }, label.query || label.trace_id),
     label.evaluator,
     statusBadge(label.verdict === 'pass' ? 'passed' : 'failed'),
     badge(label.mark === 'right' ? 'plain' : 'warn', label.mark === 'right' ? 'Right' : 'Wrong'),
     when(label.created_at),
-    h('button.button.small', { onclick: () => act(() => api.deleteLabel({ result_id: label.result_id })) }, 'Delete'),
+    h('button.button.small', { onclick: () => remove(label.result_id) }, 'Delete'),
   ]);
   const content = [
     heading('Labels', { note, tools: h('button.button', { onclick: () => act(download) }, 'Download labels.jsonl') }),

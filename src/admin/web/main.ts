@@ -47,7 +47,11 @@ function failureScreen(error: unknown): Screen {
   }
   const title = code === 'not_found' ? 'Not found' : 'This view could not be loaded';
   const advice = [suggestion && h('p', {}, suggestion), h('p', {}, link('#/', 'Go to the overview'))];
-  return { title, content: [heading(title), empty(messageOf(error), advice)], isLive: code === 'unreachable' };
+  return {
+    title,
+    content: [heading(title), empty(messageOf(error), advice)],
+    isLive: code === 'unreachable' || code === 'internal',
+  };
 }
 
 function showConnection(state: 'live' | 'stored' | 'lost'): void {

@@ -138,7 +138,13 @@ export function option(value: string, text: string = value): HTMLElement {
 
 export function select(label: string, value: string, options: Child, onChange: (value: string) => void): HTMLElement {
   const onchange = ({ target }: Event): void => onChange((target as HTMLSelectElement).value);
-  return h('select', { 'aria-label': label, value, onchange }, options);
+  // On Windows and Linux an arrow key would choose the next option at once, so it opens the list instead.
+  const onkeydown = (event: KeyboardEvent): void => {
+    if (!event.key.startsWith('Arrow') || !('showPicker' in HTMLSelectElement.prototype)) return;
+    event.preventDefault();
+    (event.target as HTMLSelectElement).showPicker();
+  };
+  return h('select', { 'aria-label': label, value, onchange, onkeydown }, options);
 }
 
 export function pager(

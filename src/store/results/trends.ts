@@ -24,7 +24,7 @@ export interface Cell extends Tally {
 /** Of the details of `content_missing`, those that name a switch. The others are about an empty or spoken answer. */
 const NAMES_A_SWITCH = '%To capture content%';
 const MOST_SERVICES = 5;
-const SKIPS_SEARCHED = 500;
+const SKIPS_SEARCHED = 10_000;
 
 /** When the oldest and the newest stored turn arrived. */
 export function turnSpan(database: DatabaseSync): { first: number; last: number } | undefined {
@@ -37,13 +37,15 @@ export function turnSpan(database: DatabaseSync): { first: number; last: number 
 export class Trends {
   readonly #database: DatabaseSync;
   readonly #window: Window;
+  readonly #slice: string;
   readonly #where: string;
 
   constructor(database: DatabaseSync, window: Window, slice: Slice) {
     const { criteria, sources } = conditionsOf(database, slice);
     this.#database = database;
     this.#window = window;
-    this.#where = `width = ${window.width} AND bucket >= ${window.from} AND ${criteria} AND ${sources}`;
+    this.#slice = `${criteria} AND ${sources}`;
+    this.#where = `width = ${window.width} AND bucket >= ${window.from} AND ${this.#slice}`;
   }
 
   /** The values with the most results, each with the ids of its sources. */
@@ -75,21 +77,14 @@ export class Trends {
       .all() as never;
   }
 
-  /** For each service that sent turns without content, the newest advice on how to capture it. */
+  /** For each service among the newest turns without content, the advice on how to capture it. */
   missingContent(): { service_name: string; detail: string; last_at: number }[] {
-    const services = this.#database
-      .prepare(`SELECT service_name, group_concat(DISTINCT id) AS ids FROM rollups JOIN sources ON id = source_id
-        WHERE reason = 'content_missing' AND ${this.#where} GROUP BY 1 ORDER BY sum(skipped) DESC LIMIT ${MOST_SERVICES}`)
-      .all();
-    return services.flatMap(({ service_name, ids }) => {
-      const advice = this.#database
-        .prepare(`SELECT detail, received_at AS last_at FROM (
-            SELECT detail, received_at FROM turns CROSS JOIN results INDEXED BY results_unusual ON turn_id = id
-            WHERE skip_reason = 'content_missing' AND source_id IN (${ids as string})
-              AND ${IS_UNUSUAL} AND reason = 'content_missing' ORDER BY id DESC LIMIT ${SKIPS_SEARCHED}
-          ) WHERE detail LIKE ? AND received_at >= ? LIMIT 1`)
-        .get(NAMES_A_SWITCH, this.#window.from);
-      return advice ? [{ service_name, ...advice } as never] : [];
-    });
+    return this.#database
+      .prepare(`SELECT service_name, detail, max(received_at) AS last_at FROM (
+          SELECT turn_id, criterion_id, detail FROM results INDEXED BY results_unusual
+          WHERE ${IS_UNUSUAL} AND reason = 'content_missing' ORDER BY turn_id DESC LIMIT ${SKIPS_SEARCHED}
+        ) CROSS JOIN turns ON turns.id = turn_id JOIN sources ON sources.id = source_id
+        WHERE detail LIKE ? AND received_at >= ? AND ${this.#slice} GROUP BY 1 ORDER BY 1 LIMIT ${MOST_SERVICES}`)
+      .all(NAMES_A_SWITCH, this.#window.from) as never;
   }
 }

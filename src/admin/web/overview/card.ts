@@ -46,7 +46,7 @@ function chartData(overview: Overview, evaluator: EvaluatorTrend, showsScore: bo
 
 function groupRows(
   overview: Overview,
-  { groups }: EvaluatorTrend,
+  { groups, scale }: EvaluatorTrend,
   query: Query,
   failures: Query,
   showsScore: boolean,
@@ -55,15 +55,23 @@ function groupRows(
     const colour = colourOf(overview, group.value);
     const name = valueName(group.value);
     const to = group.value === null ? undefined : href(['turns'], { ...failures, [query.split!]: group.value });
-    const title = `95% interval ${format.interval(group.interval)}, ${format.plural(group.passed + group.failed, 'score')}, coverage ${format.percent(group.coverage)}`;
+    const scores = format.plural(group.passed + group.failed, 'score');
+    const place = group.mean === null ? null : (group.mean - scale.min) / (scale.max - scale.min);
+    const [bar, figure, note] = showsScore
+      ? [rangeBar(place, null, colour), format.score(group.mean), `of ${format.compact(group.passed + group.failed)}`]
+      : [
+          rangeBar(group.pass_rate, group.interval, colour),
+          format.percent(group.pass_rate),
+          format.interval(group.interval),
+        ];
     return h(
       'li',
-      { title },
+      { title: `${scores}, ${format.percent(group.coverage)} coverage` },
       h('span.swatch', { class: colour }),
       h(to ? 'a.line' : 'span.line', { href: to }, name),
-      rangeBar(group.pass_rate, group.interval, colour),
-      h('b', {}, showsScore ? format.score(group.mean) : format.percent(group.pass_rate)),
-      h('span.muted', {}, format.interval(group.interval)),
+      bar,
+      h('b', {}, figure),
+      h('span.muted', {}, note),
     );
   });
   return rows.length > 0 && h('ul.groups', {}, rows);

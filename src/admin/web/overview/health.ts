@@ -11,11 +11,15 @@ const LOW_COVERAGE = 0.95;
 const LIMITS: Record<string, string> = {
   turns_per_hour: 'Turns this hour',
   tokens_per_day: 'Tokens today',
-  usd_per_day: 'Dollars today',
+  usd_per_day: 'Spend today',
 };
 
 const turnsOf = (query: Query, more: Query): string =>
   href(['turns'], { ...pick(query, ['eval', ...SOURCE_KEYS]), ...more });
+
+function spentOf({ name, spent, limit }: { name: string; spent: number; limit: number }): string {
+  return [spent, limit].map(name === 'usd_per_day' ? (usd) => `$${usd.toFixed(2)}` : format.compact).join(' of ');
+}
 
 /** What needs someone's hand, each with the fix. */
 export function notices({ missing_content }: Overview, status: Status | undefined): Child {
@@ -26,7 +30,7 @@ export function notices({ missing_content }: Overview, status: Status | undefine
     );
     return notice(
       'warn',
-      `${service_name} sends turns without content.`,
+      `${service_name} has sent turns without content.`,
       detail,
       ' ',
       turns,
@@ -68,10 +72,7 @@ export function tiles({ totals, evals }: Overview, status: Status | undefined, q
   const slowest = timed[lags.indexOf(Math.max(...lags))];
   const tokens = evaluators.reduce((sum, evaluator) => sum + evaluator.tokens, 0);
   const daily = status?.judge?.budget.findLast(({ name }) => name.endsWith('_per_day'));
-  const spent =
-    daily?.name === 'usd_per_day'
-      ? `$${daily.spent.toFixed(2)} of $${format.score(daily.limit)} today`
-      : daily && `${format.percent(daily.limit ? daily.spent / daily.limit : 1)} of today's budget`;
+  const spent = daily && `today ${spentOf(daily)}`;
   const counted = (amount: number, state: string): Child =>
     amount === 0 ? `none ${state}` : link(turnsOf(query, { status: state }), `${format.compact(amount)} ${state}`);
   return h(
@@ -116,9 +117,8 @@ export function sidecarPanel(status: Status | undefined): Child {
   const { scoring, judge, exporters } = status;
   const waited = scoring.oldest_pending_at === null ? '' : `, the oldest from ${format.ago(scoring.oldest_pending_at)}`;
   const budget = (judge?.budget ?? []).map(({ name, limit, spent }): [string, Child] => {
-    const amount = name === 'usd_per_day' ? format.score : format.compact;
     const bar = h('progress', { max: limit || 1, value: spent, 'aria-label': LIMITS[name] });
-    return [LIMITS[name] ?? name, h('span.budget', {}, bar, `${amount(spent)} of ${amount(limit)}`)];
+    return [LIMITS[name] ?? name, h('span.budget', {}, bar, spentOf({ name, spent, limit }))];
   });
   const deliveries = exporters.map(({ name, backlog_bytes, last_delivered_at, last_error }): [string, Child] => [
     name,

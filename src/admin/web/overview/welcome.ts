@@ -53,7 +53,7 @@ export function welcome(status: Status | undefined, hasRuns: boolean): Child {
   const variables = `OTEL_EXPORTER_OTLP_ENDPOINT=${endpoint}\nOTEL_EXPORTER_OTLP_PROTOCOL=${http ? 'http/protobuf' : 'grpc'}`;
   const capture = step(
     'Capture prompts and answers',
-    'Most instrumentations leave them out until asked. If yours has another switch, this page will name it.',
+    'They are off by default. If your instrumentation has another switch, this page will name it.',
     'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true',
   );
   if (status.received_items === 0) {

@@ -82,8 +82,9 @@ export async function comparisonView({ params: [candidateId, baselineId] }: Page
   const { overall, rows, notes } = comparison;
   const [tone, verdict] = VERDICTS[overall.verdict];
   const unpaired = rows.baseline_only + rows.candidate_only;
+  const worse = comparison.evaluators.filter((each) => each.verdict === 'worse').map(({ name }) => name);
   const content = [
-    heading(['Comparison ', badge(tone, verdict)], {
+    heading(['Comparison ', badge(tone, `${verdict} overall`)], {
       back: link(href(['runs', candidate.id]), `← ${candidate.name}`),
       note: 'Row by row, over the rows that both runs scored.',
       tools: h('a.button', { href: href(['runs', baseline.id, 'compare', candidate.id]) }, 'Swap runs'),
@@ -91,6 +92,7 @@ export async function comparisonView({ params: [candidateId, baselineId] }: Page
     h(
       'div.notices',
       {},
+      worse.length > 0 && notice('bad', `Worse on ${worse.join(', ')}.`, 'The fall is more than chance would explain.'),
       notes.map((note) => notice('info', 'Note:', note)),
     ),
     h(

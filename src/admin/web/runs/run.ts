@@ -53,7 +53,7 @@ function summary(run: Run): Child {
     tile(
       'Judge tokens',
       format.compact(usage.input_tokens + usage.output_tokens),
-      `${format.compact(usage.output_tokens)} of them output`,
+      usage.input_tokens > 0 ? `${format.compact(usage.output_tokens)} of them output` : 'no judge was called',
     ),
   );
 }

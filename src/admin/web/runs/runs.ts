@@ -19,8 +19,8 @@ export function runBadge({ status }: Run): Child {
   return badge(...STATES[status]);
 }
 
-export function runSource({ eval_name, dataset, dataset_version }: Run): string {
-  return `${eval_name} · ${dataset === undefined ? 'traces' : `${dataset} v${dataset_version}`}`;
+export function runSource({ eval_name, dataset, dataset_version, data_source: { type, file } }: Run): string {
+  return `${eval_name} · ${dataset === undefined ? String(file ?? type) : `${dataset} v${dataset_version}`}`;
 }
 
 export async function runsView(page: Page): Promise<Screen> {

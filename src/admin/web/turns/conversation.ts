@@ -9,6 +9,8 @@ type ToolCall = TurnContent['tool_calls'][0];
 
 const SPEAKERS = { system: 'System', user: 'User', assistant: 'Assistant', tool: 'Tool' };
 const PREVIEW_LENGTH = 160;
+/** Up to this many tool calls, or documents, are shown open. */
+const FEW = 2;
 
 function preview(value: unknown): Child {
   const text = value === null ? '' : typeof value === 'string' ? value : JSON.stringify(value);
@@ -24,14 +26,14 @@ function labelled(label: string, value: unknown): Child {
   return [h('div.speaker', {}, label), value === null ? h('p.muted', {}, 'Not captured') : dataText(value)];
 }
 
-function toolCall({ name, arguments: input, result, failed }: ToolCall): Child {
+function toolCall({ name, arguments: input, result, failed }: ToolCall, open: boolean): Child {
   const summary = [
     h('span.speaker', {}, 'Tool'),
     h('code', {}, name),
     failed && badge('bad', 'Failed'),
     preview(input),
   ];
-  return fold(summary, () => [labelled('Arguments', input), labelled('Result', result)], 'tool');
+  return fold(summary, () => [labelled('Arguments', input), labelled('Result', result)], { kind: 'tool', open });
 }
 
 /** The calls that messages mention, each with the result that answers it. */
@@ -51,6 +53,7 @@ function sequence(messages: Message[], known: ToolCall[]): Child {
   const keyOf = ({ id, name }: ToolCall): string => `${id} ${name}`;
   const mentioned = callsIn(messages).values();
   const unplaced = Map.groupBy(known, keyOf);
+  const open = known.length > 0 && known.length <= FEW;
   const shown = new Set<ToolCall>();
   const said = messages.map(({ role, parts }) =>
     parts.map((part) => {
@@ -60,10 +63,10 @@ function sequence(messages: Message[], known: ToolCall[]): Child {
       const mention = mentioned.next().value!;
       const call = unplaced.get(keyOf(mention))?.shift() ?? mention;
       shown.add(call);
-      return toolCall(call);
+      return toolCall(call, open);
     }),
   );
-  return [said, known.filter((call) => !shown.has(call)).map(toolCall)];
+  return [said, known.filter((call) => !shown.has(call)).map((call) => toolCall(call, open))];
 }
 
 /** `key` tells one conversation from another. While it stays the same, what the reader has opened stays open. */
@@ -71,7 +74,7 @@ export function conversation(content: TurnContent, key: string): Child {
   const { system, history, query, steps, response, context, tool_calls, tool_definitions } = content;
   const title = (text: string): Child => h('span.speaker', {}, text);
   const documents = context.map((text, index) =>
-    fold([title(`Document ${index + 1}`), preview(text)], () => longText(text)),
+    fold([title(`Document ${index + 1}`), preview(text)], () => longText(text), { open: context.length <= FEW }),
   );
   const definitions = tool_definitions.map(({ name, description, parameters }) =>
     fold([h('code', {}, name), preview(description)], () => [

@@ -21,8 +21,12 @@ export function dataText(value: unknown): HTMLElement {
 }
 
 /** Its body is built when it is first opened, so that a turn of thousands of steps still opens at once. */
-export function fold(summary: Child, body: () => Child, kind: string = ''): HTMLElement {
-  const details = h('details.fold', { class: kind }, h('summary', {}, summary));
+export function fold(
+  summary: Child,
+  body: () => Child,
+  { kind = '', open = false }: { kind?: string; open?: boolean } = {},
+): HTMLElement {
+  const details = h('details.fold', { class: kind, open }, h('summary', {}, summary));
   details.addEventListener('toggle', () => details.append(h('div.fold-body', {}, body())), { once: true });
   return details;
 }

@@ -19,8 +19,13 @@ function markButtons(turn: number, { id: result_id, name, mark: current }: TurnR
       mark === current ? api.deleteLabel({ result_id }) : api.putLabel({ turn, result_id, mark });
     return h('button', { 'aria-pressed': mark === current, onclick: () => act(toggle) }, text);
   };
-  const props = { role: 'group', 'aria-label': `Is the verdict of ${name} right?`, title: 'Is this verdict right?' };
-  return h('div.segmented.small', props, button('right', 'Right'), button('wrong', 'Wrong'));
+  const props = { role: 'group', 'aria-label': `Is the verdict of ${name} right?` };
+  return h(
+    'div.marking',
+    {},
+    'Verdict is',
+    h('div.segmented.small', props, button('right', 'Right'), button('wrong', 'Wrong')),
+  );
 }
 
 function shownResult(turn: TurnDetail, result: TurnResult, page: Page): ShownResult {
@@ -111,8 +116,8 @@ export async function turnView(page: Page): Promise<Screen> {
       h(
         'div.detail',
         {},
-        h('div.stack', {}, content ? conversation(content, `turn ${id}`) : withoutText(turn), about(turn)),
-        h('div.stack', {}, scores),
+        content ? conversation(content, `turn ${id}`) : withoutText(turn),
+        h('div.stack', {}, scores, about(turn)),
       ),
     ],
     isLive: results.some(({ status }) => status === 'pending'),
