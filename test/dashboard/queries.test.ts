@@ -131,7 +131,7 @@ test('paging through any filter finds exactly the turns that match it', async ()
     model: fc.constantFrom('m', null),
     outcomes: fc.record({ a: outcome, b: outcome }),
   });
-  const entries = fc.sample(entry, { seed: 1, numRuns: 40 });
+  const entries = await fc.sample(entry, { seed: 1, numRuns: 40 });
   const { api } = folderWith(entries);
   const filters = fc.record(
     {

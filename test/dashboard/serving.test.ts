@@ -50,7 +50,10 @@ describe('a sidecar on loopback', () => {
     expect(exported.json().human).toEqual({ pii_leak: true });
     writeFileSync(join(sidecar.dir, 'labels.jsonl'), exported.stdout);
     const calibrated = await runCli(['calibrate', 'labels.jsonl', '-o', 'json'], { cwd: sidecar.dir });
-    expect(calibrated.json()).toMatchObject({ TODO: 1 });
+    expect(calibrated.json()).toMatchObject({
+      rows: 1,
+      evaluators: [{ name: 'pii_leak', scored: 1, false_failures: 1 }],
+    });
   });
 
   test('`ui` reads the same folder meanwhile, on another port where the configured one is taken', async () => {

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { chromium } from 'playwright-core';
+import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 const NO_OUTSIDE_TRAFFIC = [
@@ -18,4 +19,37 @@ export function launchChromium() {
   const executablePath = process.env.CHROMIUM ?? candidates.find((path) => existsSync(path));
   if (!executablePath) throw new Error('Install Chromium (apt-get install chromium), or set CHROMIUM to its path.');
   return chromium.launch({ executablePath, args: ['--disable-gpu', ...NO_OUTSIDE_TRAFFIC] });
+}
+
+/** Opens pages in one browser, and fails a test whose page throws, breaks its policy or asks another origin. */
+export function browserPages() {
+  let browser: Browser;
+  beforeAll(async () => void (browser = await launchChromium()));
+  afterAll(() => browser?.close());
+
+  return async function openPage(url: string, options: BrowserContextOptions = {}) {
+    const context = await browser.newContext(options);
+    const page = await context.newPage();
+    const problems: string[] = [];
+    context.setDefaultTimeout(60_000);
+    context.on('weberror', (error) => problems.push(error.error().message));
+    context.on('console', (message) => {
+      if (message.type() === 'error' && !message.text().startsWith('Failed to load')) problems.push(message.text());
+    });
+    context.on('request', (request) => {
+      if (new URL(request.url()).origin !== new URL(url).origin) problems.push(request.url());
+    });
+    onTestFinished(async () => {
+      await context.close();
+      expect(problems).toEqual([]);
+    });
+    await page.goto(url);
+    return page;
+  };
+}
+
+/** Waits until the page, or a part of it, shows each text. */
+export async function expectText(where: Page | Locator, ...texts: string[]) {
+  const part = 'goto' in where ? where.locator('body') : where;
+  for (const text of texts) await expect.poll(() => part.textContent(), { timeout: 60_000 }).toContain(text);
 }
