@@ -63,7 +63,7 @@ async function scoreRows(work: Work, content: Content, scorer: Scorer, target: T
   const signal = AbortSignal.any([work.signal, failure.signal]);
   setMaxListeners(0, signal);
 
-  // Rows that finish in one turn of the event loop share a commit, so a paid result is on disk at once.
+  // Rows that finish in one turn of the event loop share a commit, so a paid result is saved at once.
   let unsaved: Item[] = [];
   const flush = (): void => {
     const items = unsaved;
@@ -88,7 +88,9 @@ async function scoreRows(work: Work, content: Content, scorer: Scorer, target: T
   }
 
   const finished = work.store.items.finishedPositions(run);
-  const queue = new PQueue({ concurrency: work.config.judge.concurrency + (target?.concurrency ?? 0) });
+  // Beyond the rows being judged, some are being answered or stand ready, so that no slot of the judge's is idle.
+  const { concurrency } = work.config.judge;
+  const queue = new PQueue({ concurrency: concurrency + (target?.concurrency ?? concurrency) });
   try {
     for await (const row of paced(work.store.contents.rows(content.id), signal)) {
       if (row.position > run.progress.total!) break;

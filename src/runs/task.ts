@@ -36,7 +36,8 @@ export async function executeTask(
   const stop = new AbortController();
   const save: Work['save'] = (write) => {
     try {
-      store.atomically(() => {
+      // A wait for the disk after each row would hold up every call in flight.
+      store.atomicallyUnsynced(() => {
         write?.();
         if (!store.tasks.save(task, owner)) throw new Error('The task is no longer ours.');
       });

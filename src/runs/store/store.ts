@@ -58,6 +58,16 @@ export class RunStore implements Disposable {
     return transaction(this.#database, work);
   }
 
+  /** Does not wait for the disk. The commit survives a kill at once, and a power cut from the next `atomically` on. */
+  atomicallyUnsynced(work: () => void): void {
+    this.#database.exec('PRAGMA synchronous = NORMAL');
+    try {
+      this.atomically(work);
+    } finally {
+      this.#database.exec('PRAGMA synchronous = FULL');
+    }
+  }
+
   /** Deletes through `remove`, and then the rows that nothing refers to any longer, from the disk too. */
   deleting<Value>(remove: () => Value): Value {
     const value = this.atomically(() => {
