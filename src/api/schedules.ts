@@ -20,7 +20,7 @@ export type Schedule = EvalDefinition & { is_enabled: boolean; state: z.output<t
 
 const scheduleShape: z.ZodType<Schedule> = evalSchema.out.safeExtend({ is_enabled: z.boolean(), state: stateShape });
 
-const estimateShape = z.object({
+export const estimateShape = z.object({
   rows: z.int().nullable().describe('The rows that Application Insights gave; null for another source.'),
   turns: z.int(),
   judged_turns: z.int().describe('The turns that need the judge, before any budget.'),

@@ -4,30 +4,26 @@ import type { EvalDefinition } from '../config/sections/eval.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import { estimateTokens } from '../evaluate/judge/shorten.ts';
 import { rowFromTurn } from '../model/row.ts';
-import { compilePlan } from './plan.ts';
+import type { Scorer } from '../model/scorer.ts';
+import type { Turn } from '../model/turn.ts';
+import { compilePlan, pinEvaluators } from './plan.ts';
 import type { TimeWindow } from './run.ts';
 import { turnsFromSource } from './sources/index.ts';
+import { RunStore } from './store/store.ts';
 
 /** What a judge's call takes beyond the turn itself: the instructions, and for each criterion its rubric and verdict. */
-const TOKENS = { call: 150, rubric: 170, verdict: 60 };
+const TOKENS = { call: 100, rubric: 130, verdict: 60 };
 
-/** Reads the turns that a run would score, and calls no judge. Only for an eval whose turns come from a `source`. */
-export async function estimateRun(
+/** What scoring `turns` would take, up to the eval's `max_samples`. No judge is called. */
+export async function estimateTurns(
   config: Config,
   definition: EvalDefinition,
-  { window, signal }: { window?: TimeWindow | undefined; signal?: AbortSignal } = {},
-): Promise<Estimate> {
-  await using cleanup = new AsyncDisposableStack();
-  const evaluators = cleanup.adopt(createEvaluators({ judge: config.judge }), (made) => made.close());
-  const plan = { definition, evaluators: [] };
-  const scorer = await compilePlan(evaluators, config, plan, undefined);
-
+  scorer: Scorer,
+  turns: AsyncIterable<Turn>,
+): Promise<Pick<Estimate, 'turns' | 'judged_turns' | 'estimated_tokens'>> {
   const tokens = { input: 0, output: 0 };
-  const estimate: Estimate = { rows: null, turns: 0, judged_turns: 0, estimated_tokens: tokens, notes: [] };
-  const note = (text: string): void => void estimate.notes.push(text);
-  const countRows = (count: number): void => void (estimate.rows = (estimate.rows ?? 0) + count);
-  const context = { config, definition, window, now: Date.now(), signal, note, countRows };
-  for await (const turn of turnsFromSource(context)) {
+  const estimate = { turns: 0, judged_turns: 0, estimated_tokens: tokens };
+  for await (const turn of turns) {
     const models = scorer.start(turn).waiting.flatMap(({ judgeModel }) => judgeModel ?? []);
     if (models.length > 0) {
       const calls = definition.separate_calls ? models.length : new Set(models).size;
@@ -39,4 +35,25 @@ export async function estimateRun(
     if (++estimate.turns === definition.max_samples) break;
   }
   return estimate;
+}
+
+/** Reads the turns that a run would take from the eval's `source`. */
+export async function estimateRun(
+  config: Config,
+  definition: EvalDefinition,
+  { window, signal }: { window?: TimeWindow | undefined; signal?: AbortSignal } = {},
+): Promise<Estimate> {
+  await using opened = new AsyncDisposableStack();
+  const store = opened.use(new RunStore(config.data_dir));
+  const evaluators = opened.adopt(createEvaluators({ judge: config.judge }), (made) => made.close());
+  const plan = { definition, evaluators: pinEvaluators(store, config, definition, {}) };
+  const scorer = await compilePlan(evaluators, config, plan, undefined);
+
+  const notes: string[] = [];
+  let rows: number | null = null;
+  const note = (text: string): void => void notes.push(text);
+  const countRows = (count: number): void => void (rows = (rows ?? 0) + count);
+  const context = { config, definition, window, now: Date.now(), signal, note, countRows };
+  const counts = await estimateTurns(config, definition, scorer, turnsFromSource(context));
+  return { rows, ...counts, notes };
 }

@@ -43,4 +43,4 @@ await report(
     return { error: { code, message: messageOf(error), suggestion } };
   }),
 );
-process.disconnect?.();
+if (process.connected) process.disconnect?.();

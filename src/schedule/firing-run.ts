@@ -15,7 +15,7 @@ import type { Firing } from './windows.ts';
 const FIRING = 'firing';
 const RECENT_RUNS = 100;
 /** Small enough that storing a batch holds up no acknowledgement. */
-const BATCH = { turns: 50, characters: 2 ** 20 };
+const BATCH = { turns: 100, characters: 2 ** 20 };
 
 function runsOf(store: RunStore, { name }: EvalDefinition, limit: number): RunTask[] {
   return store.tasks.list('run', name, limit) as RunTask[];

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { loadConfig, type Config } from '../config/load.ts';
@@ -40,16 +40,18 @@ export function reloadOnChange(config: Config, registry: Registry<unknown>): () 
   async function reload(): Promise<void> {
     try {
       // A save that emptied the file would otherwise read as "no evals", which switches the default judges on.
-      if (statSync(config.file!).size === 0) throw new UserError('invalid_config', `${config.file} is empty.`);
+      if (readFileSync(config.file!, 'utf8').trim() === '')
+        throw new UserError('invalid_config', `${config.file} is empty.`);
       const edited = loadConfig(config.file);
       // Also where the edit is refused, since the fix may be in a file that it added.
       watched = filesOf(edited);
       const next = withReloadable(config, edited);
+      // Said first, since an edit may be refused for needing one of these, such as a judge.
+      const keys = changedKeys(next, edited);
+      if (keys.length > 0) logger.warn({ keys }, `A restart is needed to apply ${keys.join(', ')}`);
       await registry.load(next, () => Object.assign(config, next));
       reloads.inc({ outcome: 'applied' });
       logger.info({ evals: next.evals.map(({ name }) => name) }, 'Reloaded the config');
-      const keys = changedKeys(next, edited);
-      if (keys.length > 0) logger.warn({ keys }, `A restart is needed to apply ${keys.join(', ')}`);
     } catch (error) {
       reloads.inc({ outcome: 'refused' });
       logger.error({ problem: messageOf(error) }, 'The edited config is invalid, so the old one stays');

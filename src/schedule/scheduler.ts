@@ -23,8 +23,8 @@ export interface SchedulerOptions {
   log: {
     /** Nothing may be stamped earlier than `time` from now on. */
     seal(time: number): void;
-    /** Whether the log has outgrown `retention.max_size`. */
-    isOverSize(): boolean;
+    /** Whether keeping all that arrived since `time` leaves retention nothing to remove as it nears its size limit. */
+    isOverSize(time: number): boolean;
     /** How far before its start a window is replayed, for the turns that were open then. */
     leadMs: number;
   };
@@ -154,7 +154,8 @@ export class Scheduler {
     if (end <= readable) return entry.timetable.next(end, progress.anchor) <= readable ? readable : end;
     // A window that outgrows the size limit ends early, which lets retention go on without losing any of it.
     const { log } = this.#use;
-    return progress.stream === LOG_STREAM && now - progress.cursor > log.leadMs && log.isOverSize() ? now : undefined;
+    const isLong = progress.stream === LOG_STREAM && now - progress.cursor > log.leadMs;
+    return isLong && log.isOverSize(progress.cursor - log.leadMs) ? now : undefined;
   }
 
   #close(name: string, end: number): void {

@@ -5,11 +5,13 @@ import type { Config } from '../config/load.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
 import { messageOf } from '../model/errors.ts';
 import { historyDelayMs } from '../runs/sources/history/settings.ts';
+import { replayLeadMs } from '../runs/sources/replay.ts';
 import type { FiringHost } from '../schedule/firing.ts';
 import { Registry } from '../schedule/registry.ts';
 import { reloadOnChange } from '../schedule/reload.ts';
 import { Scheduler } from '../schedule/scheduler.ts';
 import { ScheduleStore } from '../schedule/store.ts';
+import { retainedSince } from '../store/log/retained.ts';
 import type { SqliteLog } from '../store/log/sqlite-log.ts';
 import { logger, warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
@@ -18,6 +20,8 @@ import type { Pipeline } from './pipeline.ts';
 import { recordRunResults } from './run-results.ts';
 
 const TICK_MS = 250;
+/** How much of `retention.max_size` an open window may hold. The rest is left to stored text. */
+const HELD_SHARE = 0.75;
 
 const firings = counter('firings', 'Attempts at a scheduled run, by whether they completed or failed.', [
   'eval',
@@ -65,10 +69,21 @@ function createScheduler(parts: ScheduleParts, store: ScheduleStore): Scheduler 
     historyDelayMs: () => historyDelayMs(config),
     log: {
       seal: (time) => void (log.notBefore = Math.max(log.notBefore, time)),
-      isOverSize: () => log.pruner.deliveredBytes() > config.retention.max_size,
-      leadMs: 2 * config.assembly.tool_wait + config.assembly.late_wait,
+      isOverSize: (time) =>
+        (log.pruner.oldestAt() ?? 0) >= time && log.pruner.deliveredBytes() > HELD_SHARE * config.retention.max_size,
+      leadMs: replayLeadMs(config.assembly),
     },
     async fire(definition, firing, signal) {
+      if (
+        firing.window &&
+        definition.source?.type !== 'app_insights' &&
+        retainedSince(config.data_dir) >= firing.window.from
+      ) {
+        logger.warn(
+          { schedule: definition.name },
+          "Some of this window's telemetry was removed before it could be scored",
+        );
+      }
       const { fire } = await import('../schedule/firing.ts');
       const outcome = await fire({ config, definition, firing }, firingHost(parts), signal);
       firings.inc({ eval: definition.name, outcome: 'completed' });

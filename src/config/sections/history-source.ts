@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { duration, entraKeys, httpUrl, isLoopback, numeric } from '../scalars.ts';
+import { isoTime } from './trigger.ts';
 
 // The id becomes the path of a request that carries a token, so it can hold nothing that a URL treats specially.
 const NAME = String.raw`[^/\\?#%\p{Cc}]*[^/\\?#%\p{Cc}. ]`;
@@ -7,8 +8,6 @@ const RESOURCE_ID = new RegExp(
   String.raw`^/subscriptions/[\w-]+/resourceGroups/${NAME}/providers/microsoft\.insights/components/${NAME}$`,
   'iu',
 );
-
-const time = z.iso.datetime({ offset: true, error: 'Expected a time such as 2027-01-31T09:00:00Z' });
 
 export const historySourceSchema = z
   .strictObject({
@@ -34,8 +33,8 @@ export const historySourceSchema = z
     lookback_hours: numeric(z.int().min(1).max(87_600))
       .optional()
       .describe('A run on request takes this many hours before `end_time`, or before now. The default is 24.'),
-    start_time: time.optional().describe('A run on request takes turns from this time.'),
-    end_time: time.optional().describe('A run on request takes turns before this time.'),
+    start_time: isoTime.optional().describe('A run on request takes turns from this time.'),
+    end_time: isoTime.optional().describe('A run on request takes turns before this time.'),
   })
   .refine(({ lookback_hours, start_time }) => !(lookback_hours && start_time), {
     path: ['lookback_hours'],

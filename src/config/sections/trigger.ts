@@ -9,6 +9,8 @@ function isTimeZone(timeZone: string): boolean {
   }
 }
 
+export const isoTime = z.iso.datetime({ offset: true, error: 'Expected a time such as 2027-01-31T09:00:00Z' });
+
 const keep_runs = numeric(z.int().positive())
   .optional()
   .describe('Deletes older runs of this trigger, with their text. By default all stay.');
@@ -16,8 +18,7 @@ const keep_runs = numeric(z.int().positive())
 const recurrenceSchema = z.strictObject({
   frequency: z.enum(['minute', 'hour', 'day', 'week', 'month']).describe('The unit of `interval`.'),
   interval: numeric(z.int().min(1).max(1000)).prefault(1).describe('How many units one window lasts.'),
-  start_time: z.iso
-    .datetime({ offset: true, error: 'Expected a time such as 2027-01-31T09:00:00Z' })
+  start_time: isoTime
     .optional()
     .describe('A time that one window ends at. By default, intervals count from when the eval was created.'),
   keep_runs,

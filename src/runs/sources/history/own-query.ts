@@ -31,9 +31,9 @@ function checkColumns({ source, evaluators }: EvalDefinition, columns: string[])
   throw new UserError('history_query', `source.query gives no column "${missing}".${didYouMean(missing, columns)}`);
 }
 
-/** Stands for the answering span, whose id the query need not give. It leaves out what the end of a window can cut off. */
+/** Stands for the answering span, whose id the query need not give. */
 function keyOf(row: JsonObject): string {
-  const identity = [row.operation_Id, row.operation_ParentId, row.gen_ai_response_id || [row.Input, row.query]];
+  const identity = row.gen_ai_response_id ? REQUIRED.map((column) => row[column]) : row;
   return idOf(row.id, 16) || hash('sha256', JSON.stringify(identity)).slice(0, 16);
 }
 

@@ -25,7 +25,7 @@ function prelude({ window, clock, serviceName }: Selection): string {
   const literal = serviceName?.replaceAll('"', '""').replaceAll(/[\r\n]/g, ' ');
   return `let spans = union
     (requests | extend record = "request", placed = ${clock}),
-    (dependencies | extend record = "dependency", placed = ${clock})
+    (dependencies | extend record = iff(type startswith "InProc", "internal", "client"), placed = ${clock})
   | where isempty(customDimensions["turnmark.result.id"]);
 let wanted = spans
   | where placed >= ${datetime(window.from)} and placed < ${datetime(window.to)}${literal === undefined ? '' : `\n  | where cloud_RoleName == @"${literal}"`}
@@ -36,14 +36,16 @@ let wanted = spans
 /** Every span and message event of the wanted traces, so that a trace is whole however the window is cut. */
 export function recordsQuery(selection: Selection): string {
   return `${prelude(selection)}
-let events = union traces, (customEvents | extend message = name)
+let events = union
+    (traces | extend placed = ingestion_time()),
+    (customEvents | extend placed = ingestion_time(), message = name)
   | where message startswith "gen_ai." or tostring(customDimensions["event.name"]) startswith "gen_ai."
   | where isempty(customDimensions["turnmark.result.id"]);
 union
   (spans | where operation_Id in (wanted)
     | project record, timestamp, placed, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = name, id, duration, success = tostring(success)),
   (events | where operation_Id in (wanted)
-    | project record = "event", timestamp, placed = timestamp, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = message)`;
+    | project record = "event", timestamp, placed, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = message)`;
 }
 
 /** A query of its own, since the table may be absent or closed to this identity. */

@@ -1,6 +1,6 @@
 import type { Attributes } from '../../../model/attributes.ts';
 import { isObject, type JsonObject } from '../../../model/json.ts';
-import { SpanKind, StatusCode, type LogRecord, type Span } from '../../../otlp/records.ts';
+import { SpanKind, StatusCode, type LogRecord, type Scope, type Span } from '../../../otlp/records.ts';
 import { CONTENT_COLUMNS } from './queries.ts';
 
 const CONTENT_ID = '_MS.GenAIContentId';
@@ -71,19 +71,33 @@ export function resourceOf({ cloud_RoleName: role, cloud_RoleInstance: instance 
   return { 'service.name': textOf(role), ...(instance ? { 'service.instance.id': textOf(instance) } : {}) };
 }
 
-function spanOf(row: JsonObject): Span {
+/**
+ * Only the Collector's exporter keeps the instrumentation's name, so it is inferred where the assembler reads it.
+ * Otherwise the span's name stands in, which still tells two reports of one call from two calls.
+ */
+function scopeOf(name: string, attributes: Attributes, isPydanticTrace: boolean): Scope {
+  const inferred =
+    name === 'call_llm'
+      ? 'gcp.vertex.agent'
+      : isPydanticTrace && 'logfire.json_schema' in attributes
+        ? 'pydantic-ai'
+        : name;
+  return { ...SCOPE, name: textOf(attributes['instrumentationlibrary.name']) || inferred };
+}
+
+function spanOf(row: JsonObject, isPydanticTrace: boolean): Span {
   const attributes = attributesOf(row);
   const startTime = nanosecondsOf(row.timestamp);
   return {
     resource: resourceOf(row),
-    scope: SCOPE,
+    scope: scopeOf(textOf(row.text), attributes, isPydanticTrace),
     traceId: idOf(row.operation_Id, 32),
     spanId: idOf(row.id, 16),
     parentSpanId: idOf(row.operation_ParentId, 16),
     traceState: '',
     flags: 0,
     name: textOf(row.text),
-    kind: row.record === 'request' ? SpanKind.SERVER : SpanKind.INTERNAL,
+    kind: row.record === 'request' ? SpanKind.SERVER : row.record === 'client' ? SpanKind.CLIENT : SpanKind.INTERNAL,
     startTime,
     endTime: startTime + BigInt(Math.round((Number(row.duration) || 0) * 1e6)),
     attributes,
@@ -117,8 +131,32 @@ function logOf(row: JsonObject): LogRecord {
   };
 }
 
-/** Rows of `recordsQuery` as the records that they were exported from. */
+/** Equal events that were ingested together are words said twice. Ingested apart, they are a request sent again. */
+function withoutResent(events: JsonObject[]): JsonObject[] {
+  const ingestedAt = new Map<string, unknown>();
+  return events.filter(({ placed, operation_ParentId, timestamp, text, customDimensions }) => {
+    const identity = JSON.stringify([operation_ParentId, timestamp, text, customDimensions]);
+    if (!ingestedAt.has(identity)) ingestedAt.set(identity, placed);
+    return ingestedAt.get(identity) === placed;
+  });
+}
+
+/** One trace's rows of `recordsQuery`, as the records that they were exported from. */
 export function recordsOf(rows: JsonObject[]): { spans: Span[]; logs: LogRecord[] } {
-  const { events = [], spans = [] } = Object.groupBy(rows, ({ record }) => (record === 'event' ? 'events' : 'spans'));
-  return { spans: spans.map(spanOf).toSorted((a, b) => Number(a.endTime - b.endTime)), logs: events.map(logOf) };
+  const { events = [], others = [] } = Object.groupBy(rows, ({ record }) => (record === 'event' ? 'events' : 'others'));
+  const isPydanticTrace = others
+    .map(attributesOf)
+    .some((keys) => 'pydantic_ai.all_messages' in keys || 'all_messages_events' in keys);
+  const spans = others.map((row) => spanOf(row, isPydanticTrace)).toSorted((a, b) => Number(a.endTime - b.endTime));
+  const byId = new Map(spans.toReversed().map((span) => [span.spanId, span]));
+  const logs: LogRecord[] = [];
+  for (const log of withoutResent(events)
+    .map(logOf)
+    .toSorted((a, b) => Number(a.time - b.time))) {
+    const { eventName: name, time, attributes, body, spanId } = log;
+    const span = body === null && !('event.name' in attributes) ? byId.get(spanId) : undefined;
+    if (span) span.events.push({ name, time, attributes });
+    else logs.push(log);
+  }
+  return { spans, logs };
 }

@@ -2,10 +2,12 @@ import type { Config } from '../../../config/load.ts';
 import type { EvalDefinition } from '../../../config/sections/eval.ts';
 import { historySchema, type HistoryConfig } from '../../../config/sections/history-source.ts';
 
+const DEFAULTS = historySchema.parse({});
+
 const readsHistory = ({ source }: EvalDefinition): boolean => source?.type === 'app_insights';
 
 export function historySettings(config: Config): HistoryConfig {
-  return config.history ?? historySchema.parse({});
+  return config.history ?? DEFAULTS;
 }
 
 export function historyDelayMs(config: Config): number {

@@ -1,0 +1,272 @@
+import { setImmediate } from 'node:timers/promises';
+import * as fc from 'fast-check';
+import { afterEach, expect, test, vi } from 'vitest';
+import { assemblySchema } from '../../src/config/sections/assembly.ts';
+import { evalSchema } from '../../src/config/sections/eval.ts';
+import { checkedPayload } from '../../src/otlp/payload.ts';
+import { replayLeadMs, replayTurns } from '../../src/runs/sources/replay.ts';
+import { Scheduler, type SchedulerOptions } from '../../src/schedule/scheduler.ts';
+import { ScheduleStore, type Shelf } from '../../src/schedule/store.ts';
+import { compileTimetable } from '../../src/schedule/timetable.ts';
+import type { Firing, Progress } from '../../src/schedule/windows.ts';
+import { SqliteLog } from '../../src/store/log/sqlite-log.ts';
+import { tempDir } from '../support/cli.ts';
+import { chatSpans, encodeSpans } from '../support/otlp.ts';
+
+const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
+/** Half an hour before summer time ends in Amsterdam. */
+const START = Date.parse('2027-10-31T00:30:00Z');
+const assembly = assemblySchema.parse({});
+const leadMs = replayLeadMs(assembly);
+
+afterEach(() => void vi.useRealTimers());
+
+async function planned(trigger: object) {
+  const definition = evalSchema.parse({ name: 'e', trigger, evaluators: [{ evaluator: 'builtin.pii_leak' }] });
+  return { definition, timetable: await compileTimetable(definition.trigger as any, START) };
+}
+
+const TRIGGERS = await Promise.all(
+  [
+    { frequency: 'minute' },
+    { frequency: 'minute', interval: 7 },
+    { frequency: 'hour' },
+    { cron: '*/20 2-3 * * *', time_zone: 'Europe/Amsterdam' },
+  ].map(planned),
+);
+
+function memoryShelf(): Shelf<Progress> {
+  const all = new Map<string, Progress>();
+  return { all, set: (name, value) => void all.set(name, value), delete: (name) => void all.delete(name) };
+}
+
+/** A scheduler on a clock that the test sets, whose firings succeed at once. */
+function simple(options: Partial<SchedulerOptions> = {}) {
+  const rig = { now: START, firings: [] as Firing[], problems: [] as string[] };
+  const scheduler = new Scheduler({
+    progress: memoryShelf(),
+    now: () => rig.now,
+    isLeader: () => true,
+    turnsPerHour: () => 100,
+    historyDelayMs: () => 10 * MINUTE,
+    log: { seal() {}, isOverSize: () => false, leadMs },
+    fire: async (_definition, firing) => (rig.firings.push(firing), { runId: 'run', judged: firing.judgeLimit! }),
+    onFailure: (_name, problem) => rig.problems.push(problem),
+    ...options,
+  });
+  const pass = async (ms: number) => {
+    rig.now += ms;
+    scheduler.tick();
+    await setImmediate();
+  };
+  const windows = () =>
+    rig.firings.map(({ window }) => [window!.from, window!.to].map((time) => (time - START) / MINUTE));
+  return Object.assign(rig, { scheduler, pass, windows });
+}
+
+const step = fc.oneof(
+  {
+    weight: 4,
+    arbitrary: fc.record({ wait: fc.constantFrom(1, 99, 5000, 29_000, MINUTE - 50, MINUTE, 20 * MINUTE, 3 * HOUR) }),
+  },
+  { weight: 4, arbitrary: fc.record({ send: fc.constantFrom('whole', 'call', 'roots', 'again') }) },
+  fc.record({ setBack: fc.constantFrom(10, 90_000, 2 * HOUR) }),
+  fc.record({ downFor: fc.constantFrom(0, 5 * MINUTE, 2 * DAY) }),
+  fc.record({ nextFiring: fc.constantFrom('fails', 'hangs') }),
+  fc.record({ trigger: fc.nat(TRIGGERS.length - 1) }),
+  fc.record({ isOverSize: fc.boolean() }),
+);
+
+test('each turn is in exactly one window, through restarts, failures, edits, retention and clock changes', async () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  const property = fc.asyncProperty(fc.array(step, { minLength: 15, maxLength: 40 }), async (steps: any[]) => {
+    vi.setSystemTime(START);
+    const dataDir = tempDir();
+    const [sent, scored, windows, roots] = [[], [], [], []] as any[][];
+    const state: any = { trigger: 0, isOverSize: false };
+    let reading: Promise<unknown> = Promise.resolve();
+
+    function start() {
+      const log = new SqliteLog(dataDir, { maxBacklogBytes: 2 ** 30 });
+      const store = new ScheduleStore(dataDir);
+      const scheduler = new Scheduler({
+        progress: store.shelf('progress'),
+        now: () => Date.now(),
+        isLeader: () => true,
+        turnsPerHour: () => 100,
+        historyDelayMs: () => 0,
+        log: {
+          seal: (time) => void (log.notBefore = Math.max(log.notBefore, time)),
+          isOverSize: () => state.isOverSize,
+          leadMs,
+        },
+        async fire(_definition, { window }, signal) {
+          const fate = state.nextFiring;
+          state.nextFiring = undefined;
+          if (fate === 'hangs') await new Promise((resolve) => signal.addEventListener('abort', resolve));
+          if (fate) throw new Error(fate);
+          const closed = await (reading = Array.fromAsync(replayTurns({ data_dir: dataDir, assembly }, window!)));
+          scored.push(...(closed as any[]).map(({ turn }) => turn.traceId));
+          windows.push(window);
+          return { runId: 'run', judged: 0 };
+        },
+        onFailure() {},
+      });
+      scheduler.replace([TRIGGERS[state.trigger]]);
+      return { log, store, scheduler };
+    }
+    let sidecar = start();
+    const stop = async () => {
+      await sidecar.scheduler.stop();
+      sidecar.store[Symbol.dispose]();
+      await sidecar.log.close();
+    };
+    const send = (spans: any[]) => sidecar.log.append(checkedPayload('traces', Buffer.from(encodeSpans(spans))));
+    async function tick() {
+      sidecar.scheduler.tick();
+      await reading;
+      await setImmediate();
+      // Retention at its most eager.
+      while (sidecar.log.pruner.removeBefore(sidecar.scheduler.keepFrom(), Infinity));
+    }
+
+    for (const { wait = 0, setBack = 0, downFor, send: what, ...change } of steps) {
+      Object.assign(state, change);
+      if (downFor !== undefined) await stop();
+      vi.setSystemTime(Date.now() + wait - setBack + (downFor ?? 0));
+      if (downFor !== undefined) sidecar = start();
+      if ('trigger' in change) sidecar.scheduler.replace([TRIGGERS[state.trigger]]);
+      if (what === 'whole' || what === 'call') {
+        const [call, root] = chatSpans();
+        sent.push(call.traceId);
+        if (what === 'call') roots.push(root);
+        await send((state.last = what === 'call' ? [call] : [call, root]));
+        state.lastAt = Date.now();
+      } else if (what === 'roots' && roots.length > 0) await send(roots.splice(0));
+      else if (what === 'again' && Math.abs(Date.now() - state.lastAt) < 10 * MINUTE && !state.wasSetBack)
+        await send(state.last);
+      state.wasSetBack ||= setBack > 0;
+      await tick();
+    }
+    await stop();
+    state.nextFiring = undefined;
+    vi.setSystemTime(Date.now() + 10 * DAY);
+    sidecar = start();
+    await tick();
+    await tick();
+    await stop();
+
+    expect(scored.toSorted((a, b) => a.localeCompare(b))).toEqual(sent.toSorted((a, b) => a.localeCompare(b)));
+    expect(windows.map(({ from }) => from)).toEqual([START, ...windows.slice(0, -1).map(({ to }) => to)]);
+  });
+  await fc.assert(property, { seed: 7, numRuns: 30 });
+});
+
+test('missed windows are one run, after which the timetable goes on as before', async () => {
+  const rig = simple();
+  rig.scheduler.replace([TRIGGERS[2]]);
+  for (const minutes of [59, 2, 200, 39]) await rig.pass(minutes * MINUTE);
+  expect(rig.windows()).toEqual([
+    [0, 60],
+    [60, 261],
+    [261, 300],
+  ]);
+});
+
+test('the time that a schedule was disabled is in no window, and holds nothing back', async () => {
+  const rig = simple();
+  rig.scheduler.replace([TRIGGERS[2]]);
+  expect(rig.scheduler.keepFrom()).toBe(START - leadMs);
+  rig.scheduler.replace([]);
+  await rig.pass(5 * HOUR);
+  expect(rig.scheduler.keepFrom()).toBe(Infinity);
+  rig.scheduler.replace([TRIGGERS[2]]);
+  await rig.pass(HOUR);
+  expect(rig.windows()).toEqual([[300, 360]]);
+});
+
+test('only the leader fires, and it takes up what fell due before', async () => {
+  let isLeader = false;
+  const rig = simple({ isLeader: () => isLeader });
+  rig.scheduler.replace([TRIGGERS[2]]);
+  await rig.pass(HOUR);
+  expect(rig.firings).toEqual([]);
+  isLeader = true;
+  await rig.pass(1);
+  expect(rig.windows()).toEqual([[0, 60]]);
+});
+
+test('history is read only once its window is older than the delay', async () => {
+  const rig = simple();
+  const source = { type: 'app_insights' as const, resource_id: 'resource' };
+  rig.scheduler.replace([{ ...TRIGGERS[2], definition: { ...TRIGGERS[2].definition, source } }]);
+  await rig.pass(69 * MINUTE);
+  expect(rig.firings).toEqual([]);
+  await rig.pass(MINUTE);
+  expect(rig.windows()).toEqual([[0, 60]]);
+  expect(rig.scheduler.keepFrom()).toBe(Infinity);
+});
+
+test("however short the windows, the judge sees the hourly budget and one hour's savings", async () => {
+  const rig = simple();
+  rig.scheduler.replace([TRIGGERS[0]]);
+  for (let minute = 0; minute < 180; minute++) await rig.pass(MINUTE);
+  const limits = rig.firings.map(({ judgeLimit }) => judgeLimit!);
+  expect(limits[0]).toBe(100);
+  expect(limits.reduce((sum, limit) => sum + limit)).toBe(398);
+});
+
+test('a failed window is retried with growing pauses, and the next waits for it', async () => {
+  const attempts: number[] = [];
+  const rig = simple({
+    async fire(_definition, { window }) {
+      attempts.push((rig.now - window!.to) / 1000);
+      throw new Error('No access.');
+    },
+  });
+  rig.scheduler.replace([TRIGGERS[0]]);
+  for (let second = 0; second < 200; second++) await rig.pass(1000);
+  expect(attempts).toEqual([0, 5, 15, 35, 75]);
+  expect(rig.scheduler.progress('e')).toMatchObject({ problem: 'No access.', pending: { window: { from: START } } });
+});
+
+async function endsOf(trigger: object, from: string, count: number) {
+  const { timetable } = await planned(trigger);
+  let time = Date.parse(from);
+  return Array.from({ length: count }, () =>
+    new Date((time = timetable.next(time, Date.parse(from)))).toISOString().slice(0, 16),
+  );
+}
+
+test.each([
+  [{ frequency: 'month' }, '2028-01-31T06:00Z', ['2028-02-29T06:00', '2028-03-31T06:00', '2028-04-30T06:00']],
+  [{ frequency: 'month', interval: 5 }, '2027-09-30T06:00Z', ['2028-02-29T06:00', '2028-07-30T06:00']],
+  [{ frequency: 'week', interval: 2 }, '2027-01-01T00:00Z', ['2027-01-15T00:00', '2027-01-29T00:00']],
+  [
+    { frequency: 'Day', start_time: '2030-01-01T03:00:00+01:00' },
+    '2027-01-01T12:00Z',
+    ['2027-01-02T02:00', '2027-01-03T02:00'],
+  ],
+  // 02:30 does not exist on the first of these nights, and happens twice on the second.
+  [
+    { cron: '30 2 * * *', time_zone: 'Europe/Amsterdam' },
+    '2027-03-27T12:00Z',
+    ['2027-03-28T01:00', '2027-03-29T00:30'],
+  ],
+  [
+    { cron: '30 2 * * *', time_zone: 'Europe/Amsterdam' },
+    '2027-10-30T12:00Z',
+    ['2027-10-31T00:30', '2027-11-01T01:30'],
+  ],
+])('%j from %s', async (trigger, from, ends) => {
+  expect(await endsOf(trigger, from, ends.length)).toEqual(ends);
+});
+
+test('a window always ends after it starts', () => {
+  fc.assert(
+    fc.property(fc.nat(TRIGGERS.length - 1), fc.integer({ min: -2 * HOUR, max: 3 * HOUR }), (index, offset) => {
+      expect(TRIGGERS[index].timetable.next(START + offset, START)).toBeGreaterThan(START + offset);
+    }),
+    { seed: 7, numRuns: 500 },
+  );
+});
