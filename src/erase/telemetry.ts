@@ -4,6 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { SET_ASIDE_FOLDER } from '../export/set-aside.ts';
 import type { Attributes } from '../model/attributes.ts';
 import type { LogEntry, Signal } from '../model/log.ts';
+import { Pacer } from '../model/pacer.ts';
 import { checkRequest } from '../otlp/check.ts';
 import { decodeLogs, decodeSpans } from '../otlp/decode.ts';
 import { splitRequest } from '../otlp/split.ts';
@@ -12,18 +13,15 @@ import { readRetained } from '../store/log/retained.ts';
 import { openLogDatabase } from '../store/log/table.ts';
 
 const CONVERSATION_KEY = /conversation|session|thread/i;
-const YIELD_EVERY_MS = 5;
 
 export const hasLog = (dataDir: string): boolean => existsSync(join(dataDir, 'log.db'));
 
 /** The whole log, with pauses in which a running sidecar can acknowledge requests. */
 async function* scanLog(dataDir: string): AsyncGenerator<LogEntry> {
-  let pausedAt = performance.now();
+  const pacer = new Pacer(5);
   for (const entry of hasLog(dataDir) ? readRetained(dataDir) : []) {
     if (entry.payload.signal !== 'metrics') yield entry;
-    if (performance.now() - pausedAt < YIELD_EVERY_MS) continue;
-    await setImmediate();
-    pausedAt = performance.now();
+    await pacer.pause();
   }
 }
 

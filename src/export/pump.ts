@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cursor } from '../model/log.ts';
+import { Pacer } from '../model/pacer.ts';
 import { groupIntoBatches, type Batch } from './batches.ts';
 
 const READ_BYTES = 2 * 2 ** 20;
@@ -27,6 +28,7 @@ export async function pump(
   const unfinished = new Set<number>();
   /** When each was started, oldest first. */
   const underWay = new Map<Promise<void>, number>();
+  const pacer = new Pacer(2);
   let bytesUnderWay = 0;
   let readUpTo = 0;
   let onRoom = (): void => {};
@@ -73,7 +75,7 @@ export async function pump(
     for (const batch of batches) {
       if (await room()) start(batch);
       // Encoding shares the thread that acknowledges requests.
-      await nextTurn();
+      await pacer.pause();
     }
     if (cursor.isCaughtUp()) await sleep(GATHER_MS);
   }

@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import type * as Transformer from '@opentelemetry/otlp-transformer';
 import type { ResultsConfig } from '../config/sections/results.ts';
 import { RESULT_ID, type Attributes } from '../model/attributes.ts';
@@ -129,7 +128,7 @@ export async function encodeResults(
       const name = `gen_ai.evaluation.${result.criterion.name}`;
       const time: Time = [Math.floor(result.time / 1000), Math.floor(result.time % 1000) * 1e6];
       if (settings.shapes.includes('span')) {
-        const context = { traceId: turn.traceId, spanId: hash('sha256', result.id).slice(0, 16), traceFlags: SAMPLED };
+        const context = { traceId: turn.traceId, spanId: result.id.slice(0, 16), traceFlags: SAMPLED };
         spans.push({
           resource,
           instrumentationScope: SCOPE,

@@ -1,12 +1,14 @@
 import { gunzipSync } from 'node:zlib';
 import type { Payload, Signal } from '../model/log.ts';
 import { checkRequest } from './check.ts';
+import { noteBuffer } from './memory.ts';
 
 /** Inflates in one allocation, sized by the length that gzip keeps in its last four bytes. */
 export function gunzip(bytes: Buffer, maxOutputLength?: number): Buffer {
   const stated = bytes.length >= 4 ? bytes.readUInt32LE(bytes.length - 4) : 0;
   // The sender wrote that length, so it is only a hint.
   const chunkSize = Math.min(Math.max(stated + 64, 1024), bytes.length * 64 + 1024, 16 * 2 ** 20);
+  noteBuffer(chunkSize);
   return gunzipSync(bytes, { chunkSize, maxOutputLength });
 }
 
@@ -15,6 +17,7 @@ export function createPayload(
   { signal, origin, items, bytes, gzipped }: Omit<Payload, 'plain'>,
   plain?: Buffer,
 ): Payload {
+  noteBuffer(bytes.length);
   return { signal, origin, items, bytes, gzipped, plain: () => (plain ??= gzipped ? gunzip(bytes) : bytes) };
 }
 

@@ -3,23 +3,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ResultsConfig } from '../config/sections/results.ts';
 import { encodeResults } from '../export/results.ts';
 import { messageOf } from '../model/errors.ts';
-import type { Payload, TelemetryLog } from '../model/log.ts';
+import type { TelemetryLog } from '../model/log.ts';
 import { resultId } from '../model/result-id.ts';
 import type { Result, Verdict } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
 import { emptyBatch, type Batch, type Pending, type StoredTurn } from '../store/results/batch.ts';
+import type { Outgoing } from '../store/results/outbox.ts';
 import type { ResultWriter } from '../store/results/writer.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
 
 /** Results gather for this long, so that they share a disk sync and an export request. */
 const GATHER_MS = 20;
 const RETRY_MS = 500;
-const BEHIND_AT_TURNS = 500;
-
-interface Gathering {
-  batch: Batch;
-  exports: { turn: Turn; results: Result[]; settings: ResultsConfig }[];
-}
+const BEHIND_AT_TURNS = 200;
 
 /**
  * Makes turns and results durable: first in the store, then in the log for the exporters. In that order, a result
@@ -31,29 +27,29 @@ export class Recorder extends EventEmitter<{ results: [Batch['results']]; writeF
   readonly #writer: ResultWriter;
   /** Undefined where there is no exporter to read results from it. */
   readonly #log: TelemetryLog | undefined;
-  #gathering: Gathering | undefined;
+  #gathering: Batch | undefined;
   #lastWrite: Promise<void>;
 
   constructor(writer: ResultWriter, log: TelemetryLog | undefined) {
     super();
     this.#writer = writer;
     this.#log = log;
-    this.#lastWrite = this.#append(writer.outbox());
+    this.#lastWrite = this.#append(writer.outbox.read());
   }
 
   /** Whether so much waits to be written that no more should be produced until it is `settled`. */
   get isBehind(): boolean {
-    return (this.#gathering?.batch.turns.length ?? 0) > BEHIND_AT_TURNS;
+    return (this.#gathering?.turns.length ?? 0) > BEHIND_AT_TURNS;
   }
 
   addTurn(turn: Turn, receivedAt: number, usedSpanIds: string[], keepsText: boolean): StoredTurn {
     const stored = { id: this.#writer.nextTurnId(), turn, receivedAt };
-    this.#open().batch.turns.push({ stored, usedSpanIds, keepsText });
+    this.#open().turns.push({ stored, usedSpanIds, keepsText });
     return stored;
   }
 
   addPending(turnId: number, pending: Pending): void {
-    this.#open().batch.pending.push({ turnId, pending });
+    this.#open().pending.push({ turnId, pending });
   }
 
   /** Without `settings` the results are stored and not exported. */
@@ -70,17 +66,17 @@ export class Recorder extends EventEmitter<{ results: [Batch['results']]; writeF
     const results = verdicts.map(({ criterion, outcome, usage }): Result => {
       return { id: resultId(turn, evalName, criterion), evalName, criterion, outcome, usage, probability, time };
     });
-    const { batch, exports } = this.#open();
+    const batch = this.#open();
     batch.results.push({ stored, results });
-    if (settings && this.#log) exports.push({ turn, results, settings });
+    if (settings && this.#log) batch.outgoing.push({ turnId: stored.id, turn, results, settings });
   }
 
   setConversationTurn(turnId: number, evalName: string, isOpen: boolean): void {
-    this.#open().batch.conversationTurns.push({ turnId, evalName, isOpen });
+    this.#open().conversationTurns.push({ turnId, evalName, isOpen });
   }
 
   saveState(name: string, value: unknown): void {
-    this.#open().batch.state.set(name, value);
+    this.#open().state.set(name, value);
   }
 
   /** Resolves when all that was added so far is in the store and the log. */
@@ -88,26 +84,24 @@ export class Recorder extends EventEmitter<{ results: [Batch['results']]; writeF
     return this.#lastWrite;
   }
 
-  #open(): Gathering {
+  #open(): Batch {
     if (this.#gathering) return this.#gathering;
-    const gathering: Gathering = { batch: emptyBatch(), exports: [] };
-    this.#gathering = gathering;
-    this.#lastWrite = Promise.all([this.#lastWrite, sleep(GATHER_MS)]).then(() => this.#write(gathering));
-    return gathering;
+    const batch = (this.#gathering = emptyBatch());
+    this.#lastWrite = Promise.all([this.#lastWrite, sleep(GATHER_MS)]).then(() => this.#write(batch));
+    return batch;
   }
 
-  async #write({ batch, exports }: Gathering): Promise<void> {
+  async #write(batch: Batch): Promise<void> {
     this.#gathering = undefined;
-    if (exports.length > 0) batch.outbox = await encodeResults(exports);
     await this.#persist(() => this.#writer.write(batch));
-    await this.#append(batch.outbox);
+    await this.#append(batch.outgoing);
     if (batch.results.length > 0) this.emit('results', batch.results);
   }
 
-  async #append(outbox: Payload[]): Promise<void> {
+  async #append(outgoing: Outgoing[]): Promise<void> {
     const log = this.#log;
-    if (!log || outbox.length === 0) return;
-    await Promise.all(outbox.map((payload) => this.#persist(() => log.append(payload))));
+    if (!log || outgoing.length === 0) return;
+    await Promise.all((await encodeResults(outgoing)).map((payload) => this.#persist(() => log.append(payload))));
     // The next batch empties the outbox, so there must be one even if no more turns come.
     this.#open();
   }

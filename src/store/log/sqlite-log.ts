@@ -44,7 +44,7 @@ export class SqliteLog implements TelemetryLog {
   constructor(dataDir: string, { maxBacklogBytes }: { maxBacklogBytes: number }) {
     this.#database = openLogDatabase(dataDir);
     // Checkpoints run on this thread, so they are kept short.
-    this.#database.exec('PRAGMA wal_autocheckpoint = 256');
+    this.#database.exec('PRAGMA wal_autocheckpoint = 64');
     this.#table = new LogTable(this.#database);
     this.#insert = this.#database.prepare('INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)');
     this.#savePlace = this.#database.prepare('REPLACE INTO readers VALUES (?, ?)');

@@ -14,7 +14,7 @@ const migrations = [
    INSERT INTO front VALUES (0, 0, 0);`,
 ];
 
-const PAGE_SIZE = 16_384;
+const PAGE_SIZE = 65_536;
 
 /** A place between two entries. */
 export interface Mark {

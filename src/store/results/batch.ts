@@ -1,6 +1,6 @@
-import type { Payload } from '../../model/log.ts';
 import type { Criterion, Result } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
+import type { Outgoing } from './outbox.ts';
 
 /** A live turn with its place in the store. */
 export interface StoredTurn {
@@ -27,11 +27,10 @@ export interface Batch {
   pending: { turnId: number; pending: Pending }[];
   results: { stored: StoredTurn; results: Result[] }[];
   conversationTurns: { turnId: number; evalName: string; isOpen: boolean }[];
-  /** Encoded results, kept until the log has them, so that a crash cannot leave a stored result unexported. */
-  outbox: Payload[];
+  outgoing: Outgoing[];
   state: Map<string, unknown>;
 }
 
 export function emptyBatch(): Batch {
-  return { turns: [], pending: [], results: [], conversationTurns: [], outbox: [], state: new Map() };
+  return { turns: [], pending: [], results: [], conversationTurns: [], outgoing: [], state: new Map() };
 }

@@ -1,17 +1,14 @@
 import type { DatabaseSync, SQLOutputValue } from 'node:sqlite';
-import { resultId } from '../../model/result-id.ts';
-import type { Criterion, ErrorCause, Outcome, Result, SkipReason } from '../../model/result.ts';
+import type { SkipReason } from '../../model/result.ts';
 import type { Tally } from '../../model/stats.ts';
 import type { Level, Turn } from '../../model/turn.ts';
 import { HOUR_MS, MINUTE_MS, TALLY_SQL } from './rollups.ts';
 import { openResultsDatabase, traceKey } from './schema.ts';
+import { prepareResultsOfTurn, type StoredResult } from './stored-results.ts';
+
+export type { StoredResult };
 
 type Row = Record<string, SQLOutputValue>;
-
-/** A stored result, or the place of one that is still being worked on. Its text is empty once retention has ended. */
-export type StoredResult = Omit<Result, 'outcome' | 'usage'> & {
-  outcome: Outcome | { status: 'pending'; isAdmitted: boolean };
-};
 
 export interface TurnRecord {
   id: number;
@@ -31,20 +28,11 @@ export interface TurnRecord {
   results: StoredResult[];
 }
 
-function outcomeOf({ status, reason, score, passed, detail, details }: Row): StoredResult['outcome'] {
-  const text = (detail as string | null) ?? '';
-  if (status === 'pending') return { status, isAdmitted: reason === null };
-  if (status === 'skipped') return { status, reason: reason as SkipReason, detail: text };
-  if (status === 'errored') return { status, cause: reason as ErrorCause, detail: text };
-  const more = details === null ? {} : { details: JSON.parse(details as string) };
-  return { status: 'scored', score: score as number, passed: passed === 1, explanation: text, ...more };
-}
-
 /** Reads live turns and their results, from any process, while the sidecar runs or after it has stopped. */
 export class ResultReader implements Disposable {
   readonly database: DatabaseSync;
   readonly #turn;
-  readonly #results;
+  readonly #resultsOf;
 
   constructor(dataDir: string) {
     this.database = openResultsDatabase(dataDir, true);
@@ -53,28 +41,14 @@ export class ResultReader implements Disposable {
         level, service_name AS serviceName, agent_name AS agentName, agent_version AS agentVersion, model,
         conversation_id AS conversationId, received_at AS receivedAt, skip_reason AS skipReason, turn
       FROM turns JOIN sources ON sources.id = source_id LEFT JOIN turn_texts ON turn_id = turns.id WHERE turns.id = ?`);
-    this.#results = this.database.prepare(
-      'SELECT results.*, eval_name, criterion FROM results JOIN criteria ON id = criterion_id WHERE turn_id = ?',
-    );
+    this.#resultsOf = prepareResultsOfTurn(this.database);
   }
 
   turn(id: number): TurnRecord | undefined {
     const row = this.#turn.get(id);
     if (!row) return undefined;
     const record = { ...row, turn: JSON.parse(row.turn as string) } as unknown as TurnRecord;
-    record.results = this.#results.all(id).map((result) => {
-      const criterion: Criterion = JSON.parse(result.criterion as string);
-      const evalName = result.eval_name as string;
-      const { probability, time } = result as { probability: number; time: number };
-      return {
-        id: resultId(record, evalName, criterion),
-        evalName,
-        criterion,
-        outcome: outcomeOf(result),
-        probability,
-        time,
-      };
-    });
+    record.results = this.#resultsOf(id, record);
     return record;
   }
 

@@ -37,7 +37,7 @@ const migrations = [
 
    CREATE TABLE open_conversations (turn_id INTEGER NOT NULL, eval_name TEXT NOT NULL,
      PRIMARY KEY (turn_id, eval_name)) WITHOUT ROWID;
-   CREATE TABLE outbox (id INTEGER PRIMARY KEY, signal TEXT NOT NULL, items INTEGER NOT NULL, bytes BLOB NOT NULL);
+   CREATE TABLE outbox (first_turn_id INTEGER NOT NULL, results TEXT NOT NULL);
    CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;`,
 ];
 

@@ -1,14 +1,14 @@
 import type { DatabaseSync } from 'node:sqlite';
-import type { Payload, Signal } from '../../model/log.ts';
-import { createPayload } from '../../otlp/payload.ts';
 import { transaction } from '../database.ts';
 import type { Batch } from './batch.ts';
 import { Dimensions } from './dimensions.ts';
+import { Outbox } from './outbox.ts';
 import { reasonOf, Rollups } from './rollups.ts';
 import { traceKey } from './schema.ts';
 
 /** The sidecar's side of `results.db`. There is one writer, which holds the data folder's lock. */
 export class ResultWriter {
+  readonly outbox: Outbox;
   readonly #database: DatabaseSync;
   readonly #dimensions: Dimensions;
   readonly #rollups: Rollups;
@@ -18,6 +18,7 @@ export class ResultWriter {
 
   constructor(database: DatabaseSync) {
     this.#database = database;
+    this.outbox = new Outbox(database);
     this.#dimensions = new Dimensions(database);
     this.#rollups = new Rollups(database);
     this.#sql = {
@@ -26,8 +27,6 @@ export class ResultWriter {
       result: database.prepare('REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'),
       openConversation: database.prepare('INSERT INTO open_conversations VALUES (?, ?)'),
       closeConversation: database.prepare('DELETE FROM open_conversations WHERE turn_id = ? AND eval_name = ?'),
-      outbox: database.prepare('INSERT INTO outbox VALUES (NULL, ?, ?, ?)'),
-      emptyOutbox: database.prepare('DELETE FROM outbox'),
       state: database.prepare('REPLACE INTO state VALUES (?, ?)'),
     };
     this.#lastTurnId = Number(database.prepare('SELECT max(id) AS id FROM turns').get()!.id);
@@ -41,23 +40,7 @@ export class ResultWriter {
     return ++this.#lastTurnId;
   }
 
-  /** What an earlier process stored and may not have appended to the log. */
-  outbox(): Payload[] {
-    return this.#database
-      .prepare('SELECT * FROM outbox ORDER BY id')
-      .all()
-      .map(({ signal, items, bytes }) =>
-        createPayload({
-          signal: signal as Signal,
-          origin: 'result',
-          items: items as number,
-          bytes: Buffer.from(bytes as Uint8Array),
-          gzipped: false,
-        }),
-      );
-  }
-
-  /** All or nothing. The batch's outbox replaces the last one, which must be in the log by now. */
+  /** All or nothing. The batch's outgoing results replace the last one's, which must be in the log by now. */
   write(batch: Batch): void {
     try {
       transaction(this.#database, () => {
@@ -66,8 +49,7 @@ export class ResultWriter {
         for (const { turnId, evalName, isOpen } of batch.conversationTurns) {
           (isOpen ? this.#sql.openConversation : this.#sql.closeConversation).run(turnId, evalName);
         }
-        this.#sql.emptyOutbox.run();
-        for (const { signal, items, bytes } of batch.outbox) this.#sql.outbox.run(signal, items, bytes);
+        this.outbox.replace(batch.outgoing);
         for (const [name, value] of batch.state) this.#sql.state.run(name, JSON.stringify(value));
       });
     } catch (error) {
