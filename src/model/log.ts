@@ -23,11 +23,14 @@ export interface LogEntry {
 }
 
 /** One reader's place in one partition. */
-export interface Cursor {
+export interface Cursor<Entry = LogEntry> {
   /** Aborts when the partition is taken away or the reader is stopped. */
   readonly signal: AbortSignal;
-  /** The next entries, at least one and beyond that up to `maxBytes`. Waits for one; empty once `signal` aborts. */
-  next(maxBytes: number): Promise<LogEntry[]>;
+  /**
+   * Waits for the next entry, and gives it with further ones up to `maxBytes`. Empty once `signal` aborts, and
+   * where the cursor has caught up without one.
+   */
+  next(maxBytes: number): Promise<Entry[]>;
   /** Whether `next` has returned all that the partition holds. */
   isCaughtUp(): boolean;
   /** Everything before `offset` is finished with. After a restart, reading resumes there or earlier. */
@@ -59,10 +62,10 @@ export interface ReaderOptions {
   commitsForReplay?: boolean;
 }
 
-/** Thrown by `append` when nothing was stored and the sender should try again later. */
+/** Thrown by `append` when the sender should try again later. A shared log may have stored a part. */
 export class LogUnavailableError extends Error {}
 
-/** Thrown by `append` for a payload that can never be stored. */
+/** Thrown by `append` for records that can never be stored. The payload's other records are. */
 export class PayloadTooLargeError extends Error {}
 
 /** The durable queue between receivers and everything else. A trace's records are always in one partition. */

@@ -1,0 +1,110 @@
+import { IS_CONTROL, type RecordsBatch } from '@platformatic/kafka';
+import { LABEL_HEADER, type KafkaRecord, type Label } from './records.ts';
+
+const READ_AHEAD_BYTES = 2 ** 20;
+const HAS_APPEND_TIME = 1 << 3;
+const NO_BYTES = Buffer.alloc(0);
+
+function labelOf(headers: [Buffer | null, Buffer | null][]): Label | undefined {
+  const text = headers.find(([key]) => key?.toString() === LABEL_HEADER)?.[1]?.toString();
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** One partition's records, from an offset on. A `Fetcher` fills it a little ahead of its reader. */
+export class Feed {
+  readonly topic: string;
+  readonly partition: number;
+  /** The next offset to fetch. */
+  position: number;
+  /** The offset after the partition's last record, as last heard. */
+  end: number;
+  /** While the broker does not answer, nothing can be said of what it holds. */
+  isCutOff: boolean = false;
+  readonly #onRoom: () => void;
+  readonly #records: KafkaRecord[] = [];
+  #bytes = 0;
+  #meanBytes = 1000;
+  #latestTime = 0;
+  #wake: (() => void) | undefined;
+
+  constructor(place: Pick<Feed, 'topic' | 'partition' | 'position' | 'end'>, onRoom: () => void) {
+    ({ topic: this.topic, partition: this.partition, position: this.position, end: this.end } = place);
+    this.#onRoom = onRoom;
+  }
+
+  get isFull(): boolean {
+    return this.#bytes >= READ_AHEAD_BYTES;
+  }
+
+  get first(): KafkaRecord | undefined {
+    return this.#records[0];
+  }
+
+  /** Everything before this offset has been taken. */
+  get takenUpTo(): number {
+    return this.first?.offset ?? this.position;
+  }
+
+  /** An estimate, since Kafka counts records and not bytes. */
+  get bytesLeft(): number {
+    return this.#bytes + Math.round(Math.max(0, this.end - this.position) * this.#meanBytes);
+  }
+
+  isCaughtUp(): boolean {
+    return !this.isCutOff && this.takenUpTo >= this.end;
+  }
+
+  /** Resolves when there is a record to take, the feed has caught up without one, or `signal` aborts. */
+  async changed(signal: AbortSignal): Promise<void> {
+    if (this.first || signal.aborted) return;
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const wake = (this.#wake = () => resolve());
+    signal.addEventListener('abort', wake);
+    await promise;
+    signal.removeEventListener('abort', wake);
+  }
+
+  /** The first record if there is one, and further ones up to `maxBytes`. */
+  take(maxBytes: number): KafkaRecord[] {
+    let [count, bytes] = [0, 0];
+    for (const { value } of this.#records) {
+      if (count > 0 && bytes + value.length > maxBytes) break;
+      bytes += value.length;
+      count++;
+    }
+    const wasFull = this.isFull;
+    this.#bytes -= bytes;
+    if (wasFull && !this.isFull) this.#onRoom();
+    return this.#records.splice(0, count);
+  }
+
+  /** Takes a broker's answer, which may begin before `position`. */
+  fill(batches: RecordsBatch[], end: number = this.end): void {
+    const [wasCutOff, before] = [this.isCutOff, this.position];
+    for (const batch of batches) {
+      const firstOffset = Number(batch.firstOffset);
+      for (const { offsetDelta, timestampDelta, headers, value } of batch.attributes & IS_CONTROL
+        ? []
+        : batch.records) {
+        if (firstOffset + offsetDelta < before) continue;
+        const time = batch.attributes & HAS_APPEND_TIME ? batch.maxTimestamp : batch.firstTimestamp + timestampDelta;
+        const receivedAt = (this.#latestTime = Math.max(this.#latestTime, Number(time)));
+        this.#records.push({
+          offset: firstOffset + offsetDelta,
+          receivedAt,
+          label: labelOf(headers),
+          value: value ?? NO_BYTES,
+        });
+        this.#bytes += value?.length ?? 0;
+        this.#meanBytes += ((value?.length ?? 0) - this.#meanBytes) / 16;
+      }
+      this.position = Math.max(this.position, firstOffset + batch.lastOffsetDelta + 1);
+    }
+    [this.end, this.isCutOff] = [end, false];
+    if (wasCutOff || this.position > before) this.#wake?.();
+  }
+}

@@ -1,0 +1,151 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { GroupAssignment } from '@platformatic/kafka';
+import type { Backlog, LogReader } from '../../model/log.ts';
+import { logger } from '../../telemetry/logger.ts';
+import { ignoreAbort } from './client.ts';
+import { EARLIEST, LATEST, type Cluster } from './cluster.ts';
+import { KafkaCursor } from './cursor.ts';
+import { Fetcher } from './fetcher.ts';
+import { Membership } from './membership.ts';
+import type { KafkaRecord } from './records.ts';
+
+const SAVE_PLACES_EVERY_MS = 500;
+/** Kafka forgets a place that is not saved for a week, in a topic that the group does not subscribe to. */
+const SAVE_AGAIN_AFTER_MS = 3_600_000;
+const LAST_SAVE_MS = 1500;
+
+/** A partition of a subscribed topic, for as long as this process has it. */
+export interface Claim {
+  topic: string;
+  partition: number;
+  /** Aborts when the partition is taken away or the reader is stopped. */
+  signal: AbortSignal;
+  /** A cursor in the partition of the same number in `topic`, at the group's place or else at its oldest record. */
+  open<Entry>(topic: string, decode: (record: KafkaRecord) => Entry | undefined): Promise<KafkaCursor<Entry>>;
+}
+
+interface Held {
+  controller: AbortController;
+  /** With the place that was last saved for each. */
+  cursors: Map<KafkaCursor<unknown>, { offset: number; at: number }>;
+}
+
+interface GroupOptions {
+  name: string;
+  topics: string[];
+  commitsForReplay?: boolean | undefined;
+}
+
+/** Serves the partitions that a consumer group gives to this process, and saves its cursors' places. */
+export class GroupReader implements LogReader {
+  readonly fetcher: Fetcher;
+  readonly #cluster: Cluster;
+  readonly #options: GroupOptions;
+  readonly #serve: (claim: Claim) => Promise<unknown>;
+  readonly #membership: Membership;
+  readonly #held = new Map<string, Held>();
+  /** The last claim on each partition, which must have ended before the next begins. */
+  readonly #served = new Map<string, Promise<unknown>>();
+  readonly #saveTimer = setInterval(() => void this.#savePlaces(), SAVE_PLACES_EVERY_MS);
+  #saving: Promise<void> | undefined;
+  #isStopping = false;
+
+  /** `serve` runs until its claim's signal aborts, and may then reject. */
+  constructor(cluster: Cluster, options: GroupOptions, serve: (claim: Claim) => Promise<unknown>) {
+    this.#cluster = cluster;
+    this.#options = options;
+    this.#serve = serve;
+    this.fetcher = new Fetcher(cluster);
+    const groupId = `${cluster.settings.topic}.${options.name.replaceAll('/', '.')}`;
+    this.#membership = new Membership(cluster, groupId, options.topics, (all) => this.#follow(all));
+  }
+
+  backlog(): Backlog {
+    const backlogs = [...this.#held.values()].flatMap(({ cursors }) =>
+      [...cursors.keys()].map((cursor) => cursor.backlog(this.#options.commitsForReplay ?? false)),
+    );
+    const times = backlogs.flatMap(({ oldestAt }) => oldestAt ?? []);
+    return {
+      bytes: backlogs.reduce((sum, { bytes }) => sum + bytes, 0),
+      oldestAt: times.length > 0 ? Math.min(...times) : null,
+    };
+  }
+
+  /** Resolves once the whole group has finished with all that `topic` holds now. */
+  async finished(topic: string, signal: AbortSignal): Promise<void> {
+    const partitions = Array.from({ length: this.#cluster.partitions }, (_, partition) => partition);
+    const ends = await this.#cluster.offsetsUntil(topic, LATEST, signal);
+    for (;;) {
+      const places = await this.#membership.committed(topic, partitions, signal);
+      if (ends.every((end, partition) => places[partition]! >= end)) return;
+      await sleep(SAVE_PLACES_EVERY_MS, undefined, { signal });
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopping = true;
+    clearInterval(this.#saveTimer);
+    for (const { controller } of this.#held.values()) controller.abort();
+    await Promise.all(this.#served.values());
+    const saved = Promise.resolve(this.#saving).then(() => this.#savePlaces());
+    await Promise.race([saved, sleep(LAST_SAVE_MS, undefined, { ref: false })]);
+    await Promise.all([this.#membership.leave(), this.fetcher.close()]);
+  }
+
+  #follow(assignments: GroupAssignment[]): void {
+    const assigned = new Map(
+      assignments.flatMap(({ topic, partitions }) =>
+        partitions.map((partition) => [`${topic}:${partition}`, { topic, partition }]),
+      ),
+    );
+    const lost = [...this.#held.keys()].filter((key) => !assigned.has(key));
+    const gained = this.#isStopping ? [] : [...assigned].filter(([key]) => !this.#held.has(key));
+    for (const key of lost) {
+      this.#held.get(key)!.controller.abort();
+      this.#held.delete(key);
+    }
+    for (const [key, { topic, partition }] of gained) {
+      const held: Held = { controller: new AbortController(), cursors: new Map() };
+      this.#held.set(key, held);
+      this.#served.set(
+        key,
+        Promise.resolve(this.#served.get(key)).then(() => this.#hold(topic, partition, held)),
+      );
+    }
+    if (lost.length + gained.length > 0 && !this.#isStopping)
+      logger.info({ reader: this.#options.name, partitions: [...this.#held.keys()] }, 'Partitions assigned');
+  }
+
+  async #hold(subscribed: string, partition: number, { controller: { signal }, cursors }: Held): Promise<void> {
+    using feeds = new DisposableStack();
+    setMaxListeners(0, signal);
+    const open: Claim['open'] = async (topic, decode) => {
+      const saved = (await this.#membership.committed(topic, [partition], signal))[partition]!;
+      const start = saved >= 0 ? saved : await this.#cluster.offset(topic, partition, EARLIEST, signal);
+      const end = await this.#cluster.offset(topic, partition, LATEST, signal);
+      signal.throwIfAborted();
+      const cursor = new KafkaCursor(feeds.use(this.fetcher.open(topic, partition, start, end)), signal, decode);
+      cursors.set(cursor, { offset: saved, at: 0 });
+      return cursor;
+    };
+    await this.#serve({ topic: subscribed, partition, signal, open }).catch(ignoreAbort(signal));
+  }
+
+  #savePlaces(): Promise<void> {
+    if (this.#saving) return this.#saving;
+    const now = Date.now();
+    const moved = [...this.#held.values()]
+      .flatMap(({ cursors }) => [...cursors])
+      .filter(([cursor, saved]) => cursor.place !== saved.offset || now - saved.at > SAVE_AGAIN_AFTER_MS)
+      .map(([{ feed, place }, saved]) => ({
+        place: { topic: feed.topic, partition: feed.partition, offset: place },
+        saved,
+      }));
+    if (moved.length === 0) return Promise.resolve();
+    return (this.#saving = this.#membership.commit(moved.map(({ place }) => place)).then((isSaved) => {
+      if (isSaved) for (const { place, saved } of moved) Object.assign(saved, { offset: place.offset, at: now });
+      this.#saving = undefined;
+    }));
+  }
+}

@@ -1,0 +1,81 @@
+import {
+  LogUnavailableError,
+  PayloadTooLargeError,
+  type Cursor,
+  type LogReader,
+  type Payload,
+  type ReaderOptions,
+  type TelemetryLog,
+} from '../../model/log.ts';
+import { warnOccasionally } from '../../telemetry/logger.ts';
+import { ignoreAbort, type KafkaAccess } from './client.ts';
+import { Cluster } from './cluster.ts';
+import { GroupReader } from './group-reader.ts';
+import { divideAmong } from './partitioning.ts';
+import { entryOf, recordOf, storedSize, type KafkaRecord } from './records.ts';
+import { Writer } from './writer.ts';
+
+/** Bytes that no receiver has checked are never decoded. */
+export function checkedEntryOf(record: KafkaRecord): ReturnType<typeof entryOf> {
+  if (!record.label)
+    warnOccasionally(
+      'kafka-foreign',
+      {},
+      'Passing over records that Turnmark did not write; name their topic in kafka.otlp_topics',
+    );
+  return entryOf(record);
+}
+
+/**
+ * The log of many machines. Each reader is a consumer group, and starts at the oldest record when it is new, since
+ * receivers may have acknowledged telemetry before any worker ran. The topics' retention bounds the backlog.
+ */
+export class KafkaLog implements TelemetryLog {
+  readonly isShared: boolean = true;
+  readonly cluster: Cluster;
+  readonly writer: Writer;
+
+  private constructor(cluster: Cluster) {
+    this.cluster = cluster;
+    this.writer = new Writer(cluster);
+  }
+
+  static async open(access: KafkaAccess): Promise<KafkaLog> {
+    await using opened = new AsyncDisposableStack();
+    const cluster = opened.use(new Cluster(access));
+    await cluster.prepare({ creates: true });
+    opened.move();
+    return new KafkaLog(cluster);
+  }
+
+  async append(payload: Payload): Promise<void> {
+    const { topics, partitions, maxBytes } = this.cluster;
+    if (this.writer.isFull) throw new LogUnavailableError('Kafka is not keeping up with what is written to it.');
+    const { fitting = [], oversize } = Object.groupBy(divideAmong(payload, partitions, maxBytes), ([, { bytes }]) =>
+      storedSize(bytes) <= maxBytes ? 'fitting' : 'oversize',
+    );
+    await Promise.all(
+      fitting.map(([partition, part]) => this.writer.write(topics.telemetry, partition, [recordOf(part)])),
+    );
+    if (!oversize) return;
+    throw new PayloadTooLargeError(
+      `${oversize.length} record(s) are each larger than the ${maxBytes} bytes that Kafka takes at once, even gzipped. ` +
+        "The rest of the request is stored. Raise kafka.max_record_size and the topics' max.message.bytes.",
+    );
+  }
+
+  /** A reader gets the app's telemetry and, through cursors of their own, the results that workers have journaled. */
+  read({ name, commitsForReplay }: ReaderOptions, consume: (cursor: Cursor) => Promise<void>): LogReader {
+    const { telemetry, results, conversationResults, schedules } = this.cluster.topics;
+    return new GroupReader(this.cluster, { name, topics: [telemetry], commitsForReplay }, (claim) => {
+      const topics = [telemetry, results, conversationResults, ...(claim.partition === 0 ? [schedules] : [])];
+      return Promise.all(
+        topics.map((topic) => claim.open(topic, checkedEntryOf).then(consume, ignoreAbort(claim.signal))),
+      );
+    });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.writer.close(), this.cluster[Symbol.asyncDispose]()]);
+  }
+}

@@ -1,0 +1,99 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Consumer, COOPERATIVE_STICKY_ASSIGNOR, type GroupAssignment } from '@platformatic/kafka';
+import { persist, RETRY_MS, unlessAborted, warnOfKafka } from './client.ts';
+import type { Cluster } from './cluster.ts';
+
+const LEAVE_MS = 1500;
+
+export interface Place {
+  topic: string;
+  partition: number;
+  offset: number;
+}
+
+/** This process's seat in a consumer group, which it keeps through outages by joining again. */
+export class Membership {
+  readonly #cluster: Cluster;
+  readonly #leaving = new AbortController();
+  readonly #stayed: Promise<void>;
+  #client: Consumer | undefined;
+
+  /** `onAssigned` is given all that this process has after each change. A rebalance moves only what it must. */
+  constructor(cluster: Cluster, groupId: string, topics: string[], onAssigned: (all: GroupAssignment[]) => void) {
+    this.#cluster = cluster;
+    this.#stayed = this.#stay(groupId, topics, onAssigned);
+  }
+
+  /** By partition, with -1 where nothing was ever committed. */
+  async committed(topic: string, partitions: number[], signal: AbortSignal): Promise<number[]> {
+    const list = async (): Promise<Map<string, bigint[]>> =>
+      this.#client!.listCommittedOffsets({ topics: [{ topic, partitions }] });
+    return (await persist('look up a place', signal, list)).get(topic)!.map(Number);
+  }
+
+  /** Says whether the places were saved. They are not during a rebalance. */
+  async commit(places: Place[]): Promise<boolean> {
+    if (!this.#client?.isActive()) return false;
+    const offsets = places.map((place) => ({ ...place, offset: BigInt(place.offset), leaderEpoch: -1 }));
+    return this.#client.commit({ offsets }).then(
+      () => true,
+      (error) => {
+        if (!this.#leaving.signal.aborted) warnOfKafka('save a place', error);
+        return false;
+      },
+    );
+  }
+
+  leave(): Promise<void> {
+    this.#leaving.abort();
+    return this.#stayed;
+  }
+
+  async #stay(groupId: string, topics: string[], onAssigned: (all: GroupAssignment[]) => void): Promise<void> {
+    const { signal } = this.#leaving;
+    while (!signal.aborted) {
+      const client = (this.#client = this.#createClient(groupId));
+      let memberId: string | null = null;
+      const announce = (): void => {
+        if (client.closed || signal.aborted) return;
+        // Under a new id it was thrown out of the group, and others have had its partitions since.
+        if (memberId !== client.memberId) onAssigned([]);
+        memberId = client.memberId;
+        onAssigned(client.assignments ?? []);
+      };
+      client.topics.trackAll(...topics);
+      client
+        .on('consumer:group:join', announce)
+        .on('consumer:group:rebalance', announce)
+        .on('error', () => {});
+      try {
+        await unlessAborted(client.joinGroup({}), signal);
+        // It also rejects at an `error`, after which the client does not join again by itself.
+        const [{ lastError }] = await once(client, 'consumer:heartbeat:stalled', { signal });
+        throw lastError ?? new Error('The group coordinator does not answer');
+      } catch (error) {
+        if (!signal.aborted) warnOfKafka(`take part in the group ${groupId}`, error);
+      }
+      onAssigned([]);
+      await client.close().catch(() => {});
+      await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  #createClient(groupId: string): Consumer {
+    const { session_timeout: sessionTimeout } = this.#cluster.settings;
+    return new Consumer({
+      ...this.#cluster.options,
+      groupId,
+      protocols: [{ name: COOPERATIVE_STICKY_ASSIGNOR, version: 3 }],
+      sessionTimeout,
+      heartbeatInterval: Math.min(3000, Math.round(sessionTimeout / 10)),
+      rebalanceTimeout: 2 * sessionTimeout,
+      // A request to join is answered only when the rebalance ends.
+      requestTimeout: 3 * sessionTimeout,
+      leaveGroupTimeout: LEAVE_MS,
+      retries: 5,
+    });
+  }
+}

@@ -1,0 +1,47 @@
+import { UserError } from '../../model/errors.ts';
+import type { LogEntry } from '../../model/log.ts';
+import type { KafkaAccess } from './client.ts';
+import { Cluster, LATEST } from './cluster.ts';
+import { Fetcher } from './fetcher.ts';
+import { entryOf } from './records.ts';
+
+const PATIENCE_MS = 60_000;
+
+/**
+ * For each partition in turn, the telemetry received from `from` up to but not including `to`, in milliseconds.
+ * It joins no group, so any process may read. It fails when Kafka gives nothing for a minute.
+ */
+export async function* readRetainedPartitions(
+  access: KafkaAccess,
+  { from, to }: { from: number; to: number },
+  stop?: AbortSignal,
+): AsyncGenerator<AsyncIterable<LogEntry>> {
+  await using opened = new AsyncDisposableStack();
+  const cluster = opened.use(new Cluster(access));
+  const topic = cluster.topics.telemetry;
+  if ((await cluster.prepare({ creates: false })).includes(topic))
+    throw new UserError('not_found', `Kafka has no topic ${topic}.`, 'Check kafka.topic and kafka.brokers.');
+  const fetcher = opened.adopt(new Fetcher(cluster), (each) => each.close());
+  const silence = new AbortController();
+  const signal = AbortSignal.any([silence.signal, ...(stop ? [stop] : [])]);
+  let isWaiting = true;
+  const giveUp = (): void => {
+    if (isWaiting) silence.abort(new UserError('kafka_failed', `Kafka stopped answering while ${topic} was read.`));
+  };
+  const watchdog = opened.use(setTimeout(giveUp, PATIENCE_MS));
+  const ends = await cluster.offsetsUntil(topic, LATEST, signal);
+  const starts = await cluster.offsetsUntil(topic, from, signal);
+
+  async function* entriesOf(partition: number, start: number): AsyncGenerator<LogEntry> {
+    watchdog.refresh();
+    for await (const record of fetcher.range(topic, partition, start, ends[partition]!, signal)) {
+      if (record.receivedAt >= to) return;
+      const entry = entryOf(record);
+      isWaiting = false;
+      if (entry) yield entry;
+      isWaiting = true;
+      watchdog.refresh();
+    }
+  }
+  for (const [partition, start] of starts.entries()) if (start >= 0) yield entriesOf(partition, start);
+}
