@@ -10,6 +10,22 @@ export const CONTENT_COLUMNS = {
   'gen_ai.tool.call.result': 'toolCallResult',
 };
 
+/** For each dialect of the assembler, a term that its model calls have among their attributes. */
+const MARKERS = [
+  'gen_ai',
+  'llm.request.type',
+  'openinference',
+  'ai.operationId',
+  'langfuse',
+  'mastra',
+  'mlflow',
+  'genkit',
+  'langsmith',
+  'traceloop',
+  'request_data',
+  'gcp.vertex.agent',
+];
+
 export interface Selection {
   window: TimeWindow;
   /** What places a span in the window. By the time of ingestion, a late span falls in a later window, not in none. */
@@ -29,7 +45,7 @@ function prelude({ window, clock, serviceName }: Selection): string {
   | where isempty(customDimensions["turnmark.result.id"]);
 let wanted = spans
   | where placed >= ${datetime(window.from)} and placed < ${datetime(window.to)}${literal === undefined ? '' : `\n  | where cloud_RoleName == @"${literal}"`}
-  | where tostring(customDimensions) has_any ("gen_ai", "openinference", "ai.operationId", "langfuse", "mastra", "gcp.vertex.agent", "llm.request.type")
+  | where tostring(customDimensions) has_any (${MARKERS.map((marker) => `"${marker}"`).join(', ')})
   | distinct operation_Id;`;
 }
 
