@@ -48,7 +48,7 @@ test('an empty dashboard says what to do, fills in live, and outlasts a restart'
 
 test('a failing exporter, an eval that matches nothing and the budget are shown', async () => {
   const [sink, judge] = [await startOtlpSink(), await startJudge()];
-  onTestFinished(async () => void (await Promise.all([sink.close(), judge.close()])));
+  for (const server of [sink, judge]) onTestFinished(() => server.close());
   sink.misbehave = () => ({ status: 503 });
   const evals = [
     { name: 'judged', evaluators: checks('relevance') },
@@ -128,7 +128,7 @@ test('hostile text stays text in every view, on a narrow screen', async () => {
       content: Object.fromEntries(keys.map((key) => [key, { reason: hostile('reason'), score: 1 }])),
     }),
   });
-  onTestFinished(judge.close);
+  onTestFinished(() => judge.close());
   const evals = [{ name: hostile('eval'), evaluators: checks('relevance') }];
   const sidecar = await startSidecar({ config: { judge: judge.config, evals } });
   const places = ['agent', 'model', 'system', 'earlier', 'query', 'tool', 'result', 'document', 'response'];
@@ -176,6 +176,24 @@ test('hostile text stays text in every view, on a narrow screen', async () => {
   await visit(`runs/${run}/items/1`, 'query', 'response', 'column', 'value');
   await visit(`runs/${run}/compare/${baseline}`, 'run', 'query');
   await visit(`runs/${encodeURIComponent(hostile('link'))}`, 'link');
+});
+
+test('a long conversation shows its ends, and the rest on request', async () => {
+  const sidecar = await startSidecar();
+  const messages = Array.from({ length: 101 }, (_, index) => ({
+    role: index % 2 ? 'assistant' : 'user',
+    parts: [{ type: 'text', content: `Message ${index}.` }],
+  }));
+  await sidecar.sendSpans(chatSpans({ attributes: { 'gen_ai.input.messages': JSON.stringify(messages) } }));
+  await sidecar.scoredTurns(1);
+  const page = await openPage(`${sidecar.urls.admin}/#/turns/1`);
+  await page.getByText('100 earlier messages').click();
+  await page.getByText('80 more steps').click();
+  await expectText(page, 'Message 50.');
+  expect(await page.locator('.message .text').allTextContents()).toEqual([
+    ...messages.map(({ parts }) => parts[0].content),
+    'The first ferry leaves at seven.',
+  ]);
 });
 
 test('a link behind a token asks for it, and then shows what it linked to', async () => {

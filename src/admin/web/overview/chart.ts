@@ -97,7 +97,7 @@ class TrendChart extends HTMLElement {
       cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
       scales: { y: { range: () => this.#data.range } },
       axes: [
-        { ...AXIS, size: 24, space: 64, grid: { show: false }, values: timeTicks },
+        { ...AXIS, size: 27, gap: 8, space: 64, grid: { show: false }, values: timeTicks },
         {
           ...AXIS,
           size: 40,

@@ -11,6 +11,7 @@ const SPEAKERS = { system: 'System', user: 'User', assistant: 'Assistant', tool:
 const PREVIEW_LENGTH = 160;
 /** Up to this many tool calls, or documents, are shown open. */
 const FEW = 2;
+const END_STEPS = 10;
 
 function preview(value: unknown): Child {
   const text = value === null ? '' : typeof value === 'string' ? value : JSON.stringify(value);
@@ -48,6 +49,14 @@ function callsIn(messages: Message[]): ToolCall[] {
     .map((call) => ({ ...call, result: results.get(call.id)?.shift()?.result ?? null, failed: false }));
 }
 
+/** The two ends of a long sequence, with the middle folded away, so that the answer stays within reach. */
+function abridged(steps: (() => Child)[]): Child {
+  const build = (start: number, end?: number): Child => steps.slice(start, end).map((step) => step());
+  if (steps.length <= 3 * END_STEPS) return build(0);
+  const middle = h('span.speaker', {}, `${format.count(steps.length - 2 * END_STEPS)} more steps`);
+  return [build(0, END_STEPS), fold(middle, () => build(END_STEPS, -END_STEPS)), build(-END_STEPS)];
+}
+
 /** Messages in order, with each call shown once: where it was made, or at the end if only a tool's span tells of it. */
 function sequence(messages: Message[], known: ToolCall[]): Child {
   const keyOf = ({ id, name }: ToolCall): string => `${id} ${name}`;
@@ -55,18 +64,18 @@ function sequence(messages: Message[], known: ToolCall[]): Child {
   const unplaced = Map.groupBy(known, keyOf);
   const open = known.length > 0 && known.length <= FEW;
   const shown = new Set<ToolCall>();
-  const said = messages.map(({ role, parts }) =>
-    parts.map((part) => {
-      if (part.type === 'text') return speech(role, part.text);
-      if (part.type === 'media') return speech(role, `[${part.modality}]`);
-      if (part.type === 'tool_result') return null;
+  const said = messages.flatMap(({ role, parts }) =>
+    parts.flatMap((part): (() => Child)[] => {
+      if (part.type === 'text') return [() => speech(role, part.text)];
+      if (part.type === 'media') return [() => speech(role, `[${part.modality}]`)];
+      if (part.type === 'tool_result') return [];
       const mention = mentioned.next().value!;
       const call = unplaced.get(keyOf(mention))?.shift() ?? mention;
       shown.add(call);
-      return toolCall(call, open);
+      return [() => toolCall(call, open)];
     }),
   );
-  return [said, known.filter((call) => !shown.has(call)).map((call) => toolCall(call, open))];
+  return abridged([...said, ...known.filter((call) => !shown.has(call)).map((call) => () => toolCall(call, open))]);
 }
 
 /** `key` tells one conversation from another. While it stays the same, what the reader has opened stays open. */
