@@ -17,6 +17,7 @@ import {
   runShape,
 } from './evals-shapes.ts';
 import type { Route, Service } from './route.ts';
+import { estimateShape } from './schedules.ts';
 
 function route<Input extends z.ZodRawShape, Output extends z.ZodType>(
   request: `${Route['method']} /${string}`,
@@ -136,6 +137,12 @@ export const evalRoutes = {
   deleteEval: route('DELETE /evals/{eval}', 'Delete an eval and its runs', { eval: evalName }, deleted),
 
   startRun: route('POST /runs', 'Start a run', runInput, runShape),
+  previewRun: route(
+    'POST /run-previews',
+    'Check a run and estimate its size, without starting it',
+    runInput,
+    estimateShape,
+  ),
   listRuns: route('GET /runs', 'List runs, newest first', { eval: evalName.optional(), ...paging }, pageOf(runShape)),
   getRun: route('GET /runs/{run}', 'Show a run', { run }, runShape),
   cancelRun: route('POST /runs/{run}/cancel', 'Stop a run, keeping its finished rows', { run }, runShape),

@@ -109,13 +109,13 @@ function interruptedTwin(
   return hasSameRows && canonicalJson(last.plan) === canonicalJson(plan) ? last.id : undefined;
 }
 
-/** Checks all that can be checked without spending, registers the eval, and queues a run. Gives the run's id. */
-export async function queueRun(
+/** Checks all that can be checked without spending. `content` is absent where turns are yet to be collected. */
+export async function planRun(
   store: RunStore,
   config: Config,
   declared: EvalDefinition,
-  options: RunOptions = {},
-): Promise<string> {
+  options: RunOptions,
+): Promise<{ plan: RunPlan; content: Content | undefined }> {
   const [content, dataset] = fixedRows(store, declared, options);
   const definition = dataset ? { ...declared, dataset: dataset.name, source: undefined } : declared;
   if (!content) await compileSelector(definition);
@@ -137,6 +137,17 @@ export async function queueRun(
     window: options.window,
     metadata: options.metadata ?? {},
   };
+  return { plan, content };
+}
+
+/** Registers the eval and queues a run of it. Gives the run's id. */
+export async function queueRun(
+  store: RunStore,
+  config: Config,
+  declared: EvalDefinition,
+  options: RunOptions = {},
+): Promise<string> {
+  const { plan, content } = await planRun(store, config, declared, options);
   return store.atomically(() => {
     const { id: evalId } = store.evals.register(declared);
     const twin = options.resume ? interruptedTwin(store, evalId, plan, content) : undefined;

@@ -130,6 +130,8 @@ export function createEvalHandlers(
       await start(id);
       return showRun(id);
     },
+    previewRun: async ({ eval: nameOrId, ...options }) =>
+      (await import('./preview.ts')).previewRun(store, config, definitionOf(nameOrId), options),
     listRuns: ({ eval: nameOrId, ...paging }) => listTasks('run', nameOrId, paging, (task) => runView(task as RunTask)),
     getRun: ({ run }) => showRun(run),
     cancelRun({ run }) {

@@ -53,6 +53,17 @@ test('a rubric follows its latest version unless it is pinned', async () => {
   expect(await scored('1')).toMatchObject([{ evaluator_version: '1', passed: 1 }]);
 });
 
+test('a preview counts what the judge would see, and calls nothing', async () => {
+  const judge = await judgeForTest();
+  const { service } = openService({ judge: judge.config, evals: [{ name: 'e', evaluators: uses('relevance') }] });
+  const upload = await service.uploadRows({ rows: answers('a', '', 'b', 'c') });
+  expect(await service.previewRun({ eval: 'e', ...upload, max_samples: 3 })).toMatchObject({
+    turns: 3,
+    judged_turns: 2,
+  });
+  expect([judge.calls, (await service.listRuns({})).items]).toEqual([[], []]);
+});
+
 test('1,000 generated rows hold no repeats', async () => {
   const judge = await judgeForTest({ reply: generatingModel() });
   const { service } = openService({ judge: judge.config });

@@ -7,12 +7,13 @@ import { announceGates, Gates, type GateOptions } from './gating.ts';
 import { waitFor } from './progress.ts';
 import { shown } from './project.ts';
 import { sendEvaluators, sendRows, type RowOptions } from './run-input.ts';
-import { formatComparison, formatRun } from './text.ts';
+import { formatComparison, formatEstimate, formatRun } from './text.ts';
 
 interface StartOptions extends GateOptions, RowOptions {
   name?: string;
   maxSamples?: number;
   resume: boolean;
+  dryRun?: boolean;
 }
 
 interface Verdicts {
@@ -95,8 +96,7 @@ export async function startRun(session: RunSession<StartOptions>): Promise<void>
   const definition = isTheirs ? undefined : project.evals.find(({ name, id }) => name === nameOrId || id === nameOrId);
   const rows = await sendRows(session, definition);
   const evaluator_versions = await sendEvaluators(session, definition);
-  const [earlier] = (await service.listRuns({ eval: nameOrId, limit: 1 })).items;
-  const run = await service.startRun({
+  const request = {
     eval: definition ? (await service.registerEval({ definition })).id : nameOrId,
     ...rows,
     evaluator_versions,
@@ -104,7 +104,13 @@ export async function startRun(session: RunSession<StartOptions>): Promise<void>
     max_samples: options.maxSamples,
     required_results: verdicts.gates.all.flatMap(({ evaluator }) => evaluator ?? []),
     resume: options.resume,
-  });
+  };
+  if (options.dryRun) {
+    const estimate = await service.previewRun(request);
+    return session.report(estimate, () => formatEstimate(estimate));
+  }
+  const [earlier] = (await service.listRuns({ eval: nameOrId, limit: 1 })).items;
+  const run = await service.startRun(request);
   if (earlier?.id === run.id)
     printNote(`Resuming ${run.id}, which was interrupted after ${earlier.progress.done} rows.`);
   await follow(session, run, verdicts);

@@ -1,4 +1,5 @@
 import type { Comparison, Run, RunItem } from '../../api/evals-shapes.ts';
+import type { Estimate } from '../../api/schedules.ts';
 import { asText } from '../../evaluate/template.ts';
 import { turnFromRow } from '../../model/row.ts';
 import { formatPercent, formatSummaries, formatTable } from '../table.ts';
@@ -61,6 +62,14 @@ export function formatRun(run: Run, link: string): string {
     formatSummaries(criteria.map((entry) => [entry.testing_criteria, { ...entry, passRate: entry.pass_rate }])),
     remarks.join('\n'),
   ].join('\n\n');
+}
+
+export function formatEstimate({ turns, judged_turns, estimated_tokens: { input, output }, notes }: Estimate): string {
+  return formatFields({
+    Rows: `${formatCount(turns)}, of which the judge would see ${formatCount(judged_turns)}`,
+    'Judge tokens': `about ${formatCount(input)} input and ${formatCount(output)} output`,
+    Note: notes.join('\n'),
+  });
 }
 
 export function comparisonTable({ evaluators, overall }: Comparison): [head: string[], rows: (string | number)[][]] {

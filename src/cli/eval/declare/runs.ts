@@ -70,6 +70,7 @@ export function declareRuns(root: Command): void {
     )
     .option('--traces <path...>', 'score these saved OTLP files or folders instead')
     .option('--max-samples <count>', 'the most rows to score', whole(0))
+    .option('--dry-run', 'register and check everything, and estimate the judge tokens; score nothing')
     .option('--no-resume', 'start afresh even if the last run of these stored answers was interrupted')
     .action(perform(starting, 'startRun'));
   withWait(subcommand(run, 'resume [run]', 'Score the rows that a run left unfinished or errored', '')).action(
