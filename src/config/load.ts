@@ -80,7 +80,11 @@ function refuseExportToSelf({ exporters, receivers }: z.output<typeof configSche
 }
 
 /** Loads `file`, else `./turnmark.yaml` if it is there, else the defaults. */
-export function loadConfig(file?: string, env: Environment = process.env): Config {
+export function loadConfig(
+  file?: string,
+  env: Environment = process.env,
+  { evalsFileMayBeMissing = false } = {},
+): Config {
   const path = file ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
   const source: YamlFile = path ? readYamlFile(path, env) : { value: {}, locate: () => 'environment' };
   dropEmptySections(source.value, 2);
@@ -94,7 +98,8 @@ export function loadConfig(file?: string, env: Environment = process.env): Confi
     for (const [key, name] of Object.entries(files)) files[key] = name && resolve(directory, name);
   }
   const evalsFile = settings.evals_file && resolve(directory, settings.evals_file);
-  const included = evalsFile ? loadEvalsFile(evalsFile, env) : undefined;
+  const isIncluded = evalsFile && (!evalsFileMayBeMissing || existsSync(evalsFile));
+  const included = isIncluded ? loadEvalsFile(evalsFile, env) : undefined;
   const evals =
     settings.evals || included
       ? [...(settings.evals ?? []), ...(included?.evals ?? [])]

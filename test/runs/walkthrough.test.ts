@@ -147,3 +147,10 @@ test('init stops where no agent is declared, and refuses simulation by name', as
   expect(await run('init')).toMatchObject({ code: 1, stderr: expect.stringMatching(/no agent service.*--target/) });
   expect((await run('init --target a --conversation-mode simulation')).stderr).toContain('simulation is not supported');
 });
+
+test('init writes the evals file that the config names', async () => {
+  const dir = tempDir({ 'turnmark.yaml': 'evals_file: quality/checks.yaml' });
+  expect((await evalIn(dir)('init --target a --source traces -o json')).json().file).toBe(
+    join('quality', 'checks.yaml'),
+  );
+});

@@ -73,7 +73,8 @@ export class Session<Options = object> {
     keepHeapSmall();
     enter(options);
     this.options = options;
-    this.config = loadConfig(options.config);
+    // `init` and `generate` may be about to write it.
+    this.config = loadConfig(options.config, process.env, { evalsFileMayBeMissing: true });
   }
 
   get project(): Project {
