@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { isMap, isSeq, parseDocument, type Document } from 'yaml';
 import type { JsonObject } from '../../model/json.ts';
 
-/** Changes a YAML file, or starts one. Its comments, indentation and line ends are kept. */
+/** Changes a YAML file, or starts one. Its comments, its indent width and its line ends are kept. */
 export function editYaml(file: string, change: (document: Document) => void): void {
   const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
   const document: Document = parseDocument(text.replaceAll('\r\n', '\n'));
