@@ -147,7 +147,12 @@ function knownEvals(config: Config): KnownEval[] {
 export async function explainTrace(config: Config, traceId: string): Promise<Explanation> {
   using reader = new ResultReader(config.data_dir);
   const evals = knownEvals(config);
-  const records = reader.turnsOfTrace(traceId);
+  const stored = reader.turnsOfTrace(traceId);
+  // A turn that no live eval selected has a bare row, and a second one if a recurring eval scored it later.
+  const isRepeated = ({ id, answerSpanId, level, results }: TurnRecord): boolean =>
+    results.length === 0 &&
+    stored.some((other) => other.id > id && other.answerSpanId === answerSpanId && other.level === level);
+  const records = stored.filter((record) => !isRepeated(record));
   const {
     entries,
     spans,
