@@ -2,9 +2,11 @@ import { hash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Server, Socket } from 'node:net';
+import type { TlsOptions } from 'node:tls';
 import type { Address, Listener } from '../config/sections/listeners.ts';
 import { messageOf, UserError } from '../model/errors.ts';
+import { warnOccasionally } from '../telemetry/logger.ts';
 
 export interface RunningServer {
   url: string;
@@ -14,6 +16,8 @@ export interface RunningServer {
 
 /** A sender that stalls is cut off after these times, so that it cannot hold memory or a socket. */
 export const TIMEOUTS = { headersTimeout: 10_000, requestTimeout: 60_000, keepAliveTimeout: 120_000 };
+
+const MAX_CONNECTIONS = 10_000;
 
 export function formatAddress({ host, port }: Address): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`;
@@ -29,15 +33,19 @@ export function cannotListen(key: string, address: Address, error: unknown): Use
   );
 }
 
-export function readTls(
-  key: string,
-  tls: NonNullable<Listener['tls']>,
-): { cert: Buffer; key: Buffer; ca: Buffer | undefined } {
+async function readTls(key: string, tls: NonNullable<Listener['tls']>): Promise<TlsOptions> {
   try {
     const ca = tls.client_ca_file === undefined ? undefined : readFileSync(tls.client_ca_file);
-    return { cert: readFileSync(tls.cert_file), key: readFileSync(tls.key_file), ca };
+    const files = { cert: readFileSync(tls.cert_file), key: readFileSync(tls.key_file), ca };
+    // A bad pair is reported here as what it is, and not later as a failure to listen.
+    (await import('node:tls')).createSecureContext(files);
+    return { ...files, requestCert: ca !== undefined, handshakeTimeout: TIMEOUTS.headersTimeout };
   } catch (error) {
-    throw new UserError('invalid_config', `Cannot read a file of ${key}.tls: ${messageOf(error)}`);
+    throw new UserError(
+      'invalid_config',
+      `Cannot use the files of ${key}.tls: ${messageOf(error)}`,
+      'Give a certificate chain and its unencrypted private key, both in PEM.',
+    );
   }
 }
 
@@ -47,36 +55,47 @@ export function hasBearerToken(authorization: string | undefined, token: string)
   return timingSafeEqual(hash('sha256', sent, 'buffer'), hash('sha256', token, 'buffer'));
 }
 
-/** `key` is the listener's place in the config, for error messages. */
-export async function listenHttp(
+/** `key` is the listener's place in the config, for error messages. `closeIdle` must spare requests in flight. */
+export async function listenOn(
   key: string,
   { listen, tls }: Omit<Listener, 'token'>,
-  handler: RequestListener,
+  create: (tls: TlsOptions | undefined) => Promise<{ server: Server; closeIdle: () => void }>,
 ): Promise<RunningServer> {
-  const options = { ...TIMEOUTS, connectionsCheckingInterval: 2000 };
-  const files = tls && readTls(key, tls);
-  let server: ReturnType<typeof createServer>;
-  try {
-    server = files
-      ? (await import('node:https')).createServer(
-          { ...options, ...files, requestCert: files.ca !== undefined, handshakeTimeout: TIMEOUTS.headersTimeout },
-          handler,
-        )
-      : createServer(options, handler);
-    await once(server.listen(listen.port, listen.host), 'listening');
-  } catch (error) {
+  const { server, closeIdle } = await create(tls && (await readTls(key, tls)));
+  const sockets = new Set<Socket>();
+  server.maxConnections = MAX_CONNECTIONS;
+  server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  // HTTP/2 servers leave a connection open when its handshake times out.
+  server.on('tlsClientError', (_error, socket: Socket) => socket.destroy());
+  await once(server.listen(listen.port, listen.host), 'listening').catch((error) => {
     throw cannotListen(key, listen, error);
-  }
+  });
+  // Such as running out of descriptors, which costs that connection alone.
+  server.on('error', (error) => warnOccasionally(key, { error: error.message }, `${key} cannot accept a connection`));
   const { port } = server.address() as AddressInfo;
   return {
     url: `${tls ? 'https' : 'http'}://${formatAddress({ host: listen.host, port })}`,
     async close(graceMs) {
       // A kept-alive connection falls idle only when its request in flight is answered.
-      const sweep = setInterval(() => server.closeIdleConnections(), 20);
-      const cutOff = setTimeout(() => server.closeAllConnections(), graceMs);
-      await once(server.close(), 'close');
+      const sweep = setInterval(closeIdle, 20);
+      const cutOff = setTimeout(() => sockets.forEach((socket) => socket.destroy()), graceMs);
+      await new Promise((resolve) => server.close(resolve));
       clearInterval(sweep);
       clearTimeout(cutOff);
     },
   };
+}
+
+export function listenHttp(
+  key: string,
+  listener: Omit<Listener, 'token'>,
+  handler: RequestListener,
+): Promise<RunningServer> {
+  const options = { ...TIMEOUTS, connectionsCheckingInterval: 2000 };
+  return listenOn(key, listener, async (tls) => {
+    const server = tls
+      ? (await import('node:https')).createServer({ ...options, ...tls }, handler)
+      : createServer(options, handler);
+    return { server, closeIdle: () => server.closeIdleConnections() };
+  });
 }

@@ -1,40 +1,67 @@
-import type { IncomingMessage } from 'node:http';
-import { Refusal, tooLarge } from './intake.ts';
+import type { Readable } from 'node:stream';
+import { TIMEOUTS } from '../api/listen.ts';
+import { Refusal, tooLarge } from './refusal.ts';
 
-/** Reads request bodies, with a limit on each and on all that are arriving at once. */
+const SMALL_REQUEST_BYTES = 2 ** 20;
+/** Open to small requests alone, so that a few large or slow senders cannot shut everyone out. */
+const SMALL_REQUESTS_ROOM = 32 * 2 ** 20;
+/** What a request and each piece of it take beyond their bytes. */
+const OVERHEAD = { request: 4096, chunk: 256 };
+
+/** Reads request bodies, with limits on the size and time of each, and on all that are in memory at once. */
 export class BodyReader {
   readonly #maxBytes: number;
-  #heldBytes = 0;
+  readonly #room: number;
+  #held = 0;
 
   constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
+    this.#room = Math.max(maxBytes * 1.5, 32 * 2 ** 20);
   }
 
-  /** Gives undefined where the sender went away. */
-  async read(request: IncomingMessage): Promise<Buffer | undefined> {
-    if (Number(request.headers['content-length']) > this.#maxBytes) throw tooLarge(this.#maxBytes);
+  /**
+   * Hands the body to `use`, and counts it as held until that is done. `use` is not called where the sender went away.
+   * `framing` is how many of the bytes are the transport's own, and `stated` is the length that was announced.
+   */
+  async read(
+    stream: Readable,
+    { stated = 0, framing = 0 }: { stated?: number; framing?: number },
+    use: (body: Buffer) => Promise<void>,
+  ): Promise<void> {
+    if (stated > this.#maxBytes) throw tooLarge(this.#maxBytes);
     const chunks: Buffer[] = [];
+    const deadline = Date.now() + TIMEOUTS.requestTimeout;
     let size = 0;
-    const { promise, resolve, reject } = Promise.withResolvers<Buffer | undefined>();
+    let held = 0;
+    const { promise, resolve, reject } = Promise.withResolvers<boolean>();
+    const giveUp = (): void => reject(new Refusal('too_slow', 'The request did not arrive in time.'));
+    const silence = setTimeout(giveUp, TIMEOUTS.headersTimeout);
+    const hold = (bytes: number): void => {
+      held += bytes;
+      this.#held += bytes;
+      const room = this.#room + (Math.max(size, stated) <= SMALL_REQUEST_BYTES ? SMALL_REQUESTS_ROOM : 0);
+      if (this.#held > room) reject(new Refusal('unavailable', 'Too many large requests are arriving at once.'));
+    };
     const onData = (chunk: Buffer): void => {
       chunks.push(chunk);
       size += chunk.length;
-      this.#heldBytes += chunk.length;
-      if (size > this.#maxBytes) reject(tooLarge(this.#maxBytes));
-      else if (this.#heldBytes > Math.max(this.#maxBytes * 1.5, 32 * 2 ** 20)) {
-        reject(new Refusal('unavailable', 'Too many large requests are arriving at once.'));
-      }
+      if (size - framing > this.#maxBytes) reject(tooLarge(this.#maxBytes));
+      else if (Date.now() > deadline) giveUp();
+      hold(chunk.length + OVERHEAD.chunk);
+      silence.refresh();
     };
-    request.on('data', onData);
-    request.on('end', () => resolve(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)));
-    request.on('close', () => resolve(undefined));
+    hold(OVERHEAD.request);
+    stream.on('data', onData);
+    stream.on('end', () => resolve(true));
+    stream.on('close', () => resolve(false));
     try {
-      return await promise;
+      if (await promise) await use(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0), size));
     } finally {
       // The rest of a refused body is read and thrown away, so that the sender gets to see the answer.
-      request.off('data', onData);
+      stream.off('data', onData);
+      clearTimeout(silence);
       chunks.length = 0;
-      this.#heldBytes -= size;
+      this.#held -= held;
     }
   }
 }

@@ -3,8 +3,9 @@ import express from 'express';
 import { hasBearerToken, listenHttp, type RunningServer } from '../api/listen.ts';
 import type { Listener } from '../config/sections/listeners.ts';
 import type { Signal } from '../model/log.ts';
-import { BodyReader } from './body.ts';
-import { Refusal, refusalFor, REFUSALS, RETRY_AFTER_SECONDS, type Intake } from './intake.ts';
+import { ENCODINGS } from './content.ts';
+import type { Intake } from './intake.ts';
+import { Refusal, REFUSALS, RETRY_AFTER_SECONDS } from './refusal.ts';
 import { encodeStatus } from './status.ts';
 
 const PROTOBUF = 'application/x-protobuf';
@@ -15,6 +16,7 @@ const PREFIXES = ['', '/api/public/otel'];
 
 const HEADERS: Partial<Record<keyof typeof REFUSALS, object>> = {
   unavailable: { 'retry-after': RETRY_AFTER_SECONDS },
+  too_slow: { connection: 'close' },
   unauthenticated: { 'www-authenticate': 'Bearer' },
   wrong_method: { allow: 'POST' },
 };
@@ -23,8 +25,7 @@ function mediaTypeOf(request: IncomingMessage): string | undefined {
   return request.headers['content-type']?.split(';', 1)[0]!.trim().toLowerCase();
 }
 
-function refuse(request: IncomingMessage, response: ServerResponse, error: unknown): void {
-  const refusal = refusalFor(error);
+function refuse(request: IncomingMessage, response: ServerResponse, refusal: Refusal): void {
   const { status, code } = REFUSALS[refusal.reason];
   const isProtobuf = mediaTypeOf(request) === PROTOBUF;
   response.writeHead(status, { 'content-type': isProtobuf ? PROTOBUF : JSON_TYPE, ...HEADERS[refusal.reason] });
@@ -32,8 +33,6 @@ function refuse(request: IncomingMessage, response: ServerResponse, error: unkno
 }
 
 export async function startHttpReceiver(listener: Listener, intake: Intake): Promise<RunningServer> {
-  const bodies = new BodyReader(intake.maxRequestBytes);
-
   async function receive(signal: Signal, request: IncomingMessage, response: ServerResponse): Promise<void> {
     if (request.method !== 'POST') throw new Refusal('wrong_method', 'OTLP requests use POST.');
     if (listener.token !== undefined && !hasBearerToken(request.headers.authorization, listener.token)) {
@@ -43,27 +42,29 @@ export async function startHttpReceiver(listener: Listener, intake: Intake): Pro
     if (mediaType !== PROTOBUF && mediaType !== JSON_TYPE) {
       throw new Refusal('unsupported', `Content-Type must be ${PROTOBUF} or ${JSON_TYPE}.`);
     }
-    const encoding = request.headers['content-encoding']?.toLowerCase() || 'identity';
-    if (encoding !== 'gzip' && encoding !== 'identity')
-      throw new Refusal('unsupported', 'Content-Encoding must be gzip, or absent.');
+    const named = request.headers['content-encoding']?.toLowerCase() || 'identity';
+    const encoding = ENCODINGS.find((name) => name === named);
+    if (!encoding) throw new Refusal('unsupported', 'Content-Encoding must be gzip, deflate or absent.');
 
-    const bytes = await bodies.read(request);
-    if (bytes === undefined) return;
     const isJson = mediaType === JSON_TYPE;
-    await intake.accept(signal, { bytes, isJson, isGzipped: encoding === 'gzip' });
-    const reply = isJson ? '{}' : '';
-    response.writeHead(200, { 'content-type': mediaType, 'content-length': reply.length }).end(reply);
+    await intake.bodies.read(request, { stated: Number(request.headers['content-length'] ?? 0) }, async (bytes) => {
+      await intake.accept(signal, { bytes, isJson, encoding });
+      const reply = isJson ? '{}' : '';
+      response.writeHead(200, { 'content-type': mediaType, 'content-length': reply.length }).end(reply);
+    });
   }
 
   const app = express().disable('x-powered-by');
   for (const signal of ['traces', 'logs', 'metrics'] as const) {
     app.all(
       PREFIXES.map((prefix) => `${prefix}/v1/${signal}`),
-      (request, response) => receive(signal, request, response).catch((error) => refuse(request, response, error)),
+      (request, response) =>
+        receive(signal, request, response).catch((error) => refuse(request, response, intake.refuse(error))),
     );
   }
   app.use((request, response) => {
-    refuse(request, response, new Refusal('not_found', 'OTLP is served at /v1/traces, /v1/logs and /v1/metrics.'));
+    const refusal = new Refusal('not_found', 'OTLP is served at /v1/traces, /v1/logs and /v1/metrics.');
+    refuse(request, response, intake.refuse(refusal));
   });
   return listenHttp('receivers.http', listener, app);
 }

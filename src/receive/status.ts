@@ -1,5 +1,5 @@
 import { messageType } from '../otlp/schema.ts';
-import { REFUSALS, RETRY_AFTER_SECONDS, type Refusal } from './intake.ts';
+import { REFUSALS, RETRY_AFTER_SECONDS, type Refusal } from './refusal.ts';
 
 /** A refusal as a `google.rpc.Status`, which is OTLP's error body on both transports. */
 export function encodeStatus({ reason, message }: Refusal): Buffer {

@@ -25,7 +25,7 @@ interface Dependencies {
   judge: JudgeConfig;
   budget: JudgeBudget;
   evals: LiveEvals;
-  recorder: Recorder;
+  recorder: Pick<Recorder, 'addPending' | 'addVerdicts' | 'saveState' | 'settled'>;
   recovery: Recovery;
 }
 

@@ -8,7 +8,8 @@ const MINUTE_ROLLUPS_MS = 7 * DAY_MS;
 // The first turn that waiting work still needs.
 const FIRST_NEEDED = `min(
   coalesce((SELECT min(turn_id) FROM results INDEXED BY results_pending WHERE status = 'pending'), 1e18),
-  coalesce((SELECT min(turn_id) FROM open_conversations), 1e18))`;
+  coalesce((SELECT min(turn_id) FROM open_conversations), 1e18),
+  coalesce((SELECT first_turn_id FROM outbox), 1e18))`;
 
 /** Removes old text, and later old scores, in short steps. It stops at the first turn that is still being scored. */
 export class ResultPruner {
