@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo, Server, Socket } from 'node:net';
-import type { TlsOptions } from 'node:tls';
+import { createSecureContext, type TlsOptions } from 'node:tls';
 import type { Address, Listener } from '../config/sections/listeners.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
@@ -33,12 +33,12 @@ export function cannotListen(key: string, address: Address, error: unknown): Use
   );
 }
 
-async function readTls(key: string, tls: NonNullable<Listener['tls']>): Promise<TlsOptions> {
+export function readTls(key: string, tls: NonNullable<Listener['tls']>): TlsOptions {
   try {
     const ca = tls.client_ca_file === undefined ? undefined : readFileSync(tls.client_ca_file);
     const files = { cert: readFileSync(tls.cert_file), key: readFileSync(tls.key_file), ca };
     // A bad pair is reported here as what it is, and not later as a failure to listen.
-    (await import('node:tls')).createSecureContext(files);
+    createSecureContext(files);
     return { ...files, requestCert: ca !== undefined, handshakeTimeout: TIMEOUTS.headersTimeout };
   } catch (error) {
     throw new UserError(
@@ -61,7 +61,7 @@ export async function listenOn(
   { listen, tls }: Omit<Listener, 'token'>,
   create: (tls: TlsOptions | undefined) => Promise<{ server: Server; closeIdle: () => void }>,
 ): Promise<RunningServer> {
-  const { server, closeIdle } = await create(tls && (await readTls(key, tls)));
+  const { server, closeIdle } = await create(tls && readTls(key, tls));
   const sockets = new Set<Socket>();
   server.maxConnections = MAX_CONNECTIONS;
   server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
