@@ -24,7 +24,10 @@ async function startCollector({ exporters = {}, batch = {} }) {
   const dir = tempDir({ 'collector.yaml': config });
   const child = spawn(collectorBinary(), ['--config', 'collector.yaml'], { cwd: dir, env: {} });
   const exited = once(child, 'close');
-  const stop = async () => void (child.kill(), await exited);
+  const stop = async () => {
+    child.kill();
+    await exited;
+  };
   onTestFinished(stop);
   let log = '';
   child.stderr.setEncoding('utf8').on('data', (text) => (log += text));

@@ -17,7 +17,7 @@ export function turnsOf(cases: Case[]) {
   const turns = cases.flatMap(
     ({ folder }) => JSON.parse(readFileSync(`test/fixtures/${folder}/expected.json`, 'utf8')).turns,
   );
-  return turns.map(({ trace_id: _, ...turn }) => turn);
+  return turns.map(({ trace_id: _traceId, ...turn }) => turn);
 }
 
 export function sendingTo(endpoint: string, protocol: string) {
@@ -31,7 +31,11 @@ export function sendingTo(endpoint: string, protocol: string) {
 export async function runCases(
   recipe: Recipe,
   cases: Case[],
-  { env, whileUp, onHold }: { env: Record<string, string>; whileUp?(): Promise<unknown>; onHold?(): Promise<unknown> },
+  {
+    env,
+    whileUp,
+    onHold,
+  }: { env: Record<string, string>; whileUp?: () => Promise<unknown>; onHold?: () => Promise<unknown> },
 ) {
   const model = await startModel(Object.fromEntries(cases.map(({ name, scenario }) => [name, scenario])));
   const [{ scenario }] = cases;

@@ -55,7 +55,9 @@ async def ask(step):
         tools.append(client.get_file_search_tool(vector_store_ids=["vs_notes"]))
     providers = [Notes(step["documents"])] if "documents" in step else None
     middleware = [guard(*harness.guards_of(step))] if "guards" in step else None
-    agent = Agent(client, step["system"], name=step["agent"], tools=tools, context_providers=providers, middleware=middleware)
+    agent = Agent(
+        client, step["system"], name=step["agent"], tools=tools, context_providers=providers, middleware=middleware
+    )
     conversation = step.get("conversation")
     session = conversation and sessions.setdefault(conversation, AgentSession(service_session_id=conversation))
     options = {"response_format": harness.Verdict} if step.get("json") else {}
@@ -67,7 +69,9 @@ async def ask(step):
 
 
 async def embed(step):
-    await OpenAIEmbeddingClient(model="text-embedding-3-small", async_client=openai_client(step)).get_embeddings([step["text"]])
+    await OpenAIEmbeddingClient(model="text-embedding-3-small", async_client=openai_client(step)).get_embeddings(
+        [step["text"]]
+    )
 
 
 harness.main(ask, embed)

@@ -29,7 +29,9 @@ async def ask(step):
         messages.append(AssistantMessage(content=message.content, tool_calls=message.tool_calls))
         if not message.tool_calls:
             return message.content
-        results = await harness.call_tools(tools, [(call.function.name, call.function.arguments) for call in message.tool_calls])
+        results = await harness.call_tools(
+            tools, [(call.function.name, call.function.arguments) for call in message.tool_calls]
+        )
         messages += [ToolMessage(result, tool_call_id=call.id) for call, result in zip(message.tool_calls, results)]
 
 

@@ -65,7 +65,9 @@ def tools_of(step, ask):
         """Gets a report from a specialist."""
         return await ask({**specialists[name], "model": MODEL})
 
-    return [tool for tool in (get_tide, search_notes) if tool.__name__ in results] + [ask_specialist] * bool(specialists)
+    return [tool for tool in (get_tide, search_notes) if tool.__name__ in results] + [ask_specialist] * bool(
+        specialists
+    )
 
 
 def guards_of(step):

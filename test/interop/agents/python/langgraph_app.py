@@ -33,9 +33,16 @@ def retrieval_graph(step, model):
         return {"notes": "\n".join(document.page_content for document in found)}
 
     async def generate(state):
-        return {"messages": await model.ainvoke([SystemMessage(f"{step['system']}\n{state['notes']}"), *state["messages"]])}
+        return {
+            "messages": await model.ainvoke([SystemMessage(f"{step['system']}\n{state['notes']}"), *state["messages"]])
+        }
 
-    return StateGraph(RetrievalState).add_sequence([retrieve, generate]).add_edge(START, "retrieve").compile(name=step["agent"])
+    return (
+        StateGraph(RetrievalState)
+        .add_sequence([retrieve, generate])
+        .add_edge(START, "retrieve")
+        .compile(name=step["agent"])
+    )
 
 
 def handoff_graph(step, model):

@@ -25,7 +25,9 @@ async def read_stream(stream):
 
 async def ask(step):
     tools = harness.tools_of(step, ask)
-    messages = conversations.setdefault(step.get("conversation", object()), [{"role": "system", "content": step["system"]}])
+    messages = conversations.setdefault(
+        step.get("conversation", object()), [{"role": "system", "content": step["system"]}]
+    )
     messages.append({"role": "user", "content": step["query"]})
     options = {key: step[key] for key in ("model", "n", "stream") if key in step}
     if tools:
@@ -42,8 +44,12 @@ async def ask(step):
         messages.append({"role": "assistant", "content": text, **({"tool_calls": calls} if calls else {})})
         if not calls:
             return text
-        results = await harness.call_tools(tools, [(call["function"]["name"], call["function"]["arguments"]) for call in calls])
-        messages += [{"role": "tool", "tool_call_id": call["id"], "content": result} for call, result in zip(calls, results)]
+        results = await harness.call_tools(
+            tools, [(call["function"]["name"], call["function"]["arguments"]) for call in calls]
+        )
+        messages += [
+            {"role": "tool", "tool_call_id": call["id"], "content": result} for call, result in zip(calls, results)
+        ]
 
 
 async def embed(step):

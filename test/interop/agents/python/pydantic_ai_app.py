@@ -48,7 +48,9 @@ async def ask(step):
         output = hand_off_to(model, step["handoff"], step["query"])
     elif step.get("json"):
         output = NativeOutput(harness.Verdict) if "outputTool" not in step["replies"][-1] else harness.Verdict
-    agent = Agent(model, name=step["agent"], instructions=step["system"], tools=harness.tools_of(step, ask), output_type=output)
+    agent = Agent(
+        model, name=step["agent"], instructions=step["system"], tools=harness.tools_of(step, ask), output_type=output
+    )
     if "documents" in step:
         agent.instructions(lambda: "\n".join(step["documents"]))
     if "guards" in step:

@@ -6,7 +6,10 @@ import harness
 async def run(client, step, tools, options):
     new_items = step["query"]
     if step.get("fileSearch"):
-        options |= {"tools": [{"type": "file_search", "vector_store_ids": ["vs_notes"]}], "include": ["file_search_call.results"]}
+        options |= {
+            "tools": [{"type": "file_search", "vector_store_ids": ["vs_notes"]}],
+            "include": ["file_search_call.results"],
+        }
     while True:
         response = client.responses.create(input=new_items, stream=step.get("stream", False), **options)
         if step.get("stream"):
@@ -16,7 +19,8 @@ async def run(client, step, tools, options):
             return response.output_text
         results = await harness.call_tools(tools, [(call.name, call.arguments) for call in calls])
         new_items = [
-            {"type": "function_call_output", "call_id": call.call_id, "output": result} for call, result in zip(calls, results)
+            {"type": "function_call_output", "call_id": call.call_id, "output": result}
+            for call, result in zip(calls, results)
         ]
         if "conversation" not in options:
             options["previous_response_id"] = response.id

@@ -1,6 +1,11 @@
 from openai import AsyncOpenAI
 from semantic_kernel import Kernel
-from semantic_kernel.agents import ChatCompletionAgent, ChatHistoryAgentThread, HandoffOrchestration, OrchestrationHandoffs
+from semantic_kernel.agents import (
+    ChatCompletionAgent,
+    ChatHistoryAgentThread,
+    HandoffOrchestration,
+    OrchestrationHandoffs,
+)
 from semantic_kernel.agents.runtime import InProcessRuntime
 from semantic_kernel.connectors.ai.open_ai import OpenAIChatCompletion, OpenAIChatPromptExecutionSettings
 from semantic_kernel.functions import KernelArguments, kernel_function
@@ -54,7 +59,9 @@ async def ask(step):
     settings = OpenAIChatPromptExecutionSettings(number_of_responses=step.get("n"))
     if step.get("json"):
         settings.response_format = harness.Verdict
-    agent = ChatCompletionAgent(kernel=kernel, name=step["agent"], instructions=step["system"], arguments=KernelArguments(settings))
+    agent = ChatCompletionAgent(
+        kernel=kernel, name=step["agent"], instructions=step["system"], arguments=KernelArguments(settings)
+    )
     if "n" in step:
         agent.function_choice_behavior = None
     conversation = step.get("conversation")
