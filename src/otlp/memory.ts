@@ -10,6 +10,8 @@ const FLAGS = [
   '--no-concurrent-array-buffer-sweeping',
   // On a large machine the young generation would otherwise grow to 64 MB.
   '--semi-space-growth-factor=1',
+  // Likewise the old one, to four times what is in use.
+  '--heap-growing-percent=100',
 ];
 
 let collect: NodeJS.GCFunction | undefined;
@@ -24,6 +26,8 @@ let unsweptBytes = 0;
 export function tuneGarbageCollector(): void {
   for (const flag of FLAGS) setFlagsFromString(flag);
   collect = runInNewContext('gc');
+  // What loading left behind is given back at once, unless requests are already arriving.
+  setTimeout(() => unsweptBytes === 0 && collect?.({ type: 'major', flavor: 'last-resort' }), 1000).unref();
 }
 
 /** Counts a buffer that will soon be garbage. Does nothing in a process that has not called `tuneGarbageCollector`. */
