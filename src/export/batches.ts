@@ -1,5 +1,5 @@
 import type { LogEntry, Payload, Signal } from '../model/log.ts';
-import { createPayload } from '../otlp/payload.ts';
+import { createPayload, plainSize } from '../otlp/payload.ts';
 
 /** From this size an entry is worth a request of its own, and so keeps the bytes that arrived. */
 const LARGE_ENTRY_BYTES = 128 * 2 ** 10;
@@ -12,11 +12,6 @@ export interface Batch {
   /** Its size without compression. */
   bytes: number;
   payloads: Payload[];
-}
-
-/** Gzip keeps the plain length in its last four bytes. */
-function plainSize({ gzipped, bytes }: Payload): number {
-  return gzipped && bytes.length >= 4 ? Math.max(bytes.readUInt32LE(bytes.length - 4), bytes.length) : bytes.length;
 }
 
 /** In the order of their first offsets, and within a signal in the order of the log. */

@@ -1,6 +1,6 @@
 import protobuf from 'protobufjs';
 import { messageOf } from '../model/errors.ts';
-import type { Signal } from '../model/log.ts';
+import { PayloadTooLargeError, type Signal } from '../model/log.ts';
 import { ID_LENGTHS, MalformedRequestError, MAX_DEPTH, REQUEST_TYPES, wireTypeOf } from './schema.ts';
 
 interface FieldRule {
@@ -11,6 +11,8 @@ interface FieldRule {
   idLength: number;
   /** 1 for a span, a log record or a metric point. */
   items: number;
+  /** 1 for those, and for whatever else decodes to more than a value: resources, scopes, events and so on. */
+  records: number;
   fields: Rules | undefined;
 }
 
@@ -18,6 +20,7 @@ interface FieldRule {
 type Rules = (FieldRule | undefined)[];
 
 const ITEM_FIELDS = new Set(['spans', 'logRecords', 'dataPoints']);
+const VALUE_TYPES = new Set(['KeyValue', 'AnyValue']);
 const rulesByType = new Map<protobuf.Type, Rules>();
 
 function rulesOf(type: protobuf.Type): Rules {
@@ -33,11 +36,18 @@ function rulesOf(type: protobuf.Type): Rules {
       packable: field.repeated && wireType !== 2,
       idLength: ID_LENGTHS[field.name] ?? 0,
       items: ITEM_FIELDS.has(field.name) ? 1 : 0,
+      records: field.repeated && !VALUE_TYPES.has(field.resolvedType?.name ?? '') ? 1 : 0,
       fields: field.resolvedType instanceof protobuf.Type ? rulesOf(field.resolvedType) : undefined,
     };
   }
   return rules;
 }
+
+/** Two bytes on the wire can decode to hundreds, so a request's size alone does not bound its memory. */
+export const REQUEST_LIMITS = { records: 250_000, messages: 3_000_000 };
+
+/** What the request that is being walked may still hold. */
+const left = { records: 0, messages: 0 };
 
 function skipScalar(reader: protobuf.Reader, wireType: number): void {
   // A varint is read rather than skipped, so that one too long for the decoders is refused here.
@@ -66,6 +76,7 @@ function walk(reader: protobuf.Reader, end: number, rules: Rules, depth: number)
     const fieldEnd = reader.pos + length;
     if (fieldEnd > end) throw new Error(`${rule?.name ?? 'a field'} runs past the end of its message`);
     if (rule?.fields) {
+      if ((left.records -= rule.records) < 0 || --left.messages < 0) throw new PayloadTooLargeError();
       items += rule.items + walk(reader, fieldEnd, rule.fields, depth + 1);
     } else if (rule?.packable) {
       while (reader.pos < fieldEnd) skipScalar(reader, rule.wireType);
@@ -83,11 +94,17 @@ function walk(reader: protobuf.Reader, end: number, rules: Rules, depth: number)
  * Walks a protobuf request without building anything, and counts its spans, log records or metric points.
  * Every other reader relies on this: bytes that pass can be decoded without further checks.
  */
-export function checkRequest(signal: Signal, bytes: Buffer): number {
+export function checkRequest(signal: Signal, bytes: Buffer, limits?: typeof REQUEST_LIMITS): number {
   const reader = protobuf.Reader.create(bytes);
+  left.records = limits?.records ?? bytes.length;
+  left.messages = limits?.messages ?? bytes.length;
   try {
     return walk(reader, bytes.length, rulesOf(REQUEST_TYPES[signal]), 0);
   } catch (error) {
+    if (error instanceof PayloadTooLargeError) {
+      const what = left.records < 0 ? `${limits!.records} records` : `${limits!.messages} attributes and values`;
+      throw new PayloadTooLargeError(`The request holds over ${what}. Send smaller batches.`);
+    }
     const cause = error instanceof RangeError ? 'it ends in the middle of a field' : messageOf(error);
     throw new MalformedRequestError(`Not an OTLP ${signal} request in protobuf: ${cause} (at byte ${reader.pos}).`);
   }

@@ -16,6 +16,9 @@ import { CHILDREN_TAG, eachField, findTraceId, FIRST_FIELD_TAG, readerOf, TRACE_
 /** Chooses a record by the 16 bytes of its trace id, which start at `position`. */
 export type TraceChooser = (bytes: Buffer, position: number) => boolean;
 
+/** What an event or a link takes in memory, however small it is on the wire. */
+const PART_BYTES = 128;
+
 function readScope(reader: Reader, scope: Scope): void {
   for (const end = endOf(reader); reader.pos < end;) {
     const tag = reader.uint32();
@@ -100,6 +103,7 @@ function readSpan(reader: Reader, end: number, resource: Attributes, scope: Scop
     else if (tag === 133) span.flags = reader.fixed32();
     else reader.skipType(tag & 7);
   }
+  span.size += (span.events.length + span.links.length) * PART_BYTES;
   return span;
 }
 

@@ -1,6 +1,6 @@
 import { gunzipSync } from 'node:zlib';
 import type { Payload, Signal } from '../model/log.ts';
-import { checkRequest } from './check.ts';
+import { checkRequest, REQUEST_LIMITS } from './check.ts';
 import { noteBuffer } from './memory.ts';
 
 /** Inflates in one allocation, sized by the length that gzip keeps in its last four bytes. */
@@ -21,9 +21,14 @@ export function createPayload(
   return { signal, origin, items, bytes, gzipped, plain: () => (plain ??= gzipped ? gunzip(bytes) : bytes) };
 }
 
+/** Gzip keeps the plain length in its last four bytes. */
+export function plainSize({ gzipped, bytes }: Payload): number {
+  return gzipped && bytes.length >= 4 ? Math.max(bytes.readUInt32LE(bytes.length - 4), bytes.length) : bytes.length;
+}
+
 /** Checks an app's protobuf request. `gzipped` is the same request as it arrived, where it arrived compressed. */
 export function checkedPayload(signal: Signal, plain: Buffer, gzipped?: Buffer): Payload {
-  const items = checkRequest(signal, plain);
+  const items = checkRequest(signal, plain, REQUEST_LIMITS);
   return createPayload(
     { signal, origin: 'app', items, bytes: gzipped ?? plain, gzipped: gzipped !== undefined },
     plain,

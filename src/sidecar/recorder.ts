@@ -3,19 +3,33 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ResultsConfig } from '../config/sections/results.ts';
 import { encodeResults } from '../export/results.ts';
 import { messageOf } from '../model/errors.ts';
-import type { TelemetryLog } from '../model/log.ts';
+import type { Payload, TelemetryLog } from '../model/log.ts';
 import { resultId } from '../model/result-id.ts';
 import type { Result, Verdict } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
 import { emptyBatch, type Batch, type Pending, type StoredTurn } from '../store/results/batch.ts';
 import type { Outgoing } from '../store/results/outbox.ts';
 import type { ResultWriter } from '../store/results/writer.ts';
-import { warnOccasionally } from '../telemetry/logger.ts';
+import { logger, warnOccasionally } from '../telemetry/logger.ts';
 
 /** Results gather for this long, so that they share a disk sync and an export request. */
 const GATHER_MS = 20;
 const RETRY_MS = 500;
 const BEHIND_AT_TURNS = 200;
+
+/** The outbox is read again at each start, so a turn that cannot be encoded would otherwise end every process. */
+async function encodeEach(outgoing: Outgoing[]): Promise<Payload[]> {
+  const encoded = outgoing.map((each) =>
+    encodeResults([each]).catch((error: Error) => {
+      logger.error(
+        { traceId: each.turn.traceId, error: error.name },
+        "A turn's results are stored, but cannot be exported",
+      );
+      return [];
+    }),
+  );
+  return (await Promise.all(encoded)).flat();
+}
 
 /**
  * Makes turns and results durable: first in the store, then in the log for the exporters. In that order, a result
@@ -101,7 +115,8 @@ export class Recorder extends EventEmitter<{ results: [Batch['results']]; writeF
   async #append(outgoing: Outgoing[]): Promise<void> {
     const log = this.#log;
     if (!log || outgoing.length === 0) return;
-    await Promise.all((await encodeResults(outgoing)).map((payload) => this.#persist(() => log.append(payload))));
+    const payloads = await encodeResults(outgoing).catch(() => encodeEach(outgoing));
+    await Promise.all(payloads.map((payload) => this.#persist(() => log.append(payload))));
     // The next batch empties the outbox, so there must be one even if no more turns come.
     this.#open();
   }

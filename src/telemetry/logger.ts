@@ -3,7 +3,8 @@ import { destination, pino, type Logger } from 'pino';
 /** JSON lines on stderr. Never give it conversation text, a key or a token. */
 export const logger: Logger = pino(
   { base: null, formatters: { level: (level) => ({ level }) }, timestamp: pino.stdTimeFunctions.isoTime },
-  destination({ fd: 2, sync: true }),
+  // On a full disk, lines wait up to this length and further ones are lost, but the process goes on.
+  destination({ fd: 2, sync: true, maxLength: 2 ** 20 }).on('error', () => {}),
 );
 
 const lastWarnedAt = new Map<string, number>();

@@ -5,6 +5,8 @@ import { printStarted, showResults } from './display.ts';
 import { stopOnSignal } from './stop.ts';
 
 export async function serve(options: GlobalOptions): Promise<void> {
+  // Other commands end when their output cannot be written. Telemetry must go on flowing.
+  process.stdout.removeAllListeners('error').on('error', () => {});
   const config = loadConfig(options.config);
   const starting = startSidecar(config);
   const stopped = stopOnSignal(starting);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { DatabaseSync, SQLOutputValue } from 'node:sqlite';
 import type { LogEntry, Payload, Signal } from '../../model/log.ts';
-import { createPayload } from '../../otlp/payload.ts';
+import { createPayload, plainSize } from '../../otlp/payload.ts';
 import { openDatabase } from '../database.ts';
 
 // Offsets have no gaps, and entries leave from the front only. `position` is the size of all that came before, so any
@@ -44,12 +44,12 @@ function toEntry(row: Record<string, SQLOutputValue>): PlacedEntry {
   };
 }
 
-/** Takes the first entry, and further ones while they fit in `maxBytes`. */
+/** Takes the first entry, and further ones while they fit in `maxBytes` once inflated. */
 export function takeEntries(entries: Iterable<PlacedEntry>, maxBytes: number): PlacedEntry[] {
   const taken: PlacedEntry[] = [];
   let room = maxBytes;
   for (const entry of entries) {
-    room -= entry.payload.bytes.length;
+    room -= plainSize(entry.payload);
     if (room >= 0 || taken.length === 0) taken.push(entry);
     if (room <= 0) break;
   }
