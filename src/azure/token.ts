@@ -1,8 +1,10 @@
+import { once } from 'node:events';
 import type { AccessToken, TokenCredential } from '@azure/identity';
 import type { EntraSettings } from '../config/scalars.ts';
 import { UserError } from '../model/errors.ts';
 
 const RENEW_BEFORE_EXPIRY_MS = 5 * 60_000;
+const LEAST_VALIDITY_MS = 30_000;
 const SIGN_IN_TIMEOUT_MS = 20_000;
 
 const FIXES = {
@@ -37,7 +39,10 @@ export function tokenSource(settings: EntraSettings, scope: string): TokenSource
   async function renew(): Promise<string> {
     try {
       credential ??= await loadCredential(settings);
-      current = await credential.getToken(scope, { abortSignal: AbortSignal.timeout(SIGN_IN_TIMEOUT_MS) });
+      // The managed identity and CLI credentials ignore the signal, and would hold every caller for as long as they hang.
+      const abortSignal = AbortSignal.timeout(SIGN_IN_TIMEOUT_MS);
+      const timedOut = once(abortSignal, 'abort').then(() => Promise.reject(abortSignal.reason));
+      current = await Promise.race([credential.getToken(scope, { abortSignal }), timedOut]);
       if (current) return current.token;
       throw new Error('No token');
     } catch (error) {
@@ -49,7 +54,13 @@ export function tokenSource(settings: EntraSettings, scope: string): TokenSource
     }
   }
 
-  const token = async (): Promise<string> =>
-    validFor(RENEW_BEFORE_EXPIRY_MS) ?? (renewing ??= renew().finally(() => (renewing = undefined)));
+  async function token(): Promise<string> {
+    const fresh = validFor(RENEW_BEFORE_EXPIRY_MS);
+    if (fresh) return fresh;
+    renewing ??= renew().finally(() => (renewing = undefined));
+    // Nobody waits for a renewal while the old token will do.
+    renewing.catch(() => {});
+    return validFor(LEAST_VALIDITY_MS) ?? renewing;
+  }
   return Object.assign(token, { forget: () => void (current = null) });
 }
