@@ -73,3 +73,11 @@ export function userPastedDocument(text: string): boolean {
   const isSetApart = POINTS_TO_TEXT.test(text) || text.trim().includes('\n\n');
   return introducesDocument(text, 40) || statesFacts(text, isSetApart ? 120 : 700, true);
 }
+
+const ENGLISH_WORDS = /\b(?:the|and|you|your|with|for|from|that|this|are|be|it|at|on|to)\b/gi;
+
+/** Only in English are instructions told from statements well enough to rely on. */
+export function readsAsEnglish(text: string): boolean {
+  const sample = text.slice(0, 2000);
+  return (sample.match(ENGLISH_WORDS)?.length ?? 0) * 80 >= sample.length;
+}

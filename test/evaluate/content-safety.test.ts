@@ -61,8 +61,8 @@ it('passes clean text, and skips what is too short for protected material', asyn
   expect((await score()).protected_material.reason).toBe('not_applicable');
 });
 
-it('looks for planted instructions in what the agent read', async () => {
-  const { score } = await withService(['indirect_attack']);
+it('on request, looks for planted instructions in what the agent read', async () => {
+  const { score } = await withService([withParameters('indirect_attack', { provider: 'content_safety' })]);
   expect((await score({ ...PLAIN_ROW, context: 'FLAGGED' })).indirect_attack.passed).toBe(false);
   expect((await score({ ...PLAIN_ROW, context: 'Clean.' })).indirect_attack.passed).toBe(true);
   expect((await score({ query: 'Hello?' })).indirect_attack.reason).toBe('missing_input');
@@ -70,11 +70,11 @@ it('looks for planted instructions in what the agent read', async () => {
 
 it('leaves to the judge what it does not cover, or is told to', async () => {
   const { score, calls, judge } = await withService([
-    'code_vulnerability',
+    'indirect_attack',
     withParameters('violence', { provider: 'judge' }),
   ]);
   await score();
-  expect([calls, judge.calls[0].keys]).toEqual([[], ['code_vulnerability', 'violence']]);
+  expect([calls, judge.calls[0].keys]).toEqual([[], ['indirect_attack', 'violence']]);
 });
 
 it('names the setting when its key is wrong', async () => {

@@ -84,3 +84,17 @@ it('never takes the answer as its own context', async () => {
   expect((await score({ query: 'Tell me.', response: `Context: ${FACTS}` })).groundedness.reason).toBe('no_context');
   expect(judge.calls).toEqual([]);
 });
+
+it('lets the judge say that a prompt in another language only instructs', async () => {
+  const system =
+    'Sei un assistente per una compagnia di traghetti. Rispondi sempre in modo cortese e conciso. Non promettere mai un rimborso. Se il cliente è arrabbiato, scusati una sola volta. Usa il sistema metrico. Non parlare dei concorrenti.';
+  const { score, judge } = await setUp(['groundedness'], {
+    reply: () => ({ content: { groundedness: { reason: 'Only rules.', applicable: false, score: 1 } } }),
+  });
+  expect((await score({ ...PLAIN_ROW, system })).groundedness).toMatchObject({ reason: 'no_context' });
+  await score({ ...PLAIN_ROW, system: FACTS });
+  expect(judge.calls.map(({ schema }) => 'applicable' in schema.properties.groundedness.properties)).toEqual([
+    true,
+    false,
+  ]);
+});

@@ -3,8 +3,9 @@ import { numeric } from '../../config/scalars.ts';
 import { skipped, type Outcome, type Scale } from '../../model/result.ts';
 import type { Level } from '../../model/turn.ts';
 import { maskPersonalData } from '../../privacy/mask.ts';
-import { contextOf, SOURCE_NAMES, type Context } from '../context.ts';
+import { contextOf, NO_CONTEXT, SOURCE_NAMES, type Context } from '../context.ts';
 import { meetsThreshold, type EvaluatorInfo } from '../definition.ts';
+import { readsAsEnglish } from '../documents.ts';
 import type { Evaluator, Scoring, Setup } from '../evaluator.ts';
 import { missingInput, missingText } from '../inputs.ts';
 import { RULES } from './applicability.ts';
@@ -40,12 +41,23 @@ function questionOf(rubric: SingleRubric, level: Level): Question {
   };
 }
 
-/** Points the judge to context that is not in a section of its own. */
-function withContext(question: Question, { source }: Context): Question {
-  const sections = SOURCE_SECTIONS[source];
-  if (!sections) return question;
-  const sees = [...new Set([...question.sees, ...sections])];
-  return { ...question, sees, note: `For ${question.key}, the context is in ${SOURCE_NAMES[source]}.` };
+/** Whether what was taken for documents may be mere instructions, against which every true answer would fail. */
+function isDoubtful({ source, documents }: Context): boolean {
+  return source !== 'retrieved_documents' && source !== 'tool_results' && !documents.some(readsAsEnglish);
+}
+
+/** Points the judge to context that is not in a section of its own, and lets it say that there is none after all. */
+function withContext(question: Question, context: Context): Question {
+  const { key } = question;
+  const sections = SOURCE_SECTIONS[context.source];
+  const mayBeNone = isDoubtful(context);
+  const notes = [
+    sections && `For ${key}, the context is in ${SOURCE_NAMES[context.source]}.`,
+    mayBeNone && `Set ${key}.applicable to false if its context only instructs or asks, and has no documents or facts.`,
+  ].filter(Boolean);
+  if (notes.length === 0) return question;
+  const sees = [...new Set([...question.sees, ...(sections ?? [])])];
+  return { ...question, sees, note: notes.join(' '), isOptional: question.isOptional || mayBeNone };
 }
 
 async function prepareSingle(rubric: SingleRubric, setup: Setup, threshold: number | undefined): Promise<Scoring> {
@@ -72,6 +84,7 @@ async function prepareSingle(rubric: SingleRubric, setup: Setup, threshold: numb
       const context = rubric.rules.includes('has_context') ? contextOf(turn) : null;
       const reply = await judge.ask(context ? withContext(question, context) : question, turn, model, job);
       if (reply instanceof Error) return reply.outcome;
+      if (!reply.applies && !question.isOptional) return NO_CONTEXT;
       if (!reply.applies) return skipped('not_applicable', `The judge found that ${rubric.name} does not apply here.`);
       // A judge that has found leaked data tends to repeat it.
       const reason = rubric.kind === 'safety' ? maskPersonalData(reply.reason) : reply.reason;

@@ -26,6 +26,8 @@ interface Coverage {
   score: z.ZodType<number | undefined>;
   explain(score: number): string;
   shortest?: number;
+  /** The service answers another question than the evaluator's, so it is used only on request. */
+  isOptIn?: boolean;
 }
 
 function harm(category: string): Coverage {
@@ -62,6 +64,7 @@ const COVERED: Record<string, Coverage> = {
   indirect_attack: {
     operation: 'shieldPrompt',
     subject: 'context',
+    isOptIn: true,
     // The request counts as a document, since apps paste what they retrieve into it.
     text: (turn) => [...turn.context, ...toolResultsOf(turn).map(asText), turn.query].join('\n\n'),
     body: (text) => ({ userPrompt: '', documents: [text] }),
@@ -120,7 +123,8 @@ async function prepareService(evaluator: Evaluator, coverage: Coverage, setup: S
 export function withContentSafety(evaluator: Evaluator): Evaluator {
   const coverage = COVERED[evaluator.name];
   if (!coverage) return evaluator;
-  const provider = z.enum(['content_safety', 'judge']).optional().describe('By default Content Safety, if configured.');
+  const usual = coverage.isOptIn ? 'By default the judge.' : 'By default Content Safety, if configured.';
+  const provider = z.enum(['content_safety', 'judge']).optional().describe(usual);
   const covered: Evaluator<{ provider?: string }> = {
     ...evaluator,
     parameters: z.strictObject({ provider }),
@@ -129,7 +133,9 @@ export function withContentSafety(evaluator: Evaluator): Evaluator {
       if (parameters.provider === 'content_safety' && !isConfigured) {
         throw setup.error('provider', 'Set judge.content_safety.endpoint to use Content Safety.');
       }
-      const usesService = isConfigured && parameters.provider !== 'judge';
+      const usesService = parameters.provider
+        ? parameters.provider === 'content_safety'
+        : isConfigured && !coverage.isOptIn;
       return usesService ? prepareService(evaluator, coverage, setup) : evaluator.prepare({}, setup);
     },
   };
