@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { onTestFinished } from 'vitest';
 import { checkKusto } from '../support/kusto.ts';
 import { startServer } from '../support/server.ts';
@@ -16,7 +17,7 @@ const CONTENT = {
 const CONTENT_TABLE = {
   genAIContent: [
     'timestamp:datetime',
-    ...['operation_Id', 'id', ...Object.values(CONTENT)].map((name) => `${name}:string`),
+    ...['operation_Id', 'id', 'spanId', ...Object.values(CONTENT)].map((name) => `${name}:string`),
   ].join(),
 };
 const RECORDS = { RequestData: 'request', RemoteDependencyData: 'client', MessageData: 'event', EventData: 'event' };
@@ -118,7 +119,7 @@ export async function startLogsApi() {
         for (const [key, column] of routesContent ? Object.entries(CONTENT) : []) {
           if (!(key in row.properties)) continue;
           row.content = { ...row.content, [column]: row.properties[key] };
-          Object.assign(row.properties, { [key]: 'Stored separately.', '_MS.GenAIContentId': `content-${row.id}` });
+          Object.assign(row.properties, { [key]: 'Stored separately.', '_MS.GenAIContentId': randomUUID() });
         }
         api.rows.push(row);
       }
@@ -164,7 +165,8 @@ export async function startLogsApi() {
       const readable = api.contentTable === 'readable' ? rows.filter(({ content }) => content) : [];
       rows = readable.map((row) => ({
         operation_Id: row.operation_Id,
-        id: row.id || row.operation_ParentId,
+        id: row.properties['_MS.GenAIContentId'],
+        spanId: row.id || row.operation_ParentId,
         ...row.content,
       }));
     }

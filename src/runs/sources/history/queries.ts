@@ -64,10 +64,12 @@ union
     | project record = "event", timestamp, placed, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = message)`;
 }
 
-/** A query of its own, since the table may be absent or closed to this identity. */
+/**
+ * A query of its own, since the table may be absent or closed to this identity. Microsoft documents its columns only
+ * under their workspace names, so all are fetched, and the trace's is taken under either name.
+ */
 export function contentQuery(selection: Selection): string {
   return `${prelude(selection)}
 genAIContent
-  | where operation_Id in (wanted)
-  | project operation_Id, id, ${Object.values(CONTENT_COLUMNS).join(', ')}`;
+  | where column_ifexists("operation_Id", column_ifexists("traceId", "")) in (wanted)`;
 }

@@ -43,17 +43,21 @@ function isPointer(attributes: Attributes, key: string): boolean {
 
 /** Puts the rows of `genAIContent` back in the records that they left. Gives how many records still lack theirs. */
 export function restoreContent(rows: JsonObject[], content: JsonObject[]): number {
-  const bySpan = Map.groupBy(content, (row) => `${textOf(row.operation_Id)} ${textOf(row.id)}`);
+  const byId = Map.groupBy(content, (row) => row.id);
+  const bySpan = Map.groupBy(
+    content,
+    (row) => `${textOf(row.operation_Id ?? row.traceId)} ${textOf(row.spanId ?? row.id)}`,
+  );
   let lacking = 0;
   for (const row of rows) {
     const attributes = attributesOf(row);
-    const moved = bySpan.get(
-      `${textOf(row.operation_Id)} ${textOf(row.record === 'event' ? row.operation_ParentId : row.id)}`,
-    );
+    const spanId = textOf(row.record === 'event' ? row.operation_ParentId : row.id);
+    const own = CONTENT_ID in attributes ? byId.get(attributes[CONTENT_ID]) : undefined;
+    const moved = own ?? bySpan.get(`${textOf(row.operation_Id)} ${spanId}`);
     let hasPointer = false;
     const restored = new Set<string>();
     for (const [key, column] of Object.entries(CONTENT_COLUMNS)) {
-      const value = key in attributes ? moved?.find((each) => each[column])?.[column] : undefined;
+      const value = key in attributes || own ? moved?.find((each) => each[column])?.[column] : undefined;
       if (value) {
         attributes[key] = textOf(value);
         restored.add(key);
