@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { constants, getPriority, setPriority } from 'node:os';
 import { messageOf, UserError } from '../model/errors.ts';
 import { estimateRun } from '../runs/estimate.ts';
@@ -24,13 +24,15 @@ async function perform(job: Job): Promise<Report> {
   if ('estimate' in job)
     return { value: await estimateRun(config, definition, { window: job.estimate ?? undefined, signal }) };
   let { isBudgetSpent } = job;
-  process.on('message', (order: Order) => (isBudgetSpent ||= order === 'budget_spent'));
+  // One lasting listener, since orders that are read together are emitted before a new one could be added.
+  const orders = new EventEmitter().on('budget_spent', () => (isBudgetSpent = true));
+  process.on('message', (order: Order) => orders.emit(order));
   const value = await runFiring(config, definition, job.firing, signal, {
     isBudgetSpent: () => isBudgetSpent,
     spend: (usage) => void report({ usage }),
     async record(_definition, scored) {
       void report({ scored });
-      while ((await once(process, 'message', { signal }))[0] !== 'more');
+      await once(orders, 'more', { signal });
     },
   });
   return { value };
