@@ -1,5 +1,7 @@
 import type { z } from 'zod';
 import type { evalSchema } from '../config/sections/eval.ts';
+import type { dashboardRoutes } from './dashboard.ts';
+import type { eraseRoutes } from './erase.ts';
 import type { evalRoutes } from './evals.ts';
 import { remoteService, type Connection } from './remote.ts';
 import type { Routes, Service } from './route.ts';
@@ -24,14 +26,16 @@ export type ScheduleInput = Omit<Written, 'evaluators'> & {
 };
 
 type Calls = Omit<
-  Service<typeof scheduleRoutes & typeof evalRoutes & typeof statusRoutes>,
+  Service<
+    typeof scheduleRoutes & typeof evalRoutes & typeof statusRoutes & typeof dashboardRoutes & typeof eraseRoutes
+  >,
   'putSchedule' | 'estimateSchedule'
 > & {
   putSchedule(schedule: ScheduleInput): Promise<Schedule>;
   estimateSchedule(schedule: ScheduleInput): Promise<Estimate>;
 };
 
-/** A method for each operation on schedules, evals, runs and the status, named as in `openapi.json`. */
+/** A method for each operation of the admin API, named as in `openapi.json`. */
 export type Client = {
   [Name in keyof Calls]: Record<string, never> extends Parameters<Calls[Name]>[0]
     ? (input?: Parameters<Calls[Name]>[0]) => ReturnType<Calls[Name]>
@@ -39,15 +43,14 @@ export type Client = {
 };
 
 async function connect(connection: Connection): Promise<Service<Routes>> {
-  const [schedules, evals, status] = await Promise.all([
-    import('./schedules.ts'),
-    import('./evals.ts'),
-    import('./status.ts'),
+  const sets = await Promise.all([
+    import('./schedules.ts').then((module) => module.scheduleRoutes),
+    import('./evals.ts').then((module) => module.evalRoutes),
+    import('./status.ts').then((module) => module.statusRoutes),
+    import('./dashboard.ts').then((module) => module.dashboardRoutes),
+    import('./erase.ts').then((module) => module.eraseRoutes),
   ]);
-  return remoteService<Routes>(
-    { ...schedules.scheduleRoutes, ...evals.evalRoutes, ...status.statusRoutes },
-    connection,
-  );
+  return remoteService<Routes>(Object.assign({}, ...sets), connection);
 }
 
 /**

@@ -76,7 +76,8 @@ export function identify(row: RunItem['datasource_item']): { key: string; query:
   const { history, query } = turnFromRow({ query: row.query, messages: row.messages, conversation: row.conversation });
   const earlier = history.filter(({ role }) => role === 'user').map(textOf);
   const id = typeof row.id === 'number' || typeof row.id === 'string' ? String(row.id) : '';
-  return { key: hash('sha1', JSON.stringify([id, earlier, query]), 'base64'), query: query ?? '' };
+  // Turns whose text is gone would otherwise all ask the same.
+  return { key: hash('sha1', JSON.stringify([id, earlier, query ?? row.trace_id]), 'base64'), query: query ?? '' };
 }
 
 function changedEvaluators(baseline: Run | undefined, candidate: Run | undefined): string[] {

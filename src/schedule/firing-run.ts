@@ -4,6 +4,7 @@ import { UserError } from '../model/errors.ts';
 import { canonicalJson } from '../model/json.ts';
 import { queueRun } from '../runs/plan.ts';
 import { runVerdicts, type RunTask } from '../runs/run.ts';
+import { FIRING } from '../runs/store/erase.ts';
 import { RunStore } from '../runs/store/store.ts';
 import { executeTask } from '../runs/task.ts';
 import type { JudgeGate } from '../runs/work.ts';
@@ -11,8 +12,6 @@ import type { FiringHost, ScoredTurn } from './firing.ts';
 import type { FiringOutcome } from './scheduler.ts';
 import type { Firing } from './windows.ts';
 
-/** The key of a run's metadata that marks it as a firing. */
-const FIRING = 'firing';
 const RECENT_RUNS = 100;
 /** Small enough that storing a batch holds up no acknowledgement. */
 const BATCH = { turns: 100, characters: 2 ** 20 };

@@ -44,10 +44,9 @@ export async function compileTimetable(trigger: RecurringTrigger, now: number): 
   const { Cron } = await import('croner');
   let next: (after: number) => number;
   try {
-    const cron = new Cron(
-      trigger.cron,
-      trigger.time_zone === 'UTC' ? { utcOffset: 0 } : { timezone: trigger.time_zone },
-    );
+    const zone = trigger.time_zone === 'UTC' ? { utcOffset: 0 } : { timezone: trigger.time_zone };
+    // Other schedulers take a step from a single number, as in `0/15`.
+    const cron = new Cron(trigger.cron, { ...zone, sloppyRanges: true });
     next = (after) => cron.nextRun(new Date(after))?.getTime() ?? Infinity;
     next(now);
   } catch (error) {

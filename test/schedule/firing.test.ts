@@ -1,5 +1,8 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
+import { expireFiringText } from '../../src/runs/store/erase.ts';
 import { runCli } from '../support/cli.ts';
 import { chatSpans } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
@@ -41,10 +44,11 @@ test('a cron trigger fires by itself, as a run whose results join the trace and 
     ['live/secret_leak', 'often/pii_leak'],
   ]);
 
-  const overview: any = await (await fetch(`${sidecar.urls.admin}/api/v1/overview`)).json();
-  expect(overview.evals.find(({ name }) => name === 'often').evaluators).toMatchObject([{ passed: 1 }]);
+  const overview = await sidecar.client.getOverview();
+  expect(overview.evals.find(({ name }) => name === 'often')!.evaluators).toMatchObject([{ passed: 1 }]);
   const listed = await runCli(['eval', 'run', 'list', '--eval', 'often'], { cwd: sidecar.dir });
   expect(listed.stdout).toMatch(/often +completed .* 1 +100.0%/);
+  expect(await sidecar.client.deleteTrace({ trace_id: call.traceId })).toMatchObject({ turns: 1, run_items: 1 });
 });
 
 test('a crash during a run judges no finished turn again, and exports each result once', async () => {
@@ -95,6 +99,28 @@ test('above the budget an even share is judged, with its probability, and checks
   await sidecar.run('daily');
   expect(judge.calls).toHaveLength(3);
   expect((await sidecar.client.listRuns()).items).toMatchObject([{ unscored: [{ code: 'over_budget', count: 2 }] }]);
+});
+
+test("a firing's text expires and its scores stay, while a run that was asked for stays whole", async () => {
+  const sidecar = await startWithClient({ config: { evals: [{ name: 'daily', trigger: DAILY, evaluators: LEAK }] } });
+  const { client, dataDir } = sidecar;
+  const rowsOf = async (run: string) => (await client.listRunItems({ run })).items;
+  await sendTurns(sidecar, turns(3, 'Early'));
+  await sidecar.run('daily');
+  const [firing] = (await client.listRuns()).items;
+  while (expireFiringText(dataDir, Date.parse(firing.finished_at!)));
+  expect(JSON.stringify(await rowsOf(firing.id))).toContain('Early 2');
+
+  while (expireFiringText(dataDir, Date.now()));
+  expect(await rowsOf(firing.id)).toMatchObject(
+    Array(3).fill({ status: 'passed', results: [{ score: 1, reason: '' }] }),
+  );
+  expect(readFileSync(join(dataDir, 'runs.db')).includes('Early')).toBe(false);
+
+  const asked = await client.startRun({ eval: 'daily' });
+  await until(async () => (await client.getRun({ run: asked.id })).status === 'completed');
+  while (expireFiringText(dataDir, Date.now()));
+  expect(JSON.stringify(await rowsOf(asked.id))).toContain('Early 2');
 });
 
 test('a run stops calling the judge once the daily tokens are spent', async () => {

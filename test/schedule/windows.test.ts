@@ -247,6 +247,7 @@ test.each([
     '2027-01-01T12:00Z',
     ['2027-01-02T02:00', '2027-01-03T02:00'],
   ],
+  [{ cron: '5/30 * * * *' }, '2027-01-01T12:00Z', ['2027-01-01T12:05', '2027-01-01T12:35']],
   // 02:30 does not exist on the first of these nights, and happens twice on the second.
   [
     { cron: '30 2 * * *', time_zone: 'Europe/Amsterdam' },

@@ -13,7 +13,7 @@ export const isoTime = z.iso.datetime({ offset: true, error: 'Expected a time su
 
 const keep_runs = numeric(z.int().positive())
   .optional()
-  .describe('Deletes older runs of this trigger, with their text. By default all stay.');
+  .describe('Deletes older runs of this trigger. By default all stay, without their text after `retention.max_age`.');
 
 const recurrenceSchema = z.strictObject({
   frequency: z.enum(['minute', 'hour', 'day', 'week', 'month']).describe('The unit of `interval`.'),

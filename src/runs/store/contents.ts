@@ -42,7 +42,7 @@ export class Contents {
   /** An unsealed content that is empty, or that starts with the rows of `base`. */
   create(holds: Content['holds'], base?: Content): number {
     const { lastInsertRowid: id } = this.#database
-      .prepare('INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, 0, ?)')
+      .prepare('INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, 0, ?, 0)')
       .run(holds, base?.fingerprint ?? '', base?.size ?? 0, JSON.stringify(base?.columns ?? []), Date.now());
     if (base) {
       this.#database

@@ -1,12 +1,17 @@
 import { existsSync } from 'node:fs';
+import type { DatabaseSync, SQLInputValue } from 'node:sqlite';
 import type { JsonObject } from '../../model/json.ts';
 import type { Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
 import { releaseFreePages, transaction } from '../../store/database.ts';
+import { Contents } from './contents.ts';
 import { openRunsDatabase, runsFile } from './store.ts';
 
 /** On a conversation-level turn: the traces whose text it holds. */
 export const JOINED_TRACES = 'turnmark.joined_trace_ids';
+/** The key of a run's metadata that marks it as a schedule's. */
+export const FIRING = 'firing';
+const EXPIRY_STEP_ROWS = 200;
 
 function tracesOf(holds: unknown, row: JsonObject): unknown[] {
   if (holds === 'rows') return [row.source_trace_id, row.trace_id];
@@ -21,6 +26,25 @@ function withoutText(holds: unknown, row: JsonObject): JsonObject {
 
 function scoreAlone(outcome: Outcome): Outcome {
   return outcome.status === 'scored' ? { ...outcome, explanation: '', details: undefined } : outcome;
+}
+
+/** Gives a function that takes a row's text away, and that of every run's results on it. */
+function rowBlanker(
+  database: DatabaseSync,
+): (content: SQLInputValue, position: SQLInputValue, blank: JsonObject) => void {
+  const blankRow = database.prepare('UPDATE content_rows SET json = ? WHERE content = ? AND position = ?');
+  const changeFingerprint = database.prepare('UPDATE contents SET fingerprint = hex(randomblob(32)) WHERE id = ?');
+  const itemsOf = database.prepare(
+    'SELECT task, outcomes FROM tasks JOIN items ON task = seq WHERE content = ? AND position = ?',
+  );
+  const blankItem = database.prepare('UPDATE items SET outcomes = ?, sample = NULL WHERE task = ? AND position = ?');
+  return (content, position, blank) => {
+    blankRow.run(JSON.stringify(blank), content, position);
+    changeFingerprint.run(content);
+    for (const { task, outcomes } of itemsOf.all(content, position)) {
+      blankItem.run(JSON.stringify(JSON.parse(outcomes as string).map(scoreAlone)), task!, position);
+    }
+  };
 }
 
 /**
@@ -40,26 +64,40 @@ export function eraseTracesFromRuns(dataDir: string, traceIds: ReadonlySet<strin
       .flatMap(({ holds, content, position, json }) => {
         const row = JSON.parse(json as string);
         const isNamed = tracesOf(holds, row).some((id) => traceIds.has(id as string));
-        return isNamed
-          ? [{ content: content!, position: position!, blank: JSON.stringify(withoutText(holds, row)) }]
-          : [];
+        return isNamed ? [{ content: content!, position: position!, blank: withoutText(holds, row) }] : [];
       })
       .toArray();
-    const blankRow = database.prepare('UPDATE content_rows SET json = ? WHERE content = ? AND position = ?');
-    const changeFingerprint = database.prepare('UPDATE contents SET fingerprint = hex(randomblob(32)) WHERE id = ?');
-    const itemsOf = database.prepare(
-      'SELECT task, outcomes FROM tasks JOIN items ON task = seq WHERE content = ? AND position = ?',
-    );
-    const blankItem = database.prepare('UPDATE items SET outcomes = ?, sample = NULL WHERE task = ? AND position = ?');
-    for (const { content, position, blank } of found) {
-      blankRow.run(blank, content, position);
-      changeFingerprint.run(content);
-      for (const { task, outcomes } of itemsOf.all(content, position)) {
-        blankItem.run(JSON.stringify(JSON.parse(outcomes as string).map(scoreAlone)), task!, position);
-      }
-    }
+    const blankRow = rowBlanker(database);
+    for (const { content, position, blank } of found) blankRow(content, position, blank);
     return found.length;
   });
   while (releaseFreePages(database, 0));
   return erased;
+}
+
+/**
+ * Removes some of the text of scheduled runs that ended before `time`, and says whether there was any. Nobody asked
+ * for those copies of live traffic, so they are held to retention like the rest. A failed run may yet be resumed.
+ */
+export function expireFiringText(dataDir: string, time: number): boolean {
+  if (!existsSync(runsFile(dataDir))) return false;
+  using database = openRunsDatabase(dataDir);
+  const due = database
+    .prepare(
+      `SELECT content, expired_rows FROM contents INDEXED BY turns_with_text CROSS JOIN tasks ON content = contents.id
+       WHERE holds = 'turns' AND expired_rows < size AND status IN ('completed', 'canceled') AND finished_at < ?
+         AND plan ->> '$.metadata.${FIRING}' NOTNULL LIMIT 1`,
+    )
+    .get(time) as { content: number; expired_rows: number } | undefined;
+  if (!due) return releaseFreePages(database, 0);
+  database.exec('PRAGMA secure_delete = ON');
+  transaction(database, () => {
+    const rows = new Contents(database).page(due.content, due.expired_rows, EXPIRY_STEP_ROWS);
+    const blankRow = rowBlanker(database);
+    for (const { position, json } of rows) blankRow(due.content, position, withoutText('turns', JSON.parse(json)));
+    database
+      .prepare('UPDATE contents SET expired_rows = ? WHERE id = ?')
+      .run(due.expired_rows + rows.length, due.content);
+  });
+  return true;
 }

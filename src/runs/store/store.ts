@@ -9,7 +9,9 @@ import { Tasks } from './tasks.ts';
 
 const SCHEMA = `
   CREATE TABLE contents (id INTEGER PRIMARY KEY AUTOINCREMENT, holds TEXT NOT NULL, fingerprint TEXT NOT NULL,
-    size INTEGER NOT NULL, columns TEXT NOT NULL, is_sealed INTEGER NOT NULL, created_at INTEGER NOT NULL);
+    size INTEGER NOT NULL, columns TEXT NOT NULL, is_sealed INTEGER NOT NULL, created_at INTEGER NOT NULL,
+    expired_rows INTEGER NOT NULL);
+  CREATE INDEX turns_with_text ON contents (id) WHERE holds = 'turns' AND expired_rows < size;
   CREATE INDEX contents_by_fingerprint ON contents (fingerprint);
   CREATE TABLE content_rows (content INTEGER NOT NULL REFERENCES contents ON DELETE CASCADE,
     position INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (content, position));
