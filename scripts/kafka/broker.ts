@@ -12,11 +12,12 @@ import { Admin } from '@platformatic/kafka';
 
 const JAVA = ['-Xmx400m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'];
 
-export interface Broker extends AsyncDisposable {
+export interface Broker {
   /** Its listener without TLS or SASL. */
   address: string;
   /** Its listener with both, where `secure` was given. */
   secureAddress: string;
+  remove(): Promise<void>;
   start(): Promise<void>;
   stop(signal?: NodeJS.Signals): Promise<void>;
 }
@@ -94,7 +95,7 @@ export async function startBroker(secure?: Secure): Promise<Broker> {
   const clusterId = `--cluster-id=${randomBytes(16).toString('base64url')}`;
   await promisify(execFile)('java', [...java, 'kafka.tools.StorageTool', 'format', clusterId, '-c', file, ...scram]);
 
-  let child: ChildProcess | undefined;
+  let child: ChildProcess;
   let exited: Promise<unknown> | undefined;
   process.on('exit', () => child?.kill('SIGKILL'));
   const broker: Broker = {
@@ -114,10 +115,10 @@ export async function startBroker(secure?: Secure): Promise<Broker> {
       }
     },
     async stop(signal = 'SIGTERM') {
-      child?.kill(signal);
+      child.kill(signal);
       await exited;
     },
-    async [Symbol.asyncDispose]() {
+    async remove() {
       await broker.stop('SIGKILL');
       rmSync(folder, { recursive: true, force: true });
     },
@@ -127,7 +128,8 @@ export async function startBroker(secure?: Secure): Promise<Broker> {
 }
 
 if (import.meta.main) {
-  await using broker = await startBroker();
+  const broker = await startBroker();
   console.log(`Kafka is at ${broker.address}`);
   await Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+  await broker.remove();
 }

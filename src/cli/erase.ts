@@ -3,6 +3,7 @@ import { eraseRoutes } from '../api/erase.ts';
 import { localService } from '../api/local.ts';
 import { remoteService } from '../api/remote.ts';
 import { loadConfig } from '../config/load.ts';
+import { notWithKafka } from '../config/sections/kafka.ts';
 import { eraseHandlers } from '../erase/erase.ts';
 import { UserError } from '../model/errors.ts';
 import { print, printable, printJson, type GlobalOptions } from './output.ts';
@@ -14,6 +15,7 @@ export async function erase(
   options: GlobalOptions & { force?: boolean },
 ): Promise<void> {
   const config = loadConfig(options.config);
+  if (config.kafka) throw notWithKafka('delete');
   if (!existsSync(config.data_dir))
     throw new UserError('no_data', `There is no Turnmark data in ${config.data_dir}.`, 'Check data_dir and --config.');
   if (!options.force && process.stdin.isTTY && options.output !== 'json') {

@@ -51,7 +51,7 @@ async function checkPort(key: string, { listen, tls }: Omit<Listener, 'token'>, 
   return `${formatAddress(listen)} is free.`;
 }
 
-function checkDisk({ data_dir: dataDir, retention, backlog }: Config): ReturnType<Check> {
+function checkDisk({ data_dir: dataDir, retention, backlog, kafka }: Config): ReturnType<Check> {
   let folder = dataDir;
   while (!existsSync(folder)) folder = dirname(folder);
   try {
@@ -66,9 +66,9 @@ function checkDisk({ data_dir: dataDir, retention, backlog }: Config): ReturnTyp
   if (existsSync(join(dataDir, 'log.db'))) openLogDatabase(dataDir, true).close();
   if (existsSync(join(dataDir, 'results.db'))) openResultsDatabase(dataDir, true).close();
   const { bavail, bsize } = statfsSync(folder);
-  const needed = retention.max_size + backlog.max_size;
+  const needed = retention.max_size + (kafka ? 0 : backlog.max_size);
   const gib = (bytes: number): string => `${(bytes / 2 ** 30).toFixed(1)} GiB`;
-  const message = `${dataDir} has ${gib(bavail * bsize)} free; retention and a full backlog take ${gib(needed)}.`;
+  const message = `${dataDir} has ${gib(bavail * bsize)} free; ${kafka ? 'retention takes' : 'retention and a full backlog take'} ${gib(needed)}.`;
   if (bavail * bsize >= needed) return message;
   return {
     status: 'warning',
@@ -121,6 +121,8 @@ async function* diagnoseLoaded(config: Config): AsyncGenerator<Finding> {
   const models = new Set(config.judge.model ? [config.judge.model] : []);
   yield await run('evals', () => checkEvals(config, evaluators, models));
   yield await run('disk', () => checkDisk(config));
+  if (config.kafka)
+    yield await run('kafka', async () => (await import('../store/kafka/cluster.ts')).probeKafka(config));
 
   const isRunning = runningAdminUrl(config.data_dir) !== undefined;
   const { receivers, admin, health } = config;
@@ -132,6 +134,7 @@ async function* diagnoseLoaded(config: Config): AsyncGenerator<Finding> {
   })) {
     if (listener) yield await run(key, () => checkPort(key, listener, isRunning));
   }
+  if (config.kafka?.role === 'receiver') return evaluators.close();
   for (const exporter of config.exporters) {
     yield await run(`exporters.${exporter.name}`, () =>
       probeExporter(exporter).then(() => 'A test request was accepted.'),

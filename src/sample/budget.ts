@@ -16,6 +16,9 @@ export interface BudgetState {
   recent: Amounts;
 }
 
+/** What was spent under each limit, and in which of its windows. */
+export type Spending = Partial<Record<LimitName, { window: number; amount: number }>>;
+
 export interface Decision {
   isAdmitted: boolean;
   probability: number;
@@ -26,6 +29,9 @@ export interface Decision {
 /** Stands in for the cost of a turn until the provider has reported one. */
 const FIRST_GUESS: Usage = { inputTokens: 2000, cachedInputTokens: 0, outputTokens: 200 };
 const COST_MEMORY = 0.95;
+
+/** Shares are fractions, and a rounding error left over would admit one turn too many. */
+const rounded = (amount: number): number => Math.round(amount * 1e9) / 1e9;
 
 /** Decides which turns the judge sees. Under every limit, all of them; above one, an even share that lasts its window. */
 export class JudgeBudget {
@@ -109,6 +115,23 @@ export class JudgeBudget {
     }));
   }
 
+  /** A `fraction` of what the present windows have used. */
+  spending(fraction: number, now: number): Spending {
+    const spent = Object.entries(this.#allowances).filter(([, allowance]) => allowance.spent(now) > 0);
+    return Object.fromEntries(
+      spent.map(([name, { state }]) => [name, { window: state.window, amount: state.spent * fraction }]),
+    );
+  }
+
+  /** Takes over (1) or hands on (-1) what was spent under a share that has moved between processes. */
+  transfer(spending: Spending, direction: 1 | -1, now: number): void {
+    for (const [name, { window, amount }] of Object.entries(spending)) {
+      const allowance = this.#allowances[name as LimitName];
+      const spent = allowance.spent(now);
+      if (window >= allowance.state.window) allowance.state.spent = rounded(spent + direction * amount);
+    }
+  }
+
   state(): BudgetState {
     const allowances = Object.entries(this.#allowances).map(([name, { state }]) => [name, state]);
     return { allowances: Object.fromEntries(allowances), recent: this.#recent };
@@ -131,7 +154,7 @@ export class JudgeBudget {
     return (Object.keys(WINDOWS) as LimitName[]).flatMap((name) => {
       const amount = this.config[name];
       const cost = costs[name] / costs.turns_per_hour;
-      return amount === undefined || cost === 0 ? [] : [{ name, amount: amount * this.share, cost }];
+      return amount === undefined || cost === 0 ? [] : [{ name, amount: rounded(amount * this.share), cost }];
     });
   }
 }

@@ -1,12 +1,9 @@
-import { setImmediate } from 'node:timers/promises';
-import { Assembler } from '../assemble/assembler.ts';
+import { Assembler, type ClosedTurn } from '../assemble/assembler.ts';
 import type { AssemblyConfig } from '../config/sections/assembly.ts';
 import type { Cursor, LogEntry } from '../model/log.ts';
+import { Pacer } from '../model/pacer.ts';
 import { appRecords } from '../otlp/decode.ts';
-import type { Recovery } from '../store/results/recovery.ts';
 import type { LiveEvals } from './live-eval.ts';
-import type { Recorder } from './recorder.ts';
-import type { Scoring } from './scoring.ts';
 import { UptimeClock } from './uptime-clock.ts';
 
 const READ_BYTES = 512 * 1024;
@@ -16,16 +13,20 @@ const COMMIT_EVERY_MS = 250;
 export interface PartitionDependencies {
   limits: AssemblyConfig;
   evals: LiveEvals;
-  scoring: Scoring;
-  recorder: Recorder;
-  recovery: Recovery;
+  /** The spans of this trace's turns that need no scoring any more. */
+  closedSpans: (traceId: string) => ReadonlySet<string> | undefined;
+  take(closed: ClosedTurn): unknown;
+  /** Resolves when more may be read. */
+  room(): Promise<void> | undefined;
+  /** How far the cursor may be committed, where every turn before `offset` has been taken. */
+  safeOffset(offset: number): Promise<number>;
 }
 
 /**
  * Turns one partition of the log into scored turns.
  *
  * Open turns live in memory alone, so the cursor is committed only up to the oldest of them, and only once the turns
- * before it are stored. Time is the entries' arrival time until the reader has caught up, so that a replay after a
+ * before it are safe. Time is the entries' arrival time until the reader has caught up, so that a replay after a
  * crash groups records just as live reading would have.
  */
 export class Partition {
@@ -39,8 +40,7 @@ export class Partition {
   constructor(cursor: Cursor, dependencies: PartitionDependencies) {
     this.#cursor = cursor;
     this.#use = dependencies;
-    const { limits, recovery } = dependencies;
-    this.assembler = new Assembler({ limits, closedSpans: (traceId) => recovery.closedSpans(traceId) });
+    this.assembler = new Assembler({ limits: dependencies.limits, closedSpans: dependencies.closedSpans });
   }
 
   isCaughtUp(): boolean {
@@ -53,13 +53,14 @@ export class Partition {
   }
 
   async run(): Promise<void> {
-    const { recorder } = this.#use;
+    const pacer = new Pacer(4);
     const commitTimer = setInterval(() => void this.#commit(), COMMIT_EVERY_MS).unref();
     while (!this.#cursor.signal.aborted) {
       for (const entry of await this.#cursor.next(READ_BYTES)) this.#add(entry);
       this.#scheduleTick();
       // Yielding lets requests be acknowledged while a backlog is worked through.
-      await (recorder.isBehind ? recorder.settled() : setImmediate());
+      await pacer.pause();
+      await this.#use.room();
     }
     clearInterval(commitTimer);
     clearTimeout(this.#tick?.timer);
@@ -77,7 +78,7 @@ export class Partition {
   #closeDue(now: number): void {
     for (const closed of this.assembler.closeDue(now)) {
       closed.receivedAt = this.#clock.toWallTime(closed.receivedAt);
-      void this.#use.scoring.take(closed);
+      this.#use.take(closed);
     }
   }
 
@@ -98,8 +99,6 @@ export class Partition {
 
   async #commit(): Promise<void> {
     const offset = this.assembler.oldestOpenOffset() ?? this.#nextOffset;
-    if (offset === undefined) return;
-    await this.#use.recorder.settled();
-    this.#cursor.commit(offset);
+    if (offset !== undefined) this.#cursor.commit(await this.#use.safeOffset(offset));
   }
 }

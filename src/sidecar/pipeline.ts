@@ -6,25 +6,45 @@ import type { Usage } from '../model/result.ts';
 import { JudgeBudget } from '../sample/budget.ts';
 import { Recovery } from '../store/results/recovery.ts';
 import { ResultWriter } from '../store/results/writer.ts';
+import { OpenConversations } from './conversations.ts';
 import { LiveEvals } from './live-eval.ts';
-import { Partition } from './partition.ts';
+import { Partition, type PartitionDependencies } from './partition.ts';
 import { Recorder } from './recorder.ts';
 import { countResults } from './result-metrics.ts';
 import { Scoring } from './scoring.ts';
+import { MatchWatch } from './unmatched.ts';
 import { BUDGET_STATE, WaitingWork } from './waiting-work.ts';
 
 const CONVERSATION_SWEEP_MS = 500;
 
 /** The scoring side of the sidecar: log, assemble, select, evaluate, store, and back into the log. */
-export class Pipeline {
+export interface Pipeline {
+  readonly evals: LiveEvals;
+  readonly budget: JudgeBudget;
+  readonly recorder: Recorder;
+  readonly recovery: Recovery;
+  readonly waiting: Pick<WaitingWork, 'status'>;
+  readonly scoring: { matches: MatchWatch; conversations: { size: number } };
+  readonly reader: LogReader | undefined;
+  /** Call once `evals` are set, since work left by the last process is matched against them. */
+  start(): void;
+  /** Counts a paid call against the budget. */
+  spend(usage: Usage): void;
+  drain(graceMs: number): Promise<void>;
+  stop(graceMs: number): Promise<void>;
+}
+
+/** The pipeline of one machine, which recovers from its own store. */
+export class LocalPipeline implements Pipeline {
   readonly evals: LiveEvals = new LiveEvals();
   readonly budget: JudgeBudget;
   readonly recorder: Recorder;
   readonly waiting: WaitingWork;
-  readonly scoring: Scoring;
+  readonly scoring: { matches: MatchWatch; conversations: OpenConversations };
   readonly partitions: Set<Partition> = new Set();
   reader: LogReader | undefined;
   readonly #config: Config;
+  readonly #scoring: Scoring;
   readonly #log: TelemetryLog;
   readonly recovery: Recovery;
   #sweepTimer: NodeJS.Timeout | undefined;
@@ -41,14 +61,23 @@ export class Pipeline {
       config.exporters.length > 0 ? log : undefined,
     ));
     const waiting = (this.waiting = new WaitingWork({ judge: config.judge, budget, evals, recorder, recovery }));
-    this.scoring = new Scoring({ evals, recorder, recovery, waiting }, config.conversations);
+    const conversations = new OpenConversations(config.conversations, recorder, recovery);
+    this.scoring = { matches: new MatchWatch(), conversations };
+    this.#scoring = new Scoring({ evals, recorder, waiting, ...this.scoring });
     recorder.on('results', countResults);
   }
 
-  /** Call once `evals` are set, since work left by the last process is matched against them. */
   start(): void {
-    const { evals, scoring, recorder } = this;
-    const dependencies = { limits: this.#config.assembly, evals, scoring, recorder, recovery: this.recovery };
+    const { evals, recorder, recovery } = this;
+    const dependencies: PartitionDependencies = {
+      limits: this.#config.assembly,
+      evals,
+      closedSpans: (traceId) => recovery.closedSpans(traceId),
+      take: (closed) => this.#scoring.take(closed),
+      room: () => (recorder.isBehind ? recorder.settled() : undefined),
+      // Waiting work and open conversations are in the store, so they hold nothing back.
+      safeOffset: (offset) => recorder.settled().then(() => offset),
+    };
     this.waiting.resume();
     this.reader = this.#log.read({ name: 'scoring', onFull: 'refuse', commitsForReplay: true }, async (cursor) => {
       const partition = new Partition(cursor, dependencies);
@@ -57,8 +86,7 @@ export class Pipeline {
       this.partitions.delete(partition);
     });
     this.#sweepTimer = setInterval(() => {
-      if (this.#isCaughtUp())
-        this.#sweep ??= scoring.closeConversations(Date.now()).finally(() => (this.#sweep = undefined));
+      if (this.#isCaughtUp()) this.#sweep ??= this.#closeConversations().finally(() => (this.#sweep = undefined));
     }, CONVERSATION_SWEEP_MS).unref();
   }
 
@@ -68,7 +96,6 @@ export class Pipeline {
     return this.recorder.settled();
   }
 
-  /** Counts a paid call against the budget. */
   spend(usage: Usage): void {
     this.budget.spend(usage, Date.now());
     this.recorder.saveState(BUDGET_STATE, this.budget.state());
@@ -97,6 +124,13 @@ export class Pipeline {
     // Twice, since results that reach the log are followed by one more write, which empties the outbox.
     await this.recorder.settled();
     await this.recorder.settled();
+  }
+
+  #closeConversations(): Promise<void> {
+    return this.scoring.conversations.closeDue(Date.now(), (evalName, turns) => {
+      const live = this.evals.get(evalName);
+      if (live?.definition.evaluation_level === 'conversation') void this.#scoring.scoreConversation(turns, live);
+    });
   }
 
   #isCaughtUp(): boolean {

@@ -1,7 +1,8 @@
-import type { DatabaseSync } from 'node:sqlite';
 import { mount, type Mounted } from '../admin/api.ts';
+import type { Handlers } from '../api/route.ts';
 import { scheduleRoutes } from '../api/schedules.ts';
 import type { Config } from '../config/load.ts';
+import type { EvalDefinition } from '../config/sections/eval.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
 import { messageOf } from '../model/errors.ts';
 import { historyDelayMs } from '../runs/sources/history/settings.ts';
@@ -9,34 +10,38 @@ import { replayLeadMs } from '../runs/sources/replay.ts';
 import type { FiringHost } from '../schedule/firing.ts';
 import { Registry } from '../schedule/registry.ts';
 import { reloadOnChange } from '../schedule/reload.ts';
-import { Scheduler } from '../schedule/scheduler.ts';
-import { ScheduleStore } from '../schedule/store.ts';
-import { retainedSince } from '../store/log/retained.ts';
-import type { SqliteLog } from '../store/log/sqlite-log.ts';
+import { Scheduler, type SchedulerOptions } from '../schedule/scheduler.ts';
+import { ScheduleStore, type Shelf } from '../schedule/store.ts';
+import type { Firing, Progress } from '../schedule/windows.ts';
 import { logger, warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
-import { compileLiveEval, resultSettings, type LiveEval } from './live-eval.ts';
+import { compileLiveEval, type LiveEval } from './live-eval.ts';
 import type { Pipeline } from './pipeline.ts';
-import { recordRunResults } from './run-results.ts';
 
 const TICK_MS = 250;
-/** How much of `retention.max_size` an open window may hold. The rest is left to stored text. */
-const HELD_SHARE = 0.75;
 
 const firings = counter('firings', 'Attempts at a scheduled run, by whether they completed or failed.', [
   'eval',
   'outcome',
 ]);
 
+/** Where schedules keep their progress and results, and whether this process is the one that fires them. */
+export interface ScheduleHome extends Pick<SchedulerOptions, 'now' | 'isLeader'>, Pick<FiringHost, 'record'> {
+  log: Omit<SchedulerOptions['log'], 'leadMs'>;
+  progress(store: ScheduleStore): Shelf<Progress>;
+  beforeFiring(definition: EvalDefinition, firing: Firing): Promise<void>;
+  /** Calls `replan` whenever it has taken over another process's progress. */
+  onLeading?(replan: () => void): void;
+  /** Narrows the API to what is right here. */
+  restrict?(handlers: Handlers<typeof scheduleRoutes>): Handlers<typeof scheduleRoutes>;
+}
+
 export interface ScheduleParts {
   /** A reload changes its evals, evaluators, `results` and `history` in place. */
   config: Config;
   evaluators: Evaluators;
   pipeline: Pipeline;
-  log: SqliteLog;
-  database: DatabaseSync;
-  /** Whether this process is the one that fires. */
-  isLeader?: () => boolean;
+  home: ScheduleHome;
 }
 
 export interface Schedules {
@@ -47,43 +52,25 @@ export interface Schedules {
   stop(): Promise<void>;
 }
 
-function firingHost({ config, pipeline, database }: ScheduleParts): FiringHost {
+function firingHost({ pipeline, home }: ScheduleParts): FiringHost {
   return {
     spend: (usage) => pipeline.spend(usage),
     isBudgetSpent: () => pipeline.budget.exhaustedLimit(Date.now()) !== undefined,
-    record: (definition, scored) =>
-      recordRunResults(
-        { recorder: pipeline.recorder, database },
-        { evalName: definition.name, settings: resultSettings(definition, config), scored },
-      ),
+    record: (definition, scored) => home.record(definition, scored),
   };
 }
 
 function createScheduler(parts: ScheduleParts, store: ScheduleStore): Scheduler {
-  const { config, log, isLeader = () => true } = parts;
+  const { config, home } = parts;
   return new Scheduler({
-    progress: store.shelf('progress'),
-    now: Date.now,
-    isLeader,
+    progress: home.progress(store),
+    now: () => home.now(),
+    isLeader: () => home.isLeader(),
     turnsPerHour: () => config.judge.budget.turns_per_hour,
     historyDelayMs: () => historyDelayMs(config),
-    log: {
-      seal: (time) => void (log.notBefore = Math.max(log.notBefore, time)),
-      isOverSize: (time) =>
-        (log.pruner.oldestAt() ?? 0) >= time && log.pruner.deliveredBytes() > HELD_SHARE * config.retention.max_size,
-      leadMs: replayLeadMs(config.assembly),
-    },
+    log: { ...home.log, leadMs: replayLeadMs(config.assembly) },
     async fire(definition, firing, signal) {
-      if (
-        firing.window &&
-        definition.source?.type !== 'app_insights' &&
-        retainedSince(config.data_dir) >= firing.window.from
-      ) {
-        logger.warn(
-          { schedule: definition.name },
-          "Some of this window's telemetry was removed before it could be scored",
-        );
-      }
+      await home.beforeFiring(definition, firing);
       const { fire } = await import('../schedule/firing.ts');
       const outcome = await fire({ config, definition, firing }, firingHost(parts), signal);
       firings.inc({ eval: definition.name, outcome: 'completed' });
@@ -99,7 +86,7 @@ function createScheduler(parts: ScheduleParts, store: ScheduleStore): Scheduler 
 
 /** Owns which evals are in force: sets `pipeline.evals`, fires recurring evals, and follows the API and the config file. */
 export async function startSchedules(parts: ScheduleParts): Promise<Schedules> {
-  const { config, evaluators, pipeline } = parts;
+  const { config, evaluators, pipeline, home } = parts;
   await using started = new AsyncDisposableStack();
   const store = started.use(new ScheduleStore(config.data_dir));
   const scheduler = createScheduler(parts, store);
@@ -123,19 +110,23 @@ export async function startSchedules(parts: ScheduleParts): Promise<Schedules> {
       if (stopping.aborted) return;
       pipeline.evals.replace(enabled.flatMap(({ live }) => live ?? []));
       const planned = enabled.flatMap((entry) => entry.planned ?? []);
-      scheduler.replace(
-        planned,
-        new Set(enabled.flatMap(({ problem, definition }) => (problem ? definition.name : []))),
-      );
+      const paused = new Set(enabled.flatMap(({ problem, definition }) => (problem ? definition.name : [])));
+      const replan = (): void => {
+        if (!stopping.aborted) scheduler.replace(planned, paused);
+      };
+      replan();
+      home.onLeading?.(replan);
       if (planned.length > 0) timer ??= setInterval(tick, TICK_MS).unref();
     },
   });
   await registry.load(config);
   started.defer(reloadOnChange(config, registry));
 
-  const service = mount(scheduleRoutes, async () =>
-    (await import('../schedule/service.ts')).createScheduleHandlers({ config, registry, scheduler, stopping }),
-  );
+  const service = mount(scheduleRoutes, async () => {
+    const { createScheduleHandlers } = await import('../schedule/service.ts');
+    const handlers = createScheduleHandlers({ config, registry, scheduler, stopping });
+    return home.restrict?.(handlers) ?? handlers;
+  });
   const running = started.move();
   return { service, keepFrom: () => scheduler.keepFrom(), stop: () => running.disposeAsync() };
 }

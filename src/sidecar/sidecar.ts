@@ -5,18 +5,17 @@ import { eraseRoutes } from '../api/erase.ts';
 import type { RunningServer } from '../api/listen.ts';
 import { statusRoutes, type Status } from '../api/status.ts';
 import type { Config } from '../config/load.ts';
-import type { LiveErasure } from '../erase/erase.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import { startExporter, type Exporter } from '../export/exporter.ts';
 import { startHttpReceiver } from '../receive/http.ts';
 import { Intake } from '../receive/intake.ts';
 import { lockDataDir, publishAdminUrl } from '../store/lock.ts';
-import { SqliteLog } from '../store/log/sqlite-log.ts';
 import { ResultPruner } from '../store/results/pruner.ts';
 import { openResultsDatabase } from '../store/results/schema.ts';
 import { logger } from '../telemetry/logger.ts';
 import { startAlerts } from './alerts.ts';
-import { Pipeline } from './pipeline.ts';
+import { openBackend } from './backend.ts';
+import type { Pipeline } from './pipeline.ts';
 import { Retention } from './retention.ts';
 import { startSchedules } from './schedules.ts';
 import { declareGauges, statusOf, type Parts } from './status.ts';
@@ -44,9 +43,10 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   started.defer(() => evaluators.close());
 
   started.use(lockDataDir(dataDir));
-  const log = new SqliteLog(dataDir, { maxBacklogBytes: config.backlog.max_size });
-  started.defer(() => log.close());
   const database = started.use(openResultsDatabase(dataDir));
+  const backend = await openBackend(config, database);
+  const { log, pipeline } = backend;
+  started.defer(() => log.close());
   const health = config.health && serve(await startHealth(config.health, () => isReady));
 
   const exporters: Exporter[] = [];
@@ -55,37 +55,34 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   });
   for (const settings of config.exporters) exporters.push(await startExporter(settings, log, { dataDir }));
 
-  const pipeline = new Pipeline(config, log, database);
   if (config.self_tracing) {
     const { startSelfTracing } = await import('./self-tracing.ts');
     started.adopt(startSelfTracing(config.self_tracing, pipeline.recorder), (tracing) => tracing.stop());
   }
-  const schedules = await startSchedules({ config, evaluators, pipeline, log, database });
+  const schedules = await startSchedules({ config, evaluators, pipeline, home: backend.schedules });
   pipeline.start();
   started.defer(() => pipeline.stop(GRACE_MS.scoring));
   started.defer(() => schedules.stop());
-  for (const { name, bytes } of log.absentReaders()) {
+  for (const { name, bytes } of backend.absentReaders()) {
     logger.warn(
       { reader: name, bytes },
       'An exporter that is no longer configured has undelivered telemetry; it is kept until retention ends',
     );
   }
 
-  const retention = new Retention(config.retention, log.pruner, new ResultPruner(database));
+  const retention = new Retention(config.retention, backend.pruner, new ResultPruner(database));
   retention.keepFrom = schedules.keepFrom;
   started.defer(() => retention.stop());
-  pipeline.recorder.on('writeFailed', () => (log.pruner.isShortOfSpace = true));
 
   const intake = new Intake(log, receivers.max_request_size);
   const parts: Parts = { config, startedAt: Date.now(), receivers: {}, intake, exporters, pipeline };
   const status = (): Status => statusOf(parts);
   declareGauges(parts);
-  const erasure: LiveErasure = { before: (traceIds) => pipeline.exclude(traceIds), after: () => log.forgetRecent() };
   const services = [
     schedules.service,
     ...dashboardServices(config),
     mount(statusRoutes, () => ({ getStatus: status })),
-    mount(eraseRoutes, async () => (await import('../erase/erase.ts')).eraseHandlers(dataDir, erasure)),
+    mount(eraseRoutes, () => backend.eraseHandlers()),
   ];
   const admin = serve(await startAdmin(config.admin, { isReady: () => isReady, services }));
   publishAdminUrl(dataDir, admin);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { TelemetryLog } from '../../src/model/log.ts';
+import type { Signal, TelemetryLog } from '../../src/model/log.ts';
 import { checkedPayload } from '../../src/otlp/payload.ts';
 import { encodeSpans, readRecords } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
@@ -10,12 +10,12 @@ export const payloadNamed = (name: string, traceId = TRACE) =>
   checkedPayload('traces', encodeSpans([{ traceId, name }]));
 
 /** Reads without committing, and notes each span's name with the means to commit behind it. */
-export function follow(log: TelemetryLog, name: string) {
+export function follow(log: TelemetryLog, name: string, signal: Signal = 'traces') {
   const seen: { name: string; cursor: object; commit: () => void }[] = [];
   const reader = log.read({ name, onFull: 'refuse' }, async (cursor) => {
     while (!cursor.signal.aborted) {
       for (const { offset, payload } of await cursor.next(1000)) {
-        for (const span of readRecords('traces', payload.plain()))
+        for (const span of readRecords(signal, payload.plain()))
           seen.push({ name: span.name, cursor, commit: () => cursor.commit(offset + 1) });
       }
     }

@@ -2,6 +2,7 @@ import { traceIdSchema } from '../../api/erase.ts';
 import { remoteService } from '../../api/remote.ts';
 import { statusRoutes } from '../../api/status.ts';
 import { loadConfig } from '../../config/load.ts';
+import { notWithKafka } from '../../config/sections/kafka.ts';
 import { explainTrace, type EvalExplanation } from '../../diagnose/explain.ts';
 import { UserError } from '../../model/errors.ts';
 import { print, printJson, type GlobalOptions } from '../output.ts';
@@ -24,6 +25,7 @@ export async function explain(id: string, options: GlobalOptions): Promise<void>
   const traceId = traceIdSchema.safeParse(id.replaceAll('-', '')).data;
   if (!traceId) throw new UserError('usage', `"${id}" is not a trace id, which has 32 hex digits.`);
   const config = loadConfig(options.config);
+  if (config.kafka) throw notWithKafka('explain');
   const explanation = await explainTrace(config, traceId);
   const sidecar = runningSidecar(config);
   const status =

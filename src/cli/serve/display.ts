@@ -8,6 +8,7 @@ const MOST_TURNS_A_SECOND = 20;
 /** With `-o json` it is one line, so that a script can read it while the sidecar runs on. */
 export function printStarted(sidecar: Sidecar, config: Config, { output }: GlobalOptions): void {
   const { urls } = sidecar;
+  const { kafka } = config;
   const { evals, judge } = sidecar.status();
   const { model, budget } = config.judge;
   const exporters = config.exporters.map(({ name }) => name);
@@ -22,6 +23,9 @@ export function printStarted(sidecar: Sidecar, config: Config, { output }: Globa
     ['Dashboard', urls.admin],
     ['Probes', urls.health],
     ['Data', config.data_dir],
+    ['Kafka', kafka && `topic ${kafka.topic} at ${kafka.brokers.join(', ')}; role ${kafka.role}`],
+  ];
+  const ofScoring = [
     ['Exporters', exporters.join(', ') || 'none; results stay here'],
     [
       'Judge',
@@ -31,6 +35,7 @@ export function printStarted(sidecar: Sidecar, config: Config, { output }: Globa
     ],
     ...evals.map(({ name, evaluators }) => ['Eval', `${name}: ${evaluators.join(', ')}`]),
   ];
+  if (kafka?.role !== 'receiver') lines.push(...ofScoring);
   print('Turnmark is ready.');
   for (const [label, value] of lines) if (value) print(`  ${label!.padEnd(10)} ${value}`);
 }

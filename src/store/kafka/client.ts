@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { isIP } from 'node:net';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BaseOptions } from '@platformatic/kafka';
@@ -29,7 +30,8 @@ function tlsOptions({ tls, sasl, auth }: KafkaConfig, directory: string): BaseOp
 
 export function clientOptions(kafka: KafkaConfig, directory: string): BaseOptions {
   const tls = tlsOptions(kafka, directory);
-  const scope = `https://${kafka.brokers[0]!.replace(/:\d+$/, '')}/.default`;
+  const host = kafka.brokers[0]!.replace(/^\[|\]?:\d+$/g, '');
+  const scope = `https://${host}/.default`;
   const sasl = kafka.auth ? { mechanism: 'OAUTHBEARER' as const, token: tokenSource(kafka, scope) } : kafka.sasl;
   return {
     clientId: 'turnmark',
@@ -37,7 +39,7 @@ export function clientOptions(kafka: KafkaConfig, directory: string): BaseOption
     timeout: 20_000,
     retries: 2,
     retryDelay: 200,
-    ...(tls && { tls, tlsServerName: true }),
+    ...(tls && { tls, tlsServerName: !isIP(host) }),
     ...(sasl && { sasl }),
   };
 }

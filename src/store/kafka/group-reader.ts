@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { GroupAssignment } from '@platformatic/kafka';
 import type { Backlog, LogReader } from '../../model/log.ts';
 import { logger } from '../../telemetry/logger.ts';
 import { ignoreAbort } from './client.ts';
@@ -15,14 +14,14 @@ const SAVE_PLACES_EVERY_MS = 500;
 const SAVE_AGAIN_AFTER_MS = 3_600_000;
 const LAST_SAVE_MS = 1500;
 
-/** A partition of a subscribed topic, for as long as this process has it. */
+/** A partition of the group's topic, for as long as this process has it. */
 export interface Claim {
   topic: string;
   partition: number;
   /** Aborts when the partition is taken away or the reader is stopped. */
   signal: AbortSignal;
   /** A cursor in the partition of the same number in `topic`, at the group's place or else at its oldest record. */
-  open<Entry>(topic: string, decode: (record: KafkaRecord) => Entry | undefined): Promise<KafkaCursor<Entry>>;
+  open: <Entry>(topic: string, decode: (record: KafkaRecord) => Entry | undefined) => Promise<KafkaCursor<Entry>>;
 }
 
 interface Held {
@@ -33,7 +32,7 @@ interface Held {
 
 interface GroupOptions {
   name: string;
-  topics: string[];
+  topic: string;
   commitsForReplay?: boolean | undefined;
 }
 
@@ -44,9 +43,9 @@ export class GroupReader implements LogReader {
   readonly #options: GroupOptions;
   readonly #serve: (claim: Claim) => Promise<unknown>;
   readonly #membership: Membership;
-  readonly #held = new Map<string, Held>();
+  readonly #held = new Map<number, Held>();
   /** The last claim on each partition, which must have ended before the next begins. */
-  readonly #served = new Map<string, Promise<unknown>>();
+  readonly #served = new Map<number, Promise<unknown>>();
   readonly #saveTimer = setInterval(() => void this.#savePlaces(), SAVE_PLACES_EVERY_MS);
   #saving: Promise<void> | undefined;
   #isStopping = false;
@@ -58,7 +57,7 @@ export class GroupReader implements LogReader {
     this.#serve = serve;
     this.fetcher = new Fetcher(cluster);
     const groupId = `${cluster.settings.topic}.${options.name.replaceAll('/', '.')}`;
-    this.#membership = new Membership(cluster, groupId, options.topics, (all) => this.#follow(all));
+    this.#membership = new Membership(cluster, groupId, options.topic, (all) => this.#follow(all));
   }
 
   backlog(): Backlog {
@@ -72,8 +71,9 @@ export class GroupReader implements LogReader {
     };
   }
 
-  /** Resolves once the whole group has finished with all that `topic` holds now. */
-  async finished(topic: string, signal: AbortSignal): Promise<void> {
+  /** Resolves once the whole group has finished with all that its topic holds now. */
+  async finished(signal: AbortSignal): Promise<void> {
+    const { topic } = this.#options;
     const partitions = Array.from({ length: this.#cluster.partitions }, (_, partition) => partition);
     const ends = await this.#cluster.offsetsUntil(topic, LATEST, signal);
     for (;;) {
@@ -93,31 +93,26 @@ export class GroupReader implements LogReader {
     await Promise.all([this.#membership.leave(), this.fetcher.close()]);
   }
 
-  #follow(assignments: GroupAssignment[]): void {
-    const assigned = new Map(
-      assignments.flatMap(({ topic, partitions }) =>
-        partitions.map((partition) => [`${topic}:${partition}`, { topic, partition }]),
-      ),
-    );
-    const lost = [...this.#held.keys()].filter((key) => !assigned.has(key));
-    const gained = this.#isStopping ? [] : [...assigned].filter(([key]) => !this.#held.has(key));
-    for (const key of lost) {
-      this.#held.get(key)!.controller.abort();
-      this.#held.delete(key);
+  #follow(assigned: number[]): void {
+    const lost = [...this.#held.keys()].filter((partition) => !assigned.includes(partition));
+    const gained = this.#isStopping ? [] : assigned.filter((partition) => !this.#held.has(partition));
+    for (const partition of lost) {
+      this.#held.get(partition)!.controller.abort();
+      this.#held.delete(partition);
     }
-    for (const [key, { topic, partition }] of gained) {
+    for (const partition of gained) {
       const held: Held = { controller: new AbortController(), cursors: new Map() };
-      this.#held.set(key, held);
+      this.#held.set(partition, held);
       this.#served.set(
-        key,
-        Promise.resolve(this.#served.get(key)).then(() => this.#hold(topic, partition, held)),
+        partition,
+        Promise.resolve(this.#served.get(partition)).then(() => this.#hold(partition, held)),
       );
     }
     if (lost.length + gained.length > 0 && !this.#isStopping)
       logger.info({ reader: this.#options.name, partitions: [...this.#held.keys()] }, 'Partitions assigned');
   }
 
-  async #hold(subscribed: string, partition: number, { controller: { signal }, cursors }: Held): Promise<void> {
+  async #hold(partition: number, { controller: { signal }, cursors }: Held): Promise<void> {
     using feeds = new DisposableStack();
     setMaxListeners(0, signal);
     const open: Claim['open'] = async (topic, decode) => {
@@ -129,7 +124,7 @@ export class GroupReader implements LogReader {
       cursors.set(cursor, { offset: saved, at: 0 });
       return cursor;
     };
-    await this.#serve({ topic: subscribed, partition, signal, open }).catch(ignoreAbort(signal));
+    await this.#serve({ topic: this.#options.topic, partition, signal, open }).catch(ignoreAbort(signal));
   }
 
   #savePlaces(): Promise<void> {

@@ -67,7 +67,7 @@ export class KafkaLog implements TelemetryLog {
   /** A reader gets the app's telemetry and, through cursors of their own, the results that workers have journaled. */
   read({ name, commitsForReplay }: ReaderOptions, consume: (cursor: Cursor) => Promise<void>): LogReader {
     const { telemetry, results, conversationResults, schedules } = this.cluster.topics;
-    return new GroupReader(this.cluster, { name, topics: [telemetry], commitsForReplay }, (claim) => {
+    return new GroupReader(this.cluster, { name, topic: telemetry, commitsForReplay }, (claim) => {
       const topics = [telemetry, results, conversationResults, ...(claim.partition === 0 ? [schedules] : [])];
       return Promise.all(
         topics.map((topic) => claim.open(topic, checkedEntryOf).then(consume, ignoreAbort(claim.signal))),

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Consumer, COOPERATIVE_STICKY_ASSIGNOR, type GroupAssignment } from '@platformatic/kafka';
+import { Consumer, COOPERATIVE_STICKY_ASSIGNOR } from '@platformatic/kafka';
 import { persist, RETRY_MS, unlessAborted, warnOfKafka } from './client.ts';
 import type { Cluster } from './cluster.ts';
 
@@ -20,9 +20,9 @@ export class Membership {
   #client: Consumer | undefined;
 
   /** `onAssigned` is given all that this process has after each change. A rebalance moves only what it must. */
-  constructor(cluster: Cluster, groupId: string, topics: string[], onAssigned: (all: GroupAssignment[]) => void) {
+  constructor(cluster: Cluster, groupId: string, topic: string, onAssigned: (all: number[]) => void) {
     this.#cluster = cluster;
-    this.#stayed = this.#stay(groupId, topics, onAssigned);
+    this.#stayed = this.#stay(groupId, topic, onAssigned);
   }
 
   /** By partition, with -1 where nothing was ever committed. */
@@ -50,7 +50,7 @@ export class Membership {
     return this.#stayed;
   }
 
-  async #stay(groupId: string, topics: string[], onAssigned: (all: GroupAssignment[]) => void): Promise<void> {
+  async #stay(groupId: string, topic: string, onAssigned: (all: number[]) => void): Promise<void> {
     const { signal } = this.#leaving;
     while (!signal.aborted) {
       const client = (this.#client = this.#createClient(groupId));
@@ -60,9 +60,9 @@ export class Membership {
         // Under a new id it was thrown out of the group, and others have had its partitions since.
         if (memberId !== client.memberId) onAssigned([]);
         memberId = client.memberId;
-        onAssigned(client.assignments ?? []);
+        onAssigned(client.assignments?.flatMap(({ partitions }) => partitions) ?? []);
       };
-      client.topics.trackAll(...topics);
+      client.topics.track(topic);
       client
         .on('consumer:group:join', announce)
         .on('consumer:group:rebalance', announce)

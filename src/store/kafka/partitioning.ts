@@ -54,7 +54,9 @@ function cut(payload: Payload, maxBytes: number): Payload[] {
   if (storedSize(payload.bytes) <= maxBytes) return [payload];
   const plain = payload.plain();
   let count = 0;
-  splitRequest(signal, plain, () => void count++);
+  splitRequest(signal, plain, (_, index) => {
+    count = index + 1;
+  });
   if (count <= 1) return [createPayload({ signal, origin, items, bytes: gzipSync(plain), gzipped: true })];
   const perPiece = count / Math.ceil((plain.length * 1.1) / maxBytes + 1);
   const pieces = splitRequest(signal, plain, (_, index) => Math.floor(index / perPiece));

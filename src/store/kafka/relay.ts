@@ -4,7 +4,7 @@ import { checkedPayload } from '../../otlp/payload.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { counter } from '../../telemetry/metrics.ts';
 import { persist } from './client.ts';
-import { GroupReader } from './group-reader.ts';
+import { GroupReader, type Claim } from './group-reader.ts';
 import type { KafkaLog } from './kafka-log.ts';
 
 const READ_BYTES = 2 ** 20;
@@ -28,34 +28,31 @@ function refuse(topic: string, reason: 'malformed' | 'too_large', error: unknown
  * Moves what the Collector's Kafka exporter wrote into the log, as a receiver would. It cannot be scored where it
  * lies: a trace's spans and logs are in different topics, and perhaps in many partitions of each.
  */
-export function startRelay(log: KafkaLog): LogReader | undefined {
-  const sources = Object.entries(log.cluster.settings.otlp_topics);
-  const signals = new Map(sources.map(([signal, topic]) => [topic, signal as Signal]));
-  if (signals.size === 0) return undefined;
-
-  return new GroupReader(
-    log.cluster,
-    { name: 'relay', topics: [...signals.keys()] },
-    async ({ topic, signal: abort, open }) => {
-      const signal = signals.get(topic)!;
-      const cursor = await open(topic, ({ offset, value }) => {
-        try {
-          return { offset, payload: checkedPayload(signal, value) };
-        } catch (error) {
-          return refuse(topic, 'malformed', error);
-        }
-      });
-      const append = (payload: Payload): Promise<void> =>
-        log.append(payload).catch((error) => {
-          if (!(error instanceof PayloadTooLargeError)) throw error;
-          refuse(topic, 'too_large', error);
-        });
-      while (!abort.aborted) {
-        const entries = await cursor.next(READ_BYTES);
-        await Promise.all(entries.map(({ payload }) => persist('store telemetry', abort, () => append(payload))));
-        for (const { payload } of entries) relayedItems.inc({ signal }, payload.items);
-        if (entries.length > 0) cursor.commit(entries.at(-1)!.offset + 1);
-      }
-    },
+export function startRelays(log: KafkaLog): LogReader[] {
+  // A group for each, so that a topic that does not exist yet holds up no other.
+  return Object.entries(log.cluster.settings.otlp_topics).map(
+    ([signal, topic]) =>
+      new GroupReader(log.cluster, { name: `relay/${signal}`, topic }, (claim) => relay(log, signal as Signal, claim)),
   );
+}
+
+async function relay(log: KafkaLog, signal: Signal, { topic, signal: abort, open }: Claim): Promise<void> {
+  const cursor = await open(topic, ({ offset, value }) => {
+    try {
+      return { offset, payload: checkedPayload(signal, value) };
+    } catch (error) {
+      return refuse(topic, 'malformed', error);
+    }
+  });
+  const append = (payload: Payload): Promise<void> =>
+    log.append(payload).catch((error) => {
+      if (!(error instanceof PayloadTooLargeError)) throw error;
+      refuse(topic, 'too_large', error);
+    });
+  while (!abort.aborted) {
+    const entries = await cursor.next(READ_BYTES);
+    await Promise.all(entries.map(({ payload }) => persist('store telemetry', abort, () => append(payload))));
+    for (const { payload } of entries) relayedItems.inc({ signal }, payload.items);
+    if (entries.length > 0) cursor.commit(entries.at(-1)!.offset + 1);
+  }
 }

@@ -1,0 +1,65 @@
+import type { DatabaseSync } from 'node:sqlite';
+import type { eraseRoutes } from '../api/erase.ts';
+import type { Handlers } from '../api/route.ts';
+import type { Config } from '../config/load.ts';
+import type { LiveErasure } from '../erase/erase.ts';
+import type { TelemetryLog } from '../model/log.ts';
+import type { LogPruner } from '../store/log/pruner.ts';
+import { retainedSince } from '../store/log/retained.ts';
+import { SqliteLog } from '../store/log/sqlite-log.ts';
+import { logger } from '../telemetry/logger.ts';
+import { resultSettings } from './live-eval.ts';
+import { LocalPipeline, type Pipeline } from './pipeline.ts';
+import { recordRunResults } from './run-results.ts';
+import type { ScheduleHome } from './schedules.ts';
+
+/** How much of `retention.max_size` an open window may hold. The rest is left to stored text. */
+const HELD_SHARE = 0.75;
+
+/** The log, and all that depends on whether it is this machine's own. `group/` has the one for Kafka. */
+export interface Backend {
+  log: TelemetryLog;
+  pipeline: Pipeline;
+  schedules: ScheduleHome;
+  pruner: LogPruner | undefined;
+  absentReaders(): { name: string; bytes: number }[];
+  eraseHandlers(): Promise<Handlers<typeof eraseRoutes>>;
+}
+
+function localSchedules(config: Config, log: SqliteLog, { recorder }: Pipeline, database: DatabaseSync): ScheduleHome {
+  return {
+    now: Date.now,
+    isLeader: () => true,
+    progress: (store) => store.shelf('progress'),
+    log: {
+      seal: (time) => void (log.notBefore = Math.max(log.notBefore, time)),
+      isOverSize: (time) =>
+        (log.pruner.oldestAt() ?? 0) >= time && log.pruner.deliveredBytes() > HELD_SHARE * config.retention.max_size,
+    },
+    async beforeFiring({ name, source }, { window }) {
+      if (window && source?.type !== 'app_insights' && retainedSince(config.data_dir) >= window.from)
+        logger.warn({ schedule: name }, "Some of this window's telemetry was removed before it could be scored");
+    },
+    record: (definition, scored) =>
+      recordRunResults(
+        { recorder, database },
+        { evalName: definition.name, settings: resultSettings(definition, config), scored },
+      ),
+  };
+}
+
+export async function openBackend(config: Config, database: DatabaseSync): Promise<Backend> {
+  if (config.kafka) return (await import('./group/backend.ts')).openGroupBackend(config, database);
+  const log = new SqliteLog(config.data_dir, { maxBacklogBytes: config.backlog.max_size });
+  const pipeline = new LocalPipeline(config, log, database);
+  pipeline.recorder.on('writeFailed', () => (log.pruner.isShortOfSpace = true));
+  const erasure: LiveErasure = { before: (traceIds) => pipeline.exclude(traceIds), after: () => log.forgetRecent() };
+  return {
+    log,
+    pipeline,
+    schedules: localSchedules(config, log, pipeline, database),
+    pruner: log.pruner,
+    absentReaders: () => log.absentReaders(),
+    eraseHandlers: async () => (await import('../erase/erase.ts')).eraseHandlers(config.data_dir, erasure),
+  };
+}

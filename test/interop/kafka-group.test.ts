@@ -1,0 +1,234 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { runCli } from '../support/cli.ts';
+import { startJudge, type JudgeOptions } from '../support/judge.ts';
+import { chatSpans, newSpanId } from '../support/otlp.ts';
+import { balanced, eventually, PARTITIONS, startGateway, traceIn, useBroker } from './kafka-support.ts';
+
+const { broker, settings } = useBroker();
+
+const RELEVANCE = { name: 'judged', evaluators: [{ evaluator: 'builtin.relevance' }] };
+const CHECK = { name: 'checked', evaluators: [{ evaluator: 'builtin.pii_leak' }] };
+const NO_LIMIT = { turns_per_hour: 1e9, tokens_per_day: 1e12 };
+
+/** Its score changes with every call, so a turn that is judged twice nearly always gets two scores. */
+async function fickleJudge(reply?: JudgeOptions['reply']) {
+  let calls = 0;
+  const judge = await startJudge({ score: () => (calls++ % 5) + 1, reply });
+  onTestFinished(() => judge.close());
+  return judge;
+}
+
+let asked = 0;
+const turnIn = (partition: number, more = {}) =>
+  chatSpans({ traceId: traceIn(partition % PARTITIONS), query: `When does ferry ${asked++} leave?`, ...more });
+const turns = (count: number) => Array.from({ length: count }, (_, index) => turnIn(index));
+const traceIds = (records: { traceId: string }[]) => [...new Set(records.map(({ traceId }) => traceId))].toSorted();
+
+test('under load, a killed worker, a new one and a broker restart lose nothing and change no score', async () => {
+  const judge = await fickleJudge(() => sleep(300));
+  const gateway = await startGateway(settings(), {
+    judge: { ...judge.config, budget: NO_LIMIT },
+    evals: [RELEVANCE, CHECK],
+    // Two halves of a turn may lie on either side of the broker's restart, however long that takes.
+    assembly: { late_wait: '10m' },
+  });
+  const workers = await Promise.all([gateway.worker(), gateway.worker(), gateway.worker()]);
+  await balanced(...workers);
+
+  const acknowledged: any[] = [];
+  const load = { isOn: true };
+  const sending = (async () => {
+    // A turn's root comes one request after its model call, so some turn is always open.
+    for (let roots: any[] = []; load.isOn || roots.length > 0; await sleep(150)) {
+      const next = load.isOn ? turns(PARTITIONS) : [];
+      const spans = [...roots, ...next.map(([call]) => call)];
+      await gateway.send(spans);
+      acknowledged.push(...spans);
+      roots = next.map(([, root]) => root);
+    }
+  })();
+  const progress = async () => {
+    const before = judge.calls.length;
+    await eventually(() => judge.calls.length > before + 40);
+  };
+  await progress();
+  await workers[0].stop('SIGKILL');
+  await balanced(workers[1], workers[2]);
+  workers[0] = await gateway.worker();
+  await balanced(...workers);
+  await progress();
+  await broker().stop('SIGKILL');
+  await broker().start();
+  await progress();
+  load.isOn = false;
+  await sending;
+
+  const sent = traceIds(acknowledged);
+  await eventually(() => gateway.results().length >= 2 * sent.length);
+  await eventually(() => new Set(gateway.sink.spans.map(({ spanId }) => spanId)).size >= acknowledged.length);
+  expect(await Promise.all(workers.map((worker) => worker.stop()))).toEqual([0, 0, 0]);
+  expect(new Set(gateway.sink.spans.map(({ spanId }) => spanId))).toEqual(
+    new Set(acknowledged.map(({ spanId }) => spanId)),
+  );
+  for (const name of ['relevance', 'pii_leak']) {
+    const scored = gateway.results().filter((result) => result.name === name && result.score !== undefined);
+    expect(scored.map(({ traceId }) => traceId).toSorted()).toEqual(sent);
+  }
+});
+
+test('a worker that wakes up after losing its partitions cannot score their turns again', async () => {
+  const held = Promise.withResolvers<void>();
+  const judge = await fickleJudge((_, count) => (count <= PARTITIONS ? held.promise : undefined));
+  const gateway = await startGateway(settings(), { judge: { ...judge.config, budget: NO_LIMIT }, evals: [RELEVANCE] });
+  const sleeper = await gateway.worker();
+  await gateway.send(turns(PARTITIONS).flat());
+  await eventually(() => judge.calls.length === PARTITIONS);
+  sleeper.child.kill('SIGSTOP');
+  held.resolve();
+  const heir = await gateway.worker();
+  await eventually(() => gateway.results().length === PARTITIONS);
+
+  sleeper.child.kill('SIGCONT');
+  await balanced(sleeper, heir);
+  await gateway.send(turns(PARTITIONS).flat());
+  await eventually(() => gateway.results().length === 2 * PARTITIONS);
+  expect(judge.calls).toHaveLength(3 * PARTITIONS);
+});
+
+test('the second half of a turn that the replay point cuts is not scored as a turn', async () => {
+  const judge = await fickleJudge();
+  const gateway = await startGateway(settings(), {
+    judge: { ...judge.config, budget: NO_LIMIT },
+    evals: [RELEVANCE],
+    assembly: { late_wait: '10m' },
+  });
+  const first = await gateway.worker();
+  const [answer, root] = turnIn(0);
+  const title = {
+    'gen_ai.input.messages': JSON.stringify([
+      { role: 'user', parts: [{ type: 'text', content: 'Write a title for this conversation.' }] },
+    ]),
+  };
+  const sideCall = {
+    ...answer,
+    spanId: newSpanId(),
+    attributes: { ...answer.attributes, 'gen_ai.response.id': 'title', ...title },
+  };
+  const [openCall, openRoot] = turnIn(0);
+  // The open turn holds the partition's place between the two halves.
+  for (const spans of [[answer], [openCall], [sideCall, root]]) await gateway.send(spans);
+  await eventually(() => gateway.results().length > 0);
+  expect(await first.stop()).toBe(0);
+  const before = gateway.results().length;
+
+  const heir = await gateway.worker();
+  await gateway.send([openRoot]);
+  await eventually(() => gateway.results().some(({ traceId }) => traceId === openCall.traceId));
+  expect(await heir.metric('turnmark_late_records_total')).toBe(1);
+  expect(traceIds((await heir.scoredTurns(1)).map(({ turn }) => turn))).toEqual([openCall.traceId]);
+  expect(judge.calls).toHaveLength(before + 1);
+});
+
+test('a slow judge holds reading back, and nothing is skipped', async () => {
+  const judge = await fickleJudge(() => sleep(20));
+  const gateway = await startGateway(settings(), {
+    judge: { ...judge.config, budget: NO_LIMIT, concurrency: 2, max_waiting: 3 },
+    evals: [RELEVANCE],
+  });
+  await gateway.send(turns(120).flat());
+  const worker = await gateway.worker();
+  await eventually(async () => {
+    expect(await worker.metric('turnmark_pending_results')).toBeLessThanOrEqual(3);
+    return gateway.results().length === 120;
+  });
+  expect(judge.calls).toHaveLength(120);
+});
+
+test('a conversation whose turns lie in many partitions is scored once and whole, though its worker dies', async () => {
+  const judge = await fickleJudge();
+  const gateway = await startGateway(settings(), {
+    judge: { ...judge.config, budget: NO_LIMIT },
+    evals: [{ name: 'talk', evaluation_level: 'conversation', evaluators: [{ evaluator: 'builtin.coherence' }] }],
+    conversations: { idle: '4s' },
+  });
+  const workers = await Promise.all([gateway.worker(), gateway.worker()]);
+  await balanced(...workers);
+  // Its partitions have no owner for longer than a conversation may be idle.
+  await workers[0].stop('SIGKILL');
+  const ids = ['a', 'b', 'c', 'd', 'e'];
+  const said = (id: string) => Array.from({ length: PARTITIONS }, (_, index) => `Question ${index} of ${id}?`);
+  const turnsOf = (id: string) =>
+    said(id).flatMap((query, index) =>
+      turnIn(index, { query, start: Date.now() + index * 100, attributes: { 'gen_ai.conversation.id': id } }),
+    );
+  await gateway.send(ids.flatMap(turnsOf));
+  await eventually(() => gateway.results().length >= ids.length);
+  await workers[1].stop('SIGKILL');
+
+  await gateway.worker();
+  await gateway.send(turnsOf('last'));
+  await eventually(() => gateway.results().length > ids.length);
+  const whole = (data: string) =>
+    [...ids, 'last'].find((id) => said(id).every((query) => data.includes(query))) ?? data;
+  expect(judge.calls.map(({ data }) => whole(data)).toSorted()).toEqual([...ids, 'last']);
+});
+
+test('the judge budget holds for the group, and for a worker that starts with an empty folder', async () => {
+  // The budget starts afresh on the hour.
+  const untilHour = 3_600_000 - (Date.now() % 3_600_000);
+  if (untilHour < 90_000) await sleep(untilHour);
+  const judge = await fickleJudge();
+  const gateway = await startGateway(settings(), {
+    judge: { ...judge.config, budget: { turns_per_hour: 20 } },
+    evals: [RELEVANCE],
+  });
+  const workers = await Promise.all([gateway.worker(), gateway.worker()]);
+  await balanced(...workers);
+  const limits = await Promise.all(
+    workers.map((worker) => worker.metric('turnmark_judge_budget_limit', { limit: 'turns_per_hour' })),
+  );
+  expect(limits[0] + limits[1]).toBe(20);
+  await gateway.send(turns(12).flat());
+  await eventually(() => gateway.results().length === 12);
+  for (const worker of workers) await worker.stop();
+
+  const heir = await gateway.worker();
+  await balanced(heir);
+  expect(await heir.metric('turnmark_judge_budget_spent', { limit: 'turns_per_hour' })).toBeCloseTo(12);
+  for (let sent = 1; sent <= 12; sent++) {
+    await gateway.send(turnIn(sent));
+    await eventually(async () => (await heir.metric('turnmark_results_total')) === sent);
+  }
+  expect(judge.calls).toHaveLength(20);
+});
+
+test("a schedule fires once, on the whole group's traffic, and goes on when its worker dies", async () => {
+  const judge = await fickleJudge();
+  const gateway = await startGateway(settings(), {
+    judge: { ...judge.config, budget: NO_LIMIT },
+    evals: [{ ...RELEVANCE, trigger: { cron: '*/5 * * * * *' } }],
+  });
+  const workers = await Promise.all([gateway.worker(), gateway.worker()]);
+  await balanced(...workers);
+  const stateAt = async ({ urls }) => (await (await fetch(`${urls.admin}/api/v1/schedules/judged`)).json()).state;
+  const leading = async () =>
+    (await Promise.all(workers.map(stateAt))).findIndex((state) => state.scored_until && !state.problem);
+  await eventually(async () => (await leading()) >= 0);
+  const [leader, other] = (await leading()) === 0 ? workers : workers.toReversed();
+  expect((await stateAt(other)).problem).toContain('Another process fires');
+
+  const [early, late] = [turns(PARTITIONS).flat(), turns(PARTITIONS).flat()];
+  await gateway.send(early);
+  await eventually(() => gateway.results().length === PARTITIONS);
+  const scoredAt = Date.now();
+  await eventually(async () => Date.parse((await stateAt(leader)).scored_until) > scoredAt - 5000);
+  await leader.stop('SIGKILL');
+  await gateway.send(late);
+  await eventually(() => gateway.results().length === 2 * PARTITIONS);
+  expect(traceIds(gateway.results())).toEqual(traceIds([...early, ...late]));
+  expect(judge.calls).toHaveLength(2 * PARTITIONS);
+
+  const run = await runCli(['eval', 'run', 'start', '--eval', 'judged', '-o', 'json'], { cwd: gateway.receiver.dir });
+  expect(run.json().result_counts, run.stdout + run.stderr).toMatchObject({ total: 2 * PARTITIONS });
+});

@@ -1,0 +1,82 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { startBroker, type Broker, type Secure } from '../../scripts/kafka/broker.ts';
+import { kafkaSchema } from '../../src/config/sections/kafka.ts';
+import { KafkaLog } from '../../src/store/kafka/kafka-log.ts';
+import { partitionOf } from '../../src/store/kafka/partitioning.ts';
+import { encodeSpans, newTraceId } from '../support/otlp.ts';
+import { until } from '../support/server.ts';
+import { startSidecar } from '../support/sidecar.ts';
+import { startOtlpSink } from '../support/sinks.ts';
+
+export const PARTITIONS = 6;
+
+/** The limit is there to end a broken test. */
+export const eventually = <Value>(read: () => Value | Promise<Value>) => until(read, 240_000);
+
+export function traceIn(partition: number) {
+  for (;;) {
+    const traceId = newTraceId();
+    if (partitionOf(traceId, PARTITIONS) === partition) return traceId;
+  }
+}
+
+export const openLog = (kafka: object) => KafkaLog.open({ kafka: kafkaSchema.parse(kafka), directory: '.' });
+
+/** One broker for the test file, in which each test has topics of its own. */
+export function useBroker(secure?: () => Secure) {
+  let broker: Broker;
+  beforeAll(async () => void (broker = await startBroker(secure?.())));
+  afterAll(() => broker.remove());
+  const settings = (more = {}) => ({
+    brokers: [broker.address],
+    topic: `t-${randomUUID().slice(0, 8)}`,
+    partitions: PARTITIONS,
+    session_timeout: '6s',
+    ...more,
+  });
+  return { broker: () => broker, settings };
+}
+
+/** A receiver, a destination, and the means to start workers, all from one config. */
+export async function startGateway(kafka: object, config: Record<string, any> = {}) {
+  const sink = await startOtlpSink();
+  onTestFinished(() => sink.close());
+  const shared = { exporters: { otlp: { endpoint: sink.url } }, results: { shapes: ['event'] }, ...config };
+  const start = (role: string, dir?: string) => startSidecar({ config: { ...shared, kafka: { ...kafka, role } }, dir });
+  const receiver = await start('receiver');
+  const events = () => sink.logs.filter(({ attributes }) => attributes['turnmark.result.id']);
+  return {
+    sink,
+    receiver,
+    worker: (dir?: string) => start('worker', dir),
+    /** Retries as an OTLP client would, until the spans are acknowledged. */
+    async send(spans: any[]) {
+      const body = encodeSpans(spans);
+      for (let status; (status = (await receiver.post('traces', body)).status) !== 200; await sleep(200))
+        expect(status).toBe(503);
+    },
+    /** One for each result id. Fails if an id has arrived with two different records. */
+    results() {
+      return [...Map.groupBy(events(), ({ attributes }) => attributes['turnmark.result.id']).values()].map(
+        ([first, ...copies]) => {
+          for (const copy of copies) expect(copy).toEqual(first);
+          return {
+            traceId: first.traceId,
+            name: first.attributes['gen_ai.evaluation.name'],
+            score: first.attributes['gen_ai.evaluation.score.value'],
+          };
+        },
+      );
+    },
+  };
+}
+
+/** Waits until these workers have all the partitions between them, in equal parts. */
+export async function balanced(...workers: { metric(name: string): Promise<number> }[]) {
+  await eventually(async () => {
+    const counts = await Promise.all(workers.map((worker) => worker.metric('turnmark_kafka_partitions')));
+    return counts.every((count) => count === PARTITIONS / workers.length);
+  });
+}
