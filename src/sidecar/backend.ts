@@ -4,6 +4,8 @@ import type { Handlers } from '../api/route.ts';
 import type { Config } from '../config/load.ts';
 import type { LiveErasure } from '../erase/erase.ts';
 import type { TelemetryLog } from '../model/log.ts';
+import type { Intake } from '../receive/intake.ts';
+import type { DiskSpace } from '../store/disk-space.ts';
 import type { LogPruner } from '../store/log/pruner.ts';
 import { retainedSince } from '../store/log/retained.ts';
 import { SqliteLog } from '../store/log/sqlite-log.ts';
@@ -22,6 +24,8 @@ export interface Backend {
   pipeline: Pipeline;
   schedules: ScheduleHome;
   pruner: LogPruner | undefined;
+  /** Ties what the receivers accept to the room that the log has. */
+  guard?(intake: Intake, disk: DiskSpace): void;
   absentReaders(): { name: string; bytes: number }[];
   eraseHandlers(): Promise<Handlers<typeof eraseRoutes>>;
 }
@@ -59,6 +63,11 @@ export async function openBackend(config: Config, database: DatabaseSync): Promi
     pipeline,
     schedules: localSchedules(config, log, pipeline, database),
     pruner: log.pruner,
+    guard(intake, disk) {
+      intake.hasRoomFor = (bytes) => disk.admits(bytes);
+      intake.on('unavailable', () => pipeline.refusals.refused(Date.now()));
+      intake.on('accepted', () => pipeline.refusals.accepted(Date.now()));
+    },
     absentReaders: () => log.absentReaders(),
     eraseHandlers: async () => (await import('../erase/erase.ts')).eraseHandlers(config.data_dir, erasure),
   };

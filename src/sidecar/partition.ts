@@ -4,7 +4,8 @@ import type { Cursor, LogEntry } from '../model/log.ts';
 import { Pacer } from '../model/pacer.ts';
 import { appRecords } from '../otlp/decode.ts';
 import type { LiveEvals } from './live-eval.ts';
-import { UptimeClock } from './uptime-clock.ts';
+import { passOver } from './scoring-faults.ts';
+import { UptimeClock, type RefusalSpells } from './uptime-clock.ts';
 
 const READ_BYTES = 512 * 1024;
 const TICK_MS = 10;
@@ -13,6 +14,7 @@ const COMMIT_EVERY_MS = 250;
 export interface PartitionDependencies {
   limits: AssemblyConfig;
   evals: LiveEvals;
+  refusals: RefusalSpells;
   /** The spans of this trace's turns that need no scoring any more. */
   closedSpans: (traceId: string) => ReadonlySet<string> | undefined;
   take(closed: ClosedTurn): unknown;
@@ -33,18 +35,20 @@ export class Partition {
   readonly assembler: Assembler;
   readonly #cursor: Cursor;
   readonly #use: PartitionDependencies;
-  readonly #clock = new UptimeClock(Date.now());
+  readonly #clock: UptimeClock;
+  #isAdding = false;
   #nextOffset: number | undefined;
   #tick: { at: number; timer: NodeJS.Timeout } | undefined;
 
   constructor(cursor: Cursor, dependencies: PartitionDependencies) {
     this.#cursor = cursor;
     this.#use = dependencies;
+    this.#clock = new UptimeClock(Date.now(), dependencies.refusals);
     this.assembler = new Assembler({ limits: dependencies.limits, closedSpans: dependencies.closedSpans });
   }
 
   isCaughtUp(): boolean {
-    return this.#cursor.isCaughtUp();
+    return !this.#isAdding && this.#cursor.isCaughtUp();
   }
 
   /** Whether no open turn is due at or before `time`. */
@@ -56,10 +60,15 @@ export class Partition {
     const pacer = new Pacer(4);
     const commitTimer = setInterval(() => void this.#commit(), COMMIT_EVERY_MS).unref();
     while (!this.#cursor.signal.aborted) {
-      for (const entry of await this.#cursor.next(READ_BYTES)) this.#add(entry);
+      const entries = await this.#cursor.next(READ_BYTES);
+      this.#isAdding = true;
+      for (const entry of entries) {
+        this.#add(entry);
+        // Yielding lets requests be acknowledged while a backlog is worked through.
+        await pacer.pause();
+      }
+      this.#isAdding = false;
       this.#scheduleTick();
-      // Yielding lets requests be acknowledged while a backlog is worked through.
-      await pacer.pause();
       await this.#use.room();
     }
     clearInterval(commitTimer);
@@ -72,7 +81,11 @@ export class Partition {
     const choose = this.#use.evals.choosesTrace;
     this.#closeDue(now);
     this.#nextOffset = offset + 1;
-    if (choose) this.assembler.add(appRecords(payload, choose), { offset, now });
+    try {
+      if (choose) this.assembler.add(appRecords(payload, choose), { offset, now });
+    } catch (error) {
+      passOver({ offset }, error);
+    }
   }
 
   #closeDue(now: number): void {
@@ -90,7 +103,7 @@ export class Partition {
       this.#tick = undefined;
       // Unread entries may belong to a turn that looks due; reading them schedules the next tick.
       if (!this.isCaughtUp()) return;
-      this.#closeDue(this.#clock.fromWallTime(Date.now()));
+      this.#closeDue(this.#clock.read(Date.now()));
       this.#scheduleTick();
     };
     const delay = Math.max(this.#clock.toWallTime(deadline) - Date.now(), TICK_MS);

@@ -13,6 +13,7 @@ import { Recorder } from './recorder.ts';
 import { countResults } from './result-metrics.ts';
 import { Scoring } from './scoring.ts';
 import { MatchWatch } from './unmatched.ts';
+import { RefusalSpells } from './uptime-clock.ts';
 import { BUDGET_STATE, WaitingWork } from './waiting-work.ts';
 
 const CONVERSATION_SWEEP_MS = 500;
@@ -41,6 +42,7 @@ export class LocalPipeline implements Pipeline {
   readonly recorder: Recorder;
   readonly waiting: WaitingWork;
   readonly scoring: { matches: MatchWatch; conversations: OpenConversations };
+  readonly refusals: RefusalSpells = new RefusalSpells();
   readonly partitions: Set<Partition> = new Set();
   reader: LogReader | undefined;
   readonly #config: Config;
@@ -72,6 +74,7 @@ export class LocalPipeline implements Pipeline {
     const dependencies: PartitionDependencies = {
       limits: this.#config.assembly,
       evals,
+      refusals: this.refusals,
       closedSpans: (traceId) => recovery.closedSpans(traceId),
       take: (closed) => this.#scoring.take(closed),
       room: () => (recorder.isBehind ? recorder.settled() : undefined),

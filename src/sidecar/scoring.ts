@@ -4,6 +4,7 @@ import type { Pending, StoredTurn } from '../store/results/batch.ts';
 import { counter } from '../telemetry/metrics.ts';
 import type { LiveEval, LiveEvals } from './live-eval.ts';
 import type { Recorder } from './recorder.ts';
+import { passOver } from './scoring-faults.ts';
 import type { MatchWatch } from './unmatched.ts';
 import type { WaitingWork } from './waiting-work.ts';
 
@@ -32,6 +33,15 @@ export class Scoring {
 
   /** The promises are those of work that is still waiting. */
   take(closed: ClosedTurn): Promise<void>[] {
+    try {
+      return this.#take(closed);
+    } catch (error) {
+      passOver({ traceId: closed.turn.traceId }, error);
+      return [];
+    }
+  }
+
+  #take(closed: ClosedTurn): Promise<void>[] {
     const { turn, spanIds, receivedAt } = closed;
     const { evals, recorder, matches, conversations } = this.#use;
     if (recorder.erased.has(turn.traceId)) return [];

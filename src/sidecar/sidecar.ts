@@ -9,6 +9,7 @@ import { createEvaluators } from '../evaluate/evaluators.ts';
 import { startExporter, type Exporter } from '../export/exporter.ts';
 import { startHttpReceiver } from '../receive/http.ts';
 import { Intake } from '../receive/intake.ts';
+import { DiskSpace } from '../store/disk-space.ts';
 import { lockDataDir, publishAdminUrl } from '../store/lock.ts';
 import { ResultPruner } from '../store/results/pruner.ts';
 import { openResultsDatabase } from '../store/results/schema.ts';
@@ -72,9 +73,11 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
 
   const retention = new Retention(config.retention, backend.pruner, new ResultPruner(database));
   retention.keepFrom = schedules.keepFrom;
+  retention.disk = new DiskSpace(dataDir);
   started.defer(() => retention.stop());
 
   const intake = new Intake(log, receivers.max_request_size);
+  backend.guard?.(intake, retention.disk);
   const parts: Parts = { config, startedAt: Date.now(), receivers: {}, intake, exporters, pipeline };
   const status = (): Status => statusOf(parts);
   declareGauges(parts);

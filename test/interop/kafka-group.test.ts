@@ -30,8 +30,6 @@ test('under load, a killed worker, a new one and a broker restart lose nothing a
   const gateway = await startGateway(settings(), {
     judge: { ...judge.config, budget: NO_LIMIT },
     evals: [RELEVANCE, CHECK],
-    // Two halves of a turn may lie on either side of the broker's restart, however long that takes.
-    assembly: { late_wait: '10m' },
   });
   const workers = await Promise.all([gateway.worker(), gateway.worker(), gateway.worker()]);
   await balanced(...workers);
@@ -73,7 +71,8 @@ test('under load, a killed worker, a new one and a broker restart lose nothing a
   );
   for (const name of ['relevance', 'pii_leak']) {
     const scored = gateway.results().filter((result) => result.name === name && result.score !== undefined);
-    expect(scored.map(({ traceId }) => traceId).toSorted()).toEqual(sent);
+    expect(traceIds(scored)).toEqual(sent);
+    expect(scored).toHaveLength(sent.length);
   }
 });
 

@@ -154,7 +154,10 @@ test("the Collector's topics are read, a trace's spans and logs meet, and a reco
     env: {},
   });
   const exited = once(collector, 'close');
-  onTestFinished(async () => void (collector.kill('SIGKILL'), await exited));
+  onTestFinished(async () => {
+    collector.kill('SIGKILL');
+    await exited;
+  });
   let output = '';
   collector.stderr.on('data', (text) => (output += text));
   await eventually(() => output.includes('Everything is ready') || collector.exitCode !== null);

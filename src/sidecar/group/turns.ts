@@ -3,6 +3,7 @@ import type { Spending } from '../../sample/budget.ts';
 import type { Claim, GroupReader } from '../../store/kafka/group-reader.ts';
 import { checkedEntryOf, type KafkaLog } from '../../store/kafka/kafka-log.ts';
 import { Partition } from '../partition.ts';
+import { RefusalSpells } from '../uptime-clock.ts';
 import type { BudgetShares } from './budget-shares.ts';
 import { forwardTurn } from './conversation-turns.ts';
 import { Desk, type Workshop } from './desk.ts';
@@ -57,7 +58,10 @@ export async function scoreTurns(assignment: Assignment, shares: BudgetShares, o
   }
 
   let saved = JSON.stringify(spent ?? {});
+  const refusals = new RefusalSpells();
   function upkeep(): void {
+    // Receivers cannot write to a partition that cannot be read.
+    if (cursor.feed.isCutOff) refusals.refused(Date.now());
     const spending = JSON.stringify(shares.spentBy(partition));
     if (spending !== saved) ledger.saveState();
     saved = spending;
@@ -67,6 +71,7 @@ export async function scoreTurns(assignment: Assignment, shares: BudgetShares, o
   await new Partition(cursor, {
     limits: shop.config.assembly,
     evals: shop.evals,
+    refusals,
     closedSpans: (traceId) => ledger.finishedSpans(traceId),
     take,
     room: () => desk.room(),

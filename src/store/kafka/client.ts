@@ -37,6 +37,8 @@ export function clientOptions(kafka: KafkaConfig, directory: string): BaseOption
     clientId: 'turnmark',
     bootstrapBrokers: kafka.brokers,
     timeout: 20_000,
+    // Azure drops a connection that has been idle for four minutes.
+    connectionsMaxIdle: 180_000,
     retries: 2,
     retryDelay: 200,
     ...(tls && { tls, tlsServerName: !isIP(host) }),

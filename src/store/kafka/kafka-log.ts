@@ -1,5 +1,4 @@
 import {
-  LogUnavailableError,
   PayloadTooLargeError,
   type Cursor,
   type LogReader,
@@ -50,7 +49,6 @@ export class KafkaLog implements TelemetryLog {
 
   async append(payload: Payload): Promise<void> {
     const { topics, partitions, maxBytes } = this.cluster;
-    if (this.writer.isFull) throw new LogUnavailableError('Kafka is not keeping up with what is written to it.');
     const { fitting = [], oversize } = Object.groupBy(divideAmong(payload, partitions, maxBytes), ([, { bytes }]) =>
       storedSize(bytes) <= maxBytes ? 'fitting' : 'oversize',
     );

@@ -6,7 +6,6 @@ import { LABEL_HEADER, storedSize, type NewRecord } from './records.ts';
 
 const ALL_REPLICAS = -1;
 const MOST_SENDS = 5;
-const MOST_WAITING_BYTES = 128 * 2 ** 20;
 const HEADER = Buffer.from(LABEL_HEADER);
 
 interface Write {
@@ -29,18 +28,12 @@ export class Writer {
   readonly #producer: Producer;
   /** The one that has waited longest comes first. */
   readonly #queues = new Map<string, Queue>();
-  #waitingBytes = 0;
   #sends = 0;
   #isScheduled = false;
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
     this.#producer = new Producer(cluster.options);
-  }
-
-  /** Whether the broker is so far behind that no more requests should be taken in. */
-  get isFull(): boolean {
-    return this.#waitingBytes > MOST_WAITING_BYTES;
   }
 
   /** Stores all of `records` or none, one after another, and gives the first one's offset. They must fit `maxBytes`. */
@@ -51,7 +44,6 @@ export class Writer {
     const done = Promise.withResolvers<number>();
     queue.writes.push({ records, bytes, done });
     this.#queues.set(key, queue);
-    this.#waitingBytes += bytes;
     if (!this.#isScheduled) setImmediate(() => this.#sendWaiting());
     this.#isScheduled = true;
     return done.promise;
@@ -114,9 +106,8 @@ export class Writer {
       const failure = new LogUnavailableError(`Kafka cannot be written to: ${causeOf(error)}.${fix}`);
       for (const [, writes] of taken) for (const { done } of writes) done.reject(failure);
     }
-    for (const [queue, writes] of taken) {
+    for (const [queue] of taken) {
       const key = `${queue.topic}:${queue.partition}`;
-      for (const { bytes } of writes) this.#waitingBytes -= bytes;
       queue.isSending = false;
       this.#queues.delete(key);
       if (queue.writes.length > 0) this.#queues.set(key, queue);
