@@ -4,8 +4,8 @@ import type { ResultsConfig } from '../config/sections/results.ts';
 import { encodeResults } from '../export/results.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Payload, TelemetryLog } from '../model/log.ts';
-import { resultId } from '../model/result-id.ts';
-import type { Result, Verdict } from '../model/result.ts';
+import type { Verdict } from '../model/result.ts';
+import { resultsOf } from '../model/results-of.ts';
 import type { Turn } from '../model/turn.ts';
 import { emptyBatch, type Batch, type Pending, type StoredTurn } from '../store/results/batch.ts';
 import type { Outgoing } from '../store/results/outbox.ts';
@@ -76,10 +76,7 @@ export class Recorder extends EventEmitter<{ results: [Batch['results']]; writeF
   ): void {
     const { turn } = stored;
     if (verdicts.length === 0 || this.erased.has(turn.traceId)) return;
-    const time = Date.now();
-    const results = verdicts.map(({ criterion, outcome, usage }): Result => {
-      return { id: resultId(turn, evalName, criterion), evalName, criterion, outcome, usage, probability, time };
-    });
+    const results = resultsOf(turn, evalName, verdicts, probability);
     const batch = this.#open();
     batch.results.push({ stored, results });
     if (settings && this.#log) batch.outgoing.push({ turnId: stored.id, turn, results, settings });
