@@ -60,6 +60,9 @@ export interface Parcel {
   toOtlp(): Buffer;
 }
 
+/** What a destination knew when it last stopped. Empty where that was lost; undefined where it has never run. */
+export type Memory = Buffer | undefined;
+
 /** Encodes and sends. Retrying, splitting, counting and setting aside are done for it, in `courier.ts`. */
 export interface Destination {
   /** The signals that it has an address for. */
@@ -70,4 +73,6 @@ export interface Destination {
   probe(signal: Signal, abort: AbortSignal): Promise<Reply>;
   /** Whether `failure` means that the destination works, but takes no records of this signal at all. */
   lacks?(signal: Signal, failure: Failure, abort: AbortSignal): Promise<boolean>;
+  /** Asked for at a stop with everything delivered, and given to the next process. */
+  memory?(): Buffer;
 }

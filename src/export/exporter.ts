@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExporterConfig } from '../config/sections/exporters.ts';
@@ -7,12 +7,13 @@ import type { Backlog, Payload, TelemetryLog } from '../model/log.ts';
 import { logger } from '../telemetry/logger.ts';
 import { merge } from './batches.ts';
 import { Courier } from './courier.ts';
-import type { Destination, Parcel } from './destination.ts';
+import type { Destination, Memory, Parcel } from './destination.ts';
 import { pump } from './pump.ts';
 import { SetAside } from './set-aside.ts';
 import { Tally } from './tally.ts';
 
 const DRAIN_POLL_MS = 10;
+const FORGOTTEN = Buffer.alloc(0);
 
 export interface Exporter {
   name: string;
@@ -23,12 +24,12 @@ export interface Exporter {
 }
 
 /** Each kind of exporter is registered here, and loaded only where it is configured. */
-async function openDestination(config: ExporterConfig, isFirstRun = false): Promise<Destination> {
+async function openDestination(config: ExporterConfig, memory?: Memory): Promise<Destination> {
   switch (config.kind) {
     case 'otlp':
       return (await import('./otlp.ts')).otlpDestination(config);
     case 'app_insights':
-      return (await import('./app-insights/destination.ts')).appInsightsDestination(config, isFirstRun);
+      return (await import('./app-insights/destination.ts')).appInsightsDestination(config, memory);
   }
 }
 
@@ -40,13 +41,18 @@ async function openFilter({ content }: ExporterConfig): Promise<(payload: Payloa
   return (payload) => rewrite(payload, rules);
 }
 
-/** Whether this is the first time that an exporter of this name runs on this data folder. */
-async function markRun(dataDir: string, name: string): Promise<boolean> {
-  const marker = join(dataDir, `.exporter-${name.replace('/', '-')}`);
-  return writeFile(marker, '', { flag: 'wx', mode: 0o600 }).then(
-    () => true,
-    () => false,
+/** Empties the file, so that a crash cannot leave an outdated memory behind. */
+async function takeMemory(file: string): Promise<Memory> {
+  const memory = await readFile(file).catch(() => undefined);
+  return writeFile(file, '', { mode: 0o600, flush: true }).then(
+    () => memory,
+    () => FORGOTTEN,
   );
+}
+
+async function leaveMemory(file: string, memory: Buffer): Promise<void> {
+  await writeFile(`${file}.new`, memory, { mode: 0o600, flush: true });
+  await rename(`${file}.new`, file);
 }
 
 export async function startExporter(
@@ -55,8 +61,10 @@ export async function startExporter(
   options: { dataDir: string },
 ): Promise<Exporter> {
   const { name } = config;
-  const isFirstRun = !log.isShared && (await markRun(options.dataDir, name));
-  const [destination, filter] = await Promise.all([openDestination(config, isFirstRun), openFilter(config)]);
+  const memoryFile = join(options.dataDir, `.exporter-${name.replace('/', '-')}`);
+  // Where the log is shared, another process may have exported since.
+  const memory = log.isShared ? FORGOTTEN : await takeMemory(memoryFile);
+  const [destination, filter] = await Promise.all([openDestination(config, memory), openFilter(config)]);
   const tally = new Tally(name, new SetAside(options.dataDir, name, config.set_aside_size));
   const courier = new Courier(destination, tally);
 
@@ -95,7 +103,10 @@ export async function startExporter(
     async stop(graceMs) {
       const deadline = Date.now() + graceMs;
       while (reader.backlog().oldestAt !== null && Date.now() < deadline) await sleep(DRAIN_POLL_MS);
+      const isDrained = reader.backlog().oldestAt === null;
       await reader.stop();
+      if (!isDrained || log.isShared || !destination.memory) return;
+      await leaveMemory(memoryFile, destination.memory()).catch(() => {});
     },
   };
 }

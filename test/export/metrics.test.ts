@@ -1,3 +1,5 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { keyValues } from '../support/otlp.ts';
 import { encodeMetric, startRig } from './harness.ts';
@@ -39,23 +41,23 @@ test('a running total becomes increases, through a resend and a reset', async ()
   ]);
 });
 
-test('a total that began long before this process is only a baseline', async () => {
-  expect(
-    await valuesOf(counter([point(LONG_AGO, 1, { asInt: 900 })]), counter([point(LONG_AGO, 2, { asInt: 903 })])),
-  ).toEqual([3]);
-});
-
-test('an app that started just before the sidecar is counted in full, but not again after a restart', async () => {
+test.each([
+  ['a clean stop loses nothing', false, [5, 1, 2]],
+  ['a lost memory costs one interval, and counts nothing twice', true, [5, 2]],
+])('a first total counts in full, and %s', async (_name, isLost, values) => {
   const rig = await startRig('app_insights');
   const send = (time: number, asInt: number) =>
-    rig.send('metrics', encodeMetric(counter([point(-300, time, { asInt })]))).then(rig.drained);
+    rig.send('metrics', encodeMetric(counter([point(LONG_AGO, time, { asInt })]))).then(rig.drained);
   await send(1, 5);
+  if (isLost) {
+    // The file stays as a crash would leave it, since the stop cannot write beside it.
+    mkdirSync(join(rig.dataDir, `.exporter-${rig.config.name.replace('/', '-')}.new`));
+  }
   await rig.restart();
   await send(2, 6);
   await send(3, 8);
   const metrics = rig.sink.rows('customMetrics').map((row: any) => row.metrics[0]);
-  expect(metrics.filter(({ name }: any) => name === 'm')).toMatchObject([{ value: 5 }, { value: 2 }]);
-  expect(await rig.counts('dropped')).toEqual({ nothing_to_send: 1 });
+  expect(metrics.filter(({ name }: any) => name === 'm').map(({ value }: any) => value)).toEqual(values);
 });
 
 test('series are told apart by their attributes, in any order', async () => {

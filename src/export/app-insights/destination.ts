@@ -6,7 +6,7 @@ import { isObject, tryParseJson } from '../../model/json.ts';
 import type { Payload } from '../../model/log.ts';
 import { checkedPayload } from '../../otlp/payload.ts';
 import { splitRequest } from '../../otlp/split.ts';
-import type { Destination, DropReason, Loss, Parcel, Reply } from '../destination.ts';
+import type { Destination, DropReason, Loss, Memory, Parcel, Reply } from '../destination.ts';
 import { compress, Endpoint, isWebPage, meaningOf, type Response } from '../endpoint.ts';
 import { Mapper, type Item } from './mapper.ts';
 
@@ -60,10 +60,10 @@ function bodyOf(items: Item[]): Buffer {
   return Buffer.concat(items.map(({ bytes, start, end }) => bytes.subarray(start, end)));
 }
 
-export function appInsightsDestination(config: AppInsightsConfig, isFirstRun: boolean): Destination {
+export function appInsightsDestination(config: AppInsightsConfig, memory: Memory): Destination {
   const { instrumentationKey, trackUrl, scope } = parseConnectionString(config.connection_string);
   const isGzip = config.compression === 'gzip';
-  const mapper = new Mapper(instrumentationKey, isFirstRun);
+  const mapper = new Mapper(instrumentationKey, memory);
   const endpoint = new Endpoint({
     url: trackUrl,
     headers: {
@@ -139,6 +139,7 @@ export function appInsightsDestination(config: AppInsightsConfig, isFirstRun: bo
       }
       return requests.map((items) => parcelOf(payload, items));
     },
+    memory: () => mapper.metrics.memory(),
     probe: (signal, abort) => parcelOf(checkedPayload(signal, Buffer.alloc(0)), mapper.probe()).send(abort),
   };
 }

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { RESULT_ID, type Attributes } from '../../model/attributes.ts';
 import type { Signal } from '../../model/log.ts';
 import { decodeLogs, decodeSpans } from '../../otlp/decode.ts';
+import type { Memory } from '../destination.ts';
 import { sourceOf } from './common.ts';
 import { EnvelopeWriter } from './envelope-writer.ts';
 import type { Piece } from './json-writer.ts';
@@ -60,10 +61,10 @@ export class Mapper {
     sizeCalculation: ({ piece }, key) => key.length + piece.length,
     ttl: RESOURCE_REPEAT_MS,
   });
-  readonly #metrics: MetricReader;
+  readonly metrics: MetricReader;
 
-  constructor(instrumentationKey: string, isFirstRun = false) {
-    this.#metrics = new MetricReader(isFirstRun);
+  constructor(instrumentationKey: string, memory?: Memory) {
+    this.metrics = new MetricReader(memory);
     this.#instrumentationKey = instrumentationKey;
   }
 
@@ -94,7 +95,7 @@ export class Mapper {
           add(record, 1, () => writeLog(out, source, log));
         });
       } else {
-        for (const point of this.#metrics.read(bytes)) {
+        for (const point of this.metrics.read(bytes)) {
           const { aggregate } = point;
           if (!aggregate) continue;
           enter(point);

@@ -1,16 +1,16 @@
 import { hash } from 'node:crypto';
+import { deserialize, serialize } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import type { Attributes } from '../../model/attributes.ts';
 import { canonicalJson } from '../../model/json.ts';
 import { messageType, REQUEST_TYPES } from '../../otlp/schema.ts';
 import { readAttributeList } from '../../otlp/values.ts';
 import { readerOf } from '../../otlp/walk.ts';
+import type { Memory } from '../destination.ts';
 
 const CUMULATIVE = 2;
 const NO_RECORDED_VALUE = 1;
 const MAX_SERIES = 100_000;
-/** An app may start before its sidecar does. */
-const APP_HEAD_START_MS = 15 * 60_000;
 
 /** What an envelope can hold of a point. */
 export interface Aggregate {
@@ -74,9 +74,14 @@ export class MetricReader {
   /** No earlier process can have reported a series that began after this. */
   readonly #unreportedFrom: bigint;
 
-  constructor(isFirstRun: boolean) {
-    this.#unreportedFrom =
-      BigInt(Math.floor(performance.timeOrigin) - (isFirstRun ? APP_HEAD_START_MS : 0)) * 1_000_000n;
+  constructor(memory: Memory) {
+    const saved = memory?.length ? deserialize(memory) : { until: memory ? performance.timeOrigin : 0, totals: [] };
+    this.#unreportedFrom = BigInt(Math.floor(saved.until)) * 1_000_000n;
+    this.#totals.load(saved.totals);
+  }
+
+  memory(): Buffer {
+    return serialize({ until: Date.now(), totals: this.#totals.dump() });
   }
 
   read(bytes: Buffer): MetricPoint[] {
