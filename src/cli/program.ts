@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
+import { followProxyVariables } from '../config/proxy.ts';
 import { UserError } from '../model/errors.ts';
 import { printError, type GlobalOptions } from './output.ts';
 
@@ -22,6 +23,7 @@ export async function createProgram(): Promise<Command> {
     .addHelpText('after', '\nExample:\n  turnmark demo')
     .exitOverride()
     .hook('preAction', async () => {
+      followProxyVariables();
       if (program.opts<GlobalOptions>().debug) (await import('../telemetry/logger.ts')).logger.level = 'debug';
     });
   // Not commander's --version, which would swallow the option of that name on `eval` commands.

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { constants, getPriority, setPriority } from 'node:os';
+import { followProxyVariables } from '../config/proxy.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { estimateRun } from '../runs/estimate.ts';
 import type { Job, Order, Report } from './firing.ts';
@@ -7,6 +8,7 @@ import { runFiring } from './firing-run.ts';
 
 // The sidecar, and the app beside it, come first.
 setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
+followProxyVariables();
 
 const interruption = new AbortController();
 const { signal } = interruption;
