@@ -1,0 +1,116 @@
+import assert from 'node:assert/strict';
+import { until } from '../support/server.ts';
+import { EVALUATORS, type Rig } from './rig.ts';
+import { traceIdIn } from './traffic.ts';
+
+type Destination = 'otlp' | 'app_insights';
+
+/** The attributes of every record that a destination has accepted, repeats included. */
+export function deliveredTo({ otlp, azure }: Rig, destination: Destination): Record<string, any>[] {
+  if (destination === 'otlp') return [...otlp.spans, ...otlp.logs].map(({ attributes }) => attributes);
+  return azure.envelopes.map(({ data }) => data.baseData.properties ?? {});
+}
+
+/** The acknowledged records that a destination lacks. */
+export function missingFrom(rig: Rig, destination: Destination) {
+  const delivered = new Set(deliveredTo(rig, destination).map((attributes) => attributes['test.record']));
+  return [...rig.acknowledged].flatMap(({ records }) => records).filter((record) => !delivered.has(record));
+}
+
+async function settle({ sidecar, turns }: Rig) {
+  const stored = () =>
+    sidecar.read(({ database }) => Number(database.prepare('SELECT count(*) n FROM turns').get()!.n));
+  await until(
+    async () => stored() >= turns.length && (await sidecar.metric('turnmark_pending_results')) === 0,
+    100_000,
+  );
+  await until(async () => {
+    const [selected, finished] = [
+      await sidecar.metric('turnmark_selected_total'),
+      await sidecar.metric('turnmark_results_total'),
+    ];
+    return finished >= selected && (await sidecar.metric('turnmark_backlog_bytes')) === 0;
+  }, 100_000);
+}
+
+/**
+ * Waits for the sidecar to finish its work, checks what must hold after any fault, and gives the figures.
+ * A destination named in `mayDrop` may lack as many records as the running process has counted as dropped.
+ */
+export async function checkInvariants(rig: Rig, { mayDrop }: { mayDrop?: Destination } = {}) {
+  const { sidecar } = rig;
+  await settle(rig);
+  // What the process inherited is finished last, and is not among its `selected`.
+  const selected = (await sidecar.metric('turnmark_selected_total')) + rig.inherited;
+  await until(async () => (await sidecar.metric('turnmark_results_total')) >= selected);
+  await settle(rig);
+  const turns = sidecar.turns();
+  const results = turns.flatMap((turn) => turn.results);
+
+  // Each turn is stored once, and whole.
+  assert.deepEqual(turns.map(({ traceId }) => traceId).toSorted(), rig.turns.map(({ traceId }) => traceId).toSorted());
+  const sent = new Map(rig.turns.map((turn) => [turn.traceId, turn]));
+  for (const { traceId, turn, skipReason } of turns) {
+    assert.equal(skipReason, null);
+    // Retention may have taken the text.
+    if (!turn) continue;
+    const toolResults = turn.toolCalls.map(({ result }) => result);
+    assert.deepEqual({ traceId, query: turn.query, response: turn.response, toolResults }, sent.get(traceId));
+  }
+
+  let repeats = 0;
+  const exported = new Map(
+    results.filter(({ outcome }) => outcome.status !== 'skipped').map((each) => [each.id, each]),
+  );
+  for (const destination of ['otlp', 'app_insights'] as const) {
+    // Each result id carries one score, which is the stored one.
+    const delivered = deliveredTo(rig, destination);
+    const verdicts = new Map<string, string>();
+    for (const attributes of delivered) {
+      const id = attributes['turnmark.result.id'];
+      if (id === undefined) continue;
+      const { outcome } = exported.get(id) ?? assert.fail(`${id} was exported and is not stored`);
+      const score = Number(attributes['gen_ai.evaluation.score.value']);
+      assert.equal(score, outcome.status === 'scored' ? outcome.score : Number.NaN);
+      const verdict = `${score} ${attributes['gen_ai.evaluation.explanation']}`;
+      assert.equal(verdicts.get(id) ?? verdict, verdict);
+      verdicts.set(id, verdict);
+    }
+    // Every acknowledged record and every result is delivered at least once.
+    const missing = missingFrom(rig, destination).length + exported.size - verdicts.size;
+    const dropped = await sidecar.metric('turnmark_export_dropped_total', { exporter: destination });
+    if (destination === mayDrop) assert.ok(missing <= dropped, `${missing} are missing, and ${dropped} were counted`);
+    else assert.deepEqual({ destination, missing, dropped }, { destination, missing: 0, dropped: 0 });
+    const keys = delivered
+      .map((attributes) => attributes['test.record'] ?? attributes['turnmark.result.id'])
+      .filter(Boolean);
+    repeats += keys.length - new Set(keys).size;
+  }
+  assert.deepEqual([...rig.otlp.violations, ...rig.azure.violations], []);
+
+  // No stored result is judged again.
+  const answered = new Map<string, number>();
+  for (const { traceId, results: ofTurn } of turns) {
+    const { outcome } = ofTurn.find(({ criterion }) => criterion.judgeModel !== null)!;
+    const call = outcome.status === 'scored' ? /^Call (\d+)/.exec(outcome.explanation)?.[1] : undefined;
+    answered.set(traceId, Math.min(Number(call ?? Infinity), rig.storedAtCall.get(traceId) ?? Infinity));
+  }
+  for (const [index, { data }] of rig.judge.calls.entries()) {
+    assert.ok(index < answered.get(traceIdIn(data)!)!, `${traceIdIn(data)} was judged after its verdict was stored`);
+  }
+
+  // The counters add up: in the store over all processes, and in the running process's metrics.
+  const outcomes: Record<string, number> = {};
+  for (const { outcome } of results) {
+    const key = 'reason' in outcome ? outcome.reason : 'cause' in outcome ? outcome.cause : outcome.status;
+    outcomes[key] = (outcomes[key] ?? 0) + 1;
+  }
+  const tallies = sidecar.read((reader) => reader.tallies());
+  const tallied = tallies.reduce((sum, { tally: t }) => sum + t.passed + t.failed + t.errored + t.skipped, 0);
+  const wanted = rig.turns.length * EVALUATORS.length;
+  assert.deepEqual([results.length, tallied, outcomes.pending], [wanted, wanted, undefined]);
+  assert.equal(await sidecar.metric('turnmark_results_total'), selected);
+
+  const records = [...rig.acknowledged].reduce((sum, request) => sum + request.records.length, 0);
+  return { requests: rig.acknowledged.size, records, turns: turns.length, outcomes, repeats };
+}
