@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { RetentionConfig } from '../config/sections/storage.ts';
 import { messageOf } from '../model/errors.ts';
@@ -65,9 +67,10 @@ export class Retention {
     const wasOverSize = await this.#shrinkTo(maxSize, () => this.keepFrom());
     let wasOverAge = await this.#repeat(() => log?.removeBefore(Math.min(now - maxAge, this.keepFrom()), Infinity));
     wasOverAge = (await this.#repeat(() => results.removeTextBefore(now - maxAge))) || wasOverAge;
-    if (now - this.#scoresPrunedAt >= Math.min(SCORES_EVERY_MS, scores)) {
+    if (now - this.#scoresPrunedAt >= Math.min(SCORES_EVERY_MS, scores, maxAge)) {
       this.#scoresPrunedAt = now;
       wasOverAge = (await this.#repeat(() => results.removeScoresBefore(now - scores, now))) || wasOverAge;
+      await this.#expireRunText(now - maxAge);
     }
     // At the size limit, freed pages are about to be filled again, so a few are kept rather than moved twice.
     if (wasOverSize || wasOverAge) await this.#release(wasOverAge ? 0 : Math.min(maxSize / 16, 128 * 2 ** 20));
@@ -85,6 +88,14 @@ export class Retention {
     const message = 'The disk is nearly full, so delivered telemetry and stored text are removed early';
     warnOccasionally('retention-early', { fix: 'Lower retention.max_size, or give data_dir more room.' }, message);
     await this.#release(0);
+  }
+
+  /** The code for runs is loaded only in a folder that has some. */
+  async #expireRunText(before: number): Promise<void> {
+    const dataDir = this.disk?.dataDir;
+    if (dataDir === undefined || !existsSync(join(dataDir, 'runs.db'))) return;
+    const { expireFiringText } = await import('../runs/store/erase.ts');
+    await this.#repeat(() => expireFiringText(dataDir, before));
   }
 
   #size(): number {

@@ -6,7 +6,7 @@ import { skipped, type SkipReason, type Usage } from '../model/result.ts';
 import type { JudgeBudget, LimitName } from '../sample/budget.ts';
 import type { Pending, StoredTurn } from '../store/results/batch.ts';
 import type { Recovery } from '../store/results/recovery.ts';
-import { warnOccasionally } from '../telemetry/logger.ts';
+import { logger, warnOccasionally } from '../telemetry/logger.ts';
 import type { LiveEvals } from './live-eval.ts';
 import type { Recorder } from './recorder.ts';
 
@@ -20,6 +20,11 @@ interface Job {
 }
 
 export const BUDGET_STATE = 'judge_budget';
+
+/** The job is in the store, so a fault that ended this process would end the next one too. */
+function report({ turnId }: Job, error: unknown): void {
+  logger.error({ turnId, error: (error as Error).name }, 'A waiting turn could not be scored, and stays pending');
+}
 
 interface Dependencies {
   judge: JudgeConfig;
@@ -50,13 +55,11 @@ export class WaitingWork {
   }
 
   /** Resolves when the turn's results have been handed to the recorder, or the work was stopped. */
-  async add(stored: StoredTurn, waiting: Pending[]): Promise<void> {
-    await Promise.all(
-      this.#jobsOf(stored.id, stored, waiting).map((job) => {
-        for (const part of job.parts) this.#use.recorder.addPending(job.turnId, part);
-        return this.#start(job);
-      }),
-    );
+  add(stored: StoredTurn, waiting: Pending[]): Promise<void> {
+    // Neither async nor a closure over `stored`, since either would hold the turn for as long as it waits.
+    const jobs = this.#jobsOf(stored.id, stored, waiting);
+    for (const { turnId, parts } of jobs) for (const part of parts) this.#use.recorder.addPending(turnId, part);
+    return Promise.all(jobs.map((job) => this.#start(job))).then(() => undefined);
   }
 
   resume(): void {
@@ -101,7 +104,7 @@ export class WaitingWork {
     const finished = (job.needsJudge ? this.#judge(job) : this.#codeQueue.add(() => this.#run(job))).then(
       () => undefined,
       (error) => {
-        if (!this.#stopping.signal.aborted) throw error;
+        if (!this.#stopping.signal.aborted) report(job, error);
       },
     );
     this.#counts[lane]++;
@@ -115,7 +118,12 @@ export class WaitingWork {
     const { budget, recorder } = this.#use;
     if (job.parts[0]!.isAdmitted) budget.resume();
     else if (!(await this.#admit(job))) return;
-    budget.settle(await this.#judgeQueue.add(() => this.#run(job)));
+    let usages: Usage[] = [];
+    try {
+      usages = await this.#judgeQueue.add(() => this.#run(job));
+    } finally {
+      budget.settle(usages);
+    }
     recorder.saveState(BUDGET_STATE, budget.state());
   }
 

@@ -7,7 +7,7 @@ const MAX_RESERVE_BYTES = 64 * 2 ** 20;
  * fill to its last byte could not be emptied again.
  */
 export class DiskSpace {
-  readonly #dataDir: string;
+  readonly dataDir: string;
   #reserve = 0;
   /** Above the reserve: as last measured, less what has been admitted since. */
   #room = 0;
@@ -15,7 +15,7 @@ export class DiskSpace {
   #wanted = 0;
 
   constructor(dataDir: string) {
-    this.#dataDir = dataDir;
+    this.dataDir = dataDir;
   }
 
   admits(bytes: number): boolean {
@@ -35,7 +35,7 @@ export class DiskSpace {
   }
 
   #measure(): void {
-    const { bsize, blocks, bavail } = statfsSync(this.#dataDir);
+    const { bsize, blocks, bavail } = statfsSync(this.dataDir);
     this.#reserve = Math.min(MAX_RESERVE_BYTES, (blocks * bsize) / 8);
     // Some network file systems report no size at all.
     this.#room = blocks === 0 ? Infinity : bavail * bsize - this.#reserve;

@@ -1,0 +1,17 @@
+import type { Turn } from '../model/turn.ts';
+import type { PastTurn } from './trace.ts';
+import { fingerprint } from './turns/readiness.ts';
+
+/** What is kept of a closed turn. One read back from the store comes without the calls that it was built from. */
+export function pastTurnOf(turn: Turn, calls?: Pick<PastTurn, 'wasSide' | 'agentId'>): PastTurn {
+  return {
+    question: fingerprint(turn.query),
+    start: turn.startTime,
+    end: turn.endTime,
+    serviceName: turn.serviceName,
+    usedTools: turn.toolCalls.length > 0,
+    wasAnswered: turn.response !== null,
+    wasSide: calls?.wasSide ?? turn.skip?.reason === 'unfinished',
+    agentId: calls?.agentId,
+  };
+}
