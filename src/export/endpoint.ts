@@ -1,6 +1,7 @@
 import { request as httpRequest, type IncomingHttpHeaders, type OutgoingHttpHeaders } from 'node:http';
 import { promisify } from 'node:util';
 import { gzip, gzipSync } from 'node:zlib';
+import { certificateFix } from '../azure/certificate.ts';
 import { retryAfterMs } from '../azure/retry.ts';
 import type { TokenSource } from '../azure/token.ts';
 import { UserError } from '../model/errors.ts';
@@ -69,7 +70,8 @@ export class Endpoint {
       this.#url = this.#options.url;
       if (error instanceof UserError) return { kind: 'misconfigured', problem: error.message, fix: error.suggestion! };
       const cause = (error as NodeJS.ErrnoException).code ?? 'no reply';
-      return this.failure('unavailable', `did not answer (${cause})`, 'Check the URL, the network and the server.');
+      const fix = certificateFix(cause) ?? 'Check the URL, the network and the server.';
+      return this.failure('unavailable', `did not answer (${cause})`, fix);
     }
   }
 

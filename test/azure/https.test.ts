@@ -118,8 +118,8 @@ test('nothing is sent to a server whose certificate is not trusted', async () =>
   };
   const sidecar = await startSidecar({ config });
   await sidecar.sendSpans(chatSpans());
-  await until(() => /"exporter".*DEPTH_ZERO_SELF_SIGNED_CERT/.test(sidecar.output.stderr));
-  await until(() => /The judge .*DEPTH_ZERO_SELF_SIGNED_CERT/.test(sidecar.output.stderr));
+  await until(() => /"exporter".*NODE_EXTRA_CA_CERTS/.test(sidecar.output.stderr));
+  await until(() => /The judge .*NODE_EXTRA_CA_CERTS/.test(sidecar.output.stderr));
   expect([sink.requests.length, judge.calls.length]).toEqual([0, 0]);
 });
 

@@ -334,9 +334,55 @@ describe('keys', () => {
     expect(judge.calls[0]).toMatchObject({ url: route, headers: { 'api-key': 'the-key' } });
   });
 
-  it("completes a bare Azure resource's address", () => {
-    expect(splitBaseUrl('https://name.openai.azure.com/').baseURL).toBe('https://name.openai.azure.com/openai/v1');
+  const RESOURCE = 'https://name.openai.azure.com';
+  it.each([
+    [`${RESOURCE}/`, `${RESOURCE}/openai/v1`],
+    [`${RESOURCE}/openai?api-version=2024-10-21`, `${RESOURCE}/openai/v1`],
+    [`${RESOURCE}/openai/responses?api-version=2025-04-01-preview`, `${RESOURCE}/openai/v1`],
+    [`${RESOURCE}/openai/v1/responses`, `${RESOURCE}/openai/v1`],
+    [`${RESOURCE}/openai/deployments/judge`, `${RESOURCE}/openai/v1`],
+    ['https://name.services.ai.azure.com/api/projects/support', 'https://name.services.ai.azure.com/openai/v1'],
+    ['https://westeurope.api.cognitive.microsoft.com/', 'https://westeurope.api.cognitive.microsoft.com/openai/v1'],
+    ['https://api.openai.com', 'https://api.openai.com/v1'],
+    ['http://localhost:8080', 'http://localhost:8080'],
+  ])('reads %s', (pasted, expected) => {
+    const { baseURL, query } = splitBaseUrl(pasted);
+    expect([baseURL, query]).toEqual([expected, {}]);
   });
+
+  it("asks for a token of the resource's own cloud", () => {
+    expect(splitBaseUrl('https://name.openai.azure.us').scope).toBe('https://cognitiveservices.azure.us/.default');
+  });
+
+  it("sends an evaluator's own model to that deployment of a versioned route", async () => {
+    const { score, judge } = await setUp(['relevance', withParameters('fluency', { model: 'other' })], {
+      config: (url) => ({ base_url: `${url}/openai/deployments/usual/chat/completions?api-version=2024-10-21` }),
+    });
+    await score();
+    expect(judge.calls.map(({ url }) => url).toSorted()).toEqual(
+      ['other', 'usual'].map((name) => `/openai/deployments/${name}/chat/completions?api-version=2024-10-21`),
+    );
+  });
+});
+
+it('estimates the tokens that a server does not report', async () => {
+  const { score, spent, judge } = await setUp(['relevance'], { reply: () => ({ usage: {} }) });
+  await score();
+  expect(spent[0].inputTokens).toBeGreaterThan(judge.calls[0].prompt.length / 6);
+  expect(spent[0].outputTokens).toBeGreaterThan(0);
+});
+
+it('waits out a rate limit that speaks of too many tokens, and shortens nothing', async () => {
+  const throttled = {
+    status: 429,
+    error: { message: 'Too many tokens, please wait.' },
+    headers: { 'retry-after-ms': '10' },
+  };
+  const { score, judge } = await setUp(['relevance'], {
+    reply: (_call, count) => (count === 1 ? throttled : undefined),
+  });
+  await score({ query: 'Why?', response: 'A long answer. '.repeat(500) });
+  expect(judge.calls[1].prompt).toBe(judge.calls[0].prompt);
 });
 
 describe('complete', () => {

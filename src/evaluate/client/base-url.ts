@@ -1,9 +1,35 @@
-const AZURE_HOST = /\.(?:openai|cognitiveservices|services\.ai)\.azure\.(?:com|us|cn)$/;
+const AZURE_HOST = /\.(?:(?:openai|cognitiveservices|services\.ai)\.azure|api\.cognitive\.microsoft)\.(com|us|cn)$/;
+const DEPLOYMENT = /(?<=\/openai\/deployments\/)[^/]+$/;
+/** The paths under which the portals show one Azure resource. */
+const RESOURCE_PATH = /^(?:\/openai(?:\/v1|\/deployments\/[^/]+)?|\/api\/projects\/[^/]+)?$/;
 
-/** Takes the forms that portals show: a resource's bare address, or a whole `/chat/completions?api-version=` URL. */
-export function splitBaseUrl(baseUrl: string): { baseURL: string; query: Record<string, string>; isAzure: boolean } {
+export interface BaseUrl {
+  baseURL: string;
+  query: Record<string, string>;
+  isAzure: boolean;
+  /** For an Entra token. */
+  scope: string;
+}
+
+/** Takes the forms that portals show: a resource's or a project's address, or the whole URL of an operation. */
+export function splitBaseUrl(baseUrl: string): BaseUrl {
   const url = new URL(baseUrl);
-  const isAzure = AZURE_HOST.test(url.hostname) || url.searchParams.has('api-version');
-  const path = url.pathname.replace(/(?:\/chat\/completions)?\/*$/, '') || (isAzure ? '/openai/v1' : '');
-  return { baseURL: url.origin + path, query: Object.fromEntries(url.searchParams), isAzure };
+  const query = Object.fromEntries(url.searchParams);
+  const cloud = AZURE_HOST.exec(url.hostname)?.[1];
+  const isAzure = cloud !== undefined || 'api-version' in query;
+  let path = url.pathname.replace(/(?:\/chat\/completions|\/responses)?\/*$/, '');
+  if (isAzure && RESOURCE_PATH.test(path) && !(DEPLOYMENT.test(path) && 'api-version' in query)) {
+    path = '/openai/v1';
+    // That route refuses a dated version.
+    delete query['api-version'];
+  }
+  if (url.hostname === 'api.openai.com') path ||= '/v1';
+  const isClassic = 'api-version' in query || (cloud ?? 'com') !== 'com';
+  const scope = `https://${isClassic ? 'cognitiveservices' : 'ai'}.azure.${cloud ?? 'com'}/.default`;
+  return { baseURL: url.origin + path, query, isAzure, scope };
+}
+
+/** Azure's versioned route takes the model from its path, and ignores the one in the body. */
+export function withDeployment(baseURL: string, model: string): string {
+  return baseURL.replace(DEPLOYMENT, encodeURIComponent(model));
 }

@@ -1,5 +1,7 @@
 import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
 import type { Usage } from '../../model/result.ts';
+import { estimateTokens } from '../judge/shorten.ts';
+import type { ChatMessage } from './request-style.ts';
 
 export interface Completion {
   text: string;
@@ -36,8 +38,11 @@ export function finishedMembers(text: string): JsonObject {
   return closed.findLast(isObject) ?? {};
 }
 
-/** Undefined where `reply` is not a chat completion at all. */
-export function readCompletion(reply: unknown): Completion | undefined {
+/**
+ * Undefined where `reply` is not a chat completion at all. Tokens that the server does not report are estimated, since
+ * a budget would otherwise never run out.
+ */
+export function readCompletion(reply: unknown, messages: ChatMessage[]): Completion | undefined {
   const { choices, usage: reported } = objectOf(reply);
   if (!Array.isArray(choices) || !isObject(choices[0])) return undefined;
   const { content, refusal, reasoning, reasoning_content } = objectOf(choices[0].message);
@@ -52,9 +57,9 @@ export function readCompletion(reply: unknown): Completion | undefined {
     end: refusal ? 'refusal' : finish === 'length' ? finish : finish === 'content_filter' ? finish : 'stop',
     reasons: Boolean(reasoningTokens || reasoning || reasoning_content || text.trimStart().startsWith('<think>')),
     usage: {
-      inputTokens: countOf(usage.prompt_tokens),
+      inputTokens: countOf(usage.prompt_tokens ?? estimateTokens(messages.map((message) => message.content).join())),
       cachedInputTokens: countOf(objectOf(usage.prompt_tokens_details).cached_tokens),
-      outputTokens: countOf(usage.completion_tokens),
+      outputTokens: countOf(usage.completion_tokens ?? estimateTokens(text)),
     },
   };
 }

@@ -1,7 +1,7 @@
 import { APIError, OpenAI } from 'openai';
 import type { JudgeConfig } from '../../config/sections/judge.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
-import { splitBaseUrl } from './base-url.ts';
+import { splitBaseUrl, withDeployment } from './base-url.ts';
 import { credentialOf } from './credential.ts';
 import type { Refusal } from './failure.ts';
 
@@ -32,8 +32,7 @@ class Client extends OpenAI {
 }
 
 export function openEndpoint(judge: JudgeConfig): Endpoint {
-  const { baseURL, query, isAzure } = splitBaseUrl(judge.base_url!);
-  const scope = `https://${'api-version' in query ? 'cognitiveservices' : 'ai'}.azure.com/.default`;
+  const { baseURL, query, isAzure, scope } = splitBaseUrl(judge.base_url!);
   const credential = credentialOf(judge, scope, (key): Record<string, string> =>
     isAzure ? { 'api-key': key } : { authorization: `Bearer ${key}` },
   );
@@ -54,8 +53,8 @@ export function openEndpoint(judge: JudgeConfig): Endpoint {
   return async (body, signal) => {
     const headers = { authorization: null, ...(await credential.headers()) };
     try {
-      const request = body as unknown as OpenAI.ChatCompletionCreateParamsNonStreaming;
-      const response = await client.chat.completions.create(request, { headers, signal }).asResponse();
+      const base = body.model === judge.model ? baseURL : withDeployment(baseURL, body.model as string);
+      const response = await client.post(`${base}/chat/completions`, { body, headers, signal }).asResponse();
       return { reply: tryParseJson(await response.text()) };
     } catch (error) {
       if (!(error instanceof APIError) || error.status === undefined) throw error;

@@ -1,3 +1,4 @@
+import { certificateFix } from '../../azure/certificate.ts';
 import { retryAfterMs } from '../../azure/retry.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import { errored, type ErrorCause, type Outcome } from '../../model/result.ts';
@@ -8,6 +9,8 @@ const BILLING = /insufficient_quota|credit_balance_exhausted|_(?:spend|usage)_li
 const CONTENT_FILTER = /content_filter|content_policy_violation|ResponsibleAIPolicyViolation/;
 const TOO_LONG =
   /context[_ ](?:length|size|window)|exceed_context|prompt is too long|input is too long|too many tokens|reduce the length|request too large/i;
+/** One request that exceeds a whole minute's tokens. Any other 429 passes, even one that says "too many tokens". */
+const OVER_THE_MINUTE = /request too large/i;
 
 /** Why a call gave no answer. The message is always our own words: a provider's may quote the key or the prompt. */
 export class JudgeFailure extends Error {
@@ -68,7 +71,7 @@ export function failureOfRefusal(refusal: Refusal, { name, key }: Service): Judg
   if (status < 500 && CONTENT_FILTER.test(complaint)) {
     return failure('content_filter', 'its content filter blocked this turn, which may be worth reading.');
   }
-  if (status === 413 || TOO_LONG.test(complaint)) {
+  if (status === 413 || (status === 429 ? OVER_THE_MINUTE : TOO_LONG).test(complaint)) {
     const tooLong = failure('judge_rejected', "the prompt does not fit the model's context, even when shortened.");
     return Object.assign(tooLong, { isTooLong: true });
   }
@@ -85,5 +88,8 @@ export function failureOfConnection(error: unknown, { name }: Service): JudgeFai
   let code: unknown;
   for (let link = error; link instanceof Error; link = link.cause) code = (link as { code?: unknown }).code ?? code;
   const cause = typeof code === 'string' && /^[A-Z_]{4,50}$/.test(code) ? ` (${code})` : '';
-  return new JudgeFailure('judge_unavailable', `${name} could not be reached${cause}.`);
+  return new JudgeFailure(
+    'judge_unavailable',
+    [`${name} could not be reached${cause}.`, certificateFix(code) ?? []].flat().join(' '),
+  );
 }

@@ -84,7 +84,7 @@ export class JudgeClient {
     for (let style = known; ;) {
       const response = await this.#endpoint(bodyOf(style, request, this.#judge.reasoning_effort), signal);
       if ('reply' in response) {
-        const completion = readCompletion(response.reply);
+        const completion = readCompletion(response.reply, request.messages);
         const problem = 'The judge answered with something other than a chat completion. Check judge.base_url.';
         if (!completion) throw new JudgeFailure('judge_rejected', problem);
         // Remembered only once it has worked, since a complaint can name a parameter by chance.
