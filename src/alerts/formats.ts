@@ -48,12 +48,14 @@ function teams(notice: Notice): object {
     inlines: [{ type: 'TextRun', text, weight }],
   });
   const content = {
+    $schema: 'http://adaptivecards.io/schemas/adaptive-card.json',
     type: 'AdaptiveCard',
     version: '1.4',
     body: [line(titleOf(notice), 'Bolder'), line(notice.text, 'Default')],
     actions: linksOf(notice).map((link) => ({ type: 'Action.OpenUrl', ...link })),
   };
-  return { type: 'message', attachments: [{ contentType: 'application/vnd.microsoft.card.adaptive', content }] };
+  const card = { contentType: 'application/vnd.microsoft.card.adaptive', contentUrl: null, content };
+  return { type: 'message', attachments: [card] };
 }
 
 function json(notice: Notice): object {

@@ -73,6 +73,8 @@ test('an alert reaches each kind of webhook with links and no text, is retried, 
   ]);
   expect(to('/json')[0].examples).toEqual([4, 3, 2].map((id) => `${first.urls.admin}/#/turns/${id}`));
   expect(JSON.stringify(to('/slack'))).not.toContain('<!channel>');
-  expect(to('/teams')[0].attachments[0].content.actions.length).toBe(4);
+  expect(to('/teams')[0].attachments).toMatchObject([
+    { contentUrl: null, content: { $schema: expect.any(String), actions: { length: 4 } } },
+  ]);
   expect(JSON.stringify(posts)).not.toContain('purser');
 });
