@@ -179,3 +179,14 @@ test('history from last week is estimated for free, and its scores reach their t
   ]);
   expect([insights.violations, new Set(api.identities)]).toEqual([[], new Set(['reader-id'])]);
 });
+
+test("retention reaches a firing's text by itself", async () => {
+  const evals = [{ name: 'often', trigger: { cron: '*/2 * * * * *' }, evaluators: LEAK }];
+  const sidecar = await startWithClient({ config: { evals, retention: { max_age: '1s' } } });
+  await sidecar.sendSpans(turns(1));
+  const run = await until(async () => (await sidecar.client.listRuns()).items.find(({ progress }) => progress.done));
+  await sidecar.resultNames(1);
+  await sidecar.client.disableSchedule({ name: 'often' });
+  await until(async () => !JSON.stringify(await sidecar.client.listRunItems({ run: run.id })).includes('Question 0'));
+  expect((await sidecar.client.getRun({ run: run.id })).result_counts.passed).toBe(1);
+});
