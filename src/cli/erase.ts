@@ -35,5 +35,9 @@ export async function erase(
   const { records, turns, run_items: items, labels } = erased;
   if (records + turns + items + labels === 0) print(`Nothing of this ${kind} is stored.`);
   else print(`Deleted ${records} telemetry record(s), ${turns} turn(s), ${items} run item(s) and ${labels} label(s).`);
+  if (kind === 'trace')
+    print(
+      'Later turns of the same conversation may repeat its text; `turnmark delete conversation ID` removes those too.',
+    );
   print('Exported copies and dataset files are not touched.');
 }

@@ -15,8 +15,6 @@ import { runningAdminUrl } from '../store/lock.ts';
 import { openLogDatabase } from '../store/log/table.ts';
 import { openResultsDatabase } from '../store/results/schema.ts';
 
-const JUDGE_PATIENCE_MS = 60_000;
-
 export interface Finding {
   check: string;
   status: 'ok' | 'warning' | 'failed';
@@ -97,7 +95,7 @@ async function checkEvals(config: Config, evaluators: Evaluators, models: Set<st
 }
 
 async function checkJudge(evaluators: Evaluators, model: string): Promise<Omit<Finding, 'check'>> {
-  const { verdict, summary } = await runSelfTest(evaluators, { model, patienceMs: JUDGE_PATIENCE_MS });
+  const { verdict, summary } = await runSelfTest(evaluators, { model });
   if (verdict === 'fit') return { status: 'ok', message: summary };
   const fix =
     verdict === 'unfit'

@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { loadConfig } from '../../src/config/load.ts';
@@ -68,9 +68,10 @@ const LINTERS: [file: string, command: string[], mistake: [string, string]][] = 
 test.for(LINTERS)('%s passes its linter, which would catch a misspelled key', ([file, command, [right, wrong]]) => {
   const run = (path: string) => lint(command[0], ...command.slice(1).map((arg) => (arg === 'FILE' ? path : arg)));
   expect(run(file)).toEqual({ status: 0, output: '' });
-  const name = file.split('/').at(-1)!;
-  const broken = tempDir({ [name]: readFileSync(file, 'utf8').replace(right, wrong) });
-  expect(run(join(broken, name)).output).toContain(wrong);
+  const broken = join(tempDir(), basename(file));
+  if (file.startsWith('config/')) cpSync(dirname(file), dirname(broken), { recursive: true });
+  writeFileSync(broken, readFileSync(file, 'utf8').replace(right, wrong));
+  expect(run(broken).output).toContain(wrong);
 });
 
 test('every turnmark.yaml among the deployment files loads, with its data on the volume and the probes on their port', () => {

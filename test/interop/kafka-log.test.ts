@@ -193,6 +193,23 @@ test("the Collector's topics are read, a trace's spans and logs meet, and a reco
   );
 });
 
+test("records that the topic's retention removed before they were read are counted, and reading goes on", async () => {
+  const kafka = settings({ partitions: 1 });
+  const gateway = await startGateway(kafka);
+  const first = await gateway.worker();
+  await gateway.send(chatSpans());
+  await eventually(() => gateway.results().length > 0);
+  await first.stop();
+
+  const [expired, kept] = [chatSpans(), chatSpans()];
+  for (const spans of [expired, kept]) await gateway.send(spans);
+  await client(Admin).deleteRecords({ topics: [{ name: kafka.topic, partitions: [{ partition: 0, offset: 2n }] }] });
+  const worker = await gateway.worker();
+  await eventually(() => gateway.results().some(({ traceId }) => traceId === kept[0].traceId));
+  expect(await worker.metric('turnmark_kafka_expired_records_total')).toBeGreaterThan(0);
+  expect(worker.output.stderr).toContain('Kafka no longer has records');
+});
+
 describe('TLS and SASL', () => {
   const secure = (more = {}) =>
     settings({

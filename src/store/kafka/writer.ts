@@ -33,7 +33,8 @@ export class Writer {
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
-    this.#producer = new Producer(cluster.options);
+    // Whoever writes tries again, and a sender is better told at once than kept waiting.
+    this.#producer = new Producer({ ...cluster.options, retries: 0 });
   }
 
   /** Stores all of `records` or none, one after another, and gives the first one's offset. They must fit `maxBytes`. */
