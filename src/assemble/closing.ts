@@ -62,7 +62,7 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
   }
   turn.skip = skip ?? turn.skip;
 
-  const { scope, agent } = resolution.thread.last.place;
+  const { scope } = resolution.thread.last.place;
   const spanIds = contents.map(({ node }) => node.id);
   if (!scope.hasArrived && !scope.content) spanIds.push(scope.id);
   past.turns.push({
@@ -73,7 +73,7 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
     usedTools: turn.toolCalls.length > 0,
     wasSide: isAllSide(group.threads),
     wasAnswered: turn.response !== null,
-    agentId: agent?.node.id,
+    spanId: turn.spanId,
   });
   if (past.turns.length > REMEMBERED_TURNS) past.turns.shift();
   closedTurns.inc({ cause });

@@ -36,6 +36,8 @@ export interface Reading {
   isSide?: boolean;
   /** The instrumentation may send this call's messages as log records, and none has come. */
   awaitsLogs?: boolean;
+  /** The instrumentation leaves tool calls out, so that a step looks like an answer, often an empty one. */
+  hidesToolCalls?: boolean;
   failed: boolean;
   /** Why content that was sent cannot be read. */
   damage?: Skip;

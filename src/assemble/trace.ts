@@ -1,7 +1,7 @@
 import type { Attributes } from '../model/attributes.ts';
 import { REMOTE_PARENT_FLAG, SpanKind, toMilliseconds, type LogRecord, type Span } from '../otlp/records.ts';
 import type { ContentEvent } from './dialects/gen-ai-events.ts';
-import { claim, read, type Claim } from './dialects/index.ts';
+import { claim, hasFailed, read, type Claim } from './dialects/index.ts';
 import { asText } from './messages/values.ts';
 import type { Reading } from './reading.ts';
 
@@ -16,6 +16,8 @@ export class SpanNode {
   parent: SpanNode | undefined = undefined;
   hasArrived = false;
   isLocalRoot = false;
+  /** It is a local root, and its request ended in an error. */
+  hasFailed = false;
   name = '';
   /** Kept for spans of no dialect only once something waits on them, since only ancestors matter to a turn. */
   attributes: Attributes | undefined = undefined;
@@ -97,7 +99,8 @@ export interface PastTurn {
   start: number;
   end: number;
   serviceName: string;
-  agentId: string | undefined;
+  /** The outermost agent span, or else the answering call. Whatever comes below it later is part of this turn. */
+  spanId: string;
   wasAnswered: boolean;
   usedTools: boolean;
   /** All its calls looked like side calls. */
@@ -117,6 +120,9 @@ export interface Past {
 const NODE_BYTES = 200;
 const TRACE_BYTES = 400;
 const MAX_PLAIN_SPAN_BYTES = 64 * 1024;
+
+/** This instrumentor gives kind SERVER to every agent, though each has a parent in its own process. */
+const IN_PROCESS_SERVERS = 'microsoft-otel-openai-agents';
 
 export type Outcome = 'kept' | 'repeated' | 'late';
 
@@ -158,8 +164,9 @@ export class Trace {
     node.isLocalRoot =
       span.parentSpanId === '' ||
       (span.flags & REMOTE_PARENT_FLAG) !== 0 ||
-      span.kind === SpanKind.SERVER ||
+      (span.kind === SpanKind.SERVER && span.scope.name !== IN_PROCESS_SERVERS) ||
       span.kind === SpanKind.CONSUMER;
+    node.hasFailed = node.isLocalRoot && hasFailed(span);
     this.hasLocalRoot ||= node.isLocalRoot;
     if (span.parentSpanId !== '') node.parent = this.#node(span.parentSpanId);
 

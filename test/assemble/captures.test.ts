@@ -1,19 +1,26 @@
 import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { loadCaptures } from '../support/captures.ts';
-import { createAssembler, expectTurns, inspectionOf, recordsOf, replay } from '../support/turns.ts';
+import {
+  createAssembler,
+  expectTurns,
+  inspectionOf,
+  recordsOf,
+  replay,
+  withoutTextsOfFailures,
+} from '../support/turns.ts';
 
 describe.each(loadCaptures())('$name', ({ bodies, expected }) => {
   const requests = bodies.map(recordsOf);
-  const check = (closed: any[]) =>
+  const check = (closed: any[], turns = expected.turns) =>
     expectTurns(
       closed.map(({ turn }) => inspectionOf(turn)),
-      expected,
+      { turns },
     );
 
   it('in order', () => check(replay(requests)));
 
-  it('with seconds between requests', () => check(replay(requests, 2000)));
+  it('with seconds between requests', () => check(replay(requests, 2000), withoutTextsOfFailures(expected.turns)));
 
   it('repeated and shuffled within the quiet period', () => {
     const twice = [...requests, ...requests];

@@ -53,6 +53,23 @@ describe('when a turn closes', () => {
     expect(replay([request(spans)])).toMatchObject([{ closedAt, cause: 'timeout', turn: { skip } }]);
   });
 
+  it('after 100 ms of quiet where its call failed, though its logs have not come', () => {
+    const records = request([{ ...silent, ...FAILED }, root()]);
+    records.spans[0].scope.name = 'opentelemetry.instrumentation.openai_v2';
+    expect(replay([records])).toMatchObject([{ closedAt: 100, turn: { failed: true } }]);
+  });
+
+  it('after 100 ms of quiet where its request failed during a tool call', () => {
+    expect(replay([request([asksTool, { ...root(), ...FAILED }])])).toMatchObject([
+      { closedAt: 100, turn: { failed: true } },
+    ]);
+  });
+
+  it('after the late wait where the answer is empty and the root is missing', () => {
+    const empty = span('chat', 'root', 1, 9, { ...chat(Q, ''), 'gen_ai.response.finish_reasons': ['stop'] });
+    expect(replay([request([empty])])).toMatchObject([{ closedAt: 30_000, turn: { response: '' } }]);
+  });
+
   it('at the configured times', () => {
     const closedAt = (spans: object[]) =>
       replay([request(spans)], 0, createAssembler({ quiet: '5ms', late_wait: '1s', tool_wait: '2s' }))[0].closedAt;
@@ -109,6 +126,11 @@ describe('records that come after closing', () => {
   it('include the agent span that the turn gave up waiting for', () => {
     const late = [request([span('cycle', 'agent', 0, 9)]), request([span('agent', '', 0, 10, agent('desk', Q, A))])];
     expect(replay([request([{ ...answer, parentSpanId: idOf('cycle') }]), ...late], 40_000)).toHaveLength(1);
+  });
+
+  it("include a client's own span below the call", () => {
+    const below = span('sdk', 'top', 2, 8, chat(null, null));
+    expect(replay([request([span('top', '', 1, 9, chat(Q, A))]), request([below])], 5000)).toHaveLength(1);
   });
 
   it('include a title that trails its request', () => {

@@ -128,6 +128,48 @@ it('does not take a router for the answer that is slow to come', () => {
   expect(exchanges(replay([request([router]), request([slow, root()])], 120_000))).toEqual([[Q, A]]);
 });
 
+describe.each([
+  'You classify support tickets and explain your reasoning to the customer.',
+  'Check whether the order has shipped, then answer.',
+  'You are a travel agent. Do not answer questions about politics.',
+  'You are the router support assistant of a telecom company.',
+  'Help the user write a title for their essay.',
+])('an assistant that is told "%s"', (system) => {
+  const [first] = inOrder([chat(Q, A, system)]);
+
+  it('is scored in the usual time', () => {
+    const query = span('db', 'root', 20, 30, {}, { kind: 3 });
+    expect(replay([request([first])])).toMatchObject([{ closedAt: 30_000, turn: { skip: null } }]);
+    expect(replay([request([first, query, root()])])).toMatchObject([{ closedAt: 100, turn: { skip: null } }]);
+  });
+
+  it('still outranks a router and a title', () => {
+    const steps = [
+      chat(Q, 'pets', 'Classify the request.'),
+      chat(Q, A, system),
+      chat(Q, 'Dogs on board.', 'Give this chat a name.'),
+    ];
+    expect(exchanges(turnsOf(...inOrder(steps), root()))).toEqual([[Q, A]]);
+  });
+});
+
+it.each(['Classify this animal: a whale.', 'Can you check whether my order shipped?', 'Write a title for my essay'])(
+  'takes the question "%s" for a turn of its own',
+  (query) => {
+    const reply = 'Here is what I found.';
+    const [first, second] = inOrder([chat(Q, A), chat([Q, said('assistant', A), query], reply)]);
+    expect(exchanges(turnsOf(first, second, root()))).toEqual([
+      [Q, A],
+      [query, reply],
+    ]);
+    expect(replay([request([first, root()]), request([second])], 5000)).toHaveLength(2);
+  },
+);
+
+it('makes no turn of an agent whose calls lack the span in between', () => {
+  expect(exchanges(turnsOf(...inOrder([main], 'between'), span('top', '', 0, 99, agent('desk'))))).toEqual([[Q, A]]);
+});
+
 it('does not take a router for the answer that failed', () => {
   const [router, failed] = inOrder([chat(Q, 'pets', 'Pick the department.'), chat(Q, null, DESK)]);
   expect(turnsOf(router, { ...failed, ...FAILED }, root())).toMatchObject([{ failed: true, response: null }]);

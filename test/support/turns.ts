@@ -17,6 +17,13 @@ export function expectTurns(inspected: any[], expected: { turns: any[] }) {
   expect(actual).toEqual(wanted);
 }
 
+/** A failed turn closes without waiting for its logs, so with requests far apart its texts may be missing. */
+export function withoutTextsOfFailures(turns: any[]) {
+  return turns.map(({ query, system, ...turn }) =>
+    turn.failed ? turn : { ...turn, query, ...(system !== undefined && { system }) },
+  );
+}
+
 export function recordsOf({ signal, isJson, bytes }: { signal: any; isJson?: boolean; bytes: Buffer }) {
   const plain = isJson ? jsonToProtobuf(signal, bytes.toString()) : bytes;
   return signal === 'traces' ? { spans: decodeSpans(plain) } : { logs: decodeLogs(plain) };

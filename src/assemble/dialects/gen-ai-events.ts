@@ -72,7 +72,7 @@ export function contentEventName(log: LogRecord): string | undefined {
   return name === CHOICE || MESSAGE_ROLES.has(name) || OTHER_EVENTS.has(name) ? name : undefined;
 }
 
-const LOGGING_SCOPES = /semantic_?kernel|agent_framework|^@?opentelemetry.instrumentation/i;
+const LOGGING_SCOPES = /semantic_?kernel|agent_framework|^gcp\.vertex\.agent|^@?opentelemetry.instrumentation/i;
 
 /** Logs travel apart from spans, so for these a call without messages is not yet the whole story. */
 export function mayLogMessages({ scope }: Span): boolean {

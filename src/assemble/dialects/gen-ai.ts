@@ -11,6 +11,7 @@ import {
   isCutJson,
   readFreeForm,
   readMessages,
+  takeExchange,
   type Dialect,
   type Kind,
   type Reading,
@@ -37,6 +38,7 @@ const SWITCHES: [scope: RegExp, advice: string][] = [
   [/semantic_?kernel/i, 'set SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS_SENSITIVE=true and export logs'],
   [/Microsoft\.(Extensions|Agents)\.AI/, 'set EnableSensitiveData in UseOpenTelemetry'],
   [/^microsoft-otel/, "switch on the instrumentor's content recording"],
+  [/^com\.anthropic\.sdk/, 'set ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content'],
   [/pydantic/, 'set include_content=True in InstrumentationSettings'],
   [/openlit/, 'leave captureMessageContent on in the OpenLIT options'],
   [/springframework/, 'add an ObservationFilter that sets gen_ai.input.messages and gen_ai.output.messages'],
@@ -64,7 +66,15 @@ function kindOf({ attributes, events }: Span): Kind | undefined {
 
 export const genAi: Dialect = {
   kindOf,
-  read() {},
+  read({ scope, attributes }, reading) {
+    if (reading.kind === 'model') {
+      const isResponsesApi = attributes['openai.api.type'] === 'responses';
+      reading.hidesToolCalls = scope.name.includes('traceloop') || (isResponsesApi && scope.name.includes('openlit'));
+    } else if (reading.kind === 'agent') {
+      readFreeForm(reading, 'input', 'gen_ai.workflow.input', attributes['gen_ai.workflow.input']);
+      readFreeForm(reading, 'output', 'gen_ai.workflow.output', attributes['gen_ai.workflow.output']);
+    }
+  },
   captureSwitch: ({ scope }) => SWITCHES.find(([pattern]) => pattern.test(scope.name))?.[1] ?? STANDARD_SWITCH,
 };
 
@@ -78,9 +88,11 @@ export function readSystem(reading: Reading, key: string, value: unknown): void 
     const found = parts.length > 0 ? parts : toExchange(parsed, 'user').messages.flatMap((message) => message.parts);
     reading.system = nonEmpty(textOf(found));
   }
+  // OpenLIT writes this for instructions that are a list of parts.
+  if (reading.system === '[object Object]') reading.system = undefined;
 }
 
-/** Traceloop writes a Responses API input, history and all, as the text of one user message. */
+/** Some emitters write a request's input, history and all, as the text of one user message. */
 function unfoldInput(input: Message[]): Message[] {
   const last = input.at(-1)!;
   const text = last.role === 'user' ? textOf(last.parts) : '';
@@ -89,6 +101,16 @@ function unfoldInput(input: Message[]): Message[] {
   if (!items.every((item) => item.role ?? item.type)) return input;
   const { messages } = toExchange(items, 'user');
   return messages.some(({ role }) => role === 'user' || role === 'tool') ? [...input.slice(0, -1), ...messages] : input;
+}
+
+/** Microsoft's OpenAI Agents instrumentor writes a chat completion's whole body as the text of the answer. */
+function unfoldOutput(reading: Reading): void {
+  const text = reading.output?.length === 1 ? textOf(reading.output[0]!.parts) : '';
+  const body = text.startsWith('[{"') ? objectIn(listIn(text)[0]) : undefined;
+  if (body?.object === 'chat.completion') {
+    reading.output = undefined;
+    takeExchange(reading, 'output', toExchange(body, 'assistant'));
+  }
 }
 
 /** In a structured value the SDK cuts each text by itself, and the only sign is an abrupt end at a round length. */
@@ -105,7 +127,10 @@ export function readContent(attributes: Attributes, reading: Reading): void {
     read(reading, 'input', 'gen_ai.input.messages', attributes['gen_ai.input.messages']);
     reading.input &&= unfoldInput(reading.input);
   }
-  if (!reading.output) read(reading, 'output', 'gen_ai.output.messages', attributes['gen_ai.output.messages']);
+  if (!reading.output) {
+    read(reading, 'output', 'gen_ai.output.messages', attributes['gen_ai.output.messages']);
+    unfoldOutput(reading);
+  }
   for (const side of ['input', 'output'] as const) {
     if (!Array.isArray(attributes[`gen_ai.${side}.messages`])) continue;
     const text = textOf(reading[side]?.findLast(({ role }) => role !== 'tool')?.parts ?? []);

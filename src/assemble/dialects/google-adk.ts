@@ -9,9 +9,9 @@ export const googleAdk: Dialect = {
   kindOf({ attributes, name, scope }) {
     // A call that failed leaves a span with no attributes at all.
     if (name === 'call_llm' && scope.name === 'gcp.vertex.agent') return 'model';
+    if (attributes['gen_ai.tool.name'] === '(merged tools)') return 'detail';
     if (attributes[REQUEST] === undefined) return undefined;
-    if (attributes['gcp.vertex.agent.tool_call_args'] === undefined) return 'model';
-    return attributes['gen_ai.tool.name'] === '(merged tools)' ? 'detail' : 'tool';
+    return attributes['gcp.vertex.agent.tool_call_args'] === undefined ? 'model' : 'tool';
   },
 
   read({ attributes }, reading) {

@@ -14,6 +14,9 @@ const KINDS = new Map<unknown, Kind>([
 export const langfuse: Dialect = {
   kindOf({ attributes }) {
     const type = attributes['langfuse.observation.type'];
+    // LangChain.js reports a retriever as a plain span.
+    if (type === 'span' && nonEmpty(attributes['langfuse.observation.output'])?.startsWith('[{"pageContent"'))
+      return 'retrieval';
     return type === undefined ? undefined : (KINDS.get(type) ?? 'detail');
   },
 
@@ -24,7 +27,11 @@ export const langfuse: Dialect = {
     reading.isSide = type === 'guardrail' || type === 'evaluator';
     reading.failed ||= attributes['langfuse.observation.level'] === 'ERROR';
     reading.model = nonEmpty(attributes['langfuse.observation.model.name']);
-    reading.conversationId = nonEmpty(attributes['langfuse.session.id']);
+    reading.conversationId = nonEmpty(
+      attributes['langfuse.session.id'] ??
+        attributes['session.id'] ??
+        attributes['langfuse.observation.metadata.thread_id'],
+    );
   },
 
   captureSwitch: () => "leave input and output capture on, and check the span processor's mask function",

@@ -1,6 +1,7 @@
-import type { Message } from '../../model/turn.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { textMessage, type Message } from '../../model/turn.ts';
 import type { Span } from '../../otlp/records.ts';
-import { toDocuments, toToolDefinitions } from '../messages/messages.ts';
+import { toDocuments, toExchange, toToolDefinitions } from '../messages/messages.ts';
 import { textOf } from '../messages/parts.ts';
 import { indexedList, nonEmpty, objectIn, structured } from '../messages/values.ts';
 import {
@@ -9,12 +10,14 @@ import {
   isCutJson,
   readFreeForm,
   readMessages,
+  roleOf,
+  takeExchange,
   type Dialect,
   type Kind,
   type Reading,
   type Side,
 } from '../reading.ts';
-import { readTool } from './gen-ai.ts';
+import { readSystem, readTool } from './gen-ai.ts';
 
 const KINDS = new Map<unknown, Kind>([
   ['LLM', 'model'],
@@ -24,6 +27,9 @@ const KINDS = new Map<unknown, Kind>([
   ['RETRIEVER', 'retrieval'],
   ['RERANKER', 'retrieval'],
 ]);
+
+/** An agent's span may be named for the method that ran it. */
+const METHOD = /\.(a?run|_\w+|on_messages\w*)$/;
 
 function readSide(span: Span, reading: Reading, side: Side): void {
   const { attributes } = span;
@@ -36,6 +42,10 @@ function readSide(span: Span, reading: Reading, side: Side): void {
     readFreeForm(reading, side, rawKey, raw);
     if (span.droppedAttributes > 0 && !reading[side]) reading.damage ??= cutByCountLimit(span);
     return;
+  }
+  // Several results in one message overwrite each other's attributes.
+  if (listed.some((message: JsonObject) => message.role === 'user' && message.tool_call_id)) {
+    takeExchange(reading, side, toExchange(structured(raw), roleOf(side)));
   }
   readMessages(reading, side, key, listed);
   const body = side === 'output' || nonEmpty(raw)?.at(-1) !== '}' ? structured(raw) : undefined;
@@ -50,6 +60,10 @@ function readSide(span: Span, reading: Reading, side: Side): void {
     readMessages(reply, side, rawKey, body);
     reading.responseId = reply.responseId;
     reading.finishReason ??= reply.finishReason;
+    // Google's client runs tools by itself within one call, and gives the last prompt with the reply.
+    const { messages } = toExchange(objectIn(body).automatic_function_calling_history, 'user');
+    if (messages.length > 0 && reading.input)
+      reading.input = [...reading.input.filter(({ role }) => role === 'system'), ...messages];
   }
 }
 
@@ -73,14 +87,19 @@ function read(span: Span, reading: Reading): void {
     if (tools.length > 0) reading.toolDefinitions = toToolDefinitions(tools);
     readSide(span, reading, 'input');
     readSide(span, reading, 'output');
-    reading.responseId ??= nonEmpty(objectIn(attributes['llm.invocation_parameters']).id);
+    const parameters = objectIn(attributes['llm.invocation_parameters']);
+    reading.responseId ??= nonEmpty(parameters.id);
+    if (reading.input) readSystem(reading, 'llm.invocation_parameters', parameters.system);
     return;
   }
+  // CrewAI gives the task as the app wrote it only with the outcome.
+  const task = attributes.task_key === undefined ? undefined : nonEmpty(objectIn(output).description);
+  if (task) reading.input = [textMessage('user', task)];
   readFreeForm(reading, 'input', 'input.value', input);
   if (reading.kind === 'retrieval') reading.documents = toDocuments(indexedList(attributes, 'retrieval.documents'));
   else readFreeForm(reading, 'output', 'output.value', output);
   // The OpenAI Agents SDK gives this name to the span around its agents.
-  if (reading.kind === 'agent' && span.name !== 'Agent workflow') reading.agentName ??= span.name;
+  if (reading.kind === 'agent' && span.name !== 'Agent workflow') reading.agentName ??= span.name.replace(METHOD, '');
 }
 
 export const openInference: Dialect = {

@@ -1,4 +1,5 @@
-import { nonEmpty } from '../messages/values.ts';
+import { toolValue } from '../messages/parts.ts';
+import { listIn, nonEmpty, objectIn } from '../messages/values.ts';
 import type { Dialect, Kind } from '../reading.ts';
 import { readInputAndOutput } from './free-form.ts';
 
@@ -11,6 +12,7 @@ const KINDS = new Map<unknown, Kind>([
 
 const TASK_KINDS = new Map<unknown, Kind>([
   ['invoke_agent', 'agent'],
+  ['execute_tool', 'tool'],
   ['vector_db_retrieve', 'retrieval'],
 ]);
 
@@ -24,6 +26,14 @@ export const traceloop: Dialect = {
   read(span, reading) {
     const name = span.attributes['traceloop.entity.name'];
     readInputAndOutput(span, reading, 'traceloop.entity.input', 'traceloop.entity.output', name);
+    if (reading.tool) {
+      // For LangChain.js the span is named after the tool's class, and only its message has the tool's own name.
+      const message = objectIn(objectIn(span.attributes['traceloop.entity.output']).kwargs);
+      reading.tool.name = nonEmpty(message.name) ?? reading.tool.name;
+      reading.tool.id ??= nonEmpty(message.tool_call_id) ?? null;
+      const args = listIn(objectIn(reading.tool.arguments).args);
+      if (message.tool_call_id && args.length === 1) reading.tool.arguments = toolValue(args[0]);
+    }
     reading.conversationId = nonEmpty(
       span.attributes['traceloop.association.properties.session_id'] ??
         span.attributes['traceloop.association.properties.thread_id'],

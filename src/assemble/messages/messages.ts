@@ -39,7 +39,8 @@ function contentOf(fields: JsonObject, role: Role): Part[] {
 }
 
 export function toMessage(fields: JsonObject, fallback: Role): Message {
-  const role = roleNamed(fields.role) ?? fallback;
+  const named = roleNamed(fields.role) ?? fallback;
+  const role = named === 'user' && fields.tool_call_id ? 'tool' : named;
   let parts = contentOf(fields, role);
   const listed = fields.tool_calls ?? fields.toolCalls ?? fields.function_call;
   if (role === 'assistant' && listed != null && !parts.some((part) => part.type === 'tool_call')) {
@@ -61,7 +62,12 @@ function addEnvelope(into: Exchange, body: JsonObject, role: Role, depth: number
   const choices = body.choices ?? body.candidates ?? body.generations;
   const inner = Array.isArray(choices)
     ? choices.flat()[0]
-    : (body.messages ?? body.contents ?? body.message ?? (role === 'user' ? (body.input ?? body.prompt) : body.output));
+    : (body.messages ??
+      body.contents ??
+      body.message ??
+      (role === 'user'
+        ? (body.input ?? body.prompt ?? body.new_message)
+        : (body.output ?? objectIn(body.update).messages)));
   const isReply = role !== 'user';
   const before = into.messages.length;
 
@@ -84,8 +90,10 @@ function addEnvelope(into: Exchange, body: JsonObject, role: Role, depth: number
 
   if (into.messages.length === before) return;
   into.tools ??= body.tools ?? config.tools ?? objectIn(body.toolConfig).tools;
+  // The id of one of Google ADK's events is not the model's.
+  const id = body.invocation_id === undefined ? body.id : undefined;
   into.responseId =
-    nonEmpty(body.id ?? body.responseId ?? body.response_id ?? objectIn(body.llm_output).id) ?? into.responseId;
+    nonEmpty(id ?? body.responseId ?? body.response_id ?? objectIn(body.llm_output ?? body.raw).id) ?? into.responseId;
   into.finishReason ??=
     body.finish_reason ?? body.finishReason ?? body.stopReason ?? objectIn(body.incomplete_details).reason;
 }

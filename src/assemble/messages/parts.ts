@@ -68,6 +68,9 @@ function unwrapResult(value: unknown): unknown {
   }
   if (!isObject(value)) return value;
   if (OUTPUT_WRAPPERS.has(value.type) && Object.keys(value).length === 2) return value.value ?? value.text ?? value;
+  // Gemini's FunctionResponse.
+  if (value.response !== undefined && Object.keys(value).toSorted().join() === 'id,name,response')
+    return value.response;
   // LlamaIndex's ToolOutput.
   if (value.tool_name !== undefined && value.raw_output !== undefined) return value.raw_output;
   // LangChain's ToolMessage, serialised by its JavaScript or its Python library.
@@ -148,7 +151,8 @@ function addPart(parts: Part[], value: unknown, depth: number): void {
   if (depth > MAX_NESTING) return;
   if (Array.isArray(value)) return value.forEach((item) => addPart(parts, item, depth + 1));
   if (!isObject(value) || value.thought === true) return;
-  if (value.message_content) return addPart(parts, value.message_content, depth + 1);
+  // OpenInference puts a call beside the content that gives its type.
+  if (value.message_content && !value.tool_call) return addPart(parts, value.message_content, depth + 1);
 
   let kind = KIND_OF_TYPE.get(value.type ?? value.part_kind ?? value.block_type);
   let part = value;
@@ -165,9 +169,10 @@ function addPart(parts: Part[], value: unknown, depth: number): void {
   else if (kind === 'media') parts.push(toMedia(part, name));
   else if (kind === 'text') {
     const text = part.content ?? part.text ?? part.refusal;
-    // Some emitters put a provider's whole part, as JSON, where its text belongs.
-    const inner = name === 'output_text' || name === 'input_text' ? structured(text) : text;
-    if (isPart(inner)) addPart(parts, inner, depth + 1);
+    // Some emitters put a provider's whole part, or list of parts, as JSON where the text belongs.
+    const isList = typeof text === 'string' && text.startsWith('[{"type":');
+    const inner = isList || name === 'output_text' || name === 'input_text' ? structured(text) : text;
+    if (isList && Array.isArray(inner) ? inner.every(isPart) : isPart(inner)) addPart(parts, inner, depth + 1);
     else addText(parts, isObject(text) ? (text.value ?? text) : text);
   }
 }

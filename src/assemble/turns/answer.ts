@@ -13,6 +13,8 @@ export interface Resolution {
   frame: Content | undefined;
   query: string | null;
   response: string | null;
+  /** The answering call or its agent failed, or the request did before there was an answer. */
+  failed: boolean;
 }
 
 function handsOff({ reading }: Call): boolean {
@@ -151,6 +153,11 @@ export function resolve(group: Group): Resolution {
   const frame = wrapper?.reading.input && wrapper.reading.output ? wrapper : (agent ?? wrapper);
   const isAroundAll = threads[0]!.first.place.wrapper === wrapper && (frame === agent || !!frame?.reading.output);
   const query =
-    (isAroundAll ? framedQuery(frame, threads) : null) ?? tracedQuery(thread, group) ?? framedQuery(frame, threads);
-  return { thread, frame, query, response: responseOf(thread, frame, threads) };
+    (isAroundAll ? framedQuery(frame, threads) : null) ??
+    tracedQuery(thread, group) ??
+    framedQuery(frame?.reading.input ? frame : wrapper, threads);
+  const { reading, wantsTools, place } = thread.last;
+  const response = responseOf(thread, frame, threads);
+  const wasCutShort = response === null && (frame?.reading.failed === true || (wantsTools && place.scope.hasFailed));
+  return { thread, frame, query, response, failed: reading.failed || agent?.reading.failed === true || wasCutShort };
 }

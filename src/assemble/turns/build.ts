@@ -7,7 +7,7 @@ import type { Reading } from '../reading.ts';
 import type { Content } from '../trace.ts';
 import type { Resolution } from './answer.ts';
 import { finalText, isToolPart, type Call } from './call.ts';
-import type { Group } from './threads.ts';
+import { LOOK_BACK, type Group } from './threads.ts';
 import { originOf } from './origin.ts';
 import { SIDE, sideScore } from './side-calls.ts';
 import { stepsOf, toolCallsOf, withToolSpans } from './tool-calls.ts';
@@ -53,6 +53,14 @@ function beforeAnswer({ reading: { output = [] }, answer }: Call): Message[] {
   return toolAt < 0 ? earlier : [...earlier, { role, parts: parts.slice(0, toolAt + 1) }];
 }
 
+/** LangChain's instrumentations may show the id only in the message that a later step passes on. */
+function responseIdInChains({ others }: Group, response: string | null): string | null {
+  if (!response) return null;
+  const chains = others.filter(({ kind }) => kind === 'chain').slice(-LOOK_BACK);
+  const passing = chains.findLast(({ reading }) => reading.responseId && finalText(reading.output) === response);
+  return passing?.reading.responseId ?? null;
+}
+
 export function contentsOf({ threads, others }: Group): Content[] {
   const contents = [...others];
   for (const { calls } of threads)
@@ -60,15 +68,17 @@ export function contentsOf({ threads, others }: Group): Content[] {
   return contents;
 }
 
-export function buildTurn(traceId: string, group: Group, { thread, frame, query, response }: Resolution): Turn {
+export function buildTurn(traceId: string, group: Group, resolution: Resolution): Turn {
+  const { thread, frame, query, response } = resolution;
   const { last } = thread;
   const { agent } = last.place;
   const turn = originOf(traceId, last);
   turn.query = query;
   turn.response = response;
   if (frame && finalText(frame.reading.output) === response) turn.responseId ??= frame.reading.responseId ?? null;
+  turn.responseId ??= responseIdInChains(group, response);
   turn.spanId = (agent ?? last.content).node.id;
-  turn.failed ||= agent?.reading.failed === true || (response === null && frame?.reading.failed === true);
+  turn.failed = resolution.failed;
   turn.system ??= thread.first.system ?? last.place.nearestAgent?.reading.system ?? null;
   if (response && last.wantsTools) turn.finishReason = 'stop';
   if (turn.failed) turn.response = null;

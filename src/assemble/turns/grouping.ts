@@ -151,10 +151,19 @@ function joinRelated(units: Thread[][]): Thread[][] {
 /** Agent spans with no model call below them, as when the model is hosted elsewhere, stand for their own calls. */
 function bareAgents(contents: Content[], calls: Call[], placements: Placements): Call[] {
   const withCalls = new Set(calls.map(({ place }) => place.agent));
+  // A span between an agent and its calls may come late, or never.
+  const orphans = calls.filter(({ place }) => !place.scope.isLocalRoot).slice(-LOOK_BACK);
+  const mayHoldOrphan = ({ start, end }: Content): boolean =>
+    orphans.some(({ content }) => content.start >= start - 1 && content.end <= end + 1);
   return contents
     .filter((content) => content.kind === 'agent' && !withCalls.has(content))
     .map((content) => toCall([content], placements.of(content.node)))
-    .filter(({ content, place }) => place.agent === content);
+    .filter(({ content, place, reading }) => place.agent === content && (reading.output || !mayHoldOrphan(content)));
+}
+
+/** Ties are broken by id, so that the order of arrival never shows in a turn. */
+function inSpanOrder(a: Content, b: Content): number {
+  return a.start - b.start || a.end - b.end || (a.node.id < b.node.id ? -1 : 1);
 }
 
 /** Sorts a trace's open records into turns. `loose` are those that belong to none so far. */
@@ -169,6 +178,6 @@ export function groupTurns(contents: Content[], placements: Placements): { group
   }));
   if (calls.length === contents.length) return { groups, loose: [] };
   const used = new Set(calls.flatMap((call) => call.contents));
-  const others = contents.filter((content) => !used.has(content)).sort((a, b) => a.start - b.start);
+  const others = contents.filter((content) => !used.has(content)).sort(inSpanOrder);
   return { groups, loose: share(others, groups, placements) };
 }

@@ -15,17 +15,17 @@ export interface Placement {
   model: Content | undefined;
   /** The outermost tool or retrieval span. */
   tool: Content | undefined;
-  /** It is below the agent span of a turn that has closed. */
+  /** It is below the judged span of a turn that has closed. */
   isLate: boolean;
 }
 
 /** Works out each span's placement once, from its parent's. */
 export class Placements {
   readonly #known = new Map<SpanNode, Placement | undefined>();
-  readonly #closedAgents: Set<string | undefined> | undefined;
+  readonly #judgedSpans: Set<string> | undefined;
 
-  constructor(closedAgents: Set<string | undefined> | undefined) {
-    this.#closedAgents = closedAgents;
+  constructor(judgedSpans: Set<string> | undefined) {
+    this.#judgedSpans = judgedSpans;
   }
 
   of(node: SpanNode): Placement {
@@ -53,7 +53,7 @@ export class Placements {
 
   #below(parent: Placement | undefined, node: SpanNode): Placement {
     const { content } = node;
-    const isLate = parent?.isLate || (this.#closedAgents?.has(node.id) ?? false);
+    const isLate = parent?.isLate || (this.#judgedSpans?.has(node.id) ?? false);
     if (parent && !content && !node.isLocalRoot && isLate === parent.isLate) return parent;
     const kind = content?.kind;
     const agent = kind === 'agent' ? content : undefined;

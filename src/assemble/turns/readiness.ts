@@ -37,10 +37,10 @@ function awaitsContent({ reading, query, answer, wantsTools, messages }: Call): 
 /** A longer reply is taken for an answer, whatever its instructions look like. */
 const MAX_SIDE_REPLY = 300;
 
-function waitOf(trace: Trace, group: Group, { thread, query, response }: Resolution, isAlone: boolean): Wait {
+function waitOf(trace: Trace, group: Group, resolution: Resolution, isAlone: boolean): Wait {
+  const { thread, query, response, failed: hasFailed } = resolution;
   const { last } = thread;
   const isRooted = group.threads.every(({ calls }) => calls.every(({ place }) => place.scope.isLocalRoot));
-  const hasFailed = last.reading.failed || last.place.agent?.reading.failed === true;
   if (last.wantsTools && response === null && !hasFailed) {
     // Once the agent has ended and its tools have run, only a late span can still bring an answer.
     const toolsRan = group.others.some(({ kind, start }) => kind === 'tool' && start >= last.content.start);
@@ -54,10 +54,11 @@ function waitOf(trace: Trace, group: Group, { thread, query, response }: Resolut
     isAllSide(group.threads) &&
     !trace.past?.turns.some(({ wasSide }) => wasSide);
   if (!isRooted) {
-    // Some emitters show a tool step as an empty answer.
     const isRunning = last.reading.posts !== undefined && response === null && !hasFailed;
-    return lacksAnswer || isRunning || (response === '' && last.finishReason === 'stop') ? 'answer' : 'root';
+    return lacksAnswer || isRunning || (response === '' && last.reading.hidesToolCalls) ? 'answer' : 'root';
   }
+  // A failure is the end of a turn with or without its messages, if no other call could be the answer.
+  if (hasFailed && group.threads.length === 1) return 'quiet';
   if (group.threads.some((each) => each.last.reading.awaitsLogs)) return 'content';
   if (hasFailed || last.reading.damage) return 'quiet';
   if (query === null || response === null) return 'content';
@@ -96,7 +97,7 @@ export interface Survey {
 /** Forms the turns of a trace's open records. The work is linear in their number. */
 export function survey(trace: Trace): Survey {
   const { open, past } = trace;
-  const placements = new Placements(past && new Set(past.turns.map(({ agentId }) => agentId)));
+  const placements = new Placements(past && new Set(past.turns.map(({ spanId }) => spanId)));
   const { groups, loose } = groupTurns(open, placements);
   const turns = groups.map((group, at): OpenTurn => {
     const resolution = resolve(group);

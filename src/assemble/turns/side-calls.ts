@@ -12,22 +12,32 @@ const SIDE_NAME =
 
 const IDENTIFIER = /^[\w.:-]+( [\w-]+)?$/;
 
-const SIDE_TASK = new RegExp(
-  [
-    String.raw`\b(classify|categori[sz]e|moderate)\b`,
-    String.raw`\b(rewrite|rephrase|reformulate|condense)\b(?! (\w+ ){0,2}(answer|draft|reply|response))`,
-    String.raw`\b(check|review|verify|evaluate|grade|rate|assess|screen|audit|critique) (the|this|each) (\w+ )?(reply|answer|response|draft|output|input|message)\b`,
-    String.raw`\byou(?: are|'re) (?:an?|the) (?:[\w-]+ ){0,3}(router|classifier|guardrail|moderator|grader|judge|rewriter|filter)\b`,
-    String.raw`\b(name|summari[sz]e|label) (this|the) (\w+ )?(conversation|exchange|chat)\b`,
-    String.raw`\b(do not answer|hypothetical|(write|make|create) a plan|extract (\w+ )?(facts|memories|keywords|entities))\b`,
-    String.raw`\broute (the|this|each|a|user)\b`,
-    String.raw`\b(standalone|stand-alone|self-contained) (question|query)\b`,
-    String.raw`\b(generate|write|create|produce|suggest|give|make|into)\b[^.\n]{0,40}\b(title|headline|heading|search quer(y|ies)|follow-up questions)\b`,
-    String.raw`(^|[.\n] ?)title (this|the)\b`,
-    String.raw`\b(check|decide|determine|assess|judge|detect|verify)\b[^.\n]{0,20}\b(whether|if|which|intent)\b`,
-    String.raw`\b(safe or unsafe|yes or no|pass or fail|allow or block)\b`,
-  ].join('|'),
-  'i',
+const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join('|'), 'i');
+const MATERIAL = String.raw`(the|this|each) ([\w'-]+ ){0,2}`;
+
+/** Work on the conversation itself, which is a side call however it replies. */
+const SIDE_TASK = anyOf(
+  String.raw`^\W*(check|review|verify|evaluate|grade|rate|assess|screen|audit|critique) ${MATERIAL}(reply|answer|response|draft|output)\b`,
+  String.raw`^\W*(rewrite|rephrase|reformulate|condense) ${MATERIAL}(question|query)\b`,
+  String.raw`^\W*(name|title|label|give|summari[sz]e) ${MATERIAL}(conversation|exchange|chat)\b(?! (for|to|with) the (user|customer))`,
+  String.raw`^\W*(generate|write|create|suggest|extract)\b[^.\n]{0,30}\b(hypothetical|follow-up questions|search quer(y|ies)|memories|title[^.\n]{0,40}\b(conversation|chat))\b`,
+  String.raw`\byou(?: are|'re) (?:an?|the) (?:[\w-]+ ){0,3}(router|classifier|guardrail|moderator|grader|rewriter|filter)(?! (?!that|which|who)\w)\b`,
+  String.raw`\b(standalone|stand-alone|self-contained) (question|query)\b`,
+);
+
+/** Words that side calls use, and that an assistant's instructions or a user's question may hold as well. */
+const SIDE_WORDS = anyOf(
+  String.raw`\b(classify|categori[sz]e|moderate)\b`,
+  String.raw`\b(rewrite|rephrase|reformulate|condense)\b(?! (\w+ ){0,2}(answer|draft|reply|response))`,
+  String.raw`\b(check|review|verify|evaluate|grade|rate|assess|screen|audit|critique) ${MATERIAL}(reply|answer|response|draft|output|input|message)\b`,
+  String.raw`\byou(?: are|'re) (?:an?|the) (?:[\w-]+ ){0,3}(router|classifier|guardrail|moderator|grader|judge|rewriter|filter)\b`,
+  String.raw`\b(name|summari[sz]e|label) ${MATERIAL}(conversation|exchange|chat)\b`,
+  String.raw`\b(do not answer(?= it\b| the (question|user)|[.,;])|hypothetical|(write|make|create) a plan|extract (\w+ )?(facts|memories|keywords|entities))\b`,
+  String.raw`\broute (the|this|each|a|user)\b`,
+  String.raw`\b(generate|write|create|produce|suggest|give|make|into)\b[^.\n]{0,40}\b(title|headline|heading|search quer(y|ies)|follow-up questions)\b`,
+  String.raw`(^|[.\n] ?)title (this|the)\b`,
+  String.raw`\b(check|decide|determine|assess|judge|detect|verify)\b[^.\n]{0,20}\b(whether|if|which|intent)\b`,
+  String.raw`\b(safe or unsafe|yes or no|pass or fail|allow or block)\b`,
 );
 
 /** A task is stated at the start of a prompt; further down, the same words are rules for answering. */
@@ -40,6 +50,8 @@ const QUOTED_PREFIX = 200;
 
 /** The score from which a thread counts as a side call when there is nothing to compare it with. */
 export const SIDE = 2;
+/** Enough to lose to another call of the same request, and too little to count as a side call alone. */
+const DOUBTFUL = 1.75;
 
 /** What the call produced, be it text or the arguments of a tool that stands for a structured reply. */
 export function productOf(call: Call): string {
@@ -111,21 +123,36 @@ function isVerdict(text: string): boolean {
   return values.some((value) => typeof value === 'boolean') || values.every((value) => asText(value).length <= 24);
 }
 
+/** Whether a reply is in sentences, as an answer to a person is, and not a label, a title or data. */
+function isProse(text: string): boolean {
+  return /^[[{]/.test(text) ? text.length > 300 : text.length >= 80 || /[.!?](\s|$)|[。！？]/.test(text);
+}
+
+function taskScore(instructions: string, speaks: boolean): number {
+  if (SIDE_TASK.test(instructions)) return SIDE;
+  const at = instructions.search(SIDE_WORDS);
+  if (at < 0) return 0;
+  return speaks ? (at === 0 ? DOUBTFUL : 0.25) : SIDE;
+}
+
 /** How much a thread looks like a side call by itself. */
 export function sideScore(thread: Thread): number {
   if (thread.sideScore !== undefined) return thread.sideScore;
   const { first, last } = thread;
+  const label = last.answer?.trim() ?? '';
+  const speaks = isProse(label);
+  // An agent may be named for its trade, like `title_insurance`, or may route some requests and answer others.
+  const agentScore = speaks ? DOUBTFUL : SIDE;
   let score = 0;
   for (const { content, name, isLocalRoot } of lineage(last.content.node)) {
     if (content?.kind === 'detail' && content.reading.isSide) score = 2 * SIDE;
     // A root's name describes the whole request, and web frameworks name spans like "router - /chat".
     else if (!isLocalRoot && (content || IDENTIFIER.test(name)) && SIDE_NAME.test(name.slice(0, 100)))
-      score = Math.max(score, SIDE);
+      score = Math.max(score, content?.kind === 'agent' ? agentScore : SIDE);
     if (isLocalRoot || content?.kind === 'agent') break;
   }
-  if (SIDE_NAME.test(last.reading.agentName ?? '')) score = Math.max(score, SIDE);
-  if (SIDE_TASK.test((last.system ?? first.query ?? '').slice(0, TASK_LENGTH))) score += SIDE;
-  const label = last.answer?.trim() ?? '';
+  if (SIDE_NAME.test(last.reading.agentName ?? '')) score = Math.max(score, agentScore);
+  score += taskScore((last.system ?? first.query ?? '').slice(0, TASK_LENGTH), speaks);
   // Instructions that list the reply were asking for a choice.
   if (isVerdict(label)) score += label.length > 3 && last.system?.includes(label) ? SIDE : 1.5;
   else if (last.answer && last.answer.length < 80 && !/[.!?。！？]/.test(last.answer)) score += 0.5;

@@ -89,7 +89,9 @@ function continues(thread: Thread, call: Call): boolean {
   }
   // The same request again is a retry only if the first came to nothing.
   const cameToNothing = last.reading.failed || last.answer === '' || last.finishReason === 'length';
-  return cameToNothing && call.content.start >= last.content.end - 1;
+  const mayHaveCalledTools =
+    !!last.reading.hidesToolCalls && !!last.reading.toolDefinitions?.length && last.system === call.system;
+  return (cameToNothing || mayHaveCalledTools) && call.content.start >= last.content.end - 1;
 }
 
 /** Whether `call` is the conversation's next request: its history holds `answer`, and a new question follows. */

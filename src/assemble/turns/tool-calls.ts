@@ -1,5 +1,6 @@
 import { canonicalJson } from '../../model/json.ts';
 import type { Message, Part, ToolCall, ToolDefinition } from '../../model/turn.ts';
+import { objectIn } from '../messages/values.ts';
 import type { Content } from '../trace.ts';
 import type { Call } from './call.ts';
 
@@ -42,7 +43,11 @@ function pair(known: ToolCall[], reports: ToolCall[], identities: typeof IDENTIT
       call.arguments ??= report.arguments;
       call.failed ||= report.failed;
       // The model may have been given a result in a language's own notation, where the span has JSON.
-      const isBetter = typeof call.result === 'string' && typeof report.result === 'object';
+      // A span may also just wrap the text that the model was given.
+      const isBetter =
+        typeof call.result === 'string' &&
+        typeof report.result === 'object' &&
+        objectIn(report.result).result !== call.result;
       call.result = isBetter ? (report.result ?? call.result) : (call.result ?? report.result);
       return false;
     });
@@ -50,19 +55,42 @@ function pair(known: ToolCall[], reports: ToolCall[], identities: typeof IDENTIT
   return unmatched;
 }
 
+type Result = Pick<Extract<Part, { type: 'tool_result' }>, 'id' | 'result'>;
+
+/**
+ * The results in `messages`. One without an id is paired by its position, so each step must keep to its own calls:
+ * ids that fit none of them are made up, and too few nameless results could belong to any.
+ */
+function resultsIn(messages: Message[]): Result[] {
+  const steps: { ids: (string | null)[]; results: Result[] }[] = [{ ids: [], results: [] }];
+  for (const { parts } of messages) {
+    for (const part of parts) {
+      if (part.type === 'tool_result') steps.at(-1)!.results.push(part);
+      if (part.type !== 'tool_call') continue;
+      if (steps.at(-1)!.results.length > 0) steps.push({ ids: [], results: [] });
+      steps.at(-1)!.ids.push(part.id);
+    }
+  }
+  return steps.flatMap(({ ids, results }) => {
+    if (results.length < ids.length && results.every(({ id }) => id === null)) {
+      return ids.map(() => ({ id: null, result: null }));
+    }
+    const known = new Set(ids);
+    const isMadeUp = results.length === ids.length && !known.has(null) && results.some(({ id }) => !known.has(id));
+    return isMadeUp ? results.map(({ result }) => ({ id: null, result })) : results;
+  });
+}
+
 function addResults(calls: ToolCall[], messages: Message[]): void {
   const byId = Map.groupBy(calls.toReversed(), ({ id }) => id);
   const answered = new Set<ToolCall>();
   const unnamed: unknown[] = [];
-  for (const { parts } of messages) {
-    for (const part of parts) {
-      if (part.type !== 'tool_result') continue;
-      const call = part.id === null ? undefined : byId.get(part.id)?.pop();
-      if (call) {
-        call.result ??= part.result;
-        answered.add(call);
-      } else unnamed.push(part.result);
-    }
+  for (const { id, result } of resultsIn(messages)) {
+    const call = id === null ? undefined : byId.get(id)?.pop();
+    if (call) {
+      call.result ??= result;
+      answered.add(call);
+    } else unnamed.push(result);
   }
   calls.filter((call) => !answered.has(call)).forEach((call, at) => (call.result ??= unnamed[at] ?? null));
 }
