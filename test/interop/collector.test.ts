@@ -67,6 +67,8 @@ it.for([
   const destination = {
     endpoint: exporter === 'otlp_grpc' ? sidecar.urls.grpc : sidecar.urls.http,
     tls: { insecure: true },
+    // With several senders, a busy machine could hold one batch back past the quiet period.
+    sending_queue: { num_consumers: 1 },
   };
   // Batches of three split every trace, and mix it with its neighbours.
   const front = await startCollector({

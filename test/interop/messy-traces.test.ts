@@ -29,7 +29,7 @@ it('scores twenty turns while their WebSocket span is still open', async () => {
 });
 
 it('names the length limit that cut a message', async () => {
-  const sidecar = await startSidecar();
+  const sidecar = await startSidecar({ config: { assembly: { late_wait: '2s' } } });
   await runCases(...pick('python/genai-openai', 'truncated'), { env: sendingTo(sidecar.urls.http, 'http/protobuf') });
   const [{ turn, results }] = await storedTurns(sidecar, 1);
   expect(turn!.skip).toEqual({
