@@ -1,9 +1,8 @@
 import type { AlertsConfig } from '../config/sections/alerts.ts';
 import { emptyTally, summarize, type Tally } from '../model/stats.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
 
-const MINUTE_MS = 60_000;
-const HOUR_MS = 3_600_000;
-const BASELINE_MS = 24 * HOUR_MS;
+const BASELINE_MS = DAY_MS;
 /** A fall must be this unlikely by chance (a likelihood-ratio statistic, about 4.5 standard deviations)... */
 const EVIDENCE = 20;
 /** ...and this large, since with heavy traffic a trifling one is also unlikely by chance. */

@@ -1,4 +1,6 @@
-const LONGEST_DELAY_MS = 24 * 3_600_000;
+import { DAY_MS } from '../model/time.ts';
+
+const LONGEST_DELAY_MS = DAY_MS;
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 30_000;
 

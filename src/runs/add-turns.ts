@@ -3,6 +3,7 @@ import type { Asset } from '../api/evals-shapes.ts';
 import { UserError } from '../model/errors.ts';
 import { isObject, type JsonObject } from '../model/json.ts';
 import { rowFromTurn } from '../model/row.ts';
+import { HOUR_MS } from '../model/time.ts';
 import { createMasker } from '../privacy/mask.ts';
 import { ResultReader, type TurnRecord } from '../store/results/reader.ts';
 import { publishRows } from './catalogue.ts';
@@ -61,7 +62,7 @@ function findTurns(dataDir: string, request: AddTurnsRequest): TurnRecord[] {
       `There are no live results of ${wanted}. Evals and evaluators with results: ${present}.`,
     );
   }
-  const since = lookback_hours ? Date.now() - lookback_hours * 3_600_000 : 0;
+  const since = lookback_hours ? Date.now() - lookback_hours * HOUR_MS : 0;
   return reader
     .turns({ evalName: request.eval, failedOnly: true, limit: MOST_FAILURES })
     .filter((record) => record.turn !== null && record.receivedAt >= since)

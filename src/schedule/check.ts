@@ -5,11 +5,10 @@ import type { EvalDefinition, EvaluatorReference } from '../config/sections/eval
 import { configError } from '../config/yaml-file.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import { columnsOfSource, UNKNOWN_COLUMNS } from '../evaluate/unknown-columns.ts';
+import { HOUR_MS } from '../model/time.ts';
 import { compileSelector } from '../sample/selector.ts';
 import { compileTimetable, type Timetable } from './timetable.ts';
 import type { Planned } from './windows.ts';
-
-const HOUR_MS = 3_600_000;
 
 /** Whether its turns come from traces, here or in Azure, which is what results can be exported to. */
 export function readsTraces({ dataset, source }: EvalDefinition): boolean {

@@ -1,10 +1,9 @@
 import type { Recurrence, RecurringTrigger } from '../config/sections/trigger.ts';
 import { configError } from '../config/yaml-file.ts';
 import { messageOf } from '../model/errors.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
 
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
-const UNIT_MS = { minute: 60_000, hour: HOUR_MS, day: DAY_MS, week: 7 * DAY_MS, month: 31 * DAY_MS };
+const UNIT_MS = { minute: MINUTE_MS, hour: HOUR_MS, day: DAY_MS, week: 7 * DAY_MS, month: 31 * DAY_MS };
 /** 48 steps of this length land on every weekday, every hour and every month. */
 const PROBE_STEP_MS = 8 * DAY_MS + 5 * HOUR_MS;
 

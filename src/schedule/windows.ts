@@ -1,9 +1,8 @@
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import { canonicalJson } from '../model/json.ts';
+import { HOUR_MS } from '../model/time.ts';
 import type { TimeWindow } from '../runs/run.ts';
 import type { Timetable } from './timetable.ts';
-
-const HOUR_MS = 3_600_000;
 
 /** One run that is owed. It stays in `Progress` until its results are stored, so a restart takes it up. */
 export interface Firing {

@@ -2,7 +2,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import type { OverviewRequest } from '../../api/dashboard.ts';
 import type { EvaluatorTrend, Figures, Overview, RangeName, Trend } from '../../api/dashboard-shapes.ts';
 import { emptyTally, summarize, type Tally } from '../../model/stats.ts';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../store/results/rollups.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import { storedCriteria, type StoredCriterion } from '../../store/results/slice.ts';
 import { turnSpan, Trends, type Cell } from '../../store/results/trends.ts';
 

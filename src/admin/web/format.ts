@@ -1,3 +1,5 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
+
 export const NONE = '–';
 
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
@@ -51,9 +53,9 @@ export function duration(milliseconds: number): string {
   return inUnits(milliseconds, [
     [1, 'ms'],
     [1000, 's'],
-    [60_000, 'min'],
-    [3_600_000, 'h'],
-    [86_400_000, 'd'],
+    [MINUTE_MS, 'min'],
+    [HOUR_MS, 'h'],
+    [DAY_MS, 'd'],
   ]);
 }
 

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { HOUR_MS } from '../../model/time.ts';
 import { counter } from '../../telemetry/metrics.ts';
 import { JudgeFailure } from './failure.ts';
 import { unlessAborted } from './limiter.ts';
@@ -13,7 +14,7 @@ export class ReplyCache<Reply extends object> {
     max: 10_000,
     maxSize: 8_000_000,
     sizeCalculation: (reply) => JSON.stringify(reply).length,
-    ttl: 3_600_000,
+    ttl: HOUR_MS,
   });
   readonly #running = new Map<string, Promise<Reply>>();
 

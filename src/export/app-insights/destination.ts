@@ -4,13 +4,14 @@ import { parseConnectionString } from '../../config/connection-string.ts';
 import type { AppInsightsConfig } from '../../config/sections/exporters.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import type { Payload } from '../../model/log.ts';
+import { HOUR_MS } from '../../model/time.ts';
 import { checkedPayload } from '../../otlp/payload.ts';
 import { splitRequest } from '../../otlp/split.ts';
 import type { Destination, DropReason, Loss, Memory, Parcel, Reply } from '../destination.ts';
 import { compress, Endpoint, isWebPage, meaningOf, type Response } from '../endpoint.ts';
 import { Mapper, type Item } from './mapper.ts';
 
-const MAX_AGE_MS = 48 * 3_600_000;
+const MAX_AGE_MS = 48 * HOUR_MS;
 /** With the shortest envelopes this is far below the limit of 64,000 items. */
 const REQUEST_BYTES = 3 * 2 ** 20;
 

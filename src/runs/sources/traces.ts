@@ -1,6 +1,7 @@
 import type { ClosedTurn } from '../../assemble/assembler.ts';
 import type { TraceSource } from '../../config/sections/eval.ts';
 import { joinTurns } from '../../model/conversation.ts';
+import { HOUR_MS } from '../../model/time.ts';
 import type { Turn } from '../../model/turn.ts';
 import { compileSelector, REJECTION_TEXT } from '../../sample/selector.ts';
 import type { TimeWindow } from '../run.ts';
@@ -10,7 +11,6 @@ import { replayTurns } from './replay.ts';
 
 type Batch = Iterable<ClosedTurn> | AsyncIterable<ClosedTurn>;
 
-const HOUR_MS = 3_600_000;
 const DEFAULT_MAX_TRACES = 1000;
 
 function sourceOf({ definition: { source } }: SourceContext): TraceSource {

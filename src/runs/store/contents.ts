@@ -1,5 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
 import { UserError } from '../../model/errors.ts';
+import { DAY_MS } from '../../model/time.ts';
 import { extendFingerprint } from '../fingerprint.ts';
 
 /** A list of dataset rows or of turns. Once sealed it never changes, so datasets and runs can share it. */
@@ -18,7 +19,7 @@ export interface StoredRow {
 }
 
 const PAGE_LENGTH = 2 * 2 ** 20;
-const ABANDONED_AFTER_MS = 24 * 3_600_000;
+const ABANDONED_AFTER_MS = DAY_MS;
 const USED = 'SELECT content FROM assets WHERE content NOTNULL UNION SELECT content FROM tasks WHERE content NOTNULL';
 
 /** Takes from `rows` until they are too long to hold or send at once. */

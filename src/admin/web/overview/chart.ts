@@ -1,4 +1,5 @@
 import type UPlot from 'uplot';
+import { DAY_MS } from '../../../model/time.ts';
 import { h, patch } from '../dom.ts';
 
 declare const uPlot: typeof UPlot;
@@ -17,7 +18,6 @@ export interface ChartData {
 }
 
 const HEIGHT = 132;
-const DAY_MS = 86_400_000;
 // Greys that read on both themes, so that a change of theme needs no new canvas.
 const AXIS = { stroke: '#838a9a', font: '11px system-ui, sans-serif', ticks: { show: false } };
 const GRID = { stroke: '#838a9a2b', width: 1 };

@@ -2,6 +2,7 @@ import { Assembler, type ClosedTurn } from '../../../assemble/assembler.ts';
 import type { HistorySource } from '../../../config/sections/history-source.ts';
 import { UserError } from '../../../model/errors.ts';
 import type { JsonObject } from '../../../model/json.ts';
+import { DAY_MS, HOUR_MS } from '../../../model/time.ts';
 import type { Turn } from '../../../model/turn.ts';
 import type { TimeWindow } from '../../run.ts';
 import type { SourceContext } from '../context.ts';
@@ -12,8 +13,6 @@ import { contentQuery, recordsQuery, type Selection } from './queries.ts';
 import { idOf, mayHaveMovedContent, recordsOf, restoreContent, textOf } from './records.ts';
 import { historyProblem, historySettings } from './settings.ts';
 
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
 /** Ingestion accepts a timestamp from 48 hours back to 2 hours ahead. An hour more is for the rest of the trace. */
 const REACH = {
   timestamp: { back: HOUR_MS, ahead: HOUR_MS },
