@@ -1,6 +1,6 @@
-import { setImmediate } from 'node:timers/promises';
 import type { Config } from '../config/load.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
+import { Pacer } from '../model/pacer.ts';
 import type { Usage } from '../model/result.ts';
 import type { RunStore } from './store/store.ts';
 import type { Task } from './store/tasks.ts';
@@ -27,12 +27,9 @@ const BUSY_FOR_MS = 50;
 
 /** Passes `items` on, pausing now and then, so that a long loop still lets heartbeats and signals through. */
 export async function* paced<Item>(items: Iterable<Item>, signal?: AbortSignal): AsyncGenerator<Item> {
-  let pausedAt = performance.now();
+  const pacer = new Pacer(BUSY_FOR_MS);
   for (const item of items) {
-    if (performance.now() - pausedAt > BUSY_FOR_MS) {
-      await setImmediate();
-      pausedAt = performance.now();
-    }
+    await pacer.pause();
     signal?.throwIfAborted();
     yield item;
   }
