@@ -1,6 +1,6 @@
-import { once } from 'node:events';
 import type { AccessToken, TokenCredential } from '@azure/identity';
 import type { EntraSettings } from '../config/scalars.ts';
+import { unlessAborted } from '../model/abort.ts';
 import { UserError } from '../model/errors.ts';
 
 const RENEW_BEFORE_EXPIRY_MS = 5 * 60_000;
@@ -41,8 +41,7 @@ export function tokenSource(settings: EntraSettings, scope: string): TokenSource
       credential ??= await loadCredential(settings);
       // The managed identity and CLI credentials ignore the signal, and would hold every caller for as long as they hang.
       const abortSignal = AbortSignal.timeout(SIGN_IN_TIMEOUT_MS);
-      const timedOut = once(abortSignal, 'abort').then(() => Promise.reject(abortSignal.reason));
-      current = await Promise.race([credential.getToken(scope, { abortSignal }), timedOut]);
+      current = await unlessAborted(credential.getToken(scope, { abortSignal }), abortSignal);
       if (current) return current.token;
       throw new Error('No token');
     } catch (error) {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { backoffMs } from '../../azure/retry.ts';
+import { unlessAborted } from '../../model/abort.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { counter, histogram } from '../../telemetry/metrics.ts';
 import { failureOfConnection, JudgeFailure, type Service } from './failure.ts';
@@ -18,16 +19,6 @@ export interface Waiting {
   signal: AbortSignal;
   /** When to give up, whatever the cause. Without one, a call is given up only once the server has long been failing. */
   deadline: number | undefined;
-}
-
-/** Settles as `promise` does, unless `signal` aborts first. */
-export function unlessAborted<Value>(promise: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }
 
 /**

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { unlessAborted } from '../../model/abort.ts';
 import { HOUR_MS } from '../../model/time.ts';
 import { counter } from '../../telemetry/metrics.ts';
 import { JudgeFailure } from './failure.ts';
-import { unlessAborted } from './limiter.ts';
 
 const reused = counter('judge_calls_saved', 'Requests answered by an identical earlier or running call.');
 

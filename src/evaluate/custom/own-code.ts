@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { numeric } from '../../config/scalars.ts';
-import { unlessAborted } from '../client/limiter.ts';
+import { unlessAborted } from '../../model/abort.ts';
 import type { ExternalEvaluator } from '../definition.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { missingInput } from '../inputs.ts';
