@@ -20,7 +20,7 @@ export interface CompletionRequest {
   signal?: AbortSignal;
 }
 
-export interface Evaluators {
+export interface Evaluators extends AsyncDisposable {
   /** Throws a UserError for an unknown evaluator, parameter, level or mapping, or a missing judge. */
   compile(definition: EvalDefinition, options: CompileOptions): Promise<Scorer>;
   /** One structured-output call, never cached. Throws a UserError, whose code is an `ErrorCause`, on failure. */
@@ -33,6 +33,12 @@ export interface Evaluators {
 export function createEvaluators(options: { judge: JudgeConfig; onUsage?: (usage: Usage) => void }): Evaluators {
   const resources = new Resources(options.judge, options.onUsage);
   const closing = new AbortController();
+
+  async function close(): Promise<void> {
+    closing.abort();
+    await resources.close();
+  }
+
   return {
     async compile(definition, compileOptions) {
       const entries = await compileEntries(definition, compileOptions, resources);
@@ -61,9 +67,7 @@ export function createEvaluators(options: { judge: JudgeConfig; onUsage?: (usage
       }
     },
 
-    async close() {
-      closing.abort();
-      await resources.close();
-    },
+    close,
+    [Symbol.asyncDispose]: close,
   };
 }

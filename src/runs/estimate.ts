@@ -43,9 +43,8 @@ export async function estimateRun(
   definition: EvalDefinition,
   { window, signal }: { window?: TimeWindow | undefined; signal?: AbortSignal } = {},
 ): Promise<Estimate> {
-  await using opened = new AsyncDisposableStack();
-  const store = opened.use(new RunStore(config.data_dir));
-  const evaluators = opened.adopt(createEvaluators({ judge: config.judge }), (made) => made.close());
+  using store = new RunStore(config.data_dir);
+  await using evaluators = createEvaluators({ judge: config.judge });
   const plan = { definition, evaluators: pinEvaluators(store, config, definition, {}) };
   const scorer = await compilePlan(evaluators, config, plan, undefined);
 

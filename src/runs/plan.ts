@@ -120,8 +120,8 @@ export async function planRun(
   const definition = dataset ? { ...declared, dataset: dataset.name, source: undefined } : declared;
   if (!content) await compileSelector(definition);
   const pinned = { definition, evaluators: pinEvaluators(store, config, definition, options) };
-  const evaluators = createEvaluators({ judge: config.judge });
-  const { criteria } = await compilePlan(evaluators, config, pinned, content).finally(() => evaluators.close());
+  await using evaluators = createEvaluators({ judge: config.judge });
+  const { criteria } = await compilePlan(evaluators, config, pinned, content);
   const names = criteria.map(({ name }) => name);
   const unknown = options.required_results?.find((name) => !names.includes(name));
   if (unknown !== undefined) {
@@ -163,10 +163,8 @@ export async function queueRun(
 /** Queues a run again. A refusal leaves it as it was. */
 export async function requeueRun(store: RunStore, config: Config, id: string): Promise<void> {
   const { plan, content } = getRun(store, id);
-  const evaluators = createEvaluators({ judge: config.judge });
-  await recompile(evaluators, config, plan, content === null ? undefined : store.contents.get(content)).finally(() =>
-    evaluators.close(),
-  );
+  await using evaluators = createEvaluators({ judge: config.judge });
+  await recompile(evaluators, config, plan, content === null ? undefined : store.contents.get(content));
   store.atomically(() => {
     const run = getRun(store, id);
     if (isActive(run)) throw new UserError('conflict', `${id} is still running.`);

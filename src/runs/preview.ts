@@ -25,8 +25,7 @@ export async function previewRun(
   const turns = store.contents.rows(content.id).map(({ json }): Turn => {
     return { ...turnOf(content.holds, json), ...(asksTarget && { response: ASSUMED_ANSWER }) };
   });
-  await using opened = new AsyncDisposableStack();
-  const evaluators = opened.adopt(createEvaluators({ judge: config.judge }), (made) => made.close());
+  await using evaluators = createEvaluators({ judge: config.judge });
   const scorer = await compilePlan(evaluators, config, plan, content);
   const notes = asksTarget ? ["This assumes answers of 100 words, and leaves out the target's own tokens."] : [];
   return { rows: null, ...(await estimateTurns(config, definition, scorer, paced(turns))), notes };

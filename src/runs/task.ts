@@ -46,7 +46,7 @@ export async function executeTask(
     }
   };
   const { createEvaluators } = await import('../evaluate/evaluators.ts');
-  const evaluators = createEvaluators({
+  await using evaluators = createEvaluators({
     judge: config.judge,
     onUsage(usage) {
       task.progress.usage = addUsage(task.progress.usage, usage);
@@ -70,7 +70,6 @@ export async function executeTask(
     if (failure && interruption.aborted) store.tasks.setStatus(id, 'interrupted');
     else store.tasks.setStatus(id, failure ? 'failed' : 'completed', failure);
   });
-  await evaluators.close();
 }
 
 /** Carries out a queued run or job in a process of its own, which outlives this one. SIGTERM interrupts it. */

@@ -67,9 +67,9 @@ export async function planEval(definition: EvalDefinition, config: Config): Prom
         base_url: config.judge.base_url ?? 'http://judge.invalid',
         model: config.judge.model ?? 'none',
       };
-  const evaluators = createEvaluators({ judge });
+  await using evaluators = createEvaluators({ judge });
   const columns = readsTraces(definition) ? columnsOfSource(definition) : UNKNOWN_COLUMNS;
   const own = { ...definition, evaluators: await declaredHere(definition, config) };
-  await evaluators.compile(own, { declarations: config.evaluators, columns }).finally(() => evaluators.close());
+  await evaluators.compile(own, { declarations: config.evaluators, columns });
   return { definition, timetable };
 }
