@@ -9,6 +9,7 @@ import { evalSchema } from '../config/sections/eval.ts';
 import { fromFoundrySpellings } from '../config/sections/foundry-spellings.ts';
 import { checkYaml, readYamlFile } from '../config/yaml-file.ts';
 import { UserError } from '../model/errors.ts';
+import { resultName } from '../model/evaluator-name.ts';
 import { isObject, type JsonObject } from '../model/json.ts';
 import { print, printJson, printNote, type GlobalOptions } from './output.ts';
 import { runningSidecar } from './running.ts';
@@ -95,7 +96,7 @@ function printSchedules(schedules: Schedule[]): void {
     schedule.state.origin,
     describeTrigger(schedule),
     schedule.state.is_running ? 'running' : (schedule.state.next_run_at?.replace(/\.\d+/, '') ?? '-'),
-    schedule.evaluators.map(({ name, evaluator }) => name ?? evaluator.replace(/^builtin\./, '')).join(', '),
+    schedule.evaluators.map(resultName).join(', '),
   ]);
   print(formatTable(['NAME', 'ENABLED', 'FROM', 'TRIGGER', 'NEXT RUN', 'EVALUATORS'], rows));
   for (const { name, state } of schedules) if (state.problem) printNote(`WARNING: ${name}: ${state.problem}`);

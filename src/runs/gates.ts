@@ -1,5 +1,6 @@
 import type { Change, Comparison, Run } from '../api/evals-shapes.ts';
 import { UserError } from '../model/errors.ts';
+import { bareName } from '../model/evaluator-name.ts';
 
 export interface Gate {
   /** As the user wrote it. */
@@ -43,7 +44,7 @@ export function parseGate(text: string): Gate {
   }
   const kind = word as Gate['kind'];
   const limit = value === undefined && kind !== 'pass-rate' ? undefined : parseRate(value ?? '', kind);
-  return { text, evaluator: evaluator?.replace(/^builtin\./, ''), kind, limit };
+  return { text, evaluator: evaluator && bareName(evaluator), kind, limit };
 }
 
 /** Errors stay out of a rate, so a rate over too few of the rows says nothing of the rest. */

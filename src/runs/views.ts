@@ -1,6 +1,7 @@
 import type { GenerationRequest } from '../api/evals.ts';
 import type { Job, RegisteredEval, Run, RunItem } from '../api/evals-shapes.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
+import { bareName, resultName } from '../model/evaluator-name.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Criterion, Outcome } from '../model/result.ts';
 import { rowFromTurn } from '../model/row.ts';
@@ -27,7 +28,7 @@ export function evalView({ id, createdAt, definition }: StoredEval): RegisteredE
     data_source_config: dataSourceOf(definition),
     testing_criteria: definition.evaluators.map(({ evaluator, name, version, ...settings }) => ({
       type: 'azure_ai_evaluator',
-      name: name ?? evaluator.replace(/^builtin\./, ''),
+      name: resultName({ name, evaluator }),
       evaluator_name: evaluator,
       evaluator_version: version,
       ...settings,
@@ -95,7 +96,7 @@ export function runView(run: RunTask): Run {
 }
 
 function resultView({ name, evaluator, scale }: Criterion, outcome: Outcome): RunItem['results'][0] {
-  const common = { name, metric: evaluator.replace(/^builtin\./, ''), status: statusOf(outcome) };
+  const common = { name, metric: bareName(evaluator), status: statusOf(outcome) };
   const { threshold } = scale;
   if (outcome.status === 'scored') {
     const { score, passed, explanation: reason, details: properties } = outcome;

@@ -1,6 +1,7 @@
 import { didYouMean } from '../../config/issues.ts';
 import { builtinEvaluators, UNSUPPORTED } from '../../evaluate/catalogue.ts';
 import { UserError } from '../../model/errors.ts';
+import { bareName } from '../../model/evaluator-name.ts';
 import { formatTable } from '../table.ts';
 
 export type Builtin = Awaited<ReturnType<typeof builtinEvaluators>>[0];
@@ -16,7 +17,7 @@ export async function builtinNamed(name: string): Promise<Builtin | undefined> {
   const all = await listBuiltins();
   const found = all.find((builtin) => builtin.name === name);
   if (found) return found;
-  const advice = UNSUPPORTED.get(name.slice('builtin.'.length));
+  const advice = UNSUPPORTED.get(bareName(name));
   const meant = didYouMean(
     name,
     all.map((builtin) => builtin.name),
