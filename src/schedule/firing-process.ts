@@ -1,14 +1,11 @@
 import { EventEmitter, once } from 'node:events';
-import { constants, getPriority, setPriority } from 'node:os';
-import { followProxyVariables } from '../config/proxy.ts';
 import { messageOf, UserError } from '../model/errors.ts';
+import { enterBackground } from '../runs/background.ts';
 import { estimateRun } from '../runs/estimate.ts';
 import type { Job, Order, Report } from './firing.ts';
 import { runFiring } from './firing-run.ts';
 
-// The sidecar, and the app beside it, come first.
-setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
-followProxyVariables();
+enterBackground();
 
 const interruption = new AbortController();
 const { signal } = interruption;
