@@ -1,18 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { createClient, type Client, type ScheduleInput } from '../api/client.ts';
-import { formatAddress } from '../api/listen.ts';
 import type { Estimate, Schedule } from '../api/schedules.ts';
 import { loadConfig } from '../config/load.ts';
-import { httpUrl } from '../config/scalars.ts';
 import { evalSchema } from '../config/sections/eval.ts';
 import { fromFoundrySpellings } from '../config/sections/foundry-spellings.ts';
 import { checkYaml, readYamlFile } from '../config/yaml-file.ts';
 import { UserError } from '../model/errors.ts';
 import { resultName } from '../model/evaluator-name.ts';
 import { isObject, type JsonObject } from '../model/json.ts';
+import { connectionTo, ownAdminUrls } from './connection.ts';
 import { print, printJson, printNote, type GlobalOptions } from './output.ts';
-import { runningSidecar } from './running.ts';
 import { formatTable } from './table.ts';
 
 const POLL_MS = 250;
@@ -35,18 +33,8 @@ interface Options extends GlobalOptions, Partial<Record<Flags | 'endpoint', stri
 }
 
 function connect({ config, endpoint }: Options): Client {
-  if (endpoint !== undefined && !httpUrl.safeParse(endpoint).success) {
-    throw new UserError('usage', "--endpoint takes a sidecar's admin address, such as http://127.0.0.1:4380.");
-  }
   const settings = loadConfig(config);
-  const { listen, tls, token } = settings.admin;
-  const own = runningSidecar(settings)?.endpoint ?? `${tls ? 'https' : 'http'}://${formatAddress(listen)}`;
-  // The config's token goes to the config's own sidecar and nowhere else.
-  const isOwn = endpoint === undefined || new URL(endpoint).origin === new URL(own).origin;
-  return createClient({
-    endpoint: endpoint ?? own,
-    token: process.env.TURNMARK_ADMIN_TOKEN || (isOwn ? token : undefined),
-  });
+  return createClient(connectionTo(endpoint ?? ownAdminUrls(settings)[0]!, '--endpoint', settings));
 }
 
 function given(values: JsonObject): JsonObject | undefined {

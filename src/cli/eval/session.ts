@@ -1,16 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { evalRoutes, type EvalService } from '../../api/evals.ts';
-import { formatAddress } from '../../api/listen.ts';
 import { localService } from '../../api/local.ts';
 import { remoteService } from '../../api/remote.ts';
 import { loadConfig, type Config } from '../../config/load.ts';
-import { httpUrl } from '../../config/scalars.ts';
 import { UserError } from '../../model/errors.ts';
 import { keepHeapSmall } from '../../runs/heap.ts';
 import { createEvalHandlers } from '../../runs/service.ts';
 import { executeTask } from '../../runs/task.ts';
-import { runningAdminUrl } from '../../store/lock.ts';
+import { connectionTo, ownAdminUrls } from '../connection.ts';
 import { print, printJson, type GlobalOptions } from '../output.ts';
 import { loadProject, type Project } from './project.ts';
 
@@ -36,28 +34,13 @@ function enter({ cwd, environment }: EvalOptions): void {
   process.loadEnvFile(file);
 }
 
-/** The addresses at which this machine reaches the config's own sidecar, best first. */
-function ownAdminUrls({ admin: { listen, tls }, data_dir }: Config): string[] {
-  const running = runningAdminUrl(data_dir);
-  const isLocal = ['0.0.0.0', '::', '127.0.0.1', 'localhost'].includes(listen.host);
-  const configured = (isLocal ? ['127.0.0.1', 'localhost'] : [listen.host]).map(
-    (host) => `${tls ? 'https' : 'http'}://${formatAddress({ host, port: listen.port })}`,
-  );
-  return running ? [running, ...configured] : configured;
-}
-
 function connect(endpoint: string, config: Config): EvalService {
-  if (!httpUrl.safeParse(endpoint).success) {
-    throw new UserError('usage', "--project-endpoint takes a sidecar's admin address, such as http://127.0.0.1:4380.");
-  }
-  const { origin, hostname } = new URL(endpoint);
-  if (hostname.endsWith('.services.ai.azure.com')) {
+  const connection = connectionTo(endpoint, '--project-endpoint', config);
+  if (new URL(endpoint).hostname.endsWith('.services.ai.azure.com')) {
     const fix = "Leave it out to use the local data folder, or give a sidecar's admin address.";
     throw new UserError('usage', '--project-endpoint names a Foundry project, which Turnmark does not use.', fix);
   }
-  // The config's token goes to the config's own sidecar and nowhere else.
-  const ownToken = ownAdminUrls(config).includes(origin) ? config.admin.token : undefined;
-  return remoteService(evalRoutes, { endpoint, token: process.env.TURNMARK_ADMIN_TOKEN || ownToken });
+  return remoteService(evalRoutes, connection);
 }
 
 /** What every `eval` command works with. Files are read, and the store is opened, only when they are first needed. */

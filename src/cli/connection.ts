@@ -1,0 +1,25 @@
+import { formatAddress } from '../api/listen.ts';
+import type { Connection } from '../api/remote.ts';
+import type { Config } from '../config/load.ts';
+import { httpUrl } from '../config/scalars.ts';
+import { UserError } from '../model/errors.ts';
+import { runningAdminUrl } from '../store/lock.ts';
+
+/** The addresses at which this machine reaches the config's own sidecar, best first. */
+export function ownAdminUrls({ admin: { listen, tls }, data_dir }: Config): string[] {
+  const running = runningAdminUrl(data_dir);
+  const isLocal = ['0.0.0.0', '::', '127.0.0.1', 'localhost'].includes(listen.host);
+  const configured = (isLocal ? ['127.0.0.1', 'localhost'] : [listen.host]).map(
+    (host) => `${tls ? 'https' : 'http'}://${formatAddress({ host, port: listen.port })}`,
+  );
+  return running ? [running, ...configured] : configured;
+}
+
+/** To the sidecar at `endpoint`, which the user gave as `flag`. The config's token goes to its own sidecar alone. */
+export function connectionTo(endpoint: string, flag: string, config: Config): Connection {
+  if (!httpUrl.safeParse(endpoint).success) {
+    throw new UserError('usage', `${flag} takes a sidecar's admin address, such as http://127.0.0.1:4380.`);
+  }
+  const isOwn = ownAdminUrls(config).some((url) => URL.parse(url)?.origin === new URL(endpoint).origin);
+  return { endpoint, token: process.env.TURNMARK_ADMIN_TOKEN || (isOwn ? config.admin.token : undefined) };
+}
