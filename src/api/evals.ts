@@ -42,7 +42,7 @@ const job = z.string().min(1);
 const upload_id = z.int().positive();
 const deleted = z.object({ deleted: z.int().describe('How many were deleted.') });
 
-export const generationInput = {
+const generationInput = {
   kind: jobKind,
   name,
   target: z.string().min(1).describe("The agent's name."),
@@ -54,7 +54,7 @@ export const generationInput = {
   evaluation_level: z.enum(['turn', 'conversation']).default('turn'),
 };
 
-export const runInput = {
+const runInput = {
   eval: evalName,
   name: z.string().max(255).optional(),
   dataset: z.string().optional().describe("Instead of the eval's own dataset or source."),
@@ -67,7 +67,7 @@ export const runInput = {
   metadata: z.record(z.string(), z.string()).default({}),
 };
 
-export const addTurnsInput = {
+const addTurnsInput = {
   name,
   trace_ids: z.array(z.string().regex(/^[\da-f]{32}$/i, { error: 'A trace id has 32 hexadecimal digits' })).default([]),
   span_id: z.string().optional().describe('Picks one turn of a trace that has several.'),

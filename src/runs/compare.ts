@@ -72,7 +72,7 @@ class Pairs {
 }
 
 /** A row is known by its `id` and by what the user said, since answers, prompts and context change between runs. */
-export function identify(row: RunItem['datasource_item']): { key: string; query: string } {
+function identify(row: RunItem['datasource_item']): { key: string; query: string } {
   const { history, query } = turnFromRow({ query: row.query, messages: row.messages, conversation: row.conversation });
   const earlier = history.filter(({ role }) => role === 'user').map(textOf);
   const id = typeof row.id === 'number' || typeof row.id === 'string' ? String(row.id) : '';

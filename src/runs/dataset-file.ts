@@ -8,7 +8,7 @@ export interface DatasetLine {
   line: number;
 }
 
-export const MAX_ROW_LENGTH = 8 * 2 ** 20;
+const MAX_ROW_LENGTH = 8 * 2 ** 20;
 
 const JSON_COLUMNS = new Set(['messages', 'tool_calls', 'tool_definitions']);
 const TEXT_OR_LIST_COLUMNS = new Set(['query', 'response', 'context']);

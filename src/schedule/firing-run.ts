@@ -34,7 +34,7 @@ async function runFor(store: RunStore, config: Config, definition: EvalDefinitio
 }
 
 /** Admits `limit` of the positions from 1 to `total`, evenly spread, and the same ones after a restart. */
-export function isAmongJudged(position: number, total: number, limit: number): boolean {
+function isAmongJudged(position: number, total: number, limit: number): boolean {
   return limit >= total || Math.floor((position * limit) / total) > Math.floor(((position - 1) * limit) / total);
 }
 

@@ -15,7 +15,7 @@ const time = z.preprocess(
   z.iso.datetime({ offset: true, error: 'Expected a time with its zone, such as 2027-01-31T09:00:00Z' }),
 );
 
-export const evaluatorReferenceSchema = z.strictObject(
+const evaluatorReferenceSchema = z.strictObject(
   {
     evaluator: z.string().min(1).describe('`builtin.<name>`, or the name of a declared evaluator.'),
     name: z.string().min(1).optional().describe("The result's name; by default the evaluator's, without `builtin.`."),

@@ -17,7 +17,7 @@ const objectOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
 const countOf = (value: unknown): number => (typeof value === 'number' && value > 0 ? Math.round(value) : 0);
 
 /** Parses the text as it is first: unwrapping would corrupt a valid answer that quotes a code fence. */
-export function parseAnswer(text: string): unknown {
+function parseAnswer(text: string): unknown {
   const whole = tryParseJson(text);
   if (whole !== undefined) return whole;
   const answer = text.split('</think>').at(-1)!;
