@@ -156,7 +156,6 @@ export type Trend = z.output<typeof trend>;
 export type EvaluatorTrend = z.output<typeof evaluatorTrend>;
 export type Overview = z.output<typeof overviewShape>;
 export type Choices = z.output<typeof choicesShape>;
-export type ResultStatus = z.output<typeof resultStatus>;
 export type TurnSummary = z.output<typeof turnSummaryShape>;
 export type TurnContent = z.output<typeof content>;
 export type TurnResult = z.output<typeof turnResult>;

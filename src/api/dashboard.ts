@@ -100,4 +100,3 @@ export const dashboardRoutes = {
 } satisfies Routes;
 
 export type OverviewRequest = z.output<typeof dashboardRoutes.getOverview.input>;
-export type TurnsRequest = z.output<typeof dashboardRoutes.listTurns.input>;
