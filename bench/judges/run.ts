@@ -82,4 +82,4 @@ async function judgeFile(file: string): Promise<void> {
   }
 }
 
-await Promise.all(files.map(judgeFile));
+for (const file of files) await judgeFile(file);
