@@ -105,6 +105,25 @@ describe('regex_match', () => {
     expect([score({ response: 'ANSWER: ' }), score({ ground_truth: 'a' })]).toMatchObject([MISSING, MISSING]);
   });
 
+  test.each([
+    ['\\bcafé\\b', 'un café noir', true],
+    ['\\bcafé\\b', 'deux cafés', false],
+    ['\\bcaf\\b', 'un café', false],
+    ['(?i)\\b(да|нет)\\b', 'Нет, спасибо', true],
+    ['\\b(да|нет)\\b', 'когда', false],
+    ['^\\w+$', 'Köln', true],
+    ['^[\\w-]+$', 'Köln-Süd', true],
+    ['^\\W+$', 'é', false],
+    ['^\\d{3}$', '123\n', true],
+    ['^\\d{3}$', '١٢٣', true],
+    ['^\\d{3}\\Z', '123\n', false],
+    ['[$]\\d \\$', 'é $5 $', true],
+    ['un \\bété\\b.*', 'un été chaud', true],
+    ['5\\s€', '5\u00a0€', true],
+  ])("%s on %j is %s, as with Python's re", async (patterns, response, passed) => {
+    expect((await codeScorer('regex_match', { patterns }))({ response }).passed).toBe(passed);
+  });
+
   test('does not backtrack, and refuses what would need to', async () => {
     expect(
       (await codeScorer('regex_match', { patterns: '^(a+)+$' }))({ response: `${'a'.repeat(50_000)}!` }).passed,

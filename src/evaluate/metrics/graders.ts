@@ -7,8 +7,10 @@ import type { CodeEvaluator, ScoreFunction } from '../definition.ts';
 import { fieldOf, parseTemplate, type Template } from '../template.ts';
 import { loadMeteor, METEOR_WEIGHTS } from './meteor.ts';
 import { precisionRecall } from './overlap.ts';
+import { asInPython } from './python-pattern.ts';
 import { bleu, fuzzyMatch, gleu, rougeOverlap, wordCosine } from './similarity.ts';
 import { measured, share, TOO_LONG } from './text-metrics.ts';
+import { isAscii } from './words.ts';
 
 // YAML reads `reference: 42` as a number.
 const text = z.union([z.string(), z.number().transform(String)]);
@@ -143,15 +145,19 @@ export const regexMatch: CodeEvaluator<{ patterns: string[] }> = {
     const { RE2JS } = await import('re2js');
     const matchers = patterns.map((pattern, index) => {
       const template = parseTemplate(pattern);
-      const compile = (turn: Turn, quote: (value: string) => string): InstanceType<typeof RE2JS> =>
-        RE2JS.compile(template.render(turn, quote));
+      const compile = (source: string, isAsciiText: boolean): InstanceType<typeof RE2JS> =>
+        RE2JS.compile(asInPython(source, isAsciiText));
       try {
-        const fixed = compile(createTurn({}), () => 'x');
-        return {
-          template,
-          compiled: (turn: Turn) =>
-            template.fields.length === 0 ? fixed : compile(turn, (value) => RE2JS.quote(value)),
+        const source = template.render(createTurn({}), () => 'x');
+        const [forAscii, forUnicode] = [compile(source, true), compile(source, false)];
+        const compiled = (turn: Turn, isAsciiText: boolean): InstanceType<typeof RE2JS> => {
+          if (template.fields.length === 0) return isAsciiText ? forAscii : forUnicode;
+          return compile(
+            template.render(turn, (value) => RE2JS.quote(value)),
+            isAsciiText,
+          );
         };
+        return { template, compiled };
       } catch (error) {
         throw new UserError(
           'invalid_config',
@@ -161,11 +167,13 @@ export const regexMatch: CodeEvaluator<{ patterns: string[] }> = {
       }
     });
     return (turn) => {
+      const response = turn.response ?? '';
       let missing: Outcome | undefined;
       for (const [index, { template, compiled }] of matchers.entries()) {
         const blank = template.fields.find((field) => (fieldOf(turn, field) ?? '') === '');
         if (blank !== undefined) missing = skipped('missing_input', `The turn has no ${blank}.`);
-        else if (compiled(turn).test(turn.response ?? '')) return pass(`Pattern ${index + 1} occurs in the answer.`);
+        else if (compiled(turn, isAscii(response)).test(response))
+          return pass(`Pattern ${index + 1} occurs in the answer.`);
       }
       return missing ?? fail('No pattern occurs in the answer.');
     };
