@@ -98,6 +98,20 @@ test("a plain HTTP target gets the row's text as text", async () => {
   ]);
 });
 
+test('a body that asks for messages is sent the conversation up to the request', async () => {
+  const agent = await agentForTest(() => ({ response: 'At seven' }));
+  const { run } = openService({ targets: { bot: { url: agent.url, body: { messages: '{{messages}}' } } } });
+  const messages = [
+    { role: 'system', content: 'Be brief.' },
+    { role: 'user', content: 'Hello' },
+    { role: 'assistant', content: 'Hi' },
+    { role: 'user', content: 'When do you open?' },
+  ];
+  const { items } = await run({ target, evaluators }, [{ ...row, query: messages }]);
+  expect(items).toMatchObject([{ status: 'passed' }]);
+  expect(agent.requests[0].body).toEqual({ messages });
+});
+
 test('a command reads the row on stdin', async () => {
   const script = `const { query } = JSON.parse(fs.readFileSync(0));
     if (query === 'crash') throw new Error('boom');

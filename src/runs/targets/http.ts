@@ -5,8 +5,7 @@ import type { ApiTarget, HttpTarget } from '../../config/sections/targets.ts';
 import { splitBaseUrl } from '../../evaluate/client/base-url.ts';
 import { asText, fieldOf, parseTemplate } from '../../evaluate/template.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
-import { rowMessage } from '../../model/row-messages.ts';
-import { createTurn, type Message, type Turn } from '../../model/turn.ts';
+import { createTurn } from '../../model/turn.ts';
 import { MAX_REPLY_BYTES, replyFrom, TargetError, type Ask } from './reply.ts';
 
 // An agent may act on what it is asked, so a request is repeated only when it was turned away.
@@ -90,18 +89,11 @@ export function bodyFields({ body }: HttpTarget): string[] {
   return fields;
 }
 
-function fill(text: string, request: Turn): unknown {
-  const template = parseTemplate(text);
-  const value = template.value(request) ?? null;
-  const isTranscript = Array.isArray(value) && template.fields[0] === 'messages';
-  return isTranscript ? (value as Message[]).flatMap(rowMessage) : value;
-}
-
 export function askHttp(target: HttpTarget): Ask {
   const send = createSender(target);
   const path = target.response_path?.replace(/^\$?\.?/, '');
   return async (request, _row, signal) => {
-    const body = mapStrings(target.body, (slot) => fill(slot, request));
+    const body = mapStrings(target.body, (slot) => parseTemplate(slot).value(request) ?? null);
     const text = await send(target.url, body, signal);
     const reply = tryParseJson(text);
     if (!path) return replyFrom(reply, typeof reply === 'string' ? reply : text);
