@@ -4,8 +4,8 @@ import { UserError } from '../../model/errors.ts';
 import { tryParseJson, type JsonObject } from '../../model/json.ts';
 import { turnFromRow } from '../../model/row.ts';
 import type { Turn } from '../../model/turn.ts';
-import { createSender } from '../targets/http.ts';
 import { apiUrl, messagesAmong, readResponse } from '../targets/openai.ts';
+import { createSender } from '../targets/sender.ts';
 import type { SourceContext } from './context.ts';
 import { replayTurns } from './replay.ts';
 

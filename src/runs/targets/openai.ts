@@ -3,8 +3,8 @@ import { splitBaseUrl } from '../../evaluate/client/base-url.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
 import { readMessages, textOf } from '../../model/row-messages.ts';
 import type { Turn } from '../../model/turn.ts';
-import { createSender } from './http.ts';
 import { TargetError, type Ask } from './reply.ts';
+import { createSender } from './sender.ts';
 
 interface Options {
   /** A model is sent the row's system prompt and tools. An agent has its own, which are what is being tested. */
