@@ -3,12 +3,13 @@ import PQueue from 'p-queue';
 import { errored, skipped, type Outcome } from '../model/result.ts';
 import type { Scorer } from '../model/scorer.ts';
 import type { Turn } from '../model/turn.ts';
+import { paced } from './paced.ts';
 import { callsTarget, recompile } from './plan.ts';
 import { countItem, emptyRunProgress, hasErrors, rowStatus, statusOf, turnOf, type RunTask } from './run.ts';
 import type { Content, StoredRow } from './store/contents.ts';
 import type { Item } from './store/items.ts';
 import { connectTarget, resolveTarget, type Target } from './targets/target.ts';
-import { paced, type Work } from './work.ts';
+import type { Work } from './work.ts';
 
 const TURNS_PER_WRITE = 200;
 const OVER_BUDGET = skipped(

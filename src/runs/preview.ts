@@ -4,10 +4,10 @@ import type { EvalDefinition } from '../config/sections/eval.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import type { Turn } from '../model/turn.ts';
 import { estimateRun, estimateTurns } from './estimate.ts';
+import { paced } from './paced.ts';
 import { callsTarget, compilePlan, planRun, type RunOptions } from './plan.ts';
 import { turnOf } from './run.ts';
 import type { RunStore } from './store/store.ts';
-import { paced } from './work.ts';
 
 const ASSUMED_ANSWER = 'word '.repeat(100);
 

@@ -1,6 +1,5 @@
 import type { Config } from '../config/load.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
-import { Pacer } from '../model/pacer.ts';
 import type { Usage } from '../model/result.ts';
 import type { RunStore } from './store/store.ts';
 import type { Task } from './store/tasks.ts';
@@ -21,16 +20,4 @@ export interface Work {
   /** Stores the task's progress together with whatever `write` stores. A failure aborts `signal`. */
   save: (write?: () => void) => void;
   gate?: JudgeGate | undefined;
-}
-
-const BUSY_FOR_MS = 50;
-
-/** Passes `items` on, pausing now and then, so that a long loop still lets heartbeats and signals through. */
-export async function* paced<Item>(items: Iterable<Item>, signal?: AbortSignal): AsyncGenerator<Item> {
-  const pacer = new Pacer(BUSY_FOR_MS);
-  for (const item of items) {
-    await pacer.pause();
-    signal?.throwIfAborted();
-    yield item;
-  }
 }

@@ -4,8 +4,8 @@ import { UserError } from '../../model/errors.ts';
 import type { LogEntry } from '../../model/log.ts';
 import { appRecords, type TraceChooser } from '../../otlp/decode.ts';
 import { readRetained } from '../../store/log/retained.ts';
+import { paced } from '../paced.ts';
 import type { TimeWindow } from '../run.ts';
-import { paced } from '../work.ts';
 
 /** Far enough back to see the start of a turn that waited for a tool, and for any cut-off trace to have timed out. */
 export function replayLeadMs(limits: Config['assembly']): number {
