@@ -78,19 +78,28 @@ const otlp = z
     }
   });
 
-export type AppInsightsConfig = z.output<typeof appInsights> & { kind: 'app_insights'; name: string };
-export type OtlpConfig = z.output<typeof otlp> & { kind: 'otlp'; name: string };
-export type ExporterConfig = AppInsightsConfig | OtlpConfig;
+/** Each kind's keys, under the name that it has in `exporters`. */
+const KINDS = {
+  app_insights: appInsights.optional().describe('Sends to Application Insights.'),
+  otlp: otlp.optional().describe('Sends to an OTLP/HTTP endpoint, in protobuf.'),
+};
+
+type Kind = keyof typeof KINDS;
+export type ExporterConfig<Of extends Kind = Kind> = {
+  [Each in Of]: NonNullable<z.output<(typeof KINDS)[Each]>> & { kind: Each; name: string };
+}[Of];
+export type AppInsightsConfig = ExporterConfig<'app_insights'>;
+export type OtlpConfig = ExporterConfig<'otlp'>;
+
+const NAME = new RegExp(`^(${Object.keys(KINDS).join('|')})(/\\w[\\w.-]*)?$`);
+const anyKind = z.union(Object.values(KINDS).map((kind) => kind.unwrap()));
 
 export const exportersSchema = z
-  .object({
-    app_insights: appInsights.optional().describe('Sends to Application Insights.'),
-    otlp: otlp.optional().describe('Sends to an OTLP/HTTP endpoint, in protobuf.'),
-  })
-  .catchall(z.union([otlp, appInsights]).describe('A further exporter, named like `otlp/backup`.'))
+  .object(KINDS)
+  .catchall(anyKind.describe('A further exporter, named like `otlp/backup`.'))
   .transform((exporters, context) =>
     Object.entries(exporters).map(([name, settings]) => {
-      const kind = /^(app_insights|otlp)(\/\w[\w.-]*)?$/.exec(name)?.[1];
+      const kind = NAME.exec(name)?.[1];
       if (!kind) context.addIssue({ code: 'unrecognized_keys', keys: [name], input: exporters });
       else if ((kind === 'app_insights') !== 'connection_string' in settings) {
         const message = kind === 'otlp' ? 'Expected endpoint, not connection_string' : 'connection_string is required';
