@@ -1,6 +1,7 @@
 import { skipped, type Outcome } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
 import { promptHoldsDocuments, userPastedDocument } from './documents.ts';
+import { asText } from './template.ts';
 
 export const SOURCE_NAMES = {
   retrieved_documents: 'retrieved documents',
@@ -54,7 +55,7 @@ export function contextOf(turn: Turn): Context | null {
   if (turn.context.length > 0) return { source: 'retrieved_documents', documents: turn.context };
   const results = toolResultsOf(turn);
   if (results.length > 0) {
-    const documents = results.map((result) => (typeof result === 'string' ? result : JSON.stringify(result)));
+    const documents = results.map(asText);
     return { source: 'tool_results', documents };
   }
   const templated = templatedDocuments(turn);

@@ -3,14 +3,14 @@ import { didYouMean } from '../../../config/issues.ts';
 import type { EvalDefinition } from '../../../config/sections/eval.ts';
 import type { HistorySource } from '../../../config/sections/history-source.ts';
 import { isAvailable } from '../../../evaluate/inputs.ts';
-import { parseTemplate } from '../../../evaluate/template.ts';
+import { asText, parseTemplate } from '../../../evaluate/template.ts';
 import { UserError } from '../../../model/errors.ts';
 import type { JsonObject } from '../../../model/json.ts';
 import { withColumns } from '../../../model/row.ts';
 import { createTurn, type Turn } from '../../../model/turn.ts';
 import type { TimeWindow } from '../../run.ts';
 import type { Query } from './logs-api.ts';
-import { idOf, resourceOf, textOf } from './records.ts';
+import { idOf, resourceOf } from './records.ts';
 
 const REQUIRED = ['operation_Id', 'operation_ParentId', 'gen_ai_response_id'];
 const TURN_FIELDS = { Input: 'query', System: 'system', Output: 'response' };
@@ -50,8 +50,8 @@ function turnOf(row: JsonObject, definition: EvalDefinition, fields: [string, st
   const values = { ...row };
   for (const [column, field] of fields) values[field] ??= row[column];
   for (const column of Object.keys(TURN_FIELDS)) delete values[column];
-  const serviceName = textOf(row.cloud_RoleName) || (definition.source as HistorySource).resource_id.split('/').at(-1)!;
-  const time = Date.parse(textOf(row.timestamp)) || fallbackTime;
+  const serviceName = asText(row.cloud_RoleName) || (definition.source as HistorySource).resource_id.split('/').at(-1)!;
+  const time = Date.parse(asText(row.timestamp)) || fallbackTime;
   const base = createTurn({
     level: definition.evaluation_level,
     traceId: idOf(row.operation_Id, 32),
@@ -61,7 +61,7 @@ function turnOf(row: JsonObject, definition: EvalDefinition, fields: [string, st
     endTime: time,
     serviceName,
     resource: resourceOf({ ...row, cloud_RoleName: serviceName }),
-    responseId: textOf(row.gen_ai_response_id) || null,
+    responseId: asText(row.gen_ai_response_id) || null,
   });
   const turn = withColumns(base, values);
   // KQL has no null text, so an answer that was not captured looks like an empty one.

@@ -1,3 +1,4 @@
+import { asText } from '../../../evaluate/template.ts';
 import type { Attributes } from '../../../model/attributes.ts';
 import { isObject, type JsonObject } from '../../../model/json.ts';
 import { SpanKind, StatusCode, type LogRecord, type Scope, type Span } from '../../../otlp/records.ts';
@@ -7,19 +8,16 @@ const CONTENT_ID = '_MS.GenAIContentId';
 const LONGEST_POINTER = 300;
 const SCOPE = { name: '', version: '', attributes: {} };
 
-export const textOf = (cell: unknown): string =>
-  typeof cell === 'string' ? cell : cell == null ? '' : JSON.stringify(cell);
-
 /** Empty where the cell is not a W3C id. A root's parent is given as its trace id. */
 export function idOf(cell: unknown, digits: 16 | 32): string {
-  const id = textOf(cell).replaceAll('-', '').toLowerCase();
+  const id = asText(cell).replaceAll('-', '').toLowerCase();
   return id.length === digits && /^[\da-f]+$/.test(id) ? id : '';
 }
 
 /** Digits below the millisecond are kept, since they order a call's messages. */
 function nanosecondsOf(cell: unknown): bigint {
-  const fraction = /\.(\d+)/.exec(textOf(cell))?.[1] ?? '';
-  const seconds = Math.floor(Date.parse(textOf(cell)) / 1000) || 0;
+  const fraction = /\.(\d+)/.exec(asText(cell))?.[1] ?? '';
+  const seconds = Math.floor(Date.parse(asText(cell)) / 1000) || 0;
   return BigInt(seconds) * 1_000_000_000n + BigInt(fraction.padEnd(9, '0').slice(0, 9));
 }
 
@@ -36,7 +34,7 @@ export function mayHaveMovedContent(row: JsonObject): boolean {
 function isPointer(attributes: Attributes, key: string): boolean {
   const value = attributes[key];
   if (typeof value !== 'string' || value.length > LONGEST_POINTER) return false;
-  const contentId = textOf(attributes[CONTENT_ID]);
+  const contentId = asText(attributes[CONTENT_ID]);
   if (/GenAIContent/i.test(value)) return true;
   return contentId !== '' && (value.includes(contentId) || (key.endsWith('.messages') && !/^\s*[[{]/.test(value)));
 }
@@ -46,20 +44,20 @@ export function restoreContent(rows: JsonObject[], content: JsonObject[]): numbe
   const byId = Map.groupBy(content, (row) => row.id);
   const bySpan = Map.groupBy(
     content,
-    (row) => `${textOf(row.operation_Id ?? row.traceId)} ${textOf(row.spanId ?? row.id)}`,
+    (row) => `${asText(row.operation_Id ?? row.traceId)} ${asText(row.spanId ?? row.id)}`,
   );
   let lacking = 0;
   for (const row of rows) {
     const attributes = attributesOf(row);
-    const spanId = textOf(row.record === 'event' ? row.operation_ParentId : row.id);
+    const spanId = asText(row.record === 'event' ? row.operation_ParentId : row.id);
     const own = CONTENT_ID in attributes ? byId.get(attributes[CONTENT_ID]) : undefined;
-    const moved = own ?? bySpan.get(`${textOf(row.operation_Id)} ${spanId}`);
+    const moved = own ?? bySpan.get(`${asText(row.operation_Id)} ${spanId}`);
     let hasPointer = false;
     const restored = new Set<string>();
     for (const [key, column] of Object.entries(CONTENT_COLUMNS)) {
       const value = key in attributes || own ? moved?.find((each) => each[column])?.[column] : undefined;
       if (value) {
-        attributes[key] = textOf(value);
+        attributes[key] = asText(value);
         restored.add(key);
       } else hasPointer ||= isPointer(attributes, key);
     }
@@ -72,7 +70,7 @@ export function restoreContent(rows: JsonObject[], content: JsonObject[]): numbe
 }
 
 export function resourceOf({ cloud_RoleName: role, cloud_RoleInstance: instance }: JsonObject): Attributes {
-  return { 'service.name': textOf(role), ...(instance ? { 'service.instance.id': textOf(instance) } : {}) };
+  return { 'service.name': asText(role), ...(instance ? { 'service.instance.id': asText(instance) } : {}) };
 }
 
 /**
@@ -86,7 +84,7 @@ function scopeOf(name: string, attributes: Attributes, isPydanticTrace: boolean)
       : isPydanticTrace && 'logfire.json_schema' in attributes
         ? 'pydantic-ai'
         : name;
-  return { ...SCOPE, name: textOf(attributes['instrumentationlibrary.name']) || inferred };
+  return { ...SCOPE, name: asText(attributes['instrumentationlibrary.name']) || inferred };
 }
 
 function spanOf(row: JsonObject, isPydanticTrace: boolean): Span {
@@ -94,13 +92,13 @@ function spanOf(row: JsonObject, isPydanticTrace: boolean): Span {
   const startTime = nanosecondsOf(row.timestamp);
   return {
     resource: resourceOf(row),
-    scope: scopeOf(textOf(row.text), attributes, isPydanticTrace),
+    scope: scopeOf(asText(row.text), attributes, isPydanticTrace),
     traceId: idOf(row.operation_Id, 32),
     spanId: idOf(row.id, 16),
     parentSpanId: idOf(row.operation_ParentId, 16),
     traceState: '',
     flags: 0,
-    name: textOf(row.text),
+    name: asText(row.text),
     kind: row.record === 'request' ? SpanKind.SERVER : row.record === 'client' ? SpanKind.CLIENT : SpanKind.INTERNAL,
     startTime,
     endTime: startTime + BigInt(Math.round((Number(row.duration) || 0) * 1e6)),
@@ -109,8 +107,8 @@ function spanOf(row: JsonObject, isPydanticTrace: boolean): Span {
     events: [],
     droppedEvents: 0,
     links: [],
-    statusCode: textOf(row.success).toLowerCase() === 'false' ? StatusCode.ERROR : StatusCode.UNSET,
-    statusMessage: textOf(attributes['otel.status_description']),
+    statusCode: asText(row.success).toLowerCase() === 'false' ? StatusCode.ERROR : StatusCode.UNSET,
+    statusMessage: asText(attributes['otel.status_description']),
     size: 0,
   };
 }
@@ -118,8 +116,8 @@ function spanOf(row: JsonObject, isPydanticTrace: boolean): Span {
 /** A span event's row has its name as the message. A log record's has its body there, and its name in `event.name`. */
 function logOf(row: JsonObject): LogRecord {
   const attributes = attributesOf(row);
-  const text = textOf(row.text);
-  const eventName = textOf(attributes['event.name']) || text;
+  const text = asText(row.text);
+  const eventName = asText(attributes['event.name']) || text;
   return {
     resource: resourceOf(row),
     scope: SCOPE,

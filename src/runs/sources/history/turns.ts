@@ -1,5 +1,6 @@
 import { Assembler, type ClosedTurn } from '../../../assemble/assembler.ts';
 import type { HistorySource } from '../../../config/sections/history-source.ts';
+import { asText } from '../../../evaluate/template.ts';
 import { UserError } from '../../../model/errors.ts';
 import type { JsonObject } from '../../../model/json.ts';
 import { DAY_MS, HOUR_MS } from '../../../model/time.ts';
@@ -10,7 +11,7 @@ import { chooseTurns } from '../traces.ts';
 import { connectLogs, inPieces, type Query } from './logs-api.ts';
 import { turnsFromOwnQuery } from './own-query.ts';
 import { contentQuery, recordsQuery, type Selection } from './queries.ts';
-import { idOf, mayHaveMovedContent, recordsOf, restoreContent, textOf } from './records.ts';
+import { idOf, mayHaveMovedContent, recordsOf, restoreContent } from './records.ts';
 import { historyProblem, historySettings } from './settings.ts';
 
 /** Ingestion accepts a timestamp from 48 hours back to 2 hours ahead. An hour more is for the rest of the trace. */
@@ -40,7 +41,7 @@ function assembleTrace(rows: JsonObject[], { window }: Selection, { config }: So
   const placed = new Map<string, number>();
   for (const row of rows) {
     const id = idOf(row.id, 16);
-    if (id) placed.set(id, Math.min(placed.get(id) ?? Infinity, Date.parse(textOf(row.placed))));
+    if (id) placed.set(id, Math.min(placed.get(id) ?? Infinity, Date.parse(asText(row.placed))));
   }
   return assembler.closeAll().filter(({ turn }) => {
     const time = placed.get(turn.answerSpanId) ?? turn.startTime;
