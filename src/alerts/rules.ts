@@ -1,4 +1,5 @@
 import type { AlertsConfig } from '../config/sections/alerts.ts';
+import { formatPercent } from '../model/format.ts';
 import { emptyTally, summarize, type Tally } from '../model/stats.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
 
@@ -39,7 +40,6 @@ function evidenceOfDifference(samples: Sample[]): number {
   return 2 * samples.reduce((sum, { rate, size }) => sum + size * (term(rate, pooled) + term(1 - rate, 1 - pooled)), 0);
 }
 
-const percent = (rate: number): string => `${(rate * 100).toFixed(1)}%`;
 const floorTo = (time: number, step: number): number => time - (time % step);
 
 interface Context {
@@ -62,15 +62,15 @@ export function readQuality(rule: Exclude<AlertsConfig['quality'], false>, conte
   const recent = sampleOf(tally);
   const baselineEnd = floorTo(now - rule.window, HOUR_MS);
   const baseline = raised?.baseline ?? sampleOf(tallyOf(subject, baselineEnd - BASELINE_MS, baselineEnd));
-  const seen = `The pass rate is ${percent(recent.rate)} over the last ${scored} scores`;
+  const seen = `The pass rate is ${formatPercent(recent.rate)} over the last ${scored} scores`;
 
   if (rule.floor !== undefined && recent.rate < rule.floor) {
-    return { isBad: true, text: `${seen}, below the floor of ${percent(rule.floor)}.`, baseline };
+    return { isBad: true, text: `${seen}, below the floor of ${formatPercent(rule.floor)}.`, baseline };
   }
   const isLower = rule.baseline && baseline.size >= rule.min_sample && baseline.rate - recent.rate >= SMALLEST_FALL;
   // It takes much more evidence to raise the alert than to keep it, so that it does not flap.
   const isBad = isLower && evidenceOfDifference([recent, baseline]) >= (raised ? EVIDENCE / 5 : EVIDENCE);
-  return { isBad, text: isBad ? `${seen}, down from ${percent(baseline.rate)}.` : `${seen}.`, baseline };
+  return { isBad, text: isBad ? `${seen}, down from ${formatPercent(baseline.rate)}.` : `${seen}.`, baseline };
 }
 
 export function readFailing(rule: Exclude<AlertsConfig['failing'], false>, context: Context): Reading {

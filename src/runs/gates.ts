@@ -1,6 +1,7 @@
 import type { Change, Comparison, Run } from '../api/evals-shapes.ts';
 import { UserError } from '../model/errors.ts';
 import { bareName } from '../model/evaluator-name.ts';
+import { formatPoints } from '../model/format.ts';
 
 export interface Gate {
   /** As the user wrote it. */
@@ -25,7 +26,6 @@ export const DEFAULT_MIN_COVERAGE = 0.95;
 const EPSILON = 1e-12;
 
 const percent = (rate: number): string => `${Number((rate * 100).toFixed(2))}%`;
-const points = (change: number): string => `${change > 0 ? '+' : ''}${(change * 100).toFixed(1)}`;
 
 export function parseRate(text: string, name: string): number {
   if (/^(\d+\.?\d*|\.\d+)$/.test(text) && Number(text) <= 1) return Number(text);
@@ -74,10 +74,10 @@ function decideChange(name: string, change: Change, limit: number | undefined, m
   const undecided = lackOfCoverage(change.paired, change.lost, minCoverage, `scored by ${name} in both runs`);
   if (undecided) return undecided;
   const isWorse = limit === undefined ? change.verdict === 'worse' : -change.change! > limit + EPSILON;
-  const interval = `95% interval ${points(change.interval!.low)} to ${points(change.interval!.high)}`;
+  const interval = `95% interval ${formatPoints(change.interval!.low)} to ${formatPoints(change.interval!.high)}`;
   return {
     status: isWorse ? 'breached' : 'met',
-    message: `${name} changed by ${points(change.change!)} points (${interval}).`,
+    message: `${name} changed by ${formatPoints(change.change!)} points (${interval}).`,
   };
 }
 

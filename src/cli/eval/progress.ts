@@ -1,9 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { isActive, type Job, type Run } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
+import { formatCount } from '../../model/format.ts';
 import { printNote } from '../output.ts';
 import type { Session } from './session.ts';
-import { formatCount } from './text.ts';
 
 const BAR_WIDTH = 24;
 const LOG_EVERY_MS = 30_000;

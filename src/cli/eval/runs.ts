@@ -1,6 +1,6 @@
 import { UserError } from '../../model/errors.ts';
+import { formatPercent } from '../../model/format.ts';
 import { compareRuns } from '../../runs/compare.ts';
-import { formatPercent } from '../table.ts';
 import { findCompared, findRun, storedRun, type RunSession } from './find-run.ts';
 import { announceGates, Gates, type GateOptions } from './gating.ts';
 import { fetchPage, reportPage, type PagingOptions } from './paging.ts';

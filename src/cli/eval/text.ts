@@ -1,14 +1,13 @@
 import type { Comparison, Run, RunItem } from '../../api/evals-shapes.ts';
 import type { Estimate } from '../../api/schedules.ts';
 import { asText } from '../../evaluate/template.ts';
+import { formatCount, formatPercent, formatPoints } from '../../model/format.ts';
 import { turnFromRow } from '../../model/row.ts';
-import { formatPercent, formatSummaries, formatTable } from '../table.ts';
+import { formatSummaries, formatTable } from '../table.ts';
 
 const FLIPS_SHOWN = 20;
 
-export const formatCount = (count: number): string => count.toLocaleString('en');
 export const formatTime = (iso: string): string => `${iso.slice(0, 19).replace('T', ' ')}Z`;
-export const formatScore = (score: number | null): string => (score === null ? '-' : String(Number(score.toFixed(3))));
 
 export function oneLine(text: string, length: number): string {
   const line = text
@@ -73,13 +72,12 @@ export function formatEstimate({ turns, judged_turns, estimated_tokens: { input,
 }
 
 export function comparisonTable({ evaluators, overall }: Comparison): [head: string[], rows: (string | number)[][]] {
-  const points = (change: number): string => `${change > 0 ? '+' : ''}${(change * 100).toFixed(1)}`;
   const rows = [...evaluators, { ...overall, name: '(whole rows)' }].map((entry) => [
     entry.name,
     formatPercent(entry.baseline_pass_rate),
     formatPercent(entry.candidate_pass_rate),
-    entry.change === null ? '-' : points(entry.change),
-    entry.interval ? `${points(entry.interval.low)} to ${points(entry.interval.high)}` : '-',
+    entry.change === null ? '-' : formatPoints(entry.change),
+    entry.interval ? `${formatPoints(entry.interval.low)} to ${formatPoints(entry.interval.high)}` : '-',
     entry.regressed,
     entry.improved,
     entry.verdict.replaceAll('_', ' '),

@@ -1,5 +1,6 @@
 import type { ItemStatus, Run, RunItem } from '../../../api/evals-shapes.ts';
-import { exchangeOf, formatScore, oneLine } from '../text.ts';
+import { formatScore } from '../../../model/format.ts';
+import { exchangeOf, oneLine } from '../text.ts';
 
 const ELEMENTS = { failed: 'failure', errored: 'error', skipped: 'skipped' };
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };

@@ -1,6 +1,6 @@
 import type { Comparison, Run, RunItem } from '../../../api/evals-shapes.ts';
-import { formatPercent } from '../../table.ts';
-import { comparisonTable, describeCounts, describePairing, exchangeOf, formatScore, oneLine } from '../text.ts';
+import { formatPercent, formatScore } from '../../../model/format.ts';
+import { comparisonTable, describeCounts, describePairing, exchangeOf, oneLine } from '../text.ts';
 
 const FAILURES_SHOWN = 20;
 
