@@ -12,13 +12,17 @@ import { checkedPayload } from '../../src/otlp/payload.ts';
 import { microsoftEnvelopes } from '../../test/support/microsoft-mappers.ts';
 import { ALL_SHAPES, sampleResult, sampleTurn } from '../../test/support/results.ts';
 import { INSTRUMENTATION_KEY } from '../../test/support/sinks.ts';
-import { spanRequest, SPANS_PER_REQUEST } from './requests.ts';
+import { requests as workload } from '../sidecar/workload.ts';
 
 const WARM_UP_PASSES = 8;
 const PASSES = 9;
 const TURNS = 64;
+const SPANS_PER_REQUEST = 512;
 
-const requests = Array.from({ length: 24 }, spanRequest);
+const requests = workload({ spansPerRequest: SPANS_PER_REQUEST })
+  .take(24)
+  .map(({ body }) => body)
+  .toArray();
 const mapper = new Mapper(INSTRUMENTATION_KEY);
 const ours = (request: Buffer) => mapper.map('traces', request)[0].bytes;
 const theirs = (request: Buffer) => Buffer.from(JSON.stringify(microsoftEnvelopes('traces', request)));
