@@ -9,6 +9,7 @@ import type { ResultPruner } from '../store/results/pruner.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
 
 const EVERY_MS = 1000;
+const SPARE_FOR_MS = 3000;
 const SCORES_EVERY_MS = 60_000;
 /** After a failed write on a disk that looks free, as under a quota. */
 const SHORTAGE_RELIEF_BYTES = 64 * 2 ** 20;
@@ -42,6 +43,8 @@ export class Retention {
   #pass: Promise<unknown> | undefined;
   #isStopped = false;
   #scoresPrunedAt = 0;
+  /** When free pages were last kept for reuse. */
+  #spareSince = Infinity;
 
   constructor(limits: RetentionConfig, log: LogPruner | undefined, results: ResultPruner) {
     this.#limits = limits;
@@ -72,14 +75,16 @@ export class Retention {
       wasOverAge = (await this.#repeat(() => results.removeScoresBefore(now - scores, now))) || wasOverAge;
       await this.#expireRunText(now - maxAge);
     }
-    // At the size limit, freed pages are about to be filled again, so a few are kept rather than moved twice.
-    if (wasOverSize || wasOverAge) await this.#release(wasOverAge ? 0 : Math.min(maxSize / 16, 128 * 2 ** 20));
+    // While the size limit binds, freed pages are about to be filled again, so a few are kept rather than moved twice.
+    if (wasOverSize && !wasOverAge) await this.#release(Math.min(maxSize / 16, 128 * 2 ** 20));
+    else if (wasOverAge || this.#spareSince < now - SPARE_FOR_MS) await this.#release(0);
   }
 
   /** On a disk that is filling up, telemetry that is already delivered gives way to telemetry that is not. */
   async #relieveDisk(): Promise<void> {
     const hasWriteFailed = this.#log?.isShortOfSpace ?? false;
     if (this.#log) this.#log.isShortOfSpace = false;
+    attempt(() => void this.disk?.tendBallast());
     if (!hasWriteFailed && !this.disk?.shortfall()) return;
     // Spare pages and journals go first: that may be enough, and deleting takes some room of its own.
     await this.#release(0);
@@ -117,6 +122,7 @@ export class Retention {
   }
 
   async #release(spareBytes: number): Promise<void> {
+    this.#spareSince = spareBytes > 0 ? Date.now() : Infinity;
     await this.#repeat(() => this.#log?.releaseSpace(spareBytes));
     await this.#repeat(() => this.#results.releaseSpace(spareBytes));
   }

@@ -1,6 +1,17 @@
-import { statfsSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { existsSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 
 const MAX_RESERVE_BYTES = 64 * 2 ** 20;
+/** Enough to empty a journal into its database, which must come before any deleting. */
+const MAX_BALLAST_BYTES = 16 * 2 ** 20;
+const BALLAST_BELOW_BYTES = 2 ** 30;
+
+const ballastFile = (dataDir: string): string => join(dataDir, 'ballast');
+
+export function dropBallast(dataDir: string): void {
+  rmSync(ballastFile(dataDir), { force: true });
+}
 
 /**
  * Keeps the end of the data folder's disk from new requests. SQLite needs room even to delete, so a disk that was let
@@ -32,6 +43,17 @@ export class DiskSpace {
   shortfall(): number {
     this.#measure();
     return Math.max(0, this.#reserve + this.#wanted - this.#room);
+  }
+
+  /** The reserve binds this process alone. On a tight disk a file holds some room against others, until they fill it. */
+  tendBallast(): void {
+    this.#measure();
+    const size = Math.floor(Math.min(MAX_BALLAST_BYTES, this.#reserve * 0.75));
+    if (this.#room < -this.#reserve / 2 || this.#room > 2 * BALLAST_BELOW_BYTES) dropBallast(this.dataDir);
+    else if (this.#room > size && this.#room < BALLAST_BELOW_BYTES && !existsSync(ballastFile(this.dataDir))) {
+      // Random, since a file system may compress.
+      writeFileSync(ballastFile(this.dataDir), randomBytes(size), { mode: 0o600 });
+    }
   }
 
   #measure(): void {

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../model/errors.ts';
 import { openDatabase } from './database.ts';
+import { dropBallast } from './disk-space.ts';
 
 const ADDRESS_FILE = 'admin-address';
 
@@ -19,6 +20,8 @@ function tryLock(dataDir: string, patienceMs: number): Disposable | undefined {
 
 /** Makes this process the only writer of a data folder's log and results. */
 export function lockDataDir(dataDir: string): Disposable {
+  // Opening the databases may need that room.
+  if (existsSync(join(dataDir, 'lock.db'))) dropBallast(dataDir);
   // A command that only looks whether a sidecar is running holds the lock for a moment.
   const lock = tryLock(dataDir, 300);
   if (lock) return lock;

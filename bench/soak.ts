@@ -1,0 +1,34 @@
+// Kills the built sidecar at random moments under load, and then checks that nothing was lost or scored twice.
+// Usage: npm run soak -- [ROUNDS] [SEED]
+import { checkInvariants } from '../test/faults/invariants.ts';
+import { killRounds, startRig } from '../test/faults/rig.ts';
+import build from '../test/support/build.ts';
+
+const [rounds = 100, seed = Date.now() % 1e6] = process.argv.slice(2).map(Number);
+
+build();
+const rig = await startRig({ seed });
+const startedAt = Date.now();
+let pendingAtKills = 0;
+try {
+  await killRounds(rig, rounds, (round) => {
+    pendingAtKills += rig.inherited;
+    if (round % 10 === 0) console.log(`${round} kills, ${rig.turns.length} turns (seed ${seed})`);
+  });
+  const { requests, records, turns, outcomes, repeats } = await checkInvariants(rig);
+  console.log('Every invariant holds.');
+  console.table({
+    kills: rounds,
+    seconds: Math.round((Date.now() - startedAt) / 1000),
+    'requests acknowledged': requests,
+    'requests that clients sent again': rig.retries,
+    'spans and log records': records,
+    turns,
+    ...Object.fromEntries(Object.entries(outcomes).map(([outcome, count]) => [`results: ${outcome}`, count])),
+    'verdicts pending at the kills': pendingAtKills,
+    'judge calls repeated, as their verdict was not yet stored': rig.judge.calls.length - turns,
+    'repeated deliveries, over both destinations': repeats,
+  });
+} finally {
+  await rig.close();
+}
