@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { until } from '../../support/server.ts';
 import type { startSidecar } from '../../support/sidecar.ts';
-import { expectTurns, inspectionOf } from '../../support/turns.ts';
+import { expectTurns, inspectionOf, withoutTextsOfFailures } from '../../support/turns.ts';
 import { startApp } from './app.ts';
 import { checkRun } from './expected.ts';
 import type { Case } from './fixtures.ts';
@@ -65,9 +65,10 @@ export async function storedTurns(sidecar: Sidecar, count: number, isWanted = (_
   return read().toSorted((a, b) => a.turn!.startTime - b.turn!.startTime);
 }
 
+/** A failed turn closes without waiting for its logged messages, so its texts are not compared. */
 export function expectStored(stored: { turn: any }[], turns: object[]) {
   expectTurns(
     stored.map(({ turn }) => inspectionOf(turn)),
-    { turns },
+    { turns: withoutTextsOfFailures(turns) },
   );
 }
