@@ -51,7 +51,9 @@ export async function main(argv: string[]): Promise<void> {
       process.exitCode = 1;
     } else if (error.exitCode !== 0) {
       // Commander has already said it on stderr.
-      if (options.output === 'json') printError(new UserError('usage', error.message), options);
+      const message = error.code === 'commander.help' ? 'Name a command.' : error.message.replace(/^error: /, '');
+      if (options.output === 'json')
+        printError(new UserError('usage', message, 'Add --help to see the usage.'), options);
       process.exitCode = 1;
     }
   }

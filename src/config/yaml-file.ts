@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document, type YAMLError } from 'yaml';
 import type { z } from 'zod';
 import { messageOf, UserError } from '../model/errors.ts';
 import { didYouMean, explainIssues } from './issues.ts';
@@ -46,6 +46,19 @@ function similarNames(name: string, env: Environment): string[] {
   return Object.keys(env).filter((other) => other.slice(0, 4).toUpperCase() === name.slice(0, 4).toUpperCase());
 }
 
+/** What pasting from a web page or a chat leaves behind, which the parser reports as something else. */
+const PASTE_FAULTS: [RegExp, string][] = [
+  [/^```/m, 'This is a Markdown code fence. Delete it.'],
+  [/(?<=^ *|^[ \w-]+:)\u00a0/m, 'This is a no-break space. Type an ordinary space in its place.'],
+  [/\r(?!\n)/, 'This line ends in a carriage return alone. Save the file with LF or CRLF line ends.'],
+];
+
+function syntaxProblem(text: string, error: YAMLError): [offset: number, message: string] {
+  const fault = PASTE_FAULTS.find(([pattern]) => pattern.test(text));
+  const offset = fault ? text.search(fault[0]) : Infinity;
+  return fault && offset <= error.pos[1] ? [offset, fault[1]] : [error.pos[0], error.message];
+}
+
 /** Reads YAML or JSON. `${env:NAME}` expands only where `env` is given. */
 export function readYamlFile(file: string, env?: Environment): YamlFile {
   let text: string;
@@ -63,7 +76,10 @@ export function readYamlFile(file: string, env?: Environment): YamlFile {
   // Without prettyErrors a message does not quote its line, which may hold a key.
   const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const [error] = document.errors;
-  if (error) throw new UserError('invalid_config', `${place(error.pos[0])}: ${error.message}`);
+  if (error) {
+    const [offset, message] = syntaxProblem(text, error);
+    throw new UserError('invalid_config', `${place(offset)}: ${message}`);
+  }
   if (env) expandEnvironment(document, env, place);
   return { value: document.toJS() ?? {}, locate: (path) => place(offsetOf(document, path)) };
 }

@@ -10,6 +10,7 @@ export interface DatasetLine {
 
 const MAX_ROW_LENGTH = 8 * 2 ** 20;
 
+const TOTALS = /^\s*(grand |sub)?(totals?|sum|average|mean):?\s*$/i;
 const JSON_COLUMNS = new Set(['messages', 'tool_calls', 'tool_definitions']);
 const TEXT_OR_LIST_COLUMNS = new Set(['query', 'response', 'context']);
 const CONTENT_COLUMNS = new Set([...JSON_COLUMNS, ...TEXT_OR_LIST_COLUMNS, 'ground_truth']);
@@ -46,13 +47,16 @@ async function* readText(path: string): AsyncGenerator<string> {
   }
 }
 
-async function* readLines(path: string): AsyncGenerator<[text: string, line: number]> {
+export async function* readLines(
+  path: string,
+  maxLength = MAX_ROW_LENGTH,
+): AsyncGenerator<[text: string, line: number]> {
   let [rest, line] = ['', 1];
   for await (const chunk of readText(path)) {
     const pieces = chunk.split('\n');
     for (const [index, piece] of pieces.entries()) {
       rest += piece;
-      if (rest.length > MAX_ROW_LENGTH) throw badLine(path, line, 'The row is longer than the limit of 8 MiB.');
+      if (rest.length > maxLength) throw badLine(path, line, 'The row is longer than the limit of 8 MiB.');
       if (index === pieces.length - 1) break;
       yield [rest, line++];
       rest = '';
@@ -141,6 +145,10 @@ async function* readCsv(path: string): AsyncGenerator<DatasetLine> {
       // Such as a line of totals or of units, which would be scored as an empty answer.
       if (names.includes('query') && !names.some((name, index) => CONTENT_COLUMNS.has(name) && cells[index]?.trim())) {
         throw badLine(path, line, 'The row has no query and no response. Fill it in, or delete it.');
+      }
+      const filled = cells.filter((cell, index) => CONTENT_COLUMNS.has(names[index]!) && cell.trim());
+      if (names.indexOf('response') > 0 && filled.length === 1 && filled[0] === cells[0] && TOTALS.test(cells[0]!)) {
+        throw badLine(path, line, 'This is a line of totals, not a row. Delete it.');
       }
       if (broken) throw badLine(path, line, `The "${String(broken[0])}" cell is not JSON.`);
       yield { row: Object.fromEntries(entries.filter(([, value]) => value !== null)), line };

@@ -71,7 +71,9 @@ export function createScheduleHandlers(parts: {
       const { definition, live, problem } = registry.get(name);
       requireTraces(definition);
       if (live) throw new UserError('conflict', `"${name}" scores turns as they arrive, so it has nothing to run.`);
-      if (!registry.isEnabled(name)) throw new UserError('conflict', `"${name}" is disabled.`);
+      if (!registry.isEnabled(name)) {
+        throw new UserError('conflict', `"${name}" is disabled.`, `Enable it: turnmark schedule enable ${name}`);
+      }
       if (problem) throw new UserError('conflict', problem);
       scheduler.request(name);
       return show(name);

@@ -117,6 +117,14 @@ test('CI compares with an exported file from an empty store, and each outcome ha
   expect((await run(`run compare ${worse.json().id} baseline.json`)).stdout).toMatch(
     /f1_score +33.3% +91.7% +\+58.3 .* better/,
   );
+  const exported = readFileSync(join(dir, 'baseline.json'), 'utf8');
+  const layouts = [`\ufeff${exported.replaceAll('\n', '\r\n')}`, JSON.stringify(JSON.parse(exported), null, 2)];
+  for (const layout of layouts) {
+    writeFileSync(join(dir, 'saved.json'), layout);
+    expect((await run('run compare saved.json -o json')).json().evaluators).toEqual(worse.json().comparison.evaluators);
+  }
+  writeFileSync(join(dir, 'saved.json'), exported.slice(0, exported.lastIndexOf(',\n')));
+  expect((await run('run compare saved.json')).stderr).toContain('does not hold the rows of a run');
   writeFileSync(join(dir, 'rows.jsonl'), jsonl([{ response: 'yes', ground_truth: null }]));
   expect((await run('run start --fail-on pass-rate=0.5')).code).toBe(3);
 });

@@ -29,6 +29,8 @@ test('schedules apply at once, each to its own service, and persist with their s
   expect([fits('putScheduleInput', body), fits('putScheduleOutput', created)]).toEqual([[], []]);
   expect(await first.client.putSchedule(created)).toEqual(created);
   expect(await cli('create', 'two', '--service-name', 'App-2', '--evaluator', 'coherence')).toMatchObject({ code: 0 });
+  const runsOf = (name: string) => runCli(['eval', 'run', 'list', '--eval', name], { cwd: first.dir });
+  expect([await runsOf('two'), await runsOf('tow')]).toMatchObject([{ code: 0, stdout: 'No runs.\n' }, { code: 1 }]);
   expect((await cli('disable', 'file', '-o', 'json')).json()).toMatchObject({ is_enabled: false });
 
   await first.sendSpans(chatSpans(), { 'service.name': 'App-1' });

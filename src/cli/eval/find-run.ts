@@ -1,11 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { z } from 'zod';
-import { itemStatus, jsonObject, type Run, type RunItem } from '../../api/evals-shapes.ts';
-import { messageOf, UserError } from '../../model/errors.ts';
-import { isObject, tryParseJson } from '../../model/json.ts';
+import type { Run, RunItem } from '../../api/evals-shapes.ts';
+import { UserError } from '../../model/errors.ts';
 import type { ComparedRun } from '../../runs/compare.ts';
-import { readDataset } from '../../runs/dataset-file.ts';
-import { rowStatus } from '../../runs/run.ts';
+import { exportedRun } from './exported-run.ts';
 import { everyItem } from './paging.ts';
 import { isPath } from './publish.ts';
 import type { Session } from './session.ts';
@@ -37,46 +33,6 @@ export function itemsOf({ service }: Session, { id }: Run, status?: string): Asy
 
 export function storedRun(session: Session, run: Run): ComparedRun {
   return { label: run.id, run, items: itemsOf(session, run) };
-}
-
-/** What a comparison reads of an item. azd's exports have a verdict and no status. */
-const exportedItem = z
-  .object({
-    id: z.coerce.string(),
-    datasource_item: jsonObject,
-    status: z.string().optional(),
-    results: z.array(
-      z.object({
-        name: z.string(),
-        status: itemStatus.optional().catch(undefined),
-        score: z.number().nullish(),
-        passed: z.boolean().nullish(),
-      }),
-    ),
-  })
-  .transform((item) => {
-    const results = item.results.map(({ name, status, score = null, passed }) => {
-      return { name, score, status: status ?? (passed == null ? 'errored' : passed ? 'passed' : 'failed') };
-    });
-    return { ...item, results, status: rowStatus(results.map(({ status }) => status)) } as RunItem;
-  });
-
-async function readExport(file: string): Promise<unknown> {
-  if (/\.jsonl$/i.test(file)) return Array.fromAsync(readDataset(file), ({ row }) => row);
-  try {
-    return tryParseJson(new TextDecoder().decode(readFileSync(file)));
-  } catch (error) {
-    throw new UserError('not_found', `Cannot read ${file}: ${messageOf(error)}`);
-  }
-}
-
-async function exportedRun(file: string): Promise<ComparedRun> {
-  const value = await readExport(file);
-  const { run, items } = isObject(value) ? value : { run: undefined, items: value };
-  const parsed = z.array(exportedItem).min(1).safeParse(items);
-  if (parsed.success) return { label: file, run: isObject(run) ? (run as Run) : undefined, items: parsed.data };
-  const fix = 'Write it with `turnmark eval run output export --output-file baseline.json`.';
-  throw new UserError('invalid_request', `${file} does not hold the rows of a run.`, fix);
 }
 
 /** A run's id or an exported file. `previous` is the eval's last completed run, before `candidate` if there is one. */

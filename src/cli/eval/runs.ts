@@ -1,17 +1,31 @@
+import { remoteService } from '../../api/remote.ts';
+import { scheduleRoutes } from '../../api/schedules.ts';
 import { UserError } from '../../model/errors.ts';
 import { formatPercent } from '../../model/format.ts';
 import { compareRuns } from '../../runs/compare.ts';
+import { connectionTo } from '../connection.ts';
+import { runningSidecar } from '../running.ts';
 import { findCompared, findRun, storedRun, type RunSession } from './find-run.ts';
 import { announceGates, Gates, type GateOptions } from './gating.ts';
 import { fetchPage, reportPage, type PagingOptions } from './paging.ts';
 import { formatComparison, formatTime } from './text.ts';
+
+/** A schedule that was made through the API is known only to its sidecar until its first run. */
+async function isSchedule({ options, config }: RunSession, name: string): Promise<boolean> {
+  const endpoint = options.projectEndpoint;
+  const sidecar =
+    endpoint === undefined ? runningSidecar(config) : connectionTo(endpoint, '--project-endpoint', config);
+  if (!sidecar) return false;
+  const { items } = await remoteService(scheduleRoutes, sidecar).listSchedules({});
+  return items.some((schedule) => schedule.name === name);
+}
 
 export async function listRuns(session: RunSession<PagingOptions>): Promise<void> {
   const { service, options, project } = session;
   const page = await fetchPage(options, (paging) => service.listRuns({ eval: options.eval, ...paging }));
   // A misspelt name must not pass for an eval that has not run yet.
   if (page.count === 0 && options.eval !== undefined && !project.evals.some(({ name }) => name === options.eval)) {
-    await service.getEval({ eval: options.eval });
+    if (!(await isSchedule(session, options.eval))) await service.getEval({ eval: options.eval });
   }
   reportPage(session, page, 'runs', {
     RUN: ({ id }) => id,

@@ -50,6 +50,8 @@ const dataPiece = piecesFor((kind) => `,"data":{"baseType":"${kind}Data","baseDa
 /** Writes envelopes, one to a line: `open`, tags as `field`s, `data`, further `field`s, and `close`. */
 export class EnvelopeWriter extends JsonWriter {
   #valueBytes = CONTENT_BYTES;
+  /** No value of the last envelope's properties has more bytes, so a limit above this changes nothing. */
+  #longestProperty = 0;
   #second = NaN;
   #secondText = '';
 
@@ -60,6 +62,7 @@ export class EnvelopeWriter extends JsonWriter {
     write();
     while (this.length - start > ITEM_BYTES && this.#valueBytes > SHORTEST_VALUE_BYTES) {
       this.#valueBytes /= 2;
+      if (this.#valueBytes >= this.#longestProperty) continue;
       this.length = start;
       write();
     }
@@ -108,14 +111,17 @@ export class EnvelopeWriter extends JsonWriter {
   close(attributes: Attributes, measured?: AttributeValue): void {
     this.literal('"properties":{');
     let long: [string, string][] | undefined;
+    let longest = 0;
     for (const key in attributes) {
       const text = textOf(attributes[key]);
+      longest = Math.max(longest, text.length);
       if (text.length > LONG_VALUE) (long ??= []).push([key, text]);
       else this.piece(keyPiece(key)).string(shorten(text, this.#valueBytes));
     }
     for (const [key, text] of long ?? []) {
       this.field(key, text, CONTENT_KEYS.has(key) ? this.#valueBytes : Math.min(this.#valueBytes, PROPERTY_BYTES));
     }
+    this.#longestProperty = longest * 3;
     this.closeObject();
     const measurements = typeof measured === 'string' ? tryParseJson(measured) : measured;
     if (isObject(measurements)) {

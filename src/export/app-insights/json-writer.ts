@@ -17,7 +17,8 @@ export interface Piece {
 export function pieceOf(text: string): Piece {
   const bytes = Buffer.from(text);
   const padded = Buffer.concat([bytes], (bytes.length + 3) & ~3);
-  const words = Int32Array.from({ length: padded.length / 4 }, (_, index) => padded.readInt32LE(index * 4));
+  const words = new Int32Array(padded.length / 4);
+  for (let index = 0; index < words.length; index++) words[index] = padded.readInt32LE(index * 4);
   return { words, length: bytes.length };
 }
 

@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { itemStatus, jsonObject, type Run, type RunItem } from '../../api/evals-shapes.ts';
+import { UserError } from '../../model/errors.ts';
+import { isObject, tryParseJson } from '../../model/json.ts';
+import type { ComparedRun } from '../../runs/compare.ts';
+import { readDataset, readLines } from '../../runs/dataset-file.ts';
+import { rowStatus } from '../../runs/run.ts';
+
+/** What a comparison reads of an item. azd's exports have a verdict and no status. */
+const exportedItem = z.object({
+  id: z.coerce.string(),
+  datasource_item: jsonObject,
+  results: z.array(
+    z.object({
+      name: z.string(),
+      status: itemStatus.optional().catch(undefined),
+      score: z.number().nullish(),
+      passed: z.boolean().nullish(),
+    }),
+  ),
+});
+
+/** Keeps the verdicts and what tells the row from others. Answers, documents and reasons are most of an export. */
+function comparedItem(value: unknown): RunItem | undefined {
+  const item = exportedItem.safeParse(value).data;
+  if (!item) return undefined;
+  const { id, query, messages, conversation, trace_id } = item.datasource_item;
+  const results = item.results.map(({ name, status, score = null, passed }) => {
+    return { name, score, status: status ?? (passed == null ? 'errored' : passed ? 'passed' : 'failed') };
+  });
+  const datasource_item: RunItem['datasource_item'] = { id, query, messages, conversation, trace_id };
+  return { id: item.id, datasource_item, results, status: rowStatus(results.map(({ status }) => status)) } as RunItem;
+}
+
+/**
+ * An export has an item to a line, and may be too long for one string. Each such line is read as it passes, and leaves
+ * its index among `items` in the text that is parsed at the end.
+ */
+async function readJson(file: string): Promise<{ run?: unknown; items: (RunItem | undefined)[] }> {
+  const read: RunItem[] = [];
+  let text = '';
+  for await (const [line] of readLines(file, Infinity)) {
+    const end = line.lastIndexOf('}') + 1;
+    const item = line.startsWith('{"id":') ? comparedItem(tryParseJson(line.slice(0, end))) : undefined;
+    text += item ? `${read.push(item) - 1}${line.slice(end)}\n` : `${line}\n`;
+  }
+  const value = tryParseJson(text);
+  const { run, items } = isObject(value) ? value : { run: undefined, items: value };
+  if (!Array.isArray(items)) return { items: [] };
+  return { run, items: items.map((item) => (typeof item === 'number' ? read[item] : comparedItem(item))) };
+}
+
+export async function exportedRun(file: string): Promise<ComparedRun> {
+  const { run, items } = /\.jsonl$/i.test(file)
+    ? { run: undefined, items: await Array.fromAsync(readDataset(file), ({ row }) => comparedItem(row)) }
+    : await readJson(file);
+  if (items.length > 0 && items.every((item) => item !== undefined)) {
+    return { label: file, run: isObject(run) ? (run as Run) : undefined, items };
+  }
+  const fix = 'Write it with `turnmark eval run output export --output-file baseline.json`.';
+  throw new UserError('invalid_request', `${file} does not hold the rows of a run.`, fix);
+}
