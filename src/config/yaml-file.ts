@@ -56,7 +56,8 @@ const PASTE_FAULTS: [RegExp, string][] = [
 function syntaxProblem(text: string, error: YAMLError): [offset: number, message: string] {
   const fault = PASTE_FAULTS.find(([pattern]) => pattern.test(text));
   const offset = fault ? text.search(fault[0]) : Infinity;
-  return fault && offset <= error.pos[1] ? [offset, fault[1]] : [error.pos[0], error.message];
+  // Further down, it may be part of a value, and not what the parser tripped on.
+  return fault && !text.slice(error.pos[1], offset).includes('\n') ? [offset, fault[1]] : [error.pos[0], error.message];
 }
 
 /** Reads YAML or JSON. `${env:NAME}` expands only where `env` is given. */
