@@ -3,7 +3,7 @@ import type { PastTurn } from './trace.ts';
 import { fingerprint } from './turns/readiness.ts';
 
 /** What is kept of a closed turn. One read back from the store comes without the calls that it was built from. */
-export function pastTurnOf(turn: Turn, calls?: Pick<PastTurn, 'wasSide' | 'agentId'>): PastTurn {
+export function pastTurnOf(turn: Turn, wasSide: boolean = turn.skip?.reason === 'unfinished'): PastTurn {
   return {
     question: fingerprint(turn.query),
     start: turn.startTime,
@@ -11,7 +11,7 @@ export function pastTurnOf(turn: Turn, calls?: Pick<PastTurn, 'wasSide' | 'agent
     serviceName: turn.serviceName,
     usedTools: turn.toolCalls.length > 0,
     wasAnswered: turn.response !== null,
-    wasSide: calls?.wasSide ?? turn.skip?.reason === 'unfinished',
-    agentId: calls?.agentId,
+    wasSide,
+    spanId: turn.spanId,
   };
 }

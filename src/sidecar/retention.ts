@@ -14,7 +14,7 @@ const SCORES_EVERY_MS = 60_000;
 /** After a failed write on a disk that looks free, as under a quota. */
 const SHORTAGE_RELIEF_BYTES = 64 * 2 ** 20;
 
-type Step = () => boolean | undefined;
+type Step = () => boolean | void;
 
 function report(error: unknown): false {
   warnOccasionally('retention', { error: messageOf(error) }, 'Cannot remove old data');
@@ -24,7 +24,7 @@ function report(error: unknown): false {
 /** On a full disk one file may be beyond help until the other has shrunk, so a failed step stops no other. */
 function attempt(step: Step): boolean {
   try {
-    return step() ?? false;
+    return step() === true;
   } catch (error) {
     return report(error);
   }
@@ -84,7 +84,7 @@ export class Retention {
   async #relieveDisk(): Promise<void> {
     const hasWriteFailed = this.#log?.isShortOfSpace ?? false;
     if (this.#log) this.#log.isShortOfSpace = false;
-    attempt(() => void this.disk?.tendBallast());
+    attempt(() => this.disk?.tendBallast());
     if (!hasWriteFailed && !this.disk?.shortfall()) return;
     // Spare pages and journals go first: that may be enough, and deleting takes some room of its own.
     await this.#release(0);

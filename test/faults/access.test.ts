@@ -91,7 +91,7 @@ test('no key or token shows anywhere, even when every server echoes it in a refu
     await until(() => sidecar.metric('turnmark_export_failures_total', { exporter }));
 
   const { traceId, query, response } = exchange.turns[0];
-  const paths = ['status', 'overview', 'schedules', 'turns', `traces/${traceId}`].map((path) => `/api/v1/${path}`);
+  const paths = ['status', 'overview', 'schedules', 'turns', 'turns/1'].map((path) => `/api/v1/${path}`);
   const get = (path: string, token: string) =>
     fetch(sidecar.urls.admin + path, { headers: { authorization: `Bearer ${token}` } });
   const replies = await Promise.all([

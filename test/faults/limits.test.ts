@@ -97,7 +97,7 @@ test('many large requests at once, plain or inflating, are taken in turn within 
     return { ...request, body: Buffer.concat([request.body, field(15, Buffer.alloc(15 * MIB))]) };
   };
   // Keeps the large bodies out of this process's memory.
-  rig.otlp.misbehave = ({ body }) => void (body.length > MIB && (rig.otlp.requests.length = 0));
+  rig.otlp.misbehave = () => void rig.otlp.requests.pop();
   const request = padded();
   const gzipped = gzipSync(request.body, { level: 1 });
   const [frame, gzippedFrame] = [grpcFrame(request.body), grpcFrame(gzipped, true)];
