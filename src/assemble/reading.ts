@@ -34,7 +34,7 @@ export interface Reading {
   posts?: { runId: string | undefined; message: Message }[];
   /** The framework says that this span checks or routes, so nothing below it is the answer. */
   isSide?: boolean;
-  /** The instrumentation may send this call's messages as log records, and none has come. */
+  /** The instrumentation may send this call's messages as log records, and the last has not come. */
   awaitsLogs?: boolean;
   /** The instrumentation leaves tool calls out, so that a step looks like an answer, often an empty one. */
   hidesToolCalls?: boolean;

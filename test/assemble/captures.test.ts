@@ -22,6 +22,12 @@ describe.each(loadCaptures())('$name', ({ bodies, expected }) => {
 
   it('with seconds between requests', () => check(replay(requests, 2000), withoutTextsOfFailures(expected.turns)));
 
+  it('with log records one at a time, after the spans', () => {
+    const spans = requests.flatMap((request) => request.spans ?? []);
+    const logs = requests.flatMap((request) => request.logs ?? []).map((log) => ({ logs: [log] }));
+    check(replay([{ spans }, ...logs], 200), withoutTextsOfFailures(expected.turns));
+  });
+
   it('repeated and shuffled within the quiet period', () => {
     const twice = [...requests, ...requests];
     const orders = fc.shuffledSubarray(twice, { minLength: twice.length });

@@ -69,8 +69,11 @@ export function read(claimed: Claim | undefined, logs: ContentEvent[] | undefine
     readStandardAttributes(span, reading);
     if (span.events.length > 0 && !reading.posts && reading.kind !== 'detail') readEvents(span.events, reading);
   }
-  reading.awaitsLogs = !logs && (!reading.input || !!reading.damage) && mayLogMessages(claimed!.span);
+  const needsLogs = claimed !== undefined && (!reading.input || !!reading.damage) && mayLogMessages(claimed.span);
   if (logs && reading.kind !== 'detail') readEvents(logs, reading);
+  // A batch may end between two records of one call. The choice is logged last, and a failed call has none.
+  const hasLastLog = reading.failed ? reading.input?.some(({ role }) => role === 'user') : reading.output;
+  reading.awaitsLogs = needsLogs && !(logs && hasLastLog);
   if (claimed && reading.kind === 'model' && !(reading.input && reading.output)) {
     readPromptAndCompletion(claimed.span, reading);
   }
