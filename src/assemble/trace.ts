@@ -121,8 +121,8 @@ const NODE_BYTES = 200;
 const TRACE_BYTES = 400;
 const MAX_PLAIN_SPAN_BYTES = 64 * 1024;
 
-/** This instrumentor gives kind SERVER to every agent, though each has a parent in its own process. */
-const IN_PROCESS_SERVERS = 'microsoft-otel-openai-agents';
+/** These give kind SERVER to every agent run, also to one whose parent is in the same process. */
+const IN_PROCESS_SERVERS = new Set(['microsoft-otel-openai-agents', 'opentelemetry.instrumentation.openai_agents']);
 
 export type Outcome = 'kept' | 'repeated' | 'late';
 
@@ -164,7 +164,7 @@ export class Trace {
     node.isLocalRoot =
       span.parentSpanId === '' ||
       (span.flags & REMOTE_PARENT_FLAG) !== 0 ||
-      (span.kind === SpanKind.SERVER && span.scope.name !== IN_PROCESS_SERVERS) ||
+      (span.kind === SpanKind.SERVER && !IN_PROCESS_SERVERS.has(span.scope.name)) ||
       span.kind === SpanKind.CONSUMER;
     node.hasFailed = node.isLocalRoot && hasFailed(span);
     this.hasLocalRoot ||= node.isLocalRoot;

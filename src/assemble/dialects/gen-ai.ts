@@ -40,7 +40,6 @@ const SWITCHES: [scope: RegExp, advice: string][] = [
   [/^microsoft-otel/, "switch on the instrumentor's content recording"],
   [/^com\.anthropic\.sdk/, 'set ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content'],
   [/pydantic/, 'set include_content=True in InstrumentationSettings'],
-  [/openlit/, 'leave captureMessageContent on in the OpenLIT options'],
   [/springframework/, 'add an ObservationFilter that sets gen_ai.input.messages and gen_ai.output.messages'],
   [/^(ai|gen_ai)$/, 'leave recordInputs and recordOutputs on in the telemetry options'],
 ];
@@ -61,19 +60,13 @@ function kindOf({ attributes, events }: Span): Kind | undefined {
   if (hasMessages) return 'model';
   const model = attributes['gen_ai.request.model'];
   if (model !== undefined) return /embed/i.test(nonEmpty(model) ?? '') ? 'detail' : 'model';
-  return events.some(({ name }) => name === 'gen_ai.choice') ? 'model' : undefined;
+  return events.some((event) => event.name === 'gen_ai.choice') ? 'model' : undefined;
 }
 
 export const genAi: Dialect = {
   kindOf,
-  read({ scope, attributes }, reading) {
-    if (reading.kind === 'model') {
-      const isResponsesApi = attributes['openai.api.type'] === 'responses';
-      reading.hidesToolCalls = scope.name.includes('traceloop') || (isResponsesApi && scope.name.includes('openlit'));
-    } else if (reading.kind === 'agent') {
-      readFreeForm(reading, 'input', 'gen_ai.workflow.input', attributes['gen_ai.workflow.input']);
-      readFreeForm(reading, 'output', 'gen_ai.workflow.output', attributes['gen_ai.workflow.output']);
-    }
+  read({ scope }, reading) {
+    if (scope.name.includes('traceloop')) reading.hidesToolCalls = true;
   },
   captureSwitch: ({ scope }) => SWITCHES.find(([pattern]) => pattern.test(scope.name))?.[1] ?? STANDARD_SWITCH,
 };

@@ -12,6 +12,7 @@ import { logfire } from './logfire.ts';
 import { mastra } from './mastra.ts';
 import { mlflow } from './mlflow.ts';
 import { openInference } from './openinference.ts';
+import { openLit } from './openlit.ts';
 import { pydanticAi } from './pydantic-ai.ts';
 import { springAi } from './spring-ai.ts';
 import { traceloop } from './traceloop.ts';
@@ -32,6 +33,7 @@ const DIALECTS: Dialect[] = [
   logfire,
   springAi,
   azureThreads,
+  openLit,
   genAi,
 ];
 

@@ -31,6 +31,14 @@ const KINDS = new Map<unknown, Kind>([
 /** An agent's span may be named for the method that ran it. */
 const METHOD = /\.(a?run|_\w+|on_messages\w*)$/;
 
+/** Several results in one user message overwrite each other's attributes, and some calls are not listed at all. */
+function losesToolTraffic(listed: JsonObject[]): boolean {
+  const hasResults = listed.some(({ role }) => role === 'tool');
+  if (hasResults && listed.some(({ role }) => role === 'assistant'))
+    return !listed.some(({ tool_calls }) => tool_calls);
+  return listed.some(({ role, tool_call_id }) => role === 'user' && tool_call_id);
+}
+
 function readSide(span: Span, reading: Reading, side: Side): void {
   const { attributes } = span;
   const key = `llm.${side}_messages`;
@@ -43,10 +51,7 @@ function readSide(span: Span, reading: Reading, side: Side): void {
     if (span.droppedAttributes > 0 && !reading[side]) reading.damage ??= cutByCountLimit(span);
     return;
   }
-  // Several results in one message overwrite each other's attributes.
-  if (listed.some((message: JsonObject) => message.role === 'user' && message.tool_call_id)) {
-    takeExchange(reading, side, toExchange(structured(raw), roleOf(side)));
-  }
+  if (losesToolTraffic(listed)) takeExchange(reading, side, toExchange(structured(raw), roleOf(side)));
   readMessages(reading, side, key, listed);
   const body = side === 'output' || nonEmpty(raw)?.at(-1) !== '}' ? structured(raw) : undefined;
   if (isCutJson(body)) {

@@ -1,6 +1,7 @@
-import { toolValue } from '../messages/parts.ts';
+import type { Span } from '../../otlp/records.ts';
+import { textOf, toolValue } from '../messages/parts.ts';
 import { listIn, nonEmpty, objectIn } from '../messages/values.ts';
-import type { Dialect, Kind } from '../reading.ts';
+import { readMessages, type Dialect, type Kind, type Reading } from '../reading.ts';
 import { readInputAndOutput } from './free-form.ts';
 
 const KINDS = new Map<unknown, Kind>([
@@ -16,14 +17,32 @@ const TASK_KINDS = new Map<unknown, Kind>([
   ['vector_db_retrieve', 'retrieval'],
 ]);
 
+/** It keeps only the last chunk of a streamed Gemini answer, and does not say which calls were streamed. */
+const LAST_CHUNK_ONLY = 'opentelemetry.instrumentation.google_generativeai';
+
+function checkForLastChunk({ attributes }: Span, reading: Reading): void {
+  readMessages(reading, 'output', 'gen_ai.output.messages', attributes['gen_ai.output.messages']);
+  const parts = reading.output?.[0]?.parts ?? [];
+  const text = parts.every(({ type }) => type === 'text') ? textOf(parts) : '';
+  const tokens = Number(attributes['gen_ai.usage.output_tokens']);
+  if (text === '' || (text[0] !== ' ' && !(Buffer.byteLength(text) < tokens))) return;
+  reading.damage = {
+    reason: 'content_truncated',
+    detail:
+      "The instrumentation exported only the last chunk of a streamed answer. OpenTelemetry's and OpenInference's export all of it.",
+  };
+}
+
 /** The spans of Traceloop's decorators and framework instrumentations. Its model spans are standard. */
 export const traceloop: Dialect = {
-  kindOf({ attributes }) {
+  kindOf({ attributes, scope }) {
+    if (scope.name === LAST_CHUNK_ONLY && attributes['gen_ai.operation.name'] === 'generate_content') return 'model';
     const kind = KINDS.get(attributes['traceloop.span.kind']);
     return kind === 'chain' ? (TASK_KINDS.get(attributes['gen_ai.operation.name']) ?? kind) : kind;
   },
 
   read(span, reading) {
+    if (reading.kind === 'model') return checkForLastChunk(span, reading);
     const name = span.attributes['traceloop.entity.name'];
     readInputAndOutput(span, reading, 'traceloop.entity.input', 'traceloop.entity.output', name);
     if (reading.tool) {

@@ -99,7 +99,8 @@ function belongsTo(turn: Thread[], thread: Thread): boolean {
 /** Whether `call` ran while `thread` was waiting for a tool, as a sub-agent's calls do. */
 function isDuringToolCall(thread: Thread, call: Call): boolean {
   const { start } = call.content;
-  if (!thread.first.wantsTools || start < thread.first.content.start) return false;
+  const usesTools = thread.first.wantsTools || thread.last.messages.at(-1)?.role === 'tool';
+  if (!usesTools || start < thread.first.content.start) return false;
   if (start < thread.last.content.start && call.content.end <= thread.last.content.start + 1) return true;
   // An agent span that has ended has no tool still running.
   if (!thread.last.wantsTools || (thread.last.place.agent && thread.last.place.agent.end < start)) return false;

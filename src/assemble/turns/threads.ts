@@ -42,6 +42,9 @@ function isSecondReport(known: Call, call: Call): boolean {
   const scopeName = (content: Content): string | undefined => content.claim?.span.scope.name;
   if (call.content.start > known.content.end || scopeName(known.content) === scopeName(call.content)) return false;
   if (responseId !== undefined && responseId === known.reading.responseId) return true;
+  // A client's own span may have no messages, and be the sibling of a framework's.
+  const { input, output, awaitsLogs } = call.reading;
+  if (!input && !output && !awaitsLogs && call.content.end <= known.content.end + 1) return true;
   return askAlike(known, call) && known.system === call.system && known.answer === call.answer;
 }
 
@@ -72,11 +75,13 @@ function continues(thread: Thread, call: Call): boolean {
   const { last } = thread;
   if (last.place.tool !== call.place.tool && last.place.scope === call.place.scope) return false;
   const isUnsettled = last.wantsTools || last.reading.failed;
+  const mayHaveCalledTools = !!last.reading.hidesToolCalls && last.system === call.system;
   if (call.query === null || last.query === null) {
     // With history kept by the server, or not captured, there is only the order to go by.
     if (last.place.agent !== call.place.agent) return answersCallOf(last, call) === true || isRerun(last, call);
     if (call.reading.runId)
       return last.reading.runId === call.reading.runId || (!!last.reading.posts && !last.reading.runId);
+    if (mayHaveCalledTools && !call.reading.input && call.reading.output) return true;
     return isUnsettled && (call.query === null || last.reading.output === undefined);
   }
   if (!askAlike(last, call)) return false;
@@ -89,9 +94,8 @@ function continues(thread: Thread, call: Call): boolean {
   }
   // The same request again is a retry only if the first came to nothing.
   const cameToNothing = last.reading.failed || last.answer === '' || last.finishReason === 'length';
-  const mayHaveCalledTools =
-    !!last.reading.hidesToolCalls && !!last.reading.toolDefinitions?.length && last.system === call.system;
-  return (cameToNothing || mayHaveCalledTools) && call.content.start >= last.content.end - 1;
+  const lostItsSteps = mayHaveCalledTools && !!last.reading.toolDefinitions?.length;
+  return (cameToNothing || lostItsSteps) && call.content.start >= last.content.end - 1;
 }
 
 /** Whether `call` is the conversation's next request: its history holds `answer`, and a new question follows. */

@@ -20,11 +20,21 @@ export interface Report {
 /** The libraries' own reporting to their makers. */
 const PHONE_HOME_OFF = {
   AGENT_FRAMEWORK_USER_AGENT_DISABLED: 'true',
+  AGNO_TELEMETRY: 'false',
   APPLICATIONINSIGHTS_STATSBEAT_DISABLED_ALL: 'true',
+  AWS_EC2_METADATA_DISABLED: 'true',
   AZURE_TELEMETRY_DISABLED: 'true',
+  CREWAI_DISABLE_TELEMETRY: 'true',
+  CREWAI_DISABLE_VERSION_CHECK: 'true',
+  CREWAI_TESTING: 'true',
+  CREWAI_TRACING_ENABLED: 'false',
+  HAYSTACK_TELEMETRY_ENABLED: 'false',
+  HF_HUB_OFFLINE: '1',
   LANGSMITH_TRACING: 'false',
   LOGFIRE_SEND_TO_LOGFIRE: 'false',
   MASTRA_TELEMETRY_DISABLED: '1',
+  METADATA_SERVER_DETECTION: 'none',
+  NO_GCE_CHECK: 'true',
   OTEL_NODE_RESOURCE_DETECTORS: 'env',
   TRACELOOP_TELEMETRY: 'false',
 };
@@ -42,7 +52,16 @@ function commandOf({ environment, script, preload, instrumentors }: Recipe) {
 
 /** Starts a recipe's app with none of this machine's variables. `env` says where its telemetry goes. */
 export function startApp(recipe: Recipe, { contentOff, env }: Pick<Scenario, 'contentOff' | 'env'>) {
-  const command = commandOf(recipe);
+  return startCommand(recipe.name, commandOf(recipe), {
+    OTEL_PYTHON_DISABLED_INSTRUMENTATIONS: INSTRUMENTORS.filter((name) => !recipe.instrumentors?.includes(name)).join(),
+    ...recipe.env,
+    ...(contentOff ? recipe.contentOff : recipe.contentOn),
+    ...env,
+  });
+}
+
+/** Starts any program that is built on one of the harnesses. */
+export function startCommand(name: string, command: string[], env: Record<string, string | undefined>) {
   const child = spawn(command[0], command.slice(1), {
     cwd: tempDir(),
     env: {
@@ -50,12 +69,7 @@ export function startApp(recipe: Recipe, { contentOff, env }: Pick<Scenario, 'co
       APP_COMMAND: JSON.stringify(command),
       MODEL_KEY,
       OTEL_SERVICE_NAME: 'harbour-app',
-      OTEL_PYTHON_DISABLED_INSTRUMENTATIONS: INSTRUMENTORS.filter(
-        (name) => !recipe.instrumentors?.includes(name),
-      ).join(),
       ...PHONE_HOME_OFF,
-      ...recipe.env,
-      ...(contentOff ? recipe.contentOff : recipe.contentOn),
       ...env,
     },
   });
@@ -83,13 +97,13 @@ export function startApp(recipe: Recipe, { contentOff, env }: Pick<Scenario, 'co
         } else reports.push(message);
       }
       await exited;
-      throw new Error(`${recipe.name} ended during ${plan.name}:\n${stderr}`);
+      throw new Error(`${name} ended during ${plan.name}:\n${stderr}`);
     },
     /** Lets the app end by itself, which exports what it still holds. */
     async stop() {
       child.stdin.end();
       const [code] = await exited;
-      if (code !== 0) throw new Error(`${recipe.name} ended with ${code}:\n${stderr}`);
+      if (code !== 0) throw new Error(`${name} ended with ${code}:\n${stderr}`);
     },
     kill: () => child.kill(),
   };

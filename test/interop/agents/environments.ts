@@ -7,12 +7,12 @@ export type Environment = 'frameworks' | 'clients' | 'js';
 
 const UV = 'uv==0.14.0';
 
-function run(command: string, args: string[], cwd?: string) {
+export function run(command: string, args: string[], cwd?: string) {
   execFileSync(command, args, { cwd, stdio: [0, 2, 2] });
 }
 
 /** A folder under .tools, installed again whenever `pins` change. */
-function installed(name: string, pins: string, install: (dir: string) => void) {
+export function installed(name: string, pins: string, install: (dir: string) => void) {
   mkdirSync('.tools', { recursive: true });
   const dir = join(realpathSync('.tools'), name);
   const stamp = join(dir, 'installed-pins');
@@ -34,8 +34,7 @@ function uv(...args: string[]) {
   run(join(dir, 'bin/uv'), ['--quiet', '--no-python-downloads', ...args]);
 }
 
-function pythonEnvironment(name: string) {
-  const requirements = join(import.meta.dirname, `python/${name}.txt`);
+export function pythonEnvironment(name: string, requirements = join(import.meta.dirname, `python/${name}.txt`)) {
   return installed(`python-${name}`, readFileSync(requirements, 'utf8'), (dir) => {
     uv('venv', '--allow-existing', '--python', 'python3', dir);
     uv('pip', 'sync', '--python', dir, requirements);

@@ -5,6 +5,8 @@ import type { Report } from './app.ts';
 import type { Exchange } from './model.ts';
 import { type Ask, flatten, type Scenario } from './plan.ts';
 
+const SCHEMA_KEYS = ['parameters', 'inputSchema', 'input_schema', 'parameters_json_schema', 'parametersJsonSchema'];
+
 function parsed(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -22,15 +24,17 @@ function valuesIn(value: unknown): unknown[] {
 
 function toolCalls(step: Ask, exchanges: Exchange[], kept: (...candidates: unknown[]) => unknown) {
   const results = new Map(exchanges.flatMap((exchange) => exchange.results));
+  // Gemini's calls have no ids.
+  const byPosition = exchanges.at(-1)!.results.map(([id, text]) => (id ? undefined : text));
   return exchanges
     .flatMap(({ sent }) => sent?.calls ?? [])
-    .map((call) => {
+    .map((call, at) => {
       const returned = Object.values(step.tools ?? {})[0]?.[Object.values(call.arguments)[0]];
       // Some frameworks hand the model a Python repr of what the tool returned.
       return {
         name: call.name,
         arguments: kept(call.arguments),
-        result: kept(returned, parsed(results.get(call.id)!)),
+        result: kept(returned, parsed(results.get(call.id) ?? byPosition[at] ?? 'null')),
       };
     });
 }
@@ -51,14 +55,18 @@ function expectedTurn(step: Ask, exchanges: Exchange[], values: unknown[]) {
     response: kept(text),
   };
   const calls = toolCalls(step, exchanges, kept);
-  const schemas = values.filter((value: any) => value?.parameters || value?.inputSchema || value?.input_schema);
+  const schemas = values.filter((value: any) => SCHEMA_KEYS.some((key) => value?.[key]));
   return {
     ...turn,
     // Whether a call that hands off, or that carries the answer, counts as a tool call is left open.
     ...(!step.handoff &&
       !outputTool && {
         tool_calls: calls.every(({ name }) => kept(name)) ? calls : undefined,
-        tool_definitions: tools.filter((name) => schemas.some((schema: any) => schema.name === name)),
+        tool_definitions: tools.filter(
+          (name) =>
+            schemas.some((schema: any) => schema.name === name) ||
+            values.some((value: any) => value?.['llm.request.functions.0.name'] === name),
+        ),
       }),
     context: (step.documents ?? sent?.found ?? []).filter((passage) => kept(passage)),
     ...(step.conversation && { conversation_id: kept(step.conversation) }),

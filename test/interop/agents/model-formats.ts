@@ -19,9 +19,9 @@ export interface Format {
 }
 
 const CREATED = 1_790_000_000;
-const words = (text = '') => text.match(/\s*\S+/g) ?? [];
-const textOf = (content: any): string =>
-  Array.isArray(content) ? content.map((part) => part.text).join('\n') : content;
+export const words = (text = '') => text.match(/\s*\S+/g) ?? [];
+export const textOf = (content: any): string =>
+  Array.isArray(content) ? content.flatMap((part) => part.text ?? []).join('\n') : content;
 const textsOf = (messages: any[], ...roles: string[]) =>
   messages.filter(({ role }) => roles.includes(role)).map(({ content }) => textOf(content));
 

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import type { ServerResponse } from 'node:http';
 import { startServer } from '../../support/server.ts';
 import { CHAT, type Format, RESPONSES, type Sent } from './model-formats.ts';
+import { ANTHROPIC, BEDROCK, GEMINI } from './model-other-formats.ts';
 import { threadsApi } from './model-threads.ts';
 import { type Ask, flatten, type Reply, type Step } from './plan.ts';
 
@@ -14,18 +15,26 @@ function sendJson(response: ServerResponse, status: number, body: object) {
   response.writeHead(status, { 'content-type': 'application/json', 'retry-after-ms': '5' }).end(JSON.stringify(body));
 }
 
+const FORMATS: [route: RegExp, format: Format, idPrefix: string][] = [
+  [/^chat\/completions$/, CHAT, 'chatcmpl-'],
+  [/^responses$/, RESPONSES, 'resp_'],
+  [/^messages$/, ANTHROPIC, 'msg_'],
+  [/^(v1beta\/)?models\//, GEMINI, 'gemini-'],
+  [/^model\/.*\/converse$/, BEDROCK, 'bedrock-'],
+];
+
 function checkRequest(step: Ask, earlier: Exchange[], exchange: Exchange, body: any) {
   assert.ok(earlier.length < step.replies.length, 'more requests than replies');
   assert.equal(body.n ?? 1, step.n ?? 1, 'n');
-  if (earlier.length === 0) assert.equal(exchange.user.at(-1), step.query);
+  if (earlier.length === 0) assert.ok(exchange.user.at(-1)!.includes(step.query), 'another question');
   const answered = new Map(exchange.results);
-  // A framework may keep its hand-off call out of the next agent's history.
-  if (!step.handoff)
+  // A framework may keep its hand-off call out of the next agent's history, and Gemini's calls have no ids.
+  if (!step.handoff && !body.contents)
     for (const call of earlier.at(-1)?.sent?.calls ?? []) assert.ok(answered.has(call.id), `no result for ${call.id}`);
 }
 
 /**
- * An OpenAI-compatible server that gives each step its own base URL and that step's replies in order.
+ * A model server that gives each step its own base URL and that step's replies in order.
  * Any request off the script is refused and kept in `faults`.
  */
 export async function startModel(scenarios: Record<string, { steps: Step[] }>) {
@@ -46,7 +55,7 @@ export async function startModel(scenarios: Record<string, { steps: Step[] }>) {
         usage: { prompt_tokens: 9, total_tokens: 9 },
       });
     }
-    const format = { 'chat/completions': CHAT, responses: RESPONSES }[route];
+    const [, format, idPrefix] = FORMATS.find(([pattern]) => pattern.test(route)) ?? [];
     assert.ok(format && step.op === 'ask', 'no such route');
     const exchange: Exchange = format.read(body);
     checkRequest(step, exchanges, exchange, body);
@@ -67,14 +76,15 @@ export async function startModel(scenarios: Record<string, { steps: Step[] }>) {
     const declared = body.agent_reference ? Object.keys(step.tools ?? {}) : exchange.tools;
     exchange.sent = {
       ...reply,
-      id: `${format === CHAT ? 'chatcmpl-' : 'resp_'}${id}`,
+      id: `${idPrefix}${id}`,
       calls: calls.map((call, index) => {
         const name = declared.find((tool) => tool.endsWith(call.name));
         assert.ok(name, `${call.name} is not declared`);
         return { ...call, name, id: `call_${id}-${index + 1}` };
       }),
     };
-    if (!body.stream) return sendJson(response, 200, format.whole(exchange.sent, { model: 'gpt-4.1-mini', ...body }));
+    if (!body.stream && !route.endsWith(':streamGenerateContent'))
+      return sendJson(response, 200, format.whole(exchange.sent, { model: 'gpt-4.1-mini', ...body }));
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const event of format.stream(exchange.sent, { model: 'gpt-4.1-mini', ...body })) response.write(event);
     response.end();
@@ -84,7 +94,8 @@ export async function startModel(scenarios: Record<string, { steps: Step[] }>) {
     try {
       const [, key, route] = /^\/([\w-]+)\/(?:openai\/)?(?:v1\/)?([^?]+)/.exec(request.url!) ?? [];
       assert.ok(scripts.has(key), 'no such route');
-      assert.equal(request.headers.authorization, `Bearer ${MODEL_KEY}`);
+      const { authorization, 'x-api-key': anthropicKey, 'x-goog-api-key': geminiKey } = request.headers;
+      assert.equal(anthropicKey ?? geminiKey ?? authorization?.replace(/^Bearer /, ''), MODEL_KEY);
       const json = request.method === 'POST' ? JSON.parse(body.toString()) : undefined;
       if (!route.startsWith('threads/')) return answer(key, route, json, response);
       const { step, exchanges } = scripts.get(key)!;

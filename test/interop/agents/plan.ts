@@ -25,6 +25,8 @@ export interface Ask {
   /** Asks that share this id share their history, kept in the framework's own way. */
   conversation?: string;
   stream?: boolean;
+  /** A PNG in base64, sent after the question. */
+  image?: string;
   /** What each tool returns, by its one argument. */
   tools?: Record<string, Record<string, unknown>>;
   /** Run by the tool `ask_specialist`, which names one of them. */
