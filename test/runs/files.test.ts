@@ -38,6 +38,7 @@ describe('datasets', () => {
     ['a.csv', 'query,response\n"a\nb",c\n\nd,e,f\n', /a.csv:5: The row has more cells/],
     ['a.csv', 'query,response\na,b\n"c,d\ne,f\n', /a.csv:3: A quote/],
     ['a.csv', 'id,query,response\n1,a,b\nTotal,,\n', /:3: The row has no query/],
+    ['a.csv', 'query,response,human.fluency\na,b,4\nTotal,,4\n', /:3: This is a line of totals/],
     ['a.csv', 'query,Query\na,b\n', /:1: Two columns are named "query"/],
     ['a.csv', 'query,messages\na,oops\n', /:2: The "messages" cell is not JSON/],
   ])('a bad row of %s is named by its line (%#)', async (name, content, message) => {
