@@ -37,7 +37,7 @@ async function settle({ sidecar, turns }: Rig) {
  * Waits for the sidecar to finish its work, checks what must hold after any fault, and gives the figures.
  * A destination named in `mayDrop` may lack as many records as the running process has counted as dropped.
  */
-export async function checkInvariants(rig: Rig, { mayDrop }: { mayDrop?: Destination } = {}) {
+export async function checkInvariants(rig: Rig, { mayDrop = [] }: { mayDrop?: Destination[] } = {}) {
   const { sidecar } = rig;
   await settle(rig);
   // What the process inherited is finished last, and is not among its `selected`.
@@ -79,7 +79,8 @@ export async function checkInvariants(rig: Rig, { mayDrop }: { mayDrop?: Destina
     // Every acknowledged record and every result is delivered at least once.
     const missing = missingFrom(rig, destination).length + exported.size - verdicts.size;
     const dropped = await sidecar.metric('turnmark_export_dropped_total', { exporter: destination });
-    if (destination === mayDrop) assert.ok(missing <= dropped, `${missing} are missing, and ${dropped} were counted`);
+    if (mayDrop.includes(destination))
+      assert.ok(missing <= dropped, `${missing} are missing, and ${dropped} were counted`);
     else assert.deepEqual({ destination, missing, dropped }, { destination, missing: 0, dropped: 0 });
     const keys = delivered
       .map((attributes) => attributes['test.record'] ?? attributes['turnmark.result.id'])

@@ -62,7 +62,7 @@ test('records that are always refused, or too old, are set aside and block nothi
   await until(async () => (await rig.sidecar.metric('turnmark_export_dropped_total')) === 2);
   // The stand-in lists the old record as a breach of its rules.
   rig.azure.violations.length = 0;
-  await checkInvariants(rig, { mayDrop: 'app_insights' });
+  await checkInvariants(rig, { mayDrop: ['app_insights'] });
   expect(missingFrom(rig, 'app_insights').length).toBe(2);
   const files = readdirSync(join(rig.sidecar.dataDir, 'set-aside/app_insights'));
   expect(files.map((name) => name.split('.')[1]).toSorted()).toEqual(['refused', 'too_old']);

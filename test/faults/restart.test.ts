@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { chatSpans, newSpanId } from '../support/otlp.ts';
@@ -37,11 +39,11 @@ test('SIGTERM finishes the work in flight, so that nothing is judged or delivere
 });
 
 test('a turn that is open through two stops is charged for neither', async () => {
-  const rig = await startRig({ config: { assembly: { late_wait: '3s', tool_wait: '3s' } } });
+  const rig = await startRig({ config: { assembly: { late_wait: '5s', tool_wait: '5s' } } });
   const { turns, requests } = exchangeOf(3);
   await rig.send(requests[0]);
   await rig.stop('SIGKILL');
-  await sleep(3100);
+  await sleep(5100);
   await rig.start();
   await rig.send(bulk(100));
   await rig.stop('SIGKILL');
@@ -81,4 +83,26 @@ test('what trails a closed turn is no turn of its own, after a restart or in a r
   await checkInvariants(rig);
   // The two replayed answers, and both titles.
   await until(async () => (await rig.sidecar.metric('turnmark_late_records_total')) === 4, 20_000);
+});
+
+test('an entry that no reader can read is passed over and counted, and what follows it goes on', async () => {
+  const rig = await startRig();
+  rig.otlp.misbehave = rig.azure.misbehave = () => 'hang';
+  const { turns, requests } = exchangeOf(3);
+  const damaged = bulk(100);
+  await rig.send(requests[0]);
+  await rig.send(damaged);
+  await rig.stop('SIGKILL');
+  {
+    using log = new DatabaseSync(join(rig.sidecar.dataDir, 'log.db'));
+    log.exec('UPDATE entries SET gzipped = 1, bytes = zeroblob(length(bytes)) WHERE offset = 1');
+  }
+  rig.acknowledged.delete(damaged);
+  rig.otlp.misbehave = rig.azure.misbehave = undefined;
+  await rig.start();
+  await rig.sendExchange({ turns, requests: requests.slice(1) });
+  await checkInvariants(rig, { mayDrop: ['otlp', 'app_insights'] });
+  expect([missingFrom(rig, 'otlp'), missingFrom(rig, 'app_insights')]).toEqual([[], []]);
+  expect(await rig.sidecar.metric('turnmark_export_dropped_total', { reason: 'unencodable' })).toBe(2);
+  expect(await rig.sidecar.metric('turnmark_scoring_faults_total')).toBe(1);
 });

@@ -14,13 +14,13 @@ import { bulk, exchangeOf } from './traffic.ts';
 const busy = () => ({ status: 503, headers: { 'retry-after': '1' } });
 
 test('a full backlog refuses requests, does not run out a turn’s wait, and recovers', async () => {
-  const config = { backlog: { max_size: '1MiB' }, assembly: { late_wait: '3s', tool_wait: '3s' } };
+  const config = { backlog: { max_size: '1MiB' }, assembly: { late_wait: '5s', tool_wait: '5s' } };
   const rig = await startRig({ config });
   rig.otlp.misbehave = busy;
   const { turns, requests } = exchangeOf(6);
   await rig.send(requests[0]);
   await fillUntilRefused(rig, /backlog is full: export\/otlp/);
-  await sleep(3200);
+  await sleep(5300);
   rig.otlp.misbehave = undefined;
   await rig.sendExchange({ turns, requests: requests.slice(1) });
   await checkInvariants(rig);
@@ -36,7 +36,7 @@ test('drop_oldest refuses nothing, counts what it gives up, and costs the other 
     await until(() => missingFrom(rig, 'app_insights').length === 0);
   }
   rig.otlp.misbehave = undefined;
-  await checkInvariants(rig, { mayDrop: 'otlp' });
+  await checkInvariants(rig, { mayDrop: ['otlp'] });
   expect(rig.retries).toBe(0);
   expect(missingFrom(rig, 'otlp').length).toBeGreaterThan(0);
   expect(rig.sidecar.output.stderr).toContain('backlog_full');
