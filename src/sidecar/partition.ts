@@ -1,4 +1,5 @@
 import { Assembler, type ClosedTurn } from '../assemble/assembler.ts';
+import type { PastTurn } from '../assemble/trace.ts';
 import type { AssemblyConfig } from '../config/sections/assembly.ts';
 import type { Cursor, LogEntry } from '../model/log.ts';
 import { Pacer } from '../model/pacer.ts';
@@ -17,6 +18,7 @@ export interface PartitionDependencies {
   refusals: RefusalSpells;
   /** The spans of this trace's turns that need no scoring any more. */
   closedSpans: (traceId: string) => ReadonlySet<string> | undefined;
+  closedTurns: (traceId: string) => PastTurn[];
   take(closed: ClosedTurn): unknown;
   /** Resolves when more may be read. */
   room(): Promise<void> | undefined;
@@ -44,7 +46,7 @@ export class Partition {
     this.#cursor = cursor;
     this.#use = dependencies;
     this.#clock = new UptimeClock(Date.now(), dependencies.refusals);
-    this.assembler = new Assembler({ limits: dependencies.limits, closedSpans: dependencies.closedSpans });
+    this.assembler = new Assembler(dependencies);
   }
 
   isCaughtUp(): boolean {

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DatabaseSync } from 'node:sqlite';
+import { pastTurnOf } from '../assemble/past.ts';
 import type { Config } from '../config/load.ts';
 import type { LogReader, TelemetryLog } from '../model/log.ts';
 import type { Usage } from '../model/result.ts';
 import { JudgeBudget } from '../sample/budget.ts';
+import { prepareClosedTurns } from '../store/results/closed-turns.ts';
 import { Recovery } from '../store/results/recovery.ts';
 import { ResultWriter } from '../store/results/writer.ts';
 import { OpenConversations } from './conversations.ts';
@@ -48,6 +50,7 @@ export class LocalPipeline implements Pipeline {
   readonly #config: Config;
   readonly #scoring: Scoring;
   readonly #log: TelemetryLog;
+  readonly #database: DatabaseSync;
   readonly recovery: Recovery;
   #sweepTimer: NodeJS.Timeout | undefined;
   #sweep: Promise<void> | undefined;
@@ -55,6 +58,7 @@ export class LocalPipeline implements Pipeline {
   constructor(config: Config, log: TelemetryLog, database: DatabaseSync) {
     this.#config = config;
     this.#log = log;
+    this.#database = database;
     const recovery = (this.recovery = new Recovery(database));
     const { evals } = this;
     const budget = (this.budget = new JudgeBudget(config.judge.budget, recovery.state(BUDGET_STATE)));
@@ -71,11 +75,13 @@ export class LocalPipeline implements Pipeline {
 
   start(): void {
     const { evals, recorder, recovery } = this;
+    const storedTurns = prepareClosedTurns(this.#database);
     const dependencies: PartitionDependencies = {
       limits: this.#config.assembly,
       evals,
       refusals: this.refusals,
       closedSpans: (traceId) => recovery.closedSpans(traceId),
+      closedTurns: (traceId) => storedTurns(traceId).map((turn) => pastTurnOf(turn)),
       take: (closed) => this.#scoring.take(closed),
       room: () => (recorder.isBehind ? recorder.settled() : undefined),
       // Waiting work and open conversations are in the store, so they hold nothing back.

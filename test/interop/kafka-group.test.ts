@@ -129,6 +129,29 @@ test('the second half of a turn that the replay point cuts is not scored as a tu
   expect(judge.calls).toHaveLength(before + 1);
 });
 
+test("a title call that trails a turn is no turn of its own for the partition's next owner", async () => {
+  const gateway = await startGateway(settings(), { evals: [CHECK] });
+  const first = await gateway.worker();
+  const start = Date.now();
+  const [answer, root] = turnIn(0, { start });
+  await gateway.send([answer, root]);
+  await eventually(() => gateway.results().length === 1);
+  await first.stop();
+
+  const heir = await gateway.worker();
+  const [title] = chatSpans({
+    traceId: root.traceId,
+    start: start + 20,
+    system: 'Write a title for this chat.',
+    response: 'Ferry',
+  });
+  await gateway.send([{ ...title, parentSpanId: root.spanId }]);
+  await eventually(
+    async () => (await heir.metric('turnmark_late_records_total')) + (await heir.metric('turnmark_results_total')),
+  );
+  expect(await heir.metric('turnmark_results_total')).toBe(0);
+});
+
 test('a slow judge holds reading back, and nothing is skipped', async () => {
   const judge = await fickleJudge(() => sleep(20));
   const gateway = await startGateway(settings(), {

@@ -5,6 +5,7 @@ import { conversationKey } from '../conversations.ts';
 import { unpack, type HeldConversations, type HeldTurn } from './conversation-turns.ts';
 import { Desk, type Job, type Workshop } from './desk.ts';
 import { Ledger } from './ledger.ts';
+import type { Finished } from './memory.ts';
 import type { Assignment } from './turns.ts';
 
 const READ_BYTES = 64 * 1024;
@@ -14,14 +15,17 @@ const SWEEP_MS = 500;
 const finishedKey = (evalName: string, traceId: string): string => `${evalName}\0${traceId}`;
 
 function jobFor(held: HeldTurn[], desk: Desk, { evals }: Workshop): Job {
-  let finished: [string, string[]][] = [];
+  let finished: Finished[] = [];
   return {
     offset: Math.min(...held.map(({ offset }) => offset)),
     start() {
       const forwarded = held.map(({ packed }) => unpack(packed));
       const { evalName } = forwarded[0]!;
       const live = evals.get(evalName);
-      finished = forwarded.map(({ turn }) => [finishedKey(evalName, turn.traceId), [turn.answerSpanId]]);
+      finished = forwarded.map(({ turn }) => ({
+        key: finishedKey(evalName, turn.traceId),
+        spanIds: [turn.answerSpanId],
+      }));
       // A conversation with a turn missing is not judged as if it were whole.
       const lost = forwarded.find(({ turn }) => turn.skip?.reason === 'too_large' && turn.query === null);
       return live?.definition.evaluation_level === 'conversation'
@@ -52,7 +56,7 @@ export async function scoreConversations(
       for (const { offset, value } of await cursor.next(READ_BYTES)) {
         const { evalName, receivedAt, turn } = unpack(value);
         readUpTo = offset + 1;
-        if (ledger.finishedSpans(finishedKey(evalName, turn.traceId))?.has(turn.answerSpanId)) continue;
+        if (ledger.memory.finishedSpans(finishedKey(evalName, turn.traceId))?.has(turn.answerSpanId)) continue;
         // A copy, which lets go of the fetch that it came in.
         open.add(conversationKey({ ...turn, evalName }), {
           offset,

@@ -13,6 +13,7 @@ import { Scoring, type Conversations } from '../scoring.ts';
 import type { MatchWatch } from '../unmatched.ts';
 import { WaitingWork } from '../waiting-work.ts';
 import type { Ledger } from './ledger.ts';
+import type { Finished } from './memory.ts';
 
 /** What all of a worker's partitions share. */
 export interface Workshop {
@@ -36,7 +37,7 @@ export interface Job {
   /** Gives the promises of work that waits for an evaluator. */
   start(): Promise<void>[];
   /** What to note as finished once it has all ended. */
-  finished(): Promise<[key: string, spanIds: string[]][]>;
+  finished(): Promise<Finished[]>;
 }
 
 /** The scoring of one partition. Its results go to the ledger first, and its work is abandoned with the partition. */
@@ -111,7 +112,7 @@ export class Desk implements AsyncDisposable {
   async #finish(job: Job): Promise<void> {
     // Work that was stopped resolves too.
     this.#signal.throwIfAborted();
-    for (const [key, spanIds] of await job.finished()) this.#ledger.finish(key, spanIds);
+    for (const finished of await job.finished()) this.#ledger.finish(finished);
     if (await this.#ledger.settled()) this.#unfinished.delete(job);
   }
 

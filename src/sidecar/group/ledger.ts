@@ -8,7 +8,7 @@ import { ignoreAbort } from '../../store/kafka/client.ts';
 import { Journal, type JournalPlace } from '../../store/kafka/journal.ts';
 import { logger } from '../../telemetry/logger.ts';
 import { counter } from '../../telemetry/metrics.ts';
-import { Memory, type Note } from './memory.ts';
+import { Memory, type Finished, type Note } from './memory.ts';
 
 const GATHER_MS = 20;
 const ITEMS_PER_WRITE = 150;
@@ -28,7 +28,7 @@ export interface Outcomes {
   onWritten(results: Result[]): void;
 }
 
-type Item = Outcomes | { key: string; spanIds: string[] };
+type Item = Outcomes | Finished;
 
 function halves<Value>(values: Value[]): Value[][] {
   return [values.slice(0, values.length >> 1), values.slice(values.length >> 1)];
@@ -53,6 +53,7 @@ export class Ledger<State = undefined> implements AsyncDisposable {
   clock: () => number = Date.now;
   /** Goes with every note, so that the last one always has it. */
   state: () => State | undefined = () => undefined;
+  readonly memory: Pick<Memory, 'finishedSpans' | 'finishedTurns'>;
   readonly #memory = new Memory();
   readonly #journal: Journal<Note<State>>;
   /** Outlives the claim a little, so that verdicts in hand are not paid for twice. */
@@ -61,6 +62,7 @@ export class Ledger<State = undefined> implements AsyncDisposable {
   #lastWrite: Promise<boolean> = Promise.resolve(true);
 
   constructor(place: JournalPlace, claim: AbortSignal) {
+    this.memory = this.#memory;
     setMaxListeners(0, this.#closing.signal);
     this.#journal = new Journal(place, this.#closing.signal, (note) => this.#memory.learn(note));
     const close = (): void => void setTimeout(() => this.#closing.abort(), LAST_WRITE_MS).unref();
@@ -87,17 +89,13 @@ export class Ledger<State = undefined> implements AsyncDisposable {
     this.#memory.forgetBefore(time - REMEMBER_MS);
   }
 
-  finishedSpans(key: string): Set<string> | undefined {
-    return this.#memory.finishedSpans(key);
-  }
-
   add(outcomes: Outcomes): void {
     this.#open().push(outcomes);
   }
 
   /** Call after the last result of these spans' turn was added. */
-  finish(key: string, spanIds: string[]): void {
-    this.#open().push({ key, spanIds });
+  finish(finished: Finished): void {
+    this.#open().push(finished);
   }
 
   saveState(): void {
@@ -135,7 +133,7 @@ export class Ledger<State = undefined> implements AsyncDisposable {
     const note: Note<State> = {
       at: this.clock(),
       results: outcomes.flatMap(({ turn, results }) => results.map(({ id }): [string, string] => [turn.traceId, id])),
-      finished: fresh.filter((item) => 'key' in item).map(({ key, spanIds }) => [key, spanIds]),
+      finished: fresh.filter((item) => 'key' in item),
       state: this.state(),
     };
     const exported = outcomes.flatMap(({ turn, results, settings }) => (settings ? [{ turn, results, settings }] : []));

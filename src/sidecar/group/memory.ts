@@ -1,10 +1,19 @@
+import type { PastTurn } from '../../assemble/trace.ts';
+
+/** Spans whose turn has all of its results. */
+export interface Finished {
+  key: string;
+  spanIds: string[];
+  /** What it takes to know a call that trails the turn. It holds no text. */
+  past?: PastTurn;
+}
+
 /** What one write to a journal says. */
 export interface Note<State> {
   /** How far its writer had read, as a time of the log. Everything that it names had arrived by then. */
   at: number;
   results: [traceId: string, resultId: string][];
-  /** Spans whose turn has all of its results in this note or an earlier one. */
-  finished: [key: string, spanIds: string[]][];
+  finished: Finished[];
   state?: State | undefined;
 }
 
@@ -13,6 +22,8 @@ interface Known {
   at: number;
   resultIds: string;
   spanIds: string;
+  /** In JSON. */
+  turns: string;
 }
 
 /** What a journal's recent notes say, by trace. */
@@ -24,7 +35,11 @@ export class Memory {
   learn({ at, results, finished }: Note<unknown>): void {
     if (at < this.#horizon) return;
     for (const [traceId, id] of results) this.#touch(traceId, at).resultIds += `${id},`;
-    for (const [key, spanIds] of finished) this.#touch(key, at).spanIds += `${spanIds.join()},`;
+    for (const { key, spanIds, past } of finished) {
+      const known = this.#touch(key, at);
+      known.spanIds += `${spanIds.join()},`;
+      if (past) known.turns += `${JSON.stringify(past)},`;
+    }
   }
 
   hasResult(traceId: string, id: string): boolean {
@@ -36,6 +51,10 @@ export class Memory {
     return spanIds ? new Set(spanIds.slice(0, -1).split(',')) : undefined;
   }
 
+  finishedTurns(key: string): PastTurn[] {
+    return JSON.parse(`[${this.#known.get(key)?.turns.slice(0, -1) ?? ''}]`);
+  }
+
   forgetBefore(time: number): void {
     this.#horizon = Math.max(this.#horizon, time);
     for (const [key, { at }] of this.#known) {
@@ -45,7 +64,7 @@ export class Memory {
   }
 
   #touch(key: string, at: number): Known {
-    const known = this.#known.get(key) ?? { at, resultIds: '', spanIds: '' };
+    const known = this.#known.get(key) ?? { at, resultIds: '', spanIds: '', turns: '' };
     known.at = Math.max(known.at, at);
     this.#known.delete(key);
     this.#known.set(key, known);

@@ -1,4 +1,5 @@
 import type { ClosedTurn } from '../../assemble/assembler.ts';
+import { pastTurnOf } from '../../assemble/past.ts';
 import type { Spending } from '../../sample/budget.ts';
 import type { Claim, GroupReader } from '../../store/kafka/group-reader.ts';
 import { checkedEntryOf, type KafkaLog } from '../../store/kafka/kafka-log.ts';
@@ -52,7 +53,7 @@ export async function scoreTurns(assignment: Assignment, shares: BudgetShares, o
       async finished() {
         await Promise.all(forwarded);
         signal.throwIfAborted();
-        return [[closed.turn.traceId, closed.spanIds]];
+        return [{ key: closed.turn.traceId, spanIds: closed.spanIds, past: pastTurnOf(closed.turn) }];
       },
     });
   }
@@ -72,7 +73,8 @@ export async function scoreTurns(assignment: Assignment, shares: BudgetShares, o
     limits: shop.config.assembly,
     evals: shop.evals,
     refusals,
-    closedSpans: (traceId) => ledger.finishedSpans(traceId),
+    closedSpans: (traceId) => ledger.memory.finishedSpans(traceId),
+    closedTurns: (traceId) => ledger.memory.finishedTurns(traceId),
     take,
     room: () => desk.room(),
     safeOffset: async (offset) => desk.safeOffset(offset),
