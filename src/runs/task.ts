@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { serialize } from 'node:v8';
 import type { Config } from '../config/load.ts';
 import { addUsage } from '../evaluate/usage.ts';
-import { messageOf, UserError } from '../model/errors.ts';
+import { reportOf } from '../model/error-report.ts';
 import { RunStore } from './store/store.ts';
 import type { Task } from './store/tasks.ts';
 import type { JudgeGate, Work } from './work.ts';
@@ -15,11 +15,6 @@ const HEARTBEAT_MS = 1000;
 async function perform(work: Work): Promise<void> {
   if (work.task.kind === 'run') await (await import('./engine.ts')).executeRun(work);
   else await (await import('./generate/job.ts')).executeJob(work);
-}
-
-function describeFailure(error: unknown): Task['error'] {
-  const { code, suggestion } = error instanceof UserError ? error : { code: 'internal', suggestion: undefined };
-  return { code, message: messageOf(error), suggestion };
 }
 
 /** Carries out a queued run or job in this process, and records how it ended. `interruption` leaves it resumable. */
@@ -60,7 +55,7 @@ export async function executeTask(
     await perform({ config, store, task, evaluators, signal, save, gate });
     stop.signal.throwIfAborted();
   } catch (error) {
-    failure = describeFailure(stop.signal.reason ?? error);
+    failure = reportOf(stop.signal.reason ?? error);
   }
   clearInterval(heartbeat);
   // After a failed write, the counts in memory are ahead of the stored rows.

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from 'node:events';
-import { messageOf, UserError } from '../model/errors.ts';
+import { reportOf } from '../model/error-report.ts';
 import { enterBackground } from '../runs/background.ts';
 import { estimateRun } from '../runs/estimate.ts';
 import type { Job, Order, Report } from './firing.ts';
@@ -38,10 +38,5 @@ async function perform(job: Job): Promise<Report> {
 }
 
 const [job] = await once(process, 'message');
-await report(
-  await perform(job).catch((error: unknown) => {
-    const { code, suggestion } = error instanceof UserError ? error : { code: 'internal', suggestion: undefined };
-    return { error: { code, message: messageOf(error), suggestion } };
-  }),
-);
+await report(await perform(job).catch((error: unknown) => ({ error: reportOf(error) })));
 if (process.connected) process.disconnect?.();

@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import type { Estimate } from '../api/schedules.ts';
 import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
+import { errorFrom, type ErrorReport } from '../model/error-report.ts';
 import { UserError } from '../model/errors.ts';
 import type { Usage, Verdict } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
@@ -30,7 +31,7 @@ export type Report =
   | { usage: Usage }
   | { scored: ScoredTurn[] }
   | { value: FiringOutcome | Estimate }
-  | { error: { code: string; message: string; suggestion?: string | undefined } };
+  | { error: ErrorReport };
 
 export type Order = 'more' | 'budget_spent';
 
@@ -62,7 +63,7 @@ async function perform(job: Job, signal: AbortSignal, host?: FiringHost): Promis
   try {
     for await (const [report] of on(child, 'message', { close: ['disconnect'] }) as AsyncIterable<[Report]>) {
       if ('value' in report) return report.value;
-      if ('error' in report) throw new UserError(report.error.code, report.error.message, report.error.suggestion);
+      if ('error' in report) throw errorFrom(report.error);
       if ('usage' in report) {
         host!.spend(report.usage);
         if (host!.isBudgetSpent()) send('budget_spent');
