@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
+import { statusOf } from '../model/outcome.ts';
 import { errored, skipped, type Outcome } from '../model/result.ts';
 import type { Scorer } from '../model/scorer.ts';
 import type { Turn } from '../model/turn.ts';
 import { paced } from './paced.ts';
 import { callsTarget, recompile } from './plan.ts';
-import { countItem, emptyRunProgress, hasErrors, rowStatus, statusOf, turnOf, type RunTask } from './run.ts';
+import { countItem, emptyRunProgress, hasErrors, rowStatus, turnOf, type RunTask } from './run.ts';
 import type { Content, StoredRow } from './store/contents.ts';
 import type { Item } from './store/items.ts';
 import { connectTarget, resolveTarget, type Target } from './targets/target.ts';

@@ -1,7 +1,8 @@
 import type { ItemStatus, Run } from '../api/evals-shapes.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import type { JsonObject } from '../model/json.ts';
-import type { Criterion, Outcome, Verdict } from '../model/result.ts';
+import { codeOf } from '../model/outcome.ts';
+import type { Criterion, Verdict } from '../model/result.ts';
 import { turnFromRow } from '../model/row.ts';
 import { addOutcome, emptyTally, type Tally } from '../model/stats.ts';
 import { createTurn, type Turn } from '../model/turn.ts';
@@ -48,11 +49,6 @@ export function emptyRunProgress(criteria: Criterion[], total: number | null): R
   return { ...emptyProgress(total), rows: emptyTally(), tallies: criteria.map(emptyTally), unscored: [] };
 }
 
-export function statusOf(outcome: Outcome): ItemStatus {
-  if (outcome.status !== 'scored') return outcome.status;
-  return outcome.passed ? 'passed' : 'failed';
-}
-
 /** azd's order: one failure fails the row, and a row passes only where nothing errored. */
 export function rowStatus(statuses: ItemStatus[]): ItemStatus {
   return (['failed', 'errored', 'passed'] as const).find((status) => statuses.includes(status)) ?? 'skipped';
@@ -65,7 +61,7 @@ export function countItem(progress: RunProgress, { status, outcomes }: Item): vo
   for (const [index, outcome] of outcomes.entries()) {
     addOutcome(progress.tallies[index]!, outcome);
     if (outcome.status === 'scored') continue;
-    const code = outcome.status === 'errored' ? outcome.cause : outcome.reason;
+    const code = codeOf(outcome);
     const known = progress.unscored.find((entry) => entry.code === code);
     if (known) known.count++;
     else progress.unscored.push({ status: outcome.status, code, count: 1, example: outcome.detail });

@@ -3,10 +3,11 @@ import type { Job, RegisteredEval, Run, RunItem } from '../api/evals-shapes.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import { bareName, resultName } from '../model/evaluator-name.ts';
 import type { JsonObject } from '../model/json.ts';
+import { codeOf, statusOf } from '../model/outcome.ts';
 import type { Criterion, Outcome } from '../model/result.ts';
 import { rowFromTurn } from '../model/row.ts';
 import { summarize, type Tally } from '../model/stats.ts';
-import { statusOf, turnOf, type RunTask } from './run.ts';
+import { turnOf, type RunTask } from './run.ts';
 import type { Content, StoredRow } from './store/contents.ts';
 import type { StoredEval } from './store/evals.ts';
 import type { Item } from './store/items.ts';
@@ -102,7 +103,7 @@ function resultView({ name, evaluator, scale }: Criterion, outcome: Outcome): Ru
     const { score, passed, explanation: reason, details: properties } = outcome;
     return { ...common, score, label: passed ? 'pass' : 'fail', passed, threshold, reason, properties };
   }
-  const code = outcome.status === 'errored' ? outcome.cause : outcome.reason;
+  const code = codeOf(outcome);
   return { ...common, score: null, label: null, passed: null, threshold, reason: outcome.detail, code };
 }
 

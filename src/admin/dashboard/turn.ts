@@ -1,4 +1,5 @@
 import type { TurnDetail, TurnResult } from '../../api/dashboard-shapes.ts';
+import { codeOf, statusOf } from '../../model/outcome.ts';
 import type { LabelStore } from '../../store/labels.ts';
 import type { StoredResult, TurnRecord } from '../../store/results/reader.ts';
 
@@ -6,11 +7,11 @@ type OutcomeView = Pick<TurnResult, 'status' | 'score' | 'explanation' | 'code' 
 
 function outcomeView(outcome: StoredResult['outcome']): OutcomeView {
   if (outcome.status === 'scored') {
-    const { passed, score, explanation, details } = outcome;
-    return { status: passed ? 'passed' : 'failed', score, explanation, code: null, details };
+    const { score, explanation, details } = outcome;
+    return { status: statusOf(outcome), score, explanation, code: null, details };
   }
   if (outcome.status === 'pending') return { status: 'pending', score: null, explanation: '', code: null };
-  const code = outcome.status === 'errored' ? outcome.cause : outcome.reason;
+  const code = codeOf(outcome);
   return { status: outcome.status, score: null, explanation: outcome.detail, code };
 }
 
