@@ -1,12 +1,11 @@
 import type { AlertsConfig, Webhook } from '../config/sections/alerts.ts';
 import { messageOf } from '../model/errors.ts';
-import type { Tally } from '../model/stats.ts';
 import { ResultReader } from '../store/results/reader.ts';
 import { logger, warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
 import { FORMATS, type Notice } from './formats.ts';
 import { Monitor, type Alert, type MonitorState, type WatchedEval } from './monitor.ts';
-import type { TallyOf } from './rules.ts';
+import { resultCount, type TallyOf } from './rules.ts';
 
 const EXAMPLES = 3;
 const EXAMPLES_SEARCHED = 200;
@@ -32,13 +31,12 @@ const sentAlerts = counter('alerts', 'Alerts raised and recoveries.', ['kind', '
 /** One query per span of time, however many rules and evaluators ask for it. */
 function tallySource(reader: ResultReader): TallyOf {
   const spans = new Map<string, ReturnType<ResultReader['tallies']>>();
-  const size = ({ passed, failed, errored, skipped }: Tally): number => passed + failed + errored + skipped;
   return ({ evalName, evaluator }, from, to) => {
     const key = `${from} ${to}`;
     if (!spans.has(key)) spans.set(key, reader.tallies({ from, to }));
     const rows = spans.get(key)!.filter((row) => row.evalName === evalName && (evaluator ?? row.name) === row.name);
     // Every evaluator has a result for each of the eval's turns, so the fullest one counts them.
-    return rows.map(({ tally }) => tally).toSorted((a, b) => size(b) - size(a))[0];
+    return rows.map(({ tally }) => tally).toSorted((a, b) => resultCount(b) - resultCount(a))[0];
   };
 }
 

@@ -29,6 +29,10 @@ export interface Sample {
   size: number;
 }
 
+export function resultCount({ passed, failed, errored, skipped }: Tally): number {
+  return passed + failed + errored + skipped;
+}
+
 function sampleOf(tally: Tally = emptyTally()): Sample {
   return { rate: summarize(tally).passRate ?? 0, size: tally.weight ** 2 / (tally.weightSquared || 1) };
 }
@@ -85,9 +89,8 @@ export function readFailing(rule: Exclude<AlertsConfig['failing'], false>, conte
 }
 
 export function readTraffic(rule: Exclude<AlertsConfig['traffic'], false>, context: Context): Reading {
-  const count = ({ passed, failed, errored, skipped }: Tally): number => passed + failed + errored + skipped;
-  if (count(trailing(context, rule.silence)) > 0) return { isBad: false, text: 'Turns are arriving again.' };
-  const before = count(trailing(context, 2 * rule.silence));
+  if (resultCount(trailing(context, rule.silence)) > 0) return { isBad: false, text: 'Turns are arriving again.' };
+  const before = resultCount(trailing(context, 2 * rule.silence));
   if (before < rule.min_sample) return undefined;
   const minutes = Math.round(rule.silence / MINUTE_MS);
   return {

@@ -1,12 +1,12 @@
 import type { GenerationRequest } from '../api/evals.ts';
 import type { Job, RegisteredEval, Run, RunItem } from '../api/evals-shapes.ts';
+import { figuresOf } from '../api/figures.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import { bareName, resultName } from '../model/evaluator-name.ts';
 import type { JsonObject } from '../model/json.ts';
 import { codeOf, statusOf } from '../model/outcome.ts';
 import type { Criterion, Outcome } from '../model/result.ts';
 import { rowFromTurn } from '../model/row.ts';
-import { summarize, type Tally } from '../model/stats.ts';
 import { turnOf, type RunTask } from './run.ts';
 import type { Content, StoredRow } from './store/contents.ts';
 import type { StoredEval } from './store/evals.ts';
@@ -59,13 +59,6 @@ function taskView(task: Task<{ name: string }>): Omit<Job, 'kind' | 'target' | '
 export function jobView(task: Task): Job {
   const job = task as Task<GenerationRequest & { model: string }>;
   return { ...taskView(job), kind: job.plan.kind, target: job.plan.target, model: job.plan.model };
-}
-
-type Figures = Omit<Run['per_testing_criteria_results'][0], 'testing_criteria' | `evaluator${string}` | 'fingerprint'>;
-
-function figuresOf(tally: Tally): Figures {
-  const { passRate, ...figures } = summarize(tally);
-  return { ...figures, pass_rate: passRate };
 }
 
 export function runView(run: RunTask): Run {

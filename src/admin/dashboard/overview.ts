@@ -1,6 +1,7 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { OverviewRequest } from '../../api/dashboard.ts';
 import type { EvaluatorTrend, Figures, Overview, RangeName, Trend } from '../../api/dashboard-shapes.ts';
+import { figuresOf } from '../../api/figures.ts';
 import { emptyTally, summarize, type Tally } from '../../model/stats.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import { storedCriteria, type StoredCriterion } from '../../store/results/slice.ts';
@@ -44,9 +45,8 @@ function add(sum: Tally, more: Tally): Tally {
   return sum;
 }
 
-function figuresOf(cells: Tally[]): Figures {
-  const { passRate, ...figures } = summarize(cells.reduce(add, emptyTally()));
-  return { ...figures, pass_rate: passRate };
+function totalsOf(cells: Tally[]): Figures {
+  return figuresOf(cells.reduce(add, emptyTally()));
 }
 
 function trendOf(cells: Cell[], slots: number): Trend {
@@ -61,7 +61,7 @@ function trendOf(cells: Cell[], slots: number): Trend {
     mean: steps.map(({ mean }) => mean),
     scored: steps.map(({ passed, failed }) => passed + failed),
   };
-  return { ...figuresOf(tallies), series };
+  return { ...totalsOf(tallies), series };
 }
 
 function evaluatorTrend(versions: StoredCriterion[], cells: Cell[], slots: number, values: string[]): EvaluatorTrend {
@@ -118,7 +118,7 @@ export function overviewOf(database: DatabaseSync | undefined, request: Overview
     step_ms: step,
     last_turn_at: span?.last ?? null,
     split_values: values,
-    totals: figuresOf(cells),
+    totals: totalsOf(cells),
     evals,
     unscored: trends?.unscored() ?? [],
     missing_content: trends?.missingContent() ?? [],
