@@ -18,7 +18,7 @@ it('runs every judge and safety evaluator on a captured agent turn', async () =>
   }
   const [{ results }] = await sidecar.scoredTurns(1);
   const unscored = results.filter(({ outcome }) => outcome.status !== 'scored');
-  expect(results).toHaveLength(31);
+  expect(results).toHaveLength(judges.length);
   expect(unscored.map(({ criterion }) => criterion.name)).toEqual(
     expect.arrayContaining(['similarity', 'response_completeness']),
   );
