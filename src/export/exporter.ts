@@ -7,7 +7,7 @@ import type { Backlog, Payload, TelemetryLog } from '../model/log.ts';
 import { logger } from '../telemetry/logger.ts';
 import { merge } from './batches.ts';
 import { Courier } from './courier.ts';
-import type { Destination, Memory, Parcel } from './destination.ts';
+import type { Destination, Memory } from './destination.ts';
 import { pump } from './pump.ts';
 import { SetAside } from './set-aside.ts';
 import { Tally } from './tally.ts';
@@ -55,6 +55,15 @@ async function leaveMemory(file: string, memory: Buffer): Promise<void> {
   await rename(`${file}.new`, file);
 }
 
+/** Undefined for an entry that was damaged on disk. */
+function plainOrNothing(payload: Payload): Buffer | undefined {
+  try {
+    return payload.plain();
+  } catch {
+    return undefined;
+  }
+}
+
 export async function startExporter(
   config: ExporterConfig,
   log: TelemetryLog,
@@ -68,24 +77,29 @@ export async function startExporter(
   const tally = new Tally(name, new SetAside(options.dataDir, name, config.set_aside_size));
   const courier = new Courier(destination, tally);
 
-  async function ship(payloads: Payload[], abort: AbortSignal): Promise<void> {
-    const payload = merge(payloads);
+  async function deliver(payload: Payload, abort: AbortSignal): Promise<void> {
     const { signal, items } = payload;
     if (items === 0) return;
     if (!destination.signals.includes(signal)) return tally.dropped({ reason: 'no_endpoint', items });
-    let parcels: Parcel[];
-    try {
-      parcels = destination.pack(filter(payload));
-    } catch (error) {
-      logger.error({ exporter: name, error: (error as Error).name }, 'A batch could not be encoded.');
-      if (payloads.length === 1)
-        return tally.lost(signal, { reason: 'unencodable', items, otlp: payload.plain() }, abort);
-      for (const single of payloads) await ship([single], abort);
-      return;
-    }
+    const parcels = destination.pack(filter(payload));
     const leftOut = parcels.reduce((rest, parcel) => rest - parcel.items, items);
     if (leftOut > 0) tally.dropped({ reason: 'nothing_to_send', items: leftOut });
     for (const parcel of parcels) await courier.deliver(parcel, abort);
+  }
+
+  /** An entry stays in the log until this resolves, so a fault that escaped would end every later process too. */
+  async function ship(payloads: Payload[], abort: AbortSignal): Promise<void> {
+    try {
+      return await deliver(merge(payloads), abort);
+    } catch (error) {
+      abort.throwIfAborted();
+      logger.error({ exporter: name, error: (error as Error).name }, 'A batch could not be encoded.');
+    }
+    for (const single of payloads) {
+      const otlp = plainOrNothing(single);
+      if (otlp && payloads.length > 1) await ship([single], abort);
+      else await tally.lost(single.signal, { reason: 'unencodable', items: single.items, otlp }, abort);
+    }
   }
 
   const reader = log.read(
