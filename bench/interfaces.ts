@@ -44,9 +44,11 @@ async function timed<Value>({ child, output }: Sidecar, name: string, act: () =>
   return value;
 }
 
-function serve(config: object, dir?: string): Promise<Sidecar> {
+async function serve(config: object, dir?: string): Promise<Sidecar> {
   const unlimited = { ...judge.config, budget: { turns_per_hour: 1e6, tokens_per_day: 1e10 } };
-  return startSidecar({ config: { judge: unlimited, ...config }, env, ...(dir && { dir }) });
+  const sidecar = await startSidecar({ config: { judge: unlimited, ...config }, env, ...(dir && { dir }) });
+  process.once('exit', () => sidecar.child.kill('SIGKILL'));
+  return sidecar;
 }
 
 /** Sends the requests, and waits until a new turn has all its results. */
@@ -109,7 +111,7 @@ const PARTS: Record<string, () => Promise<unknown>> = {
     await sidecar.stop();
   },
 
-  /** Each alone on a live turn, whose question serves as the reference. */
+  /** Each alone on a live turn, whose question, a tenth as long as the answer, serves as the reference. */
   async evaluators() {
     const all = await builtinEvaluators();
     const evals = all.map(({ name }) => ({
@@ -123,8 +125,8 @@ const PARTS: Record<string, () => Promise<unknown>> = {
       const isJudge = kind === 'judge' || kind === 'safety';
       for (const text of isJudge ? ['prose'] : ['prose', 'japanese', 'digits']) {
         for (const scale of SCALES) {
-          const bodies = traces(turnOf(TEXTS[text]!(scale), TEXTS[text]!(scale)), name);
-          await timed(sidecar, `evaluator: ${name}, 1 MB of ${text} each way`, () => score(sidecar, bodies));
+          const bodies = traces(turnOf(TEXTS[text]!(scale), TEXTS[text]!(scale / 10)), name);
+          await timed(sidecar, `evaluator: ${name}, 1 MB of ${text}`, () => score(sidecar, bodies));
         }
       }
     }
