@@ -3,6 +3,7 @@ import { flag, numeric } from '../scalars.ts';
 import { fromFoundrySpellings, propertiesSchema } from './foundry-spellings.ts';
 import { historySourceSchema } from './history-source.ts';
 import { resultsOverrideSchema } from './results.ts';
+import { checkWindow } from './time-window.ts';
 import { triggerSchema } from './trigger.ts';
 
 /** YAML reads `version: 2` as a number. */
@@ -49,14 +50,7 @@ const traceSourceSchema = z
     start_time: time.optional().describe('A run takes turns that began at or after this time.'),
     end_time: time.optional().describe('A run takes turns that began before this time.'),
   })
-  .refine(({ lookback_hours, start_time }) => !(lookback_hours && start_time), {
-    path: ['lookback_hours'],
-    error: 'Give `lookback_hours` or `start_time`, not both.',
-  })
-  .refine(({ start_time, end_time }) => !(Date.parse(end_time ?? '') <= Date.parse(start_time ?? '')), {
-    path: ['end_time'],
-    error: 'It must be later than `start_time`.',
-  });
+  .superRefine(checkWindow);
 
 const responsesSourceSchema = z.strictObject({
   type: z.literal('responses').describe('Answers picked by their response ids.'),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { duration, entraKeys, httpUrl, isLoopback, numeric } from '../scalars.ts';
+import { checkWindow } from './time-window.ts';
 import { isoTime } from './trigger.ts';
 
 // The id becomes the path of a request that carries a token, so it can hold nothing that a URL treats specially.
@@ -36,14 +37,7 @@ export const historySourceSchema = z
     start_time: isoTime.optional().describe('A run on request takes turns from this time.'),
     end_time: isoTime.optional().describe('A run on request takes turns before this time.'),
   })
-  .refine(({ lookback_hours, start_time }) => !(lookback_hours && start_time), {
-    path: ['lookback_hours'],
-    error: 'Give `lookback_hours` or `start_time`, not both.',
-  })
-  .refine(({ start_time, end_time }) => !(Date.parse(end_time ?? '') <= Date.parse(start_time ?? '')), {
-    path: ['end_time'],
-    error: 'It must be later than `start_time`.',
-  });
+  .superRefine(checkWindow);
 
 /** An eval names a resource; only the config file names the host that is asked for it. */
 export const historySchema = z
