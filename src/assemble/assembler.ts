@@ -5,7 +5,7 @@ import { closeTurns, lateRecords, waitTime, type ClosedTurn, type Force } from '
 import { contentEventName } from './dialects/gen-ai-events.ts';
 import { isEvaluation } from './dialects/index.ts';
 import { DueQueue, RecencyList, type Listed } from './queues.ts';
-import { Trace, type Arrival, type Past } from './trace.ts';
+import { Trace, type Arrival, type Past, type PastTurn } from './trace.ts';
 import { survey, type Wait } from './turns/readiness.ts';
 
 export type { ClosedTurn } from './closing.ts';
@@ -14,6 +14,8 @@ export interface AssemblerOptions {
   limits: AssemblyConfig;
   /** Asked once when a trace is first seen: the `spanIds` of turns that an earlier process closed. */
   closedSpans?(traceId: string): ReadonlySet<string> | undefined;
+  /** Asked where there are such spans: those turns, so that what trails them is not taken for a new one. */
+  closedTurns?(traceId: string): PastTurn[];
 }
 
 class HeldTrace extends Trace implements Listed<HeldTrace> {
@@ -142,7 +144,8 @@ export class Assembler {
   #start(id: string): HeldTrace {
     let past = this.#past.get(id);
     const spanIds = past ? undefined : this.#options.closedSpans?.(id);
-    if (spanIds?.size) past = { spanIds: new Set(spanIds), rootedIds: [], turns: [] };
+    if (spanIds?.size)
+      past = { spanIds: new Set(spanIds), rootedIds: [], turns: this.#options.closedTurns?.(id) ?? [] };
     const trace = new HeldTrace(id, past);
     this.#traces.set(id, trace);
     return trace;

@@ -3,10 +3,11 @@ import type { Skip } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
 import { logger } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
+import { pastTurnOf } from './past.ts';
 import type { Content, Past, Trace } from './trace.ts';
 import { buildOperation, buildTurn } from './turns/build.ts';
 import { isAllSide } from './turns/grouping.ts';
-import { fingerprint, survey, type OpenTurn, type Wait } from './turns/readiness.ts';
+import { survey, type OpenTurn, type Wait } from './turns/readiness.ts';
 
 export interface ClosedTurn {
   turn: Turn;
@@ -65,16 +66,7 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
   const { scope } = resolution.thread.last.place;
   const spanIds = contents.map(({ node }) => node.id);
   if (!scope.hasArrived && !scope.content) spanIds.push(scope.id);
-  past.turns.push({
-    question: fingerprint(turn.query),
-    start: turn.startTime,
-    end: turn.endTime,
-    serviceName: turn.serviceName,
-    usedTools: turn.toolCalls.length > 0,
-    wasSide: isAllSide(group.threads),
-    wasAnswered: turn.response !== null,
-    spanId: turn.spanId,
-  });
+  past.turns.push(pastTurnOf(turn, isAllSide(group.threads)));
   if (past.turns.length > REMEMBERED_TURNS) past.turns.shift();
   closedTurns.inc({ cause });
   return {
