@@ -1,4 +1,4 @@
-import { messageOf, UserError } from '../model/errors.ts';
+import { reportOf } from '../model/error-report.ts';
 
 export interface GlobalOptions {
   config?: string;
@@ -31,8 +31,7 @@ export function printJson(value: unknown): void {
 }
 
 export function printError(error: unknown, { output, debug }: GlobalOptions): void {
-  const { code, suggestion } = error instanceof UserError ? error : { code: 'internal', suggestion: undefined };
-  const message = messageOf(error);
+  const { code, message, suggestion } = reportOf(error);
   if (output === 'json') printJson({ error: { code, message, suggestion } });
   else printNote(`ERROR: ${message}${suggestion ? `\n${suggestion}` : ''}`);
   if (debug && error instanceof Error) printNote(error.stack ?? '');

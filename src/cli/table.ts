@@ -1,4 +1,5 @@
 import Table from 'cli-table3';
+import { formatPercent } from '../model/format.ts';
 import type { Summary } from '../model/stats.ts';
 import { printable } from './output.ts';
 
@@ -10,10 +11,6 @@ export function formatTable(head: string[], rows: (string | number)[][]): string
   const table = new Table({ head, chars, style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 } });
   for (const row of rows) table.push(row.map((cell) => printable(String(cell))));
   return table.toString().replaceAll(/ +$/gm, '');
-}
-
-export function formatPercent(rate: number | null): string {
-  return rate === null ? '-' : `${(rate * 100).toFixed(1)}%`;
 }
 
 /** One row per evaluator: the pass rate with its interval, the mean, and the counts behind them. */

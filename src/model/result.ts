@@ -110,5 +110,3 @@ export interface Result extends Verdict {
   /** When the outcome was decided, in milliseconds since the epoch. */
   time: number;
 }
-
-export type ResultShape = 'span' | 'event' | 'trace';

@@ -1,8 +1,9 @@
 import type { DatabaseSync, SQLOutputValue } from 'node:sqlite';
 import type { SkipReason } from '../../model/result.ts';
 import type { Tally } from '../../model/stats.ts';
+import { HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import type { Level, Turn } from '../../model/turn.ts';
-import { HOUR_MS, MINUTE_MS, TALLY_SQL } from './rollups.ts';
+import { TALLY_SQL } from './rollups.ts';
 import { openResultsDatabase, traceKey } from './schema.ts';
 import { prepareResultsOfTurn, type StoredResult } from './stored-results.ts';
 

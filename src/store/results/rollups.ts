@@ -1,10 +1,7 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { Result } from '../../model/result.ts';
 import { addOutcome, emptyTally, type Tally } from '../../model/stats.ts';
-
-export const MINUTE_MS = 60_000;
-export const HOUR_MS = 3_600_000;
-export const DAY_MS = 24 * HOUR_MS;
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 
 /** Sums the `rollups` columns into the shape of a `Tally`. */
 export const TALLY_SQL = `total(passed) AS passed, total(failed) AS failed, total(errored) AS errored,

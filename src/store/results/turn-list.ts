@@ -1,6 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
+import { DAY_MS } from '../../model/time.ts';
 import type { Level } from '../../model/turn.ts';
-import { DAY_MS } from './rollups.ts';
 import { IS_UNUSUAL, traceKey, USUAL_REASONS } from './schema.ts';
 import { conditionsOf, type Slice } from './slice.ts';
 
