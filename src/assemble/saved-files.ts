@@ -52,6 +52,10 @@ function* requestsIn(path: string, bytes: Buffer, onNote: (note: string) => void
     number++;
     if (line.trim() === '') continue;
     if (isFirst) {
+      if (!line.trimStart().startsWith('{')) {
+        const expected = 'The file must hold one request, or one on each line, with no array, comment or fence around.';
+        throw new MalformedRequestError(`Line ${number} does not start a JSON object. ${expected}`);
+      }
       // Either each line is a request, or the whole file is one.
       if (!isObject(tryParseJson(line))) return yield decodeJson(new TextDecoder().decode(bytes));
       isFirst = false;

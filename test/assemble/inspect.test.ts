@@ -48,8 +48,9 @@ it.each([
   ['missing.json', /no file or folder/],
   ['bad.traces.pb', /Cannot read .*bad\.traces\.pb/],
   ['other.json', /no resourceSpans/],
+  ['list.json', /Line 1 does not start a JSON object/],
 ])('refuses %s when it is named', async (name, message) => {
-  const dir = tempDir({ 'bad.traces.pb': Buffer.from([10, 200, 1]), 'other.json': { a: 1 } });
+  const dir = tempDir({ 'bad.traces.pb': Buffer.from([10, 200, 1]), 'other.json': { a: 1 }, 'list.json': [] });
   const { code, stderr } = await runCli(['inspect', join(dir, name)]);
   expect([code, stderr]).toEqual([1, expect.stringMatching(message)]);
 });
