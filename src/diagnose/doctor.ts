@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { dirname, join } from 'node:path';
-import { createSecureContext } from 'node:tls';
+import { dirname } from 'node:path';
 import { cannotListen, formatAddress, readTls } from '../api/listen.ts';
 import { loadConfig, type Config } from '../config/load.ts';
 import type { Listener } from '../config/sections/listeners.ts';
@@ -12,8 +11,8 @@ import { probeExporter } from '../export/exporter.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { compileSelector } from '../sample/selector.ts';
 import { runningAdminUrl } from '../store/lock.ts';
-import { openLogDatabase } from '../store/log/table.ts';
-import { openResultsDatabase } from '../store/results/schema.ts';
+import { hasLog, openLogDatabase } from '../store/log/table.ts';
+import { hasResults, openResultsDatabase } from '../store/results/schema.ts';
 
 export interface Finding {
   check: string;
@@ -39,7 +38,7 @@ async function run(check: string, work: Check): Promise<Finding> {
 }
 
 async function checkPort(key: string, { listen, tls }: Omit<Listener, 'token'>, isRunning: boolean): Promise<string> {
-  if (tls) createSecureContext(readTls(key, tls));
+  if (tls) readTls(key, tls);
   if (isRunning) return `${formatAddress(listen)} belongs to the running sidecar.`;
   const server = createServer();
   await once(server.listen(listen.port, listen.host), 'listening').catch((error) => {
@@ -61,8 +60,8 @@ function checkDisk({ data_dir: dataDir, retention, backlog, kafka }: Config): Re
       'Set data_dir, or mount a writable volume there.',
     );
   }
-  if (existsSync(join(dataDir, 'log.db'))) openLogDatabase(dataDir, true).close();
-  if (existsSync(join(dataDir, 'results.db'))) openResultsDatabase(dataDir, true).close();
+  if (hasLog(dataDir)) openLogDatabase(dataDir, true).close();
+  if (hasResults(dataDir)) openResultsDatabase(dataDir, true).close();
   const { bavail, bsize } = statfsSync(folder);
   const needed = retention.max_size + (kafka ? 0 : backlog.max_size);
   const gib = (bytes: number): string => `${(bytes / 2 ** 30).toFixed(1)} GiB`;
@@ -115,7 +114,7 @@ export async function* diagnose(configFile: string | undefined): AsyncGenerator<
 }
 
 async function* diagnoseLoaded(config: Config): AsyncGenerator<Finding> {
-  const evaluators = createEvaluators({ judge: config.judge });
+  await using evaluators = createEvaluators({ judge: config.judge });
   const models = new Set(config.judge.model ? [config.judge.model] : []);
   yield await run('evals', () => checkEvals(config, evaluators, models));
   yield await run('disk', () => checkDisk(config));
@@ -132,7 +131,7 @@ async function* diagnoseLoaded(config: Config): AsyncGenerator<Finding> {
   })) {
     if (listener) yield await run(key, () => checkPort(key, listener, isRunning));
   }
-  if (config.kafka?.role === 'receiver') return evaluators.close();
+  if (config.kafka?.role === 'receiver') return;
   for (const exporter of config.exporters) {
     yield await run(`exporters.${exporter.name}`, () =>
       probeExporter(exporter).then(() => 'A test request was accepted.'),
@@ -143,5 +142,4 @@ async function* diagnoseLoaded(config: Config): AsyncGenerator<Finding> {
   for (const model of models) yield await run('judge', () => checkJudge(evaluators, model));
   if (models.size === 0)
     yield { check: 'judge', status: 'ok', message: 'There is none, so only checks that need no model run.' };
-  await evaluators.close();
 }

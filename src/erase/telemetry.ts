@@ -10,11 +10,9 @@ import { decodeLogs, decodeSpans } from '../otlp/decode.ts';
 import { splitRequest } from '../otlp/split.ts';
 import { eraseCleanly } from '../store/database.ts';
 import { readRetained } from '../store/log/retained.ts';
-import { openLogDatabase } from '../store/log/table.ts';
+import { hasLog, openLogDatabase } from '../store/log/table.ts';
 
 const CONVERSATION_KEY = /conversation|session|thread/i;
-
-export const hasLog = (dataDir: string): boolean => existsSync(join(dataDir, 'log.db'));
 
 /** The whole log, with pauses in which a running sidecar can acknowledge requests. */
 async function* scanLog(dataDir: string): AsyncGenerator<LogEntry> {

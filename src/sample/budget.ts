@@ -1,11 +1,11 @@
 import type { BudgetConfig } from '../config/sections/judge-budget.ts';
 import type { Usage } from '../model/result.ts';
+import { DAY_MS, HOUR_MS } from '../model/time.ts';
 import type { Turn } from '../model/turn.ts';
 import { Allowance, type AllowanceState } from './allowance.ts';
 import { BUDGET_SALT, drawForText } from './chance.ts';
 
-const HOUR_MS = 3_600_000;
-const WINDOWS = { turns_per_hour: HOUR_MS, tokens_per_day: 24 * HOUR_MS, usd_per_day: 24 * HOUR_MS };
+const WINDOWS = { turns_per_hour: HOUR_MS, tokens_per_day: DAY_MS, usd_per_day: DAY_MS };
 
 export type LimitName = keyof typeof WINDOWS;
 type Amounts = Record<LimitName, number>;

@@ -1,3 +1,4 @@
+import { statusOf } from '../model/outcome.ts';
 import type { Result } from '../model/result.ts';
 import type { Batch } from '../store/results/batch.ts';
 import { reasonOf } from '../store/results/rollups.ts';
@@ -46,8 +47,7 @@ export function countResults(recorded: Batch['results']): void {
   for (const { result, count } of kinds.values().flatMap((ofCriterion) => ofCriterion.values())) {
     const { evalName, criterion, outcome } = result;
     const names = { eval: evalName, evaluator: criterion.name };
-    const label = outcome.status === 'scored' ? (outcome.passed ? 'passed' : 'failed') : outcome.status;
-    resultCount.inc({ ...names, outcome: label, reason: reasonOf(result) ?? '' }, count);
+    resultCount.inc({ ...names, outcome: statusOf(outcome), reason: reasonOf(result) ?? '' }, count);
     const band = scoreBand(result);
     if (band !== undefined) scoreCount.inc({ ...names, score: Number(band.toPrecision(6)) }, count);
   }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DatabaseSync, SQLOutputValue } from 'node:sqlite';
 import type { LogEntry, Payload, Signal } from '../../model/log.ts';
@@ -24,8 +25,12 @@ export interface Mark {
 
 export type PlacedEntry = LogEntry & Mark;
 
+const FILE = 'log.db';
+
+export const hasLog = (dataDir: string): boolean => existsSync(join(dataDir, FILE));
+
 export function openLogDatabase(dataDir: string, readOnly: boolean = false): DatabaseSync {
-  return openDatabase(join(dataDir, 'log.db'), { migrations, readOnly, pageSize: PAGE_SIZE });
+  return openDatabase(join(dataDir, FILE), { migrations, readOnly, pageSize: PAGE_SIZE });
 }
 
 function toEntry(row: Record<string, SQLOutputValue>): PlacedEntry {

@@ -1,9 +1,5 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { eraseCleanly, transaction } from '../database.ts';
-import { openResultsDatabase, traceKey } from './schema.ts';
-
-const hasResults = (dataDir: string): boolean => existsSync(join(dataDir, 'results.db'));
+import { hasResults, openResultsDatabase, traceKey } from './schema.ts';
 
 export function tracesOfConversation(dataDir: string, conversationId: string): string[] {
   if (!hasResults(dataDir)) return [];

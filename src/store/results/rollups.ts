@@ -1,4 +1,5 @@
 import type { DatabaseSync } from 'node:sqlite';
+import { codeOf } from '../../model/outcome.ts';
 import type { Result } from '../../model/result.ts';
 import { addOutcome, emptyTally, type Tally } from '../../model/stats.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
@@ -20,8 +21,7 @@ interface Delta {
 
 /** The skip reason or the error's cause; null for a score. */
 export function reasonOf({ outcome }: Result): string | null {
-  if (outcome.status === 'scored') return null;
-  return outcome.status === 'skipped' ? outcome.reason : outcome.cause;
+  return outcome.status === 'scored' ? null : codeOf(outcome);
 }
 
 /**

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
 import { openDatabase } from '../database.ts';
@@ -41,8 +42,12 @@ const migrations = [
    CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;`,
 ];
 
+const FILE = 'results.db';
+
+export const hasResults = (dataDir: string): boolean => existsSync(join(dataDir, FILE));
+
 export function openResultsDatabase(dataDir: string, readOnly: boolean = false): DatabaseSync {
-  return openDatabase(join(dataDir, 'results.db'), { migrations, readOnly });
+  return openDatabase(join(dataDir, FILE), { migrations, readOnly });
 }
 
 /** 48 bits of a trace id, since an index of those is a third of the size. Both ends count, as either may be a clock. */
