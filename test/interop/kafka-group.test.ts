@@ -130,10 +130,12 @@ test('the second half of a turn that the replay point cuts is not scored as a tu
 });
 
 test("a title call that trails a turn is no turn of its own for the partition's next owner", async () => {
-  const gateway = await startGateway(settings(), { evals: [CHECK] });
+  const gateway = await startGateway(settings(), { evals: [CHECK], assembly: { late_wait: '10m' } });
   const first = await gateway.worker();
   const start = Date.now();
   const [answer, root] = turnIn(0, { start });
+  // An open turn before it, so that the next owner replays its root.
+  await gateway.send([turnIn(0)[0]]);
   await gateway.send([answer, root]);
   await eventually(() => gateway.results().length === 1);
   await first.stop();
@@ -146,9 +148,8 @@ test("a title call that trails a turn is no turn of its own for the partition's 
     response: 'Ferry',
   });
   await gateway.send([{ ...title, parentSpanId: root.spanId }]);
-  await eventually(
-    async () => (await heir.metric('turnmark_late_records_total')) + (await heir.metric('turnmark_results_total')),
-  );
+  // The replayed answer, and the title.
+  await eventually(async () => (await heir.metric('turnmark_late_records_total')) === 2);
   expect(await heir.metric('turnmark_results_total')).toBe(0);
 });
 

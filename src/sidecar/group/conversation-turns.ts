@@ -64,7 +64,10 @@ export function forwardTurn(
   return persist("store a conversation's turn", signal, write).catch(ignoreAbort(signal));
 }
 
-/** Where a conversation ends follows from when its turns were received, and not from when they reached this worker. */
+/**
+ * The limits are those of `OpenConversations`, but turns come here late and out of order. So where a conversation ends
+ * follows from when its turns were received, and not from when they reached this worker.
+ */
 export class HeldConversations {
   readonly #limits: ConversationsConfig;
   /** Each in the order of `receivedAt`. */

@@ -1,10 +1,11 @@
 import type PQueue from 'p-queue';
 import type { Config } from '../../config/load.ts';
 import type { ResultsConfig } from '../../config/sections/results.ts';
+import { unlessAborted } from '../../model/abort.ts';
 import { resultsOf } from '../../model/results-of.ts';
 import type { Verdict } from '../../model/result.ts';
 import type { JudgeBudget } from '../../sample/budget.ts';
-import { ignoreAbort, unlessAborted } from '../../store/kafka/client.ts';
+import { ignoreAbort } from '../../store/kafka/client.ts';
 import type { StoredTurn } from '../../store/results/batch.ts';
 import type { Recovery } from '../../store/results/recovery.ts';
 import type { LiveEvals } from '../live-eval.ts';

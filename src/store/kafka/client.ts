@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { BaseOptions } from '@platformatic/kafka';
 import { tokenSource } from '../../azure/token.ts';
 import type { KafkaConfig } from '../../config/sections/kafka.ts';
+import { unlessAborted } from '../../model/abort.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 
@@ -68,16 +69,6 @@ export async function persist<Value>(doing: string, signal: AbortSignal, work: (
       await sleep(RETRY_MS, undefined, { signal });
     }
   }
-}
-
-/** The client's calls cannot be cancelled, so one that hangs is left behind. */
-export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((done, fail) => {
-    const onAbort = (): void => fail(signal.reason);
-    if (signal.aborted) onAbort();
-    signal.addEventListener('abort', onAbort);
-    void work.then(done, fail).finally(() => signal.removeEventListener('abort', onAbort));
-  });
 }
 
 /** For `catch`: an abort is how work on a partition ends, and anything else is a fault. */

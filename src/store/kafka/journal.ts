@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { unlessAborted } from '../../model/abort.ts';
 import type { Payload } from '../../model/log.ts';
-import { RETRY_MS, unlessAborted, warnOfKafka } from './client.ts';
+import { RETRY_MS, warnOfKafka } from './client.ts';
 import { EARLIEST, LATEST } from './cluster.ts';
 import type { Fetcher } from './fetcher.ts';
 import type { KafkaLog } from './kafka-log.ts';

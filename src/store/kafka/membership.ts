@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Consumer, COOPERATIVE_STICKY_ASSIGNOR } from '@platformatic/kafka';
-import { persist, RETRY_MS, unlessAborted, warnOfKafka } from './client.ts';
+import { unlessAborted } from '../../model/abort.ts';
+import { persist, RETRY_MS, warnOfKafka } from './client.ts';
 import type { Cluster } from './cluster.ts';
 
 const LEAVE_MS = 1500;
