@@ -22,7 +22,7 @@ interface Setting {
 
 async function turnmarkArm({ baseUrl, model, metrics }: Setting, separateCalls: boolean): Promise<Arm> {
   const { createEvaluators } = await import('../../src/evaluate/evaluators.ts');
-  const evaluators = createEvaluators({ judge: judgeSchema.parse({ base_url: baseUrl, model, timeout: '15min' }) });
+  const evaluators = createEvaluators({ judge: judgeSchema.parse({ base_url: baseUrl, model, timeout: '5min' }) });
   const definition = evalSchema.parse({
     name: 'comparison',
     separate_calls: separateCalls,

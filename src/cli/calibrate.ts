@@ -2,6 +2,7 @@ import { loadConfig } from '../config/load.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import { runSelfTest, type SelfTestReport } from '../evaluate/self-test.ts';
 import { UserError } from '../model/errors.ts';
+import { formatScore } from '../model/format.ts';
 import type { Usage } from '../model/result.ts';
 import type { Estimate } from '../runs/calibrate/agreement.ts';
 import { calibrate, type CalibrateOptions } from '../runs/calibrate/calibrate.ts';
@@ -14,8 +15,6 @@ export interface CalibrateFlags extends GlobalOptions, CalibrateOptions {
 }
 
 const SELF_TEST_EXIT_CODES = { fit: 0, undecided: 1, unfit: 2 };
-
-const rounded = (value: number): number => Number(value.toFixed(3));
 
 function formatEstimate(estimate: Estimate | null, otherwise: string): string {
   return estimate
@@ -34,7 +33,7 @@ function printCalibration(calibration: Calibration): void {
   const { name, label, judge_model, scored, skipped, errored, false_passes, false_failures, worst } = calibration;
   const cut =
     calibration.label_type === 'rating'
-      ? `, where a rating of ${rounded(calibration.label_threshold)} or better passes`
+      ? `, where a rating of ${formatScore(calibration.label_threshold)} or better passes`
       : '';
   print(`${name}${judge_model ? ` (${judge_model})` : ''} against human.${label}${cut}`);
   const oneSided = 'needs rows labelled as passing and as failing';
@@ -54,7 +53,7 @@ function printCalibration(calibration: Calibration): void {
   for (const [heading, text] of lines) print(`  ${heading!.padEnd(21)}${text}`);
   if (worst.length > 0) print('  Worst disagreements');
   for (const { file, line, kind, label: given, score, explanation } of worst) {
-    print(`    ${file}:${line}  ${kind.replace('_', ' ')}: labelled ${given}, scored ${rounded(score)}`);
+    print(`    ${file}:${line}  ${kind.replace('_', ' ')}: labelled ${given}, scored ${formatScore(score)}`);
     print(`      ${explanation.replaceAll(/\s+/g, ' ').slice(0, 300)}`);
   }
   print();

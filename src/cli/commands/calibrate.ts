@@ -1,17 +1,10 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { CalibrateFlags } from '../calibrate.ts';
+import { whole } from '../eval/declare/subcommand.ts';
 
 function number(text: string): number {
   if (text.trim() === '' || !Number.isFinite(Number(text))) throw new InvalidArgumentError('Expected a number.');
   return Number(text);
-}
-
-function countFrom(least: number): (text: string) => number {
-  return (text) => {
-    if (!/^\d+$/.test(text) || Number(text) < least)
-      throw new InvalidArgumentError(`Expected a whole number from ${least} up.`);
-    return Number(text);
-  };
 }
 
 export function register(program: Command): void {
@@ -27,9 +20,9 @@ export function register(program: Command): void {
     .option('--eval <name>', "take the evaluators' settings from this eval (default: the first that uses each)")
     .option('--model <name>', 'judge with this model, on the configured endpoint')
     .option('--separate-calls', 'give each judge a call of its own')
-    .option('--max-rows <count>', 'score a fixed sample of the rows', countFrom(1))
+    .option('--max-rows <count>', 'score a fixed sample of the rows', whole(1))
     .option('--label-threshold <number>', 'the worst rating that counts as a pass', number)
-    .option('--worst <count>', 'how many disagreements to show', countFrom(0), 5)
+    .option('--worst <count>', 'how many disagreements to show', whole(0), 5)
     .addOption(
       new Option('--self-test', 'test the judge model on ten obvious answers; exits 2 if it is unfit').conflicts([
         'evaluator',

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { numeric } from '../../config/scalars.ts';
+import { formatScore } from '../../model/format.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { errored, type Outcome } from '../../model/result.ts';
 import { ZERO_TO_ONE } from '../checks/verdict.ts';
@@ -17,7 +18,7 @@ export const TOO_LONG = errored(
 
 export function measured(label: string, score: number, threshold: number, details?: JsonObject): Outcome {
   const passed = score >= threshold;
-  const explanation = `${label} is ${Number(score.toFixed(3))}, which is ${passed ? 'at least' : 'below'} ${threshold}.`;
+  const explanation = `${label} is ${formatScore(score)}, which is ${passed ? 'at least' : 'below'} ${threshold}.`;
   return { status: 'scored', score, passed, explanation, ...(details && { details }) };
 }
 

@@ -3,16 +3,13 @@ import type { Config } from '../../config/load.ts';
 import type { EvaluatorReference } from '../../config/sections/eval.ts';
 import { findBuiltin } from '../../evaluate/catalogue.ts';
 import { UserError } from '../../model/errors.ts';
+import { bareName, resultName } from '../../model/evaluator-name.ts';
 import { labelName } from './labels.ts';
 
 export interface Pairing {
   reference: EvaluatorReference;
   /** The name after `human.`. */
   label: string;
-}
-
-function resultName({ name, evaluator }: EvaluatorReference): string {
-  return name ?? evaluator.replace(/^builtin\./, '');
 }
 
 /** An eval's own use of the evaluator comes first, so that what is measured has the threshold and model in production. */
@@ -25,7 +22,7 @@ async function findReference(
   const configured =
     used.find((reference) => isNamed(resultName(reference))) ?? used.find(({ evaluator }) => isNamed(evaluator));
   if (configured) return configured;
-  const bare = name.replace(/^builtin\./, '');
+  const bare = bareName(name);
   const evaluator =
     config.evaluators.find((entry) => isNamed(entry.name))?.name ?? ((await findBuiltin(bare)) && `builtin.${bare}`);
   return evaluator ? { evaluator, initialization_parameters: {} } : undefined;

@@ -1,4 +1,5 @@
 import { meetsThreshold } from '../../evaluate/definition.ts';
+import { codeOf } from '../../model/outcome.ts';
 import type { Criterion, Outcome } from '../../model/result.ts';
 import { balancedAccuracy, bestThreshold, confusionOf, kappa, spearman, type Estimate } from './agreement.ts';
 import { labelScaleOf, type LabelledRow } from './labels.ts';
@@ -46,9 +47,7 @@ export interface Observation {
 
 function unscoredOf(observations: Observation[]): Calibration['unscored'] {
   const causes = observations.flatMap(({ outcome }) =>
-    outcome.status === 'scored'
-      ? []
-      : [{ reason: outcome.status === 'skipped' ? outcome.reason : outcome.cause, detail: outcome.detail }],
+    outcome.status === 'scored' ? [] : [{ reason: codeOf(outcome), detail: outcome.detail }],
   );
   return [...Map.groupBy(causes, ({ reason }) => reason).values()]
     .map((group) => ({ ...group[0]!, rows: group.length }))
