@@ -63,7 +63,8 @@ test('explain tells each fate of a trace apart', async () => {
 
   await sidecar.stop('SIGKILL');
   const { stdout } = await runCli(['explain', refused.toUpperCase()], { cwd: sidecar.dir });
-  for (const line of ['pii_leak: FAIL', 'fluency: ERROR (content_filter)', 'No sidecar is running']) expect(stdout).toContain(line);
+  for (const line of ['pii_leak: FAIL', 'fluency: ERROR (content_filter)', 'No sidecar is running'])
+    expect(stdout).toContain(line);
   await Promise.all([judge.close(), sink.close()]);
 });
 
