@@ -266,6 +266,7 @@ describe('limits', () => {
     expect(Object.values(dataOf({ attributes: { [`${start}a`]: 1, [`${start}b`]: 2 } }).properties)).toEqual([
       '1',
       '2',
+      'test',
     ]);
   });
 

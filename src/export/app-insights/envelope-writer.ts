@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Attributes, AttributeValue } from '../../model/attributes.ts';
+import { SCOPE_NAME, type Attributes, type AttributeValue } from '../../model/attributes.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import { JsonWriter, piecesFor, type Piece } from './json-writer.ts';
 import { shorten } from './shorten.ts';
@@ -108,7 +108,7 @@ export class EnvelopeWriter extends JsonWriter {
   }
 
   /** Writes the properties, and ends the envelope. */
-  close(attributes: Attributes, measured?: AttributeValue): void {
+  close(attributes: Attributes, measured?: AttributeValue, scopeName?: string): void {
     this.literal('"properties":{');
     let long: [string, string][] | undefined;
     let longest = 0;
@@ -118,6 +118,7 @@ export class EnvelopeWriter extends JsonWriter {
       if (text.length > LONG_VALUE) (long ??= []).push([key, text]);
       else this.piece(keyPiece(key)).string(shorten(text, this.#valueBytes));
     }
+    if (!(SCOPE_NAME in attributes)) this.field(SCOPE_NAME, scopeName, PROPERTY_BYTES);
     for (const [key, text] of long ?? []) {
       this.field(key, text, CONTENT_KEYS.has(key) ? this.#valueBytes : Math.min(this.#valueBytes, PROPERTY_BYTES));
     }

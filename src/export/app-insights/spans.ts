@@ -140,7 +140,7 @@ export function writeSpan(out: EnvelopeWriter, source: Piece, span: Span): void 
     .duration(span.endTime - span.startTime);
   if (kind === 'Request') writeRequest(out, span, operation || span.name);
   else writeDependency(out, span);
-  out.close(withContext(attributes, span.scope, extraProperties(span)), attributes[MEASUREMENTS]);
+  out.close(withContext(attributes, span.scope, extraProperties(span)), attributes[MEASUREMENTS], span.scope.name);
 }
 
 export function writeSpanEvent(out: EnvelopeWriter, source: Piece, span: Span, event: SpanEvent): void {

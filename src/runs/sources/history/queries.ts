@@ -22,6 +22,7 @@ const MARKERS = [
   'genkit',
   'langsmith',
   'traceloop',
+  'openlit',
   'request_data',
   'gcp.vertex.agent',
 ];

@@ -1,5 +1,5 @@
 import { asText } from '../../../evaluate/template.ts';
-import type { Attributes } from '../../../model/attributes.ts';
+import { SCOPE_NAME, type Attributes } from '../../../model/attributes.ts';
 import { isObject, type JsonObject } from '../../../model/json.ts';
 import { SpanKind, StatusCode, type LogRecord, type Scope, type Span } from '../../../otlp/records.ts';
 import { CONTENT_COLUMNS } from './queries.ts';
@@ -74,7 +74,7 @@ export function resourceOf({ cloud_RoleName: role, cloud_RoleInstance: instance 
 }
 
 /**
- * Only the Collector's exporter keeps the instrumentation's name, so it is inferred where the assembler reads it.
+ * For rows that Turnmark did not write. Only the Collector keeps the instrumentation's name, so it is mostly inferred.
  * Otherwise the span's name stands in, which still tells two reports of one call from two calls.
  */
 function scopeOf(name: string, attributes: Attributes, isPydanticTrace: boolean): Scope {
@@ -88,11 +88,11 @@ function scopeOf(name: string, attributes: Attributes, isPydanticTrace: boolean)
 }
 
 function spanOf(row: JsonObject, isPydanticTrace: boolean): Span {
-  const attributes = attributesOf(row);
+  const { [SCOPE_NAME]: scopeName, ...attributes } = attributesOf(row);
   const startTime = nanosecondsOf(row.timestamp);
   return {
     resource: resourceOf(row),
-    scope: scopeOf(asText(row.text), attributes, isPydanticTrace),
+    scope: scopeName ? { ...SCOPE, name: asText(scopeName) } : scopeOf(asText(row.text), attributes, isPydanticTrace),
     traceId: idOf(row.operation_Id, 32),
     spanId: idOf(row.id, 16),
     parentSpanId: idOf(row.operation_ParentId, 16),
