@@ -31,8 +31,8 @@ class HeldTrace extends Trace implements Listed<HeldTrace> {
   countedRecords = 0;
 }
 
-/** How many traces' closed turns are remembered here; `closedSpans` answers for older ones. */
-const REMEMBERED_TRACES = 20_000;
+/** How many traces' closed turns are remembered. Fewer where `closedSpans` answers for the older ones. */
+const REMEMBERED_TRACES = { alone: 20_000, besideStore: 3000 };
 const REMEMBERED_SPANS = 200_000;
 /** Forgetting a trace with no gen_ai record costs at most a wait for its root, so few are kept. */
 const MAX_PLAIN_TRACES = 10_000;
@@ -58,11 +58,7 @@ export class Assembler {
   readonly #plain = new RecencyList<HeldTrace>();
   readonly #open = new RecencyList<HeldTrace>();
   readonly #due = new DueQueue<HeldTrace>();
-  readonly #past = new LRUCache<string, Past>({
-    max: REMEMBERED_TRACES,
-    maxSize: REMEMBERED_SPANS,
-    sizeCalculation: ({ spanIds, rootedIds }) => 1 + spanIds.size + rootedIds.length,
-  });
+  readonly #past: LRUCache<string, Past>;
   /** How many open records each offset brought. Offsets rise, so the first key is the oldest. */
   readonly #openByOffset = new Map<number, number>();
   /** Turns that a limit closed, until `closeDue` hands them over. */
@@ -74,6 +70,11 @@ export class Assembler {
   constructor(options: AssemblerOptions) {
     this.#options = options;
     this.#limits = options.limits;
+    this.#past = new LRUCache({
+      max: options.closedSpans ? REMEMBERED_TRACES.besideStore : REMEMBERED_TRACES.alone,
+      maxSize: REMEMBERED_SPANS,
+      sizeCalculation: ({ spanIds, rootedIds }) => 1 + spanIds.size + rootedIds.length,
+    });
   }
 
   /** Takes the records of one request. */

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
-const SWEEP_EVERY_BYTES = 8 * 2 ** 20;
+const SWEEP_EVERY_BYTES = 6 * 2 ** 20;
 
 const FLAGS = [
   '--expose-gc',
@@ -11,7 +11,9 @@ const FLAGS = [
   // On a large machine the young generation would otherwise grow to 64 MB.
   '--semi-space-growth-factor=1',
   // Likewise the old one, to four times what is in use.
-  '--heap-growing-percent=100',
+  '--heap-growing-percent=90',
+  // A class with no instance alive between two batches would otherwise lose its optimised code at each full collection.
+  '--retain-maps-for-n-gc=1000',
 ];
 
 let collect: NodeJS.GCFunction | undefined;

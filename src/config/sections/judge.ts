@@ -29,7 +29,11 @@ export const judgeSchema = z
     api_key: apiKey.optional().describe('Sent to `base_url` only.'),
     ...entraKeys,
     concurrency: numeric(z.int().positive()).prefault(32).describe('The most calls in flight.'),
-    timeout: duration.prefault('2m').describe('How long one call may take.'),
+    // Node's fetch gives up at five minutes whatever it is asked for.
+    timeout: duration
+      .refine((ms) => ms <= 300_000, 'Expected 5m at most')
+      .prefault('2m')
+      .describe('How long one call may take, up to 5m.'),
     max_input_tokens: numeric(z.int().min(200))
       .prefault(32_000)
       .describe('A turn estimated to be longer is shortened for the judge, and its results say so.'),
