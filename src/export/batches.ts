@@ -14,6 +14,11 @@ export interface Batch {
   payloads: Payload[];
 }
 
+/** Results come gathered already, and a large entry leaves alone anyway. */
+export function isWorthGathering({ payload }: LogEntry): boolean {
+  return payload.origin === 'app' && plainSize(payload) < LARGE_ENTRY_BYTES;
+}
+
 /** In the order of their first offsets, and within a signal in the order of the log. */
 export function groupIntoBatches(entries: LogEntry[]): Batch[] {
   const batches: Batch[] = [];

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cursor } from '../model/log.ts';
 import { Pacer } from '../model/pacer.ts';
-import { groupIntoBatches, type Batch } from './batches.ts';
+import { groupIntoBatches, isWorthGathering, type Batch } from './batches.ts';
 
 const READ_BYTES = 2 * 2 ** 20;
 /** With what has been read, this bounds an exporter's memory in an outage. */
@@ -77,7 +77,7 @@ export async function pump(
       // Encoding shares the thread that acknowledges requests.
       await pacer.pause();
     }
-    if (cursor.isCaughtUp()) await sleep(GATHER_MS);
+    if (cursor.isCaughtUp() && entries.some(isWorthGathering)) await sleep(GATHER_MS);
   }
   clearInterval(stallCheck);
   await Promise.all(underWay.keys());
