@@ -13,7 +13,7 @@ import type { ResultWriter } from '../store/results/writer.ts';
 import { logger, warnOccasionally } from '../telemetry/logger.ts';
 
 /** Results gather for this long, so that they share a disk sync and an export request. */
-const GATHER_MS = 20;
+const GATHER_MS = 35;
 const RETRY_MS = 500;
 const BEHIND_AT_TURNS = 200;
 

@@ -13,10 +13,12 @@ import { warnOccasionally } from '../../telemetry/logger.ts';
 import { transaction } from '../database.ts';
 import { LogPruner } from './pruner.ts';
 import { SqliteCursor } from './sqlite-cursor.ts';
-import { LogTable, openLogDatabase, readPlaces, type Mark, type PlacedEntry } from './table.ts';
+import { LogTable, openLogDatabase, PAGE_SIZE, readPlaces, type Mark, type PlacedEntry } from './table.ts';
 import { Tail } from './tail.ts';
 
 const SAVE_PLACES_EVERY_MS = 500;
+/** Checkpoints run on this thread, so they are kept short. */
+const CHECKPOINT_BYTES = 3 * 2 ** 20;
 
 /**
  * The log of one machine: a single partition in `log.db`.
@@ -38,13 +40,15 @@ export class SqliteLog implements TelemetryLog {
   readonly #cursors = new Set<SqliteCursor>();
   readonly #savedPlaces: Map<string, number>;
   readonly #saveTimer: NodeJS.Timeout;
+  /** About how much the journal has grown since the last checkpoint. */
+  #journalBytes = 0;
   #head: Mark & { receivedAt: number };
   #group: { payloads: Payload[]; bytes: number; committed: PromiseWithResolvers<void> } | undefined;
 
   constructor(dataDir: string, { maxBacklogBytes }: { maxBacklogBytes: number }) {
     this.#database = openLogDatabase(dataDir);
-    // Checkpoints run on this thread, so they are kept short.
-    this.#database.exec('PRAGMA wal_autocheckpoint = 64');
+    // Only a backstop, since SQLite's own checkpoint runs inside a commit, while senders wait.
+    this.#database.exec(`PRAGMA wal_autocheckpoint = ${(2 * CHECKPOINT_BYTES) / PAGE_SIZE}`);
     this.#table = new LogTable(this.#database);
     this.#insert = this.#database.prepare('INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)');
     this.#savePlace = this.#database.prepare('REPLACE INTO readers VALUES (?, ?)');
@@ -162,11 +166,25 @@ export class SqliteLog implements TelemetryLog {
       committed.reject(new LogUnavailableError(`The log cannot be written: ${messageOf(error)}.`));
       return;
     }
+    this.#journalBytes += position - this.#head.position + 2 * PAGE_SIZE;
     this.#head = { offset, position, receivedAt };
     committed.resolve();
     for (const entry of entries) this.#tail.add(entry);
     // Later, so that senders are answered before any reader starts its work.
-    setImmediate(() => this.#cursors.forEach((cursor) => cursor.wake()));
+    setImmediate(() => {
+      this.#checkpoint();
+      for (const cursor of this.#cursors) cursor.wake();
+    });
+  }
+
+  #checkpoint(): void {
+    if (this.#journalBytes < CHECKPOINT_BYTES || !this.#database.isOpen) return;
+    this.#journalBytes = 0;
+    try {
+      this.#database.exec('PRAGMA wal_checkpoint(PASSIVE)');
+    } catch {
+      // The journal still holds it all, and a full disk shows at the next append.
+    }
   }
 
   #savePlaces(): void {

@@ -15,7 +15,7 @@ const migrations = [
    INSERT INTO front VALUES (0, 0, 0);`,
 ];
 
-const PAGE_SIZE = 65_536;
+export const PAGE_SIZE = 65_536;
 
 /** A place between two entries. */
 export interface Mark {
