@@ -1,8 +1,8 @@
 import type { JsonObject } from '../model/json.ts';
 import type { Turn } from '../model/turn.ts';
 
-/** A turn as `inspect -o json` prints it. */
-export function inspectionOf(turn: Turn): JsonObject {
+/** What says where a turn came from, under its public names. */
+export function idsOf(turn: Turn): Record<string, string | null> {
   return {
     trace_id: turn.traceId,
     span_id: turn.spanId,
@@ -10,6 +10,13 @@ export function inspectionOf(turn: Turn): JsonObject {
     agent_name: turn.agentName,
     conversation_id: turn.conversationId,
     response_id: turn.responseId,
+  };
+}
+
+/** A turn as `inspect -o json` prints it. */
+export function inspectionOf(turn: Turn): JsonObject {
+  return {
+    ...idsOf(turn),
     system: turn.system,
     query: turn.query,
     response: turn.response,

@@ -3,6 +3,7 @@ import type { Job, RegisteredEval, Run, RunItem } from '../api/evals-shapes.ts';
 import { figuresOf } from '../api/figures.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import { bareName, resultName } from '../model/evaluator-name.ts';
+import { idsOf } from '../assemble/inspection.ts';
 import type { JsonObject } from '../model/json.ts';
 import { codeOf, statusOf } from '../model/outcome.ts';
 import type { Criterion, Outcome } from '../model/result.ts';
@@ -102,15 +103,7 @@ function resultView({ name, evaluator, scale }: Criterion, outcome: Outcome): Ru
 
 function tracedRow(json: string): JsonObject {
   const turn = turnOf('turns', json);
-  const ids = {
-    trace_id: turn.traceId,
-    span_id: turn.spanId,
-    service_name: turn.serviceName,
-    agent_name: turn.agentName,
-    conversation_id: turn.conversationId,
-    response_id: turn.responseId,
-  };
-  return { ...Object.fromEntries(Object.entries(ids).filter(([, id]) => id)), ...rowFromTurn(turn) };
+  return { ...Object.fromEntries(Object.entries(idsOf(turn)).filter(([, id]) => id)), ...rowFromTurn(turn) };
 }
 
 export function itemView(run: RunTask, holds: Content['holds'], item: Item & StoredRow): RunItem {

@@ -51,11 +51,7 @@ export class Scoring {
         matches.note(live, candidate, rejection);
         return rejection === null;
       });
-    const {
-      turn: ofTurns = [],
-      conversation = [],
-      operation,
-    } = Object.groupBy(evals.all, (live) => live.definition.evaluation_level);
+    const { turn: ofTurns = [], conversation = [], operation } = evals.byLevel;
 
     const forTurn = selecting(ofTurns, turn);
     const forConversation = selecting(conversation, turn);

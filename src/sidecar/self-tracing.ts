@@ -1,11 +1,10 @@
 import { ROOT_CONTEXT, SpanStatusCode, trace, TraceFlags } from '@opentelemetry/api';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { resourceFromAttributes } from '@opentelemetry/resources';
-import { NodeSDK } from '@opentelemetry/sdk-node';
-import { AlwaysOnSampler } from '@opentelemetry/sdk-trace';
 import type { SelfTracingConfig } from '../config/sections/self-tracing.ts';
 import { SELF_TELEMETRY } from '../model/attributes.ts';
 import { reasonOf } from '../store/results/rollups.ts';
+import { startTracingSdk } from '../telemetry/tracing-sdk.ts';
 import type { Recorder } from './recorder.ts';
 
 /**
@@ -16,16 +15,10 @@ export function startSelfTracing(
   { endpoint, headers }: SelfTracingConfig,
   recorder: Recorder,
 ): { stop(): Promise<void> } {
-  const sdk = new NodeSDK({
+  const sdk = startTracingSdk({
     resource: resourceFromAttributes({ 'service.name': 'turnmark', [SELF_TELEMETRY]: true }),
-    autoDetectResources: false,
-    sampler: new AlwaysOnSampler(),
     traceExporter: new OTLPTraceExporter({ url: `${endpoint.replace(/\/$/, '')}/v1/traces`, headers }),
-    // Left out, these two would each get an exporter from the environment.
-    metricReaders: [],
-    logRecordProcessors: [],
   });
-  sdk.start();
   const tracer = trace.getTracer('turnmark');
   recorder.on('results', (recorded) => {
     for (const { stored, results } of recorded) {

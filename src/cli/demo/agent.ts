@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { SpanKind, trace, type Attributes } from '@opentelemetry/api';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
-import { NodeSDK } from '@opentelemetry/sdk-node';
-import { AlwaysOnSampler, SimpleSpanProcessor } from '@opentelemetry/sdk-trace';
+import { SimpleSpanProcessor } from '@opentelemetry/sdk-trace';
+import { startTracingSdk } from '../../telemetry/tracing-sdk.ts';
 import { SYSTEM_PROMPT, TOOLS, type Scene } from './script.ts';
 
 const AGENT_NAME = 'ferry-agent';
@@ -19,16 +19,10 @@ export function startAgent(endpoint: string, token: string | undefined): DemoAge
   const processor = new SimpleSpanProcessor({
     exporter: new OTLPTraceExporter({ url: `${endpoint}/v1/traces`, headers }),
   });
-  const sdk = new NodeSDK({
+  const sdk = startTracingSdk({
     serviceName: 'turnmark-demo',
-    autoDetectResources: false,
-    sampler: new AlwaysOnSampler(),
     spanProcessors: [processor],
-    // Left out, these two would each get an exporter from the environment.
-    metricReaders: [],
-    logRecordProcessors: [],
   });
-  sdk.start();
   const tracer = trace.getTracer('turnmark-demo');
   const record = (name: string, kind: SpanKind, attributes: Attributes): void =>
     tracer.startSpan(name, { kind, attributes }).end();
