@@ -37,5 +37,7 @@ export function noteBuffer(bytes: number): void {
   unsweptBytes += bytes;
   if (unsweptBytes < SWEEP_EVERY_BYTES) return;
   unsweptBytes = 0;
-  collect?.({ type: 'minor' });
+  // Buffers this large each prompt a sweep while the last is still in use, which ages it beyond a young collection.
+  if (bytes >= SWEEP_EVERY_BYTES) collect?.();
+  else collect?.({ type: 'minor' });
 }

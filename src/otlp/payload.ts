@@ -8,8 +8,9 @@ export function gunzip(bytes: Buffer, maxOutputLength?: number): Buffer {
   const stated = bytes.length >= 4 ? bytes.readUInt32LE(bytes.length - 4) : 0;
   // The sender wrote that length, so it is only a hint.
   const chunkSize = Math.min(Math.max(stated + 64, 1024), bytes.length * 64 + 1024, 16 * 2 ** 20);
-  noteBuffer(chunkSize);
-  return gunzipSync(bytes, { chunkSize, maxOutputLength });
+  const plain = gunzipSync(bytes, { chunkSize, maxOutputLength });
+  noteBuffer(plain.length);
+  return plain;
 }
 
 /** For bytes that were checked before they were stored. `plain` saves inflating them again where it is at hand. */
