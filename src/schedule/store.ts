@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
-import { openDatabase } from '../store/database.ts';
+import { openDatabase, query } from '../store/database.ts';
 
 const migrations = [
   'CREATE TABLE entries (kind TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (kind, name))',
@@ -25,8 +25,8 @@ export class ScheduleStore implements Disposable {
 
   shelf<Value>(kind: 'definition' | 'disabled' | 'progress'): Shelf<Value> {
     const sql = 'SELECT name, value FROM entries WHERE kind = ? ORDER BY name';
-    const rows = existsSync(this.#file) ? this.#open().prepare(sql).all(kind) : [];
-    const all = new Map<string, Value>(rows.map((row) => [row.name as string, JSON.parse(row.value as string)]));
+    const rows = existsSync(this.#file) ? query<{ name: string; value: string }>(this.#open(), sql).all(kind) : [];
+    const all = new Map<string, Value>(rows.map((row) => [row.name, JSON.parse(row.value)]));
     return {
       all,
       set: (name, value) => {

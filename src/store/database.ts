@@ -1,6 +1,6 @@
 import { closeSync, existsSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DatabaseSync } from 'node:sqlite';
+import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
 import { setImmediate } from 'node:timers/promises';
 import { messageOf, UserError } from '../model/errors.ts';
 
@@ -11,6 +11,17 @@ export interface DatabaseOptions {
   migrations: readonly string[];
   readOnly?: boolean;
   pageSize?: number;
+}
+
+export interface Query<Row> {
+  get(...values: SQLInputValue[]): Row | undefined;
+  all(...values: SQLInputValue[]): Row[];
+  iterate(...values: SQLInputValue[]): IteratorObject<Row>;
+}
+
+/** Prepares a statement that gives rows. Nothing checks `Row` against the SQL, so keep the two side by side. */
+export function query<Row>(database: DatabaseSync, sql: string): Query<Row> {
+  return database.prepare(sql) as unknown as Query<Row>;
 }
 
 function migrate(database: DatabaseSync, file: string, { migrations, readOnly }: DatabaseOptions): void {
@@ -86,9 +97,8 @@ const RELEASE_STEP_BYTES = 2 * 2 ** 20;
  * With no spare pages, no deleted text is left in the file or its journal once this returns false.
  */
 export function releaseFreePages(database: DatabaseSync, spareBytes: number): boolean {
-  const { freelist_count: free, page_size: pageSize } = database
-    .prepare('SELECT * FROM pragma_freelist_count, pragma_page_size')
-    .get() as { freelist_count: number; page_size: number };
+  const sql = 'SELECT freelist_count AS free, page_size AS pageSize FROM pragma_freelist_count, pragma_page_size';
+  const { free, pageSize } = query<{ free: number; pageSize: number }>(database, sql).get()!;
   const pages = Math.floor(Math.min(free * pageSize - spareBytes, RELEASE_STEP_BYTES) / pageSize);
   if (pages > 0) database.exec(`PRAGMA incremental_vacuum(${pages})`);
   // Without waiting, since a reader in another process would otherwise hold this thread up.

@@ -4,7 +4,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import { UserError } from '../model/errors.ts';
 import type { JsonObject } from '../model/json.ts';
 import { rowFromTurn } from '../model/row.ts';
-import { openDatabase, releaseFreePages, transaction } from './database.ts';
+import { openDatabase, query, releaseFreePages, transaction } from './database.ts';
 import type { StoredResult, TurnRecord } from './results/reader.ts';
 
 const FILE = 'labels.db';
@@ -33,6 +33,12 @@ export interface Label {
   time: number;
 }
 
+interface MarkCounts {
+  evaluator: string;
+  right: number;
+  wrong: number;
+}
+
 const MARK = "iif(passed = should_pass, 'right', 'wrong')";
 
 /** People's marks on verdicts. Each keeps a copy of its turn, so that it outlives retention. */
@@ -54,10 +60,10 @@ export class LabelStore implements Disposable {
     const { traceId, answerSpanId, level, conversationId, turn } = record;
     if (!turn) throw new UserError('conflict', "This turn's text is past retention, so a label could not be used.");
     transaction(this.#database, () => {
-      const query = turn.query?.slice(0, PREVIEW_LENGTH) ?? null;
+      const preview = turn.query?.slice(0, PREVIEW_LENGTH) ?? null;
       const stored = this.#database
         .prepare('INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET id = id RETURNING id')
-        .get(traceId, answerSpanId, level, conversationId, query, JSON.stringify(rowFromTurn(turn)))!;
+        .get(traceId, answerSpanId, level, conversationId, preview, JSON.stringify(rowFromTurn(turn)))!;
       const shouldPass = outcome.passed === (mark === 'right');
       this.#database
         .prepare('REPLACE INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)')
@@ -66,32 +72,34 @@ export class LabelStore implements Disposable {
   }
 
   markOf(resultId: string): Mark | undefined {
-    const row = this.#database.prepare(`SELECT ${MARK} AS mark FROM labels WHERE result_id = ?`).get(resultId);
-    return row?.mark as Mark | undefined;
+    const sql = `SELECT ${MARK} AS mark FROM labels WHERE result_id = ?`;
+    return query<{ mark: Mark }>(this.#database, sql).get(resultId)?.mark;
   }
 
   /** Newest first, from below the id `before`. */
   list(limit: number, before: number = Infinity): Label[] {
-    return this.#database
-      .prepare(`SELECT labels.id, result_id AS resultId, trace_id AS traceId, eval_name AS evalName, name, query,
+    const sql = `SELECT labels.id, result_id AS resultId, trace_id AS traceId, eval_name AS evalName, name, query,
           iif(passed, 'pass', 'fail') AS verdict, ${MARK} AS mark, time
-        FROM labels JOIN turns ON turns.id = turn_id WHERE labels.id < ? ORDER BY labels.id DESC LIMIT ?`)
-      .all(before, limit) as unknown as Label[];
+        FROM labels JOIN turns ON turns.id = turn_id WHERE labels.id < ? ORDER BY labels.id DESC LIMIT ?`;
+    return query<Label>(this.#database, sql).all(before, limit);
   }
 
-  countsByEvaluator(): { evaluator: string; right: number; wrong: number }[] {
-    return this.#database
-      .prepare(`SELECT name AS evaluator, sum(passed = should_pass) AS "right", sum(passed != should_pass) AS wrong
-        FROM labels GROUP BY name ORDER BY name`)
-      .all() as never;
+  countsByEvaluator(): MarkCounts[] {
+    const sql = `SELECT name AS evaluator, sum(passed = should_pass) AS "right", sum(passed != should_pass) AS wrong
+        FROM labels GROUP BY name ORDER BY name`;
+    return query<MarkCounts>(this.#database, sql).all();
   }
 
   /** Dataset rows for `calibrate`, oldest first. `human.<name>` is true where the answer should pass that evaluator. */
   *rows(after: number = 0): Generator<{ id: number; row: JsonObject }> {
     const labelsOf = this.#database.prepare('SELECT name, should_pass FROM labels WHERE turn_id = ? ORDER BY id');
-    for (const turn of this.#database.prepare('SELECT * FROM turns WHERE id > ? ORDER BY id').iterate(after)) {
-      const human = Object.fromEntries(labelsOf.all(turn.id!).map((label) => [label.name, label.should_pass === 1]));
-      yield { id: turn.id as number, row: { ...JSON.parse(turn.row as string), trace_id: turn.trace_id, human } };
+    const turns = query<{ id: number; trace_id: string; row: string }>(
+      this.#database,
+      'SELECT id, trace_id, row FROM turns WHERE id > ? ORDER BY id',
+    );
+    for (const turn of turns.iterate(after)) {
+      const human = Object.fromEntries(labelsOf.all(turn.id).map((label) => [label.name, label.should_pass === 1]));
+      yield { id: turn.id, row: { ...JSON.parse(turn.row), trace_id: turn.trace_id, human } };
     }
   }
 

@@ -2,6 +2,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import type { Asset, AssetKind, Published } from '../../api/evals-shapes.ts';
 import { didYouMean } from '../../config/issues.ts';
 import { UserError } from '../../model/errors.ts';
+import { query } from '../../store/database.ts';
 
 export interface StoredAsset {
   asset: Asset;
@@ -25,21 +26,17 @@ export class Assets {
 
   /** Newest first. */
   versions(kind: AssetKind, name: string): StoredAsset[] {
-    return this.#database
-      .prepare('SELECT * FROM assets WHERE kind = ? AND name = ? ORDER BY seq DESC')
+    const sql = 'SELECT json, content, is_from_turns FROM assets WHERE kind = ? AND name = ? ORDER BY seq DESC';
+    return query<{ json: string; content: number | null; is_from_turns: number }>(this.#database, sql)
       .all(kind, name)
-      .map((row) => ({
-        asset: JSON.parse(row.json as string),
-        content: row.content as number | null,
-        isFromTurns: row.is_from_turns === 1,
-      }));
+      .map((row) => ({ asset: JSON.parse(row.json), content: row.content, isFromTurns: row.is_from_turns === 1 }));
   }
 
   latestOfEach(kind: AssetKind): Asset[] {
-    return this.#database
-      .prepare('SELECT json, max(seq) FROM assets WHERE kind = ? GROUP BY name ORDER BY name')
+    const sql = 'SELECT json, max(seq) FROM assets WHERE kind = ? GROUP BY name ORDER BY name';
+    return query<{ json: string }>(this.#database, sql)
       .all(kind)
-      .map(({ json }) => JSON.parse(json as string));
+      .map(({ json }) => JSON.parse(json));
   }
 
   /** `version`, or else the latest. */

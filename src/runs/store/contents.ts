@@ -1,6 +1,7 @@
 import type { DatabaseSync } from 'node:sqlite';
 import { UserError } from '../../model/errors.ts';
 import { DAY_MS } from '../../model/time.ts';
+import { query } from '../../store/database.ts';
 import { extendFingerprint } from '../fingerprint.ts';
 
 /** A list of dataset rows or of turns. Once sealed it never changes, so datasets and runs can share it. */
@@ -12,6 +13,8 @@ export interface Content {
   columns: string[];
   isSealed: boolean;
 }
+
+type ContentRow = Omit<Content, 'columns' | 'isSealed'> & { columns: string; isSealed: number };
 
 export interface StoredRow {
   position: number;
@@ -54,10 +57,10 @@ export class Contents {
   }
 
   get(id: number): Content {
-    const row = this.#database.prepare('SELECT * FROM contents WHERE id = ?').get(id);
+    const sql = 'SELECT id, holds, fingerprint, size, columns, is_sealed AS isSealed FROM contents WHERE id = ?';
+    const row = query<ContentRow>(this.#database, sql).get(id);
     if (!row) throw new UserError('not_found', `There is no upload ${id}.`);
-    const { holds, fingerprint, size } = row as unknown as Content;
-    return { id, holds, fingerprint, size, columns: JSON.parse(row.columns as string), isSealed: row.is_sealed === 1 };
+    return { ...row, columns: JSON.parse(row.columns), isSealed: row.isSealed === 1 };
   }
 
   sealed(id: number): Content {
@@ -68,7 +71,7 @@ export class Contents {
 
   find(fingerprint: string): number | undefined {
     const sql = "SELECT max(id) AS id FROM contents WHERE fingerprint = ? AND is_sealed AND holds = 'rows'";
-    return (this.#database.prepare(sql).get(fingerprint)!.id as number | null) ?? undefined;
+    return query<{ id: number | null }>(this.#database, sql).get(fingerprint)!.id ?? undefined;
   }
 
   /** To be called within a transaction. */
@@ -92,7 +95,7 @@ export class Contents {
   /** Positions count from 1. */
   page(id: number, after: number, limit: number): StoredRow[] {
     const sql = 'SELECT position, json FROM content_rows WHERE content = ? AND position > ? ORDER BY position LIMIT ?';
-    return boundedPage(this.#database.prepare(sql).iterate(id, after, limit) as Iterable<unknown> as StoredRow[]);
+    return boundedPage(query<StoredRow>(this.#database, sql).iterate(id, after, limit));
   }
 
   /** Keeps no read open between pages, so the caller may write meanwhile. */
@@ -103,10 +106,9 @@ export class Contents {
   }
 
   used(): number[] {
-    return this.#database
-      .prepare(USED)
+    return query<{ content: number }>(this.#database, USED)
       .all()
-      .map(({ content }) => content as number);
+      .map(({ content }) => content);
   }
 
   /** Deletes those of `candidates` that nothing uses, and uploads that were never put to use. */

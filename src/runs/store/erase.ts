@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import type { DatabaseSync, SQLInputValue } from 'node:sqlite';
+import type { DatabaseSync } from 'node:sqlite';
 import type { JsonObject } from '../../model/json.ts';
 import type { Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
-import { releaseFreePages, transaction } from '../../store/database.ts';
-import { Contents } from './contents.ts';
+import { query, releaseFreePages, transaction } from '../../store/database.ts';
+import { Contents, type Content, type StoredRow } from './contents.ts';
 import { openRunsDatabase, runsFile } from './store.ts';
 
 /** On a conversation-level turn: the traces whose text it holds. */
@@ -13,12 +13,12 @@ export const JOINED_TRACES = 'turnmark.joined_trace_ids';
 export const FIRING = 'firing';
 const EXPIRY_STEP_ROWS = 200;
 
-function tracesOf(holds: unknown, row: JsonObject): unknown[] {
+function tracesOf(holds: Content['holds'], row: JsonObject): unknown[] {
   if (holds === 'rows') return [row.source_trace_id, row.trace_id];
   return [row.traceId, (row as Partial<Turn>).attributes?.[JOINED_TRACES]].flat();
 }
 
-function withoutText(holds: unknown, row: JsonObject): JsonObject {
+function withoutText(holds: Content['holds'], row: JsonObject): JsonObject {
   const { traceId, spanId, answerSpanId, level, source_trace_id, source_span_id } = row;
   if (holds === 'rows') return { source_trace_id, source_span_id, deleted: true };
   return { traceId, spanId, answerSpanId, level, skip: { reason: 'content_missing', detail: 'Its text was deleted.' } };
@@ -29,12 +29,11 @@ function scoreAlone(outcome: Outcome): Outcome {
 }
 
 /** Gives a function that takes a row's text away, and that of every run's results on it. */
-function rowBlanker(
-  database: DatabaseSync,
-): (content: SQLInputValue, position: SQLInputValue, blank: JsonObject) => void {
+function rowBlanker(database: DatabaseSync): (content: number, position: number, blank: JsonObject) => void {
   const blankRow = database.prepare('UPDATE content_rows SET json = ? WHERE content = ? AND position = ?');
   const changeFingerprint = database.prepare('UPDATE contents SET fingerprint = hex(randomblob(32)) WHERE id = ?');
-  const itemsOf = database.prepare(
+  const itemsOf = query<{ task: number; outcomes: string }>(
+    database,
     'SELECT task, outcomes FROM tasks JOIN items ON task = seq WHERE content = ? AND position = ?',
   );
   const blankItem = database.prepare('UPDATE items SET outcomes = ?, sample = NULL WHERE task = ? AND position = ?');
@@ -42,7 +41,7 @@ function rowBlanker(
     blankRow.run(JSON.stringify(blank), content, position);
     changeFingerprint.run(content);
     for (const { task, outcomes } of itemsOf.all(content, position)) {
-      blankItem.run(JSON.stringify(JSON.parse(outcomes as string).map(scoreAlone)), task!, position);
+      blankItem.run(JSON.stringify(JSON.parse(outcomes).map(scoreAlone)), task, position);
     }
   };
 }
@@ -56,15 +55,15 @@ export function eraseTracesFromRuns(dataDir: string, traceIds: ReadonlySet<strin
   using database = openRunsDatabase(dataDir);
   database.exec('PRAGMA secure_delete = ON');
   const erased = transaction(database, () => {
-    const found = database
-      .prepare(
-        "SELECT holds, content, position, json FROM content_rows JOIN contents ON id = content WHERE instr(json, 'trace')",
-      )
+    const found = query<StoredRow & { holds: Content['holds']; content: number }>(
+      database,
+      "SELECT holds, content, position, json FROM content_rows JOIN contents ON id = content WHERE instr(json, 'trace')",
+    )
       .iterate()
       .flatMap(({ holds, content, position, json }) => {
-        const row = JSON.parse(json as string);
+        const row = JSON.parse(json);
         const isNamed = tracesOf(holds, row).some((id) => traceIds.has(id as string));
-        return isNamed ? [{ content: content!, position: position!, blank: withoutText(holds, row) }] : [];
+        return isNamed ? [{ content, position, blank: withoutText(holds, row) }] : [];
       })
       .toArray();
     const blankRow = rowBlanker(database);
@@ -82,13 +81,12 @@ export function eraseTracesFromRuns(dataDir: string, traceIds: ReadonlySet<strin
 export function expireFiringText(dataDir: string, time: number): boolean {
   if (!existsSync(runsFile(dataDir))) return false;
   using database = openRunsDatabase(dataDir);
-  const due = database
-    .prepare(
-      `SELECT content, expired_rows FROM contents INDEXED BY turns_with_text CROSS JOIN tasks ON content = contents.id
+  const due = query<{ content: number; expired_rows: number }>(
+    database,
+    `SELECT content, expired_rows FROM contents INDEXED BY turns_with_text CROSS JOIN tasks ON content = contents.id
        WHERE holds = 'turns' AND expired_rows < size AND status IN ('completed', 'canceled') AND finished_at < ?
          AND plan ->> '$.metadata.${FIRING}' NOTNULL LIMIT 1`,
-    )
-    .get(time) as { content: number; expired_rows: number } | undefined;
+  ).get(time);
   if (!due) return releaseFreePages(database, 0);
   database.exec('PRAGMA secure_delete = ON');
   transaction(database, () => {

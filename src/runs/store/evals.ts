@@ -1,8 +1,9 @@
-import type { DatabaseSync, SQLOutputValue } from 'node:sqlite';
+import type { DatabaseSync } from 'node:sqlite';
 import { didYouMean } from '../../config/issues.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { UserError } from '../../model/errors.ts';
 import { canonicalJson } from '../../model/json.ts';
+import { query } from '../../store/database.ts';
 import { fingerprintOf } from '../fingerprint.ts';
 
 export interface StoredEval {
@@ -12,9 +13,12 @@ export interface StoredEval {
   definition: EvalDefinition;
 }
 
-function fromRow(row: Record<string, SQLOutputValue>): StoredEval {
-  const definition = JSON.parse(row.definition as string);
-  return { seq: row.seq as number, id: row.id as string, createdAt: row.created_at as number, definition };
+type EvalRow = Omit<StoredEval, 'definition'> & { definition: string };
+
+const SELECT = 'SELECT seq, id, created_at AS createdAt, definition FROM evals';
+
+function fromRow(row: EvalRow): StoredEval {
+  return { ...row, definition: JSON.parse(row.definition) };
 }
 
 /** As in azd, a change to what is measured gives a new id, while descriptions, windows and caps change in place. */
@@ -32,8 +36,8 @@ export class Evals {
   }
 
   find(nameOrId: string): StoredEval | undefined {
-    const sql = 'SELECT * FROM evals WHERE id = ?1 OR name = ?1 ORDER BY seq DESC LIMIT 1';
-    const row = this.#database.prepare(sql).get(nameOrId);
+    const sql = `${SELECT} WHERE id = ?1 OR name = ?1 ORDER BY seq DESC LIMIT 1`;
+    const row = query<EvalRow>(this.#database, sql).get(nameOrId);
     return row && fromRow(row);
   }
 
@@ -50,8 +54,8 @@ export class Evals {
 
   /** Newest first. */
   current(): StoredEval[] {
-    const sql = 'SELECT * FROM evals WHERE seq IN (SELECT max(seq) FROM evals GROUP BY name) ORDER BY seq DESC';
-    return this.#database.prepare(sql).all().map(fromRow);
+    const sql = `${SELECT} WHERE seq IN (SELECT max(seq) FROM evals GROUP BY name) ORDER BY seq DESC`;
+    return query<EvalRow>(this.#database, sql).all().map(fromRow);
   }
 
   /** To be called within a transaction. */

@@ -2,6 +2,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import type { ItemStatus } from '../../api/evals-shapes.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { Outcome } from '../../model/result.ts';
+import { query } from '../../store/database.ts';
 import { boundedPage, type StoredRow } from './contents.ts';
 import type { Task } from './tasks.ts';
 
@@ -13,6 +14,8 @@ export interface Item {
   outcomes: Outcome[];
   sample: JsonObject | null;
 }
+
+type ItemRow = StoredRow & { status: ItemStatus; outcomes: string; sample: string | null };
 
 export class Items {
   readonly #database: DatabaseSync;
@@ -36,25 +39,29 @@ export class Items {
   }
 
   finishedPositions({ seq }: Task): Set<number> {
-    const rows = this.#database.prepare('SELECT position FROM items WHERE task = ?').iterate(seq);
-    return new Set(rows.map(({ position }) => position as number));
+    const rows = query<{ position: number }>(this.#database, 'SELECT position FROM items WHERE task = ?').iterate(seq);
+    return new Set(rows.map(({ position }) => position));
   }
 
   /** May hold fewer than `limit` where the rows are long. */
   page(task: Task, after: number, limit: number, statuses?: ItemStatus[]): (Item & StoredRow)[] {
-    const rows = this.#database
-      .prepare(
-        `SELECT items.*, json FROM items CROSS JOIN content_rows ON content = ?2 AND content_rows.position = items.position
-         WHERE task = ?1 AND items.position > ?3 AND (?4 ISNULL OR instr(?4, status)) ORDER BY items.position LIMIT ?5`,
-      )
-      .iterate(task.seq, task.content, after, statuses?.join() ?? null, limit);
+    const sql = `SELECT items.position, status, outcomes, sample, json
+      FROM items CROSS JOIN content_rows ON content = ?2 AND content_rows.position = items.position
+      WHERE task = ?1 AND items.position > ?3 AND (?4 ISNULL OR instr(?4, status)) ORDER BY items.position LIMIT ?5`;
+    const rows = query<ItemRow>(this.#database, sql).iterate(
+      task.seq,
+      task.content,
+      after,
+      statuses?.join() ?? null,
+      limit,
+    );
     return boundedPage(
-      rows.map((row) => ({
-        position: row.position as number,
-        status: row.status as ItemStatus,
-        outcomes: JSON.parse(row.outcomes as string),
-        sample: JSON.parse(row.sample as string),
-        json: row.json as string,
+      rows.map(({ position, status, outcomes, sample, json }) => ({
+        position,
+        status,
+        outcomes: JSON.parse(outcomes),
+        sample: sample === null ? null : JSON.parse(sample),
+        json,
       })),
     );
   }

@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { DatabaseSync, SQLOutputValue } from 'node:sqlite';
+import type { DatabaseSync } from 'node:sqlite';
 import { isActive, type JobKind, type Run, type TaskStatus } from '../../api/evals-shapes.ts';
 import { NO_USAGE } from '../../evaluate/usage.ts';
 import { UserError } from '../../model/errors.ts';
 import type { Usage } from '../../model/result.ts';
+import { query } from '../../store/database.ts';
 
 export type TaskKind = 'run' | JobKind;
 
@@ -31,6 +32,16 @@ export interface Task<Plan = unknown, Done extends Progress = Progress> {
   progress: Done;
 }
 
+interface TaskRow extends Omit<Task, 'error' | 'plan' | 'progress'> {
+  owner: string | null;
+  heartbeatAt: number;
+  error: string | null;
+  plan: string;
+  progress: string;
+}
+
+const SELECT = `SELECT seq, id, kind, eval_id AS evalId, content, status, owner, heartbeat_at AS heartbeatAt,
+  created_at AS createdAt, finished_at AS finishedAt, error, plan, progress FROM tasks`;
 const SILENT_FOR_MS = 45_000;
 const MATCHING = 'kind = ?1 AND (?2 ISNULL OR eval_id IN (SELECT id FROM evals WHERE id = ?2 OR name = ?2))';
 
@@ -48,22 +59,14 @@ function hasEnded(owner: string | null): boolean {
   }
 }
 
-function fromRow(row: Record<string, SQLOutputValue>): Task {
-  const { seq, id, kind, content, status } = row as unknown as Task;
-  const isAbandoned =
-    isActive({ status }) && (Date.now() - Number(row.heartbeat_at) > SILENT_FOR_MS || hasEnded(row.owner as string));
+function fromRow({ owner, heartbeatAt, ...row }: TaskRow): Task {
+  const isAbandoned = isActive(row) && (Date.now() - heartbeatAt > SILENT_FOR_MS || hasEnded(owner));
   return {
-    seq,
-    id,
-    kind,
-    evalId: row.eval_id as string | null,
-    content,
-    status: isAbandoned ? 'interrupted' : status,
-    createdAt: row.created_at as number,
-    finishedAt: row.finished_at as number | null,
-    error: row.error === null ? undefined : JSON.parse(row.error as string),
-    plan: JSON.parse(row.plan as string),
-    progress: JSON.parse(row.progress as string),
+    ...row,
+    status: isAbandoned ? 'interrupted' : row.status,
+    error: row.error === null ? undefined : JSON.parse(row.error),
+    plan: JSON.parse(row.plan),
+    progress: JSON.parse(row.progress),
   };
 }
 
@@ -90,22 +93,21 @@ export class Tasks {
 
   /** Given `noun`, a task of the other sort is not found. */
   get(id: string, noun?: 'run' | 'job'): Task {
-    const row = this.#database.prepare('SELECT * FROM tasks WHERE id = ?').get(id);
+    const row = query<TaskRow>(this.#database, `${SELECT} WHERE id = ?`).get(id);
     if (row && id.startsWith(noun ?? '')) return fromRow(row);
     throw new UserError('not_found', `There is no ${noun ?? 'run or job'} "${id}".`);
   }
 
   /** Newest first, below the `seq` of `before`. */
   list(kind: TaskKind, evalNameOrId: string | undefined, limit: number, before: number = Infinity): Task[] {
-    return this.#database
-      .prepare(`SELECT * FROM tasks WHERE ${MATCHING} AND seq < ?3 ORDER BY seq DESC LIMIT ?4`)
+    return query<TaskRow>(this.#database, `${SELECT} WHERE ${MATCHING} AND seq < ?3 ORDER BY seq DESC LIMIT ?4`)
       .all(kind, evalNameOrId ?? null, before, limit)
       .map(fromRow);
   }
 
   count(kind: TaskKind, evalNameOrId?: string): number {
     const sql = `SELECT count(*) AS count FROM tasks WHERE ${MATCHING}`;
-    return this.#database.prepare(sql).get(kind, evalNameOrId ?? null)!.count as number;
+    return query<{ count: number }>(this.#database, sql).get(kind, evalNameOrId ?? null)!.count;
   }
 
   /** Takes a queued task for this process. Gives the owner's token, unless the task is no longer queued. */

@@ -1,5 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { Criterion } from '../../model/result.ts';
+import { query } from '../database.ts';
 
 export const SOURCE_COLUMNS = ['service_name', 'agent_name', 'agent_version', 'model'] as const;
 
@@ -17,18 +18,22 @@ export interface StoredCriterion {
 const MOST_NAMES = 200;
 
 /** A condition on `column`. The `+` keeps SQLite on the key that gives the order, rather than probing for each id. */
-function isAmong(database: DatabaseSync, column: string, table: string, names: Slice): string {
+function isAmong(
+  database: DatabaseSync,
+  column: string,
+  table: string,
+  names: Record<string, string | undefined>,
+): string {
   const given = Object.entries(names).filter((entry): entry is [string, string] => entry[1] !== undefined);
   if (given.length === 0) return 'TRUE';
-  const rows = database
-    .prepare(`SELECT id FROM ${table} WHERE ${given.map(([key]) => `${key} = ?`).join(' AND ')}`)
-    .all(...given.map(([, value]) => value));
-  return rows.length === 0 ? 'FALSE' : `+${column} IN (${rows.map(({ id }) => Number(id)).join()})`;
+  const sql = `SELECT id FROM ${table} WHERE ${given.map(([key]) => `${key} = ?`).join(' AND ')}`;
+  const rows = query<{ id: number }>(database, sql).all(...given.map(([, value]) => value));
+  return rows.length === 0 ? 'FALSE' : `+${column} IN (${rows.map(({ id }) => id).join()})`;
 }
 
 /** SQL conditions on `criterion_id` and `source_id`. They hold ids alone, never the names. */
 export function conditionsOf(database: DatabaseSync, slice: Slice): { criteria: string; sources: string } {
-  const criteria = { eval_name: slice.eval, name: slice.evaluator } as Slice;
+  const criteria = { eval_name: slice.eval, name: slice.evaluator };
   const sources = Object.fromEntries(SOURCE_COLUMNS.map((column) => [column, slice[column]]));
   return {
     criteria: isAmong(database, 'criterion_id', 'criteria', criteria),
@@ -38,20 +43,16 @@ export function conditionsOf(database: DatabaseSync, slice: Slice): { criteria: 
 
 /** Oldest first. */
 export function storedCriteria(database: DatabaseSync): StoredCriterion[] {
-  return database
-    .prepare('SELECT id, eval_name, criterion FROM criteria ORDER BY id')
+  const sql = 'SELECT id, eval_name AS evalName, criterion FROM criteria ORDER BY id';
+  return query<{ id: number; evalName: string; criterion: string }>(database, sql)
     .all()
-    .map((row) => ({
-      id: row.id as number,
-      evalName: row.eval_name as string,
-      criterion: JSON.parse(row.criterion as string),
-    }));
+    .map((row) => ({ ...row, criterion: JSON.parse(row.criterion) }));
 }
 
 /** The values that appeared most recently. */
 export function sourceNames(database: DatabaseSync, column: SourceColumn): string[] {
-  return database
-    .prepare(`SELECT ${column} AS name FROM sources GROUP BY 1 ORDER BY max(id) DESC LIMIT ${MOST_NAMES}`)
+  const sql = `SELECT ${column} AS name FROM sources GROUP BY 1 ORDER BY max(id) DESC LIMIT ${MOST_NAMES}`;
+  return query<{ name: string }>(database, sql)
     .all()
-    .map(({ name }) => name as string);
+    .map(({ name }) => name);
 }

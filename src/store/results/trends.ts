@@ -1,5 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { Tally } from '../../model/stats.ts';
+import { query } from '../database.ts';
 import { TALLY_SQL } from './rollups.ts';
 import { IS_UNUSUAL } from './schema.ts';
 import { conditionsOf, type Slice, type SourceColumn } from './slice.ts';
@@ -21,6 +22,23 @@ export interface Cell extends Tally {
   lagMs: number;
 }
 
+interface Part {
+  value: string;
+  sourceIds: string;
+}
+
+interface Unscored {
+  status: 'skipped' | 'errored';
+  reason: string;
+  count: number;
+}
+
+interface MissingContent {
+  service_name: string;
+  detail: string;
+  last_at: number;
+}
+
 /** Of the details of `content_missing`, those that name a switch. The others are about an empty or spoken answer. */
 const NAMES_A_SWITCH = '%To capture content%';
 const MOST_SERVICES = 5;
@@ -29,8 +47,8 @@ const SKIPS_SEARCHED = 10_000;
 /** When the oldest and the newest stored turn arrived. */
 export function turnSpan(database: DatabaseSync): { first: number; last: number } | undefined {
   const edge = (order: string): string => `(SELECT received_at FROM turns ORDER BY id ${order} LIMIT 1)`;
-  const { first, last } = database.prepare(`SELECT ${edge('ASC')} AS first, ${edge('DESC')} AS last`).get()!;
-  return first === null ? undefined : { first: first as number, last: last as number };
+  const sql = `SELECT ${edge('ASC')} AS first, ${edge('DESC')} AS last WHERE first NOTNULL`;
+  return query<{ first: number; last: number }>(database, sql).get();
 }
 
 /** Sums over one window and slice of the rollups. Their cost depends on neither the traffic nor the retention. */
@@ -49,42 +67,38 @@ export class Trends {
   }
 
   /** The values with the most results, each with the ids of its sources. */
-  busiest(column: SourceColumn, limit: number): { value: string; sourceIds: string }[] {
-    return this.#database
-      .prepare(`SELECT ${column} AS value, group_concat(id) AS sourceIds FROM sources JOIN (
+  busiest(column: SourceColumn, limit: number): Part[] {
+    const sql = `SELECT ${column} AS value, group_concat(id) AS sourceIds FROM sources JOIN (
           SELECT source_id, sum(passed + failed + errored + skipped) AS count FROM rollups WHERE ${this.#where} GROUP BY 1
-        ) ON id = source_id GROUP BY 1 ORDER BY sum(count) DESC, 1 LIMIT ?`)
-      .all(limit) as never;
+        ) ON id = source_id GROUP BY 1 ORDER BY sum(count) DESC, 1 LIMIT ?`;
+    return query<Part>(this.#database, sql).all(limit);
   }
 
-  cells(parts: { sourceIds: string }[]): Cell[] {
+  cells(parts: Part[]): Cell[] {
     const { from, step } = this.#window;
     const cases = parts.map(({ sourceIds }, index) => `WHEN source_id IN (${sourceIds}) THEN ${index}`);
     const part = parts.length === 0 ? '0' : `CASE ${cases.join(' ')} ELSE ${parts.length} END`;
     const slot = `(bucket - ${from}) / ${step}`;
     // Without a split, the rows are already in the order of the groups, and a step's few buckets are added up later.
     const groups = parts.length === 0 ? 'bucket, criterion_id' : 'slot, criterion_id, part';
-    return this.#database
-      .prepare(`SELECT ${slot} AS slot, criterion_id AS criterionId, ${part} AS part, ${TALLY_SQL},
-        total(tokens) AS tokens, total(lag_ms) AS lagMs FROM rollups WHERE ${this.#where} GROUP BY ${groups}`)
-      .all() as never;
+    const sql = `SELECT ${slot} AS slot, criterion_id AS criterionId, ${part} AS part, ${TALLY_SQL},
+        total(tokens) AS tokens, total(lag_ms) AS lagMs FROM rollups WHERE ${this.#where} GROUP BY ${groups}`;
+    return query<Cell>(this.#database, sql).all();
   }
 
-  unscored(): { status: 'skipped' | 'errored'; reason: string; count: number }[] {
-    return this.#database
-      .prepare(`SELECT iif(errored, 'errored', 'skipped') AS status, reason, sum(errored + skipped) AS count
-        FROM rollups WHERE reason != '' AND ${this.#where} GROUP BY 1, 2 ORDER BY 1, 3 DESC`)
-      .all() as never;
+  unscored(): Unscored[] {
+    const sql = `SELECT iif(errored, 'errored', 'skipped') AS status, reason, sum(errored + skipped) AS count
+        FROM rollups WHERE reason != '' AND ${this.#where} GROUP BY 1, 2 ORDER BY 1, 3 DESC`;
+    return query<Unscored>(this.#database, sql).all();
   }
 
   /** For each service among the newest turns without content, the advice on how to capture it. */
-  missingContent(): { service_name: string; detail: string; last_at: number }[] {
-    return this.#database
-      .prepare(`SELECT service_name, detail, max(received_at) AS last_at FROM (
+  missingContent(): MissingContent[] {
+    const sql = `SELECT service_name, detail, max(received_at) AS last_at FROM (
           SELECT turn_id, criterion_id, detail FROM results INDEXED BY results_unusual
           WHERE ${IS_UNUSUAL} AND reason = 'content_missing' ORDER BY turn_id DESC LIMIT ${SKIPS_SEARCHED}
         ) CROSS JOIN turns ON turns.id = turn_id JOIN sources ON sources.id = source_id
-        WHERE detail LIKE ? AND received_at >= ? AND ${this.#slice} GROUP BY 1 ORDER BY 1 LIMIT ${MOST_SERVICES}`)
-      .all(NAMES_A_SWITCH, this.#window.from) as never;
+        WHERE detail LIKE ? AND received_at >= ? AND ${this.#slice} GROUP BY 1 ORDER BY 1 LIMIT ${MOST_SERVICES}`;
+    return query<MissingContent>(this.#database, sql).all(NAMES_A_SWITCH, this.#window.from);
   }
 }

@@ -1,6 +1,7 @@
 import type { DatabaseSync } from 'node:sqlite';
 import { DAY_MS } from '../../model/time.ts';
 import type { Level } from '../../model/turn.ts';
+import { query } from '../database.ts';
 import { IS_UNUSUAL, traceKey, USUAL_REASONS } from './schema.ts';
 import { conditionsOf, type Slice } from './slice.ts';
 
@@ -32,10 +33,11 @@ const PREVIEW_LENGTH = 240;
 
 /** Reads the rollups to learn which sources and days can match, so that a rare match is not sought everywhere. */
 function narrowing(database: DatabaseSync, filter: TurnFilter, slice: string): string | undefined {
-  const { ids, first, last } = database
-    .prepare(`SELECT group_concat(DISTINCT source_id) AS ids, min(bucket) AS first, max(bucket) AS last FROM rollups
-      WHERE width = ${DAY_MS} AND ${slice} AND ${filter.status ?? 1} > 0 AND (?1 IS NULL OR reason = ?1)`)
-    .get(filter.reason ?? null) as { ids: string | null; first: number; last: number };
+  const sql = `SELECT group_concat(DISTINCT source_id) AS ids, min(bucket) AS first, max(bucket) AS last FROM rollups
+      WHERE width = ${DAY_MS} AND ${slice} AND ${filter.status ?? 1} > 0 AND (?1 IS NULL OR reason = ?1)`;
+  const { ids, first, last } = query<{ ids: string | null; first: number; last: number }>(database, sql).get(
+    filter.reason ?? null,
+  )!;
   return ids === null
     ? undefined
     : `source_id IN (${ids}) AND received_at >= ${first} AND received_at < ${last + DAY_MS}`;
@@ -65,30 +67,35 @@ export function findTurnIds(database: DatabaseSync, filter: TurnFilter, limit: n
       ? `SELECT DISTINCT turn_id AS id FROM ${results} WHERE turn_id < ?1 AND ${ofResult.join(' AND ')}`
       : `SELECT id FROM turns WHERE id < ?1 AND ${ofTurn}
           AND (SELECT 1 FROM ${results} WHERE turn_id = id AND ${ofResult.join(' AND ')})`;
-  return database
-    .prepare(`${sql} ORDER BY 1 DESC LIMIT ?2`)
+  return query<{ id: number }>(database, `${sql} ORDER BY 1 DESC LIMIT ?2`)
     .all(before, limit, reason ?? null)
-    .map(({ id }) => id as number);
+    .map(({ id }) => id);
 }
 
 export function turnIdsOfTrace(database: DatabaseSync, traceId: string, limit: number, before: number): number[] {
-  return database
-    .prepare('SELECT id FROM turns WHERE trace_key = ? AND trace_id = ? AND id < ? ORDER BY id DESC LIMIT ?')
+  const sql = 'SELECT id FROM turns WHERE trace_key = ? AND trace_id = ? AND id < ? ORDER BY id DESC LIMIT ?';
+  return query<{ id: number }>(database, sql)
     .all(traceKey(traceId), traceId, before, limit)
-    .map(({ id }) => id as number);
+    .map(({ id }) => id);
 }
 
 /** Texts are cut inside SQLite, so a page of megabyte answers never becomes strings here. */
 export function listedTurns(database: DatabaseSync, ids: number[]): ListedTurn[] {
   const start = (field: string): string => `substr(turn ->> '${field}', 1, ${PREVIEW_LENGTH}) AS ${field}`;
-  const turn = database.prepare(`SELECT turns.id, trace_id, level, service_name, agent_name, agent_version, model,
+  const turn = query<Omit<ListedTurn, 'results'>>(
+    database,
+    `SELECT turns.id, trace_id, level, service_name, agent_name, agent_version, model,
       received_at, ${start('query')}, ${start('response')}
-    FROM turns JOIN sources ON sources.id = source_id LEFT JOIN turn_texts ON turn_id = turns.id WHERE turns.id = ?`);
-  const results = database.prepare(`SELECT eval_name AS eval, name, iif(status = 'pending', NULL, reason) AS code,
+    FROM turns JOIN sources ON sources.id = source_id LEFT JOIN turn_texts ON turn_id = turns.id WHERE turns.id = ?`,
+  );
+  const results = query<ListedTurn['results'][number]>(
+    database,
+    `SELECT eval_name AS eval, name, iif(status = 'pending', NULL, reason) AS code,
       iif(status = 'scored', iif(passed, 'passed', 'failed'), status) AS status
-    FROM results JOIN criteria ON id = criterion_id WHERE turn_id = ?`);
+    FROM results JOIN criteria ON id = criterion_id WHERE turn_id = ?`,
+  );
   return ids.flatMap((id) => {
     const row = turn.get(id);
-    return row ? [{ ...row, results: results.all(id) } as unknown as ListedTurn] : [];
+    return row ? [{ ...row, results: results.all(id) }] : [];
   });
 }
