@@ -5,8 +5,9 @@ import { logger } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
 import { pastTurnOf } from './past.ts';
 import type { Content, Past, Trace } from './trace.ts';
-import { buildOperation, buildTurn } from './turns/build.ts';
+import { buildTurn } from './turns/build.ts';
 import { isAllSide } from './turns/grouping.ts';
+import { operationsOf } from './turns/operations.ts';
 import { survey, type OpenTurn, type Wait } from './turns/readiness.ts';
 
 export interface ClosedTurn {
@@ -49,7 +50,7 @@ export function waitTime(wait: Wait, limits: AssemblyConfig): number {
 
 function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefined): ClosedTurn {
   const { group, resolution, contents, receivedAt, wait } = open;
-  const turn = buildTurn(trace.id, group, resolution);
+  const turn = buildTurn(trace.id, open);
   const cause =
     wait === 'quiet' ? 'complete' : force === undefined ? 'timeout' : force === 'end_of_input' ? force : 'limit';
   let skip: Skip | undefined;
@@ -66,16 +67,11 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
   const { scope } = resolution.thread.last.place;
   const spanIds = contents.map(({ node }) => node.id);
   if (!scope.hasArrived && !scope.content) spanIds.push(scope.id);
-  past.turns.push(pastTurnOf(turn, isAllSide(group.threads)));
-  if (past.turns.length > REMEMBERED_TURNS) past.turns.shift();
+  past.turns = past.turns.slice(1 - REMEMBERED_TURNS).concat([pastTurnOf(turn, isAllSide(group.threads))]);
   closedTurns.inc({ cause });
   return {
     turn,
-    operations: () =>
-      group.threads
-        .flatMap(({ calls }) => calls)
-        .map((call) => buildOperation(turn, call))
-        .sort((a, b) => a.startTime - b.startTime),
+    operations: operationsOf(turn, group),
     spanIds,
     cause,
     firstOffset: contents.reduce((oldest, { offset }) => Math.min(oldest, offset), Infinity),

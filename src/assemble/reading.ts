@@ -1,8 +1,9 @@
 import type { Skip } from '../model/result.ts';
 import { textMessage, type Message, type ToolCall, type ToolDefinition } from '../model/turn.ts';
 import type { Span } from '../otlp/records.ts';
-import { toExchange, toToolDefinitions, type Exchange } from './messages/messages.ts';
-import { asText, isHidden, objectIn, structured } from './messages/values.ts';
+import { toExchange, type Exchange } from './messages/messages.ts';
+import { toToolDefinitions } from './messages/tool-definitions.ts';
+import { asText, isHidden, objectIn, structured, structuredPrompt } from './messages/values.ts';
 
 /**
  * An `agent` makes one turn of all the calls below it. A `chain` is any other wrapper that may show what went in and
@@ -13,6 +14,9 @@ export type Kind = 'model' | 'agent' | 'chain' | 'tool' | 'retrieval' | 'detail'
 /** What one span and its log records say, in no dialect. A field stays undefined until a reader finds it. */
 export interface Reading {
   kind: Kind;
+  /** Neither is known of messages that were logged under a span of no dialect. */
+  dialect?: Dialect;
+  scopeName?: string;
   system?: string;
   input?: Message[];
   output?: Message[];
@@ -43,13 +47,35 @@ export interface Reading {
   damage?: Skip;
 }
 
+/** With room for the fields that nearly every reading gets, so that it need not grow. */
+export function blankReading(kind: Kind, dialect?: Dialect, scopeName?: string): Reading {
+  return {
+    kind,
+    dialect,
+    scopeName,
+    system: undefined,
+    input: undefined,
+    output: undefined,
+    finishReason: undefined,
+    responseId: undefined,
+    conversationId: undefined,
+    model: undefined,
+    agentName: undefined,
+    agentId: undefined,
+    agentVersion: undefined,
+    toolDefinitions: undefined,
+    awaitsLogs: undefined,
+    failed: false,
+  };
+}
+
 export interface Dialect {
   /** Undefined for a span of another dialect. It runs on every span that arrives, so it only looks keys up. */
   kindOf(span: Span): Kind | undefined;
   /** Fills in what is particular to the dialect. The standard attributes and events then fill what is left. */
   read(span: Span, reading: Reading): void;
   /** Completes the sentence "To capture it, ...". */
-  captureSwitch(span: Span): string;
+  captureSwitch(scopeName: string): string;
 }
 
 export function cutByLengthLimit(key: string, length: number): Skip {
@@ -105,7 +131,7 @@ function isBlank(value: unknown): boolean {
 /** Reads a value that should hold messages. Anything else in it is damage. */
 export function readMessages(reading: Reading, side: Side, key: string, value: unknown): void {
   if (reading[side] || isBlank(value)) return;
-  const parsed = structured(value);
+  const parsed = side === 'input' ? structuredPrompt(value) : structured(value);
   takeExchange(reading, side, toExchange(parsed, roleOf(side)));
   if (reading[side] || (Array.isArray(parsed) && parsed.length === 0)) return;
   reading.damage ??= isCutJson(parsed)

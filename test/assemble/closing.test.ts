@@ -180,6 +180,12 @@ describe('failures seen in the field', () => {
     ]);
   });
 
+  it('gives each operation the attributes of its own span', () => {
+    const tiered = (call: typeof asksTool, tier: string) => ({ ...call, attributes: { ...call.attributes, tier } });
+    const [closed] = replay([request([tiered(asksTool, 'small'), tiered(afterTool, 'large'), root()])]);
+    expect(closed.operations().map(({ attributes }) => attributes.tier)).toEqual(['small', 'large']);
+  });
+
   it('joins logs that come before their span', () => {
     expect(exchanges(replay([messages, request([silent, root()])], 5000))).toEqual([[Q, A]]);
   });

@@ -2,8 +2,9 @@ import type { Attributes } from '../../model/attributes.ts';
 
 import type { Message } from '../../model/turn.ts';
 import type { Span } from '../../otlp/records.ts';
-import { toDocuments, toExchange, toToolDefinitions } from '../messages/messages.ts';
+import { toDocuments, toExchange } from '../messages/messages.ts';
 import { textOf, toolResult, toolValue, toParts } from '../messages/parts.ts';
+import { toToolDefinitions } from '../messages/tool-definitions.ts';
 import { indexedList, listIn, nonEmpty, objectIn, structured, unquoted } from '../messages/values.ts';
 import {
   cutByCountLimit,
@@ -15,6 +16,7 @@ import {
   type Dialect,
   type Kind,
   type Reading,
+  type Side,
 } from '../reading.ts';
 
 // OpenTelemetry's own conventions. Every dialect falls back on these attributes.
@@ -68,7 +70,7 @@ export const genAi: Dialect = {
   read({ scope }, reading) {
     if (scope.name.includes('traceloop')) reading.hidesToolCalls = true;
   },
-  captureSwitch: ({ scope }) => SWITCHES.find(([pattern]) => pattern.test(scope.name))?.[1] ?? STANDARD_SWITCH,
+  captureSwitch: (scopeName) => SWITCHES.find(([pattern]) => pattern.test(scopeName))?.[1] ?? STANDARD_SWITCH,
 };
 
 export function readSystem(reading: Reading, key: string, value: unknown): void {
@@ -107,9 +109,12 @@ function unfoldOutput(reading: Reading): void {
 }
 
 /** In a structured value the SDK cuts each text by itself, and the only sign is an abrupt end at a round length. */
-function looksCut(text: string): boolean {
+function checkForCutText(reading: Reading, side: Side): void {
+  const text = textOf(reading[side]?.findLast(({ role }) => role !== 'tool')?.parts ?? []);
   const { length } = text;
-  return length >= 256 && ((length & (length - 1)) === 0 || length % 1000 === 0) && !/[.!?。！？]/.test(text.at(-1)!);
+  const isRound = length >= 256 && ((length & (length - 1)) === 0 || length % 1000 === 0);
+  if (isRound && !/[.!?。！？]/.test(text.at(-1)!))
+    reading.damage ??= cutByLengthLimit(`A text in gen_ai.${side}.messages`, length);
 }
 
 /** The attributes that may stand on a span or on its `operation.details` event. */
@@ -124,11 +129,8 @@ export function readContent(attributes: Attributes, reading: Reading): void {
     read(reading, 'output', 'gen_ai.output.messages', attributes['gen_ai.output.messages']);
     unfoldOutput(reading);
   }
-  for (const side of ['input', 'output'] as const) {
-    if (!Array.isArray(attributes[`gen_ai.${side}.messages`])) continue;
-    const text = textOf(reading[side]?.findLast(({ role }) => role !== 'tool')?.parts ?? []);
-    if (looksCut(text)) reading.damage ??= cutByLengthLimit(`A text in gen_ai.${side}.messages`, text.length);
-  }
+  if (Array.isArray(attributes['gen_ai.input.messages'])) checkForCutText(reading, 'input');
+  if (Array.isArray(attributes['gen_ai.output.messages'])) checkForCutText(reading, 'output');
   const tools = attributes['gen_ai.tool.definitions'] ?? attributes['gen_ai.request.tools'];
   if (tools) reading.toolDefinitions ??= toToolDefinitions(tools);
   reading.finishReason ??= attributes['gen_ai.response.finish_reasons'] ?? attributes['gen_ai.response.finish_reason'];

@@ -1,6 +1,6 @@
 import { RESULT_ID, SELF_TELEMETRY, type Attributes } from '../../model/attributes.ts';
 import { StatusCode, type Span } from '../../otlp/records.ts';
-import type { Dialect, Kind, Reading } from '../reading.ts';
+import { blankReading, type Dialect, type Kind, type Reading } from '../reading.ts';
 import { azureThreads } from './azure-threads.ts';
 import { mayLogMessages, readEvents, type ContentEvent } from './gen-ai-events.ts';
 import { genAi, readPromptAndCompletion, readStandardAttributes } from './gen-ai.ts';
@@ -63,7 +63,7 @@ export function hasFailed(span: Span): boolean {
 
 /** Messages that are logged under a span of no dialect, or one that never comes, are still a model call. */
 export function read(claimed: Claim | undefined, logs: ContentEvent[] | undefined): Reading {
-  const reading: Reading = { kind: claimed?.kind ?? 'model', failed: false };
+  const reading = blankReading(claimed?.kind ?? 'model', claimed?.dialect, claimed?.span.scope.name);
   if (claimed) {
     const { span, dialect } = claimed;
     reading.failed = hasFailed(span);

@@ -1,4 +1,4 @@
-import { toToolDefinitions } from '../messages/messages.ts';
+import { toToolDefinitions } from '../messages/tool-definitions.ts';
 import { nonEmpty, objectIn, unquoted } from '../messages/values.ts';
 import type { Dialect, Kind } from '../reading.ts';
 import { readInputAndOutput } from './free-form.ts';

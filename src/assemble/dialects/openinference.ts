@@ -1,8 +1,9 @@
 import type { JsonObject } from '../../model/json.ts';
 import { textMessage, type Message } from '../../model/turn.ts';
 import type { Span } from '../../otlp/records.ts';
-import { toDocuments, toExchange, toToolDefinitions } from '../messages/messages.ts';
+import { toDocuments, toExchange } from '../messages/messages.ts';
 import { textOf } from '../messages/parts.ts';
+import { toToolDefinitions } from '../messages/tool-definitions.ts';
 import { indexedList, nonEmpty, objectIn, structured } from '../messages/values.ts';
 import {
   cutByCountLimit,

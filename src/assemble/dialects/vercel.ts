@@ -1,4 +1,5 @@
-import { toMessage, toToolDefinitions } from '../messages/messages.ts';
+import { toMessage } from '../messages/messages.ts';
+import { toToolDefinitions } from '../messages/tool-definitions.ts';
 import { nonEmpty } from '../messages/values.ts';
 import { readMessages, type Dialect } from '../reading.ts';
 import { readTool } from './gen-ai.ts';

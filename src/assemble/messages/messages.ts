@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../../model/json.ts';
-import type { Message, Part, ToolDefinition } from '../../model/turn.ts';
+import type { Message, Part } from '../../model/turn.ts';
 import { isPart, textOf, toolResult, toParts, toToolCall } from './parts.ts';
-import { isHidden, isTooDeep, listIn, MAX_NESTING, nonEmpty, objectIn, structured } from './values.ts';
+import { isHidden, listIn, MAX_NESTING, nonEmpty, objectIn, structured } from './values.ts';
 
 export type Role = Message['role'];
 
@@ -144,30 +144,6 @@ export function toExchange(value: unknown, role: 'user' | 'assistant'): Exchange
   const exchange: Exchange = { messages: [] };
   add(exchange, value, role, 0);
   return exchange;
-}
-
-/** A tool that is listed by name alone has no definition. */
-export function toToolDefinitions(value: unknown): ToolDefinition[] {
-  return listIn(value)
-    .map(objectIn)
-    .flatMap((tool) => {
-      const declared = tool.functionDeclarations ?? tool.function_declarations;
-      return declared ? listIn(declared).map(objectIn) : [objectIn(tool.function ?? tool.toolSpec ?? tool)];
-    })
-    .flatMap((tool) => {
-      const name = nonEmpty(tool.name);
-      const description = nonEmpty(tool.description) ?? null;
-      const schema = structured(
-        tool.parameters ??
-          tool.inputSchema ??
-          tool.input_schema ??
-          tool.parametersJsonSchema ??
-          tool.parameters_json_schema ??
-          tool.arguments,
-      );
-      if (name === undefined || (schema == null && description === null) || isTooDeep(schema)) return [];
-      return [{ name, description, parameters: objectIn(schema).json ?? schema ?? null }];
-    });
 }
 
 export function toDocuments(value: unknown): string[] {

@@ -1,5 +1,5 @@
 import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
-import type { Part } from '../../model/turn.ts';
+import type { Message, Part } from '../../model/turn.ts';
 import { asText, isHidden, isTooDeep, MAX_NESTING, nonEmpty, objectIn, structured } from './values.ts';
 
 type PartKind = 'text' | 'call' | 'hosted' | 'result' | 'media' | 'unsaid';
@@ -22,33 +22,40 @@ const KIND_OF_TYPE = new Map<unknown, PartKind>(
 );
 
 /** Bedrock, Gemini, Genkit and OpenInference name a part's kind by its key. */
-const KIND_OF_KEY = Object.entries<PartKind>({
-  toolUse: 'call',
-  functionCall: 'call',
-  function_call: 'call',
-  toolRequest: 'call',
-  tool_call: 'call',
-  toolResult: 'result',
-  functionResponse: 'result',
-  function_response: 'result',
-  toolResponse: 'result',
-  image: 'media',
-  document: 'media',
-  video: 'media',
-  media: 'media',
-  inlineData: 'media',
-  inline_data: 'media',
-  fileData: 'media',
-  file_data: 'media',
-  reasoningContent: 'unsaid',
-});
+const KIND_OF_KEY = new Map(
+  Object.entries<PartKind>({
+    toolUse: 'call',
+    functionCall: 'call',
+    function_call: 'call',
+    toolRequest: 'call',
+    tool_call: 'call',
+    toolResult: 'result',
+    functionResponse: 'result',
+    function_response: 'result',
+    toolResponse: 'result',
+    image: 'media',
+    document: 'media',
+    video: 'media',
+    media: 'media',
+    inlineData: 'media',
+    inline_data: 'media',
+    fileData: 'media',
+    file_data: 'media',
+    reasoningContent: 'unsaid',
+  }),
+);
+
+function kindKeyIn(value: JsonObject): string | undefined {
+  for (const key in value) if (KIND_OF_KEY.has(key) && isObject(value[key])) return key;
+  return undefined;
+}
 
 /** Strict, so that an answer which happens to be a JSON array is not taken for a list of parts. */
 export function isPart(value: unknown): boolean {
   if (!isObject(value)) return false;
   if (value.type !== undefined) return KIND_OF_TYPE.has(value.type);
   if (typeof value.text === 'string') return Object.keys(value).length === 1;
-  return KIND_OF_KEY.some(([key]) => isObject(value[key]));
+  return kindKeyIn(value) !== undefined;
 }
 
 /** Arguments or a result: parsed where they are JSON, null where they were not captured. */
@@ -122,13 +129,14 @@ export function toToolCall(value: unknown): Part {
 }
 
 /** A tool that the provider ran itself, whose result may be in the same part. Searches get the Responses API's names. */
-function addHostedCall(parts: Part[], part: JsonObject): void {
+function toHostedCall(part: JsonObject): Part[] {
   const call = toToolCall(part) as Extract<Part, { type: 'tool_call' }>;
   const fields = objectIn(part.server_tool_call ?? part);
   const result = fields.results ?? fields.outputs ?? fields.output;
-  parts.push({ ...call, name: call.name.replace(/^(file|web)_search$/, '$&_call') });
+  const parts: Part[] = [{ ...call, name: call.name.replace(/^(file|web)_search$/, '$&_call') }];
   if (result != null || part.type === 'code_interpreter_call')
     parts.push({ type: 'tool_result', id: call.id, result: toolValue(result) });
+  return parts;
 }
 
 function toToolResult(outer: JsonObject): Part {
@@ -142,53 +150,58 @@ function toMedia(part: JsonObject, name: string): Part {
   return { type: 'media', modality: /image|audio|video/.exec(hint as string)?.[0] ?? 'file' };
 }
 
-function addText(parts: Part[], text: unknown): void {
-  if (text != null && !isHidden(text)) parts.push({ type: 'text', text: asText(text) });
+function textParts(text: unknown): Part[] {
+  return text == null || isHidden(text) ? [] : [{ type: 'text', text: asText(text) }];
 }
 
-function addPart(parts: Part[], value: unknown, depth: number): void {
-  if (typeof value === 'string') return addText(parts, value);
-  if (depth > MAX_NESTING) return;
-  if (Array.isArray(value)) return value.forEach((item) => addPart(parts, item, depth + 1));
-  if (!isObject(value) || value.thought === true) return;
+/** Lists are written as literals, since one that is pushed to takes room for 17 parts, and most hold one. */
+function partsIn(value: unknown, depth: number): Part[] {
+  if (typeof value === 'string') return textParts(value);
+  if (depth > MAX_NESTING) return [];
+  if (Array.isArray(value))
+    return value.length === 1 ? partsIn(value[0], depth + 1) : value.flatMap((item) => partsIn(item, depth + 1));
+  if (!isObject(value) || value.thought === true) return [];
   // OpenInference puts a call beside the content that gives its type.
-  if (value.message_content && !value.tool_call) return addPart(parts, value.message_content, depth + 1);
+  if (value.message_content && !value.tool_call) return partsIn(value.message_content, depth + 1);
 
-  let kind = KIND_OF_TYPE.get(value.type ?? value.part_kind ?? value.block_type);
-  let part = value;
-  let name = typeof value.type === 'string' ? value.type : '';
-  if (kind === undefined) {
-    const keyed = KIND_OF_KEY.find(([key]) => isObject(value[key]));
-    if (keyed) [name, kind, part] = [keyed[0], keyed[1], value[keyed[0]] as JsonObject];
-    else if (value.text != null && name === '') kind = 'text';
-  }
-  if (kind === 'call' && isObject(part.content) && isPart(part.content)) addPart(parts, part.content, depth + 1);
-  else if (kind === 'call') parts.push(toToolCall(part));
-  else if (kind === 'hosted') addHostedCall(parts, part);
-  else if (kind === 'result') parts.push(toToolResult(part));
-  else if (kind === 'media') parts.push(toMedia(part, name));
-  else if (kind === 'text') {
-    const text = part.content ?? part.text ?? part.refusal;
-    // Some emitters put a provider's whole part, or list of parts, as JSON where the text belongs.
-    const isList = typeof text === 'string' && text.startsWith('[{"type":');
-    const inner = isList || name === 'output_text' || name === 'input_text' ? structured(text) : text;
-    if (isList && Array.isArray(inner) ? inner.every(isPart) : isPart(inner)) addPart(parts, inner, depth + 1);
-    else addText(parts, isObject(text) ? (text.value ?? text) : text);
-  }
+  const kind = KIND_OF_TYPE.get(value.type ?? value.part_kind ?? value.block_type);
+  const name = typeof value.type === 'string' ? value.type : '';
+  if (kind) return partsOfKind(kind, name, value, depth);
+  const key = kindKeyIn(value);
+  if (key) return partsOfKind(KIND_OF_KEY.get(key)!, key, value[key] as JsonObject, depth);
+  return value.text != null && name === '' ? partsOfKind('text', name, value, depth) : [];
+}
+
+function partsOfKind(kind: PartKind, name: string, part: JsonObject, depth: number): Part[] {
+  if (kind === 'call') return isPart(part.content) ? partsIn(part.content, depth + 1) : [toToolCall(part)];
+  if (kind === 'hosted') return toHostedCall(part);
+  if (kind === 'result') return [toToolResult(part)];
+  if (kind === 'media') return [toMedia(part, name)];
+  if (kind === 'unsaid') return [];
+  const text = part.content ?? part.text ?? part.refusal;
+  // Some emitters put a provider's whole part, or list of parts, as JSON where the text belongs.
+  const isList = typeof text === 'string' && text.startsWith('[{"type":');
+  const inner = isList || name === 'output_text' || name === 'input_text' ? structured(text) : text;
+  if (isList && Array.isArray(inner) ? inner.every(isPart) : isPart(inner)) return partsIn(inner, depth + 1);
+  return textParts(isObject(text) ? (text.value ?? text) : text);
 }
 
 /** Reads a message's content in any provider's shape. Reasoning and unknown parts are left out. */
 export function toParts(content: unknown): Part[] {
-  const parts: Part[] = [];
   if (typeof content === 'string') {
     const parsed = content.startsWith('[{') ? structured(content) : content;
-    addPart(parts, Array.isArray(parsed) && parsed.every(isPart) ? parsed : content, 0);
-  } else if (isObject(content) && !isPart(content)) {
-    if (typeof objectIn(content.text).value === 'string') addPart(parts, content, 0);
-    else if (Array.isArray(content.parts)) addPart(parts, content.parts, 0);
-    else if (Object.keys(content).length > 0) addText(parts, content);
-  } else addPart(parts, content, 0);
-  return parts;
+    return partsIn(Array.isArray(parsed) && parsed.every(isPart) ? parsed : content, 0);
+  }
+  if (!isObject(content) || isPart(content) || typeof objectIn(content.text).value === 'string')
+    return partsIn(content, 0);
+  if (Array.isArray(content.parts)) return partsIn(content.parts, 0);
+  return Object.keys(content).length > 0 ? textParts(content) : [];
+}
+
+/** The messages with only those parts that `isKept`, and without any that this leaves empty. */
+export function withParts(messages: Message[], isKept: (part: Part) => boolean): Message[] {
+  if (messages.every(({ parts }) => parts.length > 0 && parts.every(isKept))) return messages;
+  return messages.map(({ role, parts }) => ({ role, parts: parts.filter(isKept) })).filter(({ parts }) => parts.length);
 }
 
 export function textOf(parts: Part[]): string {

@@ -21,6 +21,20 @@ export function structured(value: unknown): unknown {
   return typeof value === 'string' && JSON_START.test(value) ? (tryParseJson(value) ?? value) : value;
 }
 
+/** The last prompt that was a list: its text up to the closing bracket, and its items. */
+let earlier: { opening: string; items: unknown[] } = { opening: '', items: [] };
+
+/** Like `structured`. Each step of a tool loop repeats the prompt before it, which is parsed and held only once. */
+export function structuredPrompt(value: unknown): unknown {
+  if (typeof value !== 'string' || !value.endsWith(']')) return structured(value);
+  const { opening, items } = earlier;
+  const goesOn = items.length > 0 && value[opening.length] === ',' && value.slice(0, opening.length) === opening;
+  const added = goesOn ? listIn(`[${value.slice(opening.length + 1)}`) : [];
+  const parsed = added.length > 0 ? items.concat(added) : structured(value);
+  if (Array.isArray(parsed)) earlier = { opening: value.slice(0, -1), items: parsed };
+  return parsed;
+}
+
 /** The text of a JSON string. Any other value is returned as it is. */
 export function unquoted(value: unknown): unknown {
   return typeof value === 'string' && value[0] === '"' ? (tryParseJson(value) ?? value) : value;
@@ -41,7 +55,9 @@ const MAX_VALUE_DEPTH = 100;
 /** Everything downstream serialises a turn, which a value nested thousands deep would make throw. */
 export function isTooDeep(value: unknown, depth: number = 0): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return depth > MAX_VALUE_DEPTH || Object.values(value).some((item) => isTooDeep(item, depth + 1));
+  if (depth > MAX_VALUE_DEPTH) return true;
+  for (const item of Array.isArray(value) ? value : Object.values(value)) if (isTooDeep(item, depth + 1)) return true;
+  return false;
 }
 
 export function asText(value: unknown): string {

@@ -116,7 +116,7 @@ function framedQuery(frame: Content | undefined, threads: Thread[]): string | nu
 function tracedQuery(thread: Thread, { threads, others }: Group): string | null {
   let source = thread;
   let query = thread.calls.find((call) => call.query !== null)?.query ?? null;
-  if (query === null) return null;
+  if (query === null || (threads.length === 1 && others.length === 0)) return query;
   const at = threads.indexOf(thread);
   const earlier = threads.slice(0, at).filter(({ first }) => !first.place.tool && first.query !== null);
   for (const each of earlier.toReversed()) {

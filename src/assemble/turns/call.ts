@@ -6,12 +6,8 @@ import type { Reading } from '../reading.ts';
 import type { Content } from '../trace.ts';
 import type { Placement, Placements } from './placement.ts';
 
-/** One request to a model, however many spans reported it. An agent span with no such call below it stands for one. */
-export interface Call {
-  content: Content;
-  /** Every span that reported it. */
-  contents: Content[];
-  place: Placement;
+/** What a model was asked and what it said. Nothing here leads back to a span. */
+export interface Dialogue {
   reading: Reading;
   system: string | null;
   /** The prompt without its system messages. */
@@ -23,6 +19,14 @@ export interface Call {
   answer: string | null;
   finishReason: Turn['finishReason'];
   wantsTools: boolean;
+}
+
+/** One request to a model, however many spans reported it. An agent span with no such call below it stands for one. */
+export interface Call extends Dialogue {
+  content: Content;
+  /** Every span that reported it. */
+  contents: Content[];
+  place: Placement;
 }
 
 const FINISH_REASONS: [RegExp, Turn['finishReason']][] = [
@@ -73,12 +77,8 @@ function firstChoice(output: Message[] | undefined): Message[] | undefined {
   return [output.find((message) => textOf(message.parts) !== '') ?? output[0]!];
 }
 
-export function toCall(contents: Content[], place: Placement, source: Reading = contents[0]!.reading): Call {
-  const searched = source.output && withoutHostedSearches(source.output);
-  // An agent's output may list whole earlier turns, unless it is one reply from a server.
-  const isOneReply = source.kind === 'model' || contents[0]!.claim?.span.kind === SpanKind.CLIENT;
-  const output = isOneReply ? firstChoice(searched?.messages) : searched?.messages;
-  const reading = output === source.output ? source : { ...source, output, documents: searched?.documents };
+export function dialogueOf(reading: Reading): Dialogue {
+  const { output } = reading;
   const messages: Message[] = [];
   let system = '';
   for (const message of withoutHostedSearches(reading.input ?? []).messages) {
@@ -99,9 +99,6 @@ export function toCall(contents: Content[], place: Placement, source: Reading = 
   // Where capture is off, some emitters send empty text on both sides.
   const isUncaptured = text === '' && queryAt < 0;
   return {
-    content: contents[0]!,
-    contents,
-    place,
     reading,
     system: system || null,
     messages,
@@ -111,6 +108,17 @@ export function toCall(contents: Content[], place: Placement, source: Reading = 
     finishReason,
     wantsTools: wantsTools && !reading.failed,
   };
+}
+
+export function toCall(contents: Content[], place: Placement, source: Reading = contents[0]!.reading): Call {
+  const searched = source.output && withoutHostedSearches(source.output);
+  // An agent's output may list whole earlier turns, unless it is one reply from a server.
+  const isOneReply = source.kind === 'model' || contents[0]!.claim?.span.kind === SpanKind.CLIENT;
+  const output = isOneReply ? firstChoice(searched?.messages) : searched?.messages;
+  const reading = output === source.output ? source : { ...source, output, documents: searched?.documents };
+  const { system, messages, queryAt, query, answer, finishReason, wantsTools } = dialogueOf(reading);
+  const content = contents[0]!;
+  return { content, contents, place, reading, system, messages, queryAt, query, answer, finishReason, wantsTools };
 }
 
 /** One call from the spans of several instrumentations. The first is believed, and the others fill its gaps. */
@@ -161,12 +169,16 @@ export function callsIn(contents: Content[], placements: Placements): Call[] {
   for (const content of outermost) {
     const place = placements.of(content.node);
     const reports = [content];
+    if (!inner.has(content)) {
+      calls.push(toCall(reports, place));
+      continue;
+    }
     for (const report of reports) for (const below of inner.get(report) ?? []) reports.push(below);
-    const succeeded = inner.get(content)?.filter(({ reading }) => !reading.failed) ?? [];
+    const succeeded = inner.get(content)!.filter(({ reading }) => !reading.failed);
     // A span around several calls that all succeeded is a tool loop, and not another report of one call.
     if (succeeded.length > 1 && succeeded.every(({ reading }) => reading.output)) {
       for (const each of succeeded) calls.push(toCall([each], place));
-    } else calls.push(reports.length === 1 ? toCall(reports, place) : mergeReports(reports, place));
+    } else calls.push(mergeReports(reports, place));
   }
   return calls;
 }

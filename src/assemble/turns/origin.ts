@@ -13,7 +13,7 @@ const CONTENT_KEY =
 const isContentKey = new Map<string, boolean>();
 
 /** What filters may see: short values of the answering span and its ancestors, where the nearest wins. */
-function filterAttributes(nodes: SpanNode[]): Attributes {
+export function filterAttributes(nodes: SpanNode[]): Attributes {
   const found: Attributes = {};
   for (let at = nodes.length - 1; at >= 0; at--) {
     const attributes = nodes[at]!.content?.claim?.span.attributes ?? nodes[at]!.attributes;
@@ -43,6 +43,10 @@ function isConversationId(id: string | undefined): boolean {
   return id !== undefined && !id.startsWith('resp_');
 }
 
+export function serviceNameOf(resource: Attributes): string {
+  return nonEmpty(resource['service.name']) ?? '';
+}
+
 /** The fields that say where a call came from. An agent's are taken from the outermost span that has them. */
 export function originOf(traceId: string, call: Call): Turn {
   const { content, reading } = call;
@@ -53,7 +57,7 @@ export function originOf(traceId: string, call: Call): Turn {
     readings.findLast(({ agentName, kind }) => agentName && kind === 'agent') ??
     readings.findLast(({ agentName }) => agentName);
   const attributes = filterAttributes(nodes);
-  const serviceName = nonEmpty(content.resource['service.name']) ?? '';
+  const serviceName = serviceNameOf(content.resource);
   return createTurn({
     traceId,
     spanId: content.node.id,
@@ -76,7 +80,8 @@ export function originOf(traceId: string, call: Call): Turn {
       nonEmpty(attributes['gen_ai.agent.version'] ?? content.resource['gen_ai.agent.version']) ??
       null,
     conversationId:
-      [...readings.map((each) => each.conversationId).reverse(), conversationIdIn(attributes)].find(isConversationId) ??
+      readings.findLast((each) => isConversationId(each.conversationId))?.conversationId ??
+      [conversationIdIn(attributes)].find(isConversationId) ??
       null,
     responseId: reading.responseId ?? null,
     model: reading.model ?? null,

@@ -48,7 +48,8 @@ export class Placements {
   rootedIds(): string[] {
     const ids: string[] = [];
     for (const [node, placement] of this.#known) if (!node.content && placement!.scope.isLocalRoot) ids.push(node.id);
-    return ids;
+    // A copy has no room to spare, and this outlives the trace.
+    return ids.slice();
   }
 
   #below(parent: Placement | undefined, node: SpanNode): Placement {

@@ -1,7 +1,6 @@
 import { toMilliseconds } from '../../otlp/records.ts';
 import type { Content, Past, Trace } from '../trace.ts';
 import { resolve, type Resolution } from './answer.ts';
-import { contentsOf } from './build.ts';
 import type { Call } from './call.ts';
 import { groupTurns, isAllSide } from './grouping.ts';
 import type { Group } from './threads.ts';
@@ -27,6 +26,13 @@ export function fingerprint(text: string | null): number {
   const step = (text.length >> 6) + 1;
   for (let at = 0; at < text.length; at += step) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
   return hash;
+}
+
+function contentsOf({ threads, others }: Group): Content[] {
+  const contents = [...others];
+  for (const { calls } of threads)
+    for (const call of calls) for (const content of call.contents) contents.push(content);
+  return contents;
 }
 
 function awaitsContent({ reading, query, answer, wantsTools, messages }: Call): boolean {

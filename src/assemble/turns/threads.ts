@@ -39,8 +39,8 @@ export function mayShareRequest(a: Call, b: Call): boolean {
 /** The same call as seen by two instrumentations, neither of which is the other's parent. */
 function isSecondReport(known: Call, call: Call): boolean {
   const { responseId } = call.reading;
-  const scopeName = (content: Content): string | undefined => content.claim?.span.scope.name;
-  if (call.content.start > known.content.end || scopeName(known.content) === scopeName(call.content)) return false;
+  if (call.content.start > known.content.end || known.content.reading.scopeName === call.content.reading.scopeName)
+    return false;
   if (responseId !== undefined && responseId === known.reading.responseId) return true;
   // A client's own span may have no messages, and be the sibling of a framework's.
   const { input, output, awaitsLogs } = call.reading;

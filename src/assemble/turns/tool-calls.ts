@@ -1,13 +1,13 @@
 import { canonicalJson } from '../../model/json.ts';
 import type { Message, Part, ToolCall, ToolDefinition } from '../../model/turn.ts';
+import { withParts } from '../messages/parts.ts';
 import { objectIn } from '../messages/values.ts';
 import type { Content } from '../trace.ts';
-import type { Call } from './call.ts';
+import type { Dialogue } from './call.ts';
 
 export const HAND_OFF = /^(transfer_to|hand_?off|delegate_to_agent)/i;
 
-function callsOf(messages: Message[]): ToolCall[] {
-  const calls: ToolCall[] = [];
+function callsOf(messages: Message[] = [], calls: ToolCall[] = []): ToolCall[] {
   for (const { parts } of messages) {
     for (const part of parts) {
       if (part.type !== 'tool_call') continue;
@@ -23,14 +23,37 @@ const IDENTITIES: ((call: ToolCall) => string | null)[] = [
   ({ name }) => name,
 ];
 
+function complete(call: ToolCall, report: ToolCall): void {
+  call.id ??= report.id;
+  call.name ||= report.name;
+  call.arguments ??= report.arguments;
+  call.failed ||= report.failed;
+  // The model may have been given a result in a language's own notation, where the span has JSON.
+  // A span may also just wrap the text that the model was given.
+  const isBetter =
+    typeof call.result === 'string' &&
+    typeof report.result === 'object' &&
+    objectIn(report.result).result !== call.result;
+  call.result = isBetter ? (report.result ?? call.result) : (call.result ?? report.result);
+}
+
+/** The usual case, which needs no search. */
+function haveSameIds(a: { id: string | null }[], b: { id: string | null }[]): boolean {
+  return a.length === b.length && a.every(({ id }, at) => id !== null && id === b[at]!.id);
+}
+
 /**
  * Pairs each of `reports` with one of `known`: by id, else by name and arguments, else by name in order. Ids are often
  * missing or differ between a span and the messages. Gives back the reports that matched nothing.
  */
-function pair(known: ToolCall[], reports: ToolCall[], identities: typeof IDENTITIES): ToolCall[] {
+function pair(known: ToolCall[], reports: ToolCall[]): ToolCall[] {
+  if (haveSameIds(known, reports)) {
+    known.forEach((call, at) => complete(call, reports[at]!));
+    return [];
+  }
   const free = new Set(known);
   let unmatched = reports;
-  for (const identityOf of identities) {
+  for (const identityOf of IDENTITIES) {
     if (unmatched.length === 0 || free.size === 0) break;
     const waiting = Map.groupBy([...free].toReversed(), identityOf);
     waiting.delete(null);
@@ -38,17 +61,7 @@ function pair(known: ToolCall[], reports: ToolCall[], identities: typeof IDENTIT
       const call = waiting.get(identityOf(report))?.pop();
       if (!call) return true;
       free.delete(call);
-      call.id ??= report.id;
-      call.name ||= report.name;
-      call.arguments ??= report.arguments;
-      call.failed ||= report.failed;
-      // The model may have been given a result in a language's own notation, where the span has JSON.
-      // A span may also just wrap the text that the model was given.
-      const isBetter =
-        typeof call.result === 'string' &&
-        typeof report.result === 'object' &&
-        objectIn(report.result).result !== call.result;
-      call.result = isBetter ? (report.result ?? call.result) : (call.result ?? report.result);
+      complete(call, report);
       return false;
     });
   }
@@ -82,6 +95,9 @@ function resultsIn(messages: Message[]): Result[] {
 }
 
 function addResults(calls: ToolCall[], messages: Message[]): void {
+  const results: Result[] = [];
+  for (const { parts } of messages) for (const part of parts) if (part.type === 'tool_result') results.push(part);
+  if (haveSameIds(calls, results)) return calls.forEach((call, at) => (call.result ??= results[at]!.result));
   const byId = Map.groupBy(calls.toReversed(), ({ id }) => id);
   const answered = new Set<ToolCall>();
   const unnamed: unknown[] = [];
@@ -96,22 +112,25 @@ function addResults(calls: ToolCall[], messages: Message[]): void {
 }
 
 /** The tool calls of one thread. `steps` is its last prompt from the question on, which repeats the earlier outputs. */
-export function toolCallsOf(thread: Call[], steps: Message[]): ToolCall[] {
+export function toolCallsOf(thread: Dialogue[], steps: Message[]): ToolCall[] {
   const last = thread.at(-1)!;
   const earlier = thread.slice(0, -1);
-  const requested = callsOf(earlier.flatMap(({ reading }) => reading.output ?? []));
+  const requested: ToolCall[] = [];
+  for (const { reading } of earlier) callsOf(reading.output, requested);
   const repeated = callsOf(steps);
   let calls = repeated;
-  if (requested.length > 0 && pair(repeated, requested, IDENTITIES).length > 0) {
-    calls = [...requested, ...pair(requested, repeated, IDENTITIES)];
+  if (requested.length > 0 && pair(repeated, requested).length > 0) {
+    calls = [...requested, ...pair(requested, repeated)];
   }
-  calls = calls.concat(callsOf(last.reading.output ?? []));
+  calls = calls.concat(callsOf(last.reading.output));
   if (calls.length === 0) return calls;
   // Where the server keeps the history, each prompt holds only the newest results.
-  const partial = earlier.flatMap(({ query, messages }) => (query === null && last.query === null ? messages : []));
-  addResults(calls, [...partial, ...steps, ...(last.reading.output ?? [])]);
+  const partial = last.query === null ? earlier.flatMap(({ query, messages }) => (query === null ? messages : [])) : [];
+  addResults(calls, partial.concat(steps, last.reading.output ?? []));
   return calls;
 }
+
+const isNamed = ({ name }: ToolCall): boolean => name !== '';
 
 /** Completes `calls` from the tools' own spans, and adds the calls that only a span shows. */
 export function withToolSpans(calls: ToolCall[], spans: Content[], declared: ToolDefinition[]): ToolCall[] {
@@ -123,22 +142,24 @@ export function withToolSpans(calls: ToolCall[], spans: Content[], declared: Too
   // A span for something that the model was not offered and did not ask for is the framework's own work.
   const isModelsCall = ({ name }: ToolCall): boolean =>
     !HAND_OFF.test(name) && (declared.length === 0 || declared.some((tool) => tool.name === name));
-  const all = reports.length === 0 ? calls : calls.concat(pair(calls, reports, IDENTITIES).filter(isModelsCall));
-  return all.filter(({ name }) => name !== '');
+  const all = reports.length === 0 ? calls : calls.concat(pair(calls, reports).filter(isModelsCall));
+  return all.every(isNamed) ? all : all.filter(isNamed);
+}
+
+function countOf(messages: Message[], type: Part['type']): number {
+  let count = 0;
+  for (const { parts } of messages) for (const part of parts) if (part.type === type) count++;
+  return count;
 }
 
 /** The steps as the model was shown them where they are whole, and else rebuilt from the calls. */
 export function stepsOf(shown: Message[], calls: ToolCall[]): Message[] {
-  const count = (type: Part['type']): number =>
-    shown.reduce((sum, { parts }) => sum + parts.filter((part) => part.type === type).length, 0);
-  const said = (keep: (part: Part) => boolean): Message[] =>
-    shown.map(({ role, parts }) => ({ role, parts: parts.filter(keep) })).filter(({ parts }) => parts.length > 0);
   const answered = calls.filter(({ result }) => result !== null).length;
-  if (count('tool_call') === calls.length && count('tool_result') >= answered) {
-    return said((part) => part.type !== 'text' || part.text !== '');
+  if (countOf(shown, 'tool_call') === calls.length && countOf(shown, 'tool_result') >= answered) {
+    return withParts(shown, (part) => part.type !== 'text' || part.text !== '');
   }
   return [
-    ...said((part) => part.type === 'text' && part.text !== ''),
+    ...withParts(shown, (part) => part.type === 'text' && part.text !== ''),
     ...calls.flatMap(({ id, name, arguments: args, result }): Message[] => [
       { role: 'assistant', parts: [{ type: 'tool_call', id, name, arguments: args }] },
       ...(result === null ? [] : [{ role: 'tool', parts: [{ type: 'tool_result', id, result }] } satisfies Message]),
