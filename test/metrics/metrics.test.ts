@@ -63,7 +63,7 @@ test('the bit-parallel subsequence equals the textbook one', () => {
       b.forEach((other, index) => next.push(token === other ? row[index] + 1 : Math.max(row[index + 1], next[index])));
       row = next;
     }
-    return subsequenceOverlap(a, b, Infinity)!.shared === row.at(-1);
+    return subsequenceOverlap(a, b)!.shared === row.at(-1);
   });
   fc.assert(property, { seed: 1 });
 });
@@ -71,12 +71,33 @@ test('the bit-parallel subsequence equals the textbook one', () => {
 test('long and odd texts finish', async () => {
   const words = (step: number) =>
     Array.from({ length: 40_000 }, (_, index) => `word${(index * step) % 997}.`).join(' ');
-  for (const evaluation_metric of ['fuzzy_match', 'bleu', 'meteor']) {
+  for (const evaluation_metric of ['rouge_l', 'bleu', 'meteor']) {
     const score = await codeScorer('text_similarity', { ...SIDES, evaluation_metric });
     expect(score({ response: words(3), ground_truth: words(5) }).status).toBe('scored');
     for (const piece of ['a', '.', '."', ' ', "'", '?)'])
       expect(score({ response: piece.repeat(200_000), ground_truth: 'x' }).score).toBe(0);
   }
+});
+
+test.each([
+  ['rouge_score', { rouge_type: 'rougeL' }],
+  ['text_similarity', { ...SIDES, evaluation_metric: 'fuzzy_match' }],
+])('%s aligns up to 50,000 by 50,000 tokens that differ, and skips beyond', async (name, parameters) => {
+  const score = await codeScorer(name, parameters);
+  const [response, ground_truth] = ['船港'.repeat(25_000), '港船'.repeat(25_000)];
+  expect(score({ response, ground_truth }).score).toBeCloseTo(49_999 / 50_000, 9);
+  expect(score({ response: `朝${response}`, ground_truth })).toMatchObject({
+    reason: 'too_large',
+    detail: expect.stringContaining('50000'),
+  });
+  const same = '夜'.repeat(100_000);
+  expect(score({ response: `${same}船${same}`, ground_truth: `${same}港${same}` }).passed).toBe(true);
+});
+
+test('fuzzy_match finishes on odd texts', async () => {
+  const score = await codeScorer('text_similarity', { ...SIDES, evaluation_metric: 'fuzzy_match' });
+  for (const piece of ['a', '.', '."', ' ', "'", '?)'])
+    expect(score({ response: piece.repeat(200_000), ground_truth: 'x' }).score).toBe(0);
 });
 
 describe('string_check', () => {

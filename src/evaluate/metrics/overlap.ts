@@ -50,31 +50,39 @@ export function ngramOverlaps(response: string[], reference: string[], longest: 
 
 // Sums of two blocks must stay within a signed 32-bit integer.
 const BLOCK = 30;
-const FULL_BLOCK = 2 ** BLOCK - 1;
+const FULL_BLOCK = (1 << BLOCK) - 1;
+
+/** What one block of columns adds to the length. V8 optimises this badly when it is written inside its caller's loop. */
+function matchesInBlock(block: Int32Array, rows: Int32Array, positions: Int32Array, carries: Uint8Array): number {
+  for (let bit = 0; bit < block.length; bit++) positions[block[bit]!]! |= 1 << bit;
+  let unmatched = FULL_BLOCK;
+  for (let row = 0; row < rows.length; row++) {
+    const matches = positions[rows[row]!]!;
+    const sum = (unmatched + (unmatched & matches) + carries[row]!) | 0;
+    carries[row] = sum >> BLOCK;
+    unmatched = (sum | (unmatched & ~matches)) & FULL_BLOCK;
+  }
+  for (const number of block) positions[number] = 0;
+  let count = 0;
+  for (let matched = ~unmatched & FULL_BLOCK; matched !== 0; matched &= matched - 1) count++;
+  return count;
+}
 
 /** Hyyrö's bit-parallel method, one block of columns at a time so that memory stays linear. */
 function commonSubsequenceLength(columns: Int32Array, rows: Int32Array, distinct: number): number {
   const positions = new Int32Array(distinct);
   const carries = new Uint8Array(rows.length);
   let length = 0;
-  for (let start = 0; start < columns.length; start += BLOCK) {
-    const block = columns.subarray(start, start + BLOCK);
-    block.forEach((number, bit) => (positions[number]! |= 1 << bit));
-    let unmatched = FULL_BLOCK;
-    for (let row = 0; row < rows.length; row++) {
-      const matches = positions[rows[row]!]!;
-      const sum = (unmatched + (unmatched & matches) + carries[row]!) | 0;
-      carries[row] = sum >>> BLOCK;
-      unmatched = (sum | (unmatched & ~matches)) & FULL_BLOCK;
-    }
-    for (let matched = ~unmatched & FULL_BLOCK; matched !== 0; matched &= matched - 1) length++;
-    for (const number of block) positions[number] = 0;
-  }
+  for (let start = 0; start < columns.length; start += BLOCK)
+    length += matchesInBlock(columns.subarray(start, start + BLOCK), rows, positions, carries);
   return length;
 }
 
-/** The longest common subsequence. Its cost is the product of the lengths: undefined where that passes `maxProduct`. */
-export function subsequenceOverlap(response: string[], reference: string[], maxProduct: number): Overlap | undefined {
+/** Aligning costs the product of the two lengths, and this many tokens on each side take about a tenth of a second. */
+export const LONGEST_ALIGNED = 50_000;
+
+/** The longest common subsequence. Undefined where the parts that differ are too long to align. */
+export function subsequenceOverlap(response: string[], reference: string[]): Overlap | undefined {
   const [a, b, distinct] = numbered(response, reference);
   const shorter = Math.min(a.length, b.length);
   let head = 0;
@@ -82,7 +90,7 @@ export function subsequenceOverlap(response: string[], reference: string[], maxP
   let tail = 0;
   while (head + tail < shorter && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
   const [columns, rows] = [a.subarray(head, a.length - tail), b.subarray(head, b.length - tail)];
-  if (columns.length * rows.length > maxProduct) return undefined;
+  if (columns.length * rows.length > LONGEST_ALIGNED ** 2) return undefined;
   const shared = head + tail + commonSubsequenceLength(columns, rows, distinct);
   return { shared, response: a.length, reference: b.length };
 }

@@ -2,10 +2,6 @@ import { nltkTokens } from './nltk-tokens.ts';
 import { ngramOverlaps, precisionRecall, subsequenceOverlap, type Overlap } from './overlap.ts';
 import { f1Words, plainWords, rougeWords } from './words.ts';
 
-// A megabyte of prose against another is about a fifth of this.
-const MAX_TOKEN_PRODUCT = 2e11;
-const MAX_CHARACTER_PRODUCT = 1e10;
-
 export function wordOverlap(response: string, reference: string): Overlap {
   return ngramOverlaps(f1Words(response), f1Words(reference), 1)[0]!;
 }
@@ -34,17 +30,13 @@ export function gleu(response: string, reference: string): number {
 /** `variant` is `1` to `5`, or `L`. Undefined where two texts are too long to align. */
 export function rougeOverlap(response: string, reference: string, variant: string): Overlap | undefined {
   const words = [rougeWords(response), rougeWords(reference)] as const;
-  return variant === 'L'
-    ? subsequenceOverlap(...words, MAX_TOKEN_PRODUCT)
-    : ngramOverlaps(...words, Number(variant)).at(-1);
+  return variant === 'L' ? subsequenceOverlap(...words) : ngramOverlaps(...words, Number(variant)).at(-1);
 }
 
-/** The share of characters that need no insertion or deletion; of words, where the texts are too long for that. */
+/** The share of characters that need no insertion or deletion. Undefined where two texts are too long to align. */
 export function fuzzyMatch(response: string, reference: string): number | undefined {
   if (response === reference) return 1;
-  const overlap =
-    subsequenceOverlap(Array.from(response), Array.from(reference), MAX_CHARACTER_PRODUCT) ??
-    rougeOverlap(response, reference, 'L');
+  const overlap = subsequenceOverlap(Array.from(response), Array.from(reference));
   return overlap && precisionRecall(overlap).f1;
 }
 

@@ -2,18 +2,18 @@ import { z } from 'zod';
 import { numeric } from '../../config/scalars.ts';
 import { formatScore } from '../../model/format.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { errored, type Outcome } from '../../model/result.ts';
+import { skipped, type Outcome } from '../../model/result.ts';
 import { ZERO_TO_ONE } from '../checks/verdict.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { asText, fieldOf } from '../template.ts';
 import { loadMeteor, METEOR_WEIGHTS } from './meteor.ts';
-import { precisionRecall, type Overlap } from './overlap.ts';
+import { LONGEST_ALIGNED, precisionRecall, type Overlap } from './overlap.ts';
 import { bleu, gleu, rougeOverlap, wordOverlap } from './similarity.ts';
 
 export const share = numeric(z.number().min(0).max(1));
-export const TOO_LONG = errored(
-  'invalid_input',
-  'The two texts are too long to align: use a metric other than a subsequence.',
+export const TOO_LONG = skipped(
+  'too_large',
+  `The two texts are too long to align: the limit is ${LONGEST_ALIGNED} by ${LONGEST_ALIGNED} words for ROUGE-L, or characters for fuzzy_match. The other metrics have none.`,
 );
 
 export function measured(label: string, score: number, threshold: number, details?: JsonObject): Outcome {
