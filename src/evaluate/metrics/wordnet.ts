@@ -13,22 +13,38 @@ const ENDINGS = {
   adv: '',
 };
 const NEWLINE = 10;
+const SPACE = 32;
 
 function lineAt(file: Buffer, start: number): string[] {
   return file.toString('latin1', start, file.indexOf(NEWLINE, start)).trimEnd().split(' ');
 }
 
+function startOfLine(file: Buffer, position: number): number {
+  let start = position;
+  while (start > 0 && file[start - 1] !== NEWLINE) start--;
+  return start;
+}
+
+/** Negative where the line at `start` sorts before the line of `word`. Byte by byte, since making strings is slow. */
+function compareEntry(index: Buffer, start: number, word: string): number {
+  for (let place = 0; place < word.length; place++) {
+    const difference = index[start + place]! - word.charCodeAt(place);
+    if (difference !== 0) return difference;
+  }
+  return index[start + word.length]! - SPACE;
+}
+
 /** An index has one sorted line for each word, which ends with the byte offsets of its senses in the data file. */
 function senseOffsets(index: Buffer, word: string): number[] {
-  let [low, high] = [0, index.length];
-  while (low < high) {
-    const start = index.lastIndexOf(NEWLINE, ((low + high) >>> 1) - 1) + 1;
-    const entry = index.toString('latin1', start, index.indexOf(' ', start));
-    if (entry === word) {
+  for (let low = 0, high = index.length; low < high;) {
+    const middle = (low + high) >>> 1;
+    const start = startOfLine(index, middle);
+    const order = compareEntry(index, start, word);
+    if (order === 0) {
       const fields = lineAt(index, start);
       return fields.slice(-Number(fields[2])).map(Number);
     }
-    if (entry < word) low = index.indexOf(NEWLINE, start) + 1;
+    if (order < 0) low = middle + 1;
     else high = start;
   }
   return [];
