@@ -17,21 +17,37 @@ const OTHER_NUMBER =
 const PHONE_WORD =
   /(?:phone|\b(?:tel|call|mobile?|cell|fax|dial|whatsapp|sms|hotline|bel|bellen|handy|anrufen|appelez|portable|llame|móvil|celular|(?:reach(?:ed)?|text|contact(?:ed)?)(?: \w+)? (?:at|on)|(?:his|her|their|my) number)\b|t[eé]l[eé](?:f[oó]|ph)|rufnummer|телефон|電話|电话|手机|전화|هاتف)[^\d\n.!?]{0,24}[.:]?\W{0,3}$/i;
 
+/** A country's calling code, whose first digits fix its length, and the trunk 0 that some write after it. */
+const CALLING_CODE = /^(?:[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3})0?/;
+const SIGNED_AMOUNT = /^\+\d{1,3}(?:[ .]\d{3})*[ .]000$/;
+/** A text with this many phone numbers is a list of them. Looking up a megabyte more would take half a second. */
+const LONG_LIST = 500;
+
+/** What, besides its own shape, says that a number is a phone's. */
+interface Setting {
+  isAnnounced: boolean;
+  isInList: boolean;
+}
+
+/** The national part of `dialled`, which starts with a calling code. */
+function identifyInternational(written: string, dialled: string, setting: Setting): string | undefined {
+  if (!setting.isAnnounced && (SIGNED_AMOUNT.test(written) || digitsOf(written).length <= 8)) return undefined;
+  if (setting.isInList) return dialled.replace(CALLING_CODE, '');
+  library ??= createRequire(import.meta.url)('libphonenumber-js') as typeof PhoneLibrary;
+  const number = library.parsePhoneNumberFromString(`+${dialled}`, { extract: false });
+  const isGrouped = written.includes('+') && written.length > dialled.length + 1;
+  const isPhone = setting.isAnnounced ? number?.isPossible() : (isGrouped && number?.isPossible()) || number?.isValid();
+  return isPhone ? number!.nationalNumber.replace(/^0/, '') : undefined;
+}
+
 /** The national number, so that `+31 6 1234 5678` and `06-12345678` are one phone. */
-function identify(written: string, isAnnounced: boolean): string | undefined {
+function identify(written: string, setting: Setting): string | undefined {
+  const { isAnnounced } = setting;
   const digits = digitsOf(written);
   if (digits.length < 7 || digits.length > 17 || OTHER_NUMBER.test(written)) return undefined;
   const hasPlus = written.includes('+');
   if (hasPlus || (/^00[1-9]/.test(written) && (isAnnounced || written !== digits))) {
-    library ??= createRequire(import.meta.url)('libphonenumber-js') as typeof PhoneLibrary;
-    const number = library.parsePhoneNumberFromString(`+${hasPlus ? digits : digits.slice(2)}`);
-    const isAmount = /^\+\d{1,3}(?:[ .]\d{3})*[ .]000$/.test(written);
-    const isPhone = isAnnounced
-      ? number?.isPossible()
-      : !isAmount &&
-        digits.length > 8 &&
-        (number?.isValid() || (hasPlus && number?.isPossible() && written.length > digits.length + 1));
-    return isPhone ? number!.nationalNumber.replace(/^0/, '') : undefined;
+    return identifyInternational(written, hasPlus ? digits : digits.slice(2), setting);
   }
   const isPhone =
     (NORTH_AMERICAN.test(written) && !ROUND_AMOUNTS.test(written)) ||
@@ -56,7 +72,10 @@ export function findPhones(text: string): Finding<'phone'>[] {
       const from = start + offset;
       const end = from + written.length;
       if (from < (findings.at(-1)?.end ?? 0) || isPartOfSomethingElse(text, from, end)) continue;
-      const identity = identify(written, isAnnounced && offset === 0);
+      const identity = identify(written, {
+        isAnnounced: isAnnounced && offset === 0,
+        isInList: findings.length >= LONG_LIST,
+      });
       if (identity) findings.push({ kind: 'phone', start: from, end, identity });
     }
   }

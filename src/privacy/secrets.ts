@@ -74,14 +74,16 @@ function vendorRule(kind: SecretKind, shapes: RegExp[]): Rule {
   };
 }
 
+/** These would be tried at every character, so they are given only the long words. */
+const VENDOR_RULES: Rule[] = [vendorRule('api_key', VENDOR_KEYS), vendorRule('token', VENDOR_TOKENS)];
+
+/** These cannot match a text without a long word. */
 const LONG_RULES: Rule[] = [
   {
     pattern:
       /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?:[^-]|-(?!----)){0,16000}-----END [A-Z ]{0,40}-----|(?:(?:\s|\\[rn]){0,20}[A-Za-z\d+/=]{16,16000}){1,400})/g,
     classify: (value) => (/[A-Za-z\d+/]{20}/.test(value) && !/x{12}/i.test(value) ? 'private_key' : undefined),
   },
-  vendorRule('api_key', VENDOR_KEYS),
-  vendorRule('token', VENDOR_TOKENS),
   {
     pattern: /(?:hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/(?<value>[\w/-]{30,})/g,
     classify: (value) => (looksGenerated(value) ? 'token' : undefined),
@@ -121,28 +123,40 @@ const PASSWORD_RULE: Rule = {
 
 const SHORTEST_LONG_SECRET = 14;
 
-/** Looks at a few characters of each word, where a pattern would look at all of them. */
-function hasLongWord(text: string): boolean {
-  let wordStart = 0;
-  while (wordStart + SHORTEST_LONG_SECRET <= text.length) {
-    let index = wordStart + SHORTEST_LONG_SECRET - 1;
-    while (index >= wordStart && text.charCodeAt(index) > 32 && text.charCodeAt(index) < 127) index--;
-    if (index < wordStart) return true;
-    wordStart = index + 1;
+function isVisibleAscii(code: number): boolean {
+  return code > 32 && code < 127;
+}
+
+/** Where the next long word starts, or -1. Looks at a few characters of each word, where a pattern would look at all. */
+function nextLongWord(text: string, from: number): number {
+  let start = from;
+  while (start + SHORTEST_LONG_SECRET <= text.length) {
+    let index = start + SHORTEST_LONG_SECRET - 1;
+    while (index >= start && isVisibleAscii(text.charCodeAt(index))) index--;
+    if (index < start) return start;
+    start = index + 1;
   }
-  return false;
+  return -1;
 }
 
 /** The credentials in `text`, in order. Placeholders such as `sk-your-key-here` are not credentials. */
 export function findSecrets(text: string): Finding<SecretKind>[] {
   const findings: Finding<SecretKind>[] = [];
-  for (const rule of hasLongWord(text) ? [...LONG_RULES, PASSWORD_RULE] : [PASSWORD_RULE]) {
-    for (const match of matchesOf(rule.pattern, text)) {
+  const apply = (rule: Rule, part: string, offset: number): void => {
+    for (const match of matchesOf(rule.pattern, part)) {
       const value = match.groups?.value ?? match[0];
       const kind = rule.classify(value, match);
-      const end = match.index + match[0].length;
+      const end = offset + match.index + match[0].length;
       if (kind) findings.push({ kind, start: end - value.length, end, identity: value });
     }
+  };
+  let end = 0;
+  for (let start = nextLongWord(text, 0); start >= 0; start = nextLongWord(text, end)) {
+    end = start + SHORTEST_LONG_SECRET;
+    while (end < text.length && isVisibleAscii(text.charCodeAt(end))) end++;
+    for (const rule of VENDOR_RULES) apply(rule, text.slice(start, end), start);
   }
+  if (end > 0) for (const rule of LONG_RULES) apply(rule, text, 0);
+  apply(PASSWORD_RULE, text, 0);
   return withoutOverlaps(findings);
 }

@@ -85,6 +85,13 @@ describe('personal data', () => {
     expect(maskPersonalData('1,Ann,+14155550132,4111111111111111,12,2029')).toBe('1,Ann,[PHONE_1],[CARD_1],12,2029');
   });
 
+  test('a long list is masked to its end, and a number keeps its placeholder there', () => {
+    const abroad = ['+1 415 555 0132', '+44 (0)20 7946 0958', '+353 85 012 3456'];
+    const list = Array.from({ length: 1000 }, (_, index) => `+31 6 ${12_340_000 + index}`);
+    const masked = maskPersonalData([...abroad, ...list, ...abroad, '+1 250 000 000'].join(', ')).split(', ');
+    expect(masked.slice(-5)).toEqual(['[PHONE_1003]', '[PHONE_1]', '[PHONE_2]', '[PHONE_3]', '+1 250 000 000']);
+  });
+
   test('UUIDs and hashes never match', () => {
     const digest = fc.string().map((text) => createHash('sha256').update(text).digest('hex'));
     fc.assert(
