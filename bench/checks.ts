@@ -1,7 +1,11 @@
 // CPU time of the five default checks for one turn, through the scorer that the sidecar uses: node bench/checks.ts
+import { Assembler } from '../src/assemble/assembler.ts';
 import { loadConfig } from '../src/config/load.ts';
 import { createEvaluators } from '../src/evaluate/evaluators.ts';
 import { turnFromRow } from '../src/model/row.ts';
+import type { Turn } from '../src/model/turn.ts';
+import { decodeSpans } from '../src/otlp/decode.ts';
+import { requests } from './sidecar/workload.ts';
 
 const PROSE =
   'Thanks for waiting. Your replacement left our warehouse this morning and should reach you within 3 working days. ' +
@@ -22,11 +26,20 @@ const TOOL = {
   ],
   tool_calls: [{ name: 'find_order', arguments: { id: 'A-17', items: true }, result: { status: 'sent' } }],
 };
+const DESCRIBED = { type: 'string', description: 'What the customer asked for, in their own words.' };
+const TOOLBOX = {
+  tool_definitions: Array.from({ length: 20 }, (_, index) => ({
+    name: `tool_${index}`,
+    parameters: { type: 'object', properties: Object.fromEntries('abcdefgh'.split('').map((key) => [key, DESCRIBED])) },
+  })),
+  tool_calls: [0, 1, 2, 3].map((index) => ({ name: `tool_${index}`, arguments: { a: 'ferry', b: 'Monday' } })),
+};
 
 const fill = (text: string, length: number): string => text.repeat(Math.ceil(length / text.length)).slice(0, length);
 const ROWS = {
   'prose, 0.7 kB': { response: fill(PROSE, 700) },
   'prose, 0.7 kB, one tool call': { response: fill(PROSE, 700), ...TOOL },
+  'prose, 0.7 kB, four calls among 20 tools': { response: fill(PROSE, 700), ...TOOLBOX },
   'order number, date, price and URL, 0.7 kB': { response: FIGURES + fill(PROSE, 700 - FIGURES.length) },
   'leaked address and phone, 0.7 kB': { response: `Ask ann@contoso.com or +31 6 12345678. ${fill(PROSE, 660)}` },
   'Japanese, 0.7 kB': { response: fill(JAPANESE, 233) },
@@ -39,21 +52,32 @@ const ROWS = {
 const config = loadConfig(undefined, {});
 const evaluators = createEvaluators({ judge: config.judge });
 const scorer = await evaluators.compile(config.evals[0]!, { declarations: [] });
+
+function measure(name: string, turns: Turn[]): void {
+  const rounds = Array.from({ length: 9 }, () => {
+    const start = process.cpuUsage();
+    for (const turn of turns) scorer.start(turn);
+    const { user, system } = process.cpuUsage(start);
+    return (user + system) / turns.length;
+  });
+  const median = rounds.toSorted((a, b) => a - b)[4]!;
+  console.log(`${name.padEnd(45)}${median.toFixed(1).padStart(10)} µs`);
+}
+
+const assembler = new Assembler({ limits: config.assembly });
+requests()
+  .take(32)
+  .forEach(({ body }, offset) => assembler.add({ spans: decodeSpans(body) }, { offset, now: 0 }));
+measure(
+  "the sidecar benchmark's turns",
+  assembler.closeAll().map(({ turn }) => turn),
+);
 for (const [name, row] of Object.entries(ROWS)) {
   // Through JSON, so that the texts are flat strings, as they are from the wire.
   const turn = turnFromRow(JSON.parse(JSON.stringify({ system: fill(PROSE, 1200), query: fill(PROSE, 600), ...row })));
-  const repeats = row.response.length > 10_000 ? 1 : 5000;
-  const rounds = Array.from({ length: 5 }, () => {
-    const start = process.cpuUsage();
-    for (let done = 0; done < repeats; done++) scorer.start(turn);
-    const { user, system } = process.cpuUsage(start);
-    return (user + system) / repeats;
-  });
-  console.log(
-    `${name.padEnd(45)}${rounds
-      .toSorted((a, b) => a - b)[2]!
-      .toFixed(1)
-      .padStart(10)} µs`,
+  measure(
+    name,
+    Array.from({ length: row.response.length > 10_000 ? 1 : 3000 }, () => turn),
   );
 }
 await evaluators.close();

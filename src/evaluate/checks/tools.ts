@@ -2,12 +2,13 @@ import { z } from 'zod';
 import { canonicalJson, isObject } from '../../model/json.ts';
 import { skipped, type Outcome } from '../../model/result.ts';
 import type { ToolCall, ToolDefinition, Turn } from '../../model/turn.ts';
-import type { CodeEvaluator } from '../definition.ts';
+import type { CodeEvaluator, ScoreFunction } from '../definition.ts';
 import { schemaViolation } from './argument-schema.ts';
 import { fail, pass, PASS_OR_FAIL } from './verdict.ts';
 
 const NO_CALLS = skipped('not_applicable', 'The turn has no tool calls.');
 const NO_ARGUMENTS = skipped('missing_input', "The tool calls' arguments were not captured.");
+const ALL_FIT = pass('Every call names a declared tool and fits its schema.');
 
 function withoutCalls({ skip }: Turn): Outcome {
   return skip ? skipped(skip.reason, skip.detail) : NO_CALLS;
@@ -19,12 +20,13 @@ function nameOf({ name }: ToolCall): string {
 }
 
 /** Null for a valid call, and undefined for one that cannot be checked. */
-function problemWith(call: ToolCall, definitions: ToolDefinition[] | undefined): string | null | undefined {
-  if (!definitions) return `The call to ${nameOf(call)} names no declared tool.`;
+function problemWith(call: ToolCall, declared: ToolDefinition[]): string | null | undefined {
+  // Two agents of one turn may each declare a tool of this name.
+  const definitions = declared.filter(({ name }) => name === call.name);
+  if (definitions.length === 0) return `The call to ${nameOf(call)} names no declared tool.`;
   if (call.arguments === null) return undefined;
   // Providers send an empty string for a call without arguments.
   const value = call.arguments === '' ? {} : call.arguments;
-  // Two agents of one turn may each declare a tool of this name.
   const violations = definitions.map(({ parameters }) =>
     isObject(parameters) ? schemaViolation(parameters, value) : null,
   );
@@ -37,12 +39,11 @@ function scoreValidity(turn: Turn): Outcome {
   const { toolCalls, toolDefinitions } = turn;
   if (toolCalls.length === 0) return withoutCalls(turn);
   if (toolDefinitions.length === 0) return skipped('missing_input', 'The turn has no tool_definitions.');
-  const definitions = Map.groupBy(toolDefinitions, ({ name }) => name);
-  const findings = toolCalls.map((call) => problemWith(call, definitions.get(call.name)));
+  const findings = toolCalls.map((call) => problemWith(call, toolDefinitions));
+  if (findings.every((finding) => finding === null)) return ALL_FIT;
   const problems = new Set(findings.filter((finding) => typeof finding === 'string'));
   if (problems.size > 0) return fail([...problems].slice(0, 5).join(' '));
   const unchecked = findings.filter((finding) => finding === undefined).length;
-  if (unchecked === 0) return pass('Every call names a declared tool and fits its schema.');
   if (unchecked < toolCalls.length)
     return pass(`Every call names a declared tool. The arguments of ${unchecked} could not be checked; the rest fit.`);
   if (toolCalls.every((call) => call.arguments === null)) return NO_ARGUMENTS;
@@ -65,16 +66,25 @@ export const toolCallValid: CodeEvaluator = {
   prepare: () => scoreValidity,
 };
 
-function scoreRepeats(turn: Turn, limit: number): Outcome {
-  if (turn.toolCalls.length === 0) return withoutCalls(turn);
-  const calls = turn.toolCalls.filter((call) => call.arguments !== null);
-  if (calls.length === 0) return NO_ARGUMENTS;
-  const groups =
-    calls.length < limit ? [] : Map.groupBy(calls, (call) => canonicalJson([call.name, call.arguments])).values();
-  const [loop] = [...groups].filter(({ length }) => length >= limit).toSorted((a, b) => b.length - a.length);
-  return loop
-    ? fail(`The agent called ${nameOf(loop[0]!)} ${loop.length} times with the same arguments.`)
-    : pass(`No call was made ${limit} times with the same arguments.`);
+/** The largest group of equal calls, if it has `limit` or more. Arguments are compared only where a name repeats. */
+function longestLoop(calls: ToolCall[], limit: number): ToolCall[] | undefined {
+  if (calls.length < limit) return undefined;
+  const repeated = (some: ToolCall[], keyOf: (call: ToolCall) => string): ToolCall[][] =>
+    [...Map.groupBy(some, keyOf).values()].filter(({ length }) => length >= limit);
+  return repeated(calls, (call) => call.name)
+    .flatMap((namesakes) => repeated(namesakes, (call) => canonicalJson(call.arguments)))
+    .toSorted((a, b) => b.length - a.length)[0];
+}
+
+function scoreRepeats(limit: number): ScoreFunction {
+  const noLoop = pass(`No call was made ${limit} times with the same arguments.`);
+  return (turn) => {
+    if (turn.toolCalls.length === 0) return withoutCalls(turn);
+    const calls = turn.toolCalls.filter((call) => call.arguments !== null);
+    if (calls.length === 0) return NO_ARGUMENTS;
+    const loop = longestLoop(calls, limit);
+    return loop ? fail(`The agent called ${nameOf(loop[0]!)} ${loop.length} times with the same arguments.`) : noLoop;
+  };
 }
 
 export const toolLoop: CodeEvaluator<{ repeats: number }> = {
@@ -86,8 +96,5 @@ export const toolLoop: CodeEvaluator<{ repeats: number }> = {
   scale: PASS_OR_FAIL,
   parameters: z.strictObject({ repeats: z.int().min(2).default(3).describe('How many equal calls make a loop.') }),
   seesUnscorableTurns: true,
-  prepare:
-    ({ repeats }) =>
-    (turn) =>
-      scoreRepeats(turn, repeats),
+  prepare: ({ repeats }) => scoreRepeats(repeats),
 };
