@@ -1,4 +1,4 @@
-import express, { type ErrorRequestHandler, type Request, type Router } from 'express';
+import express, { type ErrorRequestHandler, type Request, type RequestHandler, type Router } from 'express';
 import { checkInput } from '../api/local.ts';
 import { hasBody, type Handlers, type Route, type Routes } from '../api/route.ts';
 import { messageOf, UserError } from '../model/errors.ts';
@@ -16,14 +16,21 @@ const STATUSES: Record<string, number> = {
 
 /** A set of routes with their handlers. */
 export interface Mounted {
-  routes: Routes;
+  routes(): Promise<Routes>;
   handlers(): Promise<Record<string, (input: never) => unknown>>;
 }
 
-/** `load` runs at the first request, so that a sidecar that nobody asks pays nothing for the handlers' code. */
-export function mount<Set extends Routes>(routes: Set, load: () => Handlers<Set> | Promise<Handlers<Set>>): Mounted {
+/**
+ * `load` runs at the first request, so that a sidecar that nobody asks pays nothing for the handlers' code. Given as a
+ * function, the routes wait too: their schemas would stay on the heap, where every full collection walks them.
+ */
+export function mount<Set extends Routes>(
+  given: Set | (() => Promise<Set>),
+  load: (routes: Set) => Handlers<Set> | Promise<Handlers<Set>>,
+): Mounted {
+  const routes = async (): Promise<Set> => (typeof given === 'function' ? given() : given);
   let loaded: Promise<Handlers<Set>> | undefined;
-  return { routes, handlers: () => (loaded ??= Promise.resolve(load())) };
+  return { routes, handlers: () => (loaded ??= routes().then(load)) };
 }
 
 /** A query's values are all text. Those that the route does not take as text are read as JSON. */
@@ -44,10 +51,10 @@ function bodyInput({ body = {}, params }: Request): JsonObject {
   return { ...body, ...params };
 }
 
-export function apiRouter(services: Mounted[]): Router {
+async function createRouter(services: Mounted[]): Promise<Router> {
   const router = express.Router().use(express.json({ limit: MAX_BODY, type: () => true }));
   for (const service of services) {
-    for (const [name, route] of Object.entries(service.routes)) {
+    for (const [name, route] of Object.entries(await service.routes())) {
       const method = route.method.toLowerCase() as Lowercase<Route['method']>;
       router[method](route.path.replaceAll(/\{(\w+)\}/g, ':$1'), async (request, response) => {
         const input = checkInput(route, hasBody(route) ? bodyInput(request) : queryInput(route, request));
@@ -56,6 +63,11 @@ export function apiRouter(services: Mounted[]): Router {
     }
   }
   return router;
+}
+
+export function apiRouter(services: Mounted[]): RequestHandler {
+  let router: Promise<Router> | undefined;
+  return async (request, response, next) => (await (router ??= createRouter(services)))(request, response, next);
 }
 
 function explain(error: unknown): UserError | undefined {

@@ -29,12 +29,15 @@ export const setBrowserHeaders: RequestHandler = (_request, response, next) => {
   next();
 };
 
+/** What the page may call. It learns from this whether a sidecar is behind it, or only `turnmark ui`. */
+async function routeTable(services: Mounted[]): Promise<object> {
+  const sets = await Promise.all(services.map((service) => service.routes()));
+  const routes = sets.flatMap((set) => Object.entries(set));
+  return Object.fromEntries(routes.map(([name, { method, path }]) => [name, { method, path }]));
+}
+
 /** The dashboard's own files. They hold no data, so they need no token: the sign-in form is among them. */
 export function pageRouter(services: Mounted[]): Router {
-  // What the page may call. It learns from this whether a sidecar is behind it, or only `turnmark ui`.
-  const routes = services
-    .flatMap((service) => Object.entries(service.routes))
-    .map(([name, { method, path }]) => [name, { method, path }]);
   const folder = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
   const files = (root: string): RequestHandler =>
     express.static(root, { redirect: false, setHeaders: (response) => response.set('cache-control', 'no-cache') });
@@ -43,7 +46,7 @@ export function pageRouter(services: Mounted[]): Router {
     .Router()
     .get('/', files(folder('web')))
     .use('/assets/admin/web', files(folder('web')))
-    .get('/assets/routes.json', (_request, response) => response.json(Object.fromEntries(routes)))
+    .get('/assets/routes.json', async (_request, response) => response.json(await routeTable(services)))
     .use('/assets/api', files(folder('../api')))
     .use('/assets/model', files(folder('../model')))
     .use('/assets/uplot', files(dirname(fileURLToPath(import.meta.resolve('uplot')))));
