@@ -1,7 +1,8 @@
-import { hash } from 'node:crypto';
-import type { Change, Comparison, ItemStatus, Run, RunItem } from '../api/evals-shapes.ts';
-import { textOf } from '../model/row-messages.ts';
-import { turnFromRow } from '../model/row.ts';
+import type { Change, Comparison, Run, RunItem } from '../api/evals-shapes.ts';
+import { keyOf, marksOf, NO_RESULT, requestOf, type Marks } from './marks.ts';
+import { getRun, sourceRow } from './run.ts';
+import type { RunStore } from './store/store.ts';
+import { runView } from './views.ts';
 
 export interface ComparedRun {
   /** The run's id, or the name of the file that it was exported to. */
@@ -10,21 +11,21 @@ export interface ComparedRun {
   items: Iterable<RunItem> | AsyncIterable<RunItem>;
 }
 
-interface Mark {
-  status: ItemStatus;
-  score: number | null;
+interface MarkedRun extends Omit<ComparedRun, 'items'> {
+  /** In the order of each row's marks. */
+  evaluators: string[];
+  rows: Iterable<Marks>;
+  /** By id, at least for these rows. */
+  queriesOf(ids: string[]): Map<string, string>;
 }
 
-interface BaselineRow {
-  id: string;
-  status: ItemStatus;
-  results: (Mark & { name: string })[];
-}
+type Flip = Omit<Comparison['flips'][0], 'query'>;
 
 const MAX_FLIPS = 1000;
 const QUERY_PREVIEW = 200;
 
-const isScored = ({ status }: Pick<Mark, 'status'>): boolean => status === 'passed' || status === 'failed';
+const isScored = (status: string): boolean => status === 'p' || status === 'f';
+const previewOf = (row: RunItem['datasource_item']): string => requestOf(row).query?.slice(0, QUERY_PREVIEW) ?? '';
 
 class Pairs {
   paired = 0;
@@ -35,17 +36,17 @@ class Pairs {
   scoreChange = 0;
 
   /** Says how the verdict flipped, where it did. */
-  add(before: Mark, after: Mark): 'regressed' | 'improved' | undefined {
-    if (!isScored(before)) return undefined;
+  add(before: string, after: string, scoreChange: number): 'regressed' | 'improved' | undefined {
+    if (!isScored(before) || after === NO_RESULT) return undefined;
     if (!isScored(after)) {
       this.lost++;
       return undefined;
     }
     this.paired++;
-    this.scoreChange += (after.score ?? 0) - (before.score ?? 0);
-    if (before.status === 'passed') this.baselinePasses++;
-    if (before.status === after.status) return undefined;
-    const flip = before.status === 'passed' ? 'regressed' : 'improved';
+    this.scoreChange += scoreChange;
+    if (before === 'p') this.baselinePasses++;
+    if (before === after) return undefined;
+    const flip = before === 'p' ? 'regressed' : 'improved';
     this[flip]++;
     return flip;
   }
@@ -71,15 +72,6 @@ class Pairs {
   }
 }
 
-/** A row is known by its `id` and by what the user said, since answers, prompts and context change between runs. */
-function identify(row: RunItem['datasource_item']): { key: string; query: string } {
-  const { history, query } = turnFromRow({ query: row.query, messages: row.messages, conversation: row.conversation });
-  const earlier = history.filter(({ role }) => role === 'user').map(textOf);
-  const id = typeof row.id === 'number' || typeof row.id === 'string' ? String(row.id) : '';
-  // Turns whose text is gone would otherwise all ask the same.
-  return { key: hash('sha1', JSON.stringify([id, earlier, query ?? row.trace_id]), 'base64'), query: query ?? '' };
-}
-
 function changedEvaluators(baseline: Run | undefined, candidate: Run | undefined): string[] {
   return (candidate?.per_testing_criteria_results ?? []).flatMap(({ testing_criteria: name, fingerprint }) => {
     const before = baseline?.per_testing_criteria_results?.find(
@@ -91,58 +83,110 @@ function changedEvaluators(baseline: Run | undefined, candidate: Run | undefined
   });
 }
 
-/** Pairs the rows of two runs. Rows that ask the same are paired in their order. */
-export async function compareRuns(baseline: ComparedRun, candidate: ComparedRun): Promise<Comparison> {
-  const waiting = new Map<string, { rows: BaselineRow[]; taken: number }>();
-  const rows = { paired: 0, baseline_only: 0, candidate_only: 0 };
-  for await (const { id, status, results, datasource_item } of baseline.items) {
-    const row = { id, status, results: results.map(({ name, status, score }) => ({ name, status, score })) };
-    const { key } = identify(datasource_item);
-    if (!waiting.get(key)?.rows.push(row)) waiting.set(key, { rows: [row], taken: 0 });
-    rows.baseline_only++;
+/** Gives a function that hands out each row once. Rows that ask the same come in their order. */
+function takeByKey(rows: Marks[]): (key: string) => Marks | undefined {
+  const first = new Map<string, number | undefined>();
+  const next = rows.map((): number | undefined => undefined);
+  for (let index = rows.length - 1; index >= 0; index--) {
+    const [, key] = rows[index]!;
+    next[index] = first.get(key);
+    first.set(key, index);
   }
+  return (key) => {
+    const index = first.get(key);
+    if (index === undefined) return undefined;
+    first.set(key, next[index]);
+    return rows[index];
+  };
+}
 
+function compare(baseline: MarkedRun, candidate: MarkedRun): Comparison {
+  const baselineRows = [...baseline.rows];
+  const take = takeByKey(baselineRows);
   const overall = new Pairs();
-  const evaluators = new Map<string, Pairs>();
-  const flips: Record<'regressed' | 'improved', Comparison['flips']> = { regressed: [], improved: [] };
-  for await (const item of candidate.items) {
-    for (const { name } of item.results) if (!evaluators.has(name)) evaluators.set(name, new Pairs());
-    const { key, query } = identify(item.datasource_item);
-    const same = waiting.get(key);
-    const before = same?.rows[same.taken++];
+  const evaluators = candidate.evaluators.map((name, index) => ({
+    name,
+    index,
+    earlier: baseline.evaluators.indexOf(name),
+    pairs: new Pairs(),
+  }));
+  const rows = { paired: 0, baseline_only: baselineRows.length, candidate_only: 0 };
+  const flips: Record<'regressed' | 'improved', Flip[]> = { regressed: [], improved: [] };
+  for (const [id, key, status, statuses, scores] of candidate.rows) {
+    const before = take(key);
     if (!before) {
       rows.candidate_only++;
       continue;
     }
     rows.paired++;
     rows.baseline_only--;
-    overall.add({ status: before.status, score: null }, { status: item.status, score: null });
-    const names = { regressed: [] as string[], improved: [] as string[] };
-    for (const result of item.results) {
-      const earlier = before.results.find(({ name }) => name === result.name);
-      const flip = earlier && evaluators.get(result.name)!.add(earlier, result);
-      if (flip) names[flip].push(result.name);
+    const [baselineId, , statusBefore, statusesBefore, scoresBefore] = before;
+    overall.add(statusBefore, status, 0);
+    const flip: Flip = { item_id: id, baseline_item_id: baselineId, regressed: [], improved: [] };
+    for (const { name, index, earlier, pairs } of evaluators) {
+      const scoreChange = (scores[index] ?? 0) - (scoresBefore[earlier] ?? 0);
+      const way = pairs.add(statusesBefore[earlier] ?? NO_RESULT, statuses[index] ?? NO_RESULT, scoreChange);
+      if (way) flip[way].push(name);
     }
-    const list = names.regressed.length > 0 ? flips.regressed : names.improved.length > 0 ? flips.improved : undefined;
-    if (list && list.length < MAX_FLIPS) {
-      list.push({ item_id: item.id, baseline_item_id: before.id, query: query.slice(0, QUERY_PREVIEW), ...names });
-    }
+    const list = flip.regressed.length > 0 ? flips.regressed : flip.improved.length > 0 ? flips.improved : undefined;
+    if (list && list.length < MAX_FLIPS) list.push(flip);
   }
+  const listed = [...flips.regressed, ...flips.improved];
+  const queries = candidate.queriesOf(listed.map(({ item_id }) => item_id));
   const unfinished = [baseline, candidate].filter(({ run }) => run && run.status !== 'completed');
   return {
     baseline: baseline.label,
     candidate: candidate.label,
     rows,
     overall: overall.change(),
-    evaluators: [...evaluators].map(([name, pairs]) => ({
+    evaluators: evaluators.map(({ name, pairs }) => ({
       name,
       ...pairs.change(),
       mean_change: pairs.paired === 0 ? null : pairs.scoreChange / pairs.paired,
     })),
-    flips: [...flips.regressed, ...flips.improved],
+    flips: listed.map((flip) => ({ ...flip, query: queries.get(flip.item_id) ?? '' })),
     notes: [
       ...changedEvaluators(baseline.run, candidate.run),
       ...unfinished.map(({ label }) => `${label} did not complete, so only its finished rows are compared.`),
     ],
   };
+}
+
+async function markItems({ label, run, items }: ComparedRun): Promise<MarkedRun> {
+  const evaluators: string[] = [];
+  const rows: Marks[] = [];
+  const queries = new Map<string, string>();
+  for await (const { id, status, results, datasource_item: row } of items) {
+    for (const { name } of results) if (!evaluators.includes(name)) evaluators.push(name);
+    const inOrder = evaluators.map((name) => results.find((result) => result.name === name));
+    rows.push(marksOf({ id, key: keyOf(row), status }, inOrder));
+    queries.set(id, previewOf(row));
+  }
+  return { label, run, evaluators, rows, queriesOf: () => queries };
+}
+
+function storedMarks(store: RunStore, id: string): MarkedRun {
+  const run = getRun(store, id);
+  return {
+    label: id,
+    run: runView(run),
+    evaluators: run.plan.criteria.map(({ name }) => name),
+    rows: store.items.marks(run),
+    queriesOf(ids) {
+      if (run.content === null) return new Map();
+      const { holds } = store.contents.get(run.content);
+      const rows = store.contents.rowsAt(run.content, ids.map(Number));
+      return new Map(rows.map(({ position, json }) => [String(position), previewOf(sourceRow(holds, json))]));
+    },
+  };
+}
+
+/** Pairs the rows of two runs, wherever they come from. */
+export async function compareRuns(baseline: ComparedRun, candidate: ComparedRun): Promise<Comparison> {
+  return compare(await markItems(baseline), await markItems(candidate));
+}
+
+/** The same for two runs of one store, without reading their rows or reasons. */
+export function compareStoredRuns(store: RunStore, baselineId: string, candidateId: string): Comparison {
+  return compare(storedMarks(store, baselineId), storedMarks(store, candidateId));
 }

@@ -4,11 +4,12 @@ import { statusOf } from '../model/outcome.ts';
 import { errored, skipped, type Outcome } from '../model/result.ts';
 import type { Scorer } from '../model/scorer.ts';
 import type { Turn } from '../model/turn.ts';
+import { keyOf } from './marks.ts';
 import { paced } from './paced.ts';
 import { callsTarget, recompile } from './plan.ts';
-import { countItem, emptyRunProgress, hasErrors, rowStatus, turnOf, type RunTask } from './run.ts';
+import { countItem, emptyRunProgress, hasErrors, rowStatus, sourceRow, turnOf, type RunTask } from './run.ts';
 import type { Content, StoredRow } from './store/contents.ts';
-import type { Item } from './store/items.ts';
+import type { KeyedItem } from './store/items.ts';
 import { connectTarget, resolveTarget, type Target } from './targets/target.ts';
 import type { Work } from './work.ts';
 
@@ -66,7 +67,7 @@ async function scoreRows(work: Work, content: Content, scorer: Scorer, target: T
   setMaxListeners(0, signal);
 
   // Rows that finish in one turn of the event loop share a commit, so a paid result is saved at once.
-  let unsaved: Item[] = [];
+  let unsaved: KeyedItem[] = [];
   const flush = (): void => {
     const items = unsaved;
     unsaved = [];
@@ -79,13 +80,15 @@ async function scoreRows(work: Work, content: Content, scorer: Scorer, target: T
 
   async function score({ position, json }: StoredRow): Promise<void> {
     const asked = { ...turnOf(content.holds, json), level: run.plan.definition.evaluation_level };
-    const answer = await target?.answer(asked, JSON.parse(json), signal);
+    const row = sourceRow(content.holds, json);
+    const answer = await target?.answer(asked, row, signal);
     const mayJudge = (): boolean => work.gate?.admits(position, run.progress.total!) ?? true;
     const outcomes =
       answer && 'problem' in answer
         ? scorer.criteria.map(() => errored('target_failed', answer.problem))
         : await outcomesOf(scorer, answer?.turn ?? asked, mayJudge, signal);
-    const item = { position, status: rowStatus(outcomes.map(statusOf)), outcomes, sample: answer?.sample ?? null };
+    const status = rowStatus(outcomes.map(statusOf));
+    const item = { position, key: keyOf(row), status, outcomes, sample: answer?.sample ?? null };
     if (unsaved.push(item) === 1) setImmediate(flush);
   }
 

@@ -1,9 +1,10 @@
 import type { ItemStatus, Run } from '../api/evals-shapes.ts';
+import { idsOf } from '../assemble/inspection.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import type { JsonObject } from '../model/json.ts';
 import { codeOf } from '../model/outcome.ts';
 import type { Criterion, Verdict } from '../model/result.ts';
-import { turnFromRow } from '../model/row.ts';
+import { rowFromTurn, turnFromRow } from '../model/row.ts';
 import { addOutcome, emptyTally, type Tally } from '../model/stats.ts';
 import { createTurn, type Turn } from '../model/turn.ts';
 import type { Content } from './store/contents.ts';
@@ -74,6 +75,13 @@ export function hasErrors({ progress }: RunTask): boolean {
 
 export function turnOf(holds: Content['holds'], json: string): Turn {
   return holds === 'rows' ? turnFromRow(JSON.parse(json)) : createTurn(JSON.parse(json));
+}
+
+/** A stored row or turn as the API and exports show it. */
+export function sourceRow(holds: Content['holds'], json: string): JsonObject {
+  if (holds === 'rows') return JSON.parse(json);
+  const turn = turnOf(holds, json);
+  return { ...Object.fromEntries(Object.entries(idsOf(turn)).filter(([, id]) => id)), ...rowFromTurn(turn) };
 }
 
 /** A run's finished turns with their verdicts, which is all that exporting them needs. */

@@ -4,7 +4,6 @@ import type { Handlers } from '../api/route.ts';
 import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import { messageOf, UserError } from '../model/errors.ts';
-import type { ComparedRun } from './compare.ts';
 import { getRun, type RunTask } from './run.ts';
 import { RunStore } from './store/store.ts';
 import type { Task, TaskKind } from './store/tasks.ts';
@@ -25,7 +24,7 @@ function page<Item>(items: Item[], total: number, next?: number | false): Page<I
   return { items, count: items.length, total_count: total, continuation_token: next ? String(next) : null };
 }
 
-/** The operations of `turnmark eval`. They block while they read or write, so a sidecar uses `threadedEvalHandlers`. */
+/** The operations of `turnmark eval`. They block while they read or write, so a sidecar calls them on a thread. */
 export function createEvalHandlers(
   config: Config,
   { launch = launchTask }: EvalHandlerOptions = {},
@@ -64,12 +63,6 @@ export function createEvalHandlers(
     const found = tasks.list(kind, evalName, limit + 1, after === undefined ? undefined : Number(after));
     const next = found.length > limit && found[limit - 1]!.seq;
     return page(found.slice(0, limit).map(view), tasks.count(kind, evalName), next);
-  }
-
-  function compared(id: string): ComparedRun {
-    const run = getRun(store, id);
-    const holds = run.content === null ? 'turns' : contents.get(run.content).holds;
-    return { label: id, run: runView(run), items: items.all(run).map((item) => itemView(run, holds, item)) };
   }
 
   const showRun = (id: string): Run => runView(getRun(store, id));
@@ -162,8 +155,7 @@ export function createEvalHandlers(
       if (item?.position !== Number(itemId)) throw new UserError('not_found', `${id} has no finished row "${itemId}".`);
       return itemView(run, contents.get(run.content!).holds, item);
     },
-    compareRuns: async ({ run, baseline }) =>
-      (await import('./compare.ts')).compareRuns(compared(baseline), compared(run)),
+    compareRuns: async ({ run, baseline }) => (await import('./compare.ts')).compareStoredRuns(store, baseline, run),
 
     async startJob(request) {
       const id = (await import('./generate/job.ts')).queueJob(store, config, request);

@@ -3,12 +3,10 @@ import type { Job, RegisteredEval, Run, RunItem } from '../api/evals-shapes.ts';
 import { figuresOf } from '../api/figures.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import { bareName, resultName } from '../model/evaluator-name.ts';
-import { idsOf } from '../assemble/inspection.ts';
 import type { JsonObject } from '../model/json.ts';
 import { codeOf, statusOf } from '../model/outcome.ts';
 import type { Criterion, Outcome } from '../model/result.ts';
-import { rowFromTurn } from '../model/row.ts';
-import { turnOf, type RunTask } from './run.ts';
+import { sourceRow, type RunTask } from './run.ts';
 import type { Content, StoredRow } from './store/contents.ts';
 import type { StoredEval } from './store/evals.ts';
 import type { Item } from './store/items.ts';
@@ -101,17 +99,12 @@ function resultView({ name, evaluator, scale }: Criterion, outcome: Outcome): Ru
   return { ...common, score: null, label: null, passed: null, threshold, reason: outcome.detail, code };
 }
 
-function tracedRow(json: string): JsonObject {
-  const turn = turnOf('turns', json);
-  return { ...Object.fromEntries(Object.entries(idsOf(turn)).filter(([, id]) => id)), ...rowFromTurn(turn) };
-}
-
 export function itemView(run: RunTask, holds: Content['holds'], item: Item & StoredRow): RunItem {
   return {
     id: String(item.position),
     run_id: run.id,
     status: item.status,
-    datasource_item: holds === 'rows' ? JSON.parse(item.json) : tracedRow(item.json),
+    datasource_item: sourceRow(holds, item.json),
     sample: item.sample ?? undefined,
     results: item.outcomes.map((outcome, index) => resultView(run.plan.criteria[index]!, outcome)),
   };

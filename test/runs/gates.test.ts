@@ -8,6 +8,7 @@ import { junitReport } from '../../src/cli/eval/formats/junit.ts';
 import { markdownSummary } from '../../src/cli/eval/formats/markdown.ts';
 import { compareRuns } from '../../src/runs/compare.ts';
 import { decideGate, parseGate } from '../../src/runs/gates.ts';
+import { eraseTracesFromRuns } from '../../src/runs/store/erase.ts';
 import { tempDir } from '../support/cli.ts';
 import { evalIn, jsonl, numbered, openService, uses } from './support.ts';
 
@@ -87,6 +88,57 @@ test('rows pair whatever their order, and the interval holds the change', async 
     expect(flips).toHaveLength(rows.filter(([a, b]) => a !== b).length);
   });
   await fc.assert(property, { seed: 1, numRuns: 50 });
+});
+
+const row = (query: string, response: string) => ({ query, response, ground_truth: 'yes', trace_id: `trace ${query}` });
+
+test('stored runs compare as their exports do, with repeated queries and other evaluators', async () => {
+  const { run, service } = openService();
+  const before = await run({ evaluators: uses('bleu_score', 'f1_score') }, [
+    row('twice', 'yes'),
+    row('twice', 'no'),
+    row('dropped', 'yes'),
+    row('once', 'yes'),
+  ]);
+  const after = await run({ evaluators: uses('f1_score', 'gleu_score') }, [
+    row('once', 'no'),
+    row('twice', 'yes'),
+    row('twice', 'yes'),
+    row('twice', 'no'),
+  ]);
+  const stored = await service.compareRuns({ baseline: before.id, run: after.id });
+  expect(stored).toMatchObject({
+    rows: { paired: 3, baseline_only: 1, candidate_only: 1 },
+    evaluators: [
+      { name: 'f1_score', paired: 3, regressed: 1, improved: 1 },
+      { name: 'gleu_score', paired: 0 },
+    ],
+    flips: [
+      { query: 'once', item_id: '1', baseline_item_id: '4', regressed: ['f1_score'] },
+      { query: 'twice', item_id: '3', baseline_item_id: '2', improved: ['f1_score'] },
+    ],
+  });
+  const exported = ({ items, ...found }: typeof before) => ({ label: found.id, run: found, items });
+  expect(await compareRuns(exported(before), exported(after))).toEqual(stored);
+});
+
+test('a comparison reads every row of a long run', async () => {
+  const { run, service } = openService();
+  const { id } = await run(
+    { evaluators: uses('f1_score') },
+    numbered(4001, (index) => row(`q${index}`, 'yes')),
+  );
+  expect((await service.compareRuns({ baseline: id, run: id })).rows.paired).toBe(4001);
+});
+
+test('an erased row cannot be recognised by guessing its query', async () => {
+  const { run, service, config } = openService();
+  const score = async () =>
+    (await run({ evaluators: uses('f1_score') }, [row('secret', 'yes'), row('kept', 'yes')])).id;
+  const baseline = await score();
+  eraseTracesFromRuns(config.data_dir, new Set(['trace secret']));
+  const { rows } = await service.compareRuns({ baseline, run: await score() });
+  expect(rows).toEqual({ paired: 1, baseline_only: 1, candidate_only: 1 });
 });
 
 test('CI compares with an exported file from an empty store, and each outcome has its exit code', async () => {

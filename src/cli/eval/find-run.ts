@@ -1,6 +1,6 @@
-import type { Run, RunItem } from '../../api/evals-shapes.ts';
+import type { Comparison, Run, RunItem } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
-import type { ComparedRun } from '../../runs/compare.ts';
+import { compareRuns, type ComparedRun } from '../../runs/compare.ts';
 import { exportedRun } from './exported-run.ts';
 import { everyItem } from './paging.ts';
 import { isPath } from './publish.ts';
@@ -31,12 +31,21 @@ export function itemsOf({ service }: Session, { id }: Run, status?: string): Asy
   return everyItem((paging) => service.listRunItems({ run: id, status, ...paging }));
 }
 
-export function storedRun(session: Session, run: Run): ComparedRun {
-  return { label: run.id, run, items: itemsOf(session, run) };
+export type FoundRun = ComparedRun & { isStored?: true };
+
+export function storedRun(session: Session, run: Run): FoundRun {
+  return { label: run.id, run, items: itemsOf(session, run), isStored: true };
+}
+
+/** Two stored runs are compared where they lie. Rows are fetched only to compare them with a file. */
+export function compareFound({ service }: Session, baseline: FoundRun, candidate: FoundRun): Promise<Comparison> {
+  return baseline.isStored && candidate.isStored
+    ? service.compareRuns({ baseline: baseline.label, run: candidate.label })
+    : compareRuns(baseline, candidate);
 }
 
 /** A run's id or an exported file. `previous` is the eval's last completed run, before `candidate` if there is one. */
-export async function findCompared(session: RunSession, reference: string, candidate?: Run): Promise<ComparedRun> {
+export async function findCompared(session: RunSession, reference: string, candidate?: Run): Promise<FoundRun> {
   if (isPath(reference)) return exportedRun(reference);
   if (reference !== 'previous') return storedRun(session, await findRun(session, reference));
   const name = candidate?.eval_name ?? chosenEval(session);

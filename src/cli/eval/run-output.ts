@@ -3,9 +3,8 @@ import { isActive, type RunItem } from '../../api/evals-shapes.ts';
 import { asText } from '../../evaluate/template.ts';
 import { UserError } from '../../model/errors.ts';
 import { formatScore } from '../../model/format.ts';
-import { compareRuns } from '../../runs/compare.ts';
 import { printNote } from '../output.ts';
-import { findCompared, findRun, itemsOf, storedRun, type RunSession } from './find-run.ts';
+import { compareFound, findCompared, findRun, itemsOf, storedRun, type RunSession } from './find-run.ts';
 import { jsonArray, jsonLines, runWithItems } from './formats/json.ts';
 import { junitReport } from './formats/junit.ts';
 import { markdownSummary } from './formats/markdown.ts';
@@ -102,7 +101,7 @@ export async function exportRun(session: RunSession<OutputOptions>, id: string |
   if (isActive(run)) printNote(`${run.id} has not finished, so this holds only its rows so far.`);
   const items = itemsOf(session, run, statusOf(options));
   const baseline = options.baseline === undefined ? undefined : await findCompared(session, options.baseline, run);
-  const comparison = baseline && (await compareRuns(baseline, storedRun(session, run)));
+  const comparison = baseline && (await compareFound(session, baseline, storedRun(session, run)));
   const writers = {
     csv: async () => [(await import('./formats/csv.ts')).totalsCsv(run)],
     json: () => runWithItems({ ...run, report_url: session.linkTo(run.id) }, items),

@@ -1,8 +1,15 @@
 import { isActive, type Run } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
-import { compareRuns, type ComparedRun } from '../../runs/compare.ts';
 import { printNote } from '../output.ts';
-import { chosenEval, findCompared, findRun, storedRun, type RunSession } from './find-run.ts';
+import {
+  chosenEval,
+  compareFound,
+  findCompared,
+  findRun,
+  storedRun,
+  type FoundRun,
+  type RunSession,
+} from './find-run.ts';
 import { announceGates, Gates, type GateOptions } from './gating.ts';
 import { waitFor } from './progress.ts';
 import { shown } from './project.ts';
@@ -18,7 +25,7 @@ interface StartOptions extends GateOptions, RowOptions {
 
 interface Verdicts {
   gates: Gates;
-  baseline: ComparedRun | undefined;
+  baseline: FoundRun | undefined;
 }
 
 async function prepareVerdicts(session: RunSession<GateOptions>, run?: Run): Promise<Verdicts> {
@@ -54,7 +61,7 @@ async function summarize(session: RunSession, found: Run, { gates, baseline }: V
   const { wait } = session.options;
   const run = wait ? await waitFor(session, found, () => session.service.getRun({ run: found.id })) : found;
   if (run.status !== 'completed' && (wait || gates.all.length > 0)) throw unfinished(run);
-  const comparison = baseline && (await compareRuns(baseline, storedRun(session, run)));
+  const comparison = baseline && (await compareFound(session, baseline, storedRun(session, run)));
   const results = gates.decide(run, comparison);
   const report_url = session.linkTo(run.id);
   session.report({ ...run, report_url, comparison, gates: results }, () =>

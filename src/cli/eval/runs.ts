@@ -2,10 +2,9 @@ import { remoteService } from '../../api/remote.ts';
 import { scheduleRoutes } from '../../api/schedules.ts';
 import { UserError } from '../../model/errors.ts';
 import { formatPercent } from '../../model/format.ts';
-import { compareRuns } from '../../runs/compare.ts';
 import { connectionTo } from '../connection.ts';
 import { runningSidecar } from '../running.ts';
-import { findCompared, findRun, storedRun, type RunSession } from './find-run.ts';
+import { compareFound, findCompared, findRun, storedRun, type RunSession } from './find-run.ts';
 import { announceGates, Gates, type GateOptions } from './gating.ts';
 import { fetchPage, reportPage, type PagingOptions } from './paging.ts';
 import { formatComparison, formatTime } from './text.ts';
@@ -51,7 +50,7 @@ export async function compare(
   if (gates.all.length > 0 && after.run && after.run.status !== 'completed') {
     throw new UserError('conflict', `${after.label} is ${after.run.status}, and a gate needs a completed run.`);
   }
-  const comparison = await compareRuns(await findCompared(session, baseline, after.run), after);
+  const comparison = await compareFound(session, await findCompared(session, baseline, after.run), after);
   const results = gates.decide(after.run, comparison);
   session.report({ ...comparison, gates: results }, () => formatComparison(comparison));
   announceGates(results);

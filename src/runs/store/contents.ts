@@ -98,6 +98,12 @@ export class Contents {
     return boundedPage(query<StoredRow>(this.#database, sql).iterate(id, after, limit));
   }
 
+  rowsAt(id: number, positions: number[]): IteratorObject<StoredRow> {
+    const sql =
+      'SELECT position, json FROM content_rows WHERE content = ? AND position IN (SELECT value FROM json_each(?))';
+    return query<StoredRow>(this.#database, sql).iterate(id, JSON.stringify(positions));
+  }
+
   /** Keeps no read open between pages, so the caller may write meanwhile. */
   *rows(id: number): Generator<StoredRow> {
     for (let page = this.page(id, 0, 1000); page.length > 0; page = this.page(id, page.at(-1)!.position, 1000)) {

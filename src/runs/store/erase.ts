@@ -1,10 +1,14 @@
 import { existsSync } from 'node:fs';
 import type { DatabaseSync } from 'node:sqlite';
+import type { ItemStatus } from '../../api/evals-shapes.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
 import { query, releaseFreePages, transaction } from '../../store/database.ts';
+import { keyOf } from '../marks.ts';
+import { sourceRow } from '../run.ts';
 import { Contents, type Content, type StoredRow } from './contents.ts';
+import { marksJson } from './items.ts';
 import { openRunsDatabase, runsFile } from './store.ts';
 
 /** On a conversation-level turn: the traces whose text it holds. */
@@ -29,19 +33,32 @@ function scoreAlone(outcome: Outcome): Outcome {
 }
 
 /** Gives a function that takes a row's text away, and that of every run's results on it. */
-function rowBlanker(database: DatabaseSync): (content: number, position: number, blank: JsonObject) => void {
+function rowBlanker(
+  database: DatabaseSync,
+): (holds: Content['holds'], content: number, position: number, blank: JsonObject) => void {
   const blankRow = database.prepare('UPDATE content_rows SET json = ? WHERE content = ? AND position = ?');
   const changeFingerprint = database.prepare('UPDATE contents SET fingerprint = hex(randomblob(32)) WHERE id = ?');
-  const itemsOf = query<{ task: number; outcomes: string }>(
+  const itemsOf = query<{ task: number; status: ItemStatus; outcomes: string }>(
     database,
-    'SELECT task, outcomes FROM tasks JOIN items ON task = seq WHERE content = ? AND position = ?',
+    'SELECT task, items.status, outcomes FROM tasks JOIN items ON task = seq WHERE content = ? AND position = ?',
   );
-  const blankItem = database.prepare('UPDATE items SET outcomes = ?, sample = NULL WHERE task = ? AND position = ?');
-  return (content, position, blank) => {
-    blankRow.run(JSON.stringify(blank), content, position);
+  const blankItem = database.prepare(
+    'UPDATE items SET marks = ?, outcomes = ?, sample = NULL WHERE task = ? AND position = ?',
+  );
+  return (holds, content, position, blank) => {
+    const json = JSON.stringify(blank);
+    blankRow.run(json, content, position);
     changeFingerprint.run(content);
-    for (const { task, outcomes } of itemsOf.all(content, position)) {
-      blankItem.run(JSON.stringify(JSON.parse(outcomes).map(scoreAlone)), task, position);
+    // The old key is a hash of the query, against which a guess could be checked.
+    const key = keyOf(sourceRow(holds, json));
+    for (const item of itemsOf.all(content, position)) {
+      const outcomes: Outcome[] = JSON.parse(item.outcomes).map(scoreAlone);
+      blankItem.run(
+        marksJson({ position, key, status: item.status, outcomes }),
+        JSON.stringify(outcomes),
+        item.task,
+        position,
+      );
     }
   };
 }
@@ -63,11 +80,11 @@ export function eraseTracesFromRuns(dataDir: string, traceIds: ReadonlySet<strin
       .flatMap(({ holds, content, position, json }) => {
         const row = JSON.parse(json);
         const isNamed = tracesOf(holds, row).some((id) => traceIds.has(id as string));
-        return isNamed ? [{ content, position, blank: withoutText(holds, row) }] : [];
+        return isNamed ? [{ holds, content, position, blank: withoutText(holds, row) }] : [];
       })
       .toArray();
     const blankRow = rowBlanker(database);
-    for (const { content, position, blank } of found) blankRow(content, position, blank);
+    for (const { holds, content, position, blank } of found) blankRow(holds, content, position, blank);
     return found.length;
   });
   while (releaseFreePages(database, 0));
@@ -92,7 +109,8 @@ export function expireFiringText(dataDir: string, time: number): boolean {
   transaction(database, () => {
     const rows = new Contents(database).page(due.content, due.expired_rows, EXPIRY_STEP_ROWS);
     const blankRow = rowBlanker(database);
-    for (const { position, json } of rows) blankRow(due.content, position, withoutText('turns', JSON.parse(json)));
+    for (const { position, json } of rows)
+      blankRow('turns', due.content, position, withoutText('turns', JSON.parse(json)));
     database
       .prepare('UPDATE contents SET expired_rows = ? WHERE id = ?')
       .run(due.expired_rows + rows.length, due.content);

@@ -1,8 +1,10 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { ItemStatus } from '../../api/evals-shapes.ts';
 import type { JsonObject } from '../../model/json.ts';
+import { statusOf } from '../../model/outcome.ts';
 import type { Outcome } from '../../model/result.ts';
 import { query } from '../../store/database.ts';
+import { marksOf, type Marks } from '../marks.ts';
 import { boundedPage, type StoredRow } from './contents.ts';
 import type { Task } from './tasks.ts';
 
@@ -15,7 +17,20 @@ export interface Item {
   sample: JsonObject | null;
 }
 
+/** An item with its row's key, by which comparisons pair it. */
+export type KeyedItem = Item & { key: string };
+
 type ItemRow = StoredRow & { status: ItemStatus; outcomes: string; sample: string | null };
+
+const MARKS_PER_READ = 2000;
+
+export function marksJson({ position, key, status, outcomes }: Omit<KeyedItem, 'sample'>): string {
+  const results = outcomes.map((outcome) => ({
+    status: statusOf(outcome),
+    score: outcome.status === 'scored' ? outcome.score : null,
+  }));
+  return JSON.stringify(marksOf({ id: String(position), key, status }, results));
+}
 
 export class Items {
   readonly #database: DatabaseSync;
@@ -25,10 +40,11 @@ export class Items {
   }
 
   /** To be called within a transaction. */
-  add({ seq }: Task, items: Item[]): void {
-    const insert = this.#database.prepare('INSERT INTO items VALUES (?, ?, ?, ?, ?)');
-    for (const { position, status, outcomes, sample } of items) {
-      insert.run(seq, position, status, JSON.stringify(outcomes), sample && JSON.stringify(sample));
+  add({ seq }: Task, items: KeyedItem[]): void {
+    const insert = this.#database.prepare('INSERT INTO items VALUES (?, ?, ?, ?, ?, ?)');
+    for (const item of items) {
+      const { position, status, outcomes, sample } = item;
+      insert.run(seq, position, status, marksJson(item), JSON.stringify(outcomes), sample && JSON.stringify(sample));
     }
   }
 
@@ -64,6 +80,16 @@ export class Items {
         json,
       })),
     );
+  }
+
+  /** In the order of the rows. Many are parsed as one text, which is several times as fast as each alone. */
+  *marks({ seq, progress }: Task): Generator<Marks> {
+    const sql = `SELECT group_concat(marks) AS list FROM (
+      SELECT marks FROM items WHERE task = ? AND position > ? AND position <= ? ORDER BY position)`;
+    const read = query<{ list: string | null }>(this.#database, sql);
+    for (let after = 0; after < (progress.total ?? 0); after += MARKS_PER_READ) {
+      yield* JSON.parse(`[${read.get(seq, after, after + MARKS_PER_READ)!.list ?? ''}]`);
+    }
   }
 
   *all(task: Task): Generator<Item & StoredRow> {

@@ -29,7 +29,7 @@ const SCHEMA = `
   CREATE INDEX tasks_by_eval ON tasks (eval_id);
   CREATE INDEX tasks_by_content ON tasks (content);
   CREATE TABLE items (task INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE, position INTEGER NOT NULL,
-    status TEXT NOT NULL, outcomes TEXT NOT NULL, sample TEXT, PRIMARY KEY (task, position));`;
+    status TEXT NOT NULL, marks TEXT NOT NULL, outcomes TEXT NOT NULL, sample TEXT, PRIMARY KEY (task, position));`;
 
 export const runsFile = (dataDir: string): string => join(dataDir, 'runs.db');
 
