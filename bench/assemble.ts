@@ -3,6 +3,7 @@ import { Assembler } from '../src/assemble/assembler.ts';
 import { assemblySchema } from '../src/config/sections/assembly.ts';
 import { decodeSpans } from '../src/otlp/decode.ts';
 import { encodeSpans, newSpanId, newTraceId } from '../test/support/otlp.ts';
+import { TRACES } from './interfaces-inputs.ts';
 import { requests, type Shape } from './sidecar/workload.ts';
 
 const MEASURED_MICROS = 1e6;
@@ -75,6 +76,10 @@ const single = (input: object[], answer: string): Buffer[] =>
 measure('Benchmark workload', workload(100), 110);
 for (const count of [16, 160]) measure(`${count * 73} traces open at once`, workload(count, { rootless: true }), 1);
 for (const steps of [500, 5000]) measure(`One run of ${steps} calls, 5 s apart`, longRun(steps), 5000);
+for (const name of ['5,000 spans', '30,000 attributes']) {
+  measure(`A tenth of ${name}`, [encodeSpans(TRACES[name]!(0.1))], 110);
+  measure(name, [encodeSpans(TRACES[name]!(1))], 110);
+}
 const history = Array.from({ length: 201 }, (_, at) => said(at % 2 ? 'assistant' : 'user', `${at} words `.repeat(50)));
 measure('History of 200 messages', single(history, 'Yes.'), 110);
 measure('Japanese answer of 1 MB', single([said('user', 'Why?')], '灯台ではありません。'.repeat(33_000)), 110);

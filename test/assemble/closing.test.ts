@@ -186,6 +186,15 @@ describe('failures seen in the field', () => {
     expect(closed.operations().map(({ attributes }) => attributes.tier)).toEqual(['small', 'large']);
   });
 
+  it('keeps at most 1,024 attributes of each span for filters', () => {
+    const many = Object.fromEntries(Array.from({ length: 3000 }, (_, at) => [`app.${at}`, at]));
+    const [{ turn }] = replay([
+      request([span('call', 'root', 1, 2, { ...chat(Q, A), ...many }), { ...root(), attributes: { tier: 'gold' } }]),
+    ]);
+    expect(Object.keys(turn.attributes)).toHaveLength(1025);
+    expect(turn.attributes).toMatchObject({ 'app.0': 0, tier: 'gold' });
+  });
+
   it('joins logs that come before their span', () => {
     expect(exchanges(replay([messages, request([silent, root()])], 5000))).toEqual([[Q, A]]);
   });

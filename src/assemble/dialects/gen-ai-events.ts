@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from '../../model/json.ts';
 import type { Message } from '../../model/turn.ts';
 import type { LogRecord, Span } from '../../otlp/records.ts';
 import { toMessage, type Role } from '../messages/messages.ts';
-import { textOf } from '../messages/parts.ts';
+import { hasContent } from '../messages/parts.ts';
 import { nonEmpty, objectIn, structured } from '../messages/values.ts';
 import { cutByLengthLimit, isCutJson, readFreeForm, readMessages, type Reading } from '../reading.ts';
 import { readContent, readSystem, readTool } from './gen-ai.ts';
@@ -133,10 +133,6 @@ function readChoice(events: ContentEvent[], reading: Reading): void {
     : { ...choice, content: choice.message ?? choice.content };
   reading.output = [toMessage(fields, 'assistant')];
   reading.finishReason = choice.finish_reason ?? reading.finishReason;
-}
-
-function hasContent(messages: Message[] | undefined): boolean {
-  return messages?.some(({ parts }) => textOf(parts) !== '' || parts.some(({ type }) => type !== 'text')) ?? false;
 }
 
 /** Several calls may be logged under one span of the app's. A prompt must not be paired with an earlier call's reply. */

@@ -58,10 +58,14 @@ export function isPart(value: unknown): boolean {
   return kindKeyIn(value) !== undefined;
 }
 
+/** A parse that fails is slow, and most results are prose. */
+const MAY_BE_JSON = /^\s*([[{"\d-]|(true|false|null)\s*$)/;
+
 /** Arguments or a result: parsed where they are JSON, null where they were not captured. */
 export function toolValue(value: unknown): unknown {
   if (value === undefined || value === '' || isHidden(value)) return null;
-  const parsed = typeof value === 'string' ? structured(tryParseJson(value) ?? value) : value;
+  const parsed =
+    typeof value === 'string' && MAY_BE_JSON.test(value) ? structured(tryParseJson(value) ?? value) : value;
   return isTooDeep(parsed) ? null : parsed;
 }
 
@@ -202,6 +206,11 @@ export function toParts(content: unknown): Part[] {
 export function withParts(messages: Message[], isKept: (part: Part) => boolean): Message[] {
   if (messages.every(({ parts }) => parts.length > 0 && parts.every(isKept))) return messages;
   return messages.map(({ role, parts }) => ({ role, parts: parts.filter(isKept) })).filter(({ parts }) => parts.length);
+}
+
+/** Where capture is off, some emitters send messages with empty text. */
+export function hasContent(messages: Message[] | undefined): boolean {
+  return messages?.some(({ parts }) => parts.some((part) => part.type !== 'text' || part.text !== '')) ?? false;
 }
 
 export function textOf(parts: Part[]): string {

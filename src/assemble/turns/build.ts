@@ -1,9 +1,9 @@
-import type { Message, ToolDefinition, Turn } from '../../model/turn.ts';
+import type { Message, ToolCall, ToolDefinition, Turn } from '../../model/turn.ts';
 import { textOf } from '../messages/parts.ts';
 import type { Reading } from '../reading.ts';
 import type { Content } from '../trace.ts';
-import { finalText, isToolPart, type Call } from './call.ts';
-import { LOOK_BACK, type Group } from './threads.ts';
+import { finalText, isToolPart, stepsIn, type Call } from './call.ts';
+import { LOOK_BACK, type Group, type Thread } from './threads.ts';
 import { originOf } from './origin.ts';
 import type { OpenTurn } from './readiness.ts';
 import { SIDE, sideScore } from './side-calls.ts';
@@ -32,6 +32,24 @@ function responseIdInChains({ others }: Group, response: string | null): string 
   const chains = others.filter(({ kind }) => kind === 'chain').slice(-LOOK_BACK);
   const passing = chains.findLast(({ reading }) => reading.responseId && finalText(reading.output) === response);
   return passing?.reading.responseId ?? null;
+}
+
+/** The tool calls of the answering thread, and then those of its sub-agents that it does not repeat. */
+function requestedCalls(thread: Thread, shown: Message[], workers: Thread[]): ToolCall[] {
+  const own = toolCallsOf(thread.calls, shown);
+  const helpers = workers.filter((other) => other !== thread && other.calls.length > 1);
+  if (helpers.length === 0) return own;
+  const [ids, names] = [new Set(own.map(({ id }) => id)), new Set(own.map(({ name }) => name))];
+  const theirs = helpers.flatMap(({ calls, last }) => toolCallsOf(calls, stepsIn(last)));
+  return own.concat(theirs.filter(({ id, name }) => (id ? !ids.has(id) : !names.has(name))));
+}
+
+function toolSpansOf({ threads, others }: Group, { first, last }: Thread): Content[] {
+  // Semantic Kernel runs a prompt as a function, whose span is around the whole turn.
+  const around = threads.every((each) => each.first.place.tool) ? last.place.tool : undefined;
+  return others.filter(
+    ({ kind, start, end }) => kind === 'tool' && !(around && start <= first.content.start && end <= around.end + 1),
+  );
 }
 
 export function buildTurn(traceId: string, { group, resolution, contents }: OpenTurn): Turn {
@@ -69,22 +87,11 @@ export function buildTurn(traceId: string, { group, resolution, contents }: Open
   turn.toolDefinitions = definitionsOf(agent ? [agent.reading, ...readings] : readings);
 
   const shown = asked === last ? last.messages.slice(queryAt + 1) : last.messages;
-  let calls = toolCallsOf(thread.calls, shown);
-  const helpers = workers.filter((other) => other !== thread && other.calls.length > 1);
-  if (helpers.length > 0) {
-    const known = new Set(calls.map(({ id }) => id ?? ''));
-    const theirs = helpers.flatMap((other) =>
-      toolCallsOf(other.calls, other.last.messages.slice(other.last.queryAt + 1)),
-    );
-    calls = calls.concat(
-      theirs.filter(({ id, name }) => (id ? !known.has(id) : !calls.some((call) => call.name === name))),
-    );
-  }
-  // Semantic Kernel runs a prompt as a function, whose span is around the whole turn.
-  const around = group.threads.every(({ first }) => first.place.tool) ? last.place.tool : undefined;
-  const isCalled = ({ kind, start, end }: Content): boolean =>
-    kind === 'tool' && !(around && start <= thread.first.content.start && end <= around.end + 1);
-  turn.toolCalls = withToolSpans(calls, group.others.filter(isCalled), turn.toolDefinitions);
+  turn.toolCalls = withToolSpans(
+    requestedCalls(thread, shown, workers),
+    toolSpansOf(group, thread),
+    turn.toolDefinitions,
+  );
   const steps = shown.concat(beforeAnswer(last));
   if (steps.length > 0 || turn.toolCalls.length > 0) turn.steps = stepsOf(steps, turn.toolCalls);
 

@@ -1,9 +1,10 @@
 import type { Message, Part, Turn } from '../../model/turn.ts';
 import { SpanKind } from '../../otlp/records.ts';
 import { withoutHostedSearches } from '../messages/hosted-tools.ts';
-import { textOf } from '../messages/parts.ts';
+import { hasContent, textOf } from '../messages/parts.ts';
 import type { Reading } from '../reading.ts';
 import type { Content } from '../trace.ts';
+import { append } from './lists.ts';
 import type { Placement, Placements } from './placement.ts';
 
 /** What a model was asked and what it said. Nothing here leads back to a span. */
@@ -57,6 +58,15 @@ export function lastQueryAt(messages: Message[]): number {
       break;
   }
   return -1;
+}
+
+/** What follows the question in a prompt: the tool calls so far, and their results. */
+export function stepsIn({ messages, queryAt }: Dialogue): Message[] {
+  return messages.slice(queryAt + 1);
+}
+
+export function hasSteps({ messages, queryAt }: Dialogue): boolean {
+  return messages.length > queryAt + 1;
 }
 
 /** The text that follows all tool traffic in the last message; null where the output does not end in text. */
@@ -121,16 +131,14 @@ export function toCall(contents: Content[], place: Placement, source: Reading = 
   return { content, contents, place, reading, system, messages, queryAt, query, answer, finishReason, wantsTools };
 }
 
-/** One call from the spans of several instrumentations. The first is believed, and the others fill its gaps. */
-export function mergeReports(contents: Content[], place: Placement): Call {
-  const merged: Reading = { ...contents[0]!.reading };
-  const hasText = (side: 'input' | 'output', reading: Reading): boolean =>
-    reading[side]?.some(({ parts }) => parts.some((part) => part.type !== 'text' || part.text !== '')) ?? false;
-  for (const { reading } of contents.slice(1).toReversed()) {
+/** What several instrumentations say of one call. The first is believed, and the others fill its gaps. */
+function mergeReports(first: Reading, others: Content[]): Reading {
+  const merged: Reading = { ...first };
+  for (const { reading } of others.toReversed()) {
     if (reading.failed && !merged.failed) continue;
     for (const side of ['input', 'output'] as const) {
       const bare = side === 'input' ? 'bareInput' : 'bareOutput';
-      if (hasText(side, reading) && (!hasText(side, merged) || (merged[bare] && !reading[bare]))) {
+      if (hasContent(reading[side]) && (!hasContent(merged[side]) || (merged[bare] && !reading[bare]))) {
         merged[side] = reading[side];
         merged[bare] = reading[bare] ?? false;
       }
@@ -140,7 +148,13 @@ export function mergeReports(contents: Content[], place: Placement): Call {
     }
     if (!merged.input || !merged.output) merged.damage ??= reading.damage;
   }
-  return toCall(contents, place, merged);
+  return merged;
+}
+
+/** Replaces `known` with a call that also has the spans of `report`. */
+export function withReport(known: Call, report: Call): Call {
+  for (const content of report.contents) known.contents.push(content);
+  return toCall(known.contents, known.place, mergeReports(known.reading, report.contents));
 }
 
 /** Some SDKs give start times in whole milliseconds, so quick calls tie, and then the longer history is the later one. */
@@ -162,7 +176,7 @@ export function callsIn(contents: Content[], placements: Placements): Call[] {
     const { parent } = content.node;
     const outer = parent && placements.of(content.node).scope !== content.node && placements.of(parent).model;
     if (!outer || outer === content) return true;
-    if (!inner.get(outer)?.push(content)) inner.set(outer, [content]);
+    append(inner, outer, content);
     return false;
   });
   const calls: Call[] = [];
@@ -178,7 +192,7 @@ export function callsIn(contents: Content[], placements: Placements): Call[] {
     // A span around several calls that all succeeded is a tool loop, and not another report of one call.
     if (succeeded.length > 1 && succeeded.every(({ reading }) => reading.output)) {
       for (const each of succeeded) calls.push(toCall([each], place));
-    } else calls.push(mergeReports(reports, place));
+    } else calls.push(toCall(reports, place, mergeReports(content.reading, reports.slice(1))));
   }
   return calls;
 }

@@ -1,7 +1,8 @@
 import { createTurn, type Turn } from '../../model/turn.ts';
 import type { Reading } from '../reading.ts';
-import { dialogueOf, type Call } from './call.ts';
-import { filterAttributes, serviceNameOf } from './origin.ts';
+import { dialogueOf, stepsIn, type Call } from './call.ts';
+import { filterAttributes } from './filter-attributes.ts';
+import { serviceNameOf } from './origin.ts';
 import { lineage } from './placement.ts';
 import { skipOf } from './skip.ts';
 import type { Group } from './threads.ts';
@@ -19,7 +20,7 @@ function keep(turn: Turn, { content: { node, start, end, resource }, reading }: 
 
 function buildOperation(turn: Turn, { reading, ...span }: KeptCall): Turn {
   const call = dialogueOf(reading);
-  const shown = call.messages.slice(call.queryAt + 1);
+  const shown = stepsIn(call);
   const operation = createTurn({
     ...span,
     level: 'operation',

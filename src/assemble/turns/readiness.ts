@@ -1,7 +1,7 @@
 import { toMilliseconds } from '../../otlp/records.ts';
 import type { Content, Past, Trace } from '../trace.ts';
 import { resolve, type Resolution } from './answer.ts';
-import type { Call } from './call.ts';
+import { hasSteps, type Call } from './call.ts';
 import { groupTurns, isAllSide } from './grouping.ts';
 import type { Group } from './threads.ts';
 import { Placements } from './placement.ts';
@@ -80,11 +80,10 @@ function isRemainder(past: Past, { threads }: Group, { thread, query }: Resoluti
   const { scope } = last.place;
   const question = fingerprint(query);
   const opener = threads[0]!.first;
-  const hasSteps = last.messages.length > last.queryAt + 1;
   return past.turns.some((closed) => {
     if (closed.wasSide && !isAllSide(threads)) return false;
     if (query !== null && closed.question === question) {
-      if (opener.content.start < closed.end || (hasSteps && !closed.wasAnswered)) return true;
+      if (opener.content.start < closed.end || (hasSteps(last) && !closed.wasAnswered)) return true;
     }
     const isWithin = first.content.start >= closed.start && last.content.end <= closed.end;
     const isSubAgent = closed.usedTools && isWithin && last.content.resource['service.name'] !== closed.serviceName;

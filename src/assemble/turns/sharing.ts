@@ -1,10 +1,7 @@
 import type { Content } from '../trace.ts';
+import { append } from './lists.ts';
 import type { Placements } from './placement.ts';
 import type { Group } from './threads.ts';
-
-function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): void {
-  if (!map.get(key)?.push(item)) map.set(key, [item]);
-}
 
 /** Gives each span that is not a call to the turn that it shares a wrapper with, or else is nearest to in time. */
 export function share(others: Content[], groups: Group[], placements: Placements): Content[] {

@@ -1,6 +1,7 @@
 import { textOf } from '../messages/parts.ts';
 import type { Content } from '../trace.ts';
-import { lastQueryAt, mergeReports, type Call } from './call.ts';
+import { hasSteps, lastQueryAt, stepsIn, withReport, type Call } from './call.ts';
+import { append } from './lists.ts';
 
 /** Calls whose histories continue each other toward one answer: a tool loop, with its retries and hand-offs. */
 export interface Thread {
@@ -27,10 +28,6 @@ function askAlike(a: Call, b: Call): boolean {
   return a.query === b.query && (a.queryAt === b.queryAt || a.system !== b.system);
 }
 
-function hasSteps(call: Call): boolean {
-  return call.messages.length > call.queryAt + 1;
-}
-
 /** Whether they could be parts of one request. A span that has not arrived may turn out to be anywhere. */
 export function mayShareRequest(a: Call, b: Call): boolean {
   return a.place.top === b.place.top || !a.place.scope.isLocalRoot || !b.place.scope.isLocalRoot;
@@ -53,9 +50,7 @@ function answersCallOf(previous: Call, call: Call): boolean | undefined {
   for (const { parts } of previous.reading.output ?? []) {
     for (const part of parts) if (part.type === 'tool_call' && part.id) ids.add(part.id);
   }
-  const results = call.messages
-    .slice(call.queryAt + 1)
-    .flatMap(({ parts }) => parts.filter((part) => part.type === 'tool_result'));
+  const results = stepsIn(call).flatMap(({ parts }) => parts.filter((part) => part.type === 'tool_result'));
   return ids.size > 0 && results.some(({ id }) => id) ? results.some(({ id }) => ids.has(id)) : undefined;
 }
 
@@ -118,7 +113,7 @@ export function threadsOf(calls: Call[]): Thread[] {
 
     const reported = candidates.findLast(({ last }) => isSecondReport(last, call));
     if (reported) {
-      reported.last = mergeReports([...reported.last.contents, ...call.contents], reported.last.place);
+      reported.last = withReport(reported.last, call);
       reported.calls[reported.calls.length - 1] = reported.last;
       reported.first = reported.calls[0]!;
       continue;
@@ -137,7 +132,7 @@ export function threadsOf(calls: Call[]): Thread[] {
     } else {
       const started = { calls: [call], first: call, last: call };
       threads.push(started);
-      if (byQuery && !byQuery.get(call.query)?.push(started)) byQuery.set(call.query, [started]);
+      if (byQuery) append(byQuery, call.query, started);
     }
   }
   return threads;

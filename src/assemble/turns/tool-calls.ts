@@ -134,16 +134,17 @@ const isNamed = ({ name }: ToolCall): boolean => name !== '';
 
 /** Completes `calls` from the tools' own spans, and adds the calls that only a span shows. */
 export function withToolSpans(calls: ToolCall[], spans: Content[], declared: ToolDefinition[]): ToolCall[] {
+  if (spans.length === 0 && calls.every(isNamed)) return calls;
   const reports = spans.flatMap(({ reading: { tool, failed }, node }) => {
     const outer = node.parent?.content;
     const isSecondReport = outer?.kind === 'tool' && outer.reading.tool?.name === tool?.name;
     return tool?.name && !isSecondReport ? [{ ...tool, failed }] : [];
   });
   // A span for something that the model was not offered and did not ask for is the framework's own work.
+  const offered = new Set(declared.map(({ name }) => name));
   const isModelsCall = ({ name }: ToolCall): boolean =>
-    !HAND_OFF.test(name) && (declared.length === 0 || declared.some((tool) => tool.name === name));
-  const all = reports.length === 0 ? calls : calls.concat(pair(calls, reports).filter(isModelsCall));
-  return all.every(isNamed) ? all : all.filter(isNamed);
+    !HAND_OFF.test(name) && (offered.size === 0 || offered.has(name));
+  return calls.concat(pair(calls, reports).filter(isModelsCall)).filter(isNamed);
 }
 
 function countOf(messages: Message[], type: Part['type']): number {
