@@ -70,6 +70,8 @@ export function blankReading(kind: Kind, dialect?: Dialect, scopeName?: string):
 }
 
 export interface Dialect {
+  /** Terms of which its model calls have one among their attributes. Queries of Application Insights search for them. */
+  markers: string[];
   /** Undefined for a span of another dialect. It runs on every span that arrives, so it only looks keys up. */
   kindOf(span: Span): Kind | undefined;
   /** Fills in what is particular to the dialect. The standard attributes and events then fill what is left. */

@@ -1,3 +1,4 @@
+import type { ExporterConfig } from '../config/sections/exporters.ts';
 import type { Payload, Signal } from '../model/log.ts';
 
 /** Why records left an exporter without being delivered. */
@@ -67,6 +68,8 @@ export type Memory = Buffer | undefined;
 export interface Destination {
   /** The signals that it has an address for. */
   signals: Signal[];
+  /** Then one probe answers for them all. */
+  hasOneAddress?: boolean;
   /** Called in the order of the log. It may leave out metric points that add nothing. */
   pack(payload: Payload): Parcel[];
   /** Sends a request that any working destination accepts. */
@@ -75,4 +78,15 @@ export interface Destination {
   lacks?(signal: Signal, failure: Failure, abort: AbortSignal): Promise<boolean>;
   /** Asked for at a stop with everything delivered, and given to the next process. */
   memory?(): Buffer;
+}
+
+/** What `KIND/destination.ts` in this folder exports, for each kind that the config knows. */
+interface DestinationModule {
+  openDestination(config: ExporterConfig, memory: Memory): Destination;
+}
+
+/** A kind's code is found by its name, and loaded only where it is configured. */
+export async function loadDestination(config: ExporterConfig, memory?: Memory): Promise<Destination> {
+  const kind: DestinationModule = await import(`./${config.kind.replaceAll('_', '-')}/destination.ts`);
+  return kind.openDestination(config, memory);
 }

@@ -1,4 +1,3 @@
-import { readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExporterConfig } from '../config/sections/exporters.ts';
@@ -7,13 +6,13 @@ import type { Backlog, Payload, TelemetryLog } from '../model/log.ts';
 import { logger } from '../telemetry/logger.ts';
 import { merge } from './batches.ts';
 import { Courier } from './courier.ts';
-import type { Destination, Memory } from './destination.ts';
+import { loadDestination } from './destination.ts';
+import { FORGOTTEN, leaveMemory, takeMemory } from './memory-file.ts';
 import { pump } from './pump.ts';
 import { SetAside } from './set-aside.ts';
 import { Tally } from './tally.ts';
 
 const DRAIN_POLL_MS = 10;
-const FORGOTTEN = Buffer.alloc(0);
 
 export interface Exporter {
   name: string;
@@ -23,36 +22,12 @@ export interface Exporter {
   stop(graceMs: number): Promise<void>;
 }
 
-/** Each kind of exporter is registered here, and loaded only where it is configured. */
-async function openDestination(config: ExporterConfig, memory?: Memory): Promise<Destination> {
-  switch (config.kind) {
-    case 'otlp':
-      return (await import('./otlp.ts')).otlpDestination(config);
-    case 'app_insights':
-      return (await import('./app-insights/destination.ts')).appInsightsDestination(config, memory);
-  }
-}
-
 async function openFilter({ content }: ExporterConfig): Promise<(payload: Payload) => Payload> {
   if (content === 'keep') return (payload) => payload;
   const rules =
     content === 'drop' ? (await import('./content/drop.ts')).DROP : (await import('./content/redact.ts')).REDACT;
   const { rewrite } = await import('./content/rewrite.ts');
   return (payload) => rewrite(payload, rules);
-}
-
-/** Empties the file, so that a crash cannot leave an outdated memory behind. */
-async function takeMemory(file: string): Promise<Memory> {
-  const memory = await readFile(file).catch(() => undefined);
-  return writeFile(file, '', { mode: 0o600, flush: true }).then(
-    () => memory,
-    () => FORGOTTEN,
-  );
-}
-
-async function leaveMemory(file: string, memory: Buffer): Promise<void> {
-  await writeFile(`${file}.new`, memory, { mode: 0o600, flush: true });
-  await rename(`${file}.new`, file);
 }
 
 /** Undefined for an entry that was damaged on disk. */
@@ -73,7 +48,7 @@ export async function startExporter(
   const memoryFile = join(options.dataDir, `.exporter-${name.replace('/', '-')}`);
   // Where the log is shared, another process may have exported since.
   const memory = log.isShared ? FORGOTTEN : await takeMemory(memoryFile);
-  const [destination, filter] = await Promise.all([openDestination(config, memory), openFilter(config)]);
+  const [destination, filter] = await Promise.all([loadDestination(config, memory), openFilter(config)]);
   const tally = new Tally(name, new SetAside(options.dataDir, name, config.set_aside_size));
   const courier = new Courier(destination, tally);
 
@@ -127,9 +102,9 @@ export async function startExporter(
 
 /** Sends each signal's probe for real: an empty OTLP request, or one `turnmark.probe` metric to Application Insights. */
 export async function probeExporter(config: ExporterConfig): Promise<void> {
-  const destination = await openDestination(config);
+  const destination = await loadDestination(config);
   const abort = new AbortController().signal;
-  for (const signal of config.kind === 'otlp' ? destination.signals : destination.signals.slice(0, 1)) {
+  for (const signal of destination.hasOneAddress ? destination.signals.slice(0, 1) : destination.signals) {
     const reply = await destination.probe(signal, abort);
     if (reply.kind === 'accepted') continue;
     const isLacking = await destination.lacks?.(signal, reply, abort);

@@ -51,6 +51,7 @@ test.each([
   [{ 'app_insights/eu': { connection_string: 'InstrumentationKey=0a1b2c3d' } }, 'GUID'],
   [{ 'app_insights/eu': { connection_string: KEY, contnet: 'drop' } }, 'Did you mean "content"'],
   [{ 'app_insights/eu': { endpoint: 'http://collector' } }, 'connection_string is required'],
+  [{ 'otlp/eu': { connection_string: KEY } }, 'Set endpoint'],
   [{ otpl: { endpoint: 'http://collector' } }, 'Did you mean "otlp"'],
   [{ appinsights: { connection_string: KEY } }, 'Did you mean "app_insights"'],
   [{ 'otlp/../up': { endpoint: 'http://collector' } }, 'Unknown key'],

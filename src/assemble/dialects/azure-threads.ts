@@ -13,6 +13,8 @@ const KINDS = new Map<unknown, Kind>([
 
 /** Azure's thread API: one span posts the question, another runs the agent, and a later listing shows the answer. */
 export const azureThreads: Dialect = {
+  markers: ['gen_ai'],
+
   kindOf: ({ attributes }) => KINDS.get(attributes['gen_ai.operation.name']),
 
   read({ attributes, events }, reading) {

@@ -66,6 +66,7 @@ function kindOf({ attributes, events }: Span): Kind | undefined {
 }
 
 export const genAi: Dialect = {
+  markers: ['gen_ai', 'llm.request.type'],
   kindOf,
   read({ scope }, reading) {
     if (scope.name.includes('traceloop')) reading.hidesToolCalls = true;

@@ -12,6 +12,8 @@ const KINDS = new Map<unknown, Kind>([
 ]);
 
 export const genkit: Dialect = {
+  markers: ['genkit'],
+
   kindOf({ attributes }) {
     if (attributes['genkit:type'] === undefined) return undefined;
     return KINDS.get(attributes['genkit:metadata:subtype'] ?? attributes['genkit:type']) ?? 'detail';

@@ -6,6 +6,8 @@ const REQUEST = 'gcp.vertex.agent.llm_request';
 const RESPONSE = 'gcp.vertex.agent.llm_response';
 
 export const googleAdk: Dialect = {
+  markers: ['gcp.vertex.agent'],
+
   kindOf({ attributes, name, scope }) {
     // A call that failed leaves a span with no attributes at all.
     if (name === 'call_llm' && scope.name === 'gcp.vertex.agent') return 'model';

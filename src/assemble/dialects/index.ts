@@ -37,6 +37,8 @@ const DIALECTS: Dialect[] = [
   genAi,
 ];
 
+export const MARKERS: string[] = [...new Set(DIALECTS.flatMap(({ markers }) => markers))];
+
 export interface Claim {
   span: Span;
   dialect: Dialect;

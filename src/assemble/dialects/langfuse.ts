@@ -12,6 +12,8 @@ const KINDS = new Map<unknown, Kind>([
 ]);
 
 export const langfuse: Dialect = {
+  markers: ['langfuse'],
+
   kindOf({ attributes }) {
     const type = attributes['langfuse.observation.type'];
     // LangChain.js reports a retriever as a plain span.

@@ -11,6 +11,8 @@ const KINDS = new Map<unknown, Kind>([
 
 /** LangSmith gives every run a `gen_ai.prompt` and a `gen_ai.completion`, model call or not. */
 export const langSmith: Dialect = {
+  markers: ['langsmith'],
+
   kindOf({ attributes }) {
     const kind = nonEmpty(attributes['langsmith.span.kind']);
     return kind === undefined ? undefined : (KINDS.get(kind.toLowerCase()) ?? 'detail');

@@ -5,6 +5,8 @@ import { readMessages, type Dialect } from '../reading.ts';
 
 /** Logfire's wrappers for the OpenAI and Anthropic clients. A stream has two spans, and the second says it all. */
 export const logfire: Dialect = {
+  markers: ['request_data'],
+
   kindOf({ attributes, name, statusCode }) {
     if (attributes.request_data === undefined || attributes['logfire.span_type'] === undefined) return undefined;
     const reply = attributes.response_data ?? attributes['gen_ai.output.messages'] ?? attributes['gen_ai.response.id'];

@@ -25,6 +25,8 @@ function withoutPlaceholders({ role, parts }: Message): Message {
 }
 
 export const mastra: Dialect = {
+  markers: ['mastra'],
+
   kindOf({ attributes }) {
     const type = attributes['mastra.span.type'];
     if (type === undefined) return undefined;

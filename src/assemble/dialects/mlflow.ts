@@ -16,6 +16,8 @@ const KINDS = new Map<unknown, Kind>([
 
 /** MLflow writes every attribute as JSON, strings too. */
 export const mlflow: Dialect = {
+  markers: ['mlflow'],
+
   kindOf({ attributes }) {
     const type = attributes['mlflow.spanType'];
     return type === undefined ? undefined : (KINDS.get(unquoted(type)) ?? 'detail');

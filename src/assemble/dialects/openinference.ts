@@ -109,6 +109,8 @@ function read(span: Span, reading: Reading): void {
 }
 
 export const openInference: Dialect = {
+  markers: ['openinference'],
+
   kindOf({ attributes, name }) {
     const kind = attributes['openinference.span.kind'];
     // LlamaIndex marks every method of a model class as a model call, private helpers too.

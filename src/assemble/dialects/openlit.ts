@@ -3,6 +3,8 @@ import { genAi } from './gen-ai.ts';
 
 /** OpenLIT keeps to the standard attributes, with some gaps. */
 export const openLit: Dialect = {
+  markers: ['openlit'],
+
   kindOf(span) {
     if (!span.scope.name.includes('openlit')) return undefined;
     // A call that failed may have no attributes at all.

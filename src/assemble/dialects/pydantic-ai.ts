@@ -5,6 +5,8 @@ import { readTool } from './gen-ai.ts';
 
 /** Pydantic AI's run and tool spans. Its model spans are standard, but for format 1, which lists them under `events`. */
 export const pydanticAi: Dialect = {
+  markers: ['gen_ai'],
+
   kindOf({ attributes, scope }) {
     if (scope.name !== 'pydantic-ai') return undefined;
     if (attributes['gen_ai.tool.name'] !== undefined) return 'tool';

@@ -11,6 +11,8 @@ const KINDS = new Map<unknown, Kind>([
 
 /** The spans that Spring AI puts around its model spans, which are standard. */
 export const springAi: Dialect = {
+  markers: ['gen_ai'],
+
   kindOf({ attributes }) {
     const kind = attributes['spring.ai.kind'];
     return kind === undefined ? undefined : (KINDS.get(kind) ?? 'detail');

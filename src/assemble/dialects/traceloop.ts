@@ -35,6 +35,8 @@ function checkForLastChunk({ attributes }: Span, reading: Reading): void {
 
 /** The spans of Traceloop's decorators and framework instrumentations. Its model spans are standard. */
 export const traceloop: Dialect = {
+  markers: ['traceloop'],
+
   kindOf({ attributes, scope }) {
     if (scope.name === LAST_CHUNK_ONLY && attributes['gen_ai.operation.name'] === 'generate_content') return 'model';
     const kind = KINDS.get(attributes['traceloop.span.kind']);

@@ -6,6 +6,8 @@ import { readTool } from './gen-ai.ts';
 
 /** The AI SDK's `ai.*` attributes. */
 export const vercel: Dialect = {
+  markers: ['ai.operationId'],
+
   kindOf({ attributes }) {
     const operation = attributes['ai.operationId'];
     if (typeof operation !== 'string') return undefined;

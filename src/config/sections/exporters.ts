@@ -2,6 +2,7 @@ import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { z } from 'zod';
 import { parseConnectionString } from '../connection-string.ts';
 import { messageOf } from '../../model/errors.ts';
+import { isObject } from '../../model/json.ts';
 import { duration, entraKeys, httpUrl, isLoopback, numeric, size } from '../scalars.ts';
 
 const commonKeys = {
@@ -78,7 +79,7 @@ const otlp = z
     }
   });
 
-/** Each kind's keys, under the name that it has in `exporters`. */
+/** Each kind's keys, under the name that it has in `exporters`. Its code is in `export/KIND/destination.ts`. */
 const KINDS = {
   app_insights: appInsights.optional().describe('Sends to Application Insights.'),
   otlp: otlp.optional().describe('Sends to an OTLP/HTTP endpoint, in protobuf.'),
@@ -88,23 +89,24 @@ type Kind = keyof typeof KINDS;
 export type ExporterConfig<Of extends Kind = Kind> = {
   [Each in Of]: NonNullable<z.output<(typeof KINDS)[Each]>> & { kind: Each; name: string };
 }[Of];
-export type AppInsightsConfig = ExporterConfig<'app_insights'>;
-export type OtlpConfig = ExporterConfig<'otlp'>;
 
 const NAME = new RegExp(`^(${Object.keys(KINDS).join('|')})(/\\w[\\w.-]*)?$`);
+const kindOf = (name: string): Kind | undefined => NAME.exec(name)?.[1] as Kind | undefined;
 const anyKind = z.union(Object.values(KINDS).map((kind) => kind.unwrap()));
 
+/** `anyKind` does not see the name, which says whose keys a further exporter must have. */
+function checkByName(exporters: unknown, context: z.RefinementCtx): unknown {
+  for (const [name, settings] of isObject(exporters) ? Object.entries(exporters) : []) {
+    const kind = kindOf(name);
+    if (!kind) context.addIssue({ code: 'unrecognized_keys', keys: [name] });
+    const issues = kind && KINDS[kind].safeParse(settings, { reportInput: true }).error?.issues;
+    for (const issue of issues ?? []) context.addIssue({ ...issue, path: [name, ...issue.path] });
+  }
+  return exporters;
+}
+
 export const exportersSchema = z
-  .object(KINDS)
-  .catchall(anyKind.describe('A further exporter, named like `otlp/backup`.'))
-  .transform((exporters, context) =>
-    Object.entries(exporters).map(([name, settings]) => {
-      const kind = NAME.exec(name)?.[1];
-      if (!kind) context.addIssue({ code: 'unrecognized_keys', keys: [name], input: exporters });
-      else if ((kind === 'app_insights') !== 'connection_string' in settings) {
-        const message = kind === 'otlp' ? 'Expected endpoint, not connection_string' : 'connection_string is required';
-        context.addIssue({ code: 'custom', path: [name], message });
-      }
-      return { ...settings, name, kind } as ExporterConfig;
-    }),
+  .preprocess(checkByName, z.object(KINDS).catchall(anyKind.describe('A further exporter, named like `otlp/backup`.')))
+  .transform((exporters) =>
+    Object.entries(exporters).map(([name, settings]) => ({ ...settings, name, kind: kindOf(name) }) as ExporterConfig),
   );

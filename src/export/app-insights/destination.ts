@@ -1,7 +1,7 @@
 import { retryAfterMs } from '../../azure/retry.ts';
 import { tokenSource } from '../../azure/token.ts';
 import { parseConnectionString } from '../../config/connection-string.ts';
-import type { AppInsightsConfig } from '../../config/sections/exporters.ts';
+import type { ExporterConfig } from '../../config/sections/exporters.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import type { Payload } from '../../model/log.ts';
 import { HOUR_MS } from '../../model/time.ts';
@@ -61,7 +61,7 @@ function bodyOf(items: Item[]): Buffer {
   return Buffer.concat(items.map(({ bytes, start, end }) => bytes.subarray(start, end)));
 }
 
-export function appInsightsDestination(config: AppInsightsConfig, memory: Memory): Destination {
+export function openDestination(config: ExporterConfig<'app_insights'>, memory: Memory): Destination {
   const { instrumentationKey, trackUrl, scope } = parseConnectionString(config.connection_string);
   const isGzip = config.compression === 'gzip';
   const mapper = new Mapper(instrumentationKey, memory);
@@ -131,6 +131,7 @@ export function appInsightsDestination(config: AppInsightsConfig, memory: Memory
 
   return {
     signals: ['traces', 'logs', 'metrics'],
+    hasOneAddress: true,
     pack(payload) {
       const requests: Item[][] = [];
       for (const item of mapper.map(payload.signal, payload.plain())) {

@@ -1,3 +1,4 @@
+import { MARKERS } from '../../../assemble/dialects/index.ts';
 import type { TimeWindow } from '../../run.ts';
 
 /** The columns of `genAIContent`, by the attribute that each holds. */
@@ -9,23 +10,6 @@ export const CONTENT_COLUMNS = {
   'gen_ai.tool.call.arguments': 'toolCallArguments',
   'gen_ai.tool.call.result': 'toolCallResult',
 };
-
-/** For each dialect of the assembler, a term that its model calls have among their attributes. */
-const MARKERS = [
-  'gen_ai',
-  'llm.request.type',
-  'openinference',
-  'ai.operationId',
-  'langfuse',
-  'mastra',
-  'mlflow',
-  'genkit',
-  'langsmith',
-  'traceloop',
-  'openlit',
-  'request_data',
-  'gcp.vertex.agent',
-];
 
 export interface Selection {
   window: TimeWindow;

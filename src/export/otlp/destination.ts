@@ -1,12 +1,14 @@
-import { tokenSource } from '../azure/token.ts';
-import type { OtlpConfig } from '../config/sections/exporters.ts';
-import { tryParseJson } from '../model/json.ts';
-import type { Payload, Signal } from '../model/log.ts';
-import { checkedPayload } from '../otlp/payload.ts';
-import { messageType } from '../otlp/schema.ts';
-import { splitRequest } from '../otlp/split.ts';
-import type { Destination, Parcel, Reply } from './destination.ts';
-import { compress, Endpoint, isWebPage, type Response } from './endpoint.ts';
+import { tokenSource } from '../../azure/token.ts';
+import type { ExporterConfig } from '../../config/sections/exporters.ts';
+import { tryParseJson } from '../../model/json.ts';
+import type { Payload, Signal } from '../../model/log.ts';
+import { checkedPayload } from '../../otlp/payload.ts';
+import { messageType } from '../../otlp/schema.ts';
+import { splitRequest } from '../../otlp/split.ts';
+import type { Destination, Parcel, Reply } from '../destination.ts';
+import { compress, Endpoint, isWebPage, type Response } from '../endpoint.ts';
+
+type OtlpConfig = ExporterConfig<'otlp'>;
 
 const SIGNALS: Signal[] = ['traces', 'logs', 'metrics'];
 
@@ -44,7 +46,7 @@ function halvesOf(payload: Payload): Payload[] {
   return [...halves.values()].map((bytes) => checkedPayload(signal, bytes));
 }
 
-export function otlpDestination(config: OtlpConfig): Destination {
+export function openDestination(config: OtlpConfig): Destination {
   const isGzip = config.compression === 'gzip';
   const options = {
     headers: {
