@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignoreAbort } from '../../store/kafka/client.ts';
 import { LATEST } from '../../store/kafka/cluster.ts';
-import { conversationKey } from '../conversations.ts';
-import { unpack, type HeldConversations, type HeldTurn } from './conversation-turns.ts';
+import { conversationKey } from '../conversation-rule.ts';
+import { unpack } from './conversation-turns.ts';
 import { Desk, type Job, type Workshop } from './desk.ts';
+import type { HeldConversations, HeldTurn } from './held-conversations.ts';
 import { Ledger } from './ledger.ts';
 import type { Finished } from './memory.ts';
 import type { Assignment } from './turns.ts';
@@ -61,7 +62,7 @@ export async function scoreConversations(
         open.add(conversationKey({ ...turn, evalName }), {
           offset,
           receivedAt,
-          id: turn.traceId + turn.answerSpanId,
+          id: finishedKey(evalName, turn.traceId) + turn.answerSpanId,
           packed: Buffer.from(value),
         });
       }
