@@ -116,7 +116,7 @@ test('redact keeps JSON valid at every depth, and changes nothing else', async (
   const call = JSON.stringify({
     to: 'Hi,\nmara@harbourmail.net',
     card: 4539578763621486,
-    password: 'tr0ub4dor&3xq',
+    pwd: 'tr0ub4dor&3xq',
     seats: 2,
   });
   const untouched = '{ "big": 12345678901234567890123, "text": "caf\\u00e9" }';
@@ -131,16 +131,38 @@ test('redact keeps JSON valid at every depth, and changes nothing else', async (
   expect(JSON.parse(JSON.parse(sent.messages)[0].arguments)).toEqual({
     to: 'Hi,\n[EMAIL_1]',
     card: '[CARD_1]',
-    password: '[PASSWORD_1]',
+    pwd: '[PASSWORD_1]',
     seats: 2,
   });
   expect(sent).toMatchObject({ again: '[EMAIL_1]', 'http.request.header.cookie': ['[SECRET]'], untouched });
 });
 
+const redacted = (json: string) =>
+  REDACT.attributes([{ key: 'k', value: { value: 'stringValue', stringValue: json } }])[0].value!.stringValue!;
+
+test.each([
+  [
+    { password: 'horse battery', dbPassword: 'staple' },
+    { password: '[SECRET]', dbPassword: '[SECRET]' },
+  ],
+  [{ headers: { Cookie: ['sid=a1', 'cart=b2'] } }, { headers: { Cookie: ['[SECRET]', '[SECRET]'] } }],
+  [{ parts: ['4111111111111111', '415-555-0132'] }, { parts: ['[CARD_1]', '[PHONE_1]'] }],
+  [{ order_id: '4242424242424242' }, { order_id: '4242424242424242' }],
+  [{ phones: ['4155550132', '4155550133'] }, { phones: ['[PHONE_1]', '[PHONE_2]'] }],
+  [
+    [{ secret: null }, 'ferry'],
+    [{ secret: null }, 'ferry'],
+  ],
+  [
+    { password: { type: 'string' }, required: ['password'] },
+    { password: { type: 'string' }, required: ['password'] },
+  ],
+])('redact reads the keys in %j', (given, expected) =>
+  expect(JSON.parse(redacted(JSON.stringify(given)))).toEqual(expected),
+);
+
 test('redact finds the end of every JSON string, whatever is escaped in it', async () => {
   const text = fc.string({ unit: fc.constantFrom('"', '\\', '\n', '\u2028', ':', ' ', 'a') });
-  const redacted = (json: string) =>
-    REDACT.attributes([{ key: 'k', value: { value: 'stringValue', stringValue: json } }])[0].value!.stringValue!;
   const check = (noise: string) =>
     expect(JSON.parse(redacted(JSON.stringify([noise, 'mara@harbourmail.net'])))).toEqual([noise, '[EMAIL_1]']);
   await fc.assert(

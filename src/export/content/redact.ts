@@ -6,31 +6,41 @@ import type { AnyValue, ContentRules, KeyValue } from './rewrite.ts';
 type Mask = (text: string) => string;
 
 /**
- * A string, with the colon that makes it a key, or a number long enough to be a phone or card number. The string is
- * matched lazily, since a repeated group would overflow the stack on megabytes of escapes.
+ * A string, with the colon that makes it a key; a number long enough to be a phone or card number; or an object's end.
+ * The string is matched lazily, since a repeated group would overflow the stack on megabytes of escapes.
  */
-const JSON_TOKEN = /(".*?(?<!\\)(?:\\\\)*")(\s*:)?|(?<![\d.eE+-])\d{9,}(?![\d.eE])/gs;
+const JSON_TOKEN = /(".*?(?<!\\)(?:\\\\)*")(\s*:)?|(?<![\d.eE+-])\d{9,}(?![\d.eE])|\}/gs;
 /** Rows are joined on these, and a random id can look like a key. */
 const ID_KEYS = new Set([RESULT_ID, 'gen_ai.response.id', 'gen_ai.tool.call.id']);
-const CREDENTIAL_KEY = /(^|[._-])(authorization|cookie|password|passwd|secret|api[_-]?key)$/i;
+const CREDENTIAL_KEY = /(?:authorization|cookie|password|passwd|secret|api[_-]?key)$/i;
 const LONGEST_HINT = 64;
 
 /** `key` goes in front as a hint, since some secrets are known only by their label. */
 function maskValue(text: string, key: string, mask: Mask): string {
+  if (CREDENTIAL_KEY.test(key)) return '[SECRET]';
   if (/^\s*[[{"]/.test(text) && tryParseJson(text) !== undefined) return maskJson(text, mask);
   if (!key || key.length > LONGEST_HINT) return mask(text);
   const hint = `${key}: `;
   const masked = mask(hint + text);
-  return masked.startsWith(hint) ? masked.slice(hint.length) : mask(text);
+  if (!masked.startsWith(hint)) return mask(text);
+  const value = masked.slice(hint.length);
+  // In prose "account" or "part" excuses the number after it. As a key it says too little for that.
+  const isId = /^\d+$/.test(value) && /(?:id|number)s?$/i.test(key);
+  return /^\W{0,6}\d/.test(value) && !isId ? mask(value) : value;
 }
 
 /** Masks each string by itself and without its escapes, so the JSON stays valid and no `\n` hides a match. */
 function maskJson(json: string, mask: Mask): string {
+  // Every item of a list has the list's key.
   let key = '';
   return json.replace(JSON_TOKEN, (token, literal: string | undefined, colon: string | undefined) => {
+    if (token === '}') {
+      key = '';
+      return token;
+    }
     const text = literal ? (JSON.parse(literal) as string) : token;
     const masked = maskValue(text, colon ? '' : key, mask);
-    key = colon ? text : '';
+    if (colon) key = text;
     return masked === text ? token : JSON.stringify(masked) + (colon ?? '');
   });
 }
@@ -38,7 +48,7 @@ function maskJson(json: string, mask: Mask): string {
 function maskAny(any: AnyValue | null, key: string, mask: Mask): AnyValue | null {
   switch (any?.value) {
     case 'stringValue':
-      return { stringValue: CREDENTIAL_KEY.test(key) ? '[SECRET]' : maskValue(any.stringValue!, key, mask) };
+      return { stringValue: maskValue(any.stringValue!, key, mask) };
     case 'intValue': {
       const digits = any.intValue!.toString();
       const masked = digits.length < 9 ? digits : maskValue(digits, key, mask);
