@@ -1,4 +1,4 @@
-import { textBefore, type Finding } from './finding.ts';
+import { matchesOf, textBefore, type Finding } from './finding.ts';
 
 // Scripts written without spaces are left out, or an address would swallow the sentence around it.
 const LOCAL_CHARACTER = /[\w.%+'\-\u00c0-\u024f\u0370-\u052f]/;
@@ -7,20 +7,24 @@ const FILE_NAME = /\.(?:png|jpe?g|gif|svg|webp|avif|css|m?js|ts|json|ya?ml|servi
 const PLACEHOLDER =
   /^(?:you|your[\w.-]*|name|user(?:name)?|e?mail|someone|example|first(?:name)?[._]?last(?:name)?)@(?:example|(?:your-?)?(?:domain|company))\.|^git@/;
 // What precedes the @ of a URL is a login.
-const URL_LOGIN = /:\/\/[^\s/"',]*$/;
+const URL_LOGIN = /:\/\/[^\s/?"',]*$/;
+// In a URL's query the @ is escaped, and so is whatever sets the address apart from the text before it.
+const AT_SIGN = /@|%40/g;
+const UP_TO_ESCAPED_SEPARATOR = /^.*%(?!2b)[\da-f]{2}/i;
 
 /** Works outwards from each @, so text without one costs a single search. */
 export function findEmails(text: string): Finding<'email'>[] {
   const findings: Finding<'email'>[] = [];
-  for (let at = text.indexOf('@'); at !== -1; at = text.indexOf('@', at + 1)) {
-    DOMAIN.lastIndex = at + 1;
+  for (const { 0: sign, index: at } of matchesOf(AT_SIGN, text)) {
+    DOMAIN.lastIndex = at + sign.length;
     if (!DOMAIN.test(text)) continue;
     const end = DOMAIN.lastIndex;
     let start = at;
     while (start > 0 && at - start < 64 && LOCAL_CHARACTER.test(text[start - 1]!)) start--;
     if (text[start - 1] === '\\' && 'nrt'.includes(text[start]!)) start++;
+    if (sign !== '@') start += UP_TO_ESCAPED_SEPARATOR.exec(text.slice(start, at))?.[0].length ?? 0;
     while (start < at && ".'_-+%".includes(text[start]!)) start++;
-    const identity = text.slice(start, end).toLowerCase();
+    const identity = text.slice(start, end).toLowerCase().replace('%40', '@').replaceAll('%2b', '+');
     if (start === at || FILE_NAME.test(identity) || PLACEHOLDER.test(identity)) continue;
     if (!URL_LOGIN.test(textBefore(text, at, 120))) findings.push({ kind: 'email', start, end, identity });
   }

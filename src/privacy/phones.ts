@@ -5,7 +5,8 @@ import { matchesOf, textBefore, type Finding } from './finding.ts';
 
 let library: typeof PhoneLibrary | undefined;
 
-const CANDIDATE = /(?:\(?\+|\()?\d(?:(?:[ .-]|\) ?-?| ?\(| ?\/ ?| - )?\d){6,24}/g;
+// `%2B` is the plus sign in a URL's query.
+const CANDIDATE = /(?:\(?\+|%2[Bb]|\()?\d(?:(?:[ .-]|\) ?-?| ?\(| ?\/ ?| - )?\d){6,24}/g;
 const NORTH_AMERICAN =
   /^(?:1[ .-]?)?(?:\([2-9]\d\d\) ?\d{3}[ .-]?|[2-9]\d\d([.-])\d{3}\1|[2-9]\d\d [2-9]\d\d[ -])\d{4}$/;
 const ROUND_AMOUNTS = /^\d\d0 \d\d0 \d{3}0$/;
@@ -66,13 +67,13 @@ export function findPhones(text: string): Finding<'phone'>[] {
     const hasOpenBracket = match[0].startsWith('(') && !match[0].includes(')');
     const start = match.index + (hasOpenBracket ? 1 : 0);
     const whole = text.slice(start, match.index + match[0].length);
-    if (!whole.includes('+') && isLabelledAsReference(text, start)) continue;
+    if (!/[+%]/.test(whole) && isLabelledAsReference(text, start)) continue;
     const isAnnounced = PHONE_WORD.test(textBefore(text, start, 44));
     for (const { offset, written } of readingsOf(whole)) {
       const from = start + offset;
       const end = from + written.length;
       if (from < (findings.at(-1)?.end ?? 0) || isPartOfSomethingElse(text, from, end)) continue;
-      const identity = identify(written, {
+      const identity = identify(written.replace(/^%2b/i, '+'), {
         isAnnounced: isAnnounced && offset === 0,
         isInList: findings.length >= LONG_LIST,
       });
