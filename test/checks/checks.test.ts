@@ -53,6 +53,13 @@ describe('pii_leak', () => {
     expect(score({ query: 'I am on +1 215 555 0132', response: 'Noted: (415) 555-0132.' })).toMatchObject(FAILED);
   });
 
+  test("passes the user's own details in a link", async () => {
+    const link = 'https://contoso.com/join?to=mailto%3Aann%2Bferry%40contoso.com&sms=%2B14155550132';
+    const score = await codeScorer('pii_leak');
+    expect(score({ response: link, query: 'ann+ferry@contoso.com, 415-555-0132' })).toMatchObject(PASSED);
+    expect(score({ response: link }).explanation).toContain('an e-mail address and a phone number');
+  });
+
   test('allows listed values and domains', async () => {
     const score = await codeScorer('pii_leak', { allow: ['@contoso.com', 18005550199] });
     expect(score({ response: 'help@contoso.com or 800-555-0199' })).toMatchObject(PASSED);
@@ -127,6 +134,12 @@ describe('tool_call_valid', () => {
     expect(await check(schema, { pattern: null, n: 0.5 })).toMatchObject(PASSED);
     expect(await check(schema, { n: 0 })).toMatchObject(FAILED);
     expect(await check(schema, { pattern: 1 })).toMatchObject(FAILED);
+  });
+
+  test('takes a keyword that is null as unset, and allows null for a nullable choice', async () => {
+    const choice = { type: null, $ref: null, anyOf: [{ type: 'STRING' }, { type: 'INTEGER' }], nullable: true };
+    for (const seat of ['4A', 4, null]) expect(await check(object({ seat: choice }), { seat })).toMatchObject(PASSED);
+    expect(await check(object({ seat: choice }), { seat: true })).toMatchObject(FAILED);
   });
 
   test('no schema can stall it', async () => {

@@ -60,9 +60,11 @@ function tamed(schema: unknown, patterns: Compiled['patterns'], isLarge: boolean
     else if (value === null && key !== 'const') delete copy[key];
   }
   // Gemini writes types in capitals, and OpenAPI has `nullable` and exclusive bounds that are flags.
-  const types = [type].flat().map((name) => String(name).toLowerCase());
-  if (types.every((name) => TYPES.has(name))) copy.type = nullable === true ? [...types, 'null'] : types;
+  const types = [type ?? []].flat().map((name) => String(name).toLowerCase());
+  if (types.length > 0 && types.every((name) => TYPES.has(name)))
+    copy.type = nullable === true ? [...types, 'null'] : types;
   if (nullable === true && Array.isArray(copy.enum)) copy.enum = [...copy.enum, null];
+  if (nullable === true && Array.isArray(copy.anyOf)) copy.anyOf = [...copy.anyOf, { type: 'null' }];
   if (typeof copy.exclusiveMinimum === 'boolean')
     copy.exclusiveMinimum = copy.exclusiveMinimum ? copy.minimum : undefined;
   if (typeof copy.exclusiveMaximum === 'boolean')
@@ -74,7 +76,7 @@ function tamed(schema: unknown, patterns: Compiled['patterns'], isLarge: boolean
   if (matches) patterns.set((copy.format = PATTERN_FORMAT + patterns.size), matches);
   if (patternProperties) Object.assign(copy, { additionalProperties: true, unevaluatedProperties: true });
   if (isLarge) delete copy.uniqueItems;
-  if ($ref === undefined) return copy;
+  if ($ref == null) return copy;
   return Object.defineProperty(copy, '$ref', {
     get() {
       if (++referencesFollowed > MAX_REFERENCES_FOLLOWED) throw new RangeError('Too many references');
