@@ -13,7 +13,8 @@ interface Reference {
 const lines = readFileSync(process.argv[2] ?? 'test/metrics/reference/text.jsonl', 'utf8')
   .trim()
   .split('\n');
-const rows = lines.map((line): Reference => JSON.parse(line));
+// A blank reference is skipped, and so has no score to compare.
+const rows = lines.map((line): Reference => JSON.parse(line)).filter(({ ground_truth }) => ground_truth.trim() !== '');
 const table = [];
 for (const name of Object.keys(rows[0]!.expected)) {
   const isRouge = name.startsWith('rouge');

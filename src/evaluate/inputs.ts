@@ -20,7 +20,7 @@ export function missingInput(inputs: string[]): Check {
   );
 }
 
-/** A judge is never shown a blank: it would find nothing wrong with it. */
+/** For inputs that mean nothing when blank: a judge would find no fault in one, and no answer could match one. */
 export function missingText(inputs: string[]): Check {
   return firstFailing(
     inputs,

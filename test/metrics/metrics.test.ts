@@ -45,6 +45,12 @@ describe.each<[string, Record<string, unknown>]>([
     const score = await codeScorer(name, parameters);
     expect([score({ response: 'a' }), score({ ground_truth: 'a' })]).toMatchObject([MISSING, MISSING]);
   });
+
+  test('skips a blank reference, as an unfilled cell gives, but fails a blank answer', async () => {
+    const score = await codeScorer(name, parameters);
+    expect(score({ response: 'a', ground_truth: ' ' })).toMatchObject(MISSING);
+    expect(score({ response: '', ground_truth: 'a' }).score).toBe(0);
+  });
 });
 
 test('a threshold is inclusive, under either of its names', async () => {

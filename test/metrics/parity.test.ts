@@ -11,7 +11,8 @@ const reference = (name: string): any[] =>
 const closeTo = (values: Record<string, number>) =>
   Object.fromEntries(Object.entries(values).map(([name, value]) => [name, expect.closeTo(value, 6)]));
 
-const pairs = reference('text');
+// Foundry scores 0 against a blank reference, where Turnmark skips.
+const pairs = reference('text').filter(({ ground_truth }) => ground_truth.trim() !== '');
 
 async function gaps(name: string, groups: string[]) {
   const score = await (name.startsWith('rouge') ? codeScorer('rouge_score', { rouge_type: name }) : codeScorer(name));
@@ -24,7 +25,7 @@ test.each(['f1_score', 'rouge1', 'rouge2', 'rouge3', 'rouge4', 'rouge5', 'rougeL
   "%s is Foundry's on Latin text",
   async (name) => {
     const all = await gaps(name, ['ascii', 'accented']);
-    expect(all).toHaveLength(520);
+    expect(all).toHaveLength(518);
     expect(Math.max(...all)).toBeLessThan(1e-6);
   },
 );

@@ -116,6 +116,8 @@ export const textSimilarity: CodeEvaluator<z.output<typeof similarityParameters>
     const measure = await loadMeasure(metric);
     const label = metric === 'cosine' ? 'The cosine of the word counts' : `Similarity by ${metric}`;
     return comparing(templates, (input, reference) => {
+      if (reference.trim() === '')
+        return skipped('missing_input', 'The reference is empty, so no input could match it.');
       const score = measure(input, reference);
       return score === undefined ? TOO_LONG : measured(label, score, pass_threshold ?? threshold);
     });

@@ -5,6 +5,7 @@ import type { JsonObject } from '../../model/json.ts';
 import { skipped, type Outcome } from '../../model/result.ts';
 import { ZERO_TO_ONE } from '../checks/verdict.ts';
 import type { CodeEvaluator } from '../definition.ts';
+import { missingText } from '../inputs.ts';
 import { asText, fieldOf } from '../template.ts';
 import { loadMeteor, METEOR_WEIGHTS } from './meteor.ts';
 import { LONGEST_ALIGNED, precisionRecall, type Overlap } from './overlap.ts';
@@ -45,7 +46,8 @@ function textMetric<Parameters>(metric: {
     scale: ZERO_TO_ONE,
     async prepare(parameters, threshold = ZERO_TO_ONE.threshold) {
       const compare = await metric.prepare(parameters, threshold);
-      return (turn) => compare(turn.response ?? '', asText(fieldOf(turn, 'ground_truth')));
+      const blank = missingText(['ground_truth']);
+      return (turn) => blank(turn) ?? compare(turn.response ?? '', asText(fieldOf(turn, 'ground_truth')));
     },
   };
 }
