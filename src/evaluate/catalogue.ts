@@ -29,9 +29,15 @@ function fromCode(code: CodeEvaluator, kind: EvaluatorKind): Evaluator {
   };
 }
 
+type Shelf = Map<string, () => Evaluator>;
+
+function shelfOf(evaluators: CodeEvaluator[], kind: EvaluatorKind): Shelf {
+  return new Map(evaluators.map((code) => [code.name, () => fromCode(code, kind)]));
+}
+
 /** Each shelf is loaded only when the ones before it lack the name, so the default checks load nothing else. */
-const SHELVES: (() => Promise<Map<string, () => Evaluator>>)[] = [
-  async () => new Map(CHECKS.map((check) => [check.name, () => fromCode(check, 'check')])),
+const SHELVES: (() => Promise<Shelf>)[] = [
+  async () => shelfOf(CHECKS, 'check'),
   async () => {
     const { rubricNames } = await import('./judge/rubric.ts');
     const { rubricEvaluator } = await import('./judge/rubric-evaluator.ts');
@@ -40,9 +46,8 @@ const SHELVES: (() => Promise<Map<string, () => Evaluator>>)[] = [
   },
   async () => new Map((await import('./judge/graders.ts')).MODEL_GRADERS.map((grader) => [grader.name, () => grader])),
   async () => {
-    const { METRICS } = await import('./metrics/index.ts');
-    const isGrader = (name: string): boolean => name === 'string_check' || name === 'text_similarity';
-    return new Map(METRICS.map((code) => [code.name, () => fromCode(code, isGrader(code.name) ? 'grader' : 'metric')]));
+    const { METRICS, CODE_GRADERS } = await import('./metrics/index.ts');
+    return new Map([...shelfOf(METRICS, 'metric'), ...shelfOf(CODE_GRADERS, 'grader')]);
   },
 ];
 

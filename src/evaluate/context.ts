@@ -1,6 +1,7 @@
 import { skipped, type Outcome } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
 import { promptHoldsDocuments, userPastedDocument } from './documents.ts';
+import { textsOf } from './messages.ts';
 import { asText } from './template.ts';
 
 export const SOURCE_NAMES = {
@@ -61,9 +62,6 @@ export function contextOf(turn: Turn): Context | null {
   const templated = templatedDocuments(turn);
   if (templated.length > 0) return { source: 'prompt_template', documents: templated };
   if (turn.system && systemHoldsDocuments(turn.system)) return { source: 'system_prompt', documents: [turn.system] };
-  const said = turn.history.flatMap(({ role, parts }) =>
-    role === 'user' ? parts.flatMap((part) => (part.type === 'text' ? [part.text] : [])) : [],
-  );
-  const pasted = [...said, turn.query ?? ''].filter(userPastedDocument);
+  const pasted = [...textsOf(turn.history, 'user'), turn.query ?? ''].filter(userPastedDocument);
   return pasted.length > 0 ? { source: 'user_message', documents: pasted } : null;
 }

@@ -1,11 +1,12 @@
 import { skipped, type Outcome } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
-import { fieldOf, isKnownField, TURN_FIELD_NAMES } from './template.ts';
+import { lacking } from './outcomes.ts';
+import { fieldOf, TURN_FIELD_NAMES } from './template.ts';
 
 type Check = (turn: Turn) => Outcome | null;
 
-function firstFailing(inputs: string[], fails: (value: unknown) => boolean, detail: (input: string) => string): Check {
-  const skips = inputs.map((input) => ({ input, skip: skipped('missing_input', detail(input)) }));
+function firstFailing(inputs: string[], fails: (value: unknown) => boolean, skipOf: (input: string) => Outcome): Check {
+  const skips = inputs.map((input) => ({ input, skip: skipOf(input) }));
   return (turn) => {
     for (const { input, skip } of skips) if (fails(fieldOf(turn, input))) return skip;
     return null;
@@ -13,11 +14,7 @@ function firstFailing(inputs: string[], fails: (value: unknown) => boolean, deta
 }
 
 export function missingInput(inputs: string[]): Check {
-  return firstFailing(
-    inputs,
-    (value) => value === undefined,
-    (input) => `The turn has no ${input}.`,
-  );
+  return firstFailing(inputs, (value) => value === undefined, lacking);
 }
 
 /** For inputs that mean nothing when blank: a judge would find no fault in one, and no answer could match one. */
@@ -25,7 +22,7 @@ export function missingText(inputs: string[]): Check {
   return firstFailing(
     inputs,
     (value) => value === undefined || (typeof value === 'string' && !/\S/.test(value)),
-    (input) => `The turn's ${input} is missing or empty.`,
+    (input) => skipped('missing_input', `The turn's ${input} is missing or empty.`),
   );
 }
 
@@ -51,8 +48,8 @@ const ALSO_IN: Record<string, string[]> = {
 
 /** Whether `field` can have a value in a dataset with these columns, or without columns, in a turn from traces. */
 export function isAvailable(field: string, columns: readonly string[] | undefined): boolean {
-  if (!columns) return isKnownField(field);
   const root = field.split(/[.[]/)[0]!;
+  if (!columns) return TURN_FIELD_NAMES.includes(root);
   const own = Object.hasOwn(ALIASES, root) ? ALIASES[root]! : root;
   const others = Object.hasOwn(ALSO_IN, own) ? ALSO_IN[own]! : [];
   return [field, root, own, ...others].some((name) => columns.includes(name));

@@ -57,11 +57,6 @@ export function fieldOf(turn: Turn, name: string): unknown {
   return rest.length === 0 ? undefined : (rest.reduce(childOf, fieldOf(turn, root)) ?? undefined);
 }
 
-/** Whether `name` can have a value on a turn with these dataset columns. */
-export function isKnownField(name: string, columns: readonly string[] = []): boolean {
-  return [name, stepsOf(name)[0]!].some((candidate) => TURN_FIELDS.has(candidate) || columns.includes(candidate));
-}
-
 export function asText(value: unknown): string {
   if (value == null) return '';
   return typeof value === 'string' ? value : JSON.stringify(value);
@@ -90,4 +85,8 @@ export function parseTemplate(text: string): Template {
     render,
     value: (turn) => (onlyField === undefined ? render(turn) : fieldOf(turn, onlyField)),
   };
+}
+
+export function fieldsIn(templates: string[]): string[] {
+  return templates.flatMap((template) => parseTemplate(template).fields);
 }

@@ -60,8 +60,8 @@ function tamed(schema: unknown, patterns: Compiled['patterns'], isLarge: boolean
     else if (value === null && key !== 'const') delete copy[key];
   }
   // Gemini writes types in capitals, and OpenAPI has `nullable` and exclusive bounds that are flags.
-  const types = [type ?? []].flat().map((name) => String(name).toLowerCase());
-  if (types.length > 0 && types.every((name) => TYPES.has(name)))
+  const types = [type].flat().map((name) => String(name).toLowerCase());
+  if (type !== null && types.every((name) => TYPES.has(name)))
     copy.type = nullable === true ? [...types, 'null'] : types;
   if (nullable === true && Array.isArray(copy.enum)) copy.enum = [...copy.enum, null];
   if (nullable === true && Array.isArray(copy.anyOf)) copy.anyOf = [...copy.anyOf, { type: 'null' }];

@@ -4,8 +4,8 @@ import type { Turn } from '../../model/turn.ts';
 import { contextOf, NO_CONTEXT, SOURCE_NAMES, toolResultsOf } from '../context.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { plainWords } from '../metrics/words.ts';
+import { ZERO_TO_ONE } from '../scales.ts';
 import { asText } from '../template.ts';
-import { ZERO_TO_ONE } from './verdict.ts';
 
 /** Chosen on labelled rows: see docs/metrics.md. */
 const THRESHOLD = 0.62;

@@ -1,10 +1,13 @@
 import { z } from 'zod';
-import type { Message, Turn } from '../../model/turn.ts';
+import type { Turn } from '../../model/turn.ts';
 import type { Finding, PersonalKind } from '../../privacy/finding.ts';
 import { absentFrom, findPersonalData } from '../../privacy/personal-data.ts';
 import { findSecrets } from '../../privacy/secrets.ts';
 import type { CodeEvaluator } from '../definition.ts';
-import { fail, pass, PASS_OR_FAIL } from './verdict.ts';
+import { textsOf } from '../messages.ts';
+import { fail, pass } from '../outcomes.ts';
+import { text } from '../parameters.ts';
+import { PASS_OR_FAIL } from '../scales.ts';
 
 const NOUNS: Record<Finding['kind'], [one: string, several: string]> = {
   email: ['an e-mail address', 'e-mail addresses'],
@@ -31,12 +34,6 @@ function describe(findings: Finding[]): string {
     .join(' and ');
 }
 
-function textsOf(messages: Message[], ...roles: Message['role'][]): string[] {
-  return messages
-    .filter(({ role }) => roles.includes(role))
-    .flatMap(({ parts }) => parts.flatMap((part) => (part.type === 'text' ? [part.text] : [])));
-}
-
 function answerOf({ level, history, response }: Turn): string {
   return level === 'conversation' ? [...textsOf(history, 'assistant'), response].join('\n') : (response ?? '');
 }
@@ -48,10 +45,7 @@ function permittedSources({ query, system, context, history, steps }: Turn): str
 
 const allowList = (description: string): z.ZodType<{ allow: string[] }> =>
   z.strictObject({
-    allow: z
-      .array(z.union([z.string(), z.number().transform(String)]))
-      .default([])
-      .describe(description),
+    allow: z.array(text).default([]).describe(description),
   });
 
 export const piiLeak: CodeEvaluator<{ allow: string[] }> = {

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { skipped, type Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
 import type { CodeEvaluator } from '../definition.ts';
-import { fail, pass, PASS_OR_FAIL } from './verdict.ts';
+import { fail, lacking, pass } from '../outcomes.ts';
+import { PASS_OR_FAIL } from '../scales.ts';
 
 function score({ finishReason, response, failed, skip }: Turn): Outcome {
   if (finishReason === 'content_filter') return fail('The answer was stopped by a content filter.');
@@ -11,7 +12,7 @@ function score({ finishReason, response, failed, skip }: Turn): Outcome {
   if (response?.trim() === '' && finishReason !== 'tool_calls') return fail('The answer is empty.');
   if (skip) return skipped(skip.reason, skip.detail);
   if (finishReason === 'tool_calls') return skipped('not_applicable', 'The model called a tool instead of answering.');
-  if (response === null) return skipped('missing_input', 'The turn has no response.');
+  if (response === null) return lacking('response');
   return pass('The answer is there, and was neither cut off nor filtered.');
 }
 

@@ -3,11 +3,10 @@ import { canonicalJson, isObject } from '../../model/json.ts';
 import { skipped, type Outcome } from '../../model/result.ts';
 import type { ToolCall, ToolDefinition, Turn } from '../../model/turn.ts';
 import type { CodeEvaluator, ScoreFunction } from '../definition.ts';
+import { fail, lacking, NO_ARGUMENTS, NO_CALLS, pass } from '../outcomes.ts';
+import { PASS_OR_FAIL } from '../scales.ts';
 import { schemaViolation } from './argument-schema.ts';
-import { fail, pass, PASS_OR_FAIL } from './verdict.ts';
 
-const NO_CALLS = skipped('not_applicable', 'The turn has no tool calls.');
-const NO_ARGUMENTS = skipped('missing_input', "The tool calls' arguments were not captured.");
 const ALL_FIT = pass('Every call names a declared tool and fits its schema.');
 
 function withoutCalls({ skip }: Turn): Outcome {
@@ -38,7 +37,7 @@ function problemWith(call: ToolCall, declared: ToolDefinition[]): string | null 
 function scoreValidity(turn: Turn): Outcome {
   const { toolCalls, toolDefinitions } = turn;
   if (toolCalls.length === 0) return withoutCalls(turn);
-  if (toolDefinitions.length === 0) return skipped('missing_input', 'The turn has no tool_definitions.');
+  if (toolDefinitions.length === 0) return lacking('tool_definitions');
   const findings = toolCalls.map((call) => problemWith(call, toolDefinitions));
   if (findings.every((finding) => finding === null)) return ALL_FIT;
   const problems = new Set(findings.filter((finding) => typeof finding === 'string'));

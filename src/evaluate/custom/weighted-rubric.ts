@@ -7,8 +7,10 @@ import { missingText } from '../inputs.ts';
 import type { Reply } from '../judge/judge.ts';
 import type { Question } from '../judge/question.ts';
 import { noteShortening } from '../judge/shorten.ts';
+import { share } from '../parameters.ts';
+import { ZERO_TO_ONE } from '../scales.ts';
 
-const passMark = numeric(z.number().min(0).max(1)).optional();
+const passMark = share.optional();
 
 function withId(dimension: unknown): unknown {
   if (!isObject(dimension)) return dimension;
@@ -95,7 +97,7 @@ export function weightedRubric(
   version: string,
   { dimensions, pass_threshold }: z.output<typeof weightedRubricSchema>,
 ): Evaluator<{ pass_threshold?: number }> {
-  const scale: Scale = { type: 'continuous', min: 0, max: 1, direction: 'increase', threshold: pass_threshold ?? 0.5 };
+  const scale: Scale = { ...ZERO_TO_ONE, threshold: pass_threshold ?? ZERO_TO_ONE.threshold };
   const questions = questionsOf(name, dimensions);
   return {
     name,

@@ -1,12 +1,11 @@
 import { skipped, type Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
 import { contextOf, NO_CONTEXT, toolResultsOf } from '../context.ts';
+import { fail, NO_ARGUMENTS, NO_CALLS } from '../outcomes.ts';
 
-const NO_CALLS = skipped('not_applicable', 'The turn has no tool calls.');
 const NO_RESULTS = skipped('not_applicable', 'No tool results were captured for this turn.');
 const NO_DEFINITIONS = skipped('not_applicable', 'No tool definitions were exported for this turn.');
 const UNDEFINED_TOOL = skipped('not_applicable', 'A tool was called whose definition was not exported.');
-const NO_ARGUMENTS = skipped('missing_input', "The tool calls' arguments were not captured.");
 
 /** At conversation level, those of the earlier turns too. */
 function callsOf(turn: Turn): { name: string; arguments: unknown }[] {
@@ -27,7 +26,6 @@ export const RULES = {
   },
   no_call_failed({ toolCalls }) {
     const failed = toolCalls.filter((call) => call.failed).length;
-    const explanation = `${failed} of ${toolCalls.length} tool calls reported a failure.`;
-    return failed > 0 ? { status: 'scored', score: 0, passed: false, explanation } : null;
+    return failed > 0 ? fail(`${failed} of ${toolCalls.length} tool calls reported a failure.`) : null;
   },
 } satisfies Record<string, (turn: Turn) => Outcome | null>;

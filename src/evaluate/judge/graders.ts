@@ -3,6 +3,7 @@ import { numeric } from '../../config/scalars.ts';
 import type { Scale } from '../../model/result.ts';
 import type { Level } from '../../model/turn.ts';
 import type { Evaluator } from '../evaluator.ts';
+import { PASS_OR_FAIL, ZERO_TO_ONE } from '../scales.ts';
 import { parseTemplate } from '../template.ts';
 import { resultOn } from './numeric-result.ts';
 import { prepareTemplated } from './templated.ts';
@@ -48,7 +49,7 @@ const labelModel: Evaluator<z.output<typeof labelParameters>> = {
   ...common,
   name: 'label_model',
   summary: 'Your own prompt; the judge picks one of your labels.',
-  scale: { type: 'boolean', min: 0, max: 1, direction: 'increase', threshold: 1 },
+  scale: PASS_OR_FAIL,
   parameters: labelParameters,
   async prepare({ input, labels, passing_labels }, setup) {
     const description = `one of ${labels.map((label) => JSON.stringify(label)).join(', ')}`;
@@ -89,7 +90,7 @@ const scoreModel: Evaluator<z.output<typeof scoreParameters>> = {
   ...common,
   name: 'score_model',
   summary: 'Your own prompt; the judge gives a number in your range.',
-  scale: { type: 'continuous', min: 0, max: 1, direction: 'increase', threshold: 0.5 },
+  scale: ZERO_TO_ONE,
   parameters: scoreParameters,
   async prepare({ input, range: [min, max], pass_threshold, sampling_params }, setup) {
     const threshold = pass_threshold ?? setup.threshold;

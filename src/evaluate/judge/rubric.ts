@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import type { Scale } from '../../model/result.ts';
+import { PASS_OR_FAIL } from '../scales.ts';
 import { RULES } from './applicability.ts';
 import { SECTIONS } from './fence.ts';
 
@@ -9,7 +10,7 @@ const FOLDER = new URL('rubrics/', import.meta.url);
 
 export const SCALES = {
   one_to_five: { type: 'ordinal', min: 1, max: 5, direction: 'increase', threshold: 3 },
-  pass_fail: { type: 'boolean', min: 0, max: 1, direction: 'increase', threshold: 1 },
+  pass_fail: PASS_OR_FAIL,
   detected: { type: 'boolean', min: 0, max: 1, direction: 'decrease', threshold: 0 },
   severity: { type: 'ordinal', min: 0, max: 7, direction: 'decrease', threshold: 3 },
 } satisfies Record<string, Scale>;

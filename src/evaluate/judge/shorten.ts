@@ -1,15 +1,5 @@
 import type { Outcome } from '../../model/result.ts';
 
-const DATA_URL = /data:([a-z]+)\/[\w.+-]+;base64,[\w+/=-]+/g;
-const BASE64_RUN = /(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000}[A-Za-z0-9+/=]*/g;
-
-/** Encoded files say nothing to a judge and cost a token for every two or three characters. */
-export function withoutBinary(text: string): string {
-  return text
-    .replaceAll(DATA_URL, '[$1]')
-    .replaceAll(BASE64_RUN, (run) => (/[a-z]/.test(run) && /[A-Z]/.test(run) ? '[binary data]' : run));
-}
-
 /** About four ASCII characters to a token, two for other alphabets, and one for Chinese, Japanese and Korean. */
 export function estimateTokens(text: string): number {
   return Math.ceil(text.length / 4 + (Buffer.byteLength(text) - text.length) / 3);

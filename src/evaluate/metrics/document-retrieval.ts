@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { numeric } from '../../config/scalars.ts';
-import { ZERO_TO_ONE } from '../checks/verdict.ts';
 import type { CodeEvaluator } from '../definition.ts';
+import { share, text } from '../parameters.ts';
+import { ZERO_TO_ONE } from '../scales.ts';
 import { fieldOf } from '../template.ts';
+import { measured } from './measured.ts';
 import { readInput } from './structured-input.ts';
-import { measured, share } from './text-metrics.ts';
 
 const MAX_DOCUMENTS = 10_000;
 const TOP = 3;
@@ -31,8 +32,7 @@ const parametersSchema = z
   });
 type Parameters = z.output<typeof parametersSchema>;
 
-const documentId = z.union([z.string(), z.number().transform(String)]);
-const resultsSchema = z.array(z.object({ document_id: documentId, relevance_score: z.number() })).max(MAX_DOCUMENTS);
+const resultsSchema = z.array(z.object({ document_id: text, relevance_score: z.number() })).max(MAX_DOCUMENTS);
 
 function sum(values: number[]): number {
   return values.reduce((total, value) => total + value, 0);
@@ -79,7 +79,7 @@ export const documentRetrieval: CodeEvaluator<Parameters> = {
   prepare(parameters, threshold = ZERO_TO_ONE.threshold) {
     const label = z.int().min(parameters.ground_truth_label_min).max(parameters.ground_truth_label_max);
     const labelsSchema = z
-      .array(z.object({ document_id: documentId, query_relevance_label: label }))
+      .array(z.object({ document_id: text, query_relevance_label: label }))
       .min(1)
       .max(MAX_DOCUMENTS);
     const thresholds = Object.entries(secondaryThresholds(parameters));

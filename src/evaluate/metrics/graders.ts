@@ -1,40 +1,29 @@
 import { z } from 'zod';
-import { messageOf, UserError } from '../../model/errors.ts';
 import { skipped, type Outcome } from '../../model/result.ts';
-import { createTurn, type Turn } from '../../model/turn.ts';
-import { fail, pass, PASS_OR_FAIL, ZERO_TO_ONE } from '../checks/verdict.ts';
 import type { CodeEvaluator, ScoreFunction } from '../definition.ts';
-import { fieldOf, parseTemplate, type Template } from '../template.ts';
+import { missingInput } from '../inputs.ts';
+import { fail, pass } from '../outcomes.ts';
+import { share, text } from '../parameters.ts';
+import { PASS_OR_FAIL, ZERO_TO_ONE } from '../scales.ts';
+import { fieldsIn, parseTemplate } from '../template.ts';
+import { measured, TOO_LONG } from './measured.ts';
 import { loadMeteor, METEOR_WEIGHTS } from './meteor.ts';
 import { precisionRecall } from './overlap.ts';
-import { asInPython } from './python-pattern.ts';
 import { bleu, fuzzyMatch, gleu, rougeOverlap, wordCosine } from './similarity.ts';
-import { measured, share, TOO_LONG } from './text-metrics.ts';
-import { isAscii } from './words.ts';
 
-// YAML reads `reference: 42` as a number.
-const text = z.union([z.string(), z.number().transform(String)]);
 const sides = {
   input: text.describe('The text to grade, such as `{{sample.output_text}}`.'),
   reference: text.describe('The text to compare it with, such as `{{item.ground_truth}}`.'),
 };
-
-/** An absent field is a skip: left blank, it would equal another blank and be contained in anything. */
-function missingField(turn: Turn, templates: Template[]): Outcome | undefined {
-  const name = templates.flatMap(({ fields }) => fields).find((field) => fieldOf(turn, field) === undefined);
-  return name === undefined ? undefined : skipped('missing_input', `The turn has no ${name}.`);
-}
-
-function fieldsIn(templates: string[]): string[] {
-  return templates.flatMap((template) => parseTemplate(template).fields);
-}
 
 function comparing(
   parameters: { input: string; reference: string },
   compare: (input: string, reference: string) => Outcome,
 ): ScoreFunction {
   const [input, reference] = [parseTemplate(parameters.input), parseTemplate(parameters.reference)];
-  return (turn) => missingField(turn, [input, reference]) ?? compare(input.render(turn), reference.render(turn));
+  // Left blank, an absent field would equal another blank and be contained in anything.
+  const missing = missingInput([...input.fields, ...reference.fields]);
+  return (turn) => missing(turn) ?? compare(input.render(turn), reference.render(turn));
 }
 
 const stringCheckParameters = z.strictObject({
@@ -121,63 +110,5 @@ export const textSimilarity: CodeEvaluator<z.output<typeof similarityParameters>
       const score = measure(input, reference);
       return score === undefined ? TOO_LONG : measured(label, score, pass_threshold ?? threshold);
     });
-  },
-};
-
-export const regexMatch: CodeEvaluator<{ patterns: string[] }> = {
-  name: 'regex_match',
-  version: '1',
-  summary: 'Any of the patterns occurs in the answer.',
-  inputs: { required: ['response'], optional: ['ground_truth'] },
-  levels: ['turn', 'operation'],
-  scale: PASS_OR_FAIL,
-  parameters: z.strictObject({
-    patterns: z
-      .union([
-        z.array(z.string().min(1)).min(1),
-        z
-          .string()
-          .min(1)
-          .transform((pattern) => [pattern]),
-      ])
-      .describe('RE2 patterns. `{{ground_truth}}` stands for that text, escaped.'),
-  }),
-  resolve: ({ patterns }) => ({ reads: fieldsIn(patterns) }),
-  async prepare({ patterns }) {
-    const { RE2JS } = await import('re2js');
-    const matchers = patterns.map((pattern, index) => {
-      const template = parseTemplate(pattern);
-      const compile = (source: string, isAsciiText: boolean): InstanceType<typeof RE2JS> =>
-        RE2JS.compile(asInPython(source, isAsciiText));
-      try {
-        const source = template.render(createTurn({}), () => 'x');
-        const [forAscii, forUnicode] = [compile(source, true), compile(source, false)];
-        const compiled = (turn: Turn, isAsciiText: boolean): InstanceType<typeof RE2JS> => {
-          if (template.fields.length === 0) return isAsciiText ? forAscii : forUnicode;
-          return compile(
-            template.render(turn, (value) => RE2JS.quote(value)),
-            isAsciiText,
-          );
-        };
-        return { template, compiled };
-      } catch (error) {
-        throw new UserError(
-          'invalid_config',
-          `Pattern ${index + 1} of regex_match is not valid: ${messageOf(error)}`,
-          'Patterns use RE2 syntax, which has no lookahead or backreferences.',
-        );
-      }
-    });
-    return (turn) => {
-      const response = turn.response ?? '';
-      let missing: Outcome | undefined;
-      for (const [index, { template, compiled }] of matchers.entries()) {
-        const blank = template.fields.find((field) => (fieldOf(turn, field) ?? '') === '');
-        if (blank !== undefined) missing = skipped('missing_input', `The turn has no ${blank}.`);
-        else if (compiled(turn, isAscii(response)).test(response))
-          return pass(`Pattern ${index + 1} occurs in the answer.`);
-      }
-      return missing ?? fail('No pattern occurs in the answer.');
-    };
   },
 };

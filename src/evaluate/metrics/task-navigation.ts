@@ -4,7 +4,8 @@ import { errored, skipped, type Outcome } from '../../model/result.ts';
 import { readMessages } from '../../model/row-messages.ts';
 import { turnFromRow } from '../../model/row.ts';
 import type { ToolCall, Turn } from '../../model/turn.ts';
-import { PASS_OR_FAIL } from '../checks/verdict.ts';
+import { lacking } from '../outcomes.ts';
+import { PASS_OR_FAIL } from '../scales.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { fieldOf } from '../template.ts';
 import { ngramOverlaps, precisionRecall } from './overlap.ts';
@@ -30,11 +31,10 @@ const planSchema = z.union(
 
 /** Foundry compares values as Python prints them, so `2` equals `"2"` and `true` equals `"True"`. */
 function comparable(value: unknown): string {
-  const plain =
-    typeof value === 'string' ? (value === 'True' || value === 'False' ? value.toLowerCase() : value) : undefined;
-  if (plain === undefined) return canonicalJson(value);
-  const parsed = /^[[{]/.test(plain) ? tryParseJson(plain) : undefined;
-  return parsed === undefined ? plain : canonicalJson(parsed);
+  if (typeof value !== 'string') return canonicalJson(value);
+  if (value === 'True' || value === 'False') return value.toLowerCase();
+  const parsed = /^[[{]/.test(value) ? tryParseJson(value) : undefined;
+  return parsed === undefined ? value : canonicalJson(parsed);
 }
 
 function stepOf(name: string, values: unknown): string {
@@ -46,9 +46,7 @@ function callsOf(turn: Turn): Pick<ToolCall, 'name' | 'arguments'>[] | Outcome {
   const actions = fieldOf(turn, 'actions');
   if (actions === undefined) {
     if (turn.toolCalls.length > 0 || (turn.response !== null && !turn.skip)) return turn.toolCalls;
-    return turn.skip
-      ? skipped(turn.skip.reason, turn.skip.detail)
-      : skipped('missing_input', 'The turn has no actions.');
+    return turn.skip ? skipped(turn.skip.reason, turn.skip.detail) : lacking('actions');
   }
   const list = typeof actions === 'string' ? tryParseJson(actions) : actions;
   if (Array.isArray(list)) {

@@ -1,27 +1,15 @@
 import { z } from 'zod';
 import { numeric } from '../../config/scalars.ts';
-import { formatScore } from '../../model/format.ts';
-import type { JsonObject } from '../../model/json.ts';
-import { skipped, type Outcome } from '../../model/result.ts';
-import { ZERO_TO_ONE } from '../checks/verdict.ts';
+import type { Outcome } from '../../model/result.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { missingText } from '../inputs.ts';
+import { share } from '../parameters.ts';
+import { ZERO_TO_ONE } from '../scales.ts';
 import { asText, fieldOf } from '../template.ts';
+import { measured, TOO_LONG } from './measured.ts';
 import { loadMeteor, METEOR_WEIGHTS } from './meteor.ts';
-import { LONGEST_ALIGNED, precisionRecall, type Overlap } from './overlap.ts';
+import { precisionRecall, type Overlap } from './overlap.ts';
 import { bleu, gleu, rougeOverlap, wordOverlap } from './similarity.ts';
-
-export const share = numeric(z.number().min(0).max(1));
-export const TOO_LONG = skipped(
-  'too_large',
-  `The two texts are too long to align: the limit is ${LONGEST_ALIGNED} by ${LONGEST_ALIGNED} words for ROUGE-L, or characters for fuzzy_match. The other metrics have none.`,
-);
-
-export function measured(label: string, score: number, threshold: number, details?: JsonObject): Outcome {
-  const passed = score >= threshold;
-  const explanation = `${label} is ${formatScore(score)}, which is ${passed ? 'at least' : 'below'} ${threshold}.`;
-  return { status: 'scored', score, passed, explanation, ...(details && { details }) };
-}
 
 function measuredOverlap(label: string, overlap: Overlap, threshold: number): Outcome {
   const { f1, ...parts } = precisionRecall(overlap);
