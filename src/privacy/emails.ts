@@ -12,8 +12,9 @@ const URL_LOGIN = /:\/\/[^\s/?"',]*$/;
 const AT_SIGN = /@|%40/g;
 const UP_TO_ESCAPED_SEPARATOR = /^.*%(?!2b)[\da-f]{2}/i;
 
-/** Works outwards from each @, so text without one costs a single search. */
+/** Works outwards from each @, so text without one costs next to nothing. */
 export function findEmails(text: string): Finding<'email'>[] {
+  if (!text.includes('@') && !text.includes('%40')) return [];
   const findings: Finding<'email'>[] = [];
   for (const { 0: sign, index: at } of matchesOf(AT_SIGN, text)) {
     DOMAIN.lastIndex = at + sign.length;

@@ -9,10 +9,12 @@ import { findSecrets } from './secrets.ts';
 export function createMasker(scope: 'secrets' | 'personal'): (text: string) => string {
   const numbersByKind = new Map<string, Map<string, number>>();
   return (text) => {
-    const findings: Finding[] = [...findSecrets(text), ...(scope === 'personal' ? findPersonalData(text) : [])];
+    const secrets: Finding[] = findSecrets(text);
+    const personal = scope === 'personal' ? findPersonalData(text) : [];
+    if (secrets.length + personal.length === 0) return text;
     let masked = '';
     let position = 0;
-    for (const { kind, start, end, identity } of withoutOverlaps(findings)) {
+    for (const { kind, start, end, identity } of withoutOverlaps([...secrets, ...personal])) {
       const numbers = numbersByKind.get(kind) ?? new Map<string, number>();
       numbersByKind.set(kind, numbers);
       if (!numbers.has(identity)) numbers.set(identity, numbers.size + 1);

@@ -148,6 +148,10 @@ test.each([
   [{ headers: { Cookie: ['sid=a1', 'cart=b2'] } }, { headers: { Cookie: ['[SECRET]', '[SECRET]'] } }],
   [{ parts: ['4111111111111111', '415-555-0132'] }, { parts: ['[CARD_1]', '[PHONE_1]'] }],
   [{ order_id: '4242424242424242' }, { order_id: '4242424242424242' }],
+  [
+    { to: 'a@b.nl', pwd: 'x9!k2q' },
+    { to: '[EMAIL_1]', pwd: '[PASSWORD_1]' },
+  ],
   [{ phones: ['4155550132', '4155550133'] }, { phones: ['[PHONE_1]', '[PHONE_2]'] }],
   [
     [{ secret: null }, 'ferry'],

@@ -14,10 +14,13 @@ const JSON_TOKEN = /(".*?(?<!\\)(?:\\\\)*")(\s*:)?|(?<![\d.eE+-])\d{9,}(?![\d.eE
 const ID_KEYS = new Set([RESULT_ID, 'gen_ai.response.id', 'gen_ai.tool.call.id']);
 const CREDENTIAL_KEY = /(?:authorization|cookie|password|passwd|secret|api[_-]?key)$/i;
 const LONGEST_HINT = 64;
+/** An address such as `a@b.nl`, or a password. Most keys and roles are shorter. */
+const SHORTEST_FINDING = 6;
 
 /** `key` goes in front as a hint, since some secrets are known only by their label. */
 function maskValue(text: string, key: string, mask: Mask): string {
   if (CREDENTIAL_KEY.test(key)) return '[SECRET]';
+  if (text.length < SHORTEST_FINDING) return text;
   if (/^\s*[[{"]/.test(text) && tryParseJson(text) !== undefined) return maskJson(text, mask);
   if (!key || key.length > LONGEST_HINT) return mask(text);
   const hint = `${key}: `;
