@@ -54,13 +54,13 @@ const evaluators = createEvaluators({ judge: config.judge });
 const scorer = await evaluators.compile(config.evals[0]!, { declarations: [] });
 
 function measure(name: string, turns: Turn[]): void {
-  const rounds = Array.from({ length: 9 }, () => {
+  const rounds = Array.from({ length: 21 }, () => {
     const start = process.cpuUsage();
     for (const turn of turns) scorer.start(turn);
     const { user, system } = process.cpuUsage(start);
     return (user + system) / turns.length;
   });
-  const median = rounds.toSorted((a, b) => a - b)[4]!;
+  const median = rounds.toSorted((a, b) => a - b)[10]!;
   console.log(`${name.padEnd(45)}${median.toFixed(1).padStart(10)} µs`);
 }
 
