@@ -1,6 +1,7 @@
 import type { Attributes } from '../model/attributes.ts';
 import { REMOTE_PARENT_FLAG, SpanKind, toMilliseconds, type LogRecord, type Span } from '../otlp/records.ts';
 import type { ContentEvent } from './dialects/gen-ai-events.ts';
+import { conversationIdIn } from './dialects/gen-ai.ts';
 import { claim, hasFailed, read, type Claim } from './dialects/index.ts';
 import { asText } from './messages/values.ts';
 import type { Reading } from './reading.ts';
@@ -124,6 +125,11 @@ const MAX_PLAIN_SPAN_BYTES = 64 * 1024;
 /** These give kind SERVER to every agent run, also to one whose parent is in the same process. */
 const IN_PROCESS_SERVERS = new Set(['microsoft-otel-openai-agents', 'opentelemetry.instrumentation.openai_agents']);
 
+/** A span mostly ends, and so arrives, after those below it. A handler that returns a stream does not. */
+function mayBeAncestor(node: SpanNode, { kind, attributes }: Span): boolean {
+  return node.weight > 0 || node.isLocalRoot || (kind !== SpanKind.CLIENT && !!conversationIdIn(attributes));
+}
+
 export type Outcome = 'kept' | 'repeated' | 'late';
 
 /** The records of one trace that are not yet part of a closed turn. Adding one takes constant time. */
@@ -179,7 +185,7 @@ export class Trace {
     } else if (claimed) {
       this.#hold(node, span, arrival).setSpan(claimed);
     }
-    if (!node.content?.claim && (node.weight > 0 || node.isLocalRoot) && span.size <= MAX_PLAIN_SPAN_BYTES) {
+    if (!node.content?.claim && mayBeAncestor(node, span) && span.size <= MAX_PLAIN_SPAN_BYTES) {
       node.attributes = span.attributes;
       this.#attributeBytes += span.size;
     }

@@ -1,5 +1,6 @@
 import type { Message, Part } from '../../model/turn.ts';
 import { toDocuments } from './messages.ts';
+import { withParts } from './parts.ts';
 import { objectIn } from './values.ts';
 
 const SEARCH = /^(file|web|azure_ai)_search_call$/;
@@ -13,12 +14,25 @@ export function withoutHostedSearches(messages: Message[]): { messages: Message[
   const documents: string[] = [];
   if (!messages.some(({ parts }) => parts.some(isHostedSearch))) return { messages, documents };
   const ids = new Set<string | null>();
-  const isKept = (part: Part): boolean => {
-    if (part.type === 'tool_call' && isHostedSearch(part)) return !ids.add(part.id);
-    if (part.type !== 'tool_result' || !ids.has(part.id)) return true;
-    for (const text of toDocuments(objectIn(part.result).results ?? part.result)) documents.push(text);
-    return false;
-  };
-  const kept = messages.map(({ role, parts }) => ({ role, parts: parts.filter(isKept) }));
-  return { messages: kept.filter(({ parts }) => parts.length > 0), documents };
+  const searchParts = new Set<Part>();
+  for (const part of messages.flatMap(({ parts }) => parts)) {
+    if (part.type === 'tool_call' && isHostedSearch(part)) {
+      ids.add(part.id);
+      searchParts.add(part);
+    } else if (part.type === 'tool_result' && ids.has(part.id)) {
+      for (const text of toDocuments(objectIn(part.result).results ?? part.result)) documents.push(text);
+      searchParts.add(part);
+    }
+  }
+  return { messages: withParts(messages, (part) => !searchParts.has(part)), documents };
+}
+
+/** A reply without what the model said before a search, where it said more after it. */
+export function withoutSearchPreambles(reply: Message[]): Message[] {
+  if (!reply.some(({ parts }) => parts.some(isHostedSearch))) return reply;
+  const parts = reply.flatMap((message) => message.parts);
+  const answerAt = parts.findLastIndex((part) => part.type === 'text' && part.text.trim() !== '');
+  const searchAt = parts.findLastIndex((part, at) => at < answerAt && isHostedSearch(part));
+  const earlier = new Set(parts.slice(0, searchAt + 1));
+  return withParts(reply, (part) => part.type !== 'text' || !earlier.has(part));
 }

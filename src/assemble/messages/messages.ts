@@ -98,6 +98,10 @@ function addEnvelope(into: Exchange, body: JsonObject, role: Role, depth: number
     body.finish_reason ?? body.finishReason ?? body.stopReason ?? objectIn(body.incomplete_details).reason;
 }
 
+function phaseOf(item: unknown): unknown {
+  return isObject(item) ? item.phase : undefined;
+}
+
 function add(into: Exchange, value: unknown, role: Role, depth: number): void {
   if (depth > MAX_NESTING) return;
   if (Array.isArray(value)) {
@@ -107,11 +111,18 @@ function add(into: Exchange, value: unknown, role: Role, depth: number): void {
     if (value.length > 0 && value.every((item) => isPart(item) && !('call_id' in item || 'callId' in item))) {
       return addMessage(into, { parts: value }, role);
     }
-    for (const item of value) add(into, typeof item === 'string' ? structured(item) : item, role, depth + 1);
+    // The Responses API may send commentary before the answer, which must not be taken for a first choice.
+    const hasAnswer = role === 'assistant' && phaseOf(value.at(-1)) === 'final_answer';
+    for (const item of value) {
+      if (hasAnswer && phaseOf(item) === 'commentary') continue;
+      add(into, typeof item === 'string' ? structured(item) : item, role, depth + 1);
+    }
     return;
   }
   if (!isObject(value)) return;
   if (typeof value.role === 'string' && !isObject(value.message)) {
+    // The app's own JSON may have a field of this name.
+    if (value.role !== '' && !roleNamed(value.role) && toMessage(value, role).parts.length === 0) return;
     if (value.type === 'message' && value.stop_reason !== undefined) into.responseId = nonEmpty(value.id);
     return addMessage(into, value, role);
   }

@@ -1,6 +1,6 @@
 import type { Message, Part, Turn } from '../../model/turn.ts';
 import { SpanKind } from '../../otlp/records.ts';
-import { withoutHostedSearches } from '../messages/hosted-tools.ts';
+import { withoutHostedSearches, withoutSearchPreambles } from '../messages/hosted-tools.ts';
 import { hasContent, textOf } from '../messages/parts.ts';
 import type { Reading } from '../reading.ts';
 import type { Content } from '../trace.ts';
@@ -121,7 +121,7 @@ export function dialogueOf(reading: Reading): Dialogue {
 }
 
 export function toCall(contents: Content[], place: Placement, source: Reading = contents[0]!.reading): Call {
-  const searched = source.output && withoutHostedSearches(source.output);
+  const searched = source.output && withoutHostedSearches(withoutSearchPreambles(source.output));
   // An agent's output may list whole earlier turns, unless it is one reply from a server.
   const isOneReply = source.kind === 'model' || contents[0]!.claim?.span.kind === SpanKind.CLIENT;
   const output = isOneReply ? firstChoice(searched?.messages) : searched?.messages;

@@ -1,4 +1,5 @@
 import { toMilliseconds } from '../../otlp/records.ts';
+import { fingerprint } from '../past.ts';
 import type { Content, Past, Trace } from '../trace.ts';
 import { resolve, type Resolution } from './answer.ts';
 import { hasSteps, type Call } from './call.ts';
@@ -17,15 +18,6 @@ export interface OpenTurn {
   wait: Wait;
   /** It is the remainder of a turn that has already closed. */
   isLate: boolean;
-}
-
-/** Enough to recognise a question again without keeping its text. */
-export function fingerprint(text: string | null): number {
-  if (text === null) return 0;
-  let hash = text.length;
-  const step = (text.length >> 6) + 1;
-  for (let at = 0; at < text.length; at += step) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
-  return hash;
 }
 
 function contentsOf({ threads, others }: Group): Content[] {

@@ -1,0 +1,64 @@
+import { expect, it } from 'vitest';
+import { replay } from '../support/turns.ts';
+import { chat, request, root, said, span, turnsOf } from './spans.ts';
+
+// Shapes in which a text other than the answer is easily taken for it.
+
+const [Q, PREAMBLE, A] = ['When is high tide?', 'I will look that up.', 'At noon.'];
+const text = (content: string) => ({ type: 'text', text: content });
+const item = (content: string, phase?: string) => ({
+  type: 'message',
+  role: 'assistant',
+  phase,
+  content: [{ type: 'output_text', text: content }],
+});
+const SEARCH = { type: 'web_search_call', id: 'ws', status: 'completed' };
+
+function turnWith(reply: unknown) {
+  const attributes = {
+    'langfuse.observation.type': 'generation',
+    'langfuse.observation.input': JSON.stringify([{ role: 'user', content: Q }]),
+    'langfuse.observation.output': JSON.stringify(reply),
+  };
+  return turnsOf(span('call', '', 0, 9, attributes))[0];
+}
+
+it.each([
+  ['a preamble to a hosted search, as an item', { output: [item(PREAMBLE), SEARCH, item(A)] }],
+  [
+    'a preamble to a hosted search, as a block',
+    {
+      role: 'assistant',
+      content: [
+        text(PREAMBLE),
+        { type: 'server_tool_use', id: 's', name: 'web_search', input: { query: 'tide' } },
+        { type: 'web_search_tool_result', tool_use_id: 's', content: [] },
+        text(A),
+      ],
+    },
+  ],
+  ['a hosted search that is listed after the answer', { output: [item(A), SEARCH] }],
+  ['commentary before the final answer', { output: [item(PREAMBLE, 'commentary'), item(A, 'final_answer')] }],
+])('finds the answer beside %s', (_, reply) => {
+  expect(turnWith(reply)).toMatchObject({ response: A, toolCalls: [], skip: null });
+});
+
+it('does not take a JSON answer with a field named role for an empty message', () => {
+  const extracted = { name: 'Ailsa', role: 'harbour master' };
+  expect(turnWith(extracted)).toMatchObject({ response: JSON.stringify(extracted), skip: null });
+});
+
+it('tells apart parallel questions that differ in one character of a long template', () => {
+  const asked = (order: number) => `Order ${order} is late. ${'Tell the customer what happens next. '.repeat(20)}`;
+  const call = (order: number) =>
+    span(`call${order}`, 'root', 1, 9, chat([said('system', 'Be kind.'), asked(order)], `Order ${order} comes today.`));
+  const closed = replay([request([call(1), root()]), request([call(2)])], 5000);
+  expect(closed.map(({ turn }) => turn.query)).toEqual([asked(1), asked(2)]);
+});
+
+it('takes the conversation from a handler span that ends before its streamed answer', () => {
+  const handler = span('handler', 'root', 1, 3, { 'session.id': 'talk-1' });
+  expect(turnsOf(handler, span('call', 'handler', 2, 9, chat(Q, A)), root())).toMatchObject([
+    { conversationId: 'talk-1' },
+  ]);
+});
