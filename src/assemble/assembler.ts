@@ -10,6 +10,11 @@ import { survey, type Wait } from './turns/readiness.ts';
 
 export type { ClosedTurn } from './closing.ts';
 
+export interface Records {
+  spans?: Span[];
+  logs?: LogRecord[];
+}
+
 export interface AssemblerOptions {
   limits: AssemblyConfig;
   /** Asked once when a trace is first seen: the `spanIds` of turns that an earlier process closed. */
@@ -78,7 +83,7 @@ export class Assembler {
   }
 
   /** Takes the records of one request. */
-  add({ spans = [], logs = [] }: { spans?: Span[]; logs?: LogRecord[] }, arrival: Arrival): void {
+  add({ spans = [], logs = [] }: Records, arrival: Arrival): void {
     const request = ++this.#requests;
     const touched = new Set<HeldTrace>();
     let trace: HeldTrace | undefined;

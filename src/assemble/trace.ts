@@ -1,8 +1,8 @@
 import type { Attributes } from '../model/attributes.ts';
 import { REMOTE_PARENT_FLAG, SpanKind, toMilliseconds, type LogRecord, type Span } from '../otlp/records.ts';
 import type { ContentEvent } from './dialects/gen-ai-events.ts';
-import { conversationIdIn } from './dialects/gen-ai.ts';
 import { claim, hasFailed, read, type Claim } from './dialects/index.ts';
+import { conversationIdIn } from './dialects/standard-attributes.ts';
 import { asText } from './messages/values.ts';
 import type { Reading } from './reading.ts';
 

@@ -1,6 +1,8 @@
+import { cutByLengthLimit, isCutJson } from '../damage.ts';
 import { toMessage } from '../messages/messages.ts';
 import { nonEmpty, objectIn } from '../messages/values.ts';
-import { cutByLengthLimit, isCutJson, type Dialect, type Kind } from '../reading.ts';
+import type { Dialect, Kind } from '../reading.ts';
+import { MESSAGE_ROLES } from './gen-ai-events.ts';
 
 const KINDS = new Map<unknown, Kind>([
   ['create_message', 'model'],
@@ -20,12 +22,8 @@ export const azureThreads: Dialect = {
   read({ attributes, events }, reading) {
     reading.runId = nonEmpty(attributes['gen_ai.thread.run.id']);
     reading.posts = events.flatMap((event) => {
-      const role = /^gen_ai\.(user|assistant|tool)\.message$/.exec(event.name)?.[1] as
-        | 'user'
-        | 'assistant'
-        | 'tool'
-        | undefined;
-      if (!role) return [];
+      const role = MESSAGE_ROLES.get(event.name);
+      if (!role || role === 'system') return [];
       const content = event.attributes['gen_ai.event.content'];
       if (isCutJson(content)) reading.damage ??= cutByLengthLimit(event.name, content.length);
       reading.conversationId ??= nonEmpty(event.attributes['gen_ai.thread.id']);

@@ -2,7 +2,7 @@ import type { Span } from '../../otlp/records.ts';
 import { toDocuments } from '../messages/messages.ts';
 import { unquoted } from '../messages/values.ts';
 import { readFreeForm, type Reading } from '../reading.ts';
-import { readTool } from './gen-ai.ts';
+import { readTool } from './standard-attributes.ts';
 
 /** For the dialects that give every kind of span one attribute for what went in and one for what came out. */
 export function readInputAndOutput(

@@ -2,11 +2,12 @@ import type { Attributes, AttributeValue } from '../../model/attributes.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import type { Message } from '../../model/turn.ts';
 import type { LogRecord, Span } from '../../otlp/records.ts';
+import { cutByLengthLimit, isCutJson } from '../damage.ts';
 import { toMessage, type Role } from '../messages/messages.ts';
 import { hasContent } from '../messages/parts.ts';
 import { nonEmpty, objectIn, structured } from '../messages/values.ts';
-import { cutByLengthLimit, isCutJson, readFreeForm, readMessages, type Reading } from '../reading.ts';
-import { readContent, readSystem, readTool } from './gen-ai.ts';
+import { readFreeForm, readMessages, type Reading } from '../reading.ts';
+import { readContent, readSystem, readTool } from './standard-attributes.ts';
 
 /** A span event or a log record. */
 export interface ContentEvent {
@@ -20,7 +21,7 @@ export interface ContentEvent {
   isRepeat?: boolean;
 }
 
-const MESSAGE_ROLES = new Map<string, Role>([
+export const MESSAGE_ROLES = new Map<string, Role>([
   ['gen_ai.system.message', 'system'],
   ['gen_ai.developer.message', 'system'],
   ['gen_ai.user.message', 'user'],

@@ -1,6 +1,6 @@
 import { nonEmpty, objectIn } from '../messages/values.ts';
 import { readMessages, type Dialect } from '../reading.ts';
-import { readTool } from './gen-ai.ts';
+import { readTool } from './standard-attributes.ts';
 
 const REQUEST = 'gcp.vertex.agent.llm_request';
 const RESPONSE = 'gcp.vertex.agent.llm_response';

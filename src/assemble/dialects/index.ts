@@ -3,7 +3,7 @@ import { StatusCode, type Span } from '../../otlp/records.ts';
 import { blankReading, type Dialect, type Kind, type Reading } from '../reading.ts';
 import { azureThreads } from './azure-threads.ts';
 import { mayLogMessages, readEvents, type ContentEvent } from './gen-ai-events.ts';
-import { genAi, readPromptAndCompletion, readStandardAttributes } from './gen-ai.ts';
+import { genAi } from './gen-ai.ts';
 import { genkit } from './genkit.ts';
 import { googleAdk } from './google-adk.ts';
 import { langfuse } from './langfuse.ts';
@@ -15,6 +15,7 @@ import { openInference } from './openinference.ts';
 import { openLit } from './openlit.ts';
 import { pydanticAi } from './pydantic-ai.ts';
 import { springAi } from './spring-ai.ts';
+import { readPromptAndCompletion, readStandardAttributes } from './standard-attributes.ts';
 import { traceloop } from './traceloop.ts';
 import { vercel } from './vercel.ts';
 

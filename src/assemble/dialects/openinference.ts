@@ -1,14 +1,13 @@
 import type { JsonObject } from '../../model/json.ts';
 import { textMessage, type Message } from '../../model/turn.ts';
 import type { Span } from '../../otlp/records.ts';
+import { cutByCountLimit, cutByLengthLimit, isCutJson } from '../damage.ts';
 import { toDocuments, toExchange } from '../messages/messages.ts';
 import { textOf } from '../messages/parts.ts';
 import { toToolDefinitions } from '../messages/tool-definitions.ts';
 import { indexedList, nonEmpty, objectIn, structured } from '../messages/values.ts';
 import {
-  cutByCountLimit,
-  cutByLengthLimit,
-  isCutJson,
+  blankReading,
   readFreeForm,
   readMessages,
   roleOf,
@@ -18,7 +17,7 @@ import {
   type Reading,
   type Side,
 } from '../reading.ts';
-import { readSystem, readTool } from './gen-ai.ts';
+import { readSystem, readTool } from './standard-attributes.ts';
 
 const KINDS = new Map<unknown, Kind>([
   ['LLM', 'model'],
@@ -62,7 +61,7 @@ function readSide(span: Span, reading: Reading, side: Side): void {
     reading.damage ??= cutByLengthLimit(key, body.length);
     reading[side] = reading[side].filter((message) => message.role === 'system' && !isCut(message));
   } else if (side === 'output') {
-    const reply: Reading = { kind: 'model', failed: false };
+    const reply = blankReading('model');
     readMessages(reply, side, rawKey, body);
     reading.responseId = reply.responseId;
     reading.finishReason ??= reply.finishReason;

@@ -1,7 +1,8 @@
 import { textMessage } from '../../model/turn.ts';
 import { asText, listIn, nonEmpty, objectIn } from '../messages/values.ts';
 import { readMessages, type Dialect } from '../reading.ts';
-import { readTool } from './gen-ai.ts';
+import { genAi } from './gen-ai.ts';
+import { readTool } from './standard-attributes.ts';
 
 /** Pydantic AI's run and tool spans. Its model spans are standard, but for format 1, which lists them under `events`. */
 export const pydanticAi: Dialect = {
@@ -41,5 +42,5 @@ export const pydanticAi: Dialect = {
     if (attributes.final_result != null) reading.output = [textMessage('assistant', asText(attributes.final_result))];
   },
 
-  captureSwitch: () => 'set include_content=True in InstrumentationSettings',
+  captureSwitch: genAi.captureSwitch,
 };

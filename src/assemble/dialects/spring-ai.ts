@@ -1,7 +1,7 @@
 import { toDocuments } from '../messages/messages.ts';
 import { nonEmpty } from '../messages/values.ts';
 import type { Dialect, Kind } from '../reading.ts';
-import { readTool } from './gen-ai.ts';
+import { readTool } from './standard-attributes.ts';
 
 const KINDS = new Map<unknown, Kind>([
   ['chat_client', 'agent'],

@@ -2,7 +2,7 @@ import { toMessage } from '../messages/messages.ts';
 import { toToolDefinitions } from '../messages/tool-definitions.ts';
 import { nonEmpty } from '../messages/values.ts';
 import { readMessages, type Dialect } from '../reading.ts';
-import { readTool } from './gen-ai.ts';
+import { readTool } from './standard-attributes.ts';
 
 /** The AI SDK's `ai.*` attributes. */
 export const vercel: Dialect = {

@@ -1,10 +1,9 @@
 import { textOf } from '../messages/parts.ts';
 import type { Content } from '../trace.ts';
-import { finalText, lastQueryAt, type Call } from './call.ts';
-
+import { finalText, lastQuery, type Call } from './call.ts';
 import { isRemarkOn, labelledQuestion, passedOn, productOf, quotes, SIDE, sideScore } from './side-calls.ts';
-import { HAND_OFF } from './tool-calls.ts';
 import { LOOK_BACK, type Group, type Thread } from './threads.ts';
+import { HAND_OFF } from './tool-calls.ts';
 
 /** Which of a turn's texts the user wrote and saw. */
 export interface Resolution {
@@ -100,11 +99,8 @@ function responseOf(thread: Thread, frame: Content | undefined, threads: Thread[
 }
 
 function framedQuery(frame: Content | undefined, threads: Thread[]): string | null {
-  const input = frame?.reading.input ?? [];
-  const at = lastQueryAt(input);
-  if (at < 0) return null;
-  const text = textOf(input[at]!.parts);
-  if (!frame!.reading.bareInput) return text;
+  const text = lastQuery(frame?.reading.input);
+  if (text === null || !frame!.reading.bareInput) return text;
   // A bare argument is the question only if a model was given it, or no prompt was captured.
   const isGiven = ({ first }: Thread): boolean => (first.query?.includes(text) ?? false) || quotes(first, text);
   return threads.some(isGiven) || (frame!.kind === 'agent' && threads.every(({ first }) => first.query === null))

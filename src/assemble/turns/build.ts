@@ -3,11 +3,11 @@ import { textOf } from '../messages/parts.ts';
 import type { Reading } from '../reading.ts';
 import type { Content } from '../trace.ts';
 import { finalText, isToolPart, stepsIn, type Call } from './call.ts';
-import { LOOK_BACK, type Group, type Thread } from './threads.ts';
 import { originOf } from './origin.ts';
 import type { OpenTurn } from './readiness.ts';
 import { SIDE, sideScore } from './side-calls.ts';
 import { skipOf } from './skip.ts';
+import { LOOK_BACK, type Group, type Thread } from './threads.ts';
 import { stepsOf, toolCallsOf, withToolSpans } from './tool-calls.ts';
 
 function definitionsOf(readings: Reading[]): ToolDefinition[] {

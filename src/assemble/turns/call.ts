@@ -47,7 +47,7 @@ export function isToolPart({ type }: Part): boolean {
   return type === 'tool_call' || type === 'tool_result';
 }
 
-export function lastQueryAt(messages: Message[]): number {
+function lastQueryAt(messages: Message[]): number {
   for (let at = messages.length - 1; at >= 0; at--) {
     const { role, parts } = messages[at]!;
     if (role !== 'user') continue;
@@ -58,6 +58,12 @@ export function lastQueryAt(messages: Message[]): number {
       break;
   }
   return -1;
+}
+
+/** The text of the last question among `messages`. */
+export function lastQuery(messages: Message[] = []): string | null {
+  const at = lastQueryAt(messages);
+  return at < 0 ? null : textOf(messages[at]!.parts);
 }
 
 /** What follows the question in a prompt: the tool calls so far, and their results. */

@@ -1,6 +1,6 @@
 import type { Attributes } from '../../model/attributes.ts';
 import { createTurn, type Turn } from '../../model/turn.ts';
-import { conversationIdIn } from '../dialects/gen-ai.ts';
+import { conversationIdIn } from '../dialects/standard-attributes.ts';
 import { nonEmpty } from '../messages/values.ts';
 import type { Reading } from '../reading.ts';
 import type { Call } from './call.ts';

@@ -4,8 +4,8 @@ import type { Content, Past, Trace } from '../trace.ts';
 import { resolve, type Resolution } from './answer.ts';
 import { hasSteps, type Call } from './call.ts';
 import { groupTurns, isAllSide } from './grouping.ts';
-import type { Group } from './threads.ts';
 import { Placements } from './placement.ts';
+import type { Group } from './threads.ts';
 
 export type Wait = 'quiet' | 'root' | 'content' | 'tool' | 'answer';
 

@@ -1,6 +1,6 @@
 import { textOf } from '../messages/parts.ts';
 import type { Content } from '../trace.ts';
-import { hasSteps, lastQueryAt, stepsIn, withReport, type Call } from './call.ts';
+import { hasSteps, lastQuery, stepsIn, withReport, type Call } from './call.ts';
 import { append } from './lists.ts';
 
 /** Calls whose histories continue each other toward one answer: a tool loop, with its retries and hand-offs. */
@@ -62,8 +62,8 @@ function isRerun(failed: Call, call: Call): boolean {
   if (!failed.reading.failed || failed.place.scope !== call.place.scope || pause < -1 || pause > MAX_BACKOFF_MS)
     return false;
   const [before, after] = [failed, call].map(({ place }) => place.agent?.reading);
-  const asked = [before, after].map((reading) => textOf(reading?.input?.[lastQueryAt(reading.input)]?.parts ?? []));
-  return before?.agentName === after?.agentName && (asked[0] === '' || asked[0] === asked[1]);
+  const asked = [before, after].map((reading) => lastQuery(reading?.input));
+  return before?.agentName === after?.agentName && (asked[0] === null || asked[0] === asked[1]);
 }
 
 function continues(thread: Thread, call: Call): boolean {
