@@ -28,7 +28,7 @@ function commandOf({ environment, app }: Survey) {
     run('npm', ['install', '--legacy-peer-deps', '--ignore-scripts', '--no-audit', '--no-fund'], target);
   });
   cpSync(here('js'), dir, { recursive: true });
-  cpSync(here('../agents/js/harness.mjs'), join(dir, 'harness.mjs'));
+  for (const file of ['harness.mjs', 'strands-agent.mjs']) cpSync(here(`../agents/js/${file}`), join(dir, file));
   return [process.execPath, '--import', join(dir, 'setup.mjs'), join(dir, 'app.mjs'), app];
 }
 

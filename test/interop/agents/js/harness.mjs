@@ -29,6 +29,16 @@ export function toolsOf({ tools = {}, specialists }, ask) {
   ].filter(Boolean);
 }
 
+/** The same tools as the AI SDK takes them. */
+export function vercelToolsOf(step, ask) {
+  return Object.fromEntries(
+    toolsOf(step, ask).map(({ name, description, schema, run }) => [
+      name,
+      { description, inputSchema: schema, execute: run },
+    ]),
+  );
+}
+
 const histories = new Map();
 
 /** The messages so far of the step's conversation, with its query added. The caller adds the answer. */

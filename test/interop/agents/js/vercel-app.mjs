@@ -1,6 +1,6 @@
 import { createOpenAI } from '@ai-sdk/openai';
 import { generateText, stepCountIs, streamText } from 'ai';
-import { CONTENT_OFF, KEY, main, messagesOf, MODEL, toolsOf } from './harness.mjs';
+import { CONTENT_OFF, KEY, main, messagesOf, MODEL, vercelToolsOf } from './harness.mjs';
 
 async function ask(step) {
   const messages = messagesOf(step);
@@ -8,12 +8,7 @@ async function ask(step) {
     model: createOpenAI({ baseURL: step.url, apiKey: KEY })(MODEL),
     instructions: step.system,
     messages,
-    tools: Object.fromEntries(
-      toolsOf(step, ask).map(({ name, description, schema, run }) => [
-        name,
-        { description, inputSchema: schema, execute: run },
-      ]),
-    ),
+    tools: vercelToolsOf(step, ask),
     stopWhen: stepCountIs(5),
     maxRetries: 0,
     telemetry: { functionId: step.agent, recordInputs: !CONTENT_OFF, recordOutputs: !CONTENT_OFF },

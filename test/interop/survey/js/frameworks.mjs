@@ -1,6 +1,6 @@
 // Agent frameworks. Each loads its library when it is first asked, after the instrumentation has started.
 import { chatParts, chatWith, dataUrl, messagesWith } from './clients.mjs';
-import { CONTENT_OFF, KEY, messagesOf, MODEL, toolsOf } from './harness.mjs';
+import { CONTENT_OFF, KEY, messagesOf, MODEL, toolsOf, vercelToolsOf } from './harness.mjs';
 
 const histories = new Map();
 
@@ -112,12 +112,7 @@ const vercelWith = (sdk, provider) =>
     const result = await (step.stream ? streamText : generateText)({
       model: (await import(provider)).createOpenAI({ baseURL: step.url, apiKey: KEY }).chat(MODEL),
       messages,
-      tools: Object.fromEntries(
-        toolsOf(step, ask).map(({ name, description, schema, run }) => [
-          name,
-          { description, inputSchema: schema, execute: run },
-        ]),
-      ),
+      tools: vercelToolsOf(step, ask),
       stopWhen: stepCountIs(5),
       maxRetries: 0,
       ...(sdk === 'ai'
@@ -132,24 +127,7 @@ const vercelWith = (sdk, provider) =>
 export const vercel5 = vercelWith('ai5', 'ai5-openai');
 export const vercel7 = vercelWith('ai', '@ai-sdk/openai');
 
-export async function strands(step) {
-  const { Agent, tool } = await import('@strands-agents/sdk');
-  const { OpenAIModel } = await import('@strands-agents/sdk/models/openai');
-  const agent = new Agent({
-    name: step.agent,
-    model: new OpenAIModel({ modelId: MODEL, apiKey: KEY, clientConfig: { baseURL: step.url, maxRetries: 0 } }),
-    systemPrompt: step.system,
-    tools: toolsOf(step, strands).map(({ name, description, schema, run }) =>
-      tool({ name, description, inputSchema: schema, callback: run }),
-    ),
-    messages: histories.get(step.conversation),
-    traceAttributes: step.conversation && { 'session.id': step.conversation },
-    printer: false,
-  });
-  const result = await agent.invoke(step.query);
-  if (step.conversation) histories.set(step.conversation, agent.messages);
-  return result.toString();
-}
+export const strands = async (step) => (await import('./strands-agent.mjs')).ask(step);
 
 let sessionService;
 
