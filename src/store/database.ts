@@ -1,4 +1,4 @@
-import { closeSync, existsSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
 import { setImmediate } from 'node:timers/promises';
@@ -44,6 +44,13 @@ function migrate(database: DatabaseSync, file: string, { migrations, readOnly }:
   });
 }
 
+/** By default the folder lies in the user's repository, and it holds conversations, so git is told to ignore it. */
+export function createDataDir(dataDir: string): void {
+  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+  // One that holds other files may be the user's own.
+  if (readdirSync(dataDir).length === 0) writeFileSync(join(dataDir, '.gitignore'), '*\n', { mode: 0o600 });
+}
+
 /** Opens a database that is private to the user and synced at each commit, creating and upgrading it as needed. */
 export function openDatabase(file: string, options: DatabaseOptions): DatabaseSync {
   const { readOnly = false, pageSize = 4096 } = options;
@@ -54,9 +61,7 @@ export function openDatabase(file: string, options: DatabaseOptions): DatabaseSy
   try {
     // Only for a new file: closing a descriptor would drop the locks of this process's other connections.
     if (!existsSync(file)) {
-      const isNewFolder = mkdirSync(dirname(file), { recursive: true, mode: 0o700 }) !== undefined;
-      // By default it lies in the user's repository, and it holds conversations.
-      if (isNewFolder) writeFileSync(join(dirname(file), '.gitignore'), '*\n', { mode: 0o600 });
+      createDataDir(dirname(file));
       closeSync(openSync(file, 'a', 0o600));
     }
     database = new DatabaseSync(file, { readOnly, timeout: BUSY_MS });

@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isMap, isSeq, type Document } from 'yaml';
 import { loadEvalsFile, type EvalsFile } from '../../config/evals-file.ts';
 import type { Config } from '../../config/load.ts';
 import { readYamlFile } from '../../config/yaml-file.ts';
 import type { JsonObject } from '../../model/json.ts';
+import { createDataDir } from '../../store/database.ts';
 import { AZURE_YAML, servicesOf } from './azure-yaml.ts';
 import { putEntry } from './edit-yaml.ts';
 
@@ -38,7 +39,7 @@ function locate(config: Config, path: string | undefined): Pick<Project, 'file' 
 
 /** So that later commands find a file that `init --path` wrote. */
 export function rememberLocation(config: Config, file: string): void {
-  mkdirSync(config.data_dir, { recursive: true, mode: 0o700 });
+  createDataDir(config.data_dir);
   writeFileSync(pointerOf(config), relative(config.data_dir, file));
 }
 
