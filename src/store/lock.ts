@@ -1,10 +1,12 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { UserError } from '../model/errors.ts';
+import { messageOf, UserError } from '../model/errors.ts';
 import { openDatabase } from './database.ts';
 import { dropBallast } from './disk-space.ts';
 
-const ADDRESS_FILE = 'admin-address';
+const SQLITE_BUSY = 5;
+
+const addressFile = (dataDir: string): string => join(dataDir, 'admin-address');
 
 /** Undefined where another process holds it. The system lets go of the lock however its holder ends. */
 function tryLock(dataDir: string, patienceMs: number): Disposable | undefined {
@@ -12,9 +14,10 @@ function tryLock(dataDir: string, patienceMs: number): Disposable | undefined {
   try {
     database.exec(`PRAGMA busy_timeout = ${patienceMs}; BEGIN IMMEDIATE`);
     return database;
-  } catch {
+  } catch (error) {
     database.close();
-    return undefined;
+    if (((error as { errcode: number }).errcode & 0xff) === SQLITE_BUSY) return undefined;
+    throw new UserError('data_unusable', `Cannot lock ${dataDir}: ${messageOf(error)}`);
   }
 }
 
@@ -24,24 +27,33 @@ export function lockDataDir(dataDir: string): Disposable {
   if (existsSync(join(dataDir, 'lock.db'))) dropBallast(dataDir);
   // A command that only looks whether a sidecar is running holds the lock for a moment.
   const lock = tryLock(dataDir, 300);
-  if (lock) return lock;
-  throw new UserError(
-    'data_in_use',
-    `Another Turnmark is using ${dataDir}.`,
-    'Stop it, or give this one its own data_dir.',
-  );
+  if (!lock) {
+    throw new UserError(
+      'data_in_use',
+      `Another Turnmark is using ${dataDir}.`,
+      'Stop it, or give this one its own data_dir.',
+    );
+  }
+  // Commands send the admin token to that address, so it must not outlast the sidecar that answered there.
+  const forgetAddress = (): void => rmSync(addressFile(dataDir), { force: true });
+  const held = new DisposableStack();
+  held.use(lock);
+  held.defer(forgetAddress);
+  forgetAddress();
+  return held;
 }
 
 export function publishAdminUrl(dataDir: string, url: string): void {
-  writeFileSync(join(dataDir, ADDRESS_FILE), url.replace('//0.0.0.0:', '//127.0.0.1:').replace('//[::]:', '//[::1]:'), {
+  writeFileSync(addressFile(dataDir), url.replace('//0.0.0.0:', '//127.0.0.1:').replace('//[::]:', '//[::1]:'), {
     mode: 0o600,
   });
 }
 
 /** Where the sidecar that is running on this folder answers, if one is. */
 export function runningAdminUrl(dataDir: string): string | undefined {
-  const file = join(dataDir, ADDRESS_FILE);
+  const file = addressFile(dataDir);
   if (!existsSync(file)) return undefined;
+  const url = readFileSync(file, 'utf8');
   using lock = tryLock(dataDir, 0);
-  return lock ? undefined : readFileSync(file, 'utf8');
+  return lock ? undefined : url;
 }
