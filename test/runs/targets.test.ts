@@ -162,3 +162,20 @@ test('stored responses are fetched by id, with their last turns', async () => {
   });
   expect((await of({ response_ids: ['../files'] })).error.message).toContain('not a response id');
 });
+
+test.each([
+  [2, { status: 'completed', items: [{ datasource_item: { query: [{}, { content: 'page 2' }] } }] }],
+  [21, { status: 'failed', error: { code: 'too_large' }, items: [] }],
+])('a stored response with %i pages of input is read whole or refused', async (pages, expected) => {
+  const api = await agentForTest((_body, url) => {
+    if (!url.includes('/input_items')) return { status: 'completed', output: [{ role: 'assistant', content: 'Yes.' }] };
+    const page = Number(new URLSearchParams(url).get('after')) + 1;
+    return { data: [{ role: 'user', content: `page ${page}` }], has_more: page < pages, last_id: String(page) };
+  });
+  const run = await openService({ targets: { bot: { api: 'responses', base_url: api.url } } }).run({
+    source: { type: 'responses', response_ids: ['resp_1'] },
+    target: { type: 'agent', name: 'bot' },
+    evaluators: uses('pii_leak'),
+  });
+  expect(run).toMatchObject(expected);
+});

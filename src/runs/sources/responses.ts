@@ -10,6 +10,7 @@ import type { SourceContext } from './context.ts';
 import { replayTurns } from './replay.ts';
 
 const MAX_INPUT_PAGES = 20;
+const PAGE_ITEMS = 100;
 
 async function fromRetained(ids: Set<string>, { config, signal }: SourceContext): Promise<Turn[]> {
   const found = new Map<string | null, Turn>();
@@ -40,8 +41,16 @@ async function* fromApi(ids: Set<string>, target: ApiTarget, context: SourceCont
     if (!/^[\w-]+$/.test(id)) throw new UserError('invalid_config', `"${id}" is not a response id.`);
     const { reply, output, finishReason } = readResponse(await get(''));
     const input: JsonObject[] = [];
-    for (let count = 0, after: string | undefined; count < MAX_INPUT_PAGES; count++) {
-      const text = await get('/input_items', { order: 'asc', limit: '100', ...(after && { after }) });
+    for (let count = 0, after: string | undefined; ; count++) {
+      // The request comes last, so a part of the input would be scored against the wrong one.
+      if (count === MAX_INPUT_PAGES) {
+        throw new UserError(
+          'too_large',
+          `The response ${id} has over ${MAX_INPUT_PAGES * PAGE_ITEMS} input items.`,
+          'Leave it out of response_ids.',
+        );
+      }
+      const text = await get('/input_items', { order: 'asc', limit: String(PAGE_ITEMS), ...(after && { after }) });
       const page = tryParseJson(text) as { data?: unknown; has_more?: boolean; last_id?: string } | undefined;
       input.push(...messagesAmong(page?.data));
       if (!page?.has_more) break;
