@@ -20,16 +20,17 @@ async function call(route: Route, input: JsonObject, { endpoint, token }: Connec
       if (value !== undefined) url.searchParams.set(key, typeof value === 'string' ? value : JSON.stringify(value));
     }
   }
+  const lost = (error: Error): never => {
+    const cause = messageOf(error.cause ?? error);
+    throw new UserError('unreachable', `No sidecar answers at ${url.origin}: ${cause}`, 'Is `turnmark serve` running?');
+  };
   const response = await fetch(url, {
     method: route.method,
     headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) },
     ...(hasBody(route) && { body: JSON.stringify(rest) }),
     redirect: 'error',
-  }).catch((error: Error) => {
-    const cause = messageOf(error.cause ?? error);
-    throw new UserError('unreachable', `No sidecar answers at ${url.origin}: ${cause}`, 'Is `turnmark serve` running?');
-  });
-  const body = tryParseJson(await response.text());
+  }).catch(lost);
+  const body = tryParseJson(await response.text().catch(lost));
   if (response.ok && body !== undefined) return body;
   if (isObject(body) && isObject(body.error)) {
     const { code, message, suggestion } = body.error as { code: string; message: string; suggestion?: string };
