@@ -112,6 +112,7 @@ function compare(baseline: MarkedRun, candidate: MarkedRun): Comparison {
   }));
   const rows = { paired: 0, baseline_only: baselineRows.length, candidate_only: 0 };
   const flips: Record<'regressed' | 'improved', Flip[]> = { regressed: [], improved: [] };
+  let hasMoreFlips = false;
   for (const [id, key, status, statuses, scores] of candidate.rows) {
     const before = take(key);
     if (!before) {
@@ -129,7 +130,8 @@ function compare(baseline: MarkedRun, candidate: MarkedRun): Comparison {
       if (way) flip[way].push(name);
     }
     const list = flip.regressed.length > 0 ? flips.regressed : flip.improved.length > 0 ? flips.improved : undefined;
-    if (list && list.length < MAX_FLIPS) list.push(flip);
+    if (list?.length === MAX_FLIPS) hasMoreFlips = true;
+    else list?.push(flip);
   }
   const listed = [...flips.regressed, ...flips.improved];
   const queries = candidate.queriesOf(listed.map(({ item_id }) => item_id));
@@ -148,6 +150,9 @@ function compare(baseline: MarkedRun, candidate: MarkedRun): Comparison {
     notes: [
       ...changedEvaluators(baseline.run, candidate.run),
       ...unfinished.map(({ label }) => `${label} did not complete, so only its finished rows are compared.`),
+      ...(hasMoreFlips
+        ? [`Every row is counted, but at most ${MAX_FLIPS} that regressed and ${MAX_FLIPS} that improved are listed.`]
+        : []),
     ],
   };
 }

@@ -90,6 +90,14 @@ test('rows pair whatever their order, and the interval holds the change', async 
   await fc.assert(property, { seed: 1, numRuns: 50 });
 });
 
+test.each([
+  [1000, 0],
+  [1001, 1],
+])('a comparison says when it does not list all of %i changed rows', async (rows, notes) => {
+  const comparison = await compareRuns(marked('p'.repeat(rows)), marked('f'.repeat(rows)));
+  expect([comparison.overall.regressed, comparison.flips.length, comparison.notes.length]).toEqual([rows, 1000, notes]);
+});
+
 const row = (query: string, response: string) => ({ query, response, ground_truth: 'yes', trace_id: `trace ${query}` });
 
 test('stored runs compare as their exports do, with repeated queries and other evaluators', async () => {

@@ -40,7 +40,7 @@ export function welcome(status: Status | undefined, hasRuns: boolean): Child {
       [
         step(
           'Add a continuous eval to turnmark.yaml',
-          'Then restart the sidecar.',
+          'An edit applies at once. A sidecar that started without the file needs a restart.',
           'evals:\n  - name: quality\n    evaluators:\n      - evaluator: builtin.pii_leak',
         ),
         step('Or look at runs', ['Scheduled and dataset evals report under ', link(href(['runs']), 'Runs'), '.']),
