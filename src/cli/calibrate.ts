@@ -7,6 +7,7 @@ import type { Usage } from '../model/result.ts';
 import type { Estimate } from '../runs/calibrate/agreement.ts';
 import { calibrate, type CalibrateOptions } from '../runs/calibrate/calibrate.ts';
 import type { Calibration } from '../runs/calibrate/report.ts';
+import { oneLine } from './layout.ts';
 import { print, printJson, type GlobalOptions } from './output.ts';
 import { formatTable } from './table.ts';
 
@@ -54,7 +55,7 @@ function printCalibration(calibration: Calibration): void {
   if (worst.length > 0) print('  Worst disagreements');
   for (const { file, line, kind, label: given, score, explanation } of worst) {
     print(`    ${file}:${line}  ${kind.replace('_', ' ')}: labelled ${given}, scored ${formatScore(score)}`);
-    print(`      ${explanation.replaceAll(/\s+/g, ' ').slice(0, 300)}`);
+    print(`      ${oneLine(explanation, 300)}`);
   }
   print();
 }

@@ -23,3 +23,9 @@ export function connectionTo(endpoint: string, flag: string, config: Config): Co
   const isOwn = ownAdminUrls(config).some((url) => URL.parse(url)?.origin === new URL(endpoint).origin);
   return { endpoint, token: process.env.TURNMARK_ADMIN_TOKEN || (isOwn ? config.admin.token : undefined) };
 }
+
+/** The admin API of the sidecar that is running on the config's data folder, if one is. */
+export function runningSidecar(config: Config): Connection | undefined {
+  const endpoint = runningAdminUrl(config.data_dir);
+  return endpoint === undefined ? undefined : { endpoint, token: config.admin.token };
+}

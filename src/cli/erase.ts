@@ -6,8 +6,8 @@ import { loadConfig } from '../config/load.ts';
 import { notWithKafka } from '../config/sections/kafka.ts';
 import { eraseHandlers } from '../erase/erase.ts';
 import { UserError } from '../model/errors.ts';
+import { runningSidecar } from './connection.ts';
 import { print, printable, printJson, type GlobalOptions } from './output.ts';
-import { runningSidecar } from './running.ts';
 
 export async function erase(
   kind: 'trace' | 'conversation',

@@ -2,16 +2,11 @@ import { inspectionOf } from '../assemble/inspection.ts';
 import { assembleSavedFiles } from '../assemble/saved-files.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Turn } from '../model/turn.ts';
+import { oneLine } from './layout.ts';
 import { print, printJson, printNote, type GlobalOptions } from './output.ts';
 
 const LABEL_WIDTH = 14;
 const SHORT_LENGTH = 200;
-
-function shortened(text: string): string {
-  const characters = Array.from(text.slice(0, 4 * SHORT_LENGTH).replaceAll(/\s+/g, ' '));
-  const isWhole = characters.length <= SHORT_LENGTH && text.length <= 4 * SHORT_LENGTH;
-  return characters.slice(0, SHORT_LENGTH).join('') + (isWhole ? '' : '…');
-}
 
 function describeTurn(turn: Turn, show: (text: string) => string): string {
   const fields: [label: string, text: string | null][] = [
@@ -41,7 +36,8 @@ export async function inspect(paths: string[], options: GlobalOptions & { full?:
   const closed = await assembleSavedFiles(paths, { limits: config.assembly, onNote: printNote });
   const turns = closed.map(({ turn }) => turn);
   if (options.output === 'json') return printJson(turns.map(inspectionOf));
-  for (const turn of turns) print(`${describeTurn(turn, options.full ? String : shortened)}\n`);
+  const show = (text: string): string => (options.full ? text : oneLine(text, SHORT_LENGTH));
+  for (const turn of turns) print(`${describeTurn(turn, show)}\n`);
   const scorable = turns.filter(({ skip }) => skip === null).length;
   if (turns.length === 0) print('No turns: these files hold no model call or agent span.');
   else print(`${turns.length} ${turns.length === 1 ? 'turn' : 'turns'}, ${scorable} scorable.`);

@@ -8,9 +8,9 @@ import { fromFoundrySpellings } from '../config/sections/foundry-spellings.ts';
 import { checkYaml, readYamlFile } from '../config/yaml-file.ts';
 import { UserError } from '../model/errors.ts';
 import { resultName } from '../model/evaluator-name.ts';
-import { formatCount } from '../model/format.ts';
 import { isObject, type JsonObject } from '../model/json.ts';
 import { connectionTo, ownAdminUrls } from './connection.ts';
+import { formatEstimate } from './eval/text.ts';
 import { print, printJson, printNote, type GlobalOptions } from './output.ts';
 import { formatTable } from './table.ts';
 
@@ -97,12 +97,8 @@ function printSchedule(schedule: Schedule, { output }: Options): void {
 }
 
 function printEstimate(estimate: Estimate, { output }: Options): void {
-  if (output === 'json') return printJson(estimate);
-  const { rows, turns, judged_turns, estimated_tokens: tokens, notes } = estimate;
-  if (rows !== null) print(`Rows              ${formatCount(rows)}`);
-  print(`Turns             ${formatCount(turns)}, of which ${formatCount(judged_turns)} need the judge`);
-  print(`Estimated tokens  ${formatCount(tokens.input)} in, ${formatCount(tokens.output)} out`);
-  for (const note of notes) printNote(note);
+  if (output === 'json') printJson(estimate);
+  else print(formatEstimate(estimate));
 }
 
 export async function create(name: string | undefined, options: Options): Promise<void> {

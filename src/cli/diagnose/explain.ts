@@ -5,8 +5,8 @@ import { loadConfig } from '../../config/load.ts';
 import { notWithKafka } from '../../config/sections/kafka.ts';
 import { explainTrace, type EvalExplanation } from '../../diagnose/explain.ts';
 import { UserError } from '../../model/errors.ts';
+import { runningSidecar } from '../connection.ts';
 import { print, printJson, type GlobalOptions } from '../output.ts';
-import { runningSidecar } from '../running.ts';
 
 function describe(result: EvalExplanation['results'][number]): string {
   switch (result.status) {

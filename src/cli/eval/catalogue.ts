@@ -2,12 +2,13 @@ import { resolve } from 'node:path';
 import type { Asset, AssetKind, Page } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
 import { isCsv } from '../../runs/dataset-file.ts';
+import { formatFields } from '../layout.ts';
 import { builtinNamed, formatBuiltins, listBuiltins } from './builtins.ts';
 import { jsonLines } from './formats/json.ts';
 import { everyItem, reportPage, wholePage } from './paging.ts';
 import { publishEvaluator, uploadFile } from './publish.ts';
 import type { Session } from './session.ts';
-import { formatFields, formatTime } from './text.ts';
+import { formatTime } from './text.ts';
 import { writeOutput } from './write-output.ts';
 
 type AssetSession<Options = object> = Session<{ kind: AssetKind; version?: string } & Options>;

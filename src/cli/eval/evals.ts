@@ -4,13 +4,14 @@ import { didYouMean } from '../../config/issues.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { configError } from '../../config/yaml-file.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
+import { formatFields } from '../layout.ts';
 import { formatTable } from '../table.ts';
 import { builtinNamed } from './builtins.ts';
 import { fetchPage, reportPage, type PagingOptions } from './paging.ts';
 import { shown, type Project } from './project.ts';
 import { hasDefinition, publishDataset, publishEvaluator } from './publish.ts';
 import type { Session } from './session.ts';
-import { formatFields, formatTime } from './text.ts';
+import { formatTime } from './text.ts';
 
 function evalsToCreate(
   { file, evals, candidates, datasets, evaluators }: Project,

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { Job, JobKind } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
 import { isCsv } from '../../runs/dataset-file.ts';
+import { formatFields } from '../layout.ts';
 import { editYaml } from './edit-yaml.ts';
 import { jsonLines } from './formats/json.ts';
 import { fetchPage, reportPage, type PagingOptions } from './paging.ts';
@@ -10,7 +11,7 @@ import { waitFor } from './progress.ts';
 import { declareFile, shown, type Project } from './project.ts';
 import { asName } from './publish.ts';
 import type { Session } from './session.ts';
-import { formatFields, formatTime } from './text.ts';
+import { formatTime } from './text.ts';
 import { writeFile } from './write-output.ts';
 
 export type JobSession<Options = object> = Session<

@@ -3,13 +3,14 @@ import { isActive, type RunItem } from '../../api/evals-shapes.ts';
 import { asText } from '../../evaluate/template.ts';
 import { UserError } from '../../model/errors.ts';
 import { formatScore } from '../../model/format.ts';
+import { formatFields, oneLine } from '../layout.ts';
 import { printNote } from '../output.ts';
 import { compareFound, findCompared, findRun, itemsOf, storedRun, type RunSession } from './find-run.ts';
 import { jsonArray, jsonLines, runWithItems } from './formats/json.ts';
 import { junitReport } from './formats/junit.ts';
 import { markdownSummary } from './formats/markdown.ts';
 import { fetchPage, reportPage, type PagingOptions } from './paging.ts';
-import { exchangeOf, formatFields, oneLine } from './text.ts';
+import { exchangeOf } from './text.ts';
 import { writeOutput } from './write-output.ts';
 
 type Format = 'csv' | 'json' | 'jsonl' | 'junit' | 'markdown';

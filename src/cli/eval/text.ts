@@ -3,27 +3,12 @@ import type { Estimate } from '../../api/schedules.ts';
 import { asText } from '../../evaluate/template.ts';
 import { formatCount, formatPercent, formatPoints } from '../../model/format.ts';
 import { turnFromRow } from '../../model/row.ts';
+import { formatFields, oneLine } from '../layout.ts';
 import { formatSummaries, formatTable } from '../table.ts';
 
 const FLIPS_SHOWN = 20;
 
 export const formatTime = (iso: string): string => `${iso.slice(0, 19).replace('T', ' ')}Z`;
-
-export function oneLine(text: string, length: number): string {
-  const line = text
-    .slice(0, length * 4)
-    .replaceAll(/\s+/g, ' ')
-    .trim();
-  return line.length > length ? `${line.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…` : line;
-}
-
-export function formatFields(fields: Record<string, string | number | undefined>): string {
-  const known = Object.entries(fields).filter(([, value]) => value !== undefined && value !== '');
-  const width = Math.max(...known.map(([label]) => label.length)) + 2;
-  return known
-    .map(([label, value]) => label.padEnd(width) + String(value).replaceAll('\n', `\n${' '.repeat(width)}`))
-    .join('\n');
-}
 
 export function exchangeOf({ datasource_item, sample }: RunItem): { query: string; response: string } {
   const { query, response } = turnFromRow(datasource_item);
@@ -63,8 +48,15 @@ export function formatRun(run: Run, link: string): string {
   ].join('\n\n');
 }
 
-export function formatEstimate({ turns, judged_turns, estimated_tokens: { input, output }, notes }: Estimate): string {
+export function formatEstimate({
+  rows,
+  turns,
+  judged_turns,
+  estimated_tokens: { input, output },
+  notes,
+}: Estimate): string {
   return formatFields({
+    'History rows': rows === null ? undefined : formatCount(rows),
     Rows: `${formatCount(turns)}, of which the judge would see ${formatCount(judged_turns)}`,
     'Judge tokens': `about ${formatCount(input)} input and ${formatCount(output)} output`,
     Note: notes.join('\n'),

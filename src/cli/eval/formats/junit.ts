@@ -1,6 +1,7 @@
 import type { ItemStatus, Run, RunItem } from '../../../api/evals-shapes.ts';
 import { formatScore } from '../../../model/format.ts';
-import { exchangeOf, oneLine } from '../text.ts';
+import { oneLine } from '../../layout.ts';
+import { exchangeOf } from '../text.ts';
 
 const ELEMENTS = { failed: 'failure', errored: 'error', skipped: 'skipped' };
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };

@@ -1,6 +1,7 @@
 import type { Comparison, Run, RunItem } from '../../../api/evals-shapes.ts';
 import { formatPercent, formatScore } from '../../../model/format.ts';
-import { comparisonTable, describeCounts, describePairing, exchangeOf, oneLine } from '../text.ts';
+import { oneLine } from '../../layout.ts';
+import { comparisonTable, describeCounts, describePairing, exchangeOf } from '../text.ts';
 
 const FAILURES_SHOWN = 20;
 
