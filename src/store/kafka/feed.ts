@@ -1,4 +1,5 @@
 import { IS_CONTROL, type RecordsBatch } from '@platformatic/kafka';
+import { isObject, tryParseJson } from '../../model/json.ts';
 import { LABEL_HEADER, type KafkaRecord, type Label } from './records.ts';
 
 const READ_AHEAD_BYTES = 2 ** 20;
@@ -7,11 +8,8 @@ const NO_BYTES = Buffer.alloc(0);
 
 function labelOf(headers: [Buffer | null, Buffer | null][]): Label | undefined {
   const text = headers.find(([key]) => key?.toString() === LABEL_HEADER)?.[1]?.toString();
-  try {
-    return text === undefined ? undefined : JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  const label = text && tryParseJson(text);
+  return isObject(label) ? label : undefined;
 }
 
 /** One partition's records, from an offset on. A `Fetcher` fills it a little ahead of its reader. */
@@ -87,9 +85,8 @@ export class Feed {
     const [wasCutOff, before] = [this.isCutOff, this.position];
     for (const batch of batches) {
       const firstOffset = Number(batch.firstOffset);
-      for (const { offsetDelta, timestampDelta, headers, value } of batch.attributes & IS_CONTROL
-        ? []
-        : batch.records) {
+      const records = batch.attributes & IS_CONTROL ? [] : batch.records;
+      for (const { offsetDelta, timestampDelta, headers, value } of records) {
         if (firstOffset + offsetDelta < before) continue;
         const time = batch.attributes & HAS_APPEND_TIME ? batch.maxTimestamp : batch.firstTimestamp + timestampDelta;
         const receivedAt = (this.#latestTime = Math.max(this.#latestTime, Number(time)));

@@ -6,7 +6,7 @@ import { RETRY_MS, warnOfKafka } from './client.ts';
 import { EARLIEST, LATEST } from './cluster.ts';
 import type { Fetcher } from './fetcher.ts';
 import type { KafkaLog } from './kafka-log.ts';
-import { counts, recordOf, storedSize } from './records.ts';
+import { counts, recordOf, sizeOfWrite } from './records.ts';
 
 export interface JournalPlace {
   log: KafkaLog;
@@ -63,7 +63,7 @@ export class Journal<Note> {
     const { log, topic, partition } = this.#place;
     const id = randomUUID();
     const records = [{ label: {}, value: Buffer.from(JSON.stringify({ id, note })) }, ...payloads.map(recordOf)];
-    if (records.reduce((sum, { value }) => sum + storedSize(value), 0) > log.cluster.maxBytes) return 'too_large';
+    if (sizeOfWrite(records) > log.cluster.maxBytes) return 'too_large';
     for (;;) {
       this.#signal.throwIfAborted();
       const expected = this.#next;

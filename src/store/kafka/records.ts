@@ -31,6 +31,10 @@ export function storedSize(bytes: Buffer): number {
   return bytes.length + OVERHEAD_BYTES;
 }
 
+export function sizeOfWrite(records: NewRecord[]): number {
+  return records.reduce((sum, { value }) => sum + storedSize(value), 0);
+}
+
 export function recordOf({ signal, origin, items, gzipped, bytes }: Payload): NewRecord {
   return { label: { payload: { signal, origin, items, gzipped } }, value: bytes };
 }

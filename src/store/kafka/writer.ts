@@ -2,7 +2,7 @@ import { findErrorBy, Producer } from '@platformatic/kafka';
 import { LogUnavailableError } from '../../model/log.ts';
 import { causeOf } from './client.ts';
 import type { Cluster } from './cluster.ts';
-import { LABEL_HEADER, storedSize, type NewRecord } from './records.ts';
+import { LABEL_HEADER, sizeOfWrite, type NewRecord } from './records.ts';
 
 const ALL_REPLICAS = -1;
 const MOST_SENDS = 5;
@@ -41,7 +41,7 @@ export class Writer {
   write(topic: string, partition: number, records: NewRecord[]): Promise<number> {
     const key = `${topic}:${partition}`;
     const queue = this.#queues.get(key) ?? { topic, partition, writes: [], isSending: false };
-    const bytes = records.reduce((sum, { value }) => sum + storedSize(value), 0);
+    const bytes = sizeOfWrite(records);
     const done = Promise.withResolvers<number>();
     queue.writes.push({ records, bytes, done });
     this.#queues.set(key, queue);
