@@ -182,7 +182,3 @@ export type Comparison = z.output<typeof comparisonShape>;
 export type JobKind = z.output<typeof jobKind>;
 export type Job = z.output<typeof jobShape>;
 export type TaskStatus = Run['status'];
-
-export function isActive({ status }: { status: TaskStatus }): boolean {
-  return status === 'queued' || status === 'in_progress';
-}

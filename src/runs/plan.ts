@@ -1,5 +1,5 @@
 import type { RunRequest } from '../api/evals.ts';
-import { isActive } from '../api/evals-shapes.ts';
+import { isActive } from '../api/task-status.ts';
 import { didYouMean } from '../config/issues.ts';
 import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';

@@ -1,5 +1,5 @@
 import type { evalRoutes } from '../api/evals.ts';
-import { type Page, type Run } from '../api/evals-shapes.ts';
+import type { Page, Run } from '../api/evals-shapes.ts';
 import type { Handlers } from '../api/route.ts';
 import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
-import { isActive, type Job, type Run } from '../../api/evals-shapes.ts';
+import type { Job, Run } from '../../api/evals-shapes.ts';
+import { isActive } from '../../api/task-status.ts';
 import { UserError } from '../../model/errors.ts';
 import { formatCount } from '../../model/format.ts';
 import { printNote } from '../output.ts';

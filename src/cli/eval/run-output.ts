@@ -1,5 +1,6 @@
 import { extname } from 'node:path';
-import { isActive, type RunItem } from '../../api/evals-shapes.ts';
+import type { RunItem } from '../../api/evals-shapes.ts';
+import { isActive } from '../../api/task-status.ts';
 import { asText } from '../../evaluate/template.ts';
 import { UserError } from '../../model/errors.ts';
 import { formatScore } from '../../model/format.ts';

@@ -1,4 +1,5 @@
-import { isActive, type Run } from '../../api/evals-shapes.ts';
+import type { Run } from '../../api/evals-shapes.ts';
+import { isActive } from '../../api/task-status.ts';
 import { UserError } from '../../model/errors.ts';
 import { printNote } from '../output.ts';
 import {

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { DatabaseSync } from 'node:sqlite';
-import { isActive, type JobKind, type Run, type TaskStatus } from '../../api/evals-shapes.ts';
+import type { JobKind, Run, TaskStatus } from '../../api/evals-shapes.ts';
+import { isActive } from '../../api/task-status.ts';
 import { NO_USAGE } from '../../evaluate/usage.ts';
 import { UserError } from '../../model/errors.ts';
 import type { Usage } from '../../model/result.ts';

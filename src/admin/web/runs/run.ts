@@ -1,4 +1,5 @@
 import type { Run, RunItem } from '../../../api/evals-shapes.ts';
+import { isActive } from '../../../api/task-status.ts';
 import { api } from '../api.ts';
 import { h, type Child } from '../dom.ts';
 import * as format from '../format.ts';
@@ -148,5 +149,5 @@ export async function runView({ params, query }: Page): Promise<Screen> {
       ['First', 'Next'],
     ),
   ];
-  return { title: run.name, content, isLive: run.status === 'queued' || run.status === 'in_progress' };
+  return { title: run.name, content, isLive: isActive(run) };
 }
