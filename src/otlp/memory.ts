@@ -1,43 +1,63 @@
-import { setFlagsFromString } from 'node:v8';
+import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
-const SWEEP_EVERY_BYTES = 6 * 2 ** 20;
+const MIB = 2 ** 20;
+/** Both halves. Left alone it grows to 128 MB on a large machine, and no flag caps it once the process runs. */
+const YOUNG_GENERATION_BYTES = 16 * MIB;
+/** A buffer this large outlives the young collections that it prompts. */
+const LARGE_BUFFER_BYTES = 6 * MIB;
+/** Small enough to be allocated among ordinary young objects. */
+const BALLAST_BYTES = 64 * 1024;
 
 const FLAGS = [
   '--expose-gc',
   // Young collections are small here, so sharing them among threads costs more than it saves.
   '--no-parallel-scavenge',
   '--no-concurrent-array-buffer-sweeping',
-  // On a large machine the young generation would otherwise grow to 64 MB.
+  // Nothing that loading leaves behind is a reason to grow.
   '--semi-space-growth-factor=1',
-  // Likewise the old one, to four times what is in use.
-  '--heap-growing-percent=90',
+  // On a large machine the old generation would otherwise grow to four times what is in use.
+  '--heap-growing-percent=120',
   // A class with no instance alive between two batches would otherwise lose its optimised code at each full collection.
   '--retain-maps-for-n-gc=1000',
 ];
 
 let collect: NodeJS.GCFunction | undefined;
-let unsweptBytes = 0;
+let unchargedBytes = 0;
+let mayGrow = false;
+/** Held so that the compiler cannot leave its allocation out. */
+const ballast: unknown[] = [];
 
-/**
- * Fits V8's collector to a process whose garbage is mostly request buffers.
- *
- * Buffers lie outside the heap, so they do not prompt the cheap collection of young objects that would free them.
- * Left alone, V8 answers each 64 MB of them with a full collection, which takes half of the sidecar's CPU under load.
- */
+/** Fits V8's collector to a process whose garbage is mostly request buffers. */
 export function tuneGarbageCollector(): void {
   for (const flag of FLAGS) setFlagsFromString(flag);
   collect = runInNewContext('gc');
   // What loading left behind is given back at once, unless requests are already arriving.
-  setTimeout(() => unsweptBytes === 0 && collect?.({ type: 'major', flavor: 'last-resort' }), 1000).unref();
+  setTimeout(() => ballast.length === 0 && collect?.({ type: 'major', flavor: 'last-resort' }), 1000).unref();
 }
 
-/** Counts a buffer that will soon be garbage. Does nothing in a process that has not called `tuneGarbageCollector`. */
+function capYoungGeneration(): void {
+  const young = getHeapSpaceStatistics().find((space) => space.space_name === 'new_space');
+  const isSmall = (young?.space_size ?? Infinity) * 1.5 < YOUNG_GENERATION_BYTES;
+  if (isSmall !== mayGrow) setFlagsFromString(`--semi-space-growth-factor=${isSmall ? 2 : 1}`);
+  mayGrow = isSmall;
+}
+
+/**
+ * Counts a buffer that will soon be garbage. Does nothing in a process that has not called `tuneGarbageCollector`.
+ *
+ * Buffers lie outside the heap, so they do not prompt the cheap collection of young objects that would free them, and
+ * V8 answers each 64 MB of them with a full one. So each is charged to the young generation, at half its size.
+ * Asking for a collection would be simpler, but one that was asked for also throws optimised code away.
+ */
 export function noteBuffer(bytes: number): void {
-  unsweptBytes += bytes;
-  if (unsweptBytes < SWEEP_EVERY_BYTES) return;
-  unsweptBytes = 0;
-  // Buffers this large each prompt a sweep while the last is still in use, which ages it beyond a young collection.
-  if (bytes >= SWEEP_EVERY_BYTES) collect?.();
-  else collect?.({ type: 'minor' });
+  if (!collect) return;
+  if (bytes >= LARGE_BUFFER_BYTES) return collect();
+  unchargedBytes += bytes;
+  if (unchargedBytes < 2 * BALLAST_BYTES) return;
+  for (; unchargedBytes >= 2 * BALLAST_BYTES; unchargedBytes -= 2 * BALLAST_BYTES) {
+    // oxlint-disable-next-line unicorn/no-new-array
+    ballast[0] = new Array(BALLAST_BYTES / 8);
+  }
+  capYoungGeneration();
 }
