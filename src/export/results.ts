@@ -1,4 +1,4 @@
-import type * as Transformer from '@opentelemetry/otlp-transformer';
+import { ProtobufLogsSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
 import type { ResultsConfig } from '../config/sections/results.ts';
 import { RESULT_ID, type Attributes } from '../model/attributes.ts';
 import type { Payload, Signal } from '../model/log.ts';
@@ -18,10 +18,8 @@ const UNSET_STATUS = { code: 0 };
 const NONE: never[] = [];
 
 type Time = [seconds: number, nanoseconds: number];
-type SdkSpans = Parameters<typeof Transformer.ProtobufTraceSerializer.serializeRequest>[0];
-type SdkLogs = Parameters<typeof Transformer.ProtobufLogsSerializer.serializeRequest>[0];
-
-let transformer: typeof Transformer | undefined;
+type SdkSpans = Parameters<typeof ProtobufTraceSerializer.serializeRequest>[0];
+type SdkLogs = Parameters<typeof ProtobufLogsSerializer.serializeRequest>[0];
 
 const descriptions = new WeakMap<Criterion, string>();
 
@@ -99,9 +97,7 @@ function payloadOf(signal: Signal, items: number, bytes: Uint8Array): Payload {
  * Scored and errored results as OTLP. Every byte follows from the turn and the result, so a replay gives the same
  * records. They bear the time of the result, which Application Insights accepts however old the turn is.
  */
-export async function encodeResults(
-  batch: { turn: Turn; results: Result[]; settings: ResultsConfig }[],
-): Promise<Payload[]> {
+export function encodeResults(batch: { turn: Turn; results: Result[]; settings: ResultsConfig }[]): Payload[] {
   const spans: object[] = [];
   const logs: object[] = [];
   const resources = new Map<Attributes, { attributes: Attributes }>();
@@ -152,10 +148,6 @@ export async function encodeResults(
       }
     }
   }
-  if (spans.length + logs.length === 0) return [];
-
-  transformer ??= await import('@opentelemetry/otlp-transformer');
-  const { ProtobufTraceSerializer, ProtobufLogsSerializer } = transformer;
   const payloads: Payload[] = [];
   if (spans.length > 0) {
     payloads.push(payloadOf('traces', spans.length, ProtobufTraceSerializer.serializeRequest(spans as SdkSpans)!));

@@ -16,19 +16,21 @@ import { logger, warnOccasionally } from '../telemetry/logger.ts';
 const GATHER_MS = 35;
 const RETRY_MS = 500;
 const BEHIND_AT_TURNS = 200;
+/** Encoded in one step, which keeps that step short and its payloads under the 1 MB that proxies commonly allow. */
+const TURNS_PER_PAYLOAD = 100;
 
 /** The outbox is read again at each start, so a turn that cannot be encoded would otherwise end every process. */
-async function encodeEach(outgoing: Outgoing[]): Promise<Payload[]> {
-  const encoded = outgoing.map((each) =>
-    encodeResults([each]).catch((error: Error) => {
-      logger.error(
-        { traceId: each.turn.traceId, error: error.name },
-        "A turn's results are stored, but cannot be exported",
-      );
-      return [];
-    }),
-  );
-  return (await Promise.all(encoded)).flat();
+function encodeSafely(outgoing: Outgoing[]): Payload[] {
+  try {
+    return encodeResults(outgoing);
+  } catch (error) {
+    if (outgoing.length > 1) return outgoing.flatMap((each) => encodeSafely([each]));
+    logger.error(
+      { traceId: outgoing[0]!.turn.traceId, error: (error as Error).name },
+      "A turn's results are stored, but cannot be exported",
+    );
+    return [];
+  }
 }
 
 /**
@@ -112,8 +114,10 @@ export class Recorder extends EventEmitter<{ results: [Batch['results']]; writeF
   async #append(outgoing: Outgoing[]): Promise<void> {
     const log = this.#log;
     if (!log || outgoing.length === 0) return;
-    const payloads = await encodeResults(outgoing).catch(() => encodeEach(outgoing));
-    await Promise.all(payloads.map((payload) => this.#persist(() => log.append(payload))));
+    for (let start = 0; start < outgoing.length; start += TURNS_PER_PAYLOAD) {
+      const payloads = encodeSafely(outgoing.slice(start, start + TURNS_PER_PAYLOAD));
+      await Promise.all(payloads.map((payload) => this.#persist(() => log.append(payload))));
+    }
     // The next batch empties the outbox, so there must be one even if no more turns come.
     this.#open();
   }

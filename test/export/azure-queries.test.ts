@@ -28,7 +28,7 @@ const documented = globSync(['README.md', 'docs/**/*.md']).flatMap((path) =>
   ]),
 );
 
-const results = await encodeResults([
+const results = encodeResults([
   { turn: sampleTurn(), results: [sampleResult(), sampleResult({ outcome: ERRORED })], settings: ALL_SHAPES },
 ]);
 

@@ -44,7 +44,7 @@ async function sendEverywhere(rig: any, text: string) {
   await rig.send('metrics', encodeMetric({ gauge: { dataPoints: points } }));
   const result = sampleResult({ outcome: { status: 'scored', score: 2, passed: false, explanation: text } });
   const batch = [{ turn: sampleTurn(), results: [result], settings: { ...ALL_SHAPES, comment: true } }];
-  for (const payload of await encodeResults(batch)) await rig.log.append(payload);
+  for (const payload of encodeResults(batch)) await rig.log.append(payload);
   await rig.drained();
 }
 

@@ -6,7 +6,7 @@ import { ALL_SHAPES, ERRORED, sampleResult, sampleTurn } from '../support/result
 import { startRig } from './harness.ts';
 
 async function shapesOf(result: any, settings = ALL_SHAPES, turn = sampleTurn()) {
-  const payloads = await encodeResults([{ turn, results: [result], settings }]);
+  const payloads = encodeResults([{ turn, results: [result], settings }]);
   for (const { signal, bytes, items } of payloads) expect(checkRequest(signal, bytes)).toBe(items);
   return payloads.flatMap(({ signal, bytes }) => readRecords(signal, bytes));
 }
@@ -78,7 +78,7 @@ test('a skip is not exported, and shapes and the comment follow the settings', a
 
 test('a replay gives the same bytes, and another result another span id', async () => {
   const batch = [{ turn: sampleTurn(), results: [sampleResult(), sampleResult()], settings: ALL_SHAPES }];
-  const [first, again] = [await encodeResults(batch), await encodeResults(structuredClone(batch))];
+  const [first, again] = [encodeResults(batch), encodeResults(structuredClone(batch))];
   expect(again.map(({ bytes }) => bytes)).toEqual(first.map(({ bytes }) => bytes));
   expect(new Set(readRecords('traces', first[0].bytes).map(({ spanId }) => spanId)).size).toBe(2);
 });
@@ -87,7 +87,7 @@ test('the score of a month-old turn reaches three tables and joins its trace', a
   const rig = await startRig('app_insights');
   const startTime = Date.now() - 30 * 86_400_000;
   const turn = sampleTurn({ startTime, endTime: startTime + 900 });
-  for (const payload of await encodeResults([{ turn, results: [sampleResult()], settings: ALL_SHAPES }])) {
+  for (const payload of encodeResults([{ turn, results: [sampleResult()], settings: ALL_SHAPES }])) {
     await rig.log.append(payload);
   }
   await rig.drained();

@@ -137,7 +137,7 @@ export class Ledger<State = undefined> implements AsyncDisposable {
       state: this.state(),
     };
     const exported = outcomes.flatMap(({ turn, results, settings }) => (settings ? [{ turn, results, settings }] : []));
-    const fate = await this.#journal.append(note, await encodeResults(exported));
+    const fate = await this.#journal.append(note, encodeResults(exported));
     if (fate === 'written') for (const each of outcomes) each.onWritten(each.results);
     else for (const again of fate === 'overtaken' ? [fresh] : divide(fresh)) await this.#write(again);
   }
