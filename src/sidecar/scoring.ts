@@ -84,6 +84,6 @@ export class Scoring {
       if (waiting.length > 0)
         pending.push({ evalName, criteria: waiting, probability, isAdmitted: false, since: Date.now() });
     }
-    return pending.length > 0 ? [this.#use.waiting.add(stored, pending)] : [];
+    return pending.length > 0 ? this.#use.waiting.add(stored, pending) : [];
   }
 }

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import PQueue from 'p-queue';
 import type { JudgeConfig } from '../config/sections/judge.ts';
 import { skipped, type SkipReason, type Usage } from '../model/result.ts';
 import type { JudgeBudget, LimitName } from '../sample/budget.ts';
 import type { Pending, StoredTurn } from '../store/results/batch.ts';
 import type { Recovery } from '../store/results/recovery.ts';
 import { logger, warnOccasionally } from '../telemetry/logger.ts';
+import { Lane } from './lane.ts';
 import type { LiveEvals } from './live-eval.ts';
 import type { Recorder } from './recorder.ts';
 
@@ -17,14 +17,10 @@ interface Job {
   stored: StoredTurn | undefined;
   parts: Pending[];
   needsJudge: boolean;
+  ended: PromiseWithResolvers<void>;
 }
 
 export const BUDGET_STATE = 'judge_budget';
-
-/** The job is in the store, so a fault that ended this process would end the next one too. */
-function report({ turnId }: Job, error: unknown): void {
-  logger.error({ turnId, error: (error as Error).name }, 'A waiting turn could not be scored, and stays pending');
-}
 
 interface Dependencies {
   judge: JudgeConfig;
@@ -41,35 +37,34 @@ interface Dependencies {
 export class WaitingWork {
   readonly #use: Dependencies;
   // Apart, so that a stalled judge does not hold up the user's own evaluators.
-  readonly #judgeQueue: PQueue;
-  readonly #codeQueue = new PQueue({ concurrency: 16 });
+  readonly #judgeLane: Lane<Job>;
+  readonly #codeLane = new Lane<Job>(16, (job) => this.#endAfter(job, this.#run(job)));
   /** Oldest first. */
-  readonly #unfinished = new Map<Job, Promise<void>>();
+  readonly #unfinished = new Set<Job>();
   readonly #counts = { judge: 0, code: 0 };
   readonly #stopping = new AbortController();
 
   constructor(dependencies: Dependencies) {
     this.#use = dependencies;
-    this.#judgeQueue = new PQueue({ concurrency: dependencies.judge.concurrency * 2 });
+    this.#judgeLane = new Lane(dependencies.judge.concurrency * 2, (job) => this.#endAfter(job, this.#judge(job)));
     setMaxListeners(0, this.#stopping.signal);
   }
 
-  /** Resolves when the turn's results have been handed to the recorder, or the work was stopped. */
-  add(stored: StoredTurn, waiting: Pending[]): Promise<void> {
-    // Neither async nor a closure over `stored`, since either would hold the turn for as long as it waits.
+  /** The promises resolve when the turn's results have been handed to the recorder, or the work was stopped. */
+  add(stored: StoredTurn, waiting: Pending[]): Promise<void>[] {
     const jobs = this.#jobsOf(stored.id, stored, waiting);
-    for (const { turnId, parts } of jobs) for (const part of parts) this.#use.recorder.addPending(turnId, part);
-    return Promise.all(jobs.map((job) => this.#start(job))).then(() => undefined);
+    for (const job of jobs) this.#start(job);
+    return jobs.map(({ ended }) => ended.promise);
   }
 
   resume(): void {
     for (const [turnId, waiting] of this.#use.recovery.pending()) {
-      for (const job of this.#jobsOf(turnId, undefined, waiting)) void this.#start(job);
+      for (const job of this.#jobsOf(turnId, undefined, waiting)) this.#start(job);
     }
   }
 
   status(): { turns: number; results: number; oldestAt: number | null } {
-    const jobs = [...this.#unfinished.keys()];
+    const jobs = [...this.#unfinished];
     const results = jobs.flatMap((job) => job.parts).reduce((count, part) => count + part.criteria.length, 0);
     return { turns: jobs.length, results, oldestAt: jobs[0]?.parts[0]!.since ?? null };
   }
@@ -80,7 +75,7 @@ export class WaitingWork {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await Promise.all(this.#unfinished.values());
+    await Promise.all(this.#unfinished.values().map(({ ended }) => ended.promise));
   }
 
   #jobsOf(turnId: number, stored: StoredTurn | undefined, waiting: Pending[]): Job[] {
@@ -91,36 +86,57 @@ export class WaitingWork {
           criteria: part.criteria.filter(({ judgeModel }) => (judgeModel !== null) === needsJudge),
         }))
         .filter((part) => part.criteria.length > 0);
-      return parts.length === 0 ? [] : [{ turnId, stored, parts, needsJudge }];
+      return parts.length === 0 ? [] : [{ turnId, stored, parts, needsJudge, ended: Promise.withResolvers<void>() }];
     });
   }
 
-  async #start(job: Job): Promise<void> {
-    const lane = job.needsJudge ? 'judge' : 'code';
-    if (this.#counts[lane] >= this.#use.judge.max_waiting) {
-      return this.#skip(job, job.parts, 'queue_full', 'More turns were waiting than judge.max_waiting allows.');
+  /** No function stays suspended while a job is in its lane, since ten thousand of those would take 40 MB. */
+  #start(job: Job): void {
+    const { budget, judge, recorder } = this.#use;
+    const kind = job.needsJudge ? 'judge' : 'code';
+    if (this.#counts[kind] >= judge.max_waiting) {
+      this.#skip(job, job.parts, 'queue_full', 'More turns were waiting than judge.max_waiting allows.');
+      return job.ended.resolve();
     }
-    void this.#use.recorder.settled().then(() => (job.stored = undefined));
-    const finished = (job.needsJudge ? this.#judge(job) : this.#codeQueue.add(() => this.#run(job))).then(
-      () => undefined,
-      (error) => {
-        if (!this.#stopping.signal.aborted) report(job, error);
-      },
+    if (job.stored) void recorder.settled().then(() => (job.stored = undefined));
+    this.#counts[kind]++;
+    this.#unfinished.add(job);
+    if (!job.needsJudge) {
+      this.#storePending(job);
+      return this.#codeLane.add(job);
+    }
+    if (job.parts[0]!.isAdmitted) {
+      budget.resume();
+      return this.#judgeLane.add(job);
+    }
+    this.#admit(job).then(
+      (isAdmitted) => (isAdmitted ? this.#judgeLane.add(job) : this.#end(job)),
+      (error) => this.#end(job, error),
     );
-    this.#counts[lane]++;
-    this.#unfinished.set(job, finished);
-    await finished;
-    this.#counts[lane]--;
+  }
+
+  #endAfter(job: Job, work: Promise<unknown>): Promise<void> {
+    return work.then(
+      () => this.#end(job),
+      (error) => this.#end(job, error),
+    );
+  }
+
+  #end(job: Job, error?: Error): void {
+    // The job is in the store, so a fault that ended this process would end the next one too.
+    if (error && !this.#stopping.signal.aborted) {
+      logger.error({ turnId: job.turnId, error: error.name }, 'A waiting turn could not be scored, and stays pending');
+    }
+    this.#counts[job.needsJudge ? 'judge' : 'code']--;
     this.#unfinished.delete(job);
+    job.ended.resolve();
   }
 
   async #judge(job: Job): Promise<void> {
     const { budget, recorder } = this.#use;
-    if (job.parts[0]!.isAdmitted) budget.resume();
-    else if (!(await this.#admit(job))) return;
     let usages: Usage[] = [];
     try {
-      usages = await this.#judgeQueue.add(() => this.#run(job));
+      usages = await this.#run(job);
     } finally {
       budget.settle(usages);
     }
@@ -130,13 +146,16 @@ export class WaitingWork {
   async #admit(job: Job): Promise<boolean> {
     const { budget, recorder, judge } = this.#use;
     const delay = Math.min(budget.arrive(Date.now()), judge.max_wait / 2);
-    if (delay > 0) await sleep(delay, undefined, { signal: this.#stopping.signal });
+    if (delay > 0) {
+      this.#storePending(job);
+      await sleep(delay, undefined, { signal: this.#stopping.signal });
+    }
     const stored = this.#turnOf(job);
     if (!stored) return false;
     const { isAdmitted, probability, limit } = budget.decide(stored.turn, Date.now());
     recorder.saveState(BUDGET_STATE, budget.state());
     job.parts = job.parts.map((part) => ({ ...part, isAdmitted, probability: part.probability * probability }));
-    if (isAdmitted) for (const part of job.parts) recorder.addPending(job.turnId, part);
+    if (isAdmitted) this.#storePending(job);
     else this.#skipForBudget(job, limit);
     return isAdmitted;
   }
@@ -171,6 +190,10 @@ export class WaitingWork {
       return verdicts.flatMap(({ usage }) => usage ?? []);
     });
     return (await Promise.all(usages)).flat();
+  }
+
+  #storePending({ turnId, parts }: Job): void {
+    for (const part of parts) this.#use.recorder.addPending(turnId, part);
   }
 
   #turnOf(job: Job): StoredTurn | undefined {
