@@ -10,10 +10,10 @@ import {
   type TelemetryLog,
 } from '../../model/log.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
-import { transaction } from '../database.ts';
+import { query, transaction } from '../database.ts';
 import { LogPruner } from './pruner.ts';
 import { SqliteCursor } from './sqlite-cursor.ts';
-import { LogTable, openLogDatabase, PAGE_SIZE, readPlaces, type Mark, type PlacedEntry } from './table.ts';
+import { LogTable, openLogDatabase, PAGE_SIZE, readPlaces, type Header, type PlacedEntry } from './table.ts';
 import { Tail } from './tail.ts';
 
 const SAVE_PLACES_EVERY_MS = 500;
@@ -42,7 +42,7 @@ export class SqliteLog implements TelemetryLog {
   readonly #saveTimer: NodeJS.Timeout;
   /** About how much the journal has grown since the last checkpoint. */
   #journalBytes = 0;
-  #head: Mark & { receivedAt: number };
+  #head: Header;
   #group: { payloads: Payload[]; bytes: number; committed: PromiseWithResolvers<void> } | undefined;
 
   constructor(dataDir: string, { maxBacklogBytes }: { maxBacklogBytes: number }) {
@@ -81,7 +81,7 @@ export class SqliteLog implements TelemetryLog {
         const recent = this.#tail.read(offset, maxBytes);
         return recent.length > 0 ? recent : this.#table.read(offset, maxBytes);
       },
-      onMoved: () => this.#tail.forgetBefore(Math.min(...this.#cursors.values().map((each) => each.readOffset))),
+      onMoved: () => this.#tail.keepFor(this.#cursors.values().map((each) => each.readOffset)),
     });
     this.#cursors.add(cursor);
     this.#savePlaces();
@@ -137,10 +137,11 @@ export class SqliteLog implements TelemetryLog {
       // A twentieth more than is needed, so that the search is not repeated for every request.
       const keepFrom = this.#head.position + incoming - this.#maxBacklogBytes * 0.95;
       const offset = this.#table.search(({ position }) => position >= keepFrom);
-      const dropped = this.#database.prepare(
+      const dropped = query<{ items: number }>(
+        this.#database,
         'SELECT total(items) AS items FROM entries WHERE offset >= ? AND offset < ?',
       );
-      cursor.options.onDropped?.(dropped.get(cursor.committed, offset)!.items as number);
+      cursor.options.onDropped?.(dropped.get(cursor.committed, offset)!.items);
       cursor.commit(offset);
     }
   }

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { DatabaseSync, SQLOutputValue } from 'node:sqlite';
-import type { LogEntry, Payload, Signal } from '../../model/log.ts';
+import type { DatabaseSync } from 'node:sqlite';
+import type { LogEntry, Payload } from '../../model/log.ts';
 import { createPayload, plainSize } from '../../otlp/payload.ts';
-import { openDatabase } from '../database.ts';
+import { openDatabase, query } from '../database.ts';
 
 // Offsets have no gaps, and entries leave from the front only. `position` is the size of all that came before, so any
 // stretch of the log is measured by one subtraction. The blob comes last, so that reading the rest never touches it.
@@ -23,7 +23,13 @@ export interface Mark {
   position: number;
 }
 
+export interface Header extends Mark {
+  receivedAt: number;
+}
+
 export type PlacedEntry = LogEntry & Mark;
+
+type EntryRow = Header & Pick<Payload, 'signal' | 'origin' | 'items'> & { gzipped: 0 | 1; blob: Uint8Array };
 
 const FILE = 'log.db';
 
@@ -33,20 +39,10 @@ export function openLogDatabase(dataDir: string, readOnly: boolean = false): Dat
   return openDatabase(join(dataDir, FILE), { migrations, readOnly, pageSize: PAGE_SIZE });
 }
 
-function toEntry(row: Record<string, SQLOutputValue>): PlacedEntry {
-  const blob = row.bytes as Uint8Array;
-  return {
-    offset: row.offset as number,
-    position: row.position as number,
-    receivedAt: row.received_at as number,
-    payload: createPayload({
-      signal: row.signal as Signal,
-      origin: row.origin as Payload['origin'],
-      items: row.items as number,
-      gzipped: row.gzipped === 1,
-      bytes: Buffer.from(blob.buffer, blob.byteOffset, blob.byteLength),
-    }),
-  };
+function toEntry({ offset, position, receivedAt, signal, origin, items, gzipped, blob }: EntryRow): PlacedEntry {
+  const bytes = Buffer.from(blob.buffer, blob.byteOffset, blob.byteLength);
+  const payload = createPayload({ signal, origin, items, gzipped: gzipped === 1, bytes });
+  return { offset, position, receivedAt, payload };
 }
 
 /** Takes the first entry, and further ones while they fit in `maxBytes` once inflated. */
@@ -69,25 +65,32 @@ export class LogTable {
   readonly #last;
 
   constructor(database: DatabaseSync) {
-    this.#entriesFrom = database.prepare('SELECT * FROM entries WHERE offset >= ? ORDER BY offset');
-    this.#header = database.prepare('SELECT offset, position, received_at AS receivedAt FROM entries WHERE offset = ?');
-    this.#front = database.prepare('SELECT offset, position, received_at AS receivedAt FROM front');
-    this.#last = database.prepare(`SELECT offset + 1 AS offset, position + length(bytes) AS position,
-      received_at AS receivedAt FROM entries ORDER BY entries.offset DESC LIMIT 1`);
+    const header = 'offset, position, received_at AS receivedAt';
+    this.#entriesFrom = query<EntryRow>(
+      database,
+      `SELECT ${header}, signal, origin, items, gzipped, bytes AS blob FROM entries WHERE offset >= ? ORDER BY offset`,
+    );
+    this.#header = query<Header>(database, `SELECT ${header} FROM entries WHERE offset = ?`);
+    this.#front = query<Header>(database, `SELECT ${header} FROM front`);
+    this.#last = query<Header>(
+      database,
+      `SELECT offset + 1 AS offset, position + length(bytes) AS position, received_at AS receivedAt
+       FROM entries ORDER BY entries.offset DESC LIMIT 1`,
+    );
   }
 
   /** Before the oldest entry. `receivedAt` is that of the last entry that retention removed, or 0. */
-  front(): Mark & { receivedAt: number } {
-    return this.#front.get() as unknown as Mark & { receivedAt: number };
+  front(): Header {
+    return this.#front.get()!;
   }
 
   /** After the newest entry, with that entry's `receivedAt`. */
-  head(): Mark & { receivedAt: number } {
-    return (this.#last.get() as (Mark & { receivedAt: number }) | undefined) ?? this.front();
+  head(): Header {
+    return this.#last.get() ?? this.front();
   }
 
-  header(offset: number): (Mark & { receivedAt: number }) | undefined {
-    return this.#header.get(offset) as (Mark & { receivedAt: number }) | undefined;
+  header(offset: number): Header | undefined {
+    return this.#header.get(offset);
   }
 
   read(from: number, maxBytes: number): PlacedEntry[] {
@@ -95,7 +98,7 @@ export class LogTable {
   }
 
   /** The first offset whose entry is `reached`, else the head. Times and positions only rise, so no index is needed. */
-  search(reached: (header: Mark & { receivedAt: number }) => boolean): number {
+  search(reached: (header: Header) => boolean): number {
     let low = this.front().offset;
     let high = this.head().offset;
     while (low < high) {
@@ -109,6 +112,6 @@ export class LogTable {
 }
 
 export function readPlaces(database: DatabaseSync): Map<string, number> {
-  const rows = database.prepare('SELECT name, offset FROM readers').all();
-  return new Map(rows.map(({ name, offset }) => [name as string, offset as number]));
+  const rows = query<{ name: string; offset: number }>(database, 'SELECT name, offset FROM readers').all();
+  return new Map(rows.map(({ name, offset }) => [name, offset]));
 }

@@ -26,6 +26,11 @@ export class Tail {
     return takeEntries(this.#from(offset), maxBytes);
   }
 
+  /** Keeps what readers at these offsets will ask for. One that has fallen further behind reads from the disk. */
+  keepFor(offsets: Iterable<number>): void {
+    this.forgetBefore(Math.min(...[...offsets].filter((offset) => offset >= this.#first)));
+  }
+
   forgetBefore(offset: number): void {
     for (; this.#first < offset && this.#entries.size > 0; this.#first++) {
       this.#bytes -= this.#entries.get(this.#first)!.size;
