@@ -1,5 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { Turn } from '../../model/turn.ts';
+import { query } from '../database.ts';
 import { traceKey } from './schema.ts';
 
 /** Each is parsed in full, and what trails a turn follows it closely. */
@@ -7,11 +8,14 @@ const LATEST_TURNS = 8;
 
 /** Reads a trace's latest stored turns, oldest first, so that what trails them is still recognised after a restart. */
 export function prepareClosedTurns(database: DatabaseSync): (traceId: string) => Turn[] {
-  const select = database.prepare(`SELECT turn FROM turns JOIN turn_texts ON turn_id = id
-    WHERE trace_key = ? AND trace_id = ? AND level = 'turn' ORDER BY id DESC LIMIT ${LATEST_TURNS}`);
+  const select = query<{ turn: string }>(
+    database,
+    `SELECT turn FROM turns JOIN turn_texts ON turn_id = id
+    WHERE trace_key = ? AND trace_id = ? AND level = 'turn' ORDER BY id DESC LIMIT ${LATEST_TURNS}`,
+  );
   return (traceId) =>
     select
       .all(traceKey(traceId), traceId)
-      .map(({ turn }): Turn => JSON.parse(turn as string))
+      .map(({ turn }): Turn => JSON.parse(turn))
       .reverse();
 }

@@ -1,11 +1,11 @@
-import { eraseCleanly, transaction } from '../database.ts';
+import { eraseCleanly, query, transaction } from '../database.ts';
 import { hasResults, openResultsDatabase, traceKey } from './schema.ts';
 
 export function tracesOfConversation(dataDir: string, conversationId: string): string[] {
   if (!hasResults(dataDir)) return [];
   using database = openResultsDatabase(dataDir, true);
-  const rows = database.prepare('SELECT DISTINCT trace_id FROM turns WHERE conversation_id = ?').all(conversationId);
-  return rows.map((row) => row.trace_id as string);
+  const traces = query<{ trace_id: string }>(database, 'SELECT DISTINCT trace_id FROM turns WHERE conversation_id = ?');
+  return traces.all(conversationId).map((row) => row.trace_id);
 }
 
 /**
@@ -15,13 +15,16 @@ export function tracesOfConversation(dataDir: string, conversationId: string): s
 export async function eraseTurns(dataDir: string, traceIds: ReadonlySet<string>): Promise<number> {
   if (!hasResults(dataDir)) return 0;
   using database = openResultsDatabase(dataDir);
-  const ofTrace = database.prepare('SELECT id, conversation_id FROM turns WHERE trace_key = ? AND trace_id = ?');
+  const ofTrace = query<{ id: number; conversation_id: string | null }>(
+    database,
+    'SELECT id, conversation_id FROM turns WHERE trace_key = ? AND trace_id = ?',
+  );
   const own = [...traceIds].flatMap((traceId) => ofTrace.all(traceKey(traceId), traceId));
   const conversations = JSON.stringify(own.flatMap((row) => row.conversation_id ?? []));
   const quoting =
     "SELECT id FROM turns WHERE level = 'conversation' AND conversation_id IN (SELECT value FROM json_each(?))";
-  const joined = conversations === '[]' ? [] : database.prepare(quoting).all(conversations);
-  const ids = new Set([...own, ...joined].map((row) => row.id as number));
+  const joined = conversations === '[]' ? [] : query<{ id: number }>(database, quoting).all(conversations);
+  const ids = new Set([...own, ...joined].map((row) => row.id));
   await eraseCleanly(database, () =>
     transaction(database, () => {
       for (const rows of [

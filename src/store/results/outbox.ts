@@ -2,6 +2,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import type { ResultsConfig } from '../../config/sections/results.ts';
 import type { Result } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
+import { query } from '../database.ts';
 import { prepareResultsOfTurn } from './stored-results.ts';
 
 /** Results of one turn that are to be exported. */
@@ -42,15 +43,14 @@ export class Outbox {
 
   /** What an earlier process stored and may not have appended to the log. */
   read(): Outgoing[] {
-    const references: Reference[] = JSON.parse(
-      (this.#database.prepare('SELECT results FROM outbox').get()?.results as string | undefined) ?? '[]',
-    );
-    const text = this.#database.prepare('SELECT turn FROM turn_texts WHERE turn_id = ?');
+    const saved = query<{ results: string }>(this.#database, 'SELECT results FROM outbox').get();
+    const references: Reference[] = JSON.parse(saved?.results ?? '[]');
+    const text = query<{ turn: string }>(this.#database, 'SELECT turn FROM turn_texts WHERE turn_id = ?');
     const resultsOf = prepareResultsOfTurn(this.#database);
     return references.flatMap(([turnId, ids, settings]) => {
       const row = text.get(turnId);
       if (!row) return [];
-      const turn: Turn = JSON.parse(row.turn as string);
+      const turn: Turn = JSON.parse(row.turn);
       return {
         turnId,
         turn,

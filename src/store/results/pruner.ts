@@ -1,6 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
-import { releaseFreePages, transaction } from '../database.ts';
+import { query, releaseFreePages, transaction } from '../database.ts';
 
 const STEP_TURNS = 200;
 const MINUTE_ROLLUPS_MS = 7 * DAY_MS;
@@ -59,11 +59,12 @@ export class ResultPruner {
 
   /** The ids of the leading run of `turns` that were received before `time`. */
   #oldest(turns: string, idColumn: string, time: number): { first: number; last: number } | undefined {
-    const rows = this.#database
-      .prepare(`${turns} WHERE ${idColumn} < ${FIRST_NEEDED} ORDER BY ${idColumn} LIMIT ${STEP_TURNS}`)
-      .all();
-    const firstKept = rows.findIndex((row) => (row.received_at as number) >= time);
+    const rows = query<{ id: number; received_at: number }>(
+      this.#database,
+      `${turns} WHERE ${idColumn} < ${FIRST_NEEDED} ORDER BY ${idColumn} LIMIT ${STEP_TURNS}`,
+    ).all();
+    const firstKept = rows.findIndex((row) => row.received_at >= time);
     const old = firstKept < 0 ? rows : rows.slice(0, firstKept);
-    return old.length === 0 ? undefined : { first: old[0]!.id as number, last: old.at(-1)!.id as number };
+    return old.length === 0 ? undefined : { first: old[0]!.id, last: old.at(-1)!.id };
   }
 }
