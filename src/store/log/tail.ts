@@ -4,21 +4,23 @@ const MAX_BYTES = 8 * 2 ** 20;
 
 /** The newest entries, so that readers who keep up never touch the disk and share one inflated copy. */
 export class Tail {
-  readonly #entries = new Map<number, { entry: PlacedEntry; size: number }>();
+  /** Not a Map, whose outgrown tables keep what they held alive until the next full collection. */
+  readonly #held: { entry: PlacedEntry; size: number }[] = [];
   #first = 0;
   #bytes = 0;
 
   add(entry: PlacedEntry): void {
     const { bytes, gzipped } = entry.payload;
     const size = bytes.length + (gzipped ? entry.payload.plain().length : 0);
-    if (this.#entries.size === 0) this.#first = entry.offset;
-    this.#entries.set(entry.offset, { entry, size });
+    if (this.#held.length === 0) this.#first = entry.offset;
+    this.#held.push({ entry, size });
     this.#bytes += size;
-    while (this.#bytes > MAX_BYTES && this.#entries.size > 1) this.forgetBefore(this.#first + 1);
+    // A quarter at a time, since each removal moves the rest.
+    while (this.#bytes > MAX_BYTES && this.#held.length > 1) this.forgetBefore(this.#first + Math.ceil(this.#held.length / 4));
   }
 
   get(offset: number): PlacedEntry | undefined {
-    return this.#entries.get(offset)?.entry;
+    return offset < this.#first ? undefined : this.#held[offset - this.#first]?.entry;
   }
 
   /** Empty where `offset` is no longer held. */
@@ -32,9 +34,9 @@ export class Tail {
   }
 
   forgetBefore(offset: number): void {
-    for (; this.#first < offset && this.#entries.size > 0; this.#first++) {
-      this.#bytes -= this.#entries.get(this.#first)!.size;
-      this.#entries.delete(this.#first);
+    for (const { size } of this.#held.splice(0, Math.max(offset - this.#first, 0))) {
+      this.#first++;
+      this.#bytes -= size;
     }
   }
 
