@@ -65,6 +65,8 @@ export function openDatabase(file: string, options: DatabaseOptions): DatabaseSy
       closeSync(openSync(file, 'a', 0o600));
     }
     database = new DatabaseSync(file, { readOnly, timeout: BUSY_MS });
+    // Some builds of SQLite keep eight times as much, which the system's own cache holds anyway.
+    database.exec('PRAGMA cache_size = -2048');
     if (!readOnly) {
       const isNew = database.prepare('PRAGMA page_count').get()!.page_count === 0;
       if (isNew) database.exec(`PRAGMA page_size = ${pageSize}; PRAGMA auto_vacuum = INCREMENTAL`);
