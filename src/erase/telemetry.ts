@@ -60,7 +60,7 @@ export async function eraseFromLog(dataDir: string, traceIds: ReadonlySet<string
   if (!hasLog(dataDir)) return 0;
   using database = openLogDatabase(dataDir);
   const update = database.prepare(
-    "UPDATE entries SET bytes = coalesce(?, x''), items = ?, gzipped = 0 WHERE offset = ?",
+    "UPDATE entries SET bytes = coalesce(?, x''), items = ?, gzipped = 0, unpacked_size = NULL WHERE offset = ?",
   );
   return await eraseCleanly(database, async () => {
     let count = 0;

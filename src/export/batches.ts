@@ -1,5 +1,5 @@
 import type { LogEntry, Payload, Signal } from '../model/log.ts';
-import { createPayload, plainSize } from '../otlp/payload.ts';
+import { createPayload } from '../otlp/payload.ts';
 
 /** From this size an entry is worth a request of its own, and so keeps the bytes that arrived. */
 const LARGE_ENTRY_BYTES = 128 * 2 ** 10;
@@ -16,7 +16,7 @@ export interface Batch {
 
 /** Results come gathered already, and a large entry leaves alone anyway. */
 export function isWorthGathering({ payload }: LogEntry): boolean {
-  return payload.origin === 'app' && plainSize(payload) < LARGE_ENTRY_BYTES;
+  return payload.origin === 'app' && payload.plainSize < LARGE_ENTRY_BYTES;
 }
 
 /** In the order of their first offsets, and within a signal in the order of the log. */
@@ -24,7 +24,7 @@ export function groupIntoBatches(entries: LogEntry[]): Batch[] {
   const batches: Batch[] = [];
   const open = new Map<Signal, Batch>();
   for (const { offset, payload } of entries) {
-    const bytes = plainSize(payload);
+    const bytes = payload.plainSize;
     const isLarge = bytes >= LARGE_ENTRY_BYTES;
     let batch = open.get(payload.signal);
     // Only metrics depend on their order, so small spans and logs go on merging past a large entry.

@@ -10,6 +10,8 @@ export interface Payload {
   /** The bytes as they arrived, which are gzipped where `gzipped` says so. */
   readonly bytes: Buffer;
   readonly gzipped: boolean;
+  /** About the length of `plain()`, known without inflating. */
+  readonly plainSize: number;
   /** The bytes without compression. */
   plain(): Buffer;
 }

@@ -3,11 +3,14 @@ import type { Payload, Signal } from '../model/log.ts';
 import { checkRequest, REQUEST_LIMITS } from './check.ts';
 import { noteBuffer } from './memory.ts';
 
-/** Inflates in one allocation, sized by the length that gzip keeps in its last four bytes. */
+/** The plain length, which gzip keeps in its last four bytes. The sender wrote it, so it may be wrong. */
+export function statedLength(gzipped: Buffer): number {
+  return gzipped.length < 4 ? 0 : gzipped.readUInt32LE(gzipped.length - 4);
+}
+
+/** Inflates in one allocation, where the stated length is right. */
 export function gunzip(bytes: Buffer, maxOutputLength?: number): Buffer {
-  const stated = bytes.length >= 4 ? bytes.readUInt32LE(bytes.length - 4) : 0;
-  // The sender wrote that length, so it is only a hint.
-  const chunkSize = Math.min(Math.max(stated + 64, 1024), bytes.length * 64 + 1024, 16 * 2 ** 20);
+  const chunkSize = Math.min(Math.max(statedLength(bytes) + 64, 1024), bytes.length * 64 + 1024, 16 * 2 ** 20);
   const plain = gunzipSync(bytes, { chunkSize, maxOutputLength });
   noteBuffer(plain.length);
   return plain;
@@ -15,16 +18,12 @@ export function gunzip(bytes: Buffer, maxOutputLength?: number): Buffer {
 
 /** For bytes that were checked before they were stored. `plain` saves inflating them again where it is at hand. */
 export function createPayload(
-  { signal, origin, items, bytes, gzipped }: Omit<Payload, 'plain'>,
+  { signal, origin, items, bytes, gzipped }: Omit<Payload, 'plain' | 'plainSize'>,
   plain?: Buffer,
 ): Payload {
   noteBuffer(bytes.length);
-  return { signal, origin, items, bytes, gzipped, plain: () => (plain ??= gzipped ? gunzip(bytes) : bytes) };
-}
-
-/** Gzip keeps the plain length in its last four bytes. */
-export function plainSize({ gzipped, bytes }: Payload): number {
-  return gzipped && bytes.length >= 4 ? Math.max(bytes.readUInt32LE(bytes.length - 4), bytes.length) : bytes.length;
+  const plainSize = Math.max(gzipped ? statedLength(bytes) : 0, bytes.length);
+  return { signal, origin, items, bytes, gzipped, plainSize, plain: () => (plain ??= gzipped ? gunzip(bytes) : bytes) };
 }
 
 /** Checks an app's protobuf request. `gzipped` is the same request as it arrived, where it arrived compressed. */

@@ -2,7 +2,7 @@ import { inflateSync } from 'node:zlib';
 import { messageOf } from '../model/errors.ts';
 import type { Payload, Signal } from '../model/log.ts';
 import { jsonToProtobuf } from '../otlp/from-json.ts';
-import { checkedPayload, gunzip } from '../otlp/payload.ts';
+import { checkedPayload, gunzip, statedLength } from '../otlp/payload.ts';
 import { Refusal, tooLarge } from './refusal.ts';
 
 export const ENCODINGS = ['identity', 'gzip', 'deflate'] as const;
@@ -20,8 +20,6 @@ const MAX_JSON_VALUES = 3_000_000;
 const [QUOTE, BACKSLASH, COMMA, OPEN_BRACKET, OPEN_BRACE] = Buffer.from('"\\,[{');
 
 const utf8 = new TextDecoder();
-
-const statedLength = (gzipped: Buffer): number => (gzipped.length < 4 ? 0 : gzipped.readUInt32LE(gzipped.length - 4));
 
 function inflate({ bytes, encoding }: Body, maxBytes: number): Buffer {
   if (encoding === 'identity' || bytes.length === 0) return bytes;

@@ -11,6 +11,7 @@ import {
 } from '../../model/log.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { query, transaction } from '../database.ts';
+import { pack } from './packing.ts';
 import { LogPruner } from './pruner.ts';
 import { SqliteCursor } from './sqlite-cursor.ts';
 import { LogTable, openLogDatabase, PAGE_SIZE, readPlaces, type Header, type PlacedEntry } from './table.ts';
@@ -50,7 +51,7 @@ export class SqliteLog implements TelemetryLog {
     // Only a backstop, since SQLite's own checkpoint runs inside a commit, while senders wait.
     this.#database.exec(`PRAGMA wal_autocheckpoint = ${(2 * CHECKPOINT_BYTES) / PAGE_SIZE}`);
     this.#table = new LogTable(this.#database);
-    this.#insert = this.#database.prepare('INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)');
+    this.#insert = this.#database.prepare('INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)');
     this.#savePlace = this.#database.prepare('REPLACE INTO readers VALUES (?, ?)');
     this.#maxBacklogBytes = maxBacklogBytes;
     this.#head = this.#table.head();
@@ -156,10 +157,10 @@ export class SqliteLog implements TelemetryLog {
     try {
       transaction(this.#database, () => {
         for (const payload of payloads) {
-          const { signal, origin, items, gzipped, bytes } = payload;
-          this.#insert.run(offset, position, receivedAt, signal, origin, items, Number(gzipped), bytes);
+          const { signal, origin, items, gzipped, unpackedSize, blob } = pack(payload);
+          this.#insert.run(offset, position, receivedAt, signal, origin, items, gzipped, unpackedSize, blob);
           entries.push({ offset: offset++, position, receivedAt, payload });
-          position += bytes.length;
+          position += blob.length;
         }
       });
     } catch (error) {

@@ -1,15 +1,16 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
-import type { LogEntry, Payload } from '../../model/log.ts';
-import { createPayload, plainSize } from '../../otlp/payload.ts';
+import type { LogEntry } from '../../model/log.ts';
 import { openDatabase, query } from '../database.ts';
+import { unpack, type Packed } from './packing.ts';
 
 // Offsets have no gaps, and entries leave from the front only. `position` is the size of all that came before, so any
 // stretch of the log is measured by one subtraction. The blob comes last, so that reading the rest never touches it.
 const migrations = [
   `CREATE TABLE entries (offset INTEGER PRIMARY KEY, position INTEGER NOT NULL, received_at INTEGER NOT NULL,
-     signal TEXT NOT NULL, origin TEXT NOT NULL, items INTEGER NOT NULL, gzipped INTEGER NOT NULL, bytes BLOB NOT NULL);
+     signal TEXT NOT NULL, origin TEXT NOT NULL, items INTEGER NOT NULL, gzipped INTEGER NOT NULL,
+     unpacked_size INTEGER, bytes BLOB NOT NULL);
    CREATE TABLE readers (name TEXT PRIMARY KEY, offset INTEGER NOT NULL) WITHOUT ROWID;
    CREATE TABLE front (offset INTEGER NOT NULL, position INTEGER NOT NULL, received_at INTEGER NOT NULL);
    INSERT INTO front VALUES (0, 0, 0);`,
@@ -29,7 +30,7 @@ export interface Header extends Mark {
 
 export type PlacedEntry = LogEntry & Mark;
 
-type EntryRow = Header & Pick<Payload, 'signal' | 'origin' | 'items'> & { gzipped: 0 | 1; blob: Uint8Array };
+type EntryRow = Header & Packed;
 
 const FILE = 'log.db';
 
@@ -39,10 +40,8 @@ export function openLogDatabase(dataDir: string, readOnly: boolean = false): Dat
   return openDatabase(join(dataDir, FILE), { migrations, readOnly, pageSize: PAGE_SIZE });
 }
 
-function toEntry({ offset, position, receivedAt, signal, origin, items, gzipped, blob }: EntryRow): PlacedEntry {
-  const bytes = Buffer.from(blob.buffer, blob.byteOffset, blob.byteLength);
-  const payload = createPayload({ signal, origin, items, gzipped: gzipped === 1, bytes });
-  return { offset, position, receivedAt, payload };
+function toEntry(row: EntryRow): PlacedEntry {
+  return { offset: row.offset, position: row.position, receivedAt: row.receivedAt, payload: unpack(row) };
 }
 
 /** Takes the first entry, and further ones while they fit in `maxBytes` once inflated. */
@@ -50,7 +49,7 @@ export function takeEntries(entries: Iterable<PlacedEntry>, maxBytes: number): P
   const taken: PlacedEntry[] = [];
   let room = maxBytes;
   for (const entry of entries) {
-    room -= plainSize(entry.payload);
+    room -= entry.payload.plainSize;
     if (room >= 0 || taken.length === 0) taken.push(entry);
     if (room <= 0) break;
   }
@@ -68,7 +67,8 @@ export class LogTable {
     const header = 'offset, position, received_at AS receivedAt';
     this.#entriesFrom = query<EntryRow>(
       database,
-      `SELECT ${header}, signal, origin, items, gzipped, bytes AS blob FROM entries WHERE offset >= ? ORDER BY offset`,
+      `SELECT ${header}, signal, origin, items, gzipped, unpacked_size AS unpackedSize, bytes AS blob
+       FROM entries WHERE offset >= ? ORDER BY offset`,
     );
     this.#header = query<Header>(database, `SELECT ${header} FROM entries WHERE offset = ?`);
     this.#front = query<Header>(database, `SELECT ${header} FROM front`);

@@ -16,7 +16,8 @@ export class Tail {
     this.#held.push({ entry, size });
     this.#bytes += size;
     // A quarter at a time, since each removal moves the rest.
-    while (this.#bytes > MAX_BYTES && this.#held.length > 1) this.forgetBefore(this.#first + Math.ceil(this.#held.length / 4));
+    while (this.#bytes > MAX_BYTES && this.#held.length > 1)
+      this.forgetBefore(this.#first + Math.ceil(this.#held.length / 4));
   }
 
   get(offset: number): PlacedEntry | undefined {
