@@ -108,8 +108,9 @@ export class Assembler {
     this.#keepWithinLimits();
   }
 
-  closeDue(now: number): ClosedTurn[] {
-    for (let next = this.#nextDue(); next && next.due <= now; next = this.#nextDue()) {
+  /** Stops once it has `enough` turns, so that a caller can let other work in before it asks for the rest. */
+  closeDue(now: number, enough: number = Infinity): ClosedTurn[] {
+    for (let next = this.#nextDue(); next && next.due <= now && this.#closed.length < enough; next = this.#nextDue()) {
       this.#due.pop();
       next.due = Infinity;
       const notBefore = this.#notBefore(next);

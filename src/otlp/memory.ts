@@ -17,7 +17,7 @@ const FLAGS = [
   // Nothing that loading leaves behind is a reason to grow.
   '--semi-space-growth-factor=1',
   // On a large machine the old generation would otherwise grow to four times what is in use.
-  '--heap-growing-percent=120',
+  '--heap-growing-percent=80',
   // A class with no instance alive between two batches would otherwise lose its optimised code at each full collection.
   '--retain-maps-for-n-gc=1000',
 ];

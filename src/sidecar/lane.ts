@@ -3,6 +3,7 @@ export class Lane<Item> {
   readonly #waiting = new Set<Item>();
   readonly #run: (item: Item) => Promise<void>;
   #freePlaces: number;
+  #isStartDue = false;
 
   /** `run` must not reject. */
   constructor(concurrency: number, run: (item: Item) => Promise<void>) {
@@ -12,16 +13,24 @@ export class Lane<Item> {
 
   add(item: Item): void {
     this.#waiting.add(item);
-    if (this.#freePlaces > 0) void this.#work();
+    this.#startNextSoon();
   }
 
-  async #work(): Promise<void> {
+  /** One in each turn of the event loop, so that a burst of them does not hold up acknowledgements. */
+  #startNextSoon(): void {
+    if (this.#isStartDue || this.#freePlaces === 0 || this.#waiting.size === 0) return;
+    this.#isStartDue = true;
+    setImmediate(() => void this.#startNext());
+  }
+
+  async #startNext(): Promise<void> {
+    const item = this.#waiting.values().next().value!;
+    this.#waiting.delete(item);
     this.#freePlaces--;
-    // A set's iterator sees what is added later, and not what another worker has taken.
-    for (const item of this.#waiting) {
-      this.#waiting.delete(item);
-      await this.#run(item);
-    }
+    this.#isStartDue = false;
+    this.#startNextSoon();
+    await this.#run(item);
     this.#freePlaces++;
+    this.#startNextSoon();
   }
 }

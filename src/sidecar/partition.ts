@@ -9,6 +9,8 @@ import { passOver } from './scoring-faults.ts';
 import { UptimeClock, type RefusalSpells } from './uptime-clock.ts';
 
 const READ_BYTES = 512 * 1024;
+/** Closed and scored in one step, which takes a few milliseconds. */
+const TURNS_PER_STEP = 64;
 const TICK_MS = 10;
 const COMMIT_EVERY_MS = 250;
 
@@ -64,9 +66,12 @@ export class Partition {
     while (!this.#cursor.signal.aborted) {
       const entries = await this.#cursor.next(READ_BYTES);
       this.#isAdding = true;
-      for (const entry of entries) {
-        this.#add(entry);
+      // Each is let go at once, so that its bytes die young.
+      while (entries.length > 0) {
+        const now = this.#clock.fromWallTime(entries[0]!.receivedAt);
         // Yielding lets requests be acknowledged while a backlog is worked through.
+        while (this.#closeSome(now)) await (this.#use.room() ?? pacer.pause());
+        this.#add(entries.shift()!, now);
         await pacer.pause();
       }
       this.#isAdding = false;
@@ -78,10 +83,8 @@ export class Partition {
     await this.#commit();
   }
 
-  #add({ offset, receivedAt, payload }: LogEntry): void {
-    const now = this.#clock.fromWallTime(receivedAt);
+  #add({ offset, payload }: LogEntry, now: number): void {
     const choose = this.#use.evals.choosesTrace;
-    this.#closeDue(now);
     this.#nextOffset = offset + 1;
     try {
       if (choose) this.assembler.add(appRecords(payload, choose), { offset, now });
@@ -90,14 +93,17 @@ export class Partition {
     }
   }
 
-  #closeDue(now: number): void {
-    for (const closed of this.assembler.closeDue(now)) {
+  /** Says whether more may be due. */
+  #closeSome(now: number): boolean {
+    const turns = this.assembler.closeDue(now, TURNS_PER_STEP);
+    for (const closed of turns) {
       closed.receivedAt = this.#clock.toWallTime(closed.receivedAt);
       this.#use.take(closed);
     }
+    return turns.length >= TURNS_PER_STEP;
   }
 
-  #scheduleTick(): void {
+  #scheduleTick(leastDelay: number = TICK_MS): void {
     const deadline = this.assembler.nextDeadline();
     if (deadline === undefined || (this.#tick && this.#tick.at <= deadline)) return;
     clearTimeout(this.#tick?.timer);
@@ -105,10 +111,9 @@ export class Partition {
       this.#tick = undefined;
       // Unread entries may belong to a turn that looks due; reading them schedules the next tick.
       if (!this.isCaughtUp()) return;
-      this.#closeDue(this.#clock.read(Date.now()));
-      this.#scheduleTick();
+      this.#scheduleTick(this.#closeSome(this.#clock.read(Date.now())) ? 0 : TICK_MS);
     };
-    const delay = Math.max(this.#clock.toWallTime(deadline) - Date.now(), TICK_MS);
+    const delay = Math.max(this.#clock.toWallTime(deadline) - Date.now(), leastDelay);
     this.#tick = { at: deadline, timer: setTimeout(onTick, Math.min(delay, 60_000)) };
   }
 

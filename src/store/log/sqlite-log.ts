@@ -82,7 +82,7 @@ export class SqliteLog implements TelemetryLog {
         const recent = this.#tail.read(offset, maxBytes);
         return recent.length > 0 ? recent : this.#table.read(offset, maxBytes);
       },
-      onMoved: () => this.#tail.keepFor(this.#cursors.values().map((each) => each.readOffset)),
+      onMoved: () => this.#trimTail(),
     });
     this.#cursors.add(cursor);
     this.#savePlaces();
@@ -117,6 +117,10 @@ export class SqliteLog implements TelemetryLog {
     this.#commitGroup();
     this.#savePlaces();
     this.#database.close();
+  }
+
+  #trimTail(): void {
+    this.#tail.keepFor(this.#cursors.values().map((cursor) => cursor.readOffset));
   }
 
   #backlogFrom(offset: number): Backlog {
@@ -172,6 +176,7 @@ export class SqliteLog implements TelemetryLog {
     this.#head = { offset, position, receivedAt };
     committed.resolve();
     for (const entry of entries) this.#tail.add(entry);
+    this.#trimTail();
     // Later, so that senders are answered before any reader starts its work.
     setImmediate(() => {
       this.#checkpoint();

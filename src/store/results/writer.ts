@@ -1,10 +1,33 @@
-import type { DatabaseSync } from 'node:sqlite';
+import type { DatabaseSync, SQLInputValue } from 'node:sqlite';
+import type { Result } from '../../model/result.ts';
 import { transaction } from '../database.ts';
 import type { Batch } from './batch.ts';
 import { Dimensions } from './dimensions.ts';
 import { Outbox } from './outbox.ts';
 import { reasonOf, Rollups } from './rollups.ts';
 import { traceKey } from './schema.ts';
+
+const RESULT_COLUMNS = 10;
+/** One statement for many rows takes half the time of one for each. */
+const ROWS_AT_ONCE = 20;
+
+/** The columns of `results` from `status` on. */
+function outcomeColumns(result: Result): SQLInputValue[] {
+  const { outcome, probability, time } = result;
+  if (outcome.status !== 'scored')
+    return [outcome.status, reasonOf(result), null, null, probability, time, outcome.detail, null];
+  const { score, passed, explanation, details } = outcome;
+  return [
+    'scored',
+    null,
+    score,
+    Number(passed),
+    probability,
+    time,
+    explanation,
+    details ? JSON.stringify(details) : null,
+  ];
+}
 
 /** The sidecar's side of `results.db`. There is one writer, which holds the data folder's lock. */
 export class ResultWriter {
@@ -21,10 +44,12 @@ export class ResultWriter {
     this.outbox = new Outbox(database);
     this.#dimensions = new Dimensions(database);
     this.#rollups = new Rollups(database);
+    const resultRow = `(${Array(RESULT_COLUMNS).fill('?').join()})`;
     this.#sql = {
       turn: database.prepare('INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'),
       text: database.prepare('INSERT INTO turn_texts VALUES (?, ?, ?)'),
-      result: database.prepare('REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'),
+      result: database.prepare(`REPLACE INTO results VALUES ${resultRow}`),
+      results: database.prepare(`REPLACE INTO results VALUES ${Array(ROWS_AT_ONCE).fill(resultRow).join()}`),
       openConversation: database.prepare('INSERT INTO open_conversations VALUES (?, ?)'),
       closeConversation: database.prepare('DELETE FROM open_conversations WHERE turn_id = ? AND eval_name = ?'),
       state: database.prepare('REPLACE INTO state VALUES (?, ?)'),
@@ -86,60 +111,25 @@ export class ResultWriter {
   }
 
   #writeResults(batch: Batch): void {
+    const values: SQLInputValue[] = [];
+    const addRow = (turnId: number, criterionId: number, columns: SQLInputValue[]): void => {
+      if (values.push(turnId, criterionId, ...columns) < RESULT_COLUMNS * ROWS_AT_ONCE) return;
+      this.#sql.results.run(...values.splice(0));
+    };
     for (const { turnId, pending } of batch.pending) {
-      const { evalName, isAdmitted, probability, since } = pending;
-      for (const criterion of pending.criteria) {
-        const criterionId = this.#dimensions.criterionId(evalName, criterion);
-        this.#sql.result.run(
-          turnId,
-          criterionId,
-          'pending',
-          isAdmitted ? null : 'undecided',
-          null,
-          null,
-          probability,
-          since,
-          null,
-          null,
-        );
-      }
+      const { evalName, criteria, isAdmitted, probability, since } = pending;
+      const columns = ['pending', isAdmitted ? null : 'undecided', null, null, probability, since, null, null];
+      for (const criterion of criteria) addRow(turnId, this.#dimensions.criterionId(evalName, criterion), columns);
     }
     for (const { stored, results } of batch.results) {
       const sourceId = this.#dimensions.sourceId(stored.turn);
       for (const result of results) {
-        const { outcome, probability, time } = result;
         const criterionId = this.#dimensions.criterionId(result.evalName, result.criterion);
-        if (outcome.status === 'scored') {
-          const { score, passed, explanation, details } = outcome;
-          this.#sql.result.run(
-            stored.id,
-            criterionId,
-            'scored',
-            null,
-            score,
-            Number(passed),
-            probability,
-            time,
-            explanation,
-            details ? JSON.stringify(details) : null,
-          );
-        } else {
-          this.#sql.result.run(
-            stored.id,
-            criterionId,
-            outcome.status,
-            reasonOf(result),
-            null,
-            null,
-            probability,
-            time,
-            outcome.detail,
-            null,
-          );
-        }
+        addRow(stored.id, criterionId, outcomeColumns(result));
         this.#rollups.add(result, criterionId, sourceId, stored.receivedAt);
       }
     }
+    while (values.length > 0) this.#sql.result.run(...values.splice(0, RESULT_COLUMNS));
     this.#rollups.write();
   }
 }
