@@ -43,7 +43,7 @@ function fitKey(key: string): string {
   return `${key.slice(0, MAX_KEY_LENGTH - 9).toWellFormed()}~${hash('sha256', key).slice(0, 8)}`;
 }
 
-const keyPiece = piecesFor((key) => `${JSON.stringify(fitKey(key))}:`);
+const keyPiece = piecesFor((name) => `"${name}":`);
 const openingPiece = piecesFor((kind) => `{"ver":1,"name":"Microsoft.ApplicationInsights.${kind}","time":"`);
 const dataPiece = piecesFor((kind) => `,"data":{"baseType":"${kind}Data","baseData":{"ver":2,`);
 
@@ -116,18 +116,21 @@ export class EnvelopeWriter extends JsonWriter {
       const text = textOf(attributes[key]);
       longest = Math.max(longest, text.length);
       if (text.length > LONG_VALUE) (long ??= []).push([key, text]);
-      else this.piece(keyPiece(key)).string(shorten(text, this.#valueBytes));
+      else this.key(fitKey(key)).string(shorten(text, this.#valueBytes));
     }
     if (!(SCOPE_NAME in attributes)) this.field(SCOPE_NAME, scopeName, PROPERTY_BYTES);
     for (const [key, text] of long ?? []) {
-      this.field(key, text, CONTENT_KEYS.has(key) ? this.#valueBytes : Math.min(this.#valueBytes, PROPERTY_BYTES));
+      const maxBytes = CONTENT_KEYS.has(key) ? this.#valueBytes : Math.min(this.#valueBytes, PROPERTY_BYTES);
+      this.key(fitKey(key)).string(shorten(text, maxBytes));
     }
     this.#longestProperty = longest * 3;
     this.closeObject();
     const measurements = typeof measured === 'string' ? tryParseJson(measured) : measured;
     if (isObject(measurements)) {
       this.literal(',"measurements":{');
-      for (const [key, value] of Object.entries(measurements)) if (typeof value === 'number') this.scalar(key, value);
+      for (const [key, value] of Object.entries(measurements)) {
+        if (Number.isFinite(value)) this.key(fitKey(key)).ascii(`${value as number},`);
+      }
       this.closeObject();
     }
     this.literal('}}}\n');

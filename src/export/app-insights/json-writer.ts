@@ -2,7 +2,6 @@ const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 /** Up to this length a loop beats a call into the runtime. */
 const SHORT_TEXT = 64;
-const MAX_KEPT_PIECES = 8192;
 
 const CONTROL_ESCAPES = Array.from({ length: 0x20 }, (_, code) =>
   JSON.stringify(String.fromCharCode(code)).slice(1, -1),
@@ -22,15 +21,12 @@ export function pieceOf(text: string): Piece {
   return { words, length: bytes.length };
 }
 
-/** Remembers the piece for each name that it is given. */
+/** Remembers the piece for each name that it is given, so the names must come from a small set. */
 export function piecesFor(spell: (name: string) => string): (name: string) => Piece {
   const pieces = new Map<string, Piece>();
   return (name) => {
     let piece = pieces.get(name);
-    if (piece) return piece;
-    piece = pieceOf(spell(name));
-    if (pieces.size === MAX_KEPT_PIECES) pieces.clear();
-    if (name.length <= 256) pieces.set(name, piece);
+    if (!piece) pieces.set(name, (piece = pieceOf(spell(name))));
     return piece;
   };
 }
@@ -115,6 +111,12 @@ export class JsonWriter {
     bytes[at] = QUOTE;
     bytes[at + 1] = 0x2c;
     this.length = at + 2;
+    return this;
+  }
+
+  /** A key that may never recur, and the colon after it. */
+  key(text: string): this {
+    this.string(text).#bytes[this.length - 1] = 0x3a;
     return this;
   }
 
