@@ -19,7 +19,8 @@ export function eraseHandlers(dataDir: string, live?: LiveErasure): Handlers<typ
     const records = (await eraseFromLog(dataDir, traceIds)) + (await eraseFromSetAside(dataDir, traceIds));
     live?.after();
     const labels = deleteLabels(dataDir, { traceIds: [...traceIds], conversationIds });
-    return { traces: traceIds.size, records, turns, run_items: eraseTracesFromRuns(dataDir, traceIds), labels };
+    const runItems = await eraseTracesFromRuns(dataDir, traceIds);
+    return { traces: traceIds.size, records, turns, run_items: runItems, labels };
   }
   return {
     deleteTrace: ({ trace_id: traceId }) => erase(new Set([traceId]), []),

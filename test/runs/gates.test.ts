@@ -10,7 +10,7 @@ import { compareRuns } from '../../src/runs/compare.ts';
 import { decideGate, parseGate } from '../../src/runs/gates.ts';
 import { eraseTracesFromRuns } from '../../src/runs/store/erase.ts';
 import { tempDir } from '../support/cli.ts';
-import { evalIn, jsonl, numbered, openService, uses } from './support.ts';
+import { evalIn, jsonl, judgeForTest, numbered, openService, uses } from './support.ts';
 
 /** One row for each letter: passed, failed, errored or skipped. */
 function marked(letters: string) {
@@ -144,9 +144,23 @@ test('an erased row cannot be recognised by guessing its query', async () => {
   const score = async () =>
     (await run({ evaluators: uses('f1_score') }, [row('secret', 'yes'), row('kept', 'yes')])).id;
   const baseline = await score();
-  eraseTracesFromRuns(config.data_dir, new Set(['trace secret']));
+  await eraseTracesFromRuns(config.data_dir, new Set(['trace secret']));
   const { rows } = await service.compareRuns({ baseline, run: await score() });
   expect(rows).toEqual({ paired: 1, baseline_only: 1, candidate_only: 1 });
+});
+
+test('a row that is erased while the judge has it keeps its score and no explanation', async () => {
+  const judge = await judgeForTest({
+    reply: async ({ data }) => {
+      if (data.includes('secret')) await eraseTracesFromRuns(config.data_dir, new Set(['trace secret']));
+    },
+  });
+  const { run, config } = openService({ judge: judge.config });
+  const { items } = await run({ evaluators: uses('relevance') }, [row('secret', 'yes'), row('kept', 'yes')]);
+  expect(items.map(({ results }) => results[0])).toMatchObject([
+    { score: 5, reason: '' },
+    { score: 5, reason: expect.stringContaining('stand-in') },
+  ]);
 });
 
 test('CI compares with an exported file from an empty store, and each outcome has its exit code', async () => {

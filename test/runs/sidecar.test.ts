@@ -88,7 +88,7 @@ test('failing turns become masked rows, once, and can be erased again', async ()
   expect(created.json().datasets).toMatchObject([{ version: '2', changed: false, latest_version: '3' }]);
 
   const { id } = await local.run({ evaluators });
-  expect(eraseTracesFromRuns(sidecar.dataDir, new Set([leaky]))).toBe(3);
+  expect(await eraseTracesFromRuns(sidecar.dataDir, new Set([leaky]))).toBe(3);
   expect((await local.service.listRunItems({ run: id, status: 'failed' })).items).toMatchObject([
     { results: [{ score: 0, reason: '' }] },
   ]);

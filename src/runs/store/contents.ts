@@ -50,7 +50,7 @@ export class Contents {
       .run(holds, base?.fingerprint ?? '', base?.size ?? 0, JSON.stringify(base?.columns ?? []), Date.now());
     if (base) {
       this.#database
-        .prepare('INSERT INTO content_rows SELECT ?, position, json FROM content_rows WHERE content = ?')
+        .prepare('INSERT INTO content_rows SELECT ?, position, is_erased, json FROM content_rows WHERE content = ?')
         .run(id, base.id);
     }
     return Number(id);
@@ -80,7 +80,7 @@ export class Contents {
     if (content.isSealed) throw new UserError('conflict', `Upload ${id} already has its last piece.`);
     let { fingerprint, size } = content;
     const columns = new Set(content.columns);
-    const insert = this.#database.prepare('INSERT INTO content_rows VALUES (?, ?, ?)');
+    const insert = this.#database.prepare('INSERT INTO content_rows VALUES (?, ?, 0, ?)');
     for (const row of rows) {
       const json = JSON.stringify(row);
       insert.run(id, ++size, json);

@@ -2,13 +2,11 @@ import { existsSync } from 'node:fs';
 import type { DatabaseSync } from 'node:sqlite';
 import type { ItemStatus } from '../../api/evals-shapes.ts';
 import type { JsonObject } from '../../model/json.ts';
-import type { Outcome } from '../../model/result.ts';
+import { Pacer } from '../../model/pacer.ts';
 import type { Turn } from '../../model/turn.ts';
-import { query, releaseFreePages, transaction } from '../../store/database.ts';
-import { keyOf } from '../marks.ts';
-import { sourceRow } from '../run.ts';
-import { Contents, type Content, type StoredRow } from './contents.ts';
-import { marksJson } from './items.ts';
+import { eraseCleanly, query, releaseFreePages, transaction } from '../../store/database.ts';
+import { Contents, type Content } from './contents.ts';
+import { blankItem, marksJson } from './items.ts';
 import { openRunsDatabase, runsFile } from './store.ts';
 
 /** On a conversation-level turn: the traces whose text it holds. */
@@ -28,37 +26,28 @@ function withoutText(holds: Content['holds'], row: JsonObject): JsonObject {
   return { traceId, spanId, answerSpanId, level, skip: { reason: 'content_missing', detail: 'Its text was deleted.' } };
 }
 
-function scoreAlone(outcome: Outcome): Outcome {
-  return outcome.status === 'scored' ? { ...outcome, explanation: '', details: undefined } : outcome;
-}
-
 /** Gives a function that takes a row's text away, and that of every run's results on it. */
 function rowBlanker(
   database: DatabaseSync,
 ): (holds: Content['holds'], content: number, position: number, blank: JsonObject) => void {
-  const blankRow = database.prepare('UPDATE content_rows SET json = ? WHERE content = ? AND position = ?');
+  const blankRow = database.prepare(
+    'UPDATE content_rows SET is_erased = 1, json = ? WHERE content = ? AND position = ?',
+  );
   const changeFingerprint = database.prepare('UPDATE contents SET fingerprint = hex(randomblob(32)) WHERE id = ?');
   const itemsOf = query<{ task: number; status: ItemStatus; outcomes: string }>(
     database,
     'SELECT task, items.status, outcomes FROM tasks JOIN items ON task = seq WHERE content = ? AND position = ?',
   );
-  const blankItem = database.prepare(
+  const updateItem = database.prepare(
     'UPDATE items SET marks = ?, outcomes = ?, sample = NULL WHERE task = ? AND position = ?',
   );
   return (holds, content, position, blank) => {
     const json = JSON.stringify(blank);
     blankRow.run(json, content, position);
     changeFingerprint.run(content);
-    // The old key is a hash of the query, against which a guess could be checked.
-    const key = keyOf(sourceRow(holds, json));
-    for (const item of itemsOf.all(content, position)) {
-      const outcomes: Outcome[] = JSON.parse(item.outcomes).map(scoreAlone);
-      blankItem.run(
-        marksJson({ position, key, status: item.status, outcomes }),
-        JSON.stringify(outcomes),
-        item.task,
-        position,
-      );
+    for (const { task, status, outcomes } of itemsOf.all(content, position)) {
+      const item = blankItem({ position, status, outcomes: JSON.parse(outcomes) }, { holds, json });
+      updateItem.run(marksJson(item), JSON.stringify(item.outcomes), task, position);
     }
   };
 }
@@ -67,28 +56,29 @@ function rowBlanker(
  * Removes the text of these traces from runs and registered datasets, with the explanations and answers that may quote
  * it. Scores and positions stay, so that totals still add up. Gives the number of rows.
  */
-export function eraseTracesFromRuns(dataDir: string, traceIds: ReadonlySet<string>): number {
+export async function eraseTracesFromRuns(dataDir: string, traceIds: ReadonlySet<string>): Promise<number> {
   if (!existsSync(runsFile(dataDir))) return 0;
   using database = openRunsDatabase(dataDir);
-  database.exec('PRAGMA secure_delete = ON');
-  const erased = transaction(database, () => {
-    const found = query<StoredRow & { holds: Content['holds']; content: number }>(
+  const contents = new Contents(database);
+  const blankRow = rowBlanker(database);
+  // A running sidecar acknowledges requests on this thread.
+  const pacer = new Pacer(5);
+  return await eraseCleanly(database, async () => {
+    let count = 0;
+    for (const { id, holds } of query<Pick<Content, 'id' | 'holds'>>(
       database,
-      "SELECT holds, content, position, json FROM content_rows JOIN contents ON id = content WHERE instr(json, 'trace')",
-    )
-      .iterate()
-      .flatMap(({ holds, content, position, json }) => {
-        const row = JSON.parse(json);
-        const isNamed = tracesOf(holds, row).some((id) => traceIds.has(id as string));
-        return isNamed ? [{ holds, content, position, blank: withoutText(holds, row) }] : [];
-      })
-      .toArray();
-    const blankRow = rowBlanker(database);
-    for (const { holds, content, position, blank } of found) blankRow(holds, content, position, blank);
-    return found.length;
+      'SELECT id, holds FROM contents',
+    ).all()) {
+      for (const { position, json } of contents.rows(id)) {
+        await pacer.pause();
+        const row = json.includes('trace') ? JSON.parse(json) : {};
+        if (!tracesOf(holds, row).some((traceId) => traceIds.has(traceId as string))) continue;
+        transaction(database, () => blankRow(holds, id, position, withoutText(holds, row)));
+        count++;
+      }
+    }
+    return count;
   });
-  while (releaseFreePages(database, 0));
-  return erased;
 }
 
 /**

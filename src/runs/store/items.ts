@@ -4,8 +4,9 @@ import type { JsonObject } from '../../model/json.ts';
 import { statusOf } from '../../model/outcome.ts';
 import type { Outcome } from '../../model/result.ts';
 import { query } from '../../store/database.ts';
-import { marksOf, type Marks } from '../marks.ts';
-import { boundedPage, type StoredRow } from './contents.ts';
+import { keyOf, marksOf, type Marks } from '../marks.ts';
+import { sourceRow } from '../run.ts';
+import { boundedPage, type Content, type StoredRow } from './contents.ts';
 import type { Task } from './tasks.ts';
 
 /** A run's results on one row. The row itself stays in the run's content. */
@@ -32,6 +33,14 @@ export function marksJson({ position, key, status, outcomes }: Omit<KeyedItem, '
   return JSON.stringify(marksOf({ id: String(position), key, status }, results));
 }
 
+/** What is kept of an item whose row has lost its text. Its old key is a hash of the query, so that goes too. */
+export function blankItem(item: Omit<Item, 'sample'>, row: { holds: Content['holds']; json: string }): KeyedItem {
+  const outcomes = item.outcomes.map((outcome) =>
+    outcome.status === 'scored' ? { ...outcome, explanation: '', details: undefined } : outcome,
+  );
+  return { ...item, outcomes, sample: null, key: keyOf(sourceRow(row.holds, row.json)) };
+}
+
 export class Items {
   readonly #database: DatabaseSync;
 
@@ -40,9 +49,16 @@ export class Items {
   }
 
   /** To be called within a transaction. */
-  add({ seq }: Task, items: KeyedItem[]): void {
+  add({ seq, content }: Task, items: KeyedItem[]): void {
     const insert = this.#database.prepare('INSERT INTO items VALUES (?, ?, ?, ?, ?, ?)');
-    for (const item of items) {
+    const erasedRow = query<{ holds: Content['holds']; json: string }>(
+      this.#database,
+      'SELECT holds, json FROM content_rows JOIN contents ON id = content WHERE content = ? AND position = ? AND is_erased',
+    );
+    for (const scored of items) {
+      // Its trace may have been deleted while it was being scored.
+      const erased = erasedRow.get(content, scored.position);
+      const item = erased ? blankItem(scored, erased) : scored;
       const { position, status, outcomes, sample } = item;
       insert.run(seq, position, status, marksJson(item), JSON.stringify(outcomes), sample && JSON.stringify(sample));
     }

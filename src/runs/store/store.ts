@@ -14,7 +14,7 @@ const SCHEMA = `
   CREATE INDEX turns_with_text ON contents (id) WHERE holds = 'turns' AND expired_rows < size;
   CREATE INDEX contents_by_fingerprint ON contents (fingerprint);
   CREATE TABLE content_rows (content INTEGER NOT NULL REFERENCES contents ON DELETE CASCADE,
-    position INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (content, position));
+    position INTEGER NOT NULL, is_erased INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (content, position));
   CREATE TABLE assets (seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, version TEXT NOT NULL,
     content INTEGER REFERENCES contents, is_from_turns INTEGER NOT NULL, json TEXT NOT NULL,
     UNIQUE (kind, name, version));
