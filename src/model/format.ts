@@ -1,7 +1,10 @@
 // Numbers as messages and tables show them.
 
+/** Never rounds to 100% or 0% what is not quite that: one failure in a million must still show. */
 export function formatPercent(rate: number | null): string {
-  return rate === null ? '-' : `${(rate * 100).toFixed(1)}%`;
+  if (rate === null) return '-';
+  const isBetween = rate > 1e-9 && rate < 1 - 1e-9;
+  return `${(isBetween ? Math.min(99.9, Math.max(0.1, rate * 100)) : rate * 100).toFixed(1)}%`;
 }
 
 /** A change in a rate, in percentage points. */

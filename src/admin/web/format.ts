@@ -1,3 +1,4 @@
+import { formatPercent } from '../../model/format.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 
 export const NONE = '–';
@@ -27,11 +28,8 @@ export function score(value: number | null): string {
   return value === null ? NONE : decimal.format(value);
 }
 
-/** Never rounds to 100% or 0% what is not quite that: one failure in a million must still show. */
 export function percent(rate: number | null): string {
-  if (rate === null) return NONE;
-  if (rate > 1 - 1e-9 || rate < 1e-9) return `${Math.round(rate * 100)}%`;
-  return `${Math.min(99.9, Math.max(0.1, rate * 100)).toFixed(1)}%`;
+  return rate === null ? NONE : formatPercent(rate).replace(/^(0|100)\.0%/, '$1%');
 }
 
 export function interval(range: { low: number; high: number } | null): string {
