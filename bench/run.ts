@@ -59,7 +59,10 @@ const PARTS: Record<string, () => Promise<void>> = {
     under('Peak memory at that load', 200, 'MB', ours.peakMb, peer.peakMb);
     under('Peak memory with the judge stalled', 300, 'MB', stalled.peakMb);
   },
-  outage: async () => under('Peak memory with the exporter and the judge down', 300, 'MB', await outageMemory()),
+  async outage() {
+    under('Peak memory at that load with the exporter and the judge down', 300, 'MB', await outageMemory('paced'));
+    under('The same, flooded', 300, 'MB', await outageMemory('flooded'));
+  },
   async idle() {
     const [ours, peer] = [await idle('ours'), await idle('peer')];
     under('Idle memory', 100, 'MB', ours.idleMb, peer.idleMb);

@@ -8,19 +8,19 @@ import { startCollector, startTurnmark } from './targets.ts';
 import { toOtlp } from './throughput.ts';
 import { requests } from './workload.ts';
 
-const SECONDS = 30;
+const SECONDS = 60;
+const REQUESTS_A_SECOND = 10_000 / 512;
 const UNLIMITED = { turns_per_hour: 1e9, tokens_per_day: 1e12 };
 
 /** At 10,000 spans a second. Turnmark assembles every turn and runs the default eval; the Collector forwards. */
 export async function underLoad(side: 'ours' | 'stalled' | 'peer'): Promise<{ ackP99: number; peakMb: number }> {
-  const perSecond = 10_000 / 512;
-  const batch = [...some(requests(), Math.ceil(perSecond * SECONDS))];
+  const batch = [...some(requests(), Math.ceil(REQUESTS_A_SECOND * SECONDS))];
   const [sink, judge] = await Promise.all([startSink(), startJudge({ reply: () => new Promise(() => {}) })]);
   const stalled = side === 'stalled' ? { judge: { ...judge.config, budget: UNLIMITED } } : {};
   await using target = await (side === 'peer'
     ? startCollector(sink.url, 'none')
     : startTurnmark({ exporters: toOtlp(sink), ...stalled }));
-  const times = await pace(httpSender(target), batch, perSecond);
+  const times = await pace(httpSender(target), batch, REQUESTS_A_SECOND);
   await until(() => sink.spans === batch.length * 512);
   await Promise.all([sink.close(), judge.close()]);
   return { ackP99: percentile(times, 0.99), peakMb: target.memoryMb('peak') };
@@ -50,13 +50,14 @@ export async function timeToScore(): Promise<{ p50: number; p99: number }> {
 }
 
 /** Peak memory while the exporter and the judge are both down, through 500 MB of telemetry and its delivery. */
-export async function outageMemory(): Promise<number> {
+export async function outageMemory(arrival: 'paced' | 'flooded'): Promise<number> {
   const [sink, judge] = await Promise.all([startSink(), startJudge({ reply: () => ({ status: 503 }) })]);
   sink.isDown = true;
   await using target = await startTurnmark({ exporters: toOtlp(sink), judge: { ...judge.config, budget: UNLIMITED } });
-  const sent = await flood(httpSender(target), some(requests(), 1050));
+  const batch = [...some(requests(), 1050)];
+  await (arrival === 'paced' ? pace(httpSender(target), batch, REQUESTS_A_SECOND) : flood(httpSender(target), batch));
   sink.isDown = false;
-  await until(() => sink.spans >= sent, 300_000);
+  await until(() => sink.spans >= batch.length * 512, 300_000);
   await Promise.all([sink.close(), judge.close()]);
   return target.memoryMb('peak');
 }

@@ -83,7 +83,7 @@ export async function compare({
   connections,
 }: Comparison): Promise<{ ours: number; peer: number }> {
   const supply = requests(shape, encoding);
-  const [warmUp, batch] = [[...some(supply, count / 4)], [...some(supply, count)]];
+  const [warmUp, batch] = [[...some(supply, count / 2)], [...some(supply, count)]];
   const compression = encoding === 'gzip' ? 'gzip' : 'none';
   const sides = {
     ours: (sink: Sink) => {
@@ -122,8 +122,8 @@ export async function turnRate(): Promise<number> {
   for (let round = 0; round < ROUNDS; round++) {
     const sink = await startSink();
     await using target = await startTurnmark({ exporters: toOtlp(sink) });
-    await rateOf(target, sink, httpSender(target), some(supply, 100));
-    rates.push((await rateOf(target, sink, httpSender(target), some(supply, 400))) / 8);
+    await rateOf(target, sink, httpSender(target), some(supply, 300));
+    rates.push((await rateOf(target, sink, httpSender(target), some(supply, 600))) / 8);
     // Five checks, in three shapes.
     if (sink.results !== (sink.spans / 8) * 15)
       throw new Error(`${sink.results} result records for ${sink.spans / 8} turns`);
