@@ -70,7 +70,7 @@ export class Partition {
       while (entries.length > 0) {
         const now = this.#clock.fromWallTime(entries[0]!.receivedAt);
         // Yielding lets requests be acknowledged while a backlog is worked through.
-        while (this.#closeSome(now)) await (this.#use.room() ?? pacer.pause());
+        while (this.#closeSome(now)) await Promise.all([this.#use.room(), pacer.pause()]);
         this.#add(entries.shift()!, now);
         await pacer.pause();
       }

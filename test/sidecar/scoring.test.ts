@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { readRetained } from '../../src/store/log/retained.ts';
 import { runCli } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans, encodeSpans, newTraceId } from '../support/otlp.ts';
@@ -78,6 +79,28 @@ test('originals and checks do not wait for a stalled judge, whose work resumes a
   const second = await startSidecar({ config, dir: first.dir });
   await until(() => sink.spans.some(({ name }) => name === 'gen_ai.evaluation.fluency'));
   expect(second.turns().length).toBe(1);
+});
+
+test('results that wait out an outage are stored small, and leave whole after a restart, less a deleted trace', async () => {
+  const sink = await closing(startOtlpSink());
+  sink.misbehave = () => ({ status: 503 });
+  const config = { exporters: { otlp: { endpoint: sink.url } }, evals: [evalOf('live', ['pii_leak'])] };
+  const first = await startSidecar({ config });
+  const spans = manyTurns(300);
+  await first.sendSpans(spans);
+  const resultEntries = () => [...readRetained(first.dataDir)].filter(({ payload }) => payload.origin === 'result');
+  const resultsIn = (key: 'items' | 'plainSize') => resultEntries().reduce((sum, { payload }) => sum + payload[key], 0);
+  await until(() => resultsIn('items') === 900);
+  const backlog = await first.metric('turnmark_backlog_bytes', { reader: 'otlp' });
+  expect(backlog).toBeGreaterThan(encodeSpans(spans).length);
+  expect(backlog - encodeSpans(spans).length).toBeLessThan(resultsIn('plainSize') / 4);
+  await first.stop('SIGKILL');
+  await runCli(['delete', 'trace', spans[0].traceId], { cwd: first.dir });
+
+  sink.misbehave = undefined;
+  expect(await (await startSidecar({ config, dir: first.dir })).stop()).toBe(0);
+  const scored = sink.spans.filter(({ name }) => name === 'gen_ai.evaluation.pii_leak').map(({ traceId }) => traceId);
+  expect(new Set(scored)).toEqual(new Set(spans.slice(2).map(({ traceId }) => traceId)));
 });
 
 test('the budget limits judges and not checks, and a restart does not refill it', async () => {
