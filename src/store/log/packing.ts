@@ -3,8 +3,12 @@ import type { Payload } from '../../model/log.ts';
 import { noteBuffer } from '../../otlp/memory.ts';
 import { createPayload } from '../../otlp/payload.ts';
 
-/** Below this, setting up the compressor costs more than the write that it saves. */
-const WORTH_PACKING_BYTES = 8 * 1024;
+/** Below the least, setting up the compressor costs more than it saves. Above the most, it would hold the thread up. */
+const PACKED_BYTES = { least: 8 * 1024, most: 4 * 2 ** 20 };
+/** Compressing takes time by the bytes that come out, and from this ratio on less than writing the rest would. */
+const PAYING_RATIO = 4;
+/** After a request that fell short of it, this many are stored as they are before the next try. */
+const REQUESTS_BETWEEN_TRIES = 64;
 const FASTEST = { [constants.BROTLI_PARAM_QUALITY]: 0, [constants.BROTLI_PARAM_LGWIN]: 18 };
 
 /** A payload as the log stores it. */
@@ -15,14 +19,22 @@ export interface Packed extends Pick<Payload, 'signal' | 'origin' | 'items'> {
   blob: Uint8Array;
 }
 
-/**
- * Results are larger than the turns that they are about, and repeat so much that compressing them is cheaper than
- * writing them. That does not hold for an app's long prompts, which are stored as they arrived.
- */
-export function pack({ signal, origin, items, gzipped, bytes }: Payload): Packed {
-  const isPacked = origin === 'result' && !gzipped && bytes.length >= WORTH_PACKING_BYTES;
-  const blob = isPacked ? brotliCompressSync(bytes, { params: FASTEST, chunkSize: bytes.length >> 3 }) : bytes;
-  return { signal, origin, items, gzipped: Number(gzipped), unpackedSize: isPacked ? bytes.length : null, blob };
+/** Compresses where that saves CPU as well as disk: results always, and requests while their prompts repeat enough. */
+export class Packer {
+  #requestsUntilTry = 0;
+
+  /** `willBeReadBack` says that a reader is too far behind to get it from memory, and so would have to inflate it. */
+  pack({ signal, origin, items, gzipped, bytes }: Payload, willBeReadBack: boolean): Packed {
+    const packed: Packed = { signal, origin, items, gzipped: Number(gzipped), unpackedSize: null, blob: bytes };
+    if (gzipped || bytes.length < PACKED_BYTES.least || bytes.length > PACKED_BYTES.most) return packed;
+    if (origin === 'app' && (willBeReadBack || this.#requestsUntilTry-- > 0)) return packed;
+    packed.unpackedSize = bytes.length;
+    packed.blob = brotliCompressSync(bytes, { params: FASTEST, chunkSize: Math.ceil(bytes.length / PAYING_RATIO) });
+    if (origin === 'app') {
+      this.#requestsUntilTry = packed.blob.length * PAYING_RATIO > bytes.length ? REQUESTS_BETWEEN_TRIES : 0;
+    }
+    return packed;
+  }
 }
 
 /** Inflates on first use, so that a reader which passes over results pays nothing for them. */

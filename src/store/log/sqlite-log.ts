@@ -11,7 +11,7 @@ import {
 } from '../../model/log.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { query, transaction } from '../database.ts';
-import { pack } from './packing.ts';
+import { Packer } from './packing.ts';
 import { LogPruner } from './pruner.ts';
 import { SqliteCursor } from './sqlite-cursor.ts';
 import { LogTable, openLogDatabase, PAGE_SIZE, readPlaces, type Header, type PlacedEntry } from './table.ts';
@@ -38,6 +38,7 @@ export class SqliteLog implements TelemetryLog {
   readonly #savePlace;
   readonly #maxBacklogBytes: number;
   readonly #tail = new Tail();
+  readonly #packer = new Packer();
   readonly #cursors = new Set<SqliteCursor>();
   readonly #savedPlaces: Map<string, number>;
   readonly #saveTimer: NodeJS.Timeout;
@@ -158,10 +159,13 @@ export class SqliteLog implements TelemetryLog {
     const receivedAt = Math.max(Date.now(), this.#head.receivedAt, this.notBefore);
     let { offset, position } = this.#head;
     const entries: PlacedEntry[] = [];
+    const isAnyBehind = this.#cursors
+      .values()
+      .some((cursor) => !cursor.isCaughtUp() && !this.#tail.get(cursor.readOffset));
     try {
       transaction(this.#database, () => {
         for (const payload of payloads) {
-          const { signal, origin, items, gzipped, unpackedSize, blob } = pack(payload);
+          const { signal, origin, items, gzipped, unpackedSize, blob } = this.#packer.pack(payload, isAnyBehind);
           this.#insert.run(offset, position, receivedAt, signal, origin, items, gzipped, unpackedSize, blob);
           entries.push({ offset: offset++, position, receivedAt, payload });
           position += blob.length;
