@@ -4,6 +4,12 @@ import { runInNewContext } from 'node:vm';
 const MIB = 2 ** 20;
 /** Both halves. Left alone it grows to 128 MB on a large machine, and no flag caps it once the process runs. */
 const YOUNG_GENERATION_BYTES = 16 * MIB;
+/**
+ * How far the old generation may grow between full collections, which on a large machine is otherwise 300%.
+ * Memory is spent to save CPU only while the thread has little to spare.
+ */
+const GROWTH_PERCENT = { usual: 50, busy: 130 };
+const BUSY_FROM = 0.6;
 /** A buffer this large outlives the young collections that it prompts. */
 const LARGE_BUFFER_BYTES = 6 * MIB;
 /** Small enough to be allocated among ordinary young objects. */
@@ -16,8 +22,9 @@ const FLAGS = [
   '--no-concurrent-array-buffer-sweeping',
   // Nothing that loading leaves behind is a reason to grow.
   '--semi-space-growth-factor=1',
-  // On a large machine the old generation would otherwise grow to four times what is in use.
-  '--heap-growing-percent=80',
+  // Optimising the HTTP parser behind `fetch` takes 15 MB, which is never given back.
+  '--no-wasm-tier-up',
+  '--no-wasm-dynamic-tiering',
   // A class with no instance alive between two batches would otherwise lose its optimised code at each full collection.
   '--retain-maps-for-n-gc=1000',
 ];
@@ -32,8 +39,20 @@ const ballast: unknown[] = [];
 export function tuneGarbageCollector(): void {
   for (const flag of FLAGS) setFlagsFromString(flag);
   collect = runInNewContext('gc');
+  followLoad();
   // What loading left behind is given back at once, unless requests are already arriving.
   setTimeout(() => ballast.length === 0 && collect?.({ type: 'major', flavor: 'last-resort' }), 1000).unref();
+}
+
+function followLoad(): void {
+  let since = performance.eventLoopUtilization();
+  const allow = (percent: number): void => setFlagsFromString(`--heap-growing-percent=${percent}`);
+  allow(GROWTH_PERCENT.usual);
+  setInterval(() => {
+    const { utilization } = performance.eventLoopUtilization(since);
+    since = performance.eventLoopUtilization();
+    allow(utilization < BUSY_FROM ? GROWTH_PERCENT.usual : GROWTH_PERCENT.busy);
+  }, 1000).unref();
 }
 
 function capYoungGeneration(): void {

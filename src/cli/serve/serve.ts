@@ -1,3 +1,4 @@
+import { flushCompileCache } from 'node:module';
 import { loadConfig } from '../../config/load.ts';
 import { startSidecar } from '../../sidecar/sidecar.ts';
 import type { GlobalOptions } from '../output.ts';
@@ -12,6 +13,8 @@ export async function serve(options: GlobalOptions): Promise<void> {
   const stopped = stopOnSignal(starting);
   const sidecar = await starting;
   printStarted(sidecar, config, options);
+  // Node would hold it in memory until the process ends.
+  flushCompileCache();
   if (config.exporters.length === 0 && options.output !== 'json') showResults(sidecar);
   await stopped;
 }
