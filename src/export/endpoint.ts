@@ -5,6 +5,7 @@ import { certificateFix } from '../azure/certificate.ts';
 import { retryAfterMs } from '../azure/retry.ts';
 import type { TokenSource } from '../azure/token.ts';
 import { UserError } from '../model/errors.ts';
+import { takenFromZlib } from '../otlp/memory.ts';
 import type { Failure } from './destination.ts';
 
 /** About 4 ms of work. Handing less than this to another thread costs a fifth more CPU. */
@@ -32,7 +33,7 @@ const gzipOffThread = promisify(gzip);
 /** Level 1 takes under half of the default's CPU. The output usually fits one chunk, which saves a copy. */
 export async function compress(bytes: Buffer): Promise<Buffer> {
   const options = { level: 1, chunkSize: Math.max(bytes.length >> 2, 1024) };
-  return bytes.length <= GZIP_ON_THREAD_BYTES ? gzipSync(bytes, options) : gzipOffThread(bytes, options);
+  return bytes.length <= GZIP_ON_THREAD_BYTES ? takenFromZlib(gzipSync(bytes, options)) : gzipOffThread(bytes, options);
 }
 
 /** One URL that takes POST requests, over Node's keep-alive agents. */

@@ -1,7 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import type { Payload, Signal } from '../model/log.ts';
 import { checkRequest, REQUEST_LIMITS } from './check.ts';
-import { noteBuffer } from './memory.ts';
+import { noteBuffer, takenFromZlib } from './memory.ts';
 
 /** The plain length, which gzip keeps in its last four bytes. The sender wrote it, so it may be wrong. */
 export function statedLength(gzipped: Buffer): number {
@@ -11,7 +11,7 @@ export function statedLength(gzipped: Buffer): number {
 /** Inflates in one allocation, where the stated length is right. */
 export function gunzip(bytes: Buffer, maxOutputLength?: number): Buffer {
   const chunkSize = Math.min(Math.max(statedLength(bytes) + 64, 1024), bytes.length * 64 + 1024, 16 * 2 ** 20);
-  const plain = gunzipSync(bytes, { chunkSize, maxOutputLength });
+  const plain = takenFromZlib(gunzipSync(bytes, { chunkSize, maxOutputLength }));
   noteBuffer(plain.length);
   return plain;
 }

@@ -8,6 +8,16 @@ const SMALL_REQUESTS_ROOM = 32 * 2 ** 20;
 /** What a request and each piece of it take beyond their bytes. */
 const OVERHEAD = { request: 4096, chunk: 256 };
 
+/** Freed at once, the pieces of a large request do not count towards the next full collection. */
+function join(chunks: Buffer[], size: number, ownsChunks: boolean): Buffer {
+  if (chunks.length === 1) return chunks[0]!;
+  const body = Buffer.concat(chunks, size);
+  for (const { buffer, length } of ownsChunks ? chunks : []) {
+    if (buffer.byteLength === length) (buffer as ArrayBuffer).transfer(0);
+  }
+  return body;
+}
+
 /** Reads request bodies, with limits on the size and time of each, and on all that are in memory at once. */
 export class BodyReader {
   readonly #maxBytes: number;
@@ -22,10 +32,11 @@ export class BodyReader {
   /**
    * Hands the body to `use`, and counts it as held until that is done. `use` is not called where the sender went away.
    * `framing` is how many of the bytes are the transport's own, and `stated` is the length that was announced.
+   * `ownsChunks` says that the transport hands over copies, and never looks at them again.
    */
   async read(
     stream: Readable,
-    { stated = 0, framing = 0 }: { stated?: number; framing?: number },
+    { stated = 0, framing = 0, ownsChunks = false }: { stated?: number; framing?: number; ownsChunks?: boolean },
     use: (body: Buffer) => Promise<void>,
   ): Promise<void> {
     if (stated > this.#maxBytes) throw tooLarge(this.#maxBytes);
@@ -55,7 +66,7 @@ export class BodyReader {
     stream.on('end', () => resolve(true));
     stream.on('close', () => resolve(false));
     try {
-      if (await promise) await use(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0), size));
+      if (await promise) await use(join(chunks.splice(0), size, ownsChunks));
     } finally {
       // The rest of a refused body is read and thrown away, so that the sender gets to see the answer.
       stream.off('data', onData);

@@ -47,7 +47,8 @@ export async function startHttpReceiver(listener: Listener, intake: Intake): Pro
     if (!encoding) throw new Refusal('unsupported', 'Content-Encoding must be gzip, deflate or absent.');
 
     const isJson = mediaType === JSON_TYPE;
-    await intake.bodies.read(request, { stated: Number(request.headers['content-length'] ?? 0) }, async (bytes) => {
+    const stated = Number(request.headers['content-length'] ?? 0);
+    await intake.bodies.read(request, { stated, ownsChunks: true }, async (bytes) => {
       await intake.accept(signal, { bytes, isJson, encoding });
       const reply = isJson ? '{}' : '';
       response.writeHead(200, { 'content-type': mediaType, 'content-length': reply.length }).end(reply);

@@ -1,6 +1,6 @@
 import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import type { Payload } from '../../model/log.ts';
-import { noteBuffer } from '../../otlp/memory.ts';
+import { noteBuffer, takenFromZlib } from '../../otlp/memory.ts';
 import { createPayload } from '../../otlp/payload.ts';
 
 /** Below the least, setting up the compressor costs more than it saves. Above the most, it would hold the thread up. */
@@ -29,7 +29,8 @@ export class Packer {
     if (gzipped || bytes.length < PACKED_BYTES.least || bytes.length > PACKED_BYTES.most) return packed;
     if (origin === 'app' && (willBeReadBack || this.#requestsUntilTry-- > 0)) return packed;
     packed.unpackedSize = bytes.length;
-    packed.blob = brotliCompressSync(bytes, { params: FASTEST, chunkSize: Math.ceil(bytes.length / PAYING_RATIO) });
+    const chunkSize = Math.ceil(bytes.length / PAYING_RATIO);
+    packed.blob = takenFromZlib(brotliCompressSync(bytes, { params: FASTEST, chunkSize }));
     if (origin === 'app') {
       this.#requestsUntilTry = packed.blob.length * PAYING_RATIO > bytes.length ? REQUESTS_BETWEEN_TRIES : 0;
     }
@@ -46,7 +47,7 @@ export function unpack({ signal, origin, items, gzipped, unpackedSize, blob }: P
   let inflated: Buffer | undefined;
   const plain = (): Buffer => {
     if (!inflated) noteBuffer(unpackedSize);
-    return (inflated ??= brotliDecompressSync(blob, { chunkSize: unpackedSize + 1 }));
+    return (inflated ??= takenFromZlib(brotliDecompressSync(blob, { chunkSize: unpackedSize + 1 })));
   };
   return {
     signal,
