@@ -8,7 +8,7 @@ const YOUNG_GENERATION_BYTES = 16 * MIB;
  * How far the old generation may grow between full collections, which on a large machine is otherwise 300%.
  * Memory is spent to save CPU only while the thread has little to spare.
  */
-const GROWTH_PERCENT = { usual: 50, busy: 130 };
+const GROWTH_PERCENT = { usual: 50, busy: 100 };
 const BUSY_FROM = 0.6;
 /** A buffer this large outlives the young collections that it prompts. */
 const LARGE_BUFFER_BYTES = 6 * MIB;
