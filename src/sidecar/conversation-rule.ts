@@ -14,14 +14,14 @@ export function conversationKey(of: { evalName: string; serviceName: string; con
  */
 export class ConversationHolder<Held extends { receivedAt: number }> {
   readonly #limits: ConversationsConfig;
-  readonly #idleSince: number;
+  readonly #starts: readonly number[];
   /** Each in the order of `receivedAt`, and never empty. */
   readonly #open = new Map<string, Held[]>();
 
-  /** Time before `idleSince` does not count as idleness. */
-  constructor(limits: ConversationsConfig, idleSince: number = 0) {
+  /** `starts` are the times at which the sidecar started, rising. A pause counts only from the last start within it. */
+  constructor(limits: ConversationsConfig, starts: readonly number[] = []) {
     this.#limits = limits;
-    this.#idleSince = idleSince;
+    this.#starts = starts;
   }
 
   get size(): number {
@@ -53,9 +53,10 @@ export class ConversationHolder<Held extends { receivedAt: number }> {
     const { idle, max_age: maxAge } = this.#limits;
     for (let count = 1; count <= turns.length; count++) {
       const { receivedAt } = turns[count - 1]!;
-      const idleAt = Math.max(receivedAt, this.#idleSince) + idle;
+      const nextAt = turns[count]?.receivedAt ?? Infinity;
+      const idleAt = Math.max(receivedAt, this.#starts.findLast((start) => start <= nextAt) ?? 0) + idle;
       const end = count === MOST_TURNS ? receivedAt : Math.min(idleAt, turns[0]!.receivedAt + maxAge);
-      if ((turns[count]?.receivedAt ?? Infinity) >= end) return end <= now ? count : 0;
+      if (nextAt >= end) return end <= now ? count : 0;
     }
     return 0;
   }

@@ -5,18 +5,22 @@ import { ConversationHolder, conversationKey } from './conversation-rule.ts';
 import type { Recorder } from './recorder.ts';
 
 const CONVERSATIONS_PER_STEP = 200;
+const STARTS_STATE = 'starts';
+const REMEMBERED_STARTS = 32;
 
 /** The open conversations of conversation-level evals. Their turns are in the store; only ids are held here. */
 export class OpenConversations {
   readonly #recorder: Recorder;
   readonly #recovery: Recovery;
+  readonly #starts: number[];
   readonly #open: ConversationHolder<Pick<OpenConversationTurn, 'evalName' | 'turnId' | 'receivedAt'>>;
 
   constructor(limits: ConversationsConfig, recorder: Recorder, recovery: Recovery) {
     this.#recorder = recorder;
     this.#recovery = recovery;
     // Time spent stopped is not idleness: the app could not have sent anything.
-    this.#open = new ConversationHolder(limits, Date.now());
+    this.#starts = [...(recovery.state<number[]>(STARTS_STATE) ?? []), Date.now()].slice(-REMEMBERED_STARTS);
+    this.#open = new ConversationHolder(limits, this.#starts);
     for (const turn of recovery.openConversationTurns()) this.#open.add(conversationKey(turn), turn);
   }
 
@@ -26,6 +30,7 @@ export class OpenConversations {
 
   add({ id: turnId, turn: { serviceName, conversationId }, receivedAt }: StoredTurn, evalName: string): void {
     this.#recorder.setConversationTurn(turnId, evalName, true);
+    this.#recorder.saveState(STARTS_STATE, this.#starts);
     this.#open.add(conversationKey({ evalName, serviceName, conversationId }), { evalName, turnId, receivedAt });
   }
 

@@ -4,8 +4,8 @@ import { HeldConversations } from '../../src/sidecar/group/held-conversations.ts
 
 const LIMITS = { idle: 100, max_age: 250 };
 
-function ended(times: number[], now: number, idleSince?: number) {
-  const holder = new ConversationHolder<{ receivedAt: number }>(LIMITS, idleSince);
+function ended(times: number[], now: number, ...starts: number[]) {
+  const holder = new ConversationHolder<{ receivedAt: number }>(LIMITS, starts);
   for (const receivedAt of times) holder.add('talk', { receivedAt });
   return [...holder.takeDue(now)].map((turns) => turns.map(({ receivedAt }) => receivedAt));
 }
@@ -26,6 +26,8 @@ test('a burst is cut at exactly 500 turns', () => {
 test('time spent stopped is not a pause', () => {
   expect(ended([0], 199, 100)).toEqual([]);
   expect(ended([0, 140], 240, 100)).toEqual([[0, 140]]);
+  expect(ended([0, 140], 300, 200)).toEqual([[0], [140]]);
+  expect(ended([0, 140], 300, 100, 200)).toEqual([[0, 140]]);
 });
 
 test('a partition holds a turn that came twice once, and its offset until the conversation ends', () => {
