@@ -9,8 +9,9 @@ const PLACEHOLDER =
 // What precedes the @ of a URL is a login.
 const URL_LOGIN = /:\/\/[^\s/?"',]*$/;
 // In a URL's query the @ is escaped, and so is whatever sets the address apart from the text before it.
+// An escaped letter or apostrophe may be part of the name.
 const AT_SIGN = /@|%40/g;
-const UP_TO_ESCAPED_SEPARATOR = /^.*%(?!2b)[\da-f]{2}/i;
+const UP_TO_ESCAPED_SEPARATOR = /^(?:.*%(?!2[7bde]|5f)[0-7][\da-f])?(?:%27)*/i;
 
 /** Works outwards from each @, so text without one costs next to nothing. */
 export function findEmails(text: string): Finding<'email'>[] {

@@ -158,6 +158,11 @@ test.each([
     [{ secret: null }, 'ferry'],
   ],
   [
+    { password: 12345678, count: 12345678 },
+    { password: '[SECRET]', count: 12345678 },
+  ],
+  [{ order: ['x', 'no. 415-555-0132'] }, { order: ['x', 'no. [PHONE_1]'] }],
+  [
     { password: { type: 'string' }, required: ['password'] },
     { password: { type: 'string' }, required: ['password'] },
   ],

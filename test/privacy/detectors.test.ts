@@ -20,6 +20,8 @@ describe('personal data', () => {
     ['请发邮件到«li.wei@contoso.cn»谢谢', 'EMAIL'],
     ['{"text":"Mail:\\n«ann@contoso.com»"}', 'EMAIL'],
     ['https://contoso.com?email=«ann@contoso.com»', 'EMAIL'],
+    ['https://contoso.com/users?q=«jos%C3%A9%40contoso.com»', 'EMAIL'],
+    ['https://contoso.com/users?q=%27«anna.o%27brien%40contoso.com»%27', 'EMAIL'],
     ['https://contoso.com/users?q=from%3A«ann%2Bbills%40contoso.com»&page=2', 'EMAIL'],
     ['https://contoso.com/sms?to=«%2B14155550132»&page=2', 'PHONE'],
     ['Her line is «+31 6 12345678».', 'PHONE'],

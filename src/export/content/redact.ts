@@ -6,10 +6,10 @@ import type { AnyValue, ContentRules, KeyValue } from './rewrite.ts';
 type Mask = (text: string) => string;
 
 /**
- * A string, with the colon that makes it a key; a number long enough to be a phone or card number; or an object's end.
+ * A string, with the colon that makes it a key; a number long enough to be a PIN; or an object's end.
  * The string is matched lazily, since a repeated group would overflow the stack on megabytes of escapes.
  */
-const JSON_TOKEN = /(".*?(?<!\\)(?:\\\\)*")(\s*:)?|(?<![\d.eE+-])\d{9,}(?![\d.eE])|\}/gs;
+const JSON_TOKEN = /(".*?(?<!\\)(?:\\\\)*")(\s*:)?|(?<![\d.eE+-])\d{4,}(?![\d.eE])|\}/gs;
 /** Rows are joined on these, and a random id can look like a key. */
 const ID_KEYS = new Set([RESULT_ID, 'gen_ai.response.id', 'gen_ai.tool.call.id']);
 const CREDENTIAL_KEY = /(?:authorization|cookie|password|passwd|secret|api[_-]?key)$/i;
@@ -29,7 +29,7 @@ function maskValue(text: string, key: string, mask: Mask): string {
   const value = masked.slice(hint.length);
   // In prose "account" or "part" excuses the number after it. As a key it says too little for that.
   const isId = /^\d+$/.test(value) && /(?:id|number)s?$/i.test(key);
-  return /^\W{0,6}\d/.test(value) && !isId ? mask(value) : value;
+  return /^\D{0,24}\d/.test(value) && !isId ? mask(value) : value;
 }
 
 /** Masks each string by itself and without its escapes, so the JSON stays valid and no `\n` hides a match. */
@@ -54,7 +54,7 @@ function maskAny(any: AnyValue | null, key: string, mask: Mask): AnyValue | null
       return { stringValue: maskValue(any.stringValue!, key, mask) };
     case 'intValue': {
       const digits = any.intValue!.toString();
-      const masked = digits.length < 9 ? digits : maskValue(digits, key, mask);
+      const masked = digits.length < 4 ? digits : maskValue(digits, key, mask);
       return masked === digits ? any : { stringValue: masked };
     }
     case 'bytesValue':
