@@ -9,6 +9,7 @@ import { checkRequest } from '../otlp/check.ts';
 import { decodeLogs, decodeSpans } from '../otlp/decode.ts';
 import { splitRequest } from '../otlp/split.ts';
 import { eraseCleanly } from '../store/database.ts';
+import { Packer } from '../store/log/packing.ts';
 import { readRetained } from '../store/log/retained.ts';
 import { hasLog, openLogDatabase } from '../store/log/table.ts';
 
@@ -60,14 +61,22 @@ export async function eraseFromLog(dataDir: string, traceIds: ReadonlySet<string
   if (!hasLog(dataDir)) return 0;
   using database = openLogDatabase(dataDir);
   const update = database.prepare(
-    "UPDATE entries SET bytes = coalesce(?, x''), items = ?, gzipped = 0, unpacked_size = NULL WHERE offset = ?",
+    "UPDATE entries SET bytes = coalesce(?, x''), items = ?, gzipped = 0, unpacked_size = ? WHERE offset = ?",
   );
   return await eraseCleanly(database, async () => {
     let count = 0;
     for await (const { offset, payload } of scanLog(dataDir)) {
       const change = without(payload.signal, payload.plain(), traceIds);
-      if (change) update.run(change.rest, checkRequest(payload.signal, change.rest), offset);
-      count += change?.removed ?? 0;
+      if (!change) continue;
+      const { signal, origin } = payload;
+      const items = checkRequest(signal, change.rest);
+      // Compressed, or the entry could outgrow the size that the log's limits have counted for it.
+      const { blob, unpackedSize } = new Packer().pack(
+        { signal, origin, items, gzipped: false, bytes: change.rest },
+        false,
+      );
+      update.run(blob, items, unpackedSize, offset);
+      count += change.removed;
     }
     return count;
   });

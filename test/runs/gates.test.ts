@@ -9,6 +9,7 @@ import { markdownSummary } from '../../src/cli/eval/formats/markdown.ts';
 import { compareRuns } from '../../src/runs/compare.ts';
 import { decideGate, parseGate } from '../../src/runs/gates.ts';
 import { eraseTracesFromRuns } from '../../src/runs/store/erase.ts';
+import { RunStore } from '../../src/runs/store/store.ts';
 import { tempDir } from '../support/cli.ts';
 import { evalIn, jsonl, judgeForTest, numbered, openService, uses } from './support.ts';
 
@@ -147,6 +148,16 @@ test('an erased row cannot be recognised by guessing its query', async () => {
   await eraseTracesFromRuns(config.data_dir, new Set(['trace secret']));
   const { rows } = await service.compareRuns({ baseline, run: await score() });
   expect(rows).toEqual({ paired: 1, baseline_only: 1, candidate_only: 1 });
+});
+
+test('a dataset version that is made during an erasure does not keep the text', async () => {
+  const { service, config } = openService();
+  await service.uploadRows({ rows: [...numbered(20_000, (index) => row(`q${index}`, 'yes')), row('secret', 'yes')] });
+  using store = new RunStore(config.data_dir);
+  const erasing = eraseTracesFromRuns(config.data_dir, new Set(['trace secret']));
+  const copy = store.contents.create('rows', store.contents.get(1));
+  expect(await erasing).toBe(2);
+  expect(store.contents.page(copy, 20_000, 1)[0].json).not.toContain('"query"');
 });
 
 test('a row that is erased while the judge has it keeps its score and no explanation', async () => {

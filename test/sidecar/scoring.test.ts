@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { readRetained } from '../../src/store/log/retained.ts';
+import { openLogDatabase } from '../../src/store/log/table.ts';
 import { runCli } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans, encodeSpans, newTraceId } from '../support/otlp.ts';
@@ -91,11 +92,15 @@ test('results that wait out an outage are stored small, and leave whole after a 
   const resultEntries = () => [...readRetained(first.dataDir)].filter(({ payload }) => payload.origin === 'result');
   const resultsIn = (key: 'items' | 'plainSize') => resultEntries().reduce((sum, { payload }) => sum + payload[key], 0);
   await until(() => resultsIn('items') === 900);
-  const backlog = await first.metric('turnmark_backlog_bytes', { reader: 'otlp' });
-  expect(backlog).toBeGreaterThan(encodeSpans(spans).length);
-  expect(backlog - encodeSpans(spans).length).toBeLessThan(resultsIn('plainSize') / 4);
   await first.stop('SIGKILL');
+  const storedBytes = () => {
+    using database = openLogDatabase(first.dataDir, true);
+    return database.prepare('SELECT total(length(bytes)) AS bytes FROM entries').get()!.bytes as number;
+  };
+  const before = storedBytes();
+  expect(before).toBeLessThan(resultsIn('plainSize') / 2);
   await runCli(['delete', 'trace', spans[0].traceId], { cwd: first.dir });
+  expect(storedBytes()).toBeLessThan(before * 1.05);
 
   sink.misbehave = undefined;
   expect(await (await startSidecar({ config, dir: first.dir })).stop()).toBe(0);

@@ -60,15 +60,18 @@ export async function eraseTracesFromRuns(dataDir: string, traceIds: ReadonlySet
   if (!existsSync(runsFile(dataDir))) return 0;
   using database = openRunsDatabase(dataDir);
   const contents = new Contents(database);
+  const next = query<Pick<Content, 'id' | 'holds'>>(
+    database,
+    'SELECT id, holds FROM contents WHERE id > ? ORDER BY id',
+  );
   const blankRow = rowBlanker(database);
   // A running sidecar acknowledges requests on this thread.
   const pacer = new Pacer(5);
   return await eraseCleanly(database, async () => {
     let count = 0;
-    for (const { id, holds } of query<Pick<Content, 'id' | 'holds'>>(
-      database,
-      'SELECT id, holds FROM contents',
-    ).all()) {
+    // One at a time, since a dataset that gains a version meanwhile copies rows that are yet to be reached.
+    for (let content = next.get(0); content; content = next.get(content.id)) {
+      const { id, holds } = content;
       for (const { position, json } of contents.rows(id)) {
         await pacer.pause();
         const row = json.includes('trace') ? JSON.parse(json) : {};

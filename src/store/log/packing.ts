@@ -24,7 +24,10 @@ export class Packer {
   #requestsUntilTry = 0;
 
   /** `willBeReadBack` says that a reader is too far behind to get it from memory, and so would have to inflate it. */
-  pack({ signal, origin, items, gzipped, bytes }: Payload, willBeReadBack: boolean): Packed {
+  pack(
+    { signal, origin, items, gzipped, bytes }: Omit<Payload, 'plain' | 'plainSize'>,
+    willBeReadBack: boolean,
+  ): Packed {
     const packed: Packed = { signal, origin, items, gzipped: Number(gzipped), unpackedSize: null, blob: bytes };
     if (gzipped || bytes.length < PACKED_BYTES.least || bytes.length > PACKED_BYTES.most) return packed;
     if (origin === 'app' && (willBeReadBack || this.#requestsUntilTry-- > 0)) return packed;
