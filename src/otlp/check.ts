@@ -44,7 +44,7 @@ function rulesOf(type: protobuf.Type): Rules {
 }
 
 /** Two bytes on the wire can decode to hundreds, so a request's size alone does not bound its memory. */
-export const REQUEST_LIMITS = { records: 250_000, messages: 3_000_000 };
+export const REQUEST_LIMITS = { records: 100_000, messages: 3_000_000 };
 
 /** What the request that is being walked may still hold. */
 const left = { records: 0, messages: 0 };
