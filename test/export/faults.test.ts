@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
@@ -269,7 +270,9 @@ describe('bounds', () => {
     rig.sink.misbehave = () => 'hang';
     const healthy = await sinkFor('otlp');
     const other = await startExporter(configFor('otlp', healthy.settings), rig.log, { dataDir: rig.dataDir });
-    for (const name of numbered(32)) await rig.send('traces', padded(name, 2 ** 20));
+    // Random, so that the log does not compress it.
+    const attributes = { text: randomBytes(800_000).toString('base64') };
+    for (const name of numbered(32)) await rig.send('traces', spansNamed([name], { attributes }));
     await other.stop(60_000);
     expect(healthy.names()).toEqual(numbered(32));
     await until(() => rig.sink.requests.length >= 12);

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
@@ -17,8 +18,11 @@ describe('the SQLite log', () => {
   });
 });
 
-const payload = (fill: number, size: number) =>
-  createPayload({ signal: 'traces', origin: 'app', items: 1, gzipped: false, bytes: Buffer.alloc(size, fill) });
+/** Does not compress, so that it takes `size` on disk too. */
+const noise = (seed: number, size: number) => createHash('shake128', { outputLength: size }).update(`${seed}`).digest();
+const payloadOf = (bytes: Buffer) =>
+  createPayload({ signal: 'traces', origin: 'app', items: 1, gzipped: false, bytes });
+const payload = (seed: number, size: number) => payloadOf(noise(seed, size));
 
 /** A log whose cursors the test moves by hand. */
 function openLog(dir: string, maxBacklogBytes: number, readers: Record<string, object>) {
@@ -57,7 +61,7 @@ test('any order of appends, reads, commits, pruning and restarts agrees with a l
       } else if (action === 'read' && !cursors[name].isCaughtUp()) {
         for (const entry of await cursors[name].next(size)) {
           expect(entry.offset).toBe(places[name].read++);
-          expect(entry.payload.bytes.equals(Buffer.alloc(sizes[entry.offset], entry.offset))).toBe(true);
+          expect(entry.payload.bytes.equals(noise(entry.offset, sizes[entry.offset]))).toBe(true);
         }
       } else if (action === 'commit') {
         cursors[name].commit((places[name].committed = places[name].read));
@@ -114,4 +118,16 @@ test('a database is upgraded in one step or not at all, and a newer one is refus
   expect(upgraded.prepare('SELECT * FROM notes').all()).toEqual([{ text: 'kept', rank: 1 }]);
   upgraded.close();
   expect(() => openDatabase(file, { migrations: [first] })).toThrow('written by a newer Turnmark');
+});
+
+test('requests that repeat take less room, and are read back as they arrived beside those that do not', async () => {
+  const dir = tempDir();
+  const { log, handles } = openLog(dir, 1e9, { a: {} });
+  const bodies = [Buffer.alloc(1e6, noise(1, 500)), noise(2, 1e5), Buffer.alloc(1e5, 'x'), noise(3, 10)];
+  await log.append(payloadOf(bodies[0]));
+  expect(handles[0].backlog().bytes).toBeLessThan(1e5);
+  for (const body of bodies.slice(1)) await log.append(payloadOf(body));
+  await log.close();
+  const read = [...readRetained(dir)].map(({ payload: { bytes } }, index) => bytes.equals(bodies[index]));
+  expect(read).toEqual([true, true, true, true]);
 });

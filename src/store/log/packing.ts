@@ -31,13 +31,10 @@ export class Packer {
     const packed: Packed = { signal, origin, items, gzipped: Number(gzipped), unpackedSize: null, blob: bytes };
     if (gzipped || bytes.length < PACKED_BYTES.least || bytes.length > PACKED_BYTES.most) return packed;
     if (origin === 'app' && (willBeReadBack || this.#requestsUntilTry-- > 0)) return packed;
-    packed.unpackedSize = bytes.length;
     const chunkSize = Math.ceil(bytes.length / PAYING_RATIO);
-    packed.blob = takenFromZlib(brotliCompressSync(bytes, { params: FASTEST, chunkSize }));
-    if (origin === 'app') {
-      this.#requestsUntilTry = packed.blob.length * PAYING_RATIO > bytes.length ? REQUESTS_BETWEEN_TRIES : 0;
-    }
-    return packed;
+    const blob = takenFromZlib(brotliCompressSync(bytes, { params: FASTEST, chunkSize }));
+    if (origin === 'app') this.#requestsUntilTry = blob.length > chunkSize ? REQUESTS_BETWEEN_TRIES : 0;
+    return blob.length < bytes.length ? { ...packed, blob, unpackedSize: bytes.length } : packed;
   }
 }
 
