@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { readRetained } from '../../src/store/log/retained.ts';
 import { openLogDatabase } from '../../src/store/log/table.ts';
@@ -166,13 +167,15 @@ test('a conversation is joined across traces and a restart, and scored once', as
   await first.sendSpans(say('Is there a night sailing?'));
   await first.scoredTurns(1);
   await first.stop('SIGKILL');
+  // Stopped for longer than the idle time that the third process applies.
+  await sleep(3000);
   const second = await startSidecar({ config: settings('1h'), dir: first.dir });
   const last = say('And does it have cabins?');
   await second.sendSpans(last);
   await second.stop();
   expect(judge.calls).toEqual([]);
 
-  const third = await startSidecar({ config: settings('200ms'), dir: first.dir });
+  const third = await startSidecar({ config: settings('3s'), dir: first.dir });
   const [, , joined] = await third.scoredTurns(3);
   expect(joined).toMatchObject({
     level: 'conversation',
