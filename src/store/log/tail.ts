@@ -6,13 +6,15 @@ const MAX_BYTES = 8 * 2 ** 20;
 export class Tail {
   /** Not a Map, whose outgrown tables keep what they held alive until the next full collection. */
   readonly #held: { entry: PlacedEntry; size: number }[] = [];
-  #first = 0;
   #bytes = 0;
 
+  get #first(): number {
+    return this.#held[0]?.entry.offset ?? 0;
+  }
+
   add(entry: PlacedEntry): void {
-    const { bytes, gzipped } = entry.payload;
-    const size = bytes.length + (gzipped ? entry.payload.plain().length : 0);
-    if (this.#held.length === 0) this.#first = entry.offset;
+    const { bytes, gzipped, plainSize } = entry.payload;
+    const size = bytes.length + (gzipped ? plainSize : 0);
     this.#held.push({ entry, size });
     this.#bytes += size;
     // A quarter at a time, since each removal moves the rest.
@@ -35,10 +37,7 @@ export class Tail {
   }
 
   forgetBefore(offset: number): void {
-    for (const { size } of this.#held.splice(0, Math.max(offset - this.#first, 0))) {
-      this.#first++;
-      this.#bytes -= size;
-    }
+    for (const { size } of this.#held.splice(0, Math.max(offset - this.#first, 0))) this.#bytes -= size;
   }
 
   *#from(offset: number): Generator<PlacedEntry> {
