@@ -21,14 +21,13 @@ export interface Mounted {
 }
 
 /**
- * `load` runs at the first request, so that a sidecar that nobody asks pays nothing for the handlers' code. Given as a
- * function, the routes wait too: their schemas would stay on the heap, where every full collection walks them.
+ * Both loaders run at the first request, so that a sidecar that nobody asks pays nothing for the handlers' code, or for
+ * schemas that every full collection would walk.
  */
 export function mount<Set extends Routes>(
-  given: Set | (() => Promise<Set>),
+  routes: () => Promise<Set>,
   load: (routes: Set) => Handlers<Set> | Promise<Handlers<Set>>,
 ): Mounted {
-  const routes = async (): Promise<Set> => (typeof given === 'function' ? given() : given);
   let loaded: Promise<Handlers<Set>> | undefined;
   return { routes, handlers: () => (loaded ??= routes().then(load)) };
 }

@@ -1,6 +1,6 @@
 import { mount, type Mounted } from '../admin/api.ts';
 import type { Handlers } from '../api/route.ts';
-import { scheduleRoutes } from '../api/schedules.ts';
+import type { scheduleRoutes } from '../api/schedules.ts';
 import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
@@ -122,7 +122,8 @@ export async function startSchedules(parts: ScheduleParts): Promise<Schedules> {
   await registry.load(config);
   started.defer(reloadOnChange(config, registry));
 
-  const service = mount(scheduleRoutes, async () => {
+  const routes = async (): Promise<typeof scheduleRoutes> => (await import('../api/schedules.ts')).scheduleRoutes;
+  const service = mount(routes, async () => {
     const { createScheduleHandlers } = await import('../schedule/service.ts');
     const handlers = createScheduleHandlers({ config, registry, scheduler, stopping });
     return home.restrict?.(handlers) ?? handlers;

@@ -1,9 +1,8 @@
 import { mount } from '../admin/api.ts';
 import { startAdmin, startHealth } from '../admin/server.ts';
 import { dashboardServices } from '../admin/services.ts';
-import { eraseRoutes } from '../api/erase.ts';
 import type { RunningServer } from '../api/listen.ts';
-import { statusRoutes, type Status } from '../api/status.ts';
+import type { Status } from '../api/status.ts';
 import type { Config } from '../config/load.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import { startExporter, type Exporter } from '../export/exporter.ts';
@@ -84,8 +83,14 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   const services = [
     schedules.service,
     ...dashboardServices(config),
-    mount(statusRoutes, () => ({ getStatus: status })),
-    mount(eraseRoutes, () => backend.eraseHandlers()),
+    mount(
+      async () => (await import('../api/status.ts')).statusRoutes,
+      () => ({ getStatus: status }),
+    ),
+    mount(
+      async () => (await import('../api/erase.ts')).eraseRoutes,
+      () => backend.eraseHandlers(),
+    ),
   ];
   const admin = serve(await startAdmin(config.admin, { isReady: () => isReady, services }));
   publishAdminUrl(dataDir, admin);
