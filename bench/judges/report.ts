@@ -1,6 +1,6 @@
 // Prints what run.ts has gathered, over the rows that every arm has finished: node bench/judges/report.ts RESULTS
 import { readFileSync } from 'node:fs';
-import { balancedAccuracy, confusionOf, spearman, type Estimate } from '../../src/runs/calibrate/agreement.ts';
+import { balancedAccuracy, confusionOf, spearman, type Estimate } from '../../src/jobs/runs/calibrate/agreement.ts';
 import type { Judgement } from './run.ts';
 
 const PASS_MARK = 3;

@@ -1,9 +1,9 @@
-import { formatAddress } from '../api/listen.ts';
+import { formatAddress } from '../net/listen.ts';
 import type { Connection } from '../api/remote.ts';
 import type { Config } from '../config/load.ts';
 import { httpUrl } from '../config/scalars.ts';
 import { UserError } from '../model/errors.ts';
-import { runningAdminUrl } from '../store/lock.ts';
+import { runningAdminUrl } from '../data-folder/lock.ts';
 
 /** The addresses at which this machine reaches the config's own sidecar, best first. */
 export function ownAdminUrls({ admin: { listen, tls }, data_dir }: Config): string[] {

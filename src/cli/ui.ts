@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { startAdmin } from '../admin/server.ts';
-import { dashboardServices } from '../admin/services.ts';
-import type { RunningServer } from '../api/listen.ts';
+import { startAdmin } from '../server/server.ts';
+import { dashboardServices } from '../server/services.ts';
+import type { RunningServer } from '../net/listen.ts';
 import { loadConfig } from '../config/load.ts';
 import { UserError } from '../model/errors.ts';
-import { runningAdminUrl } from '../store/lock.ts';
+import { runningAdminUrl } from '../data-folder/lock.ts';
 import { print, printJson, type GlobalOptions } from './output.ts';
 
 export interface UiOptions extends GlobalOptions {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { dirname } from 'node:path';
-import { cannotListen, formatAddress, readTls } from '../api/listen.ts';
+import { cannotListen, formatAddress, readTls } from '../net/listen.ts';
 import { loadConfig, type Config } from '../config/load.ts';
 import type { Listener } from '../config/sections/listeners.ts';
 import { createEvaluators, type Evaluators } from '../evaluate/evaluators.ts';
@@ -10,8 +10,8 @@ import { runSelfTest } from '../evaluate/self-test.ts';
 import { probeExporter } from '../export/exporter.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { compileSelector } from '../sample/selector.ts';
-import { runningAdminUrl } from '../store/lock.ts';
-import { hasLog, openLogDatabase } from '../store/log/table.ts';
+import { runningAdminUrl } from '../data-folder/lock.ts';
+import { hasLog, openLogDatabase } from '../log/sqlite/table.ts';
 import { hasResults, openResultsDatabase } from '../store/results/schema.ts';
 
 export interface Finding {
@@ -118,8 +118,7 @@ async function* diagnoseLoaded(config: Config): AsyncGenerator<Finding> {
   const models = new Set(config.judge.model ? [config.judge.model] : []);
   yield await run('evals', () => checkEvals(config, evaluators, models));
   yield await run('disk', () => checkDisk(config));
-  if (config.kafka)
-    yield await run('kafka', async () => (await import('../store/kafka/cluster.ts')).probeKafka(config));
+  if (config.kafka) yield await run('kafka', async () => (await import('../log/kafka/cluster.ts')).probeKafka(config));
 
   const isRunning = runningAdminUrl(config.data_dir) !== undefined;
   const { receivers, admin, health } = config;

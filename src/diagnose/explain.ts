@@ -5,8 +5,8 @@ import type { LogEntry } from '../model/log.ts';
 import type { Turn } from '../model/turn.ts';
 import { appRecords, type TraceChooser } from '../otlp/decode.ts';
 import { compileSelector, REJECTION_TEXT } from '../sample/selector.ts';
-import { ScheduleStore } from '../schedule/store.ts';
-import { readerPlaces, readRetained, retainedSince } from '../store/log/retained.ts';
+import { ScheduleStore } from '../jobs/schedules/store.ts';
+import { readerPlaces, readRetained, retainedSince } from '../log/sqlite/retained.ts';
 import { ResultReader, type StoredResult, type TurnRecord } from '../store/results/reader.ts';
 
 export interface EvalExplanation {

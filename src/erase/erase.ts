@@ -1,6 +1,6 @@
 import type { eraseRoutes, Erased } from '../api/erase.ts';
 import type { Handlers } from '../api/route.ts';
-import { eraseTracesFromRuns } from '../runs/store/erase.ts';
+import { eraseTracesFromRuns } from '../jobs/runs/store/erase.ts';
 import { deleteLabels } from '../store/labels.ts';
 import { eraseTurns, tracesOfConversation } from '../store/results/erase.ts';
 import { eraseFromLog, eraseFromSetAside, tracesNaming } from './telemetry.ts';

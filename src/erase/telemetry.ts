@@ -8,10 +8,10 @@ import { Pacer } from '../model/pacer.ts';
 import { checkRequest } from '../otlp/check.ts';
 import { decodeLogs, decodeSpans } from '../otlp/decode.ts';
 import { splitRequest } from '../otlp/split.ts';
-import { eraseCleanly } from '../store/database.ts';
-import { Packer } from '../store/log/packing.ts';
-import { readRetained } from '../store/log/retained.ts';
-import { hasLog, openLogDatabase } from '../store/log/table.ts';
+import { eraseCleanly } from '../data-folder/database.ts';
+import { Packer } from '../log/sqlite/packing.ts';
+import { readRetained } from '../log/sqlite/retained.ts';
+import { hasLog, openLogDatabase } from '../log/sqlite/table.ts';
 
 const CONVERSATION_KEY = /conversation|session|thread/i;
 

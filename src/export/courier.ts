@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backoffMs } from '../azure/retry.ts';
+import { backoffMs } from '../net/retry.ts';
 import type { Signal } from '../model/log.ts';
 import type { Accepted, Destination, DropReason, Failure, Parcel, Reply } from './destination.ts';
 import type { Tally } from './tally.ts';

@@ -1,9 +1,9 @@
 import { request as httpRequest, type IncomingHttpHeaders, type OutgoingHttpHeaders } from 'node:http';
 import { promisify } from 'node:util';
 import { gzip, gzipSync } from 'node:zlib';
-import { certificateFix } from '../azure/certificate.ts';
-import { retryAfterMs } from '../azure/retry.ts';
-import type { TokenSource } from '../azure/token.ts';
+import { certificateFix } from '../net/certificate.ts';
+import { retryAfterMs } from '../net/retry.ts';
+import type { TokenSource } from '../net/token.ts';
 import { UserError } from '../model/errors.ts';
 import { takenFromZlib } from '../otlp/memory.ts';
 import type { Failure } from './destination.ts';

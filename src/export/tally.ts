@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backoffMs } from '../azure/retry.ts';
+import { backoffMs } from '../net/retry.ts';
 import type { Signal } from '../model/log.ts';
 import { logger, warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';

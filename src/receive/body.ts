@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { TIMEOUTS } from '../api/listen.ts';
+import { TIMEOUTS } from '../net/listen.ts';
 import { Refusal, tooLarge } from './refusal.ts';
 
 const SMALL_REQUEST_BYTES = 2 ** 20;

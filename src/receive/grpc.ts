@@ -5,7 +5,7 @@ import {
   type ServerHttp2Session,
   type ServerHttp2Stream,
 } from 'node:http2';
-import { hasBearerToken, listenOn, TIMEOUTS, type RunningServer } from '../api/listen.ts';
+import { hasBearerToken, listenOn, TIMEOUTS, type RunningServer } from '../net/listen.ts';
 import type { Listener } from '../config/sections/listeners.ts';
 import type { Signal } from '../model/log.ts';
 import { ENCODINGS } from './content.ts';

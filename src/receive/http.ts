@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import express from 'express';
-import { hasBearerToken, listenHttp, type RunningServer } from '../api/listen.ts';
+import { hasBearerToken, listenHttp, type RunningServer } from '../net/listen.ts';
 import type { Listener } from '../config/sections/listeners.ts';
 import type { Signal } from '../model/log.ts';
 import { ENCODINGS } from './content.ts';

@@ -1,5 +1,5 @@
 import type { AlertsConfig } from '../config/sections/alerts.ts';
-import type { Pipeline } from './pipeline.ts';
+import type { Pipeline } from '../pipeline/pipeline.ts';
 
 const ALERTS_STATE = 'alerts';
 

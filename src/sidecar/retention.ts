@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { RetentionConfig } from '../config/sections/storage.ts';
 import { messageOf } from '../model/errors.ts';
-import type { DiskSpace } from '../store/disk-space.ts';
-import type { LogPruner } from '../store/log/pruner.ts';
+import type { DiskSpace } from '../data-folder/disk-space.ts';
+import type { LogPruner } from '../log/sqlite/pruner.ts';
 import type { ResultPruner } from '../store/results/pruner.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
 
@@ -99,7 +99,7 @@ export class Retention {
   async #expireRunText(before: number): Promise<void> {
     const dataDir = this.disk?.dataDir;
     if (dataDir === undefined || !existsSync(join(dataDir, 'runs.db'))) return;
-    const { expireFiringText } = await import('../runs/store/erase.ts');
+    const { expireFiringText } = await import('../jobs/runs/store/erase.ts');
     await this.#repeat(() => expireFiringText(dataDir, before));
   }
 

@@ -1,8 +1,8 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { ResultsConfig } from '../config/sections/results.ts';
-import type { ScoredTurn } from '../schedule/firing.ts';
+import type { ScoredTurn } from '../jobs/schedules/firing.ts';
 import { traceKey } from '../store/results/schema.ts';
-import type { Recorder } from './recorder.ts';
+import type { Recorder } from '../pipeline/recorder.ts';
 
 const SAME_TURN = 'trace_key = ? AND trace_id = ? AND answer_span_id = ? AND level = ?';
 

@@ -1,22 +1,22 @@
-import { mount, type Mounted } from '../admin/api.ts';
+import { mount, type Mounted } from '../server/api.ts';
 import type { Handlers } from '../api/route.ts';
 import type { scheduleRoutes } from '../api/schedules.ts';
 import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
 import { messageOf } from '../model/errors.ts';
-import { historyDelayMs } from '../runs/sources/history/settings.ts';
-import { replayLeadMs } from '../runs/sources/replay.ts';
-import type { FiringHost } from '../schedule/firing.ts';
-import { Registry } from '../schedule/registry.ts';
-import { reloadOnChange } from '../schedule/reload.ts';
-import { Scheduler, type SchedulerOptions } from '../schedule/scheduler.ts';
-import { ScheduleStore, type Shelf } from '../schedule/store.ts';
-import type { Firing, Progress } from '../schedule/windows.ts';
+import { historyDelayMs } from '../jobs/runs/sources/history/settings.ts';
+import { replayLeadMs } from '../jobs/runs/sources/replay.ts';
+import type { FiringHost } from '../jobs/schedules/firing.ts';
+import { Registry } from '../jobs/schedules/registry.ts';
+import { reloadOnChange } from '../jobs/schedules/reload.ts';
+import { Scheduler, type SchedulerOptions } from '../jobs/schedules/scheduler.ts';
+import { ScheduleStore, type Shelf } from '../jobs/schedules/store.ts';
+import type { Firing, Progress } from '../jobs/schedules/windows.ts';
 import { logger, warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
-import { compileLiveEval, type LiveEval } from './live-eval.ts';
-import type { Pipeline } from './pipeline.ts';
+import { compileLiveEval, type LiveEval } from '../pipeline/live-eval.ts';
+import type { Pipeline } from '../pipeline/pipeline.ts';
 
 const TICK_MS = 250;
 
@@ -71,7 +71,7 @@ function createScheduler(parts: ScheduleParts, store: ScheduleStore): Scheduler 
     log: { ...home.log, leadMs: replayLeadMs(config.assembly) },
     async fire(definition, firing, signal) {
       await home.beforeFiring(definition, firing);
-      const { fire } = await import('../schedule/firing.ts');
+      const { fire } = await import('../jobs/schedules/firing.ts');
       const outcome = await fire({ config, definition, firing }, firingHost(parts), signal);
       firings.inc({ eval: definition.name, outcome: 'completed' });
       logger.debug({ schedule: definition.name, run: outcome.runId }, 'A scheduled run has ended');
@@ -124,7 +124,7 @@ export async function startSchedules(parts: ScheduleParts): Promise<Schedules> {
 
   const routes = async (): Promise<typeof scheduleRoutes> => (await import('../api/schedules.ts')).scheduleRoutes;
   const service = mount(routes, async () => {
-    const { createScheduleHandlers } = await import('../schedule/service.ts');
+    const { createScheduleHandlers } = await import('../jobs/schedules/service.ts');
     const handlers = createScheduleHandlers({ config, registry, scheduler, stopping });
     return home.restrict?.(handlers) ?? handlers;
   });

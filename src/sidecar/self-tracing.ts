@@ -5,7 +5,7 @@ import type { SelfTracingConfig } from '../config/sections/self-tracing.ts';
 import { SELF_TELEMETRY } from '../model/attributes.ts';
 import { reasonOf } from '../store/results/rollups.ts';
 import { startTracingSdk } from '../telemetry/tracing-sdk.ts';
-import type { Recorder } from './recorder.ts';
+import type { Recorder } from '../pipeline/recorder.ts';
 
 /**
  * Traces scoring itself: a span from a turn's arrival to its results, linked to the judged span, with an event for each

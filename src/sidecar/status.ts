@@ -4,7 +4,7 @@ import type { Exporter } from '../export/exporter.ts';
 import type { Backlog } from '../model/log.ts';
 import type { Intake } from '../receive/intake.ts';
 import { gauge } from '../telemetry/metrics.ts';
-import type { Pipeline } from './pipeline.ts';
+import type { Pipeline } from '../pipeline/pipeline.ts';
 
 export interface Parts {
   config: Config;

@@ -4,7 +4,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import { UserError } from '../model/errors.ts';
 import type { JsonObject } from '../model/json.ts';
 import { rowFromTurn } from '../model/row.ts';
-import { openDatabase, query, releaseFreePages, transaction } from './database.ts';
+import { openDatabase, query, releaseFreePages, transaction } from '../data-folder/database.ts';
 import type { StoredResult, TurnRecord } from './results/reader.ts';
 
 const FILE = 'labels.db';

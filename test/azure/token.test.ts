@@ -1,5 +1,5 @@
 import { afterEach, expect, it, vi } from 'vitest';
-import { tokenSource } from '../../src/azure/token.ts';
+import { tokenSource } from '../../src/net/token.ts';
 
 const { getToken } = vi.hoisted(() => ({ getToken: vi.fn() }));
 

@@ -1,7 +1,13 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { meetsThreshold } from '../../src/evaluate/definition.ts';
-import { balancedAccuracy, bestThreshold, confusionOf, kappa, spearman } from '../../src/runs/calibrate/agreement.ts';
+import {
+  balancedAccuracy,
+  bestThreshold,
+  confusionOf,
+  kappa,
+  spearman,
+} from '../../src/jobs/runs/calibrate/agreement.ts';
 
 test('balanced accuracy and kappa match values worked by hand', () => {
   const counts = { truePasses: 20, falseFailures: 5, falsePasses: 10, trueFailures: 15 };

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { createDashboardHandlers } from '../../src/admin/dashboard/handlers.ts';
+import { createDashboardHandlers } from '../../src/server/dashboard/handlers.ts';
 import { dashboardRoutes } from '../../src/api/dashboard.ts';
 import { localService } from '../../src/api/local.ts';
 import { errored, skipped } from '../../src/model/result.ts';

@@ -66,19 +66,15 @@ describe('a sidecar on loopback', () => {
     expect(await ui.stop()).toBe(0);
   });
 
-  test.each(['/', '/api/v1/turns/1', '/assets/admin/web/main.js'])(
-    '%s refuses a foreign Host or Origin',
-    async (path) => {
-      const { port } = new URL(url);
-      const statusWith = async (headers) => (await send(url, path, headers)).status;
-      expect(await statusWith({ host: `localhost:${port}`, origin: `http://localhost:${port}` })).toBe(200);
-      for (const host of ['foreign.test', `127.0.0.1.foreign.test:${port}`])
-        expect(await statusWith({ host })).toBe(403);
-      for (const origin of ['http://foreign.test', 'http://127.0.0.1:1', 'null']) {
-        expect(await statusWith({ origin, 'sec-fetch-site': 'same-origin' })).toBe(403);
-      }
-    },
-  );
+  test.each(['/', '/api/v1/turns/1', '/assets/web/main.js'])('%s refuses a foreign Host or Origin', async (path) => {
+    const { port } = new URL(url);
+    const statusWith = async (headers) => (await send(url, path, headers)).status;
+    expect(await statusWith({ host: `localhost:${port}`, origin: `http://localhost:${port}` })).toBe(200);
+    for (const host of ['foreign.test', `127.0.0.1.foreign.test:${port}`]) expect(await statusWith({ host })).toBe(403);
+    for (const origin of ['http://foreign.test', 'http://127.0.0.1:1', 'null']) {
+      expect(await statusWith({ origin, 'sec-fetch-site': 'same-origin' })).toBe(403);
+    }
+  });
 
   test('the page may load nothing from elsewhere, and replies are not cached', async () => {
     const page = await send(url, '/');

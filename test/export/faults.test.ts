@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { probeExporter, startExporter } from '../../src/export/exporter.ts';
 import { checkedPayload } from '../../src/otlp/payload.ts';
-import { SqliteLog } from '../../src/store/log/sqlite-log.ts';
+import { SqliteLog } from '../../src/log/sqlite/sqlite-log.ts';
 import { tempDir } from '../support/cli.ts';
 import { encodeLogs } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
 import { configFor, countsOf, numbered, sinkFor, spansNamed, startRig, type Kind } from './harness.ts';
 
 // Only the waits between attempts are shortened; a server's own Retry-After is not.
-vi.mock('../../src/azure/retry.ts', async (original) => ({ ...(await original()), backoffMs: () => 15 }));
+vi.mock('../../src/net/retry.ts', async (original) => ({ ...(await original()), backoffMs: () => 15 }));
 
 const hasPoison = ({ body }: any) => body.includes('poison');
 

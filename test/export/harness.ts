@@ -7,7 +7,7 @@ import { Mapper } from '../../src/export/app-insights/mapper.ts';
 import { startExporter } from '../../src/export/exporter.ts';
 import { jsonToProtobuf } from '../../src/otlp/from-json.ts';
 import { checkedPayload } from '../../src/otlp/payload.ts';
-import { SqliteLog } from '../../src/store/log/sqlite-log.ts';
+import { SqliteLog } from '../../src/log/sqlite/sqlite-log.ts';
 import { logger } from '../../src/telemetry/logger.ts';
 import { registry } from '../../src/telemetry/metrics.ts';
 import { tempDir } from '../support/cli.ts';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { retryAfterMs } from '../../src/azure/retry.ts';
+import { retryAfterMs } from '../../src/net/retry.ts';
 import { probeExporter } from '../../src/export/exporter.ts';
 import { checkedPayload } from '../../src/otlp/payload.ts';
 import { tempDir } from '../support/cli.ts';

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { Client, compressionAlgorithms, credentials, Metadata, status } from '@grpc/grpc-js';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { messageType } from '../../src/otlp/schema.ts';
-import { readRetained } from '../../src/store/log/retained.ts';
+import { readRetained } from '../../src/log/sqlite/retained.ts';
 import { chatSpans, encodeSpans } from '../support/otlp.ts';
 import { startSidecar } from '../support/sidecar.ts';
 

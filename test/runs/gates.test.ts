@@ -6,10 +6,10 @@ import { expect, test } from 'vitest';
 import { itemsCsv } from '../../src/cli/eval/formats/csv.ts';
 import { junitReport } from '../../src/cli/eval/formats/junit.ts';
 import { markdownSummary } from '../../src/cli/eval/formats/markdown.ts';
-import { compareRuns } from '../../src/runs/compare.ts';
-import { decideGate, parseGate } from '../../src/runs/gates.ts';
-import { eraseTracesFromRuns } from '../../src/runs/store/erase.ts';
-import { RunStore } from '../../src/runs/store/store.ts';
+import { compareRuns } from '../../src/jobs/runs/compare.ts';
+import { decideGate, parseGate } from '../../src/jobs/runs/gates.ts';
+import { eraseTracesFromRuns } from '../../src/jobs/runs/store/erase.ts';
+import { RunStore } from '../../src/jobs/runs/store/store.ts';
 import { tempDir } from '../support/cli.ts';
 import { evalIn, jsonl, judgeForTest, numbered, openService, uses } from './support.ts';
 

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { replayTurns } from '../../src/runs/sources/replay.ts';
-import { eraseTracesFromRuns } from '../../src/runs/store/erase.ts';
+import { replayTurns } from '../../src/jobs/runs/sources/replay.ts';
+import { eraseTracesFromRuns } from '../../src/jobs/runs/store/erase.ts';
 import { tempDir } from '../support/cli.ts';
 import { chatSpans, encodeSpans, newTraceId } from '../support/otlp.ts';
 import { startSidecar } from '../support/sidecar.ts';

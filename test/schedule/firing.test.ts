@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { expireFiringText } from '../../src/runs/store/erase.ts';
+import { expireFiringText } from '../../src/jobs/runs/store/erase.ts';
 import { runCli } from '../support/cli.ts';
 import { chatSpans } from '../support/otlp.ts';
 import { until } from '../support/server.ts';

@@ -3,7 +3,7 @@ import { expect, test, vi } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
 import { evalSchema } from '../../src/config/sections/eval.ts';
 import { jsonToProtobuf } from '../../src/otlp/from-json.ts';
-import { turnsFromSource } from '../../src/runs/sources/index.ts';
+import { turnsFromSource } from '../../src/jobs/runs/sources/index.ts';
 import { envelopesOf } from '../export/harness.ts';
 import { loadCaptures } from '../support/captures.ts';
 import { tempDir } from '../support/cli.ts';
@@ -12,7 +12,7 @@ import { createAssembler, inspectionOf, recordsOf } from '../support/turns.ts';
 import { RESOURCE_ID, startLogsApi } from './logs-api.ts';
 import { envelopes, HOUR, inferenceSpans, OWN_QUERY } from './telemetry.ts';
 
-vi.mock('../../src/azure/token.ts', () => ({
+vi.mock('../../src/net/token.ts', () => ({
   tokenSource: (_settings, scope: string) =>
     Object.assign(async () => `token-for-${scope.replace('/.default', '')}`, { forget() {} }),
 }));

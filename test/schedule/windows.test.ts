@@ -4,12 +4,12 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { assemblySchema } from '../../src/config/sections/assembly.ts';
 import { evalSchema } from '../../src/config/sections/eval.ts';
 import { checkedPayload } from '../../src/otlp/payload.ts';
-import { replayLeadMs, replayTurns } from '../../src/runs/sources/replay.ts';
-import { Scheduler, type SchedulerOptions } from '../../src/schedule/scheduler.ts';
-import { ScheduleStore, type Shelf } from '../../src/schedule/store.ts';
-import { compileTimetable } from '../../src/schedule/timetable.ts';
-import type { Firing, Progress } from '../../src/schedule/windows.ts';
-import { SqliteLog } from '../../src/store/log/sqlite-log.ts';
+import { replayLeadMs, replayTurns } from '../../src/jobs/runs/sources/replay.ts';
+import { Scheduler, type SchedulerOptions } from '../../src/jobs/schedules/scheduler.ts';
+import { ScheduleStore, type Shelf } from '../../src/jobs/schedules/store.ts';
+import { compileTimetable } from '../../src/jobs/schedules/timetable.ts';
+import type { Firing, Progress } from '../../src/jobs/schedules/windows.ts';
+import { SqliteLog } from '../../src/log/sqlite/sqlite-log.ts';
 import { tempDir } from '../support/cli.ts';
 import { chatSpans, encodeSpans } from '../support/otlp.ts';
 

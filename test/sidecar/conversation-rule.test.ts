@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { ConversationHolder } from '../../src/sidecar/conversation-rule.ts';
-import { HeldConversations } from '../../src/sidecar/group/held-conversations.ts';
+import { ConversationHolder } from '../../src/pipeline/conversation-rule.ts';
+import { HeldConversations } from '../../src/pipeline/group/held-conversations.ts';
 
 const LIMITS = { idle: 100, max_age: 250 };
 

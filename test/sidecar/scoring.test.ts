@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { readRetained } from '../../src/store/log/retained.ts';
-import { openLogDatabase } from '../../src/store/log/table.ts';
+import { readRetained } from '../../src/log/sqlite/retained.ts';
+import { openLogDatabase } from '../../src/log/sqlite/table.ts';
 import { runCli } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans, encodeSpans, newTraceId } from '../support/otlp.ts';

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createDataDir } from '../../src/store/database.ts';
-import { lockDataDir, publishAdminUrl, runningAdminUrl } from '../../src/store/lock.ts';
+import { createDataDir } from '../../src/data-folder/database.ts';
+import { lockDataDir, publishAdminUrl, runningAdminUrl } from '../../src/data-folder/lock.ts';
 import { runCli, tempDir } from '../support/cli.ts';
 
 test('git ignores a data folder that `eval init --path` was the first to write to', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Feed } from '../../src/store/kafka/feed.ts';
-import { counts, LABEL_HEADER } from '../../src/store/kafka/records.ts';
+import { Feed } from '../../src/log/kafka/feed.ts';
+import { counts, LABEL_HEADER } from '../../src/log/kafka/records.ts';
 
 test.each([
   ['{}', true],

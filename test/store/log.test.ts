@@ -5,9 +5,9 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { LogUnavailableError, type Cursor } from '../../src/model/log.ts';
 import { createPayload } from '../../src/otlp/payload.ts';
-import { openDatabase } from '../../src/store/database.ts';
-import { readRetained } from '../../src/store/log/retained.ts';
-import { SqliteLog } from '../../src/store/log/sqlite-log.ts';
+import { openDatabase } from '../../src/data-folder/database.ts';
+import { readRetained } from '../../src/log/sqlite/retained.ts';
+import { SqliteLog } from '../../src/log/sqlite/sqlite-log.ts';
 import { tempDir } from '../support/cli.ts';
 import { logContract } from './log-contract.ts';
 

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { UserError } from '../../model/errors.ts';
-import { isCsv } from '../../runs/dataset-file.ts';
+import { isCsv } from '../../jobs/runs/dataset-file.ts';
 import { shown } from './project.ts';
 import { publishDataset } from './publish.ts';
 import type { Session } from './session.ts';

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { itemStatus, jsonObject, type Run, type RunItem } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
-import type { ComparedRun } from '../../runs/compare.ts';
-import { readDataset, readLines } from '../../runs/dataset-file.ts';
-import { rowStatus } from '../../runs/run.ts';
+import type { ComparedRun } from '../../jobs/runs/compare.ts';
+import { readDataset, readLines } from '../../jobs/runs/dataset-file.ts';
+import { rowStatus } from '../../jobs/runs/run.ts';
 
 /** What a comparison reads of an item. azd's exports have a verdict and no status. */
 const exportedItem = z.object({

@@ -1,6 +1,6 @@
 import type { Comparison, Run, RunItem } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
-import { compareRuns, type ComparedRun } from '../../runs/compare.ts';
+import { compareRuns, type ComparedRun } from '../../jobs/runs/compare.ts';
 import { exportedRun } from './exported-run.ts';
 import { everyItem } from './paging.ts';
 import { isPath } from './publish.ts';

@@ -8,7 +8,7 @@ import {
   worstOf,
   type Gate,
   type GateResult,
-} from '../../runs/gates.ts';
+} from '../../jobs/runs/gates.ts';
 import { printNote } from '../output.ts';
 
 export interface GateOptions {

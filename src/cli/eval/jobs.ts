@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Job, JobKind } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
-import { isCsv } from '../../runs/dataset-file.ts';
+import { isCsv } from '../../jobs/runs/dataset-file.ts';
 import { formatFields } from '../layout.ts';
 import { editYaml } from './edit-yaml.ts';
 import { jsonLines } from './formats/json.ts';

@@ -5,7 +5,7 @@ import { loadEvalsFile, type EvalsFile } from '../../config/evals-file.ts';
 import type { Config } from '../../config/load.ts';
 import { readYamlFile } from '../../config/yaml-file.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { createDataDir } from '../../store/database.ts';
+import { createDataDir } from '../../data-folder/database.ts';
 import { AZURE_YAML, servicesOf } from './azure-yaml.ts';
 import { putEntry } from './edit-yaml.ts';
 

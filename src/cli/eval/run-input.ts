@@ -19,7 +19,7 @@ async function uploadSavedTraces(
   definition: EvalDefinition,
 ): Promise<number> {
   const { assembleSavedFiles } = await import('../../assemble/saved-files.ts');
-  const { chooseTurns } = await import('../../runs/sources/traces.ts');
+  const { chooseTurns } = await import('../../jobs/runs/sources/traces.ts');
   const closed = await assembleSavedFiles(paths, { limits: config.assembly, onNote: printNote });
   return upload(service, 'turns', chooseTurns([closed], { config, definition, now: Date.now(), note: printNote }));
 }

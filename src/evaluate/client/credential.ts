@@ -1,4 +1,4 @@
-import { tokenSource } from '../../azure/token.ts';
+import { tokenSource } from '../../net/token.ts';
 import type { EntraSettings } from '../../config/scalars.ts';
 import { UserError } from '../../model/errors.ts';
 import { JudgeFailure } from './failure.ts';

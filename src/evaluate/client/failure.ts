@@ -1,5 +1,5 @@
-import { certificateFix } from '../../azure/certificate.ts';
-import { retryAfterMs } from '../../azure/retry.ts';
+import { certificateFix } from '../../net/certificate.ts';
+import { retryAfterMs } from '../../net/retry.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import { errored, type ErrorCause, type Outcome } from '../../model/result.ts';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { backoffMs } from '../../azure/retry.ts';
+import { backoffMs } from '../../net/retry.ts';
 import { unlessAborted } from '../../model/abort.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { counter, histogram } from '../../telemetry/metrics.ts';

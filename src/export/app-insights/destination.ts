@@ -1,5 +1,5 @@
-import { retryAfterMs } from '../../azure/retry.ts';
-import { tokenSource } from '../../azure/token.ts';
+import { retryAfterMs } from '../../net/retry.ts';
+import { tokenSource } from '../../net/token.ts';
 import { parseConnectionString } from '../../config/connection-string.ts';
 import type { ExporterConfig } from '../../config/sections/exporters.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';

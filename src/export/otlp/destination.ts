@@ -1,4 +1,4 @@
-import { tokenSource } from '../../azure/token.ts';
+import { tokenSource } from '../../net/token.ts';
 import type { ExporterConfig } from '../../config/sections/exporters.ts';
 import { tryParseJson } from '../../model/json.ts';
 import type { Payload, Signal } from '../../model/log.ts';

@@ -4,7 +4,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import type { Config } from '../../config/load.ts';
 import { notWithKafka } from '../../config/sections/kafka.ts';
 import { UserError } from '../../model/errors.ts';
-import { KafkaLog } from '../../store/kafka/kafka-log.ts';
+import { KafkaLog } from '../../log/kafka/kafka-log.ts';
 import type { Backend } from '../backend.ts';
 import { GroupPipeline } from './pipeline.ts';
 

@@ -5,15 +5,15 @@ import type { Config } from '../../config/load.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { notWithKafka } from '../../config/sections/kafka.ts';
 import { resultsOf } from '../../model/results-of.ts';
-import type { ScoredTurn } from '../../schedule/firing.ts';
-import type { Shelf } from '../../schedule/store.ts';
-import type { Progress } from '../../schedule/windows.ts';
+import type { ScoredTurn } from '../../jobs/schedules/firing.ts';
+import type { Shelf } from '../../jobs/schedules/store.ts';
+import type { Progress } from '../../jobs/schedules/windows.ts';
 import type { StoredTurn } from '../../store/results/batch.ts';
-import { resultSettings } from '../live-eval.ts';
-import type { Recorder } from '../recorder.ts';
+import { resultSettings } from '../../pipeline/live-eval.ts';
+import type { Recorder } from '../../pipeline/recorder.ts';
 import type { ScheduleHome } from '../schedules.ts';
-import { Ledger } from './ledger.ts';
-import type { Assignment } from './turns.ts';
+import { Ledger } from '../../pipeline/group/ledger.ts';
+import type { Assignment } from '../../pipeline/group/turns.ts';
 
 /** A window is read this long after its end, for writes under way and for a broker whose clock is behind. */
 const SETTLE_MS = 5000;

@@ -1,6 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { Turn } from '../../model/turn.ts';
-import { query } from '../database.ts';
+import { query } from '../../data-folder/database.ts';
 import { traceKey } from './schema.ts';
 
 /** Each is parsed in full, and what trails a turn follows it closely. */

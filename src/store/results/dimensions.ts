@@ -2,7 +2,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import { LRUCache } from 'lru-cache';
 import type { Criterion } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
-import { query } from '../database.ts';
+import { query } from '../../data-folder/database.ts';
 
 const LONGEST_NAME = 200;
 

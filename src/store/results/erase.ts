@@ -1,4 +1,4 @@
-import { eraseCleanly, query, transaction } from '../database.ts';
+import { eraseCleanly, query, transaction } from '../../data-folder/database.ts';
 import { hasResults, openResultsDatabase, traceKey } from './schema.ts';
 
 export function tracesOfConversation(dataDir: string, conversationId: string): string[] {

@@ -2,7 +2,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import type { ResultsConfig } from '../../config/sections/results.ts';
 import type { Result } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
-import { query } from '../database.ts';
+import { query } from '../../data-folder/database.ts';
 import { prepareResultsOfTurn } from './stored-results.ts';
 
 /** Results of one turn that are to be exported. */

@@ -1,6 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
-import { query, releaseFreePages, transaction } from '../database.ts';
+import { query, releaseFreePages, transaction } from '../../data-folder/database.ts';
 
 const STEP_TURNS = 200;
 const MINUTE_ROLLUPS_MS = 7 * DAY_MS;

@@ -3,7 +3,7 @@ import type { SkipReason } from '../../model/result.ts';
 import type { Tally } from '../../model/stats.ts';
 import { HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import type { Level, Turn } from '../../model/turn.ts';
-import { query } from '../database.ts';
+import { query } from '../../data-folder/database.ts';
 import { TALLY_SQL } from './rollups.ts';
 import { openResultsDatabase, traceKey } from './schema.ts';
 import { prepareResultsOfTurn, type StoredResult } from './stored-results.ts';

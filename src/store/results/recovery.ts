@@ -1,5 +1,5 @@
 import type { DatabaseSync } from 'node:sqlite';
-import { query } from '../database.ts';
+import { query } from '../../data-folder/database.ts';
 import type { Pending, StoredTurn } from './batch.ts';
 import { traceKey } from './schema.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
-import { openDatabase } from '../database.ts';
+import { openDatabase } from '../../data-folder/database.ts';
 
 /** Reasons that a healthy sidecar gives all day. Leaving them out of `results_unusual` keeps that index nearly free. */
 export const USUAL_REASONS = ['not_applicable', 'no_context', 'over_budget', 'undecided'];

@@ -1,6 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { Criterion } from '../../model/result.ts';
-import { query } from '../database.ts';
+import { query } from '../../data-folder/database.ts';
 
 export const SOURCE_COLUMNS = ['service_name', 'agent_name', 'agent_version', 'model'] as const;
 

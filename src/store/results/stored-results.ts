@@ -2,7 +2,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import { resultId } from '../../model/result-id.ts';
 import type { Criterion, ErrorCause, Outcome, Result, SkipReason } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
-import { query } from '../database.ts';
+import { query } from '../../data-folder/database.ts';
 
 /** A stored result, or the place of one that is still being worked on. Its text is empty once retention has ended. */
 export type StoredResult = Omit<Result, 'outcome' | 'usage'> & {

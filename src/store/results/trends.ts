@@ -1,6 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { Tally } from '../../model/stats.ts';
-import { query } from '../database.ts';
+import { query } from '../../data-folder/database.ts';
 import { TALLY_SQL } from './rollups.ts';
 import { IS_UNUSUAL } from './schema.ts';
 import { conditionsOf, type Slice, type SourceColumn } from './slice.ts';

@@ -1,7 +1,7 @@
 import type { DatabaseSync } from 'node:sqlite';
 import { DAY_MS } from '../../model/time.ts';
 import type { Level } from '../../model/turn.ts';
-import { query } from '../database.ts';
+import { query } from '../../data-folder/database.ts';
 import { IS_UNUSUAL, traceKey, USUAL_REASONS } from './schema.ts';
 import { conditionsOf, type Slice } from './slice.ts';
 

@@ -1,6 +1,6 @@
 import type { DatabaseSync, SQLInputValue } from 'node:sqlite';
 import type { Result } from '../../model/result.ts';
-import { transaction } from '../database.ts';
+import { transaction } from '../../data-folder/database.ts';
 import type { Batch } from './batch.ts';
 import { Dimensions } from './dimensions.ts';
 import { Outbox } from './outbox.ts';

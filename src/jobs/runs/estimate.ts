@@ -1,0 +1,58 @@
+import type { Estimate } from '../../api/schedules.ts';
+import type { Config } from '../../config/load.ts';
+import type { EvalDefinition } from '../../config/sections/eval.ts';
+import { createEvaluators } from '../../evaluate/evaluators.ts';
+import { estimateTokens } from '../../evaluate/judge/shorten.ts';
+import { rowFromTurn } from '../../model/row.ts';
+import type { Scorer } from '../../model/scorer.ts';
+import type { Turn } from '../../model/turn.ts';
+import { compilePlan, pinEvaluators } from './plan.ts';
+import type { TimeWindow } from './run.ts';
+import { turnsFromSource } from './sources/index.ts';
+import { RunStore } from './store/store.ts';
+
+/** What a judge's call takes beyond the turn itself: the instructions, and for each criterion its rubric and verdict. */
+const TOKENS = { call: 100, rubric: 130, verdict: 60 };
+
+/** What scoring `turns` would take, up to the eval's `max_samples`. No judge is called. */
+export async function estimateTurns(
+  config: Config,
+  definition: EvalDefinition,
+  scorer: Scorer,
+  turns: AsyncIterable<Turn>,
+): Promise<Pick<Estimate, 'turns' | 'judged_turns' | 'estimated_tokens'>> {
+  const tokens = { input: 0, output: 0 };
+  const estimate = { turns: 0, judged_turns: 0, estimated_tokens: tokens };
+  for await (const turn of turns) {
+    const models = scorer.start(turn).waiting.flatMap(({ judgeModel }) => judgeModel ?? []);
+    if (models.length > 0) {
+      const calls = definition.separate_calls ? models.length : new Set(models).size;
+      const material = Math.min(estimateTokens(JSON.stringify(rowFromTurn(turn))), config.judge.max_input_tokens);
+      estimate.judged_turns++;
+      tokens.input += calls * (TOKENS.call + material) + models.length * TOKENS.rubric;
+      tokens.output += models.length * TOKENS.verdict;
+    }
+    if (++estimate.turns === definition.max_samples) break;
+  }
+  return estimate;
+}
+
+/** Reads the turns that a run would take from the eval's `source`. */
+export async function estimateRun(
+  config: Config,
+  definition: EvalDefinition,
+  { window, signal }: { window?: TimeWindow | undefined; signal?: AbortSignal } = {},
+): Promise<Estimate> {
+  using store = new RunStore(config.data_dir);
+  await using evaluators = createEvaluators({ judge: config.judge });
+  const plan = { definition, evaluators: pinEvaluators(store, config, definition, {}) };
+  const scorer = await compilePlan(evaluators, config, plan, undefined);
+
+  const notes: string[] = [];
+  let rows: number | null = null;
+  const note = (text: string): void => void notes.push(text);
+  const countRows = (count: number): void => void (rows = (rows ?? 0) + count);
+  const context = { config, definition, window, now: Date.now(), signal, note, countRows };
+  const counts = await estimateTurns(config, definition, scorer, turnsFromSource(context));
+  return { rows, ...counts, notes };
+}

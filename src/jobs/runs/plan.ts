@@ -1,0 +1,174 @@
+import type { RunRequest } from '../../api/evals.ts';
+import { isActive } from '../../api/task-status.ts';
+import { didYouMean } from '../../config/issues.ts';
+import type { Config } from '../../config/load.ts';
+import type { EvalDefinition } from '../../config/sections/eval.ts';
+import { createEvaluators, type Evaluators } from '../../evaluate/evaluators.ts';
+import { columnsOfSource } from '../../evaluate/unknown-columns.ts';
+import { UserError } from '../../model/errors.ts';
+import { canonicalJson } from '../../model/json.ts';
+import type { Scorer } from '../../model/scorer.ts';
+import { compileSelector } from '../../sample/selector.ts';
+import { emptyRunProgress, getRun, hasErrors, type RunPlan, type RunTask, type TimeWindow } from './run.ts';
+import type { Content } from './store/contents.ts';
+import type { RunStore } from './store/store.ts';
+import { columnsWithAnswer, keepStoredAnswers, resolveTarget } from './targets/target.ts';
+
+export interface RunOptions extends Partial<Omit<RunRequest, 'eval'>> {
+  window?: TimeWindow;
+}
+
+/** A pinned version comes from the store. Otherwise the config's own declaration stands, and failing that the latest. */
+export function pinEvaluators(
+  store: RunStore,
+  config: Config,
+  definition: EvalDefinition,
+  options: RunOptions,
+): RunPlan['evaluators'] {
+  const pinned = new Map<string, RunPlan['evaluators'][0]>();
+  for (const { evaluator: name, version: own } of definition.evaluators) {
+    if (name.startsWith('builtin.')) continue;
+    const declared = config.evaluators.find((entry) => entry.name === name);
+    if (declared?.module ?? declared?.command) continue;
+    const hasBody = (declared?.source ?? declared?.definition) !== undefined;
+    const version = own ?? options.evaluator_versions?.[name] ?? (hasBody ? undefined : declared?.version);
+    if (hasBody && (version === undefined || (own !== undefined && own === declared!.version))) continue;
+    const { asset } = store.assets.get('evaluators', name, version);
+    if ((pinned.get(name)?.version ?? asset.version) !== asset.version) {
+      throw new UserError('invalid_config', `One eval cannot use two versions of "${name}". Compare two runs instead.`);
+    }
+    pinned.set(name, { name, version: asset.version, definition: asset.definition! });
+  }
+  return [...pinned.values()];
+}
+
+/** Whether each row is first sent to the eval's target. On any other source, a target only names the agent. */
+export function callsTarget({ definition }: Pick<RunPlan, 'definition'>, content: Content | undefined): boolean {
+  return definition.target !== undefined && content?.holds === 'rows';
+}
+
+export async function compilePlan(
+  evaluators: Evaluators,
+  config: Config,
+  plan: Pick<RunPlan, 'definition' | 'evaluators'>,
+  content: Content | undefined,
+): Promise<Scorer> {
+  const isPinned = (name: string): boolean => plan.evaluators.some((entry) => entry.name === name);
+  const declarations = [
+    ...plan.evaluators.map((registered) => ({ ...registered, directory: config.directory })),
+    ...config.evaluators.filter(({ name }) => !isPinned(name)),
+  ];
+  let references = plan.definition.evaluators;
+  let columns = content?.holds === 'rows' ? content.columns : columnsOfSource(plan.definition);
+  if (columns && callsTarget(plan, content)) {
+    references = keepStoredAnswers(references, columns);
+    columns = columnsWithAnswer(columns, resolveTarget(config, plan.definition.target!));
+  }
+  return evaluators.compile({ ...plan.definition, evaluators: references }, { declarations, columns });
+}
+
+/** The scorer of a run that has been planned, provided that it still scores as it did then. */
+export async function recompile(
+  evaluators: Evaluators,
+  config: Config,
+  plan: RunPlan,
+  content: Content | undefined,
+): Promise<Scorer> {
+  const scorer = await compilePlan(evaluators, config, plan, content);
+  if (canonicalJson(scorer.criteria) === canonicalJson(plan.criteria)) return scorer;
+  const problem = 'The evaluators or the judge model have changed since this run began, so its scores would be mixed.';
+  throw new UserError('conflict', problem, 'Start a new run.');
+}
+
+function fixedRows(store: RunStore, definition: EvalDefinition, options: RunOptions): [Content?, RunPlan['dataset']?] {
+  if (options.upload_id !== undefined) return [store.contents.sealed(options.upload_id)];
+  const name = options.dataset ?? definition.dataset;
+  if (name !== undefined) {
+    const { asset, content } = store.assets.get('datasets', name, options.dataset_version);
+    return [store.contents.get(content!), { name, version: asset.version }];
+  }
+  if (definition.source?.type !== 'local') return [];
+  throw new UserError(
+    'invalid_request',
+    `The eval "${definition.name}" scores a local file, whose rows must be sent with each run.`,
+    'Run `turnmark eval run start` where the evals file is.',
+  );
+}
+
+/** Only stored answers are safe to take up unasked: an agent may have been redeployed since, and traces have moved on. */
+function interruptedTwin(
+  store: RunStore,
+  evalId: string,
+  plan: RunPlan,
+  content: Content | undefined,
+): string | undefined {
+  if (!content || callsTarget(plan, content)) return undefined;
+  const [last] = store.tasks.list('run', evalId, 1) as RunTask[];
+  if (last?.status !== 'interrupted' || last.content === null) return undefined;
+  const hasSameRows = store.contents.get(last.content).fingerprint === content.fingerprint;
+  return hasSameRows && canonicalJson(last.plan) === canonicalJson(plan) ? last.id : undefined;
+}
+
+/** Checks all that can be checked without spending. `content` is absent where turns are yet to be collected. */
+export async function planRun(
+  store: RunStore,
+  config: Config,
+  declared: EvalDefinition,
+  options: RunOptions,
+): Promise<{ plan: RunPlan; content: Content | undefined }> {
+  const [content, dataset] = fixedRows(store, declared, options);
+  const definition = dataset ? { ...declared, dataset: dataset.name, source: undefined } : declared;
+  if (!content) await compileSelector(definition);
+  const pinned = { definition, evaluators: pinEvaluators(store, config, definition, options) };
+  await using evaluators = createEvaluators({ judge: config.judge });
+  const { criteria } = await compilePlan(evaluators, config, pinned, content);
+  const names = criteria.map(({ name }) => name);
+  const unknown = options.required_results?.find((name) => !names.includes(name));
+  if (unknown !== undefined) {
+    const problem = `The eval "${definition.name}" has no evaluator named "${unknown}".`;
+    throw new UserError('invalid_request', problem + didYouMean(unknown, names));
+  }
+  const plan: RunPlan = {
+    ...pinned,
+    name: options.name ?? definition.name,
+    criteria: [...criteria],
+    dataset,
+    maxSamples: options.max_samples ?? definition.max_samples ?? 0,
+    window: options.window,
+    metadata: options.metadata ?? {},
+  };
+  return { plan, content };
+}
+
+/** Registers the eval and queues a run of it. Gives the run's id. */
+export async function queueRun(
+  store: RunStore,
+  config: Config,
+  declared: EvalDefinition,
+  options: RunOptions = {},
+): Promise<string> {
+  const { plan, content } = await planRun(store, config, declared, options);
+  return store.atomically(() => {
+    const { id: evalId } = store.evals.register(declared);
+    const twin = options.resume ? interruptedTwin(store, evalId, plan, content) : undefined;
+    if (twin) store.tasks.setStatus(twin, 'queued');
+    const progress = emptyRunProgress(
+      plan.criteria,
+      content ? Math.min(content.size, plan.maxSamples || Infinity) : null,
+    );
+    return twin ?? store.tasks.create({ kind: 'run', evalId, content: content?.id ?? null, plan, progress });
+  });
+}
+
+/** Queues a run again. A refusal leaves it as it was. */
+export async function requeueRun(store: RunStore, config: Config, id: string): Promise<void> {
+  const { plan, content } = getRun(store, id);
+  await using evaluators = createEvaluators({ judge: config.judge });
+  await recompile(evaluators, config, plan, content === null ? undefined : store.contents.get(content));
+  store.atomically(() => {
+    const run = getRun(store, id);
+    if (isActive(run)) throw new UserError('conflict', `${id} is still running.`);
+    if (run.status === 'completed' && !hasErrors(run)) throw new UserError('conflict', `${id} has already completed.`);
+    store.tasks.setStatus(id, 'queued');
+  });
+}

@@ -1,0 +1,15 @@
+import type { Config } from '../../../config/load.ts';
+import type { EvalDefinition } from '../../../config/sections/eval.ts';
+import type { TimeWindow } from '../run.ts';
+
+export interface SourceContext {
+  config: Config;
+  definition: EvalDefinition;
+  /** A schedule's window, which stands in for the source's own. */
+  window?: TimeWindow | undefined;
+  /** When the run was started. */
+  now: number;
+  signal?: AbortSignal;
+  /** Tells the run's reader something, such as why there are no turns. Never given conversation text. */
+  note(text: string): void;
+}

@@ -1,0 +1,60 @@
+import { MARKERS } from '../../../../assemble/dialects/index.ts';
+import type { TimeWindow } from '../../run.ts';
+
+/** The columns of `genAIContent`, by the attribute that each holds. */
+export const CONTENT_COLUMNS = {
+  'gen_ai.input.messages': 'inputMessages',
+  'gen_ai.output.messages': 'outputMessages',
+  'gen_ai.system_instructions': 'systemInstructions',
+  'gen_ai.tool.definitions': 'toolDefinitions',
+  'gen_ai.tool.call.arguments': 'toolCallArguments',
+  'gen_ai.tool.call.result': 'toolCallResult',
+};
+
+export interface Selection {
+  window: TimeWindow;
+  /** What places a span in the window. By the time of ingestion, a late span falls in a later window, not in none. */
+  clock: 'timestamp' | 'ingestion_time()';
+  serviceName: string | undefined;
+}
+
+const datetime = (time: number): string => `datetime(${new Date(time).toISOString()})`;
+
+/** Declares `spans`, and `wanted`: the traces that have a model's or an agent's span in the window. */
+function prelude({ window, clock, serviceName }: Selection): string {
+  // A verbatim string, in which a doubled quote is the only escape.
+  const literal = serviceName?.replaceAll('"', '""').replaceAll(/[\r\n]/g, ' ');
+  return `let spans = union
+    (requests | extend record = "request", placed = ${clock}),
+    (dependencies | extend record = iff(type startswith "InProc", "internal", "client"), placed = ${clock})
+  | where isempty(customDimensions["turnmark.result.id"]);
+let wanted = spans
+  | where placed >= ${datetime(window.from)} and placed < ${datetime(window.to)}${literal === undefined ? '' : `\n  | where cloud_RoleName == @"${literal}"`}
+  | where tostring(customDimensions) has_any (${MARKERS.map((marker) => `"${marker}"`).join(', ')})
+  | distinct operation_Id;`;
+}
+
+/** Every span and message event of the wanted traces, so that a trace is whole however the window is cut. */
+export function recordsQuery(selection: Selection): string {
+  return `${prelude(selection)}
+let events = union
+    (traces | extend placed = ingestion_time()),
+    (customEvents | extend placed = ingestion_time(), message = name)
+  | where message startswith "gen_ai." or tostring(customDimensions["event.name"]) startswith "gen_ai."
+  | where isempty(customDimensions["turnmark.result.id"]);
+union
+  (spans | where operation_Id in (wanted)
+    | project record, timestamp, placed, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = name, id, duration, success = tostring(success)),
+  (events | where operation_Id in (wanted)
+    | project record = "event", timestamp, placed, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = message)`;
+}
+
+/**
+ * A query of its own, since the table may be absent or closed to this identity. Microsoft documents its columns only
+ * under their workspace names, so all are fetched, and the trace's is taken under either name.
+ */
+export function contentQuery(selection: Selection): string {
+  return `${prelude(selection)}
+genAIContent
+  | where column_ifexists("operation_Id", column_ifexists("traceId", "")) in (wanted)`;
+}

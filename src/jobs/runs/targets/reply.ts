@@ -1,0 +1,32 @@
+import { UserError } from '../../../model/errors.ts';
+import { isObject, type JsonObject } from '../../../model/json.ts';
+import type { Turn } from '../../../model/turn.ts';
+import { maskSecrets } from '../../../privacy/mask.ts';
+
+export const MAX_REPLY_BYTES = 16 * 2 ** 20;
+export const ANSWER_COLUMNS = ['response', 'context', 'tool_calls', 'tool_definitions'];
+
+export interface Reply {
+  /** The answer, as the columns of a dataset row. */
+  columns: JsonObject;
+  finishReason?: Turn['finishReason'];
+}
+
+/** Throws a `TargetError` for a failure of the target's. */
+export type Ask = (request: Turn, row: JsonObject, signal: AbortSignal) => Promise<Reply>;
+
+export class TargetError extends UserError {
+  /** The end of what the target said, kept with the row and out of the message, since it may quote the row. */
+  readonly output: string;
+
+  constructor(message: string, output: string = '') {
+    super('target_failed', message);
+    this.output = maskSecrets(output.slice(-20_000)).trim().slice(-1000);
+  }
+}
+
+/** An object with `response` gives columns, so that a target can report its context and tool calls. */
+export function replyFrom(value: unknown, text: string): Reply {
+  if (!isObject(value) || value.response == null) return { columns: { response: text } };
+  return { columns: Object.fromEntries(Object.entries(value).filter(([key]) => ANSWER_COLUMNS.includes(key))) };
+}

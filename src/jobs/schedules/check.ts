@@ -1,0 +1,75 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Config } from '../../config/load.ts';
+import type { EvalDefinition, EvaluatorReference } from '../../config/sections/eval.ts';
+import { configError } from '../../config/yaml-file.ts';
+import { createEvaluators } from '../../evaluate/evaluators.ts';
+import { columnsOfSource, UNKNOWN_COLUMNS } from '../../evaluate/unknown-columns.ts';
+import { HOUR_MS } from '../../model/time.ts';
+import { compileSelector } from '../../sample/selector.ts';
+import { compileTimetable, type Timetable } from './timetable.ts';
+import type { Planned } from './windows.ts';
+
+/** Whether its turns come from traces, here or in Azure, which is what results can be exported to. */
+export function readsTraces({ dataset, source }: EvalDefinition): boolean {
+  return dataset === undefined && (!source || source.type === 'traces' || source.type === 'app_insights');
+}
+
+async function timetableOf(definition: EvalDefinition, config: Config): Promise<Timetable | undefined> {
+  const { trigger, source } = definition;
+  if (trigger === undefined) return undefined;
+  const refuse = (problem: string): Error => configError(definition, ['trigger'], problem);
+  if (!readsTraces(definition)) throw refuse('A trigger needs a source of type traces or app_insights.');
+  if (trigger === 'continuous')
+    throw refuse('History cannot be read continuously. Give a recurrence or a cron trigger.');
+  const timetable = await compileTimetable(trigger, Date.now());
+  // The hour is for the day on which summer time ends.
+  if (source?.type !== 'app_insights' && timetable.longestWindowMs > config.retention.max_age + HOUR_MS) {
+    const hours = Math.ceil(timetable.longestWindowMs / HOUR_MS);
+    throw refuse(
+      `A window of this trigger lasts up to ${hours} hours, longer than retention.max_age keeps telemetry. ` +
+        `Set retention.max_age to ${hours}h, fire more often, or read from Application Insights.`,
+    );
+  }
+  return timetable;
+}
+
+/** Leaves out the evaluators that a run takes from the store, which were checked when they were registered. */
+async function declaredHere({ evaluators }: EvalDefinition, config: Config): Promise<EvaluatorReference[]> {
+  const custom = evaluators.filter(({ evaluator }) => !evaluator.startsWith('builtin.'));
+  const hasBody = (name: string): boolean | undefined => {
+    const declared = config.evaluators.find((entry) => entry.name === name);
+    return declared && (declared.source ?? declared.definition ?? declared.module ?? declared.command) !== undefined;
+  };
+  let registered: string[] = [];
+  if (
+    custom.some(({ evaluator }) => hasBody(evaluator) === undefined) &&
+    existsSync(join(config.data_dir, 'runs.db'))
+  ) {
+    using store = new (await import('../runs/store/store.ts')).RunStore(config.data_dir);
+    registered = store.assets.latestOfEach('evaluators').map(({ name }) => name);
+  }
+  return evaluators.filter(({ evaluator }) => hasBody(evaluator) ?? !registered.includes(evaluator));
+}
+
+/** Checks an eval that is not continuous, as far as that can be done without its rows. Nothing is called or spent. */
+export async function planEval(definition: EvalDefinition, config: Config): Promise<Planned> {
+  const timetable = await timetableOf(definition, config);
+  const { source } = definition;
+  await compileSelector(
+    source?.type === 'app_insights' ? { ...definition, source: { type: 'traces', filter: source.filter } } : definition,
+  );
+  // An eval without a trigger may be meant for CI alone, so a sidecar with no judge leaves that complaint to its runs.
+  const judge = timetable
+    ? config.judge
+    : {
+        ...config.judge,
+        base_url: config.judge.base_url ?? 'http://judge.invalid',
+        model: config.judge.model ?? 'none',
+      };
+  await using evaluators = createEvaluators({ judge });
+  const columns = readsTraces(definition) ? columnsOfSource(definition) : UNKNOWN_COLUMNS;
+  const own = { ...definition, evaluators: await declaredHere(definition, config) };
+  await evaluators.compile(own, { declarations: config.evaluators, columns });
+  return { definition, timetable };
+}

@@ -1,0 +1,219 @@
+import type { DatabaseSync } from 'node:sqlite';
+import { messageOf } from '../../model/errors.ts';
+import {
+  LogUnavailableError,
+  type Backlog,
+  type Cursor,
+  type LogReader,
+  type Payload,
+  type ReaderOptions,
+  type TelemetryLog,
+} from '../../model/log.ts';
+import { warnOccasionally } from '../../telemetry/logger.ts';
+import { query, transaction } from '../../data-folder/database.ts';
+import { Packer } from './packing.ts';
+import { LogPruner } from './pruner.ts';
+import { SqliteCursor } from './sqlite-cursor.ts';
+import { LogTable, openLogDatabase, PAGE_SIZE, readPlaces, type Header, type PlacedEntry } from './table.ts';
+import { Tail } from './tail.ts';
+
+const SAVE_PLACES_EVERY_MS = 500;
+/** Checkpoints run on this thread, so they are kept short. */
+const CHECKPOINT_BYTES = 3 * 2 ** 20;
+
+/**
+ * The log of one machine: a single partition in `log.db`.
+ *
+ * Readers see an entry only after its commit. Appends that arrive in one turn of the event loop share a commit, and so
+ * a disk sync. Readers' places are saved a little late, which after a crash means repeats and never gaps.
+ */
+export class SqliteLog implements TelemetryLog {
+  readonly isShared: boolean = false;
+  readonly pruner: LogPruner;
+  /** No entry is stamped earlier, so a window that was read stays closed when the clock is set back. */
+  notBefore: number = 0;
+  readonly #database: DatabaseSync;
+  readonly #table: LogTable;
+  readonly #insert;
+  readonly #savePlace;
+  readonly #maxBacklogBytes: number;
+  readonly #tail = new Tail();
+  readonly #packer = new Packer();
+  readonly #cursors = new Set<SqliteCursor>();
+  readonly #savedPlaces: Map<string, number>;
+  readonly #saveTimer: NodeJS.Timeout;
+  /** About how much the journal has grown since the last checkpoint. */
+  #journalBytes = 0;
+  #head: Header;
+  #group: { payloads: Payload[]; bytes: number; committed: PromiseWithResolvers<void> } | undefined;
+
+  constructor(dataDir: string, { maxBacklogBytes }: { maxBacklogBytes: number }) {
+    this.#database = openLogDatabase(dataDir);
+    // Only a backstop, since SQLite's own checkpoint runs inside a commit, while senders wait.
+    this.#database.exec(`PRAGMA wal_autocheckpoint = ${(2 * CHECKPOINT_BYTES) / PAGE_SIZE}`);
+    this.#table = new LogTable(this.#database);
+    this.#insert = this.#database.prepare('INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)');
+    this.#savePlace = this.#database.prepare('REPLACE INTO readers VALUES (?, ?)');
+    this.#maxBacklogBytes = maxBacklogBytes;
+    this.#head = this.#table.head();
+    this.#savedPlaces = readPlaces(this.#database);
+    this.#saveTimer = setInterval(() => this.#savePlaces(), SAVE_PLACES_EVERY_MS).unref();
+    this.pruner = new LogPruner(this.#database, this.#table, () =>
+      Math.min(this.#head.offset, ...this.#cursors.values().map((cursor) => cursor.committed)),
+    );
+  }
+
+  async append(payload: Payload): Promise<void> {
+    if (payload.origin === 'app') this.#makeRoom(payload.bytes.length + (this.#group?.bytes ?? 0));
+    if (!this.#group) {
+      this.#group = { payloads: [], bytes: 0, committed: Promise.withResolvers() };
+      setImmediate(() => this.#commitGroup());
+    }
+    this.#group.payloads.push(payload);
+    this.#group.bytes += payload.bytes.length;
+    return this.#group.committed.promise;
+  }
+
+  /** A reader that is new to this log starts at its head, so adding an exporter does not send it the past. */
+  read(options: ReaderOptions, consume: (cursor: Cursor) => Promise<void>): LogReader {
+    const start = Math.max(this.#savedPlaces.get(options.name) ?? this.#head.offset, this.#table.front().offset);
+    const cursor = new SqliteCursor(options, start, {
+      headOffset: () => this.#head.offset,
+      entriesFrom: (offset, maxBytes) => {
+        const recent = this.#tail.read(offset, maxBytes);
+        return recent.length > 0 ? recent : this.#table.read(offset, maxBytes);
+      },
+      onMoved: () => this.#trimTail(),
+    });
+    this.#cursors.add(cursor);
+    this.#savePlaces();
+    const consumed = consume(cursor);
+    return {
+      backlog: () => this.#backlogFrom(cursor.unfinished),
+      stop: async () => {
+        cursor.abort();
+        await consumed;
+        this.#savePlaces();
+        this.#cursors.delete(cursor);
+      },
+    };
+  }
+
+  /** Readers that once left entries unfinished and are not reading now, such as an exporter gone from the config. */
+  absentReaders(): { name: string; bytes: number }[] {
+    const present = new Set(this.#cursors.values().map((cursor) => cursor.options.name));
+    const front = this.#table.front().offset;
+    return [...this.#savedPlaces]
+      .map(([name, offset]) => ({ name, bytes: this.#backlogFrom(Math.max(offset, front)).bytes }))
+      .filter(({ name, bytes }) => bytes > 0 && !present.has(name));
+  }
+
+  /** Drops the copies held in memory, after stored entries were rewritten. */
+  forgetRecent(): void {
+    this.#tail.forgetBefore(Infinity);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#saveTimer);
+    this.#commitGroup();
+    this.#savePlaces();
+    this.#database.close();
+  }
+
+  #trimTail(): void {
+    this.#tail.keepFor(this.#cursors.values().map((cursor) => cursor.readOffset));
+  }
+
+  #backlogFrom(offset: number): Backlog {
+    const oldest = offset < this.#head.offset ? (this.#tail.get(offset) ?? this.#table.header(offset)) : undefined;
+    return oldest
+      ? { bytes: this.#head.position - oldest.position, oldestAt: oldest.receivedAt }
+      : { bytes: 0, oldestAt: null };
+  }
+
+  #makeRoom(incoming: number): void {
+    // An empty backlog takes a request of any size, which could otherwise never be accepted.
+    const full = [...this.#cursors].filter((cursor) => {
+      const { bytes } = this.#backlogFrom(cursor.unfinished);
+      return bytes > 0 && bytes + incoming > this.#maxBacklogBytes;
+    });
+    const refusing = full.find((cursor) => cursor.options.onFull === 'refuse');
+    if (refusing) throw new LogUnavailableError(`The backlog is full: ${refusing.options.name} has fallen behind.`);
+    for (const cursor of full) {
+      // A twentieth more than is needed, so that the search is not repeated for every request.
+      const keepFrom = this.#head.position + incoming - this.#maxBacklogBytes * 0.95;
+      const offset = this.#table.search(({ position }) => position >= keepFrom);
+      const dropped = query<{ items: number }>(
+        this.#database,
+        'SELECT total(items) AS items FROM entries WHERE offset >= ? AND offset < ?',
+      );
+      cursor.options.onDropped?.(dropped.get(cursor.committed, offset)!.items);
+      cursor.commit(offset);
+    }
+  }
+
+  #commitGroup(): void {
+    if (!this.#group) return;
+    const { payloads, committed } = this.#group;
+    this.#group = undefined;
+    const receivedAt = Math.max(Date.now(), this.#head.receivedAt, this.notBefore);
+    let { offset, position } = this.#head;
+    const entries: PlacedEntry[] = [];
+    const isAnyBehind = this.#cursors
+      .values()
+      .some((cursor) => !cursor.isCaughtUp() && !this.#tail.get(cursor.readOffset));
+    try {
+      transaction(this.#database, () => {
+        for (const payload of payloads) {
+          const { signal, origin, items, gzipped, unpackedSize, blob } = this.#packer.pack(payload, isAnyBehind);
+          this.#insert.run(offset, position, receivedAt, signal, origin, items, gzipped, unpackedSize, blob);
+          entries.push({ offset: offset++, position, receivedAt, payload });
+          position += blob.length;
+        }
+      });
+    } catch (error) {
+      this.pruner.isShortOfSpace = true;
+      committed.reject(new LogUnavailableError(`The log cannot be written: ${messageOf(error)}.`));
+      return;
+    }
+    this.#journalBytes += position - this.#head.position + 2 * PAGE_SIZE;
+    this.#head = { offset, position, receivedAt };
+    committed.resolve();
+    for (const entry of entries) this.#tail.add(entry);
+    this.#trimTail();
+    // Later, so that senders are answered before any reader starts its work.
+    setImmediate(() => {
+      this.#checkpoint();
+      for (const cursor of this.#cursors) cursor.wake();
+    });
+  }
+
+  #checkpoint(): void {
+    if (this.#journalBytes < CHECKPOINT_BYTES || !this.#database.isOpen) return;
+    this.#journalBytes = 0;
+    try {
+      this.#database.exec('PRAGMA wal_checkpoint(PASSIVE)');
+    } catch {
+      // The journal still holds it all, and a full disk shows at the next append.
+    }
+  }
+
+  #savePlaces(): void {
+    const moved = [...this.#cursors].filter(
+      ({ options, committed }) => this.#savedPlaces.get(options.name) !== committed,
+    );
+    if (moved.length === 0) return;
+    try {
+      transaction(this.#database, () =>
+        moved.forEach(({ options, committed }) => this.#savePlace.run(options.name, committed)),
+      );
+      for (const { options, committed } of moved) this.#savedPlaces.set(options.name, committed);
+    } catch (error) {
+      warnOccasionally(
+        'log-places',
+        { error: messageOf(error) },
+        "Cannot save the readers' places; a restart would repeat some work",
+      );
+    }
+  }
+}
