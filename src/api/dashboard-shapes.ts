@@ -19,10 +19,11 @@ const figures = z.object({
   failed: z.int(),
   errored: z.int(),
   skipped: z.int(),
+  inapplicable: z.int().describe('The part of `skipped` to which the evaluator does not apply.'),
   pass_rate: z.number().nullable().describe('Weighted by sampling probability; null when nothing was scored.'),
   interval: z.object({ low: z.number(), high: z.number() }).nullable().describe('The 95% interval.'),
   mean: z.number().nullable(),
-  coverage: z.number().nullable().describe('Scored over scored and errored.'),
+  coverage: z.number().nullable().describe('Scored over all results but the inapplicable ones.'),
 });
 
 const points = z.array(z.number().nullable());

@@ -14,7 +14,7 @@ export function formatTable(head: string[], rows: (string | number)[][]): string
 }
 
 /** One row per evaluator: the pass rate with its interval, the mean, and the counts behind them. */
-export function formatSummaries(summaries: [name: string, summary: Summary][]): string {
+export function formatSummaries(summaries: [name: string, summary: Omit<Summary, 'inapplicable'>][]): string {
   return formatTable(
     ['EVALUATOR', 'PASS RATE', '95% INTERVAL', 'MEAN', 'PASSED', 'FAILED', 'ERRORED', 'SKIPPED'],
     summaries.map(([name, { passRate, interval, mean, passed, failed, errored, skipped }]) => [

@@ -18,6 +18,12 @@ export type SkipReason =
   | 'expired'
   | 'eval_changed';
 
+/**
+ * The one skip that leaves nothing unknown, such as a tool check on a turn without tools. Every other skip, and every
+ * error, means that Turnmark could not look, and counts against coverage.
+ */
+export const DOES_NOT_APPLY: SkipReason = 'not_applicable';
+
 /** Exported as `error.type`. */
 export type ErrorCause =
   | 'judge_unavailable'

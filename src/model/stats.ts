@@ -1,3 +1,5 @@
+import { DOES_NOT_APPLY, type SkipReason } from './result.ts';
+
 export interface Interval {
   low: number;
   high: number;
@@ -9,6 +11,8 @@ export interface Tally {
   failed: number;
   errored: number;
   skipped: number;
+  /** The part of `skipped` to which the evaluator does not apply. */
+  inapplicable: number;
   weight: number;
   weightSquared: number;
   weightedPasses: number;
@@ -20,11 +24,12 @@ export interface Summary {
   failed: number;
   errored: number;
   skipped: number;
+  inapplicable: number;
   /** Null, like `interval` and `mean`, when nothing was scored. */
   passRate: number | null;
   interval: Interval | null;
   mean: number | null;
-  /** The share of scored results among those that should have had a score. Null when there were none. */
+  /** Scored results over `dueCount`. Null when none was due. */
   coverage: number | null;
 }
 
@@ -34,6 +39,7 @@ export function emptyTally(): Tally {
     failed: 0,
     errored: 0,
     skipped: 0,
+    inapplicable: 0,
     weight: 0,
     weightSquared: 0,
     weightedPasses: 0,
@@ -43,11 +49,14 @@ export function emptyTally(): Tally {
 
 export function addOutcome(
   tally: Tally,
-  outcome: { status: 'scored'; score: number; passed: boolean } | { status: 'skipped' | 'errored' },
+  outcome:
+    | { status: 'scored'; score: number; passed: boolean }
+    | { status: 'skipped' | 'errored'; reason?: SkipReason },
   probability: number = 1,
 ): void {
   if (outcome.status !== 'scored') {
     tally[outcome.status]++;
+    if (outcome.reason === DOES_NOT_APPLY) tally.inapplicable++;
     return;
   }
   const weight = 1 / probability;
@@ -57,6 +66,16 @@ export function addOutcome(
   tally.weightedScore += weight * outcome.score;
   if (outcome.passed) tally.weightedPasses += weight;
 }
+
+type Counts = Pick<Tally, 'passed' | 'failed' | 'errored' | 'skipped' | 'inapplicable'>;
+
+/** How many results should have had a score: all but those to which the evaluator does not apply. */
+export function dueCount({ passed, failed, errored, skipped, inapplicable }: Counts): number {
+  return passed + failed + errored + skipped - inapplicable;
+}
+
+/** The coverage below which a gate is undecided, and the dashboard warns. */
+export const ENOUGH_COVERAGE = 0.95;
 
 /** The 95% Wilson interval of a rate seen in `size` trials. */
 export function wilsonInterval(rate: number, size: number): Interval {
@@ -68,9 +87,10 @@ export function wilsonInterval(rate: number, size: number): Interval {
 
 /** The one aggregation behind every rate that the CLI, the dashboard, alerts and gates show. */
 export function summarize(tally: Tally): Summary {
-  const { passed, failed, errored, skipped, weight } = tally;
+  const { passed, failed, errored, skipped, inapplicable, weight } = tally;
   const scored = passed + failed;
-  const counts = { passed, failed, errored, skipped, coverage: scored + errored ? scored / (scored + errored) : null };
+  const due = dueCount(tally);
+  const counts = { passed, failed, errored, skipped, inapplicable, coverage: due > 0 ? scored / due : null };
   if (scored === 0) return { ...counts, passRate: null, interval: null, mean: null };
   const passRate = Math.min(1, tally.weightedPasses / weight);
   // Unequal weights carry less information than their count suggests (Kish's effective sample size).

@@ -54,18 +54,20 @@ describe('the overview', () => {
       ...times(8, { outcomes: { relevance: scored(5) } }),
       ...times(2, { probability: 0.1, outcomes: { relevance: scored(1) } }),
       ...times(2, { outcomes: { relevance: errored('judge_timeout', '') } }),
-      { outcomes: { relevance: skipped('over_budget', '') } },
+      ...times(3, { outcomes: { relevance: skipped('over_budget', '') } }),
+      { outcomes: { relevance: skipped('not_applicable', '') } },
     ]);
     const overview = dashboardRoutes.getOverview.output.parse(await api.getOverview({}));
     const [relevance] = overview.evals[0].evaluators;
-    expect(relevance).toMatchObject({ passed: 8, failed: 2, errored: 2, skipped: 1, lag_ms: 300, tokens: 143 });
+    expect(relevance).toMatchObject({ passed: 8, failed: 2, errored: 2, skipped: 4, lag_ms: 300, tokens: 176 });
     expect(relevance.pass_rate).toBeCloseTo(8 / 28);
     expect(relevance.mean).toBeCloseTo(60 / 28);
-    expect(relevance.coverage).toBeCloseTo(10 / 12);
+    expect(relevance.coverage).toBeCloseTo(10 / 15);
     expect(relevance.interval.low).toBeCloseTo(wilsonInterval(8 / 28, 28 ** 2 / 208).low);
     expect(overview.unscored).toEqual([
       { status: 'errored', reason: 'judge_timeout', count: 2 },
-      { status: 'skipped', reason: 'over_budget', count: 1 },
+      { status: 'skipped', reason: 'over_budget', count: 3 },
+      { status: 'skipped', reason: 'not_applicable', count: 1 },
     ]);
   });
 

@@ -124,7 +124,7 @@ describe('not-applicable rules', () => {
   it('skips tool_call_accuracy where a called tool has no definition', async () => {
     const { score } = await setUp(['tool_call_accuracy']);
     const outcomes = await score({ ...FULL_ROW, tool_definitions: [{ name: 'other' }] });
-    expect(outcomes.tool_call_accuracy).toMatchObject({ status: 'skipped', reason: 'not_applicable' });
+    expect(outcomes.tool_call_accuracy).toMatchObject({ status: 'skipped', reason: 'missing_input' });
   });
 
   it('lets the judge find that quality_grader does not apply', async () => {

@@ -3,9 +3,9 @@ import type { Turn } from '../../model/turn.ts';
 import { contextOf, NO_CONTEXT, toolResultsOf } from '../context.ts';
 import { fail, NO_ARGUMENTS, NO_CALLS } from '../outcomes.ts';
 
-const NO_RESULTS = skipped('not_applicable', 'No tool results were captured for this turn.');
-const NO_DEFINITIONS = skipped('not_applicable', 'No tool definitions were exported for this turn.');
-const UNDEFINED_TOOL = skipped('not_applicable', 'A tool was called whose definition was not exported.');
+const NO_RESULTS = skipped('missing_input', 'No tool results were captured for this turn.');
+const NO_DEFINITIONS = skipped('missing_input', 'No tool definitions were exported for this turn.');
+const UNDEFINED_TOOL = skipped('missing_input', 'A tool was called whose definition was not exported.');
 
 /** At conversation level, those of the earlier turns too. */
 function callsOf(turn: Turn): { name: string; arguments: unknown }[] {
@@ -18,7 +18,10 @@ export const RULES = {
   has_context: (turn) => (contextOf(turn) ? null : NO_CONTEXT),
   has_calls: (turn) => (callsOf(turn).length > 0 ? null : NO_CALLS),
   has_arguments: (turn) => (callsOf(turn).some((call) => call.arguments !== null) ? null : NO_ARGUMENTS),
-  has_results: (turn) => (toolResultsOf(turn).length > 0 ? null : NO_RESULTS),
+  has_results(turn) {
+    if (toolResultsOf(turn).length > 0) return null;
+    return callsOf(turn).length > 0 ? NO_RESULTS : NO_CALLS;
+  },
   has_definitions: (turn) => (turn.toolDefinitions.length > 0 ? null : NO_DEFINITIONS),
   calls_are_defined(turn) {
     const defined = new Set(turn.toolDefinitions.map(({ name }) => name));

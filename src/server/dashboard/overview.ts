@@ -38,6 +38,7 @@ function add(sum: Tally, more: Tally): Tally {
   sum.failed += more.failed;
   sum.errored += more.errored;
   sum.skipped += more.skipped;
+  sum.inapplicable += more.inapplicable;
   sum.weight += more.weight;
   sum.weightSquared += more.weightSquared;
   sum.weightedPasses += more.weightedPasses;

@@ -1,12 +1,13 @@
 import type { DatabaseSync } from 'node:sqlite';
 import { codeOf } from '../../model/outcome.ts';
-import type { Result } from '../../model/result.ts';
+import { DOES_NOT_APPLY, type Result } from '../../model/result.ts';
 import { addOutcome, emptyTally, type Tally } from '../../model/stats.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 
 /** Sums the `rollups` columns into the shape of a `Tally`. */
 export const TALLY_SQL = `total(passed) AS passed, total(failed) AS failed, total(errored) AS errored,
-  total(skipped) AS skipped, total(weight) AS weight, total(weight_squared) AS weightSquared,
+  total(skipped) AS skipped, total(iif(reason = '${DOES_NOT_APPLY}', skipped, 0)) AS inapplicable,
+  total(weight) AS weight, total(weight_squared) AS weightSquared,
   total(weighted_passes) AS weightedPasses, total(weighted_score) AS weightedScore`;
 
 interface Delta {
