@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { AssemblyConfig } from '../config/sections/assembly.ts';
 import type { LogRecord, Span } from '../otlp/records.ts';
 import { closeTurns, lateRecords, waitTime, type ClosedTurn, type Force } from './closing.ts';
+import { DimensionLimit } from './context/dimension-limit.ts';
 import { contentEventName } from './dialects/gen-ai-events.ts';
 import { isEvaluation } from './dialects/index.ts';
 import { DueQueue, RecencyList, type Listed } from './queues.ts';
@@ -63,6 +64,7 @@ export class Assembler {
   readonly #plain = new RecencyList<HeldTrace>();
   readonly #open = new RecencyList<HeldTrace>();
   readonly #due = new DueQueue<HeldTrace>();
+  readonly #dimensionLimit = new DimensionLimit();
   readonly #past: LRUCache<string, Past>;
   /** How many open records each offset brought. Offsets rise, so the first key is the oldest. */
   readonly #openByOffset = new Map<number, number>();
@@ -153,7 +155,7 @@ export class Assembler {
     const spanIds = past ? undefined : this.#options.closedSpans?.(id);
     if (spanIds?.size)
       past = { spanIds: new Set(spanIds), rootedIds: [], turns: this.#options.closedTurns?.(id) ?? [] };
-    const trace = new HeldTrace(id, past);
+    const trace = new HeldTrace(id, past, this.#limits.dimensions);
     this.#traces.set(id, trace);
     return trace;
   }
@@ -244,6 +246,7 @@ export class Assembler {
   #handOver(): ClosedTurn[] {
     const closed = this.#closed;
     this.#closed = [];
+    for (const { turn, receivedAt } of closed) this.#dimensionLimit.apply(turn, receivedAt);
     return closed;
   }
 }

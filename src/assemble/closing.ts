@@ -51,6 +51,7 @@ export function waitTime(wait: Wait, limits: AssemblyConfig): number {
 function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefined): ClosedTurn {
   const { group, resolution, contents, receivedAt, wait } = open;
   const turn = buildTurn(trace.id, open);
+  trace.context.applyTo(turn, resolution.thread.last.content.node, contents);
   const cause =
     wait === 'quiet' ? 'complete' : force === undefined ? 'timeout' : force === 'end_of_input' ? force : 'limit';
   let skip: Skip | undefined;

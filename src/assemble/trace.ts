@@ -1,5 +1,6 @@
 import type { Attributes } from '../model/attributes.ts';
 import { REMOTE_PARENT_FLAG, SpanKind, toMilliseconds, type LogRecord, type Span } from '../otlp/records.ts';
+import { TraceContext } from './context/trace-context.ts';
 import type { ContentEvent } from './dialects/gen-ai-events.ts';
 import { claim, hasFailed, read, type Claim } from './dialects/index.ts';
 import { conversationIdIn } from './dialects/standard-attributes.ts';
@@ -135,6 +136,7 @@ export type Outcome = 'kept' | 'repeated' | 'late';
 /** The records of one trace that are not yet part of a closed turn. Adding one takes constant time. */
 export class Trace {
   readonly id: string;
+  readonly context: TraceContext;
   nodes: Map<string, SpanNode> = new Map();
   /** In order of arrival. */
   open: Content[] = [];
@@ -148,8 +150,9 @@ export class Trace {
   #contentBytes = 0;
   #attributeBytes = 0;
 
-  constructor(id: string, past: Past | undefined) {
+  constructor(id: string, past: Past | undefined, dimensions?: readonly string[]) {
     this.id = id;
+    this.context = new TraceContext(dimensions);
     this.past = past;
     for (const spanId of past?.rootedIds ?? []) {
       const node = this.#node(spanId);
@@ -158,7 +161,7 @@ export class Trace {
   }
 
   get bytes(): number {
-    return TRACE_BYTES + this.nodes.size * NODE_BYTES + this.#attributeBytes + this.#contentBytes;
+    return TRACE_BYTES + this.nodes.size * NODE_BYTES + this.#attributeBytes + this.#contentBytes + this.context.bytes;
   }
 
   addSpan(span: Span, arrival: Arrival): Outcome {
@@ -177,6 +180,7 @@ export class Trace {
     if (span.parentSpanId !== '') node.parent = this.#node(span.parentSpanId);
 
     const claimed = claim(span);
+    this.context.addSpan(node, span, claimed?.kind);
     if (!claimed && span.kind === SpanKind.CLIENT && span.startTime > this.lastOutgoing)
       this.lastOutgoing = span.startTime;
     if (isClosed) {
@@ -220,6 +224,7 @@ export class Trace {
     }
     this.#attributeBytes = Math.ceil((this.#attributeBytes * needed.size) / this.nodes.size);
     this.nodes = needed;
+    this.context.prune(needed);
   }
 
   #node(id: string): SpanNode {

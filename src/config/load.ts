@@ -5,6 +5,7 @@ import { isObject, type JsonObject } from '../model/json.ts';
 import { loadEvalsFile } from './evals-file.ts';
 import { isLoopback } from './scalars.ts';
 import { configSchema } from './schema.ts';
+import type { AssemblyConfig } from './sections/assembly.ts';
 import { evalSchema, type EvalDefinition } from './sections/eval.ts';
 import type { EvaluatorDeclaration } from './sections/evaluators.ts';
 import { checkYaml, configError, readYamlFile, type Environment, type YamlFile } from './yaml-file.ts';
@@ -15,6 +16,7 @@ export interface Config extends Omit<z.output<typeof configSchema>, 'evals' | 'e
   file: string | undefined;
   /** The folder that relative paths start from. */
   directory: string;
+  assembly: AssemblyConfig;
   evals: EvalDefinition[];
   evaluators: EvaluatorDeclaration[];
 }
@@ -115,6 +117,7 @@ export function loadConfig(
     file: path && resolve(path),
     directory,
     data_dir: resolve(directory, settings.data_dir),
+    assembly: { ...settings.assembly, dimensions: settings.dimensions },
     evals_file: evalsFile,
     evals,
     evaluators,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { alertsSchema } from './sections/alerts.ts';
 import { assemblySchema, conversationsSchema } from './sections/assembly.ts';
+import { dimensionsSchema } from './sections/dimensions.ts';
 import { evalSchema } from './sections/eval.ts';
 import { evaluatorDeclarationSchema } from './sections/evaluators.ts';
 import { exportersSchema } from './sections/exporters.ts';
@@ -23,6 +24,7 @@ const sections = z.strictObject({
   health: healthSchema.optional(),
   assembly: assemblySchema.prefault({}),
   conversations: conversationsSchema.prefault({}),
+  dimensions: dimensionsSchema.default([]).describe('Span or resource attributes to split, filter and export by.'),
   exporters: exportersSchema.prefault({}),
   results: resultsSchema.prefault({}),
   judge: judgeSchema.prefault({}),

@@ -11,8 +11,14 @@ export function joinTurns(turns: Turn[]): Turn {
   const first = joined[0]!;
   const last = joined.at(-1)!;
   const definitions = joined.flatMap((turn) => turn.toolDefinitions);
+  // A conversation is seen if any of its turns is. The turns that were dropped are unknown, so this is a lower bound.
+  const seen = turns.reduce((chance, { upstreamProbability = 1 }) => chance + (1 - chance) * upstreamProbability, 0);
+  const dimensions = joined.flatMap((turn) => Object.entries(turn.dimensions ?? {}));
   return {
     ...last,
+    userId: joined.findLast((turn) => turn.userId)?.userId,
+    dimensions: dimensions.length > 0 ? Object.fromEntries(dimensions) : undefined,
+    upstreamProbability: turns.every((turn) => turn.upstreamProbability) ? seen : undefined,
     level: 'conversation',
     startTime: first.startTime,
     system: last.system ?? first.system,

@@ -54,6 +54,12 @@ export interface Turn {
   resource: Attributes;
   /** Short attributes of the answering span and its ancestors, for filters. Never message content. */
   attributes: Attributes;
+  /** `user.id` or `enduser.id`. Absent where the trace names no user. */
+  userId?: string;
+  /** The values of the config's `dimensions` that the trace has. Absent where it has none. */
+  dimensions?: Record<string, string>;
+  /** The chance that the app's own sampler gave this turn of reaching Turnmark. Absent where it is 1. */
+  upstreamProbability?: number;
 
   system: string | null;
   /** What was said before `query`, without the system prompt. At conversation level, all the earlier turns. */

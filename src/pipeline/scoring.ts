@@ -3,6 +3,7 @@ import { joinTurns } from '../model/conversation.ts';
 import type { Pending, StoredTurn } from '../store/results/batch.ts';
 import { counter } from '../telemetry/metrics.ts';
 import type { LiveEval, LiveEvals } from './live-eval.ts';
+import { noteMissingConversationId } from './missing-conversation-id.ts';
 import type { Recorder } from './recorder.ts';
 import { passOver } from './scoring-faults.ts';
 import type { MatchWatch } from './unmatched.ts';
@@ -59,8 +60,10 @@ export class Scoring {
     const waiting = this.#score(stored, forTurn);
 
     for (const live of forConversation) {
-      if (turn.conversationId === null) waiting.push(...this.scoreConversation([stored], live));
-      else conversations.add(stored, live.definition.name);
+      if (turn.conversationId === null) {
+        noteMissingConversationId(live.definition.name, turn);
+        waiting.push(...this.scoreConversation([stored], live));
+      } else conversations.add(stored, live.definition.name);
     }
     for (const call of operation ? closed.operations() : []) {
       const forCall = selecting(operation!, call);

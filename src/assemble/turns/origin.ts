@@ -8,7 +8,7 @@ import { filterAttributes } from './filter-attributes.ts';
 import { lineage } from './placement.ts';
 
 /** Agent Framework gives the previous response's id here when the server keeps the history. */
-function isConversationId(id: string | undefined): boolean {
+export function isConversationId(id: string | undefined): id is string {
   return id !== undefined && !id.startsWith('resp_');
 }
 

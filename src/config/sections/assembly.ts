@@ -15,5 +15,6 @@ export const conversationsSchema = z.strictObject({
   max_age: duration.prefault('4h').describe('A conversation closes at this age even if it goes on.'),
 });
 
-export type AssemblyConfig = z.output<typeof assemblySchema>;
+/** The loader adds the top-level `dimensions`, which every assembler needs. */
+export type AssemblyConfig = z.output<typeof assemblySchema> & { dimensions?: readonly string[] };
 export type ConversationsConfig = z.output<typeof conversationsSchema>;

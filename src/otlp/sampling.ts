@@ -1,0 +1,32 @@
+import type { Span } from './records.ts';
+
+/** Where Azure Monitor's Node.js distro writes the percentage of traces that it keeps. */
+export const SAMPLE_RATE = 'microsoft.sample_rate';
+/** The same for each distro: Node.js, Python and Java. */
+export const SAMPLE_RATE_KEYS: readonly string[] = [
+  SAMPLE_RATE,
+  '_MS.sampleRate',
+  'applicationinsights.internal.sample_rate',
+];
+
+/** OpenTelemetry's entry in the W3C trace state, such as `ot=rv:1f;th:c`. */
+const THRESHOLD = /(?:^|,)[ \t]*ot=(?:[^,;]*;)*th:([\da-f]{1,14})[ \t]*(?:[;,]|$)/;
+
+/**
+ * The chance that a span had of being kept by the sampler that it passed, or 1 where it names none.
+ * A distro's attribute outranks the trace state, which a distro passes on from its caller without obeying it.
+ */
+export function samplingProbability({ attributes, traceState }: Pick<Span, 'attributes' | 'traceState'>): number {
+  for (const key of SAMPLE_RATE_KEYS) {
+    const value = attributes[key];
+    if (typeof value !== 'number' && typeof value !== 'string') continue;
+    const percentage = Number(value);
+    // No sampler keeps less than a threshold can express, and the square of a smaller chance's weight would overflow.
+    if (percentage >= 100 / 2 ** 56 && percentage <= 100) return percentage / 100;
+  }
+  const digits = traceState === '' ? undefined : THRESHOLD.exec(traceState)?.[1];
+  if (digits === undefined) return 1;
+  // The digits are the hexadecimal fraction of traces that is dropped: `c` drops 12/16.
+  const whole = 16n ** BigInt(digits.length);
+  return Number(whole - BigInt(`0x${digits}`)) / Number(whole);
+}
