@@ -60,7 +60,8 @@ export function createEvaluators(options: { judge: JudgeConfig; onUsage?: (usage
         spend: (spent: Usage) => void (usage = addUsage(usage, spent)),
       };
       try {
-        const value = await client.complete({ model: model!, messages, schema, maxTokens, temperature }, caller);
+        const request = { model: model!, messages, schema, maxTokens, temperature, statesSchema: true };
+        const value = await client.complete(request, caller);
         return { value, usage };
       } catch (error) {
         throw error instanceof JudgeFailure ? new UserError(error.cause, error.message) : error;

@@ -29,12 +29,14 @@ export class Resources {
   }
 
   judge(): Promise<Judge> {
-    return (this.#judge ??= import('./judge/judge.ts').then(({ Judge }) => new Judge(this.config, this.#onUsage)));
+    return (this.#judge ??= import('./judge/judge.ts').then(
+      ({ Judge }) => new Judge(this.config, 'judge', this.#onUsage),
+    ));
   }
 
   contentSafety(): Promise<ContentSafety> {
     return (this.#contentSafety ??= import('./client/content-safety.ts').then(
-      ({ ContentSafety }) => new ContentSafety(this.config.content_safety!, this.config),
+      ({ ContentSafety }) => new ContentSafety(this.config.content_safety!, this.config, 'judge'),
     ));
   }
 
@@ -56,6 +58,8 @@ export class Resources {
   }
 
   async close(): Promise<void> {
+    (await this.#judge)?.client.close();
+    (await this.#contentSafety)?.close();
     await Promise.allSettled([...this.#externals.values()].map(async (external) => (await external).close()));
   }
 }

@@ -1,9 +1,10 @@
 import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
 import type { Usage } from '../../model/result.ts';
 import { estimateTokens } from '../judge/shorten.ts';
-import type { ChatMessage } from './request-style.ts';
+import type { ChatMessage, ChatRequest } from './request-style.ts';
 
 export interface Completion {
+  /** The answer, without the thinking before it. */
   text: string;
   /** The JSON in the answer; undefined where there is none. */
   value: unknown;
@@ -11,18 +12,39 @@ export interface Completion {
   usage: Usage;
   /** Whether the model spent output on thinking before it answered. */
   reasons: boolean;
+  /** 0 where the server did not say. */
+  reportedPromptTokens: number;
 }
 
 const objectOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
 const countOf = (value: unknown): number => (typeof value === 'number' && value > 0 ? Math.round(value) : 0);
 
-/** Parses the text as it is first: unwrapping would corrupt a valid answer that quotes a code fence. */
-function parseAnswer(text: string): unknown {
-  const whole = tryParseJson(text);
-  if (whole !== undefined) return whole;
-  const answer = text.split('</think>').at(-1)!;
+const THINKING_TAGS = 'think|thinking|thought|reasoning|reflection|analysis|scratchpad';
+const THINKING_START = new RegExp(`^\\s*[<[](${THINKING_TAGS})[>\\]]`, 'i');
+const thinkingEnd = (tags: string): RegExp => new RegExp(`[<[]/(?:${tags})[>\\]]`, 'i');
+
+/** What follows a model's thinking. Thinking holds drafts of the verdict, so none of it may be read as the answer. */
+function afterThinking(text: string): string {
+  const opened = THINKING_START.exec(text);
+  // Some chat templates write the opening tag themselves, and the reply then has only the closing one.
+  const closed = thinkingEnd(opened?.[1] ?? THINKING_TAGS).exec(text);
+  if (!closed) return opened ? '' : text;
+  return text.slice(closed.index + closed[0].length);
+}
+
+function unwrapJson(answer: string): unknown {
   const braced = (part: string): unknown => tryParseJson(part.slice(part.indexOf('{'), part.lastIndexOf('}') + 1));
   return braced(answer) ?? braced(answer.slice(answer.indexOf('```'), answer.lastIndexOf('```')));
+}
+
+export function promptTokensOf(messages: ChatMessage[]): number {
+  return estimateTokens(messages.map(({ content }) => content).join());
+}
+
+/** For a call that was paid for and reported nothing: it is taken to have used all the room that it had. */
+export function cutOffCompletion({ messages, maxTokens }: ChatRequest): Completion {
+  const usage = { inputTokens: promptTokensOf(messages), cachedInputTokens: 0, outputTokens: maxTokens };
+  return { text: '', value: undefined, end: 'length', reasons: true, usage, reportedPromptTokens: 0 };
 }
 
 /** Whether an answer ended because the model's context was full. Local servers size that in steps of 256 tokens. */
@@ -47,19 +69,27 @@ export function readCompletion(reply: unknown, messages: ChatMessage[]): Complet
   if (!Array.isArray(choices) || !isObject(choices[0])) return undefined;
   const { content, refusal, reasoning, reasoning_content } = objectOf(choices[0].message);
   const parts = Array.isArray(content) ? content.map((part) => objectOf(part).text) : [content];
-  const text = parts.filter((part) => typeof part === 'string').join('');
+  const whole = parts.filter((part) => typeof part === 'string').join('');
+  // Parsed as it is first: unwrapping would corrupt a valid answer that quotes a code fence or a tag.
+  const plain = tryParseJson(whole.trim().replace(/^```(?:json)?|```$/g, ''));
+  const text = plain === undefined ? afterThinking(whole) : whole;
   const finish = choices[0].finish_reason;
   const usage = objectOf(reported);
+  const inputTokens = countOf(usage.prompt_tokens) || promptTokensOf(messages);
+  const visibleTokens = countOf(usage.completion_tokens) || estimateTokens(whole);
+  // Some servers bill thinking, and count it only in the total.
+  const hiddenTokens = countOf(countOf(usage.total_tokens) - inputTokens - visibleTokens);
   const reasoningTokens = countOf(objectOf(usage.completion_tokens_details).reasoning_tokens);
   return {
     text,
-    value: parseAnswer(text),
+    value: plain ?? unwrapJson(text),
     end: refusal ? 'refusal' : finish === 'length' ? finish : finish === 'content_filter' ? finish : 'stop',
-    reasons: Boolean(reasoningTokens || reasoning || reasoning_content || text.trimStart().startsWith('<think>')),
+    reasons: Boolean(reasoningTokens || hiddenTokens || reasoning || reasoning_content || text !== whole),
     usage: {
-      inputTokens: countOf(usage.prompt_tokens ?? estimateTokens(messages.map((message) => message.content).join())),
+      inputTokens,
       cachedInputTokens: countOf(objectOf(usage.prompt_tokens_details).cached_tokens),
-      outputTokens: countOf(usage.completion_tokens ?? estimateTokens(text)),
+      outputTokens: visibleTokens + hiddenTokens,
     },
+    reportedPromptTokens: countOf(usage.prompt_tokens),
   };
 }

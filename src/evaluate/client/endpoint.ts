@@ -1,9 +1,10 @@
 import { APIError, OpenAI } from 'openai';
 import type { JudgeConfig } from '../../config/sections/judge.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
+import { boundedFetch } from '../../net/bounded-fetch.ts';
 import { splitBaseUrl, withDeployment } from './base-url.ts';
 import { credentialOf } from './credential.ts';
-import type { Refusal } from './failure.ts';
+import { LARGEST_REPLY_BYTES, type Refusal } from './failure.ts';
 
 export type Endpoint = (body: JsonObject, signal: AbortSignal) => Promise<{ reply: unknown } | { refusal: Refusal }>;
 
@@ -47,6 +48,7 @@ export function openEndpoint(judge: JudgeConfig): Endpoint {
         // The limiter's own timeout comes first, and covers the body too.
         timeout: judge.timeout + 1000,
         logLevel: 'off',
+        fetch: boundedFetch(LARGEST_REPLY_BYTES),
         fetchOptions: { redirect: 'manual' },
       }),
   );

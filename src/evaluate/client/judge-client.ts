@@ -1,15 +1,25 @@
 import type { JudgeConfig } from '../../config/sections/judge.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import type { Usage } from '../../model/result.ts';
+import { ReplyTooLarge } from '../../net/bounded-fetch.ts';
 import { counter } from '../../telemetry/metrics.ts';
-import { filledContext, finishedMembers, readCompletion, type Completion } from './completion.ts';
+import { cutMiddle, estimateTokens } from '../judge/shorten.ts';
+import { cutOffCompletion, filledContext, finishedMembers, readCompletion, type Completion } from './completion.ts';
+import { CutPromptDetector } from './cut-prompt.ts';
 import { openEndpoint, type Endpoint } from './endpoint.ts';
-import { failureOfRefusal, JudgeFailure, type Service } from './failure.ts';
+import {
+  failureOfRefusal,
+  JudgeFailure,
+  mayExceedQuotaAlone,
+  ranOutOfOutput,
+  tooLong,
+  type Service,
+} from './failure.ts';
 import { Limiter, type Waiting } from './limiter.ts';
 import { ReplyCache } from './reply-cache.ts';
-import { adapt, bodyOf, NEWEST_STYLE, type ChatRequest, type RequestStyle } from './request-style.ts';
+import { adapt, bodyOf, NEWEST_STYLE, type ChatMessage, type ChatRequest, type RequestStyle } from './request-style.ts';
 
-const JUDGE: Service = { name: 'The judge', key: 'judge' };
+const TRIAL_TOKENS = 100;
 const ROOM_TO_REASON = 4000;
 const LONGEST_REASON = 300;
 
@@ -23,6 +33,8 @@ export interface Caller extends Waiting {
 /** Structured-output calls to the configured endpoint. Its methods reject with a JudgeFailure. */
 export class JudgeClient {
   readonly #judge: JudgeConfig;
+  readonly #service: Service;
+  readonly #cutPrompts = new CutPromptDetector();
   readonly #endpoint: Endpoint;
   readonly #limiter: Limiter;
   readonly #onUsage: ((usage: Usage) => void) | undefined;
@@ -31,10 +43,12 @@ export class JudgeClient {
   readonly #reasoningModels = new Set<string>();
   readonly #ramblingModels = new Set<string>();
 
-  constructor(judge: JudgeConfig, onUsage: ((usage: Usage) => void) | undefined) {
+  /** `key` is where its settings are in the config. */
+  constructor(judge: JudgeConfig, key: string, onUsage: ((usage: Usage) => void) | undefined) {
+    this.#service = { name: 'The judge', key };
     this.#judge = judge;
     this.#endpoint = openEndpoint(judge);
-    this.#limiter = new Limiter(JUDGE, judge);
+    this.#limiter = new Limiter(this.#service, judge);
     this.#onUsage = onUsage;
   }
 
@@ -51,7 +65,7 @@ export class JudgeClient {
     if (completion.end === 'length' && !isObject(completion.value)) {
       if (filledContext(completion, maxTokens)) {
         const full = new JudgeFailure('verdict_truncated', "The model's context left no room for the judge's answer.");
-        throw Object.assign(full, { isTooLong: true, finished: finishedMembers(completion.text) });
+        throw Object.assign(full, { isTooLong: true, isContextFull: true, finished: finishedMembers(completion.text) });
       }
       // A small model can repeat one sentence without end, and more room alone would only make that dearer.
       if (!completion.reasons && completion.text.length > LONGEST_REASON) this.#ramblingModels.add(model);
@@ -67,10 +81,20 @@ export class JudgeClient {
     throw Object.assign(cut, { finished: finishedMembers(text) });
   }
 
+  close(): void {
+    this.#limiter.health.close();
+  }
+
   async #call(request: ChatRequest, caller: Caller): Promise<Completion> {
-    const completion = await this.#limiter.run((signal) => this.#send(request, signal), caller);
-    const { usage, reasons } = completion;
-    if (reasons) this.#reasoningModels.add(request.model);
+    const completion = await this.#limiter.run((signal) => this.#send(request, caller, signal), caller);
+    if (completion.reasons) this.#reasoningModels.add(request.model);
+    const cut = this.#cutPrompts.failureOf(request.model, request.messages, completion, this.#service.key);
+    if (cut) throw cut;
+    return completion;
+  }
+
+  #pay(completion: Completion, caller: Caller): Completion {
+    const { usage } = completion;
     tokens.inc({ type: 'input' }, usage.inputTokens);
     tokens.inc({ type: 'cached_input' }, usage.cachedInputTokens);
     tokens.inc({ type: 'output' }, usage.outputTokens);
@@ -79,23 +103,44 @@ export class JudgeClient {
     return completion;
   }
 
-  async #send(request: ChatRequest, signal: AbortSignal): Promise<Completion> {
+  async #send(request: ChatRequest, caller: Caller, signal: AbortSignal): Promise<Completion> {
     const known = this.#styles.get(request.model) ?? NEWEST_STYLE;
     for (let style = known; ;) {
-      const response = await this.#endpoint(bodyOf(style, request, this.#judge.reasoning_effort), signal);
+      const body = bodyOf(style, request, this.#judge.reasoning_effort);
+      const response = await this.#endpoint(body, signal).catch((error: unknown) => {
+        if (error instanceof ReplyTooLarge) this.#pay(cutOffCompletion(request), caller);
+        throw error;
+      });
       if ('reply' in response) {
         const completion = readCompletion(response.reply, request.messages);
-        const problem = 'The judge answered with something other than a chat completion. Check judge.base_url.';
+        const problem = `The judge answered with something other than a chat completion. Check ${this.#service.key}.base_url.`;
         if (!completion) throw new JudgeFailure('judge_rejected', problem);
         // Remembered only once it has worked, since a complaint can name a parameter by chance.
         if (style !== known) this.#styles.set(request.model, style);
-        return completion;
+        return this.#pay(completion, caller);
       }
-      const failure = failureOfRefusal(response.refusal, JUDGE);
-      const next =
-        failure.isTooLong || failure.cause === 'content_filter' ? undefined : adapt(style, request, response.refusal);
+      const { refusal } = response;
+      if (ranOutOfOutput(refusal)) return this.#pay(cutOffCompletion(request), caller);
+      if (mayExceedQuotaAlone(refusal)) await this.#blameSize(request, caller, signal);
+      const failure = failureOfRefusal(refusal, this.#service);
+      const next = failure.isTooLong || failure.cause === 'content_filter' ? undefined : adapt(style, request, refusal);
       if (!next) throw failure;
       style = next;
     }
+  }
+
+  /**
+   * Finds out whether a refusal was about this prompt's size, by sending a very short version and discarding the answer.
+   * If that is refused too, the quota is spent for everyone, and no prompt is shortened for nothing.
+   */
+  async #blameSize(request: ChatRequest, caller: Caller, signal: AbortSignal): Promise<void> {
+    const isLong = ({ role, content }: ChatMessage): boolean =>
+      role !== 'system' && estimateTokens(content) > 4 * TRIAL_TOKENS;
+    if (!request.messages.some(isLong)) return;
+    const messages = request.messages.map((message) =>
+      isLong(message) ? { ...message, content: cutMiddle(message.content, TRIAL_TOKENS) } : message,
+    );
+    await this.#send({ ...request, messages }, caller, signal);
+    throw tooLong("The prompt is larger than the judge's quota for a minute, even when shortened. Raise that quota.");
   }
 }

@@ -5,9 +5,8 @@ import { unlessAborted } from '../../model/abort.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { counter, histogram } from '../../telemetry/metrics.ts';
 import { failureOfConnection, JudgeFailure, type Service } from './failure.ts';
+import { FAILURES_OF_AN_OUTAGE, Health } from './health.ts';
 
-/** Fewer failures in a row may be one request's own fault, which must not hold up the others. */
-const FAILURES_OF_AN_OUTAGE = 3;
 const LONGEST_OUTAGE_PAUSE_MS = 10_000;
 /** For callers with no deadline. A server that has never answered is more likely misconfigured than restarting. */
 const PATIENCE_MS = { throttled: 5 * 60_000, down: 60_000, neverUp: 10_000 };
@@ -26,6 +25,7 @@ export interface Waiting {
  * has asked for a pause, every caller waits, and then a single call finds out whether it is back.
  */
 export class Limiter {
+  readonly health: Health;
   readonly #service: Service;
   readonly #timeoutMs: number;
   readonly #slots: PQueue;
@@ -36,6 +36,7 @@ export class Limiter {
 
   constructor(service: Service, { concurrency, timeout }: { concurrency: number; timeout: number }) {
     this.#service = service;
+    this.health = new Health(service);
     this.#timeoutMs = timeout;
     this.#slots = new PQueue({ concurrency });
   }
@@ -43,7 +44,8 @@ export class Limiter {
   /** Rejects with a JudgeFailure, or with the reason of the caller's own signal. */
   async run<Value>(call: (signal: AbortSignal) => Promise<Value>, { signal, deadline }: Waiting): Promise<Value> {
     const overdue = new AbortController();
-    const timer = deadline && setTimeout(() => overdue.abort(), Math.min(deadline - Date.now(), 2 ** 31 - 1));
+    const timer =
+      deadline && setTimeout(() => overdue.abort(this.#tooSlow()), Math.min(deadline - Date.now(), 2 ** 31 - 1));
     const stop = AbortSignal.any([signal, overdue.signal]);
     let last: JudgeFailure | undefined;
     let failingSince = Infinity;
@@ -64,7 +66,7 @@ export class Limiter {
       }
     } catch (error) {
       signal.throwIfAborted();
-      throw error instanceof JudgeFailure ? error : (last ?? this.#outage?.failure ?? this.#tooSlow());
+      throw overdue.signal.aborted ? (last ?? this.#outage?.failure ?? overdue.signal.reason) : error;
     } finally {
       clearTimeout(timer);
     }
@@ -98,14 +100,20 @@ export class Limiter {
     const timer = setTimeout(() => late.abort(), this.#timeoutMs);
     const signal = AbortSignal.any([stop, late.signal]);
     let result: Value | JudgeFailure;
+    this.health.callStarted(started);
     try {
       result = await unlessAborted(call(signal), signal);
       seconds.observe((Date.now() - started) / 1000);
+      this.health.answered(Date.now(), Date.now() - started);
     } catch (error) {
+      // A caller's deadline can end a hanging call before the timeout does.
+      if (stop.aborted && stop.reason instanceof JudgeFailure) this.health.failed(stop.reason, Date.now());
       stop.throwIfAborted();
       if (late.signal.aborted) result = this.#tooSlow();
       else result = error instanceof JudgeFailure ? error : failureOfConnection(error, this.#service);
+      this.health.failed(result, Date.now());
     } finally {
+      this.health.callEnded();
       clearTimeout(timer);
     }
     this.#note(result instanceof JudgeFailure ? result : undefined, isProbe);
@@ -135,6 +143,8 @@ export class Limiter {
   }
 
   #tooSlow(): JudgeFailure {
-    return new JudgeFailure('judge_timeout', `${this.#service.name} did not answer in time.`);
+    const { name, key } = this.#service;
+    const fix = `Check that the server in ${key} is running and not overloaded.`;
+    return new JudgeFailure('judge_timeout', `${name} did not answer in time. ${fix}`);
   }
 }

@@ -15,6 +15,8 @@ export interface ChatRequest {
   temperature: number;
   /** Has the server end each `reason` at this length, where it can. */
   longestReason?: number;
+  /** Puts the schema in the prompt whatever the style, since some servers accept `response_format` and ignore it. */
+  statesSchema?: boolean;
 }
 
 /** What a model accepts. It is learnt from refusals, never guessed from the model's name. */
@@ -38,10 +40,11 @@ export const NEWEST_STYLE: RequestStyle = {
   maxLength: true,
 };
 
-function messagesIn(style: RequestStyle, { messages, schema }: ChatRequest): ChatMessage[] {
+function messagesIn(style: RequestStyle, { messages, schema, statesSchema }: ChatRequest): ChatMessage[] {
   const isSystem = messages[0]!.role === 'system';
   const rest = messages.slice(Number(isSystem));
-  const format = style.format === 'json_schema' ? '' : `Reply with JSON of this schema: ${JSON.stringify(schema)}`;
+  const format =
+    style.format === 'json_schema' && !statesSchema ? '' : `Reply with JSON of this schema: ${JSON.stringify(schema)}`;
   const system = [isSystem && messages[0]!.content, format].filter(Boolean).join('\n\n');
   if (!system) return rest;
   if (style.systemRole) return [{ role: 'system', content: system }, ...rest];

@@ -2,6 +2,7 @@ import type { JudgeConfig } from '../../config/sections/judge.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { Usage } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
+import { promptTokensOf } from '../client/completion.ts';
 import { JudgeFailure } from '../client/failure.ts';
 import { JudgeClient, type Caller } from '../client/judge-client.ts';
 import type { ChatRequest } from '../client/request-style.ts';
@@ -10,6 +11,7 @@ import { shareOf } from '../usage.ts';
 import { groupIntoCalls, type Asked, type Call } from './grouping.ts';
 import { maskerFor } from './masking.ts';
 import { renderMaterial } from './material.ts';
+import { PromptLimits } from './prompt-limits.ts';
 import { instructionsFor, readAnswer, schemaFor, type Answer, type Question } from './question.ts';
 import { estimateTokens } from './shorten.ts';
 
@@ -30,17 +32,24 @@ export type Draft = (
   room: number,
 ) => { request: ChatRequest; text: string; shortened: string[] };
 
+/** The room to try after `used` tokens of judged text were too many: half, unless the context's size is known. */
+function smallerRoom(used: number, { messages }: ChatRequest, { contextTokens }: JudgeFailure): number {
+  if (contextTokens === undefined) return Math.floor(used / 2);
+  // A quarter is left for the answer, and for the error of our estimate.
+  const instructions = promptTokensOf(messages) - used;
+  return Math.floor(Math.min(0.75 * used, Math.max(0.75 * contextTokens - instructions, SMALLEST_ROOM)));
+}
+
 /** Turns evaluators' questions into as few calls as it can. */
 export class Judge {
   readonly client: JudgeClient;
   readonly #config: JudgeConfig;
   readonly #pending = new Map<object, Pending[]>();
-  /** For each model whose context has proved too small, the room that then worked. */
-  readonly #rooms = new Map<string, number>();
+  readonly #limits = new PromptLimits();
 
-  constructor(config: JudgeConfig, onUsage: ((usage: Usage) => void) | undefined) {
+  constructor(config: JudgeConfig, key: string, onUsage: ((usage: Usage) => void) | undefined) {
     this.#config = config;
-    this.client = new JudgeClient(config, onUsage);
+    this.client = new JudgeClient(config, key, onUsage);
   }
 
   /** Questions of one batch that are asked before the next `await` can share a call. Rejects only on abort. */
@@ -55,7 +64,7 @@ export class Judge {
   }
 
   /**
-   * One call. Where the model says that the prompt is too long, it is drafted again at half the length.
+   * One call. Where the model says that the prompt is too long, it is drafted again, shorter.
    * With a `failure`, the reply has only the parts that were finished, if any.
    */
   async call(
@@ -64,16 +73,20 @@ export class Judge {
     caller: Caller,
     isUsable: (reply: JsonObject) => boolean,
   ): Promise<{ reply: JsonObject; shortened: string[]; failure?: JudgeFailure }> {
-    const known = this.#rooms.get(model) ?? this.#config.max_input_tokens;
+    const configured = this.#config.max_input_tokens;
+    const known = Math.min(configured, this.#limits.roomOf(model));
+    let isContextFull = false;
     for (let room = known; ;) {
       const { request, text, shortened } = draft(maskerFor(this.#config), room);
+      if (room === known && known < configured && shortened.length > 0) this.#limits.use(model);
       try {
         const reply = await this.client.ask(request, caller, isUsable);
-        if (room < known) this.#rooms.set(model, room);
+        if (isContextFull) this.#limits.learn(model, room);
         return { reply, shortened };
       } catch (error) {
-        room = Math.floor(Math.min(room, estimateTokens(text)) / 2);
         if (!(error instanceof JudgeFailure)) throw error;
+        room = smallerRoom(Math.min(room, estimateTokens(text)), request, error);
+        isContextFull = error.isContextFull;
         if (!error.isTooLong || room < SMALLEST_ROOM) return { reply: error.finished, shortened, failure: error };
       }
     }
