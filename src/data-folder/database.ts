@@ -80,7 +80,7 @@ export function openDatabase(file: string, options: DatabaseOptions): DatabaseSy
     database?.close();
     throw error instanceof UserError
       ? error
-      : new UserError('data_unusable', `Cannot open ${file}: ${messageOf(error)}`);
+      : Object.assign(new UserError('data_unusable', `Cannot open ${file}: ${messageOf(error)}`), { cause: error });
   }
 }
 

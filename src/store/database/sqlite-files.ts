@@ -1,0 +1,99 @@
+import { basename } from 'node:path';
+import type { DatabaseSync, StatementSync } from 'node:sqlite';
+import { LRUCache } from 'lru-cache';
+import { openDatabase, releaseFreePages, transaction } from '../../data-folder/database.ts';
+import { reportOf, type ErrorReport } from '../../model/error-report.ts';
+import { messageOf } from '../../model/errors.ts';
+import { storeError, type Outcome } from './database.ts';
+import { statementsOf, type Compiled } from './sql.ts';
+
+/** One statement for many rows takes half the time of one for each. */
+const ROWS_AT_ONCE = 20;
+const [BUSY, LOCKED, IO_ERROR, CORRUPT, FULL, NOT_A_DATABASE] = [5, 6, 10, 11, 13, 26];
+
+/** A file has two connections, so that a read does not wait for an open transaction or see its changes. */
+export interface Target {
+  file: string;
+  isTransaction: boolean;
+}
+
+export type Request = Target & ({ statements: Compiled[] } | { spareBytes: number } | { migrations: string[] });
+
+export type Reply = { value: unknown } | { error: ErrorReport };
+
+interface Connection {
+  database: DatabaseSync;
+  prepared: LRUCache<string, { statement: StatementSync; givesRows: boolean }>;
+}
+
+function explained(error: unknown, file: string): unknown {
+  const cause = (error as Error).cause ?? error;
+  const code = ((cause as { errcode?: number }).errcode ?? 0) & 0xff;
+  if (code === BUSY || code === LOCKED) {
+    return storeError('busy', `Another program holds a lock on ${file}.`, 'Close it, or end its transaction.');
+  }
+  if (code === FULL || code === IO_ERROR) {
+    return storeError('full', `Cannot write ${file}: ${messageOf(cause)}.`, "Check the room on data_dir's disk.");
+  }
+  if (code !== CORRUPT && code !== NOT_A_DATABASE) return error;
+  const name = basename(file);
+  return storeError(
+    'damaged',
+    `${file} is damaged: ${messageOf(cause)}.`,
+    `Stop the sidecar. Restore ${name} from a backup, or move it away with ${name}-wal and ${name}-shm to start it anew.`,
+  );
+}
+
+/** The open SQLite files of one thread. No call waits for a lock: it fails as `busy`, and the caller tries again. */
+export class SqliteFiles {
+  readonly #connections = new Map<string, Connection>();
+
+  /** Errors are returned as data, since their class would not survive the crossing to another thread. */
+  answer(request: Request): Reply {
+    try {
+      return { value: this.#answer(request) };
+    } catch (error) {
+      return { error: reportOf(explained(error, request.file)) };
+    }
+  }
+
+  close(): void {
+    for (const { database } of this.#connections.values()) database.close();
+    this.#connections.clear();
+  }
+
+  #answer(request: Request): unknown {
+    const key = `${request.isTransaction} ${request.file}`;
+    let connection = this.#connections.get(key);
+    if ('migrations' in request) {
+      const database = openDatabase(request.file, { migrations: request.migrations });
+      database.exec('PRAGMA busy_timeout = 0');
+      connection?.database.close();
+      this.#connections.set(key, (connection = { database, prepared: new LRUCache({ max: 300 }) }));
+      return undefined;
+    }
+    if (!connection) throw new Error(`${request.file} is closed`);
+    if ('spareBytes' in request) return releaseFreePages(connection.database, request.spareBytes);
+    const { statements } = request;
+    const runAll = (): Outcome[] => statements.map((statement) => run(connection, statement));
+    const isAtomic = request.isTransaction || (statements.length === 1 && !statements[0]!.rows);
+    return isAtomic ? runAll() : transaction(connection.database, runAll);
+  }
+}
+
+function run({ database, prepared }: Connection, compiled: Compiled): Outcome {
+  const outcome: Outcome = { rows: [], changes: 0 };
+  for (const { text, values } of statementsOf(compiled, ROWS_AT_ONCE)) {
+    let known = prepared.get(text);
+    if (!known) {
+      const statement = database.prepare(text);
+      known = { statement, givesRows: statement.columns().length > 0 };
+      // Many pragmas take effect when they are prepared.
+      if (!text.startsWith('PRAGMA')) prepared.set(text, known);
+    }
+    if (known.givesRows) for (const row of known.statement.all(...values)) outcome.rows.push(row);
+    else outcome.changes += Number(known.statement.run(...values).changes);
+    if (known.givesRows) outcome.changes = outcome.rows.length;
+  }
+  return outcome;
+}

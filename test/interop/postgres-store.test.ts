@@ -1,0 +1,46 @@
+import { writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { startPostgres, type Postgres } from '../../scripts/postgres/server.ts';
+import { insertRows, sql } from '../../src/store/database/sql.ts';
+import { databaseContract, NOTES } from '../store/database-contract.ts';
+import { selfSigned } from '../support/certificate.ts';
+import { newLocation, openTestStore } from '../support/stores.ts';
+
+const certificate = selfSigned();
+let postgres: Postgres;
+beforeAll(async () => void (postgres = await startPostgres(certificate)));
+afterAll(() => postgres.remove());
+
+describe('the database', () => databaseContract(() => newLocation(postgres.url)));
+
+test('TLS verifies the server, and a refusal never shows the password', async () => {
+  const ask = async (url: string, tls?: boolean | { ca_file: string }) => {
+    const location = newLocation(url);
+    const directory = dirname(location.data_dir);
+    writeFileSync(join(directory, 'ca.pem'), certificate.cert);
+    const store = await openTestStore({ ...location, directory, store: { ...location.store!, tls } });
+    return store.database(NOTES).get(sql`SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()`);
+  };
+  expect(await ask(postgres.url, { ca_file: 'ca.pem' })).toEqual({ ssl: 1 });
+  expect(await ask(`${postgres.url}?sslmode=require&sslrootcert=ca.pem`)).toEqual({ ssl: 1 });
+  await expect(ask(postgres.url, true)).rejects.toMatchObject({
+    code: 'store_refused',
+    suggestion: expect.stringContaining('ca_file'),
+  });
+  const error = await ask(postgres.url.replace(/:[^:@]+@/, ':not-this-one@')).catch((error) => error);
+  expect(error).toMatchObject({ code: 'store_refused', message: expect.not.stringContaining('not-this-one') });
+});
+
+test('a killed server is unreachable, and is used again once it is back', async () => {
+  const database = (await openTestStore(newLocation(postgres.url))).database(NOTES);
+  await database.run(insertRows('notes', [{ title: 'kept' }]));
+  const cutOff = database.transaction(async (tx) => {
+    await tx.run(insertRows('notes', [{ title: 'cut off' }]));
+    await postgres.stop('SIGKILL');
+  });
+  await expect(cutOff).rejects.toMatchObject({ code: 'store_unreachable' });
+  await expect(database.all(sql`SELECT 1`)).rejects.toMatchObject({ code: 'store_unreachable' });
+  await postgres.start();
+  expect(await database.all(sql`SELECT title FROM notes`)).toEqual([{ title: 'kept' }]);
+});
