@@ -8,6 +8,7 @@ import { merge } from './batches.ts';
 import { Courier } from './courier.ts';
 import { loadDestination } from './destination.ts';
 import { FORGOTTEN, leaveMemory, takeMemory } from './memory-file.ts';
+import { onlyResults } from './only-results.ts';
 import { pump } from './pump.ts';
 import { SetAside } from './set-aside.ts';
 import { Tally } from './tally.ts';
@@ -65,7 +66,7 @@ export async function startExporter(
   /** An entry stays in the log until this resolves, so a fault that escaped would end every later process too. */
   async function ship(payloads: Payload[], abort: AbortSignal): Promise<void> {
     try {
-      return await deliver(merge(payloads), abort);
+      return await deliver(merge(config.send === 'results' ? payloads.map(onlyResults) : payloads), abort);
     } catch (error) {
       abort.throwIfAborted();
       logger.error({ exporter: name, error: (error as Error).name }, 'A batch could not be encoded.');

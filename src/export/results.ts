@@ -60,7 +60,7 @@ const MODEL_CALL_KEY = /^gen_ai\.(operation\.name|system|provider\.name|usage\..
 function conventionAttributes(turn: Turn, result: Result): Attributes {
   const { outcome } = result;
   const attributes = sharedAttributes(turn, result);
-  for (const key in turn.dimensions) if (!MODEL_CALL_KEY.test(key)) attributes[key] = turn.dimensions[key]!;
+  for (const key in turn.dimensions) if (!MODEL_CALL_KEY.test(key)) attributes[key] ??= turn.dimensions[key]!;
   attributes['gen_ai.evaluation.name'] = result.criterion.name;
   if (outcome.status === 'scored') {
     attributes['gen_ai.evaluation.score.value'] = outcome.score;

@@ -1,8 +1,8 @@
 import type { Span } from './records.ts';
 
-/** Where Azure Monitor's Node.js distro writes the percentage of traces that it keeps. */
+/** Where Azure Monitor's Node.js and .NET distros write the percentage of traces that they keep. */
 export const SAMPLE_RATE = 'microsoft.sample_rate';
-/** The same for each distro: Node.js, Python and Java. */
+/** The same for every distro. The others are Python's and Java's. */
 export const SAMPLE_RATE_KEYS: readonly string[] = [
   SAMPLE_RATE,
   '_MS.sampleRate',
@@ -13,20 +13,30 @@ export const SAMPLE_RATE_KEYS: readonly string[] = [
 const THRESHOLD = /(?:^|,)[ \t]*ot=(?:[^,;]*;)*th:([\da-f]{1,14})[ \t]*(?:[;,]|$)/;
 
 /**
- * The chance that a span had of being kept by the sampler that it passed, or 1 where it names none.
+ * The chance in percent that a span had of being kept by the sampler that it passed, or 100 where it names none.
  * A distro's attribute outranks the trace state, which a distro passes on from its caller without obeying it.
  */
-export function samplingProbability({ attributes, traceState }: Pick<Span, 'attributes' | 'traceState'>): number {
+export function sampleRateOf({ attributes, traceState }: Span): number {
   for (const key of SAMPLE_RATE_KEYS) {
     const value = attributes[key];
     if (typeof value !== 'number' && typeof value !== 'string') continue;
     const percentage = Number(value);
     // No sampler keeps less than a threshold can express, and the square of a smaller chance's weight would overflow.
-    if (percentage >= 100 / 2 ** 56 && percentage <= 100) return percentage / 100;
+    if (percentage >= 100 / 2 ** 56 && percentage <= 100) return percentage;
   }
   const digits = traceState === '' ? undefined : THRESHOLD.exec(traceState)?.[1];
-  if (digits === undefined) return 1;
+  if (digits === undefined) return 100;
   // The digits are the hexadecimal fraction of traces that is dropped: `c` drops 12/16.
   const whole = 16n ** BigInt(digits.length);
-  return Number(whole - BigInt(`0x${digits}`)) / Number(whole);
+  return (100 * Number(whole - BigInt(`0x${digits}`))) / Number(whole);
+}
+
+export function samplingProbability(span: Span): number {
+  return sampleRateOf(span) / 100;
+}
+
+/** A trace state with nothing but its sampling threshold. Its other entries may hold any text. */
+export function thresholdState(traceState: string): string {
+  const digits = THRESHOLD.exec(traceState)?.[1];
+  return digits === undefined ? '' : `ot=th:${digits}`;
 }

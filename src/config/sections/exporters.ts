@@ -6,6 +6,10 @@ import { isObject } from '../../model/json.ts';
 import { duration, entraKeys, httpUrl, isLoopback, numeric, size } from '../scalars.ts';
 
 const commonKeys = {
+  send: z
+    .enum(['all', 'results'])
+    .default('all')
+    .describe('`results` sends only the scores, for an app that already sends its own telemetry there.'),
   content: z
     .enum(['keep', 'redact', 'drop'])
     .default('keep')

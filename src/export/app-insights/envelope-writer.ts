@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { SCOPE_NAME, type Attributes, type AttributeValue } from '../../model/attributes.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import { JsonWriter, piecesFor, type Piece } from './json-writer.ts';
+import { mostNeededFirst, type Property } from './property-order.ts';
 import { shorten } from './shorten.ts';
 
 export type Kind = 'Request' | 'RemoteDependency' | 'Message' | 'Exception' | 'Event' | 'Metric';
@@ -12,8 +13,9 @@ const CONTENT_BYTES = 262_144;
 /** The service is reported to take 1,258,291 bytes. */
 const ITEM_BYTES = 1_000_000;
 const SHORTEST_VALUE_BYTES = 64;
-/** Longer values come last in a row, so that ids and usage survive wherever a reader cuts it. */
+/** Values up to this length are written as they come, unless together they take more than `UNSORTED_BYTES`. */
 const LONG_VALUE = 512;
+const UNSORTED_BYTES = 8192;
 const TICKS_PER_SECOND = 1e7;
 const LONGEST_TICKS = 1000 * 86_400 * TICKS_PER_SECOND - 1;
 
@@ -110,16 +112,21 @@ export class EnvelopeWriter extends JsonWriter {
   /** Writes the properties, and ends the envelope. */
   close(attributes: Attributes, measured?: AttributeValue, scopeName?: string): void {
     this.literal('"properties":{');
-    let long: [string, string][] | undefined;
+    const start = this.length;
+    let rest: Property[] = [];
     let longest = 0;
     for (const key in attributes) {
       const text = textOf(attributes[key]);
       longest = Math.max(longest, text.length);
-      if (text.length > LONG_VALUE) (long ??= []).push([key, text]);
+      if (text.length > LONG_VALUE) rest.push([key, text]);
       else this.key(fitKey(key)).string(shorten(text, this.#valueBytes));
     }
+    if (this.length - start > UNSORTED_BYTES) {
+      this.length = start;
+      rest = Object.keys(attributes).map((key) => [key, textOf(attributes[key])]);
+    }
     if (!(SCOPE_NAME in attributes)) this.field(SCOPE_NAME, scopeName, PROPERTY_BYTES);
-    for (const [key, text] of long ?? []) {
+    for (const [key, text] of mostNeededFirst(rest)) {
       const maxBytes = CONTENT_KEYS.has(key) ? this.#valueBytes : Math.min(this.#valueBytes, PROPERTY_BYTES);
       this.key(fitKey(key)).string(shorten(text, maxBytes));
     }

@@ -1,5 +1,6 @@
 import type { Attributes } from '../../model/attributes.ts';
 import { SpanKind, StatusCode, type Span, type SpanEvent } from '../../otlp/records.ts';
+import { sampleRateOf } from '../../otlp/sampling.ts';
 import { MEASUREMENTS, withContext, writeContext, writeException } from './common.ts';
 import { textOf, type EnvelopeWriter } from './envelope-writer.ts';
 import type { Piece } from './json-writer.ts';
@@ -112,11 +113,6 @@ function extraProperties({ links, statusMessage }: Span): Attributes | undefined
     extra['otel.link.attributes'] = links.map((link) => link.attributes);
   }
   return extra;
-}
-
-function sampleRateOf({ attributes }: Span): number {
-  const rate = Number(attributes['microsoft.sample_rate'] ?? 100);
-  return rate > 0 && rate <= 100 ? rate : 100;
 }
 
 function clientAddressOf(attributes: Attributes): string {
