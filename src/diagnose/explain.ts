@@ -1,9 +1,10 @@
-import { Assembler } from '../assemble/assembler.ts';
+import type { ClosedTurn } from '../assemble/assembler.ts';
 import type { Config } from '../config/load.ts';
 import { isContinuous, type EvalDefinition } from '../config/sections/eval.ts';
 import type { LogEntry } from '../model/log.ts';
 import type { Turn } from '../model/turn.ts';
 import { appRecords, type TraceChooser } from '../otlp/decode.ts';
+import { Replay } from '../pipeline/replay.ts';
 import { compileSelector, REJECTION_TEXT } from '../sample/selector.ts';
 import { ScheduleStore } from '../jobs/schedules/store.ts';
 import { readerPlaces, readRetained, retainedSince } from '../log/sqlite/retained.ts';
@@ -28,7 +29,7 @@ export interface Explanation {
 
 type KnownEval = EvalDefinition & { isEnabled: boolean };
 
-interface Replay {
+interface Replayed {
   entries: LogEntry[];
   spans: number;
   logs: number;
@@ -37,24 +38,23 @@ interface Replay {
 }
 
 /** Assembles the trace again from the log, whatever the sample rate, as of now. */
-function replay(config: Config, traceId: string, from: number): Replay {
+function replay(config: Config, traceId: string, from: number): Replayed {
   const id = Buffer.from(traceId, 'hex');
   const choose: TraceChooser = (bytes, position) => id.compare(bytes, position, position + 16) === 0;
-  const assembler = new Assembler({ limits: config.assembly });
-  const found: Replay = { entries: [], spans: 0, logs: 0, turns: [], waitingFor: undefined };
-  const closeDue = (now: number): unknown => found.turns.push(...assembler.closeDue(now).map(({ turn }) => turn));
+  const again = new Replay({ limits: config.assembly }, choose);
+  const found: Replayed = { entries: [], spans: 0, logs: 0, turns: [], waitingFor: undefined };
+  const keep = (closed: ClosedTurn[]): unknown => found.turns.push(...closed.map(({ turn }) => turn));
   for (const entry of readRetained(config.data_dir, { from })) {
-    const { payload, offset, receivedAt } = entry;
+    const { payload } = entry;
     if (payload.signal === 'metrics' || !payload.plain().includes(id)) continue;
     const { spans = [], logs = [] } = appRecords(payload, choose);
     if (payload.origin === 'result' || spans.length + logs.length > 0) found.entries.push(entry);
     found.spans += spans.length;
     found.logs += logs.length;
-    closeDue(receivedAt);
-    assembler.add({ spans, logs }, { offset, now: receivedAt });
+    keep(again.add(entry));
   }
-  for (let due; (due = assembler.nextDeadline()) !== undefined && due <= Date.now();) closeDue(due);
-  return { ...found, waitingFor: assembler.waitingFor(traceId) };
+  keep(again.closeBefore(Date.now()));
+  return { ...found, waitingFor: again.assembler.waitingFor(traceId) };
 }
 
 async function explainUnscored(

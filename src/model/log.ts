@@ -19,13 +19,20 @@ export interface Payload {
 export interface LogEntry {
   /** Rises within a partition, perhaps with gaps. */
   readonly offset: number;
-  /** Milliseconds since the epoch. Never falls within a partition. */
+  /** Milliseconds since the epoch, by the wall clock. For showing a turn's time, and for windows and retention. */
   readonly receivedAt: number;
+  /**
+   * The same moment on the partition's own clock, which runs only while apps can send and never falls, whatever the wall
+   * clock does. Turns are assembled by it, live and in a replay.
+   */
+  readonly uptime: number;
   readonly payload: Payload;
 }
 
 /** One reader's place in one partition. */
 export interface Cursor<Entry = LogEntry> {
+  /** Names the partition, so that an offset in it means the same to any process. */
+  readonly partition: string;
   /** Aborts when the partition is taken away or the reader is stopped. */
   readonly signal: AbortSignal;
   /**
@@ -35,6 +42,8 @@ export interface Cursor<Entry = LogEntry> {
   next(maxBytes: number): Promise<Entry[]>;
   /** Whether `next` has returned all that the partition holds. */
   isCaughtUp(): boolean;
+  /** The partition's uptime at present. It is meaningful only while the cursor is caught up. */
+  now(): number;
   /** Everything before `offset` is finished with. After a restart, reading resumes there or earlier. */
   commit(offset: number): void;
 }
@@ -62,6 +71,8 @@ export interface ReaderOptions {
   onDropped?(items: number): void;
   /** Set by a reader that is done with an entry once it has read it, and commits later only to rebuild its state. */
   commitsForReplay?: boolean;
+  /** Set by a reader that has no use for results. The log may then leave them out. */
+  skipsResults?: boolean;
 }
 
 /** Thrown by `append` when the sender should try again later. A shared log may have stored a part. */

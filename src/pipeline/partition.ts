@@ -6,7 +6,7 @@ import { Pacer } from '../model/pacer.ts';
 import { appRecords } from '../otlp/decode.ts';
 import type { LiveEvals } from './live-eval.ts';
 import { passOver } from './scoring-faults.ts';
-import { UptimeClock, type RefusalSpells } from './uptime-clock.ts';
+import { WallTime } from './wall-time.ts';
 
 const READ_BYTES = 512 * 1024;
 /** Closed and scored in one step, which takes a few milliseconds. */
@@ -17,7 +17,6 @@ const COMMIT_EVERY_MS = 250;
 export interface PartitionDependencies {
   limits: AssemblyConfig;
   evals: LiveEvals;
-  refusals: RefusalSpells;
   /** The spans of this trace's turns that need no scoring any more. */
   closedSpans: (traceId: string) => ReadonlySet<string> | undefined;
   closedTurns: (traceId: string) => PastTurn[];
@@ -32,14 +31,14 @@ export interface PartitionDependencies {
  * Turns one partition of the log into scored turns.
  *
  * Open turns live in memory alone, so the cursor is committed only up to the oldest of them, and only once the turns
- * before it are safe. Time is the entries' arrival time until the reader has caught up, so that a replay after a
+ * before it are safe. Time is the entries' uptime until the reader has caught up, so that a replay after a
  * crash groups records just as live reading would have.
  */
 export class Partition {
   readonly assembler: Assembler;
   readonly #cursor: Cursor;
   readonly #use: PartitionDependencies;
-  readonly #clock: UptimeClock;
+  readonly #wallTime = new WallTime();
   #isAdding = false;
   #nextOffset: number | undefined;
   #tick: { at: number; timer: NodeJS.Timeout } | undefined;
@@ -47,7 +46,6 @@ export class Partition {
   constructor(cursor: Cursor, dependencies: PartitionDependencies) {
     this.#cursor = cursor;
     this.#use = dependencies;
-    this.#clock = new UptimeClock(Date.now(), dependencies.refusals);
     this.assembler = new Assembler(dependencies);
   }
 
@@ -55,9 +53,9 @@ export class Partition {
     return !this.#isAdding && this.#cursor.isCaughtUp();
   }
 
-  /** Whether no open turn is due at or before `time`. */
+  /** Whether no open turn is due at or before this wall time. */
   hasClosedUpTo(time: number): boolean {
-    return this.#clock.toWallTime(this.assembler.nextDeadline() ?? Infinity) > time;
+    return (this.assembler.nextDeadline() ?? Infinity) - this.#cursor.now() > time - Date.now();
   }
 
   async run(): Promise<void> {
@@ -68,10 +66,10 @@ export class Partition {
       this.#isAdding = true;
       // Each is let go at once, so that its bytes die young.
       while (entries.length > 0) {
-        const now = this.#clock.fromWallTime(entries[0]!.receivedAt);
+        const now = entries[0]!.uptime;
         // Yielding lets requests be acknowledged while a backlog is worked through.
         while (this.#closeSome(now)) await Promise.all([this.#use.room(), pacer.pause()]);
-        this.#add(entries.shift()!, now);
+        this.#add(entries.shift()!);
         await pacer.pause();
       }
       this.#isAdding = false;
@@ -83,7 +81,9 @@ export class Partition {
     await this.#commit();
   }
 
-  #add({ offset, payload }: LogEntry, now: number): void {
+  #add(entry: LogEntry): void {
+    const { offset, uptime: now, payload } = entry;
+    this.#wallTime.observe(entry);
     const choose = this.#use.evals.choosesTrace;
     this.#nextOffset = offset + 1;
     try {
@@ -97,7 +97,7 @@ export class Partition {
   #closeSome(now: number): boolean {
     const turns = this.assembler.closeDue(now, TURNS_PER_STEP);
     for (const closed of turns) {
-      closed.receivedAt = this.#clock.toWallTime(closed.receivedAt);
+      closed.receivedAt = this.#wallTime.at(closed.receivedAt);
       this.#use.take(closed);
     }
     return turns.length >= TURNS_PER_STEP;
@@ -111,9 +111,9 @@ export class Partition {
       this.#tick = undefined;
       // Unread entries may belong to a turn that looks due; reading them schedules the next tick.
       if (!this.isCaughtUp()) return;
-      this.#scheduleTick(this.#closeSome(this.#clock.read(Date.now())) ? 0 : TICK_MS);
+      this.#scheduleTick(this.#closeSome(this.#cursor.now()) ? 0 : TICK_MS);
     };
-    const delay = Math.max(this.#clock.toWallTime(deadline) - Date.now(), leastDelay);
+    const delay = Math.max(deadline - this.#cursor.now(), leastDelay);
     this.#tick = { at: deadline, timer: setTimeout(onTick, Math.min(delay, 60_000)) };
   }
 

@@ -15,7 +15,6 @@ import { Recorder } from './recorder.ts';
 import { countResults } from './result-metrics.ts';
 import { Scoring } from './scoring.ts';
 import { MatchWatch } from './unmatched.ts';
-import { RefusalSpells } from './uptime-clock.ts';
 import { BUDGET_STATE, WaitingWork } from './waiting-work.ts';
 
 const CONVERSATION_SWEEP_MS = 500;
@@ -44,7 +43,6 @@ export class LocalPipeline implements Pipeline {
   readonly recorder: Recorder;
   readonly waiting: WaitingWork;
   readonly scoring: { matches: MatchWatch; conversations: OpenConversations };
-  readonly refusals: RefusalSpells = new RefusalSpells();
   readonly partitions: Set<Partition> = new Set();
   reader: LogReader | undefined;
   readonly #config: Config;
@@ -79,7 +77,6 @@ export class LocalPipeline implements Pipeline {
     const dependencies: PartitionDependencies = {
       limits: this.#config.assembly,
       evals,
-      refusals: this.refusals,
       closedSpans: (traceId) => recovery.closedSpans(traceId),
       closedTurns: (traceId) => storedTurns(traceId).map((turn) => pastTurnOf(turn)),
       take: (closed) => this.#scoring.take(closed),
@@ -88,12 +85,15 @@ export class LocalPipeline implements Pipeline {
       safeOffset: (offset) => recorder.settled().then(() => offset),
     };
     this.waiting.resume();
-    this.reader = this.#log.read({ name: 'scoring', onFull: 'refuse', commitsForReplay: true }, async (cursor) => {
-      const partition = new Partition(cursor, dependencies);
-      this.partitions.add(partition);
-      await partition.run();
-      this.partitions.delete(partition);
-    });
+    this.reader = this.#log.read(
+      { name: 'scoring', onFull: 'refuse', commitsForReplay: true, skipsResults: true },
+      async (cursor) => {
+        const partition = new Partition(cursor, dependencies);
+        this.partitions.add(partition);
+        await partition.run();
+        this.partitions.delete(partition);
+      },
+    );
     this.#sweepTimer = setInterval(() => {
       if (this.#isCaughtUp()) this.#sweep ??= this.#closeConversations().finally(() => (this.#sweep = undefined));
     }, CONVERSATION_SWEEP_MS).unref();

@@ -18,7 +18,7 @@ import type { ScheduleHome } from './schedules.ts';
 /** How much of `retention.max_size` an open window may hold. The rest is left to stored text. */
 const HELD_SHARE = 0.75;
 
-/** The log, and all that depends on whether it is this machine's own. `group/` has the one for Kafka. */
+/** The log, and all that depends on whether it is this machine's own. */
 export interface Backend {
   log: TelemetryLog;
   pipeline: Pipeline;
@@ -36,7 +36,7 @@ function localSchedules(config: Config, log: SqliteLog, { recorder }: Pipeline, 
     isLeader: () => true,
     progress: (store) => store.shelf('progress'),
     log: {
-      seal: (time) => void (log.notBefore = Math.max(log.notBefore, time)),
+      seal: (time) => log.seal(time),
       isOverSize: (time) =>
         (log.pruner.oldestAt() ?? 0) >= time && log.pruner.deliveredBytes() > HELD_SHARE * config.retention.max_size,
     },
@@ -53,7 +53,7 @@ function localSchedules(config: Config, log: SqliteLog, { recorder }: Pipeline, 
 }
 
 export async function openBackend(config: Config, database: DatabaseSync): Promise<Backend> {
-  if (config.kafka) return (await import('./group/backend.ts')).openGroupBackend(config, database);
+  if (config.kafka) return (await import('./kafka-backend.ts')).openKafkaBackend(config, database);
   const log = new SqliteLog(config.data_dir, { maxBacklogBytes: config.backlog.max_size });
   const pipeline = new LocalPipeline(config, log, database);
   pipeline.recorder.on('writeFailed', () => (log.pruner.isShortOfSpace = true));
@@ -65,8 +65,8 @@ export async function openBackend(config: Config, database: DatabaseSync): Promi
     pruner: log.pruner,
     guard(intake, disk) {
       intake.hasRoomFor = (bytes) => disk.admits(bytes);
-      intake.on('unavailable', () => pipeline.refusals.refused(Date.now()));
-      intake.on('accepted', () => pipeline.refusals.accepted(Date.now()));
+      intake.on('unavailable', () => log.uptime.refused());
+      intake.on('accepted', () => log.uptime.accepted());
     },
     absentReaders: () => log.absentReaders(),
     eraseHandlers: async () => (await import('../erase/erase.ts')).eraseHandlers(config.data_dir, erasure),

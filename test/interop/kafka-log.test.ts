@@ -7,12 +7,9 @@ import { Admin, Producer } from '@platformatic/kafka';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { collectorBinary } from '../../scripts/collector/build.ts';
 import { createPayload } from '../../src/otlp/payload.ts';
-import { Ledger } from '../../src/pipeline/group/ledger.ts';
-import { Fetcher } from '../../src/log/kafka/fetcher.ts';
 import { follow, logContract } from '../store/log-contract.ts';
 import { runCli, tempDir } from '../support/cli.ts';
 import { chatSpans, encodeLogs, encodeSpans, newTraceId, REFERENCE_TYPES, keyValues } from '../support/otlp.ts';
-import { sampleResult, sampleTurn } from '../support/results.ts';
 import { eventually, openLog, startGateway, useBroker } from './kafka-support.ts';
 
 const ACCOUNT = { username: 'turnmark', password: 'open-sesame-7' };
@@ -89,37 +86,6 @@ test("each resource's metrics keep to one partition", async () => {
   for (const [first, second] of Map.groupBy(seen, ({ name }) => name).values())
     expect(second.cursor).toBe(first.cursor);
   expect(new Set(seen.map(({ cursor }) => cursor)).size).toBeGreaterThan(1);
-  await reader.stop();
-  await log.close();
-});
-
-test('of several owners that write the same results at once, one alone reaches the exporters', async () => {
-  const log = await openLog(settings({ max_record_size: '64KiB' }));
-  const [turn, ids] = [sampleTurn(), Array.from({ length: 200 }, newTraceId)];
-  const winners: string[] = [];
-  const ledgers = await Promise.all(
-    [1, 2, 3].map(async () => {
-      const fetcher = new Fetcher(log.cluster);
-      onTestFinished(() => fetcher.close());
-      const ledger = new Ledger(
-        { log, fetcher, topic: log.cluster.topics.results, partition: 0 },
-        new AbortController().signal,
-      );
-      await ledger.recall(Date.now());
-      return ledger;
-    }),
-  );
-  for (const ledger of ledgers) {
-    const results = ids.map((id) => sampleResult({ id }));
-    const onWritten = (written) => void winners.push(...written.map(({ id }) => id));
-    ledger.add({ turn, results, settings: { shapes: ['span'], comment: false }, onWritten });
-  }
-  expect(await Promise.all(ledgers.map((ledger) => ledger.settled()))).toEqual([true, true, true]);
-  expect(winners.toSorted()).toEqual(ids.toSorted());
-
-  const { seen, reader } = follow(log, 'reader');
-  await eventually(() => seen.length >= ids.length && (seen[0].cursor as any).isCaughtUp());
-  expect(seen).toHaveLength(ids.length);
   await reader.stop();
   await log.close();
 });

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { ConversationHolder } from '../../src/pipeline/conversation-rule.ts';
-import { HeldConversations } from '../../src/pipeline/group/held-conversations.ts';
 
 const LIMITS = { idle: 100, max_age: 250 };
 
@@ -28,16 +27,4 @@ test('time spent stopped is not a pause', () => {
   expect(ended([0, 140], 240, 100)).toEqual([[0, 140]]);
   expect(ended([0, 140], 300, 200)).toEqual([[0], [140]]);
   expect(ended([0, 140], 300, 100, 200)).toEqual([[0, 140]]);
-});
-
-test('a partition holds a turn that came twice once, and its offset until the conversation ends', () => {
-  const open = new HeldConversations(LIMITS);
-  const add = (key: string, id: string, offset: number, receivedAt: number) =>
-    open.add(key, { id, offset, receivedAt, packed: Buffer.alloc(0) });
-  add('early', 'a', 7, 0);
-  add('early', 'a', 8, 0);
-  add('late', 'b', 9, 80);
-  expect(open.oldestOffset()).toBe(7);
-  expect([...open.takeDue(100)]).toMatchObject([[{ offset: 7 }]]);
-  expect([open.size, open.oldestOffset()]).toEqual([1, 9]);
 });

@@ -15,5 +15,5 @@ test('a plain sidecar loads no Kafka code', async () => {
   await sidecar.scoredTurns(1);
   await sidecar.stop();
   expect(sidecar.output.stderr).toContain('log/sqlite/sqlite-log.js');
-  expect(sidecar.output.stderr).not.toMatch(/@platformatic|dist\/log\/kafka|dist\/sidecar\/group/);
+  expect(sidecar.output.stderr).not.toMatch(/@platformatic|dist\/log\/kafka|dist\/sidecar\/kafka/);
 });

@@ -37,7 +37,9 @@ export function clientOptions(kafka: KafkaConfig, directory: string): BaseOption
   return {
     clientId: 'turnmark',
     bootstrapBrokers: kafka.brokers,
-    timeout: 20_000,
+    // Event Hubs may take 20 s over a request, and asks that clients wait longer than that.
+    timeout: 30_000,
+    requestTimeout: 60_000,
     // Azure drops a connection that has been idle for four minutes.
     connectionsMaxIdle: 180_000,
     retries: 2,

@@ -9,18 +9,8 @@ const NEW_TOPIC_PATIENCE_MS = 60_000;
 export const LATEST = -1;
 export const EARLIEST = -2;
 
-export type Topics = Record<'telemetry' | 'results' | 'conversations' | 'conversationResults' | 'schedules', string>;
-
-/** All but `schedules` have the same number of partitions, and one worker takes the same number of each. */
-function topicsOf({ topic }: KafkaConfig): Topics {
-  return {
-    telemetry: topic,
-    results: `${topic}.results`,
-    conversations: `${topic}.conversations`,
-    conversationResults: `${topic}.conversation-results`,
-    schedules: `${topic}.schedules`,
-  };
-}
+/** Both have the same number of partitions, and a worker that exports takes the same number of each. */
+export type Topics = Record<'telemetry' | 'results', string>;
 
 /** What every client of one Kafka cluster needs to know of it. */
 export class Cluster implements AsyncDisposable {
@@ -37,7 +27,7 @@ export class Cluster implements AsyncDisposable {
   constructor({ kafka, directory }: KafkaAccess) {
     this.settings = kafka!;
     this.options = clientOptions(kafka!, directory);
-    this.topics = topicsOf(kafka!);
+    this.topics = { telemetry: kafka!.topic, results: `${kafka!.topic}.results` };
     this.maxBytes = kafka!.max_record_size;
     this.#client = new Consumer({ ...this.options, groupId: kafka!.topic });
   }
@@ -90,9 +80,9 @@ export class Cluster implements AsyncDisposable {
   }
 
   async #create(admin: Admin, name: string): Promise<void> {
-    const { telemetry, schedules } = this.topics;
+    const { telemetry } = this.topics;
     if (name !== telemetry && this.partitions === 0) await this.#countPartitions([telemetry]);
-    const partitions = name === schedules ? 1 : this.partitions || this.settings.partitions;
+    const partitions = this.partitions || this.settings.partitions;
     // One clock for a partition, whichever receiver wrote to it.
     const configs = [{ name: 'message.timestamp.type', value: 'LogAppendTime' }];
     await admin.createTopics({ topics: [name], partitions, replicas: -1, configs }).catch((error) => {
@@ -109,7 +99,7 @@ export class Cluster implements AsyncDisposable {
     // A topic that has just been created takes a moment to reach every broker.
     const patience = AbortSignal.timeout(NEW_TOPIC_PATIENCE_MS);
     const { topics } = await persist('find the topics', patience, () => this.metadata(names, true));
-    const alike = [...topics].filter(([name]) => name !== this.topics.schedules);
+    const alike = [...topics];
     this.partitions = alike[0]?.[1].partitionsCount ?? 0;
     if (alike.every(([, { partitionsCount }]) => partitionsCount === this.partitions)) return;
     const counts = alike.map(([name, { partitionsCount }]) => `${name} has ${partitionsCount}`).join(', ');

@@ -4,6 +4,7 @@ import type { KafkaRecord } from './records.ts';
 
 /** One reader's place in one partition. Records that `decode` gives nothing for are passed over. */
 export class KafkaCursor<Entry> implements Cursor<Entry> {
+  readonly partition: string;
   readonly signal: AbortSignal;
   readonly feed: Feed;
   readonly #decode: (record: KafkaRecord) => Entry | undefined;
@@ -13,6 +14,7 @@ export class KafkaCursor<Entry> implements Cursor<Entry> {
   #latestAt = 0;
 
   constructor(feed: Feed, signal: AbortSignal, decode: (record: KafkaRecord) => Entry | undefined) {
+    this.partition = `${feed.topic}:${feed.partition}`;
     this.feed = feed;
     this.signal = signal;
     this.#decode = decode;
@@ -24,22 +26,8 @@ export class KafkaCursor<Entry> implements Cursor<Entry> {
     return this.#unfinished.length > 0 ? this.#committed : this.feed.takenUpTo;
   }
 
-  /** No entry from `place` on was received earlier. */
-  get placeTime(): number {
-    return this.#unfinished[0]?.firstAt ?? this.#latestAt;
-  }
-
-  /** When the last entry that was read was received. */
-  get readTime(): number {
-    return this.#latestAt;
-  }
-
-  /** Call before reading. When the first entry was received, or the present where there is none. */
-  async startTime(): Promise<number> {
-    const { feed, signal } = this;
-    const now = Date.now();
-    while (!feed.first && !feed.isCaughtUp() && !signal.aborted) await feed.changed(signal);
-    return feed.first?.receivedAt ?? now;
+  now(): number {
+    return this.feed.now();
   }
 
   async next(maxBytes: number): Promise<Entry[]> {

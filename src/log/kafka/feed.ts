@@ -1,5 +1,6 @@
 import { IS_CONTROL, type RecordsBatch } from '@platformatic/kafka';
 import { isObject, tryParseJson } from '../../model/json.ts';
+import { COUNTED_OUTAGE_MS, UptimeClock } from '../uptime-clock.ts';
 import { LABEL_HEADER, type KafkaRecord, type Label } from './records.ts';
 
 const READ_AHEAD_BYTES = 2 ** 20;
@@ -21,16 +22,22 @@ export class Feed {
   /** The offset after the partition's last record, as last heard. */
   end: number;
   /** While the broker does not answer, nothing can be said of what it holds. */
-  isCutOff: boolean = false;
+  #isCutOff = false;
+  /** The records before this offset were written before the feed was opened. */
+  readonly #firstLive: number;
+  readonly #clock = new UptimeClock(0);
   readonly #onRoom: () => void;
   readonly #records: KafkaRecord[] = [];
   #bytes = 0;
   #meanBytes = 1000;
-  #latestTime = 0;
+  #last: Pick<KafkaRecord, 'receivedAt' | 'uptime'> | undefined;
+  /** The uptime at which the feed was last known to be at the end, which no later record precedes. */
+  #idleAt = 0;
   #wake: (() => void) | undefined;
 
   constructor(place: Pick<Feed, 'topic' | 'partition' | 'position' | 'end'>, onRoom: () => void) {
     ({ topic: this.topic, partition: this.partition, position: this.position, end: this.end } = place);
+    this.#firstLive = place.end;
     this.#onRoom = onRoom;
   }
 
@@ -53,7 +60,19 @@ export class Feed {
   }
 
   isCaughtUp(): boolean {
-    return !this.isCutOff && this.takenUpTo >= this.end;
+    return !this.#isCutOff && this.takenUpTo >= this.end;
+  }
+
+  now(): number {
+    const now = this.#clock.now();
+    if (this.isCaughtUp()) this.#idleAt = now;
+    return now;
+  }
+
+  /** Receivers cannot write to a partition that cannot be read, so its uptime stops. */
+  cutOff(): void {
+    this.#isCutOff = true;
+    this.#clock.refused();
   }
 
   /** Resolves when there is a record to take, the feed has caught up without one, or `signal` aborts. */
@@ -82,17 +101,16 @@ export class Feed {
 
   /** Takes a broker's answer, which may begin before `position`. */
   fill(batches: RecordsBatch[], end: number = this.end): void {
-    const [wasCutOff, before] = [this.isCutOff, this.position];
+    const [wasCutOff, before] = [this.#isCutOff, this.position];
     for (const batch of batches) {
       const firstOffset = Number(batch.firstOffset);
       const records = batch.attributes & IS_CONTROL ? [] : batch.records;
       for (const { offsetDelta, timestampDelta, headers, value } of records) {
         if (firstOffset + offsetDelta < before) continue;
         const time = batch.attributes & HAS_APPEND_TIME ? batch.maxTimestamp : batch.firstTimestamp + timestampDelta;
-        const receivedAt = (this.#latestTime = Math.max(this.#latestTime, Number(time)));
         this.#records.push({
           offset: firstOffset + offsetDelta,
-          receivedAt,
+          ...this.#stamp(firstOffset + offsetDelta, Number(time)),
           label: labelOf(headers),
           value: value ?? NO_BYTES,
         });
@@ -101,7 +119,21 @@ export class Feed {
       }
       this.position = Math.max(this.position, firstOffset + batch.lastOffsetDelta + 1);
     }
-    [this.end, this.isCutOff] = [end, false];
+    [this.end, this.#isCutOff] = [end, false];
+    this.#clock.accepted();
     if (wasCutOff || this.position > before) this.#wake?.();
+  }
+
+  /**
+   * Kafka stores only wall time, so uptime follows the gaps between records. Any gap from before the feed was opened may
+   * have been an outage, and is cut short, which can only lengthen a turn's wait. Later ones are held to this process's
+   * own clock, so a step of the broker's has no effect.
+   */
+  #stamp(offset: number, receivedAt: number): Pick<KafkaRecord, 'receivedAt' | 'uptime'> {
+    const last = this.#last ?? { receivedAt, uptime: 0 };
+    let gap = Math.max(0, receivedAt - last.receivedAt);
+    if (offset < this.#firstLive) this.#clock.advance((gap = Math.min(gap, COUNTED_OUTAGE_MS)));
+    const uptime = Math.min(Math.max(last.uptime + gap, this.#idleAt), this.#clock.now());
+    return (this.#last = { receivedAt, uptime });
   }
 }

@@ -136,7 +136,7 @@ export class Fetcher {
   async #pause(feeds: Feed[], error: unknown): Promise<undefined> {
     if (this.#feeds.size === 0) return;
     warnOfKafka('read', error);
-    for (const feed of feeds) feed.isCutOff = true;
+    for (const feed of feeds) feed.cutOff();
     this.#hasFailed = true;
     await sleep(RETRY_MS);
   }

@@ -38,7 +38,7 @@ interface GroupOptions {
 
 /** Serves the partitions that a consumer group gives to this process, and saves its cursors' places. */
 export class GroupReader implements LogReader {
-  readonly fetcher: Fetcher;
+  readonly #fetcher: Fetcher;
   readonly #cluster: Cluster;
   readonly #options: GroupOptions;
   readonly #serve: (claim: Claim) => Promise<unknown>;
@@ -55,7 +55,7 @@ export class GroupReader implements LogReader {
     this.#cluster = cluster;
     this.#options = options;
     this.#serve = serve;
-    this.fetcher = new Fetcher(cluster);
+    this.#fetcher = new Fetcher(cluster);
     const groupId = `${cluster.settings.topic}.${options.name.replaceAll('/', '.')}`;
     this.#membership = new Membership(cluster, groupId, options.topic, (all) => this.#follow(all));
   }
@@ -71,18 +71,6 @@ export class GroupReader implements LogReader {
     };
   }
 
-  /** Resolves once the whole group has finished with all that its topic holds now. */
-  async finished(signal: AbortSignal): Promise<void> {
-    const { topic } = this.#options;
-    const partitions = Array.from({ length: this.#cluster.partitions }, (_, partition) => partition);
-    const ends = await this.#cluster.offsetsUntil(topic, LATEST, signal);
-    for (;;) {
-      const places = await this.#membership.committed(topic, partitions, signal);
-      if (ends.every((end, partition) => places[partition]! >= end)) return;
-      await sleep(SAVE_PLACES_EVERY_MS, undefined, { signal });
-    }
-  }
-
   async stop(): Promise<void> {
     this.#isStopping = true;
     clearInterval(this.#saveTimer);
@@ -90,7 +78,7 @@ export class GroupReader implements LogReader {
     await Promise.all(this.#served.values());
     const saved = Promise.resolve(this.#saving).then(() => this.#savePlaces());
     await Promise.race([saved, sleep(LAST_SAVE_MS, undefined, { ref: false })]);
-    await Promise.all([this.#membership.leave(), this.fetcher.close()]);
+    await Promise.all([this.#membership.leave(), this.#fetcher.close()]);
   }
 
   #follow(assigned: number[]): void {
@@ -120,7 +108,7 @@ export class GroupReader implements LogReader {
       const start = saved >= 0 ? saved : await this.#cluster.offset(topic, partition, EARLIEST, signal);
       const end = await this.#cluster.offset(topic, partition, LATEST, signal);
       signal.throwIfAborted();
-      const cursor = new KafkaCursor(feeds.use(this.fetcher.open(topic, partition, start, end)), signal, decode);
+      const cursor = new KafkaCursor(feeds.use(this.#fetcher.open(topic, partition, start, end)), signal, decode);
       cursors.set(cursor, { offset: saved, at: 0 });
       return cursor;
     };

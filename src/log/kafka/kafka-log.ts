@@ -6,7 +6,7 @@ import {
   type ReaderOptions,
   type TelemetryLog,
 } from '../../model/log.ts';
-import { warnOccasionally } from '../../telemetry/logger.ts';
+import { logger, warnOccasionally } from '../../telemetry/logger.ts';
 import { ignoreAbort, type KafkaAccess } from './client.ts';
 import { Cluster } from './cluster.ts';
 import { GroupReader } from './group-reader.ts';
@@ -15,7 +15,7 @@ import { entryOf, recordOf, storedSize, type KafkaRecord } from './records.ts';
 import { Writer } from './writer.ts';
 
 /** Bytes that no receiver has checked are never decoded. */
-export function checkedEntryOf(record: KafkaRecord): ReturnType<typeof entryOf> {
+function checkedEntryOf(record: KafkaRecord): ReturnType<typeof entryOf> {
   if (!record.label)
     warnOccasionally(
       'kafka-foreign',
@@ -52,21 +52,24 @@ export class KafkaLog implements TelemetryLog {
     const { fitting = [], oversize } = Object.groupBy(divideAmong(payload, partitions, maxBytes), ([, { bytes }]) =>
       storedSize(bytes) <= maxBytes ? 'fitting' : 'oversize',
     );
-    await Promise.all(
-      fitting.map(([partition, part]) => this.writer.write(topics.telemetry, partition, [recordOf(part)])),
-    );
+    const topic = payload.origin === 'app' ? topics.telemetry : topics.results;
+    await Promise.all(fitting.map(([partition, part]) => this.writer.write(topic, partition, [recordOf(part)])));
     if (!oversize) return;
+    // Results come from the store's outbox, where one that can never be written would hold up the rest.
+    if (payload.origin === 'result')
+      return logger.error('A result is larger than kafka.max_record_size, and is not exported');
     throw new PayloadTooLargeError(
       `${oversize.length} record(s) are each larger than the ${maxBytes} bytes that Kafka takes at once, even gzipped. ` +
         "The rest of the request is stored. Raise kafka.max_record_size and the topics' max.message.bytes.",
     );
   }
 
-  /** A reader gets the app's telemetry and, through cursors of their own, the results that workers have journaled. */
-  read({ name, commitsForReplay }: ReaderOptions, consume: (cursor: Cursor) => Promise<void>): LogReader {
-    const { telemetry, results, conversationResults, schedules } = this.cluster.topics;
+  /** Telemetry and results come through cursors of their own. */
+  read(options: ReaderOptions, consume: (cursor: Cursor) => Promise<void>): LogReader {
+    const { name, commitsForReplay, skipsResults } = options;
+    const { telemetry, results } = this.cluster.topics;
+    const topics = skipsResults ? [telemetry] : [telemetry, results];
     return new GroupReader(this.cluster, { name, topic: telemetry, commitsForReplay }, (claim) => {
-      const topics = [telemetry, results, conversationResults, ...(claim.partition === 0 ? [schedules] : [])];
       return Promise.all(
         topics.map((topic) => claim.open(topic, checkedEntryOf).then(consume, ignoreAbort(claim.signal))),
       );

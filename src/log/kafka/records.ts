@@ -9,7 +9,7 @@ const OVERHEAD_BYTES = 400;
 /** What a record is, in one header. The value of a record with a `payload` is a plain OTLP request. */
 export interface Label {
   payload?: Pick<Payload, 'signal' | 'origin' | 'items' | 'gzipped'>;
-  /** In a journal, the offset that its writer expected it to get. */
+  /** Written by 0.1.0 on results. One that lies at another offset lost a race with another worker, and is void. */
   expected?: number;
 }
 
@@ -20,8 +20,8 @@ export interface NewRecord {
 
 export interface KafkaRecord {
   offset: number;
-  /** Never falls within a partition. */
   receivedAt: number;
+  uptime: number;
   /** Absent from a record that Turnmark did not write. */
   label: Label | undefined;
   value: Buffer;
@@ -39,13 +39,13 @@ export function recordOf({ signal, origin, items, gzipped, bytes }: Payload): Ne
   return { label: { payload: { signal, origin, items, gzipped } }, value: bytes };
 }
 
-/** A journal's record is void unless it lies where its writer expected. See `Journal`. */
+/** Whether Turnmark wrote it, and it is not void. */
 export function counts({ label, offset }: KafkaRecord): boolean {
   return label !== undefined && (label.expected ?? offset) === offset;
 }
 
 export function entryOf(record: KafkaRecord): LogEntry | undefined {
-  const { offset, receivedAt, label, value } = record;
+  const { offset, receivedAt, uptime, label, value } = record;
   if (!label?.payload || !counts(record)) return undefined;
-  return { offset, receivedAt, payload: createPayload({ ...label.payload, bytes: value }) };
+  return { offset, receivedAt, uptime, payload: createPayload({ ...label.payload, bytes: value }) };
 }

@@ -8,12 +8,12 @@ import { entryOf } from './records.ts';
 const PATIENCE_MS = 60_000;
 
 /**
- * For each partition in turn, the telemetry received from `from` up to but not including `to`, in milliseconds.
+ * For each partition in turn, the telemetry received from `from` on, in milliseconds.
  * It joins no group, so any process may read. It fails when Kafka gives nothing for a minute.
  */
 export async function* readRetainedPartitions(
   access: KafkaAccess,
-  { from, to }: { from: number; to: number },
+  from: number,
   stop?: AbortSignal,
 ): AsyncGenerator<AsyncIterable<LogEntry>> {
   await using opened = new AsyncDisposableStack();
@@ -33,10 +33,12 @@ export async function* readRetainedPartitions(
   const starts = await cluster.offsetsUntil(topic, from, signal);
 
   async function* entriesOf(partition: number, start: number): AsyncGenerator<LogEntry> {
+    let uptime = 0;
     watchdog.refresh();
     for await (const record of fetcher.range(topic, partition, start, ends[partition]!, signal)) {
-      if (record.receivedAt >= to) return;
-      const entry = entryOf(record);
+      // A window's replay must not depend on where it began, so every gap counts in full.
+      uptime = Math.max(uptime, record.receivedAt);
+      const entry = entryOf({ ...record, uptime });
       isWaiting = false;
       if (entry) yield entry;
       isWaiting = true;

@@ -39,12 +39,15 @@ export class LogPruner {
     );
     if (end <= front.offset) return false;
     const { position } = this.#table.header(end) ?? this.#table.head();
-    const { receivedAt } = this.#table.header(end - 1)!;
+    const { receivedAt, uptime } = this.#table.header(end - 1)!;
     transaction(this.#database, () => {
       this.#database.prepare('DELETE FROM entries WHERE offset < ?').run(end);
       this.#database
-        .prepare('UPDATE front SET offset = ?, position = ?, received_at = ?')
-        .run(end, position, receivedAt);
+        .prepare('UPDATE front SET offset = ?, position = ?, received_at = ?, uptime = max(uptime, ?)')
+        .run(end, position, receivedAt, uptime);
+      this.#database
+        .prepare('DELETE FROM clock WHERE offset < (SELECT max(offset) FROM clock WHERE offset <= ?)')
+        .run(end);
     });
     return true;
   }

@@ -2,11 +2,13 @@ import type { Cursor, LogEntry, ReaderOptions } from '../../model/log.ts';
 
 interface Source {
   headOffset(): number;
+  uptime(): number;
   entriesFrom(offset: number, maxBytes: number): LogEntry[];
   onMoved(): void;
 }
 
 export class SqliteCursor implements Cursor {
+  readonly partition: string = 'log.db';
   readonly options: ReaderOptions;
   /** The next entry to hand out. Never behind `committed`. */
   readOffset: number;
@@ -41,6 +43,10 @@ export class SqliteCursor implements Cursor {
 
   isCaughtUp(): boolean {
     return this.readOffset >= this.#source.headOffset();
+  }
+
+  now(): number {
+    return this.#source.uptime();
   }
 
   commit(offset: number): void {

@@ -11,9 +11,12 @@ import {
 } from '../../model/log.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { query, transaction } from '../../data-folder/database.ts';
+import { createPayload } from '../../otlp/payload.ts';
+import { SYSTEM_CLOCK, type Clock, type UptimeClock } from '../uptime-clock.ts';
 import { Packer } from './packing.ts';
 import { LogPruner } from './pruner.ts';
 import { SqliteCursor } from './sqlite-cursor.ts';
+import { Stamper, type Stamp } from './stamper.ts';
 import { LogTable, openLogDatabase, PAGE_SIZE, readPlaces, type Header, type PlacedEntry } from './table.ts';
 import { Tail } from './tail.ts';
 
@@ -30,8 +33,8 @@ const CHECKPOINT_BYTES = 3 * 2 ** 20;
 export class SqliteLog implements TelemetryLog {
   readonly isShared: boolean = false;
   readonly pruner: LogPruner;
-  /** No entry is stamped earlier, so a window that was read stays closed when the clock is set back. */
-  notBefore: number = 0;
+  readonly uptime: UptimeClock;
+  readonly #stamper: Stamper;
   readonly #database: DatabaseSync;
   readonly #table: LogTable;
   readonly #insert;
@@ -47,7 +50,7 @@ export class SqliteLog implements TelemetryLog {
   #head: Header;
   #group: { payloads: Payload[]; bytes: number; committed: PromiseWithResolvers<void> } | undefined;
 
-  constructor(dataDir: string, { maxBacklogBytes }: { maxBacklogBytes: number }) {
+  constructor(dataDir: string, { maxBacklogBytes, clock = SYSTEM_CLOCK }: { maxBacklogBytes: number; clock?: Clock }) {
     this.#database = openLogDatabase(dataDir);
     // Only a backstop, since SQLite's own checkpoint runs inside a commit, while senders wait.
     this.#database.exec(`PRAGMA wal_autocheckpoint = ${(2 * CHECKPOINT_BYTES) / PAGE_SIZE}`);
@@ -56,6 +59,8 @@ export class SqliteLog implements TelemetryLog {
     this.#savePlace = this.#database.prepare('REPLACE INTO readers VALUES (?, ?)');
     this.#maxBacklogBytes = maxBacklogBytes;
     this.#head = this.#table.head();
+    this.#stamper = new Stamper(this.#database, this.#head, clock);
+    this.uptime = this.#stamper.uptime;
     this.#savedPlaces = readPlaces(this.#database);
     this.#saveTimer = setInterval(() => this.#savePlaces(), SAVE_PLACES_EVERY_MS).unref();
     this.pruner = new LogPruner(this.#database, this.#table, () =>
@@ -79,6 +84,7 @@ export class SqliteLog implements TelemetryLog {
     const start = Math.max(this.#savedPlaces.get(options.name) ?? this.#head.offset, this.#table.front().offset);
     const cursor = new SqliteCursor(options, start, {
       headOffset: () => this.#head.offset,
+      uptime: () => this.uptime.now(),
       entriesFrom: (offset, maxBytes) => {
         const recent = this.#tail.read(offset, maxBytes);
         return recent.length > 0 ? recent : this.#table.read(offset, maxBytes);
@@ -97,6 +103,25 @@ export class SqliteLog implements TelemetryLog {
         this.#cursors.delete(cursor);
       },
     };
+  }
+
+  /**
+   * Closes a schedule's window: nothing will be dated before `time` any more. An empty entry records the uptime at which
+   * the window ended, so that its replay and the next window's divide the open turns between them in the same way.
+   */
+  seal(time: number): void {
+    this.#stamper.seal(time);
+    if (this.#head.receivedAt >= time) return;
+    const empty = createPayload({
+      signal: 'metrics',
+      origin: 'result',
+      items: 0,
+      gzipped: false,
+      bytes: Buffer.alloc(0),
+    });
+    // Where it cannot be written, a turn may be in both windows, and its results are still stored once.
+    this.append(empty).catch(() => {});
+    this.#commitGroup();
   }
 
   /** Readers that once left entries unfinished and are not reading now, such as an exporter gone from the config. */
@@ -156,20 +181,22 @@ export class SqliteLog implements TelemetryLog {
     if (!this.#group) return;
     const { payloads, committed } = this.#group;
     this.#group = undefined;
-    const receivedAt = Math.max(Date.now(), this.#head.receivedAt, this.notBefore);
+    let stamp: Stamp;
     let { offset, position } = this.#head;
     const entries: PlacedEntry[] = [];
     const isAnyBehind = this.#cursors
       .values()
       .some((cursor) => !cursor.isCaughtUp() && !this.#tail.get(cursor.readOffset));
     try {
-      transaction(this.#database, () => {
+      stamp = transaction(this.#database, () => {
+        const { receivedAt, uptime } = this.#stamper.stamp(this.#head);
         for (const payload of payloads) {
           const { signal, origin, items, gzipped, unpackedSize, blob } = this.#packer.pack(payload, isAnyBehind);
           this.#insert.run(offset, position, receivedAt, signal, origin, items, gzipped, unpackedSize, blob);
-          entries.push({ offset: offset++, position, receivedAt, payload });
+          entries.push({ offset: offset++, position, receivedAt, uptime, payload });
           position += blob.length;
         }
+        return { receivedAt, uptime };
       });
     } catch (error) {
       this.pruner.isShortOfSpace = true;
@@ -177,7 +204,7 @@ export class SqliteLog implements TelemetryLog {
       return;
     }
     this.#journalBytes += position - this.#head.position + 2 * PAGE_SIZE;
-    this.#head = { offset, position, receivedAt };
+    this.#head = { offset, position, ...stamp };
     committed.resolve();
     for (const entry of entries) this.#tail.add(entry);
     this.#trimTail();
@@ -204,9 +231,10 @@ export class SqliteLog implements TelemetryLog {
     );
     if (moved.length === 0) return;
     try {
-      transaction(this.#database, () =>
-        moved.forEach(({ options, committed }) => this.#savePlace.run(options.name, committed)),
-      );
+      transaction(this.#database, () => {
+        for (const { options, committed } of moved) this.#savePlace.run(options.name, committed);
+        this.#stamper.save();
+      });
       for (const { options, committed } of moved) this.#savedPlaces.set(options.name, committed);
     } catch (error) {
       warnOccasionally(

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
+import { UserError } from '../../model/errors.ts';
 import type { LogEntry } from '../../model/log.ts';
 import { openDatabase, query } from '../../data-folder/database.ts';
 import { unpack, type Packed } from './packing.ts';
@@ -14,6 +15,10 @@ const migrations = [
    CREATE TABLE readers (name TEXT PRIMARY KEY, offset INTEGER NOT NULL) WITHOUT ROWID;
    CREATE TABLE front (offset INTEGER NOT NULL, position INTEGER NOT NULL, received_at INTEGER NOT NULL);
    INSERT INTO front VALUES (0, 0, 0);`,
+  // From `offset` on, an entry's uptime is `received_at` less `ahead`, and it is dated no later than `latest`.
+  `CREATE TABLE clock (offset INTEGER PRIMARY KEY, ahead INTEGER NOT NULL, latest INTEGER);
+   INSERT INTO clock VALUES (0, 0, NULL);
+   ALTER TABLE front ADD COLUMN uptime INTEGER NOT NULL DEFAULT 0;`,
 ];
 
 export const PAGE_SIZE = 65_536;
@@ -26,6 +31,7 @@ export interface Mark {
 
 export interface Header extends Mark {
   receivedAt: number;
+  uptime: number;
 }
 
 export type PlacedEntry = LogEntry & Mark;
@@ -37,11 +43,20 @@ const FILE = 'log.db';
 export const hasLog = (dataDir: string): boolean => existsSync(join(dataDir, FILE));
 
 export function openLogDatabase(dataDir: string, readOnly: boolean = false): DatabaseSync {
-  return openDatabase(join(dataDir, FILE), { migrations, readOnly, pageSize: PAGE_SIZE });
+  const open = (options: { readOnly: boolean }): DatabaseSync =>
+    openDatabase(join(dataDir, FILE), { migrations, pageSize: PAGE_SIZE, ...options });
+  try {
+    return open({ readOnly });
+  } catch (error) {
+    // A command that only reads upgrades the file too, so that it works before the first `serve` of a new version.
+    if (error instanceof UserError && error.code === 'older_data') return open({ readOnly: false });
+    throw error;
+  }
 }
 
 function toEntry(row: EntryRow): PlacedEntry {
-  return { offset: row.offset, position: row.position, receivedAt: row.receivedAt, payload: unpack(row) };
+  const { offset, position, receivedAt, uptime } = row;
+  return { offset, position, receivedAt, uptime, payload: unpack(row) };
 }
 
 /** Takes the first entry, and further ones while they fit in `maxBytes` once inflated. */
@@ -64,18 +79,20 @@ export class LogTable {
   readonly #last;
 
   constructor(database: DatabaseSync) {
-    const header = 'offset, position, received_at AS receivedAt';
+    const times = 'min(received_at, coalesce(latest, received_at)) AS receivedAt, received_at - ahead AS uptime';
+    const stamped =
+      'entries e CROSS JOIN clock c ON c.offset = (SELECT max(offset) FROM clock WHERE offset <= e.offset)';
     this.#entriesFrom = query<EntryRow>(
       database,
-      `SELECT ${header}, signal, origin, items, gzipped, unpacked_size AS unpackedSize, bytes AS blob
-       FROM entries WHERE offset >= ? ORDER BY offset`,
+      `SELECT e.offset, position, ${times}, signal, origin, items, gzipped, unpacked_size AS unpackedSize, bytes AS blob
+       FROM ${stamped} WHERE e.offset >= ? ORDER BY e.offset`,
     );
-    this.#header = query<Header>(database, `SELECT ${header} FROM entries WHERE offset = ?`);
-    this.#front = query<Header>(database, `SELECT ${header} FROM front`);
+    this.#header = query<Header>(database, `SELECT e.offset, position, ${times} FROM ${stamped} WHERE e.offset = ?`);
+    this.#front = query<Header>(database, 'SELECT offset, position, received_at AS receivedAt, uptime FROM front');
     this.#last = query<Header>(
       database,
-      `SELECT offset + 1 AS offset, position + length(bytes) AS position, received_at AS receivedAt
-       FROM entries ORDER BY entries.offset DESC LIMIT 1`,
+      `SELECT e.offset + 1 AS offset, position + length(bytes) AS position, ${times}
+       FROM ${stamped} ORDER BY e.offset DESC LIMIT 1`,
     );
   }
 

@@ -1,50 +1,14 @@
-import { Assembler, type ClosedTurn } from '../../../assemble/assembler.ts';
+import type { ClosedTurn } from '../../../assemble/assembler.ts';
 import type { Config } from '../../../config/load.ts';
+import { retainedPartitions, type LogSource } from '../../../log/retained.ts';
 import { UserError } from '../../../model/errors.ts';
-import type { LogEntry } from '../../../model/log.ts';
-import { appRecords, type TraceChooser } from '../../../otlp/decode.ts';
-import { readRetained } from '../../../log/sqlite/retained.ts';
-import { paced } from '../paced.ts';
+import type { TraceChooser } from '../../../otlp/decode.ts';
+import { replayLeadMs, replayWindow } from '../../../pipeline/replay.ts';
 import type { TimeWindow } from '../run.ts';
 
-/** Far enough back to see the start of a turn that waited for a tool, and for any cut-off trace to have timed out. */
-export function replayLeadMs(limits: Config['assembly']): number {
-  return 2 * limits.tool_wait + limits.late_wait;
-}
+export { replayLeadMs };
 
-type Source = Pick<Config, 'data_dir' | 'assembly' | 'kafka' | 'directory'>;
-
-/** Each partition's entries in turn. A trace lies in one, so they can be replayed apart. */
-async function* partitionsOf(
-  config: Source,
-  range: TimeWindow,
-  signal?: AbortSignal,
-): AsyncGenerator<AsyncIterable<LogEntry>> {
-  if (config.kafka)
-    yield* (await import('../../../log/kafka/retained.ts')).readRetainedPartitions(config, range, signal);
-  else yield paced(readRetained(config.data_dir, range), signal);
-}
-
-async function* replayPartition(
-  entries: AsyncIterable<LogEntry>,
-  limits: Config['assembly'],
-  window: TimeWindow,
-  choose: TraceChooser | undefined,
-): AsyncGenerator<ClosedTurn> {
-  const assembler = new Assembler({ limits });
-  let isWithin = false;
-  function* closeBefore(time: number): Generator<ClosedTurn> {
-    if (!isWithin) assembler.closeDue(Math.min(time, window.from) - 1);
-    isWithin = window.from < time;
-    if (isWithin) yield* assembler.closeDue(time - 1);
-  }
-
-  for await (const { offset, receivedAt, payload } of entries) {
-    yield* closeBefore(receivedAt);
-    assembler.add(appRecords(payload, choose), { offset, now: receivedAt });
-  }
-  yield* closeBefore(window.to);
-}
+type Source = LogSource & Pick<Config, 'assembly'>;
 
 /**
  * The turns that closed within `window`, by the sidecar's clock, rebuilt from the retained log. A turn closes at one
@@ -57,8 +21,8 @@ export async function* replayTurns(
 ): AsyncGenerator<ClosedTurn> {
   const from = Math.max(0, window.from - replayLeadMs(config.assembly));
   try {
-    for await (const entries of partitionsOf(config, { from, to: window.to }, signal))
-      yield* replayPartition(entries, config.assembly, window, choose);
+    for await (const entries of retainedPartitions(config, from, signal))
+      yield* replayWindow(entries, { limits: config.assembly }, window, choose);
   } catch (error) {
     if (!(error instanceof UserError && error.code === 'no_data')) throw error;
     throw new UserError(
