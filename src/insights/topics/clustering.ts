@@ -1,0 +1,92 @@
+import { centreOf, dot, nearest, similarityOf, type Point } from './vectors.ts';
+
+export interface ClusteringSettings {
+  /** The number of axes. */
+  size: number;
+  /** The most clusters that there may be. */
+  most: number;
+  /** A cluster needs this many points to be founded. */
+  fewestPoints: number;
+  /** A new cluster whose centre is this similar to an older one's is the same topic, and is dropped. */
+  sameSimilarity: number;
+}
+
+export interface Clustering {
+  /** The known centres first, in their order, and then the new ones. */
+  centres: Float32Array[];
+  /** The index of each point's centre, or -1. */
+  assigned: number[];
+}
+
+const MOST_ROUNDS = 8;
+/** How many points are tried as the seed of a new cluster. */
+const CANDIDATES = 300;
+/** How many points judge a candidate. */
+const JUDGES = 1500;
+
+function evenSample<Item>(items: Item[], most: number): Item[] {
+  const step = Math.max(1, items.length / most);
+  return Array.from({ length: Math.min(most, items.length) }, (_, index) => items[Math.floor(index * step)]!);
+}
+
+/**
+ * Proposes up to `count` further centres. Each is the point that brings the most others closer to a centre than they
+ * were, so dense regions that nothing covers yet come first. It uses no randomness, so a replay gives the same topics.
+ */
+function seeds(points: Point[], centres: Float32Array[], count: number, size: number): Float32Array[] {
+  const judges = evenSample(points, JUDGES);
+  const closeness = judges.map((point) => nearest(point, centres).similarity);
+  const worstCovered = [...judges.keys()].sort((a, b) => closeness[a]! - closeness[b]!);
+  const pool = centres.length > 0 ? worstCovered.slice(0, Math.ceil(judges.length / 2)) : worstCovered;
+  const candidates = evenSample(pool, Math.min(CANDIDATES, 10 * count)).map((index) => {
+    const centre = centreOf([judges[index]!], size);
+    return { centre, similarities: Float32Array.from(judges, (point) => similarityOf(point, centre)) };
+  });
+  const chosen: Float32Array[] = [];
+  while (chosen.length < count) {
+    const gains = candidates.map(({ similarities }) =>
+      similarities.reduce((gain, similarity, index) => gain + Math.max(0, similarity ** 2 - closeness[index]! ** 2), 0),
+    );
+    const gain = Math.max(0, ...gains);
+    if (gain < 1e-3) break;
+    const [best] = candidates.splice(gains.indexOf(gain), 1);
+    chosen.push(best!.centre);
+    for (const [index, similarity] of best!.similarities.entries()) closeness[index] = Math.max(closeness[index]!, similarity);
+  }
+  return chosen;
+}
+
+function membersOf(points: Point[], { centres, assigned }: Clustering): Point[][] {
+  const members = centres.map((): Point[] => []);
+  for (const [index, point] of points.entries()) members[assigned[index]!]?.push(point);
+  return members;
+}
+
+/** Spherical k-means from the given centres. A centre with too few points to place it stays where it is. */
+function refine(points: Point[], start: Float32Array[], { size, fewestPoints }: ClusteringSettings): Clustering {
+  let centres = start;
+  let assigned = points.map((point) => nearest(point, centres).index);
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    const before = assigned;
+    centres = membersOf(points, { centres, assigned }).map((members, index) =>
+      members.length >= fewestPoints ? centreOf(members, size) : centres[index]!,
+    );
+    assigned = points.map((point) => nearest(point, centres).index);
+    if (assigned.filter((index, at) => index !== before[at]).length <= points.length / 100) break;
+  }
+  return { centres, assigned };
+}
+
+/** Starts from the `known` centres and keeps every one of them in its place in the list, so that topics keep their ids. */
+export function cluster(points: Point[], known: Float32Array[], settings: ClusteringSettings): Clustering {
+  const { size, most, fewestPoints, sameSimilarity } = settings;
+  const proposed = most > known.length ? seeds(points, known, most - known.length, size) : [];
+  const trial = refine(points, [...known, ...proposed], settings);
+  const members = membersOf(points, trial);
+  const kept = trial.centres.slice(0, known.length);
+  for (const [index, centre] of trial.centres.entries()) {
+    if (index < known.length || members[index]!.length < fewestPoints) continue;
+    if (kept.every((other) => dot(centre, other) < sameSimilarity)) kept.push(centre);
+  }
+  return kept.length === trial.centres.length ? trial : refine(points, kept, settings);
+}

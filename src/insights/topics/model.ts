@@ -1,0 +1,118 @@
+import { cluster } from './clustering.ts';
+import { FEWEST_ASKERS, nameOf, usageOf } from './names.ts';
+import type { Term } from './terms.ts';
+import { Axes, centreOf, denseVector, nearest, vocabularyOf, wordVector, type Vector, type Vocabulary } from './vectors.ts';
+
+/** What a turn is about. */
+export interface Subject {
+  terms: Term[];
+  /** Present where a local embedding model is installed. */
+  embedding?: Float32Array | undefined;
+}
+
+export interface SampledSubject extends Subject {
+  conversation: string;
+  asker: string;
+  /** The topic that it has now. */
+  topic: number | null;
+}
+
+export interface Topic {
+  id: number;
+  name: string;
+  centre: { positions: number[]; values: number[] };
+  /** The number of fits in a row in which no turn belonged to it. */
+  idleFits: number;
+}
+
+/** Plain JSON data. Apart from the names, it holds no text. */
+export interface TopicModel {
+  /** `words`, or the name of the embedding model whose vectors the centres are. */
+  space: string;
+  vocabulary: Vocabulary;
+  topics: Topic[];
+  lastId: number;
+}
+
+export const WORDS = 'words';
+export const NO_TOPICS: TopicModel = { space: WORDS, vocabulary: {}, topics: [], lastId: 0 };
+
+const SETTINGS = {
+  words: { sameSimilarity: 0.6, leastSimilarity: 0.1, components: 100 },
+  embeddings: { sameSimilarity: 0.88, leastSimilarity: 0.3, components: Infinity },
+};
+const settingsOf = (space: string): typeof SETTINGS.words => (space === WORDS ? SETTINGS.words : SETTINGS.embeddings);
+
+/** Every fit may add this many topics beyond the usual number, so that a new subject is noticed at once. */
+const SPARE_TOPICS = 3;
+const MOST_TOPICS = 120;
+/** At the limit, a topic that had no turn in this many fits gives up its place. */
+const MOST_IDLE_FITS = 20;
+
+function vectorOf({ terms, embedding }: Subject, vocabulary: Vocabulary): Vector {
+  return embedding ? denseVector(embedding) : wordVector(terms, vocabulary);
+}
+
+/** Gives a subject the id of its topic, or null where none fits. */
+export function classifierOf({ space, topics, vocabulary }: TopicModel): (subject: Subject) => number | null {
+  const axes = new Axes(topics.map(({ centre }) => centre));
+  const centres = topics.map(({ centre }) => axes.centreAt(centre));
+  const { leastSimilarity } = settingsOf(space);
+  return (subject) => {
+    const { index, similarity } = nearest(axes.project(vectorOf(subject, vocabulary)), centres);
+    return similarity >= leastSimilarity ? topics[index]!.id : null;
+  };
+}
+
+/** More varied traffic gets more topics: 14 for 100 different messages, and 77 for 3,000. */
+function usualCount(sample: Subject[]): number {
+  const different = new Set(sample.map(({ terms }) => terms.map(({ key }) => key).join())).size;
+  return Math.round(Math.sqrt(2 * different));
+}
+
+/** Moves the known topics to fit `sample`, and adds topics for what they do not cover. `count` overrides their number. */
+export function fitTopics(before: TopicModel, sample: SampledSubject[], space: string, count?: number): TopicModel {
+  const { sameSimilarity, components } = settingsOf(space);
+  const isSameSpace = space === before.space;
+  const vocabulary = space === WORDS ? vocabularyOf(sample) : {};
+  const vectors = sample.map((subject) => vectorOf(subject, vocabulary));
+  const inSample = new Set(sample.map(({ topic }) => topic));
+  const isFull = before.topics.length >= MOST_TOPICS;
+  const known = before.topics.filter(({ id, idleFits }) =>
+    isSameSpace ? !isFull || idleFits < MOST_IDLE_FITS : inSample.has(id),
+  );
+  const axes = new Axes([...vectors, ...(isSameSpace ? known.map(({ centre }) => centre) : [])]);
+  const size = axes.positions.length;
+  const points = vectors.map((vector) => axes.project(vector));
+  // When the space changes, a topic carries over through the turns that it holds.
+  const start = known.map(({ id, centre }) =>
+    isSameSpace
+      ? axes.centreAt(centre)
+      : centreOf(
+          points.filter((_, index) => sample[index]!.topic === id),
+          size,
+        ),
+  );
+  const hasStrays = sample.filter(({ topic, terms }) => topic === null && terms.length > 0).length >= FEWEST_ASKERS;
+  const most = count ?? Math.min(MOST_TOPICS, Math.max(usualCount(sample), known.length + (hasStrays ? SPARE_TOPICS : 0)));
+  const { centres, assigned } = cluster(points, start, { size, most, fewestPoints: FEWEST_ASKERS, sameSimilarity });
+
+  const members = Map.groupBy(sample, (_, index) => assigned[index]!);
+  const everywhere = usageOf(sample);
+  let { lastId } = before;
+  const topics = centres.map((centre, index): Topic => {
+    const ofTopic = members.get(index) ?? [];
+    const id = known[index]?.id ?? ++lastId;
+    return {
+      id,
+      name: nameOf(ofTopic, everywhere) ?? known[index]?.name ?? `topic ${id}`,
+      centre: axes.vectorOf(centre, components),
+      idleFits: ofTopic.length > 0 ? 0 : (known[index]?.idleFits ?? 0) + 1,
+    };
+  });
+  // The words of a topic that is absent from this sample must still be known when it comes back.
+  for (const { positions } of space === WORDS ? topics.map(({ centre }) => centre) : []) {
+    for (const hash of positions) vocabulary[hash] ??= before.vocabulary[hash]!;
+  }
+  return { space, vocabulary, topics, lastId };
+}

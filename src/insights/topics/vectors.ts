@@ -1,0 +1,128 @@
+import { crc32 } from 'node:zlib';
+import type { Term } from './terms.ts';
+
+/** Has length one, so the dot product of two is their cosine similarity. Positions that are not listed hold zero. */
+export interface Vector {
+  positions: ArrayLike<number>;
+  values: ArrayLike<number>;
+}
+
+/** What is known of words: the weight of each that several conversations used, by its hash. No text is in it. */
+export type Vocabulary = Record<number, number>;
+
+/** A word of a single conversation groups nothing, and may be somebody's name. */
+const FEWEST_CONVERSATIONS = 2;
+
+/** Words that few messages use weigh more (inverse document frequency). */
+export function vocabularyOf(messages: { terms: Term[]; conversation: string }[]): Vocabulary {
+  const users = new Map<string, Set<string>>();
+  for (const { terms, conversation } of messages) {
+    for (const { key } of terms) users.set(key, (users.get(key) ?? new Set<string>()).add(conversation));
+  }
+  const total = new Set(messages.map(({ conversation }) => conversation)).size;
+  const shared = [...users].filter(([, { size }]) => size >= FEWEST_CONVERSATIONS);
+  return Object.fromEntries(shared.map(([key, { size }]) => [crc32(key), Number(Math.log(1 + total / size).toFixed(2))]));
+}
+
+/** An unknown word has no position, but it makes a message less like every topic. */
+const UNKNOWN_WEIGHT = 3;
+
+/** A position is a word's hash. */
+export function wordVector(terms: Term[], vocabulary: Vocabulary): Vector {
+  const hashes = [...new Set(terms.map(({ key }) => crc32(key)))];
+  const length = Math.hypot(...hashes.map((hash) => vocabulary[hash] ?? UNKNOWN_WEIGHT));
+  const positions = hashes.filter((hash) => hash in vocabulary);
+  return { positions, values: positions.map((hash) => vocabulary[hash]! / length) };
+}
+
+const allPositions = new Map<number, number[]>();
+
+export function denseVector(values: Float32Array): Vector {
+  if (!allPositions.has(values.length)) allPositions.set(values.length, [...values.keys()]);
+  return { positions: allPositions.get(values.length)!, values };
+}
+
+/** Gives the positions that some vectors use the numbers 0, 1, 2 and so on, so that centres can be plain arrays. */
+export class Axes {
+  readonly positions: number[] = [];
+  readonly #axisOf = new Map<number, number>();
+
+  constructor(vectors: Vector[]) {
+    for (const { positions } of vectors) {
+      for (let index = 0; index < positions.length; index++) {
+        const position = positions[index]!;
+        if (!this.#axisOf.has(position)) this.#axisOf.set(position, this.positions.push(position) - 1);
+      }
+    }
+  }
+
+  /** Drops what lies outside the axes. */
+  project({ positions, values }: Vector): Point {
+    const [axes, kept]: [number[], number[]] = [[], []];
+    for (let index = 0; index < positions.length; index++) {
+      const axis = this.#axisOf.get(positions[index]!);
+      if (axis === undefined) continue;
+      axes.push(axis);
+      kept.push(values[index]!);
+    }
+    return { axes: Int32Array.from(axes), values: Float32Array.from(kept) };
+  }
+
+  centreAt(vector: Vector): Float32Array {
+    return sumOf([this.project(vector)], this.positions.length);
+  }
+
+  /** The `most` largest components of a centre, rounded for storing. */
+  vectorOf(centre: Float32Array, most: number): { positions: number[]; values: number[] } {
+    const axes = [...centre.keys()]
+      .filter((axis) => centre[axis] !== 0)
+      .sort((a, b) => Math.abs(centre[b]!) - Math.abs(centre[a]!))
+      .slice(0, most);
+    return {
+      positions: axes.map((axis) => this.positions[axis]!),
+      values: axes.map((axis) => Number(centre[axis]!.toFixed(4))),
+    };
+  }
+}
+
+/** A vector on a set of axes. */
+export interface Point {
+  axes: Int32Array;
+  values: Float32Array;
+}
+
+export function sumOf(points: Point[], size: number): Float32Array {
+  const sum = new Float32Array(size);
+  for (const { axes, values } of points) for (let at = 0; at < axes.length; at++) sum[axes[at]!]! += values[at]!;
+  return sum;
+}
+
+export function dot(first: Float32Array, second: Float32Array): number {
+  let sum = 0;
+  for (let axis = 0; axis < first.length; axis++) sum += first[axis]! * second[axis]!;
+  return sum;
+}
+
+/** The direction of the points' mean, with length one. */
+export function centreOf(points: Point[], size: number): Float32Array {
+  const sum = sumOf(points, size);
+  const length = Math.sqrt(dot(sum, sum)) || 1;
+  for (let axis = 0; axis < size; axis++) sum[axis]! /= length;
+  return sum;
+}
+
+export function similarityOf({ axes, values }: Point, centre: Float32Array): number {
+  let sum = 0;
+  for (let at = 0; at < axes.length; at++) sum += values[at]! * centre[axes[at]!]!;
+  return sum;
+}
+
+/** The index of the most similar centre, which is -1 where none has anything in common with the point. */
+export function nearest(point: Point, centres: Float32Array[]): { index: number; similarity: number } {
+  const best = { index: -1, similarity: 0 };
+  for (let index = 0; index < centres.length; index++) {
+    const similarity = similarityOf(point, centres[index]!);
+    if (similarity > best.similarity) [best.index, best.similarity] = [index, similarity];
+  }
+  return best;
+}
