@@ -30,7 +30,8 @@ const FUNCTION_WORDS: Record<string, string> = {
 
 const LANGUAGES_OF_WORD = new Map<string, string[]>();
 for (const [language, words] of Object.entries(FUNCTION_WORDS)) {
-  for (const word of words.split(/\s+/)) LANGUAGES_OF_WORD.set(word, [...(LANGUAGES_OF_WORD.get(word) ?? []), language]);
+  for (const word of words.split(/\s+/))
+    LANGUAGES_OF_WORD.set(word, [...(LANGUAGES_OF_WORD.get(word) ?? []), language]);
 }
 
 /** Scripts with their main language. Kana come before Han, because Japanese is written in both. */

@@ -17,9 +17,9 @@ type Has = (facet: string) => boolean;
 export interface Scenario {
   turns?: number;
   /** The chance that a turn fails. `progress` runs from 0 to 1 over the range. */
-  risk(has: Has, progress: number): number;
+  risk: (has: Has, progress: number) => number;
   /** The chance that a turn is scored. */
-  sampling?(has: Has, failed: boolean): number;
+  sampling?: (has: Has, failed: boolean) => number;
   /** Turns of a conversation share their facets and their fate. */
   turnsPerConversation?: number;
 }
@@ -63,7 +63,12 @@ export function simulate(seed: number, { turns = 5000, risk, sampling, turnsPerC
 }
 
 /** The share of `runs` seeds for which `holds` is true of the causes. */
-export function shareOfRuns(runs: number, scenario: Scenario, holds: (causes: ReturnType<typeof simulate>) => boolean, firstSeed = 1) {
+export function shareOfRuns(
+  runs: number,
+  scenario: Scenario,
+  holds: (causes: ReturnType<typeof simulate>) => boolean,
+  firstSeed = 1,
+) {
   let count = 0;
   for (let seed = firstSeed; seed < firstSeed + runs; seed++) if (holds(simulate(seed, scenario))) count++;
   return count / runs;

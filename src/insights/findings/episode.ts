@@ -48,7 +48,8 @@ function worstWindow(byTime: Observation[]): [number, number] {
     if (fit > bestFit) [best, bestFit] = [[start, end], fit];
   };
   const at = (step: number): number => Math.round((step * size) / STEPS);
-  for (let start = 0; start < STEPS; start++) for (let end = start + 1; end <= STEPS; end++) consider(at(start), at(end));
+  for (let start = 0; start < STEPS; start++)
+    for (let end = start + 1; end <= STEPS; end++) consider(at(start), at(end));
   // Then each edge is moved to the very turn.
   for (let start = 0; start < size; start++) consider(start, best[1]);
   for (let end = 1; end <= size; end++) consider(best[0], end);
@@ -63,7 +64,9 @@ export function findEpisode(observations: Observation[], chance: number): Episod
   const during = countsOf(observations.filter((observation) => isDuring(window, observation)));
   const outside = restOf(countsOf(observations), during);
   const strength = evidenceOf(during, outside) + Math.log(chance / INDEPENDENT_WINDOWS);
-  return strength > 0 && isMaterial(during, outside) ? { ...window, rateOutside: rateOf(outside), strength } : undefined;
+  return strength > 0 && isMaterial(during, outside)
+    ? { ...window, rateOutside: rateOf(outside), strength }
+    : undefined;
 }
 
 /** A group is new if, at its usual share, this many of its turns would have come before its first one. */

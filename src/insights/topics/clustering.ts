@@ -51,7 +51,8 @@ function seeds(points: Point[], centres: Float32Array[], count: number, size: nu
     if (gain < 1e-3) break;
     const [best] = candidates.splice(gains.indexOf(gain), 1);
     chosen.push(best!.centre);
-    for (const [index, similarity] of best!.similarities.entries()) closeness[index] = Math.max(closeness[index]!, similarity);
+    for (const [index, similarity] of best!.similarities.entries())
+      closeness[index] = Math.max(closeness[index]!, similarity);
   }
   return chosen;
 }

@@ -1,7 +1,16 @@
 import { cluster } from './clustering.ts';
 import { FEWEST_ASKERS, nameOf, usageOf } from './names.ts';
 import type { Term } from './terms.ts';
-import { Axes, centreOf, denseVector, nearest, vocabularyOf, wordVector, type Vector, type Vocabulary } from './vectors.ts';
+import {
+  Axes,
+  centreOf,
+  denseVector,
+  nearest,
+  vocabularyOf,
+  wordVector,
+  type Vector,
+  type Vocabulary,
+} from './vectors.ts';
 
 /** What a turn is about. */
 export interface Subject {
@@ -94,7 +103,8 @@ export function fitTopics(before: TopicModel, sample: SampledSubject[], space: s
         ),
   );
   const hasStrays = sample.filter(({ topic, terms }) => topic === null && terms.length > 0).length >= FEWEST_ASKERS;
-  const most = count ?? Math.min(MOST_TOPICS, Math.max(usualCount(sample), known.length + (hasStrays ? SPARE_TOPICS : 0)));
+  const most =
+    count ?? Math.min(MOST_TOPICS, Math.max(usualCount(sample), known.length + (hasStrays ? SPARE_TOPICS : 0)));
   const { centres, assigned } = cluster(points, start, { size, most, fewestPoints: FEWEST_ASKERS, sameSimilarity });
 
   const members = Map.groupBy(sample, (_, index) => assigned[index]!);

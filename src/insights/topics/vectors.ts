@@ -21,7 +21,9 @@ export function vocabularyOf(messages: { terms: Term[]; conversation: string }[]
   }
   const total = new Set(messages.map(({ conversation }) => conversation)).size;
   const shared = [...users].filter(([, { size }]) => size >= FEWEST_CONVERSATIONS);
-  return Object.fromEntries(shared.map(([key, { size }]) => [crc32(key), Number(Math.log(1 + total / size).toFixed(2))]));
+  return Object.fromEntries(
+    shared.map(([key, { size }]) => [crc32(key), Number(Math.log(1 + total / size).toFixed(2))]),
+  );
 }
 
 /** An unknown word has no position, but it makes a message less like every topic. */
