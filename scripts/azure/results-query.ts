@@ -21,7 +21,8 @@ export const RESULTS = `let results = customEvents
 | extend isScored = isempty(errorType);
 `;
 
-/** An error has no score, so it is in neither part of the rate. `COVERAGE` shows how much that leaves out. */
-export const PASS_RATE = 'passPercent = round(100 * sumif(weight, isScored and passed) / sumif(weight, isScored), 1)';
+/** An error has no score, so it is in neither part of the rate. Three decimals keep rare failures in sight. */
+export const PASS_RATE = `passPercent = round(100 * sumif(weight, isScored and passed) / sumif(weight, isScored), 3)`;
 export const MEAN_SCORE = 'meanScore = round(sumif(weight * score, isScored) / sumif(weight, isScored), 3)';
-export const COVERAGE = 'scoredPercent = round(100 * sumif(weight, isScored) / sum(weight), 1)';
+/** Skipped results are not exported, so Azure can show the share of errors but not coverage. */
+export const ERROR_SHARE = 'errorPercent = round(100 * sumif(weight, not(isScored)) / sum(weight), 2)';

@@ -1,4 +1,4 @@
-import { COVERAGE, MEAN_SCORE, PASS_RATE, RESULTS } from '../azure/results-query.ts';
+import { ERROR_SHARE, MEAN_SCORE, PASS_RATE, RESULTS } from '../azure/results-query.ts';
 
 const HOUR_MS = 3_600_000;
 const SPLITS = { nothing: 'Nothing', service: 'Service', agent: 'Agent', version: 'Agent version', model: 'Model' };
@@ -60,7 +60,7 @@ const items = [
     type: 1,
     name: 'Heading',
     content: {
-      json: '## Answer quality\nEach result counts once, weighted by the chance that its turn had of being sampled. Errors have no score; `scoredPercent` shows how much they leave out.',
+      json: '## Answer quality\nEach result counts once, weighted by the chance that its turn had of being sampled. Errors have no score. Turns that were skipped, such as those without content or over the judge budget, are not exported: the Turnmark dashboard shows coverage.',
     },
   },
   { type: 9, name: 'Parameters', content: { version: 'KqlParameterItem/1.0', parameters } },
@@ -69,8 +69,8 @@ const items = [
     'table',
     `| summarize ${PASS_RATE},
     ${MEAN_SCORE},
-    ${COVERAGE},
-    scored = countif(isScored), errors = countif(not(isScored)), estimatedTurns = round(sum(weight)) by label
+    ${ERROR_SHARE},
+    scored = countif(isScored), errors = countif(not(isScored)), estimatedScoredTurns = round(sumif(weight, isScored)) by label
 | order by passPercent asc`,
   ),
   panel('Pass rate (%)', 'timechart', overTime(PASS_RATE)),

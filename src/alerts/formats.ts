@@ -8,15 +8,19 @@ export interface Notice extends Alert {
   examples: string[];
 }
 
-const HEADLINES = {
+const HEADLINES: Record<Alert['kind'], string> = {
   quality_fell: 'Quality fell',
   evaluator_failing: 'An evaluator is failing',
+  coverage_low: 'Many turns cannot be scored',
   traffic_stopped: 'Traffic stopped',
+  judge_failing: 'The judge is failing',
+  over_budget: 'The judge budget is too small',
+  export_failing: 'An exporter is failing',
 };
 
-function titleOf({ kind, state, evalName, evaluator }: Notice): string {
-  const subject = evaluator === null ? evalName : `${evalName} / ${evaluator}`;
-  return `${state === 'recovered' ? 'Recovered: ' : ''}${HEADLINES[kind]} (${subject})`;
+function titleOf({ kind, state, evalName, evaluator, subject }: Notice): string {
+  const name = subject ?? (evaluator === null ? evalName : `${evalName} / ${evaluator}`);
+  return `${state === 'recovered' ? 'Recovered: ' : ''}${HEADLINES[kind]} (${name})`;
 }
 
 function linksOf({ dashboard, examples }: Notice): { title: string; url: string }[] {
@@ -59,12 +63,13 @@ function teams(notice: Notice): object {
 }
 
 function json(notice: Notice): object {
-  const { kind, state, evalName, evaluator, text, time, dashboard, examples } = notice;
+  const { kind, state, evalName, evaluator, cause = null, text, time, dashboard, examples } = notice;
   return {
     kind,
     state,
     eval: evalName,
     evaluator,
+    cause,
     title: titleOf(notice),
     message: text,
     time: new Date(time).toISOString(),

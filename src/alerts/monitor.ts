@@ -1,5 +1,6 @@
 import type { AlertsConfig } from '../config/sections/alerts.ts';
 import {
+  readCoverage,
   readFailing,
   readQuality,
   readTraffic,
@@ -10,8 +11,14 @@ import {
   type TallyOf,
 } from './rules.ts';
 
-export interface Alert extends Subject {
+export interface Alert {
   kind: AlertKind;
+  /** Null where the alert is about the sidecar. `subject` then has the config key of the part at fault. */
+  evalName: string | null;
+  evaluator: string | null;
+  subject?: string;
+  /** A skip reason or a cause of error. */
+  cause?: string | undefined;
   state: 'firing' | 'recovered';
   text: string;
   time: number;
@@ -36,7 +43,7 @@ export class Monitor {
   }
 
   check(now: number, evals: WatchedEval[], tallyOf: TallyOf): Alert[] {
-    const { quality, failing, traffic, cool_down: coolDown } = this.#config;
+    const { quality, failing, coverage, traffic, cool_down: coolDown } = this.#config;
     const alerts: Alert[] = [];
     const apply = <Rule>(
       kind: AlertKind,
@@ -53,13 +60,15 @@ export class Monitor {
       this.state[key] = reading.isBad
         ? { raisedAt: now, isFiring: true, baseline: reading.baseline }
         : { raisedAt: last!.raisedAt, isFiring: false };
-      alerts.push({ ...subject, kind, state: reading.isBad ? 'firing' : 'recovered', text: reading.text, time: now });
+      const { isBad, text, cause } = reading;
+      alerts.push({ ...subject, kind, state: isBad ? 'firing' : 'recovered', text, cause, time: now });
     };
     for (const { name: evalName, evaluators } of evals) {
       apply('traffic_stopped', { evalName, evaluator: null }, traffic, readTraffic);
       for (const evaluator of evaluators) {
         apply('quality_fell', { evalName, evaluator }, quality, readQuality);
         apply('evaluator_failing', { evalName, evaluator }, failing, readFailing);
+        apply('coverage_low', { evalName, evaluator }, coverage, readCoverage);
       }
     }
     return alerts;

@@ -1,6 +1,8 @@
 import type { AlertsConfig } from '../config/sections/alerts.ts';
 import { formatPercent } from '../model/format.ts';
-import { emptyTally, summarize, type Tally } from '../model/stats.ts';
+import { isSkipReason, reasonFix, reasonText } from '../model/reasons.ts';
+import { DOES_NOT_APPLY } from '../model/result.ts';
+import { coverageOf, dueCount, emptyTally, summarize, type Tally } from '../model/stats.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
 
 const BASELINE_MS = DAY_MS;
@@ -9,7 +11,7 @@ const EVIDENCE = 20;
 /** ...and this large, since with heavy traffic a trifling one is also unlikely by chance. */
 const SMALLEST_FALL = 0.03;
 
-export type AlertKind = 'quality_fell' | 'evaluator_failing' | 'traffic_stopped';
+export type AlertKind = 'quality_fell' | 'evaluator_failing' | 'coverage_low' | 'traffic_stopped' | 'judge_failing' | 'over_budget' | 'export_failing';
 
 export interface Subject {
   evalName: string;
@@ -17,11 +19,14 @@ export interface Subject {
   evaluator: string | null;
 }
 
+/** With how many of its results have each skip reason or cause of error. */
+export type WindowTally = Tally & { reasons?: Record<string, number> };
+
 /** The tally of one evaluator, over turns received from `from` up to `to`. */
-export type TallyOf = (subject: Subject, from: number, to: number) => Tally | undefined;
+export type TallyOf = (subject: Subject, from: number, to: number) => WindowTally | undefined;
 
 /** What a rule sees now. Undefined means that there is too little to say, and the alert stays as it is. */
-export type Reading = { isBad: boolean; text: string; baseline?: Sample } | undefined;
+export type Reading = { isBad: boolean; text: string; cause?: string | undefined; baseline?: Sample } | undefined;
 
 export interface Sample {
   rate: number;
@@ -54,7 +59,7 @@ interface Context {
   raised: { baseline?: Sample | undefined } | undefined;
 }
 
-function trailing({ now, subject, tallyOf }: Context, windowMs: number): Tally {
+function trailing({ now, subject, tallyOf }: Context, windowMs: number): WindowTally {
   return tallyOf(subject, floorTo(now - windowMs, MINUTE_MS), floorTo(now, MINUTE_MS) + MINUTE_MS) ?? emptyTally();
 }
 
@@ -77,15 +82,39 @@ export function readQuality(rule: Exclude<AlertsConfig['quality'], false>, conte
   return { isBad, text: isBad ? `${seen}, down from ${formatPercent(baseline.rate)}.` : `${seen}.`, baseline };
 }
 
+/** The commonest reason for a missing score, with a sentence that names it and its fix. */
+function mainCause({ reasons = {} }: WindowTally, isCounted: (reason: string) => boolean): { cause?: string; advice: string } {
+  const counted = Object.entries(reasons).filter(([reason, count]) => count > 0 && isCounted(reason));
+  const cause = counted.toSorted(([, a], [, b]) => b - a)[0]?.[0];
+  if (cause === undefined) return { advice: '' };
+  return { cause, advice: ` Most often: ${reasonText(cause)} (${cause}). ${reasonFix(cause) ?? ''}`.trimEnd() };
+}
+
 export function readFailing(rule: Exclude<AlertsConfig['failing'], false>, context: Context): Reading {
-  const { passed, failed, errored } = trailing(context, rule.window);
+  const tally = trailing(context, rule.window);
+  const { passed, failed, errored } = tally;
   const total = passed + failed + errored;
   if (total < rule.min_sample) return undefined;
   const limit = context.raised ? rule.error_rate / 2 : rule.error_rate;
-  return {
-    isBad: errored > 0 && errored / total >= limit,
-    text: `${errored} of the last ${total} results are errors.`,
-  };
+  const isBad = errored > 0 && errored / total >= limit;
+  const text = `${errored} of the last ${total} results are errors.`;
+  if (!isBad) return { isBad, text };
+  const { cause, advice } = mainCause(tally, (reason) => !isSkipReason(reason));
+  return { isBad, text: text + advice, cause };
+}
+
+export function readCoverage(rule: Exclude<AlertsConfig['coverage'], false>, context: Context): Reading {
+  const tally = trailing(context, rule.window);
+  const due = dueCount(tally);
+  if (due < rule.min_sample) return undefined;
+  const coverage = coverageOf(tally)!;
+  const text = `${tally.passed + tally.failed} of the last ${due} results have a score (${formatPercent(coverage)} coverage).`;
+  // It recovers only well above the floor, so that it does not flap.
+  if (coverage >= (context.raised ? (1 + rule.floor) / 2 : rule.floor)) return { isBad: false, text };
+  const { cause, advice } = mainCause(tally, (reason) => reason !== DOES_NOT_APPLY);
+  // Errors and the budget have alerts of their own.
+  if (cause === undefined || cause === 'over_budget' || !isSkipReason(cause)) return undefined;
+  return { isBad: true, text: text + advice, cause };
 }
 
 export function readTraffic(rule: Exclude<AlertsConfig['traffic'], false>, context: Context): Reading {

@@ -20,6 +20,7 @@ const figures = z.object({
   errored: z.int(),
   skipped: z.int(),
   inapplicable: z.int().describe('The part of `skipped` to which the evaluator does not apply.'),
+  pending: z.int().describe('Results that are still being worked on. They count against coverage.'),
   pass_rate: z.number().nullable().describe('Weighted by sampling probability; null when nothing was scored.'),
   interval: z.object({ low: z.number(), high: z.number() }).nullable().describe('The 95% interval.'),
   mean: z.number().nullable(),

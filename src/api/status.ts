@@ -5,6 +5,17 @@ const time = z.number().nullable().describe('Milliseconds since the epoch.');
 
 const status = z.object({
   started_at: z.number(),
+  problems: z
+    .array(
+      z.object({
+        kind: z.enum(['judge', 'budget', 'exporter']),
+        subject: z.string().describe('Its key in the config.'),
+        cause: z.string(),
+        message: z.string().describe('The cause and the fix.'),
+        since: z.number(),
+      }),
+    )
+    .describe('What keeps turns from being judged or exported right now.'),
   receivers: z.object({ http: z.string().optional(), grpc: z.string().optional() }),
   received_items: z.number().describe('Spans, log records and metric points acknowledged since the start.'),
   exporters: z.array(
@@ -28,7 +39,7 @@ const status = z.object({
       budget: z.array(z.object({ name: z.string(), limit: z.number(), spent: z.number() })),
     })
     .nullable()
-    .describe('Null where no live eval uses a judge.'),
+    .describe('Null where no judge is configured.'),
   evals: z.array(
     z.object({
       name: z.string(),

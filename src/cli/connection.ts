@@ -1,5 +1,6 @@
 import { formatAddress } from '../net/listen.ts';
-import type { Connection } from '../api/remote.ts';
+import { remoteService, type Connection } from '../api/remote.ts';
+import { statusRoutes, type Status } from '../api/status.ts';
 import type { Config } from '../config/load.ts';
 import { httpUrl } from '../config/scalars.ts';
 import { UserError } from '../model/errors.ts';
@@ -28,4 +29,8 @@ export function connectionTo(endpoint: string, flag: string, config: Config): Co
 export function runningSidecar(config: Config): Connection | undefined {
   const endpoint = runningAdminUrl(config.data_dir);
   return endpoint === undefined ? undefined : { endpoint, token: config.admin.token };
+}
+
+export function statusOfSidecar(sidecar: Connection): Promise<Status> {
+  return remoteService(statusRoutes, sidecar).getStatus({});
 }

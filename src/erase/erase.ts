@@ -16,7 +16,8 @@ export function eraseHandlers(dataDir: string, live?: LiveErasure): Handlers<typ
   async function erase(traceIds: Set<string>, conversationIds: string[]): Promise<Erased> {
     await live?.before(traceIds);
     const turns = await eraseTurns(dataDir, traceIds);
-    const records = (await eraseFromLog(dataDir, traceIds)) + (await eraseFromSetAside(dataDir, traceIds));
+    const erasure = { traceIds, conversationIds };
+    const records = (await eraseFromLog(dataDir, erasure)) + (await eraseFromSetAside(dataDir, erasure));
     live?.after();
     const labels = deleteLabels(dataDir, { traceIds: [...traceIds], conversationIds });
     const runItems = await eraseTracesFromRuns(dataDir, traceIds);

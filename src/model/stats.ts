@@ -67,6 +67,12 @@ export function addOutcome(
   if (outcome.passed) tally.weightedPasses += weight;
 }
 
+/** Scored results over all that are due, of which `pending` are still being worked on. Null when none is due. */
+export function coverageOf(counts: Counts, pending: number = 0): number | null {
+  const due = dueCount(counts) + pending;
+  return due > 0 ? (counts.passed + counts.failed) / due : null;
+}
+
 type Counts = Pick<Tally, 'passed' | 'failed' | 'errored' | 'skipped' | 'inapplicable'>;
 
 /** How many results should have had a score: all but those to which the evaluator does not apply. */
@@ -76,6 +82,19 @@ export function dueCount({ passed, failed, errored, skipped, inapplicable }: Cou
 
 /** The coverage below which a gate is undecided, and the dashboard warns. */
 export const ENOUGH_COVERAGE = 0.95;
+
+export function addTally(sum: Tally, more: Tally): Tally {
+  sum.passed += more.passed;
+  sum.failed += more.failed;
+  sum.errored += more.errored;
+  sum.skipped += more.skipped;
+  sum.inapplicable += more.inapplicable;
+  sum.weight += more.weight;
+  sum.weightSquared += more.weightSquared;
+  sum.weightedPasses += more.weightedPasses;
+  sum.weightedScore += more.weightedScore;
+  return sum;
+}
 
 /** The 95% Wilson interval of a rate seen in `size` trials. */
 export function wilsonInterval(rate: number, size: number): Interval {
@@ -89,8 +108,7 @@ export function wilsonInterval(rate: number, size: number): Interval {
 export function summarize(tally: Tally): Summary {
   const { passed, failed, errored, skipped, inapplicable, weight } = tally;
   const scored = passed + failed;
-  const due = dueCount(tally);
-  const counts = { passed, failed, errored, skipped, inapplicable, coverage: due > 0 ? scored / due : null };
+  const counts = { passed, failed, errored, skipped, inapplicable, coverage: coverageOf(tally) };
   if (scored === 0) return { ...counts, passRate: null, interval: null, mean: null };
   const passRate = Math.min(1, tally.weightedPasses / weight);
   // Unequal weights carry less information than their count suggests (Kish's effective sample size).

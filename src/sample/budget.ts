@@ -1,6 +1,6 @@
 import type { BudgetConfig } from '../config/sections/judge-budget.ts';
 import type { Usage } from '../model/result.ts';
-import { DAY_MS, HOUR_MS } from '../model/time.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
 import type { Turn } from '../model/turn.ts';
 import { Allowance, type AllowanceState } from './allowance.ts';
 import { BUDGET_SALT, drawForText } from './chance.ts';
@@ -26,6 +26,18 @@ export interface Decision {
   limit: LimitName;
 }
 
+/** A limit that keeps turns from the judge. */
+export interface Shortage {
+  limit: LimitName;
+  /** A turn's chance of being judged; 0 where the limit is used up. */
+  share: number;
+  since: number;
+  renewsAt: number;
+}
+
+/** A limit that set the last turn's chance is taken to hold for this long, if no other turn comes. */
+const SHORTAGE_MS = 10 * MINUTE_MS;
+
 /** Stands in for the cost of a turn until the provider has reported one. */
 const FIRST_GUESS: Usage = { inputTokens: 2000, cachedInputTokens: 0, outputTokens: 200 };
 const COST_MEMORY = 0.95;
@@ -42,6 +54,8 @@ export class JudgeBudget {
   readonly #recent: Amounts;
   /** Admitted turns whose cost is not known yet. */
   #unsettled = 0;
+  #lastDecision: (Decision & { time: number }) | undefined;
+  readonly #shortSince = new Map<LimitName, number>();
 
   constructor(config: BudgetConfig, saved?: BudgetState) {
     this.config = config;
@@ -76,7 +90,26 @@ export class JudgeBudget {
       this.#allowances.turns_per_hour.spend(1, now);
       this.resume();
     }
+    this.#lastDecision = { isAdmitted, probability, limit, time: now };
     return { isAdmitted, probability, limit };
+  }
+
+  shortages(now: number): Shortage[] {
+    const last = this.#lastDecision;
+    return this.usage(now).flatMap(({ name, limit, spent }) => {
+      const windowStart = now - (now % WINDOWS[name]);
+      const isRecent = last?.limit === name && now - last.time < SHORTAGE_MS;
+      // A limit that was used up is whole again in the next window, but traffic that is above it stays so.
+      const isThinning = isRecent && last.probability < 1 && (last.probability > 0 || last.time >= windowStart);
+      if (spent < limit && !isThinning) {
+        this.#shortSince.delete(name);
+        return [];
+      }
+      const since = this.#shortSince.get(name) ?? now;
+      this.#shortSince.set(name, since);
+      const share = spent < limit ? last!.probability : 0;
+      return { limit: name, share, since, renewsAt: windowStart + WINDOWS[name] };
+    });
   }
 
   /** For a turn that an earlier process admitted. */

@@ -95,7 +95,7 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   const admin = serve(await startAdmin(config.admin, { isReady: () => isReady, services }));
   publishAdminUrl(dataDir, admin);
   if (config.alerts)
-    started.adopt(await startAlerts(config.alerts, dataDir, admin, pipeline), (alerts) => alerts.stop());
+    started.adopt(await startAlerts(config.alerts, dataDir, admin, pipeline, status), (alerts) => alerts.stop());
 
   if (receivers.http) parts.receivers.http = serve(await startHttpReceiver(receivers.http, intake));
   if (receivers.grpc) {

@@ -5,6 +5,7 @@ import type { Backlog } from '../model/log.ts';
 import type { Intake } from '../receive/intake.ts';
 import { gauge } from '../telemetry/metrics.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
+import { problemsOf } from './problems.ts';
 
 export interface Parts {
   config: Config;
@@ -18,9 +19,11 @@ export interface Parts {
 export function statusOf({ config, startedAt, receivers, intake, exporters, pipeline }: Parts): Status {
   const { evals, waiting, scoring, budget } = pipeline;
   const pending = waiting.status();
-  const usesJudge = evals.all.some(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel !== null));
+  // A schedule may use a judge that no live eval does.
+  const usesJudge = config.judge.base_url !== undefined || evals.all.some(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel !== null));
   return {
     started_at: startedAt,
+    problems: problemsOf(usesJudge ? budget : undefined, exporters, Date.now()),
     receivers,
     received_items: intake.acceptedItems,
     exporters: exporters.map((exporter) => {
@@ -50,7 +53,8 @@ export function statusOf({ config, startedAt, receivers, intake, exporters, pipe
 
 const secondsSince = (time: number | null): number => (time === null ? 0 : (Date.now() - time) / 1000);
 
-export function declareGauges({ exporters, pipeline }: Parts): void {
+export function declareGauges(parts: Parts): void {
+  const { exporters, pipeline } = parts;
   const { waiting, budget, scoring } = pipeline;
   const backlogs = (): (Backlog & { reader: string })[] => [
     ...exporters.map((exporter) => ({ reader: exporter.name, ...exporter.status().backlog })),
@@ -61,6 +65,12 @@ export function declareGauges({ exporters, pipeline }: Parts): void {
   });
   gauge('backlog_age_seconds', 'The age of the oldest entry in that backlog.', ['reader'], (metric) => {
     for (const { reader, oldestAt } of backlogs()) metric.set({ reader }, secondsSince(oldestAt));
+  });
+  gauge('problems', 'Problems that the status lists now, by kind.', ['kind'], (metric) => {
+    const { problems } = statusOf(parts);
+    for (const kind of ['judge', 'budget', 'exporter']) {
+      metric.set({ kind }, problems.filter((problem) => problem.kind === kind).length);
+    }
   });
   for (const part of ['limit', 'spent'] as const) {
     gauge(

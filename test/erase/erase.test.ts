@@ -2,9 +2,10 @@ import { globSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { readRetained } from '../../src/log/sqlite/retained.ts';
 import { runCli } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
-import { chatSpans, encodeSpans } from '../support/otlp.ts';
+import { chatSpans, encodeLogs, encodeSpans, newTraceId } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { startOtlpSink } from '../support/sinks.ts';
@@ -68,4 +69,35 @@ test('retention removes text and explanations from the disk, and keeps the score
   const relevance = sidecar.turns()[0].results.find(({ criterion }) => criterion.name === 'relevance');
   expect(relevance!.outcome).toEqual({ status: 'scored', score: 5, passed: true, explanation: '' });
   await judge.close();
+});
+
+test('deleting a conversation finds its id wherever an app puts it, and spares records that only mention it', async () => {
+  const id = 'café/7';
+  const escaped = String.raw`"caf\u00e9\/7"`;
+  const sidecar = await startSidecar({ config: { evals: [] } });
+  const span = (attributes: object, more = {}) => ({ traceId: newTraceId(), attributes, ...more });
+  const openInference = { 'openinference.span.kind': 'LLM', 'input.value': 'walrus' };
+  await sidecar.sendSpans([
+    span({ ...openInference, metadata: `{"thread_id": ${escaped}}` }),
+    span({ note: 'walrus', 'app.config': JSON.stringify({ configurable: { thread_id: id } }) }),
+    span({ note: 'walrus', 'session.id': JSON.stringify(id) }),
+    span({ note: 'walrus' }, { events: [{ name: 'posted', attributes: { 'gen_ai.thread.id': id } }] }),
+    span({ note: 'heron', 'gen_ai.tool.call.arguments': JSON.stringify({ thread_id: id }) }),
+    span({ note: 'egret', 'session.id': `${id}0` }),
+  ]);
+  const logs = [
+    { body: 'walrus', attributes: { 'gen_ai.conversation.id': id } },
+    { body: 'ibis', attributes: { 'gen_ai.conversation.id': 'other' } },
+    { body: { text: 'walrus', session_id: id } },
+    { body: JSON.stringify({ text: 'walrus', conversationId: id }) },
+    { body: 'stork', attributes: { 'thread.id': 1 } },
+  ];
+  await sidecar.post('logs', encodeLogs(logs));
+  const erase = async (which: string) =>
+    (await runCli(['delete', 'conversation', which, '-o', 'json'], { cwd: sidecar.dir })).json();
+  expect(await erase('1')).toMatchObject({ records: 0 });
+  expect(await erase(id)).toMatchObject({ traces: 4, records: 7 });
+  await sidecar.stop();
+  const left = [...readRetained(sidecar.dataDir)].map(({ payload }) => payload.plain().toString()).join();
+  expect(left.match(/walrus|heron|egret|ibis|stork/g)).toEqual(['heron', 'egret', 'ibis', 'stork']);
 });

@@ -13,8 +13,8 @@ export function register(program: Command): void {
     )
     .action(async (_options, command: Command) => {
       const { config, output } = command.optsWithGlobals<GlobalOptions>();
-      const { diagnose } = await import('../../diagnose/doctor.ts');
-      const checks = await Array.fromAsync(diagnose(config), (finding) => {
+      const { allFindings } = await import('../diagnose/doctor.ts');
+      const checks = await Array.fromAsync(allFindings(config), (finding) => {
         const { status, check, message, fix } = finding;
         if (output !== 'json') print(`${MARKS[status]}  ${check}: ${message}${fix ? `\n      Fix: ${fix}` : ''}`);
         return finding;

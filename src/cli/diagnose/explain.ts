@@ -1,11 +1,9 @@
 import { traceIdSchema } from '../../api/erase.ts';
-import { remoteService } from '../../api/remote.ts';
-import { statusRoutes } from '../../api/status.ts';
 import { loadConfig } from '../../config/load.ts';
 import { notWithKafka } from '../../config/sections/kafka.ts';
 import { explainTrace, type EvalExplanation } from '../../diagnose/explain.ts';
 import { UserError } from '../../model/errors.ts';
-import { runningSidecar } from '../connection.ts';
+import { runningSidecar, statusOfSidecar } from '../connection.ts';
 import { print, printJson, type GlobalOptions } from '../output.ts';
 
 function describe(result: EvalExplanation['results'][number]): string {
@@ -28,17 +26,14 @@ export async function explain(id: string, options: GlobalOptions): Promise<void>
   if (config.kafka) throw notWithKafka('explain');
   const explanation = await explainTrace(config, traceId);
   const sidecar = runningSidecar(config);
-  const status =
-    sidecar &&
-    (await remoteService(statusRoutes, sidecar)
-      .getStatus({})
-      .catch(() => undefined));
+  const status = sidecar && (await statusOfSidecar(sidecar).catch(() => undefined));
+  const problems = status?.problems.filter(({ kind }) => kind !== 'exporter') ?? [];
   const exports = explanation.exports.map((entry) => ({
     ...entry,
     last_error: status?.exporters.find(({ name }) => name === entry.exporter)?.last_error ?? null,
   }));
   if (options.output === 'json')
-    return printJson({ ...explanation, exports, is_sidecar_running: sidecar !== undefined });
+    return printJson({ ...explanation, exports, problems, is_sidecar_running: sidecar !== undefined });
 
   const { state, why, spans, logs, turns } = explanation;
   print(`Trace ${traceId}: ${state.replace('_', ' ')}. ${why}`);
@@ -55,5 +50,6 @@ export async function explain(id: string, options: GlobalOptions): Promise<void>
   for (const { exporter, originals, results, last_error: error } of exports) {
     print(`Export to ${exporter}: originals ${originals}, results ${results}.${error ? ` Last error: ${error}` : ''}`);
   }
+  for (const { message } of problems) print(`\nRight now: ${message}`);
   if (!sidecar) print('\nNo sidecar is running on this data folder, so whatever is waiting resumes at its next start.');
 }

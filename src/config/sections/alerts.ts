@@ -24,6 +24,12 @@ const failing = z.strictObject({
   min_sample: minSample(10, 'results in the window'),
 });
 
+const coverage = z.strictObject({
+  floor: share.prefault(0.75).describe("Alert when less than this share of an evaluator's results have a score."),
+  window: duration.prefault('30m').describe('The span that coverage is taken over.'),
+  min_sample: minSample(10, 'results in the window'),
+});
+
 const traffic = z.strictObject({
   silence: duration.prefault('30m').describe('Alert when an eval has had no turn for this long.'),
   min_sample: minSample(20, 'turns in the same length of time before the silence'),
@@ -39,6 +45,11 @@ export const alertsSchema = z.strictObject({
     .union([failing, z.literal(false)])
     .prefault({})
     .describe('An evaluator is failing. `false` switches it off.'),
+  coverage: z
+    .union([coverage, z.literal(false)])
+    .prefault({})
+    .describe('Many turns cannot be scored. `false` switches it off.'),
+  problems: flag.prefault(true).describe('Alert when the judge or an exporter is failing, or a budget leaves turns out.'),
   traffic: z
     .union([traffic, z.literal(false)])
     .prefault({})

@@ -2,7 +2,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import type { OverviewRequest } from '../../api/dashboard.ts';
 import type { EvaluatorTrend, Figures, Overview, RangeName, Trend } from '../../api/dashboard-shapes.ts';
 import { figuresOf } from '../../api/figures.ts';
-import { emptyTally, summarize, type Tally } from '../../model/stats.ts';
+import { addTally, coverageOf, emptyTally, summarize } from '../../model/stats.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import { storedCriteria, type StoredCriterion } from '../../store/results/slice.ts';
 import { turnSpan, Trends, type Cell } from '../../store/results/trends.ts';
@@ -33,27 +33,16 @@ function suitableRange(span: ReturnType<typeof turnSpan>, now: number): RangeNam
   return reach(span.first, ['15m', '1h']) ?? reach(span.last, ['24h', '7d', '30d']) ?? '90d';
 }
 
-function add(sum: Tally, more: Tally): Tally {
-  sum.passed += more.passed;
-  sum.failed += more.failed;
-  sum.errored += more.errored;
-  sum.skipped += more.skipped;
-  sum.inapplicable += more.inapplicable;
-  sum.weight += more.weight;
-  sum.weightSquared += more.weightSquared;
-  sum.weightedPasses += more.weightedPasses;
-  sum.weightedScore += more.weightedScore;
-  return sum;
-}
-
-function totalsOf(cells: Tally[]): Figures {
-  return figuresOf(cells.reduce(add, emptyTally()));
+function totalsOf(cells: Cell[]): Figures {
+  const tally = cells.reduce(addTally, emptyTally());
+  const pending = cells.reduce((sum, cell) => sum + cell.pending, 0);
+  return { ...figuresOf(tally), pending, coverage: coverageOf(tally, pending) };
 }
 
 function trendOf(cells: Cell[], slots: number): Trend {
   const tallies = Array.from({ length: slots }, emptyTally);
   // A bucket can lie ahead of this clock, where another machine wrote the folder.
-  for (const cell of cells) add(tallies[Math.min(cell.slot, slots - 1)]!, cell);
+  for (const cell of cells) addTally(tallies[Math.min(cell.slot, slots - 1)]!, cell);
   const steps = tallies.map(summarize);
   const series = {
     pass_rate: steps.map(({ passRate }) => passRate),
@@ -62,7 +51,7 @@ function trendOf(cells: Cell[], slots: number): Trend {
     mean: steps.map(({ mean }) => mean),
     scored: steps.map(({ passed, failed }) => passed + failed),
   };
-  return { ...totalsOf(tallies), series };
+  return { ...totalsOf(cells), series };
 }
 
 function evaluatorTrend(versions: StoredCriterion[], cells: Cell[], slots: number, values: string[]): EvaluatorTrend {

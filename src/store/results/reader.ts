@@ -1,6 +1,6 @@
 import type { DatabaseSync, SQLInputValue } from 'node:sqlite';
 import type { SkipReason } from '../../model/result.ts';
-import type { Tally } from '../../model/stats.ts';
+import { addTally, emptyTally, type Tally } from '../../model/stats.ts';
 import { HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import type { Level, Turn } from '../../model/turn.ts';
 import { query } from '../../data-folder/database.ts';
@@ -26,6 +26,14 @@ export interface TurnRecord {
   /** Null where no eval selected the turn, or where retention has ended. */
   turn: Turn | null;
   results: StoredResult[];
+}
+
+export interface EvaluatorTally {
+  evalName: string;
+  name: string;
+  tally: Tally;
+  /** How many results have each skip reason or cause of error. */
+  reasons: Record<string, number>;
 }
 
 /** Reads live turns and their results, from any process, while the sidecar runs or after it has stopped. */
@@ -73,13 +81,18 @@ export class ResultReader implements Disposable {
   }
 
   /** By eval and evaluator, over turns received from `from` up to `to`, to the minute. Without bounds, over all. */
-  tallies(range?: { from: number; to: number }): { evalName: string; name: string; tally: Tally }[] {
-    const sql = `SELECT eval_name AS evalName, name, ${TALLY_SQL} FROM rollups JOIN criteria ON id = criterion_id
-      WHERE width = ? AND bucket >= ? AND bucket < ? GROUP BY eval_name, name ORDER BY min(id)`;
+  tallies(range?: { from: number; to: number }): EvaluatorTally[] {
+    const sql = `SELECT eval_name AS evalName, name, reason, ${TALLY_SQL} FROM rollups JOIN criteria ON id = criterion_id
+      WHERE width = ? AND bucket >= ? AND bucket < ? GROUP BY eval_name, name, reason ORDER BY min(id)`;
     const width = range && (range.from % HOUR_MS || range.to % HOUR_MS) ? MINUTE_MS : HOUR_MS;
-    return query<Tally & { evalName: string; name: string }>(this.database, sql)
-      .all(width, range?.from ?? 0, range?.to ?? Infinity)
-      .map(({ evalName, name, ...tally }) => ({ evalName, name, tally }));
+    const rows = query<Tally & { evalName: string; name: string; reason: string }>(this.database, sql)
+      .all(width, range?.from ?? 0, range?.to ?? Infinity);
+    return [...Map.groupBy(rows, ({ evalName, name }) => `${evalName}\0${name}`).values()].map((group) => ({
+      evalName: group[0]!.evalName,
+      name: group[0]!.name,
+      tally: group.reduce(addTally, emptyTally()),
+      reasons: Object.fromEntries(group.flatMap((row) => (row.reason ? [[row.reason, row.errored + row.skipped]] : []))),
+    }));
   }
 
   [Symbol.dispose](): void {

@@ -10,6 +10,8 @@ export const TALLY_SQL = `total(passed) AS passed, total(failed) AS failed, tota
   total(weight) AS weight, total(weight_squared) AS weightSquared,
   total(weighted_passes) AS weightedPasses, total(weighted_score) AS weightedScore`;
 
+const WIDTHS = [MINUTE_MS, HOUR_MS, DAY_MS];
+
 interface Delta {
   minute: number;
   criterionId: number;
@@ -31,6 +33,7 @@ export function reasonOf({ outcome }: Result): string | null {
  */
 export class Rollups {
   readonly #upsert;
+  readonly #retract;
   readonly #deltas = new Map<string, Delta>();
 
   constructor(database: DatabaseSync) {
@@ -38,6 +41,17 @@ export class Rollups {
       'passed failed errored skipped weight weight_squared weighted_passes weighted_score tokens lag_ms'.split(' ');
     this.#upsert = database.prepare(`INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ${sums.map(() => '?').join()})
       ON CONFLICT DO UPDATE SET ${sums.map((column) => `${column} = ${column} + excluded.${column}`).join()}`);
+    this.#retract = database.prepare(`UPDATE rollups
+      SET errored = errored - (status = 'errored'), skipped = skipped - (status = 'skipped')
+      FROM results JOIN turns ON turns.id = turn_id
+      WHERE turn_id = ?1 AND results.criterion_id = ?2 AND status IN ('errored', 'skipped')
+        AND width = ?3 AND bucket = received_at - received_at % ?3 AND rollups.criterion_id = ?2
+        AND rollups.source_id = turns.source_id AND rollups.reason = results.reason`);
+  }
+
+  /** Takes a stored skip or error out of the sums, before a later attempt's result replaces it. */
+  retract(turnId: number, criterionId: number): void {
+    for (const width of WIDTHS) this.#retract.run(turnId, criterionId, width);
   }
 
   add(result: Result, criterionId: number, sourceId: number, receivedAt: number): void {
@@ -69,7 +83,7 @@ export class Rollups {
         tokens,
         lagMs,
       ];
-      for (const width of [MINUTE_MS, HOUR_MS, DAY_MS]) {
+      for (const width of WIDTHS) {
         this.#upsert.run(width, minute - (minute % width), criterionId, sourceId, reason, ...sums);
       }
     }

@@ -1,5 +1,5 @@
 import type { DatabaseSync } from 'node:sqlite';
-import type { Tally } from '../../model/stats.ts';
+import { emptyTally, type Tally } from '../../model/stats.ts';
 import { query } from '../../data-folder/database.ts';
 import { TALLY_SQL } from './rollups.ts';
 import { IS_UNUSUAL } from './schema.ts';
@@ -20,6 +20,8 @@ export interface Cell extends Tally {
   part: number;
   tokens: number;
   lagMs: number;
+  /** Results that still wait for a judge or for the user's code. */
+  pending: number;
 }
 
 interface Part {
@@ -82,23 +84,36 @@ export class Trends {
     // Without a split, the rows are already in the order of the groups, and a step's few buckets are added up later.
     const groups = parts.length === 0 ? 'bucket, criterion_id' : 'slot, criterion_id, part';
     const sql = `SELECT ${slot} AS slot, criterion_id AS criterionId, ${part} AS part, ${TALLY_SQL},
-        total(tokens) AS tokens, total(lag_ms) AS lagMs FROM rollups WHERE ${this.#where} GROUP BY ${groups}`;
-    return query<Cell>(this.#database, sql).all();
+        total(tokens) AS tokens, total(lag_ms) AS lagMs, 0 AS pending FROM rollups WHERE ${this.#where} GROUP BY ${groups}`;
+    const pending = `SELECT (received_at - ${from}) / ${step} AS slot, criterion_id AS criterionId, ${part} AS part,
+          count(*) AS pending FROM results INDEXED BY results_pending CROSS JOIN turns ON turns.id = turn_id
+        WHERE status = 'pending' AND received_at >= ${from} AND ${this.#slice} GROUP BY 1, 2, 3`;
+    return [
+      ...query<Cell>(this.#database, sql).all(),
+      ...query<Pick<Cell, 'slot' | 'criterionId' | 'part' | 'pending'>>(this.#database, pending)
+        .all()
+        .map((cell) => ({ ...emptyTally(), tokens: 0, lagMs: 0, ...cell })),
+    ];
   }
 
   unscored(): Unscored[] {
     const sql = `SELECT iif(errored, 'errored', 'skipped') AS status, reason, sum(errored + skipped) AS count
-        FROM rollups WHERE reason != '' AND ${this.#where} GROUP BY 1, 2 ORDER BY 1, 3 DESC`;
+        FROM rollups WHERE reason != '' AND ${this.#where} GROUP BY 1, 2 HAVING count > 0 ORDER BY 1, 3 DESC`;
     return query<Unscored>(this.#database, sql).all();
   }
 
-  /** For each service among the newest turns without content, the advice on how to capture it. */
+  /** For each service that has sent no content since its last turn without any, the advice on how to capture it. */
   missingContent(): MissingContent[] {
-    const sql = `SELECT service_name, detail, max(received_at) AS last_at FROM (
+    const sql = `SELECT service_name, detail, last_at FROM (
+        SELECT service_name, detail, received_at AS last_at, max(turn_id) AS last_id FROM (
           SELECT turn_id, criterion_id, detail FROM results INDEXED BY results_unusual
           WHERE ${IS_UNUSUAL} AND reason = 'content_missing' ORDER BY turn_id DESC LIMIT ${SKIPS_SEARCHED}
         ) CROSS JOIN turns ON turns.id = turn_id JOIN sources ON sources.id = source_id
-        WHERE detail LIKE ? AND received_at >= ? AND ${this.#slice} GROUP BY 1 ORDER BY 1 LIMIT ${MOST_SERVICES}`;
+        WHERE detail LIKE ? AND received_at >= ? AND ${this.#slice} GROUP BY 1
+      ) AS missing WHERE NOT EXISTS (
+        SELECT 1 FROM turns CROSS JOIN sources ON sources.id = source_id
+        WHERE turns.id > last_id AND skip_reason IS NULL AND sources.service_name = missing.service_name
+      ) ORDER BY 1 LIMIT ${MOST_SERVICES}`;
     return query<MissingContent>(this.#database, sql).all(NAMES_A_SWITCH, this.#window.from);
   }
 }

@@ -121,10 +121,12 @@ export class ResultWriter {
       const columns = ['pending', isAdmitted ? null : 'undecided', null, null, probability, since, null, null];
       for (const criterion of criteria) addRow(turnId, this.#dimensions.criterionId(evalName, criterion), columns);
     }
+    const firstNewTurn = batch.turns[0]?.stored.id ?? Infinity;
     for (const { stored, results } of batch.results) {
       const sourceId = this.#dimensions.sourceId(stored.turn);
       for (const result of results) {
         const criterionId = this.#dimensions.criterionId(result.evalName, result.criterion);
+        if (stored.id < firstNewTurn) this.#rollups.retract(stored.id, criterionId);
         addRow(stored.id, criterionId, outcomeColumns(result));
         this.#rollups.add(result, criterionId, sourceId, stored.receivedAt);
       }

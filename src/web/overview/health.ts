@@ -46,10 +46,11 @@ export function notices({ missing_content }: Overview, status: Status | undefine
       `The first was left out because ${seen.why}. ${names}`,
     );
   });
-  const exporters = (status?.exporters ?? []).map(({ name, last_error }) =>
-    last_error ? notice('bad', `The exporter ${name} is failing.`, last_error) : null,
-  );
-  return h('div.notices', {}, exporters, content, unmatched);
+  const problems = (status?.problems ?? []).map(({ kind, subject, message }) => {
+    if (kind === 'budget') return notice('warn', 'Not every turn is judged.', message);
+    return notice('bad', kind === 'judge' ? 'The judge is failing.' : `The exporter ${subject.replace('exporters.', '')} is failing.`, message);
+  });
+  return h('div.notices', {}, problems, content, unmatched);
 }
 
 function backlogTile(status: Status | undefined): Child {
