@@ -5,7 +5,8 @@ const BY_EVALUATOR = ['evalName', 'evaluator', 'service'];
 const RULES = [
   {
     name: 'quality-fell',
-    description: "An evaluator's pass rate over the last hour is below the floor. Azure also resolves this alert when too few scores arrive to tell.",
+    description:
+      "An evaluator's pass rate over the last hour is below the floor. Azure also resolves this alert when too few scores arrive to tell.",
     steps: `| summarize ${PASS_RATE}, scored = countif(isScored) by ${BY_EVALUATOR.join(', ')}
 | where scored >= {minimumSample}`,
     dimensions: BY_EVALUATOR,
@@ -32,7 +33,8 @@ const RULES = [
   {
     // Skipped results are not exported, so lost content or a spent budget shows only as fewer scores.
     name: 'scores-missing',
-    description: "An evaluator has far fewer scores in the last hour than its eval's busiest evaluator, compared with the day before.",
+    description:
+      "An evaluator has far fewer scores in the last hour than its eval's busiest evaluator, compared with the day before.",
     steps: `| summarize recent = countif(isScored and timestamp > ago(1h)), earlier = countif(isScored and timestamp <= ago(1h)) by ${BY_EVALUATOR.join(', ')}
 | as perEvaluator
 | join kind=inner (perEvaluator | summarize mostRecent = max(recent), mostEarlier = max(earlier) by evalName, service) on evalName, service
@@ -45,7 +47,8 @@ const RULES = [
   },
   {
     name: 'results-stopped',
-    description: 'An eval that had results in the last day has had none for an hour. Azure also resolves this alert after a day without results.',
+    description:
+      'An eval that had results in the last day has had none for an hour. Azure also resolves this alert after a day without results.',
     steps: `| summarize lastHour = sumif(weight, timestamp > ago(1h)), lastDay = count() by evalName, service
 | where lastDay >= {minimumSample}`,
     dimensions: ['evalName', 'service'],

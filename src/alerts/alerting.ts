@@ -44,7 +44,9 @@ function tallySource(reader: ResultReader): TallyOf {
     if (!spans.has(key)) spans.set(key, reader.tallies({ from, to }));
     const rows = spans.get(key)!.filter((row) => row.evalName === evalName && (evaluator ?? row.name) === row.name);
     // Every evaluator has a result for each of the eval's turns, so the fullest one counts them.
-    return rows.map(({ tally, reasons }) => ({ ...tally, reasons })).toSorted((a, b) => resultCount(b) - resultCount(a))[0];
+    return rows
+      .map(({ tally, reasons }) => ({ ...tally, reasons }))
+      .toSorted((a, b) => resultCount(b) - resultCount(a))[0];
   };
 }
 
@@ -90,7 +92,11 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
 
   function raise(alert: Alert, turnIds: number[]): void {
     const { kind, state, evalName, evaluator, text } = alert;
-    const notice = { ...alert, dashboard: `${dashboard}/`, examples: turnIds.map((id) => `${dashboard}/#/turns/${id}`) };
+    const notice = {
+      ...alert,
+      dashboard: `${dashboard}/`,
+      examples: turnIds.map((id) => `${dashboard}/#/turns/${id}`),
+    };
     sentAlerts.inc({ kind, state });
     logger.warn({ kind, state, eval: evalName, evaluator }, text);
     unsent.push(...config.webhooks.map((_, webhook) => ({ webhook, notice })));
@@ -130,11 +136,14 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
     options.save({ monitor: monitor.state, problems, unsent });
   }
 
-  const timer = setInterval(() => {
-    checking ??= check()
-      .catch((error) => warnOccasionally('alerts', { error: messageOf(error) }, 'Cannot check the alert rules'))
-      .finally(() => (checking = undefined));
-  }, Math.min(config.check_every, PROBLEM_CHECK_MS)).unref();
+  const timer = setInterval(
+    () => {
+      checking ??= check()
+        .catch((error) => warnOccasionally('alerts', { error: messageOf(error) }, 'Cannot check the alert rules'))
+        .finally(() => (checking = undefined));
+    },
+    Math.min(config.check_every, PROBLEM_CHECK_MS),
+  ).unref();
   return {
     async stop() {
       clearInterval(timer);

@@ -11,7 +11,14 @@ const EVIDENCE = 20;
 /** ...and this large, since with heavy traffic a trifling one is also unlikely by chance. */
 const SMALLEST_FALL = 0.03;
 
-export type AlertKind = 'quality_fell' | 'evaluator_failing' | 'coverage_low' | 'traffic_stopped' | 'judge_failing' | 'over_budget' | 'export_failing';
+export type AlertKind =
+  | 'quality_fell'
+  | 'evaluator_failing'
+  | 'coverage_low'
+  | 'traffic_stopped'
+  | 'judge_failing'
+  | 'over_budget'
+  | 'export_failing';
 
 export interface Subject {
   evalName: string;
@@ -83,7 +90,10 @@ export function readQuality(rule: Exclude<AlertsConfig['quality'], false>, conte
 }
 
 /** The commonest reason for a missing score, with a sentence that names it and its fix. */
-function mainCause({ reasons = {} }: WindowTally, isCounted: (reason: string) => boolean): { cause?: string; advice: string } {
+function mainCause(
+  { reasons = {} }: WindowTally,
+  isCounted: (reason: string) => boolean,
+): { cause?: string; advice: string } {
   const counted = Object.entries(reasons).filter(([reason, count]) => count > 0 && isCounted(reason));
   const cause = counted.toSorted(([, a], [, b]) => b - a)[0]?.[0];
   if (cause === undefined) return { advice: '' };

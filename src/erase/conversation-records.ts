@@ -18,8 +18,9 @@ function holdsId(value: unknown, id: string, depth: number = 0): boolean {
   const fields = structured(value);
   if (!isObject(fields) || depth > DEEPEST) return false;
   return Object.entries(fields).some(([key, inner]) => {
-    const isId = CONVERSATION_KEY.test(key) && key !== SYSTEM_THREAD && typeof inner !== 'object';
-    if (isId && (String(inner) === id || unquoted(inner) === id)) return true;
+    const isId = CONVERSATION_KEY.test(key) && key !== SYSTEM_THREAD;
+    const text = typeof inner === 'number' || typeof inner === 'bigint' ? String(inner) : inner;
+    if (isId && (text === id || unquoted(text) === id)) return true;
     return !CONTENT_KEY.test(key) && holdsId(inner, id, depth + 1);
   });
 }

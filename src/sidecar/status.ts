@@ -20,7 +20,9 @@ export function statusOf({ config, startedAt, receivers, intake, exporters, pipe
   const { evals, waiting, scoring, budget } = pipeline;
   const pending = waiting.status();
   // A schedule may use a judge that no live eval does.
-  const usesJudge = config.judge.base_url !== undefined || evals.all.some(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel !== null));
+  const usesJudge =
+    config.judge.base_url !== undefined ||
+    evals.all.some(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel !== null));
   return {
     started_at: startedAt,
     problems: problemsOf(usesJudge ? budget : undefined, exporters, Date.now()),

@@ -16,6 +16,7 @@ async function watch({ judge = {}, evaluator = 'relevance', dir = undefined as s
   onTestFinished(() => hook.close());
   const config = {
     judge,
+    assembly: { late_wait: '200ms' },
     evals: [{ name: 'live', evaluators: [{ evaluator: `builtin.${evaluator}` }] }],
     alerts: { webhooks: [{ url: hook.url }], check_every: '100ms' },
   };
@@ -39,7 +40,9 @@ test.each([
   await sidecar.sendSpans(turns(4));
   await until(() => alertsOf('judge_failing').length === 1);
   const { problems } = await get('status');
-  expect(problems).toMatchObject([{ kind: 'judge', subject: 'judge', cause, message: expect.stringMatching(/check /i) }]);
+  expect(problems).toMatchObject([
+    { kind: 'judge', subject: 'judge', cause, message: expect.stringMatching(/check /i) },
+  ]);
   expect(alertsOf('judge_failing')).toMatchObject([{ state: 'firing', cause, message: problems[0].message }]);
   const { totals, evals } = await get('overview');
   expect(totals.coverage).toBe(0);
@@ -53,36 +56,42 @@ test.each([
   expect((await get('status')).problems).toEqual([]);
 });
 
-test.each([{ turns_per_hour: 2 }, { tokens_per_day: 10 }])('a budget of %o is named until it is raised', async (budget) => {
-  const judge = await startJudge();
-  onTestFinished(() => judge.close());
-  const first = await watch({ judge: { ...judge.config, budget } });
-  await first.sidecar.sendSpans(turns(12));
-  await first.sidecar.scoredTurns(12);
-  await until(() => first.alertsOf('over_budget').length === 1);
-  const subject = `judge.budget.${Object.keys(budget)[0]}`;
-  expect(first.alertsOf('over_budget')[0].message).toContain(subject);
-  expect((await first.get('status')).problems).toMatchObject([{ kind: 'budget', subject }]);
-  expect((await first.get('overview')).totals.coverage).toBeLessThan(0.5);
-  const cli = (...args: string[]) => runCli(args, { cwd: first.sidecar.dir });
-  const [doctor, explain] = await Promise.all([cli('doctor'), cli('explain', first.sidecar.turns()[0].traceId)]);
-  expect(doctor.stdout).toMatch(new RegExp(`warn +sidecar: .*${subject}`));
-  expect(explain.stdout).toMatch(new RegExp(`Right now: .*${subject}`));
-  await first.sidecar.stop();
+test.each([{ turns_per_hour: 2 }, { tokens_per_day: 10 }])(
+  'a budget of %o is named until it is raised',
+  async (budget) => {
+    const judge = await startJudge();
+    onTestFinished(() => judge.close());
+    const first = await watch({ judge: { ...judge.config, budget } });
+    await first.sidecar.sendSpans(turns(12));
+    await first.sidecar.scoredTurns(12);
+    await until(() => first.alertsOf('over_budget').length === 1);
+    const subject = `judge.budget.${Object.keys(budget)[0]}`;
+    expect(first.alertsOf('over_budget')[0].message).toContain(subject);
+    expect((await first.get('status')).problems).toMatchObject([{ kind: 'budget', subject }]);
+    expect((await first.get('overview')).totals.coverage).toBeLessThan(0.5);
+    const cli = (...args: string[]) => runCli(args, { cwd: first.sidecar.dir });
+    const [doctor, explain] = await Promise.all([cli('doctor'), cli('explain', first.sidecar.turns()[0].traceId)]);
+    expect(doctor.stdout).toMatch(new RegExp(`warn +sidecar: .*${subject}`));
+    expect(explain.stdout).toMatch(new RegExp(`Right now: .*${subject}`));
+    await first.sidecar.stop();
 
-  const second = await watch({ judge: judge.config, dir: first.sidecar.dir });
-  await second.sidecar.sendSpans(turns(1));
-  await until(() => second.alertsOf('over_budget').length === 1);
-  expect(second.alertsOf('over_budget')[0].state).toBe('recovered');
-  expect(judge.calls.length).toBeGreaterThan(0);
-});
+    const second = await watch({ judge: judge.config, dir: first.sidecar.dir });
+    await second.sidecar.sendSpans(turns(1));
+    await until(() => second.alertsOf('over_budget').length === 1);
+    expect(second.alertsOf('over_budget')[0].state).toBe('recovered');
+    expect(judge.calls.length).toBeGreaterThan(0);
+  },
+);
 
 test('turns without content raise an alert and a warning, and content ends both', async () => {
   const { sidecar, get, alertsOf } = await watch({ evaluator: 'pii_leak' });
   const attributes = { 'gen_ai.input.messages': '', 'gen_ai.output.messages': '' };
   await sidecar.sendSpans(turns(10, { attributes }));
   await until(() => alertsOf('coverage_low').length === 1);
-  expect(alertsOf('coverage_low')[0]).toMatchObject({ cause: 'content_missing', message: expect.stringMatching(/^0 of the last 10/) });
+  expect(alertsOf('coverage_low')[0]).toMatchObject({
+    cause: 'content_missing',
+    message: expect.stringMatching(/^0 of the last 10/),
+  });
   expect((await get('overview')).missing_content).toHaveLength(1);
 
   await sidecar.sendSpans(turns(1), { 'service.name': 'another' });

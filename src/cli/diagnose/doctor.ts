@@ -9,7 +9,11 @@ async function findingsOfSidecar(configFile: string | undefined): Promise<Findin
   if (!sidecar) return [];
   try {
     const { problems } = await statusOfSidecar(sidecar);
-    return problems.map(({ kind, message }) => ({ check: 'sidecar', status: kind === 'budget' ? 'warning' : 'failed', message }));
+    return problems.map(({ kind, message }) => ({
+      check: 'sidecar',
+      status: kind === 'budget' ? 'warning' : 'failed',
+      message,
+    }));
   } catch (error) {
     return [{ check: 'sidecar', status: 'warning', message: `Its status cannot be read. ${messageOf(error)}` }];
   }

@@ -49,7 +49,9 @@ export const alertsSchema = z.strictObject({
     .union([coverage, z.literal(false)])
     .prefault({})
     .describe('Many turns cannot be scored. `false` switches it off.'),
-  problems: flag.prefault(true).describe('Alert when the judge or an exporter is failing, or a budget leaves turns out.'),
+  problems: flag
+    .prefault(true)
+    .describe('Alert when the judge or an exporter is failing, or a budget leaves turns out.'),
   traffic: z
     .union([traffic, z.literal(false)])
     .prefault({})

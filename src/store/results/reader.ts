@@ -85,13 +85,18 @@ export class ResultReader implements Disposable {
     const sql = `SELECT eval_name AS evalName, name, reason, ${TALLY_SQL} FROM rollups JOIN criteria ON id = criterion_id
       WHERE width = ? AND bucket >= ? AND bucket < ? GROUP BY eval_name, name, reason ORDER BY min(id)`;
     const width = range && (range.from % HOUR_MS || range.to % HOUR_MS) ? MINUTE_MS : HOUR_MS;
-    const rows = query<Tally & { evalName: string; name: string; reason: string }>(this.database, sql)
-      .all(width, range?.from ?? 0, range?.to ?? Infinity);
+    const rows = query<Tally & { evalName: string; name: string; reason: string }>(this.database, sql).all(
+      width,
+      range?.from ?? 0,
+      range?.to ?? Infinity,
+    );
     return [...Map.groupBy(rows, ({ evalName, name }) => `${evalName}\0${name}`).values()].map((group) => ({
       evalName: group[0]!.evalName,
       name: group[0]!.name,
       tally: group.reduce(addTally, emptyTally()),
-      reasons: Object.fromEntries(group.flatMap((row) => (row.reason ? [[row.reason, row.errored + row.skipped]] : []))),
+      reasons: Object.fromEntries(
+        group.flatMap((row) => (row.reason ? [[row.reason, row.errored + row.skipped]] : [])),
+      ),
     }));
   }
 

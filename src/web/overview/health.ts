@@ -48,7 +48,11 @@ export function notices({ missing_content }: Overview, status: Status | undefine
   });
   const problems = (status?.problems ?? []).map(({ kind, subject, message }) => {
     if (kind === 'budget') return notice('warn', 'Not every turn is judged.', message);
-    return notice('bad', kind === 'judge' ? 'The judge is failing.' : `The exporter ${subject.replace('exporters.', '')} is failing.`, message);
+    return notice(
+      'bad',
+      kind === 'judge' ? 'The judge is failing.' : `The exporter ${subject.replace('exporters.', '')} is failing.`,
+      message,
+    );
   });
   return h('div.notices', {}, problems, content, unmatched);
 }
