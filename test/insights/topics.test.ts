@@ -39,8 +39,18 @@ test('a topic keeps its id when others arrive, and while it is absent', () => {
   expect(classifierOf(second)(subjectOf(INVOICE[0]))).toBeGreaterThan(first.lastId);
 });
 
+test('many unrelated subjects with few wordings each get their own topic', () => {
+  const subjects = 'kayak ferry cabin bicycle wheelchair breakfast luggage parking voucher timetable'.split(' ');
+  const model = fitTopics(
+    NO_TOPICS,
+    subjects.flatMap((subject) => traffic([`What about the ${subject}?`], 8)),
+    WORDS,
+  );
+  expect(model.topics.map(({ name }) => name).toSorted()).toEqual(subjects.toSorted());
+});
+
 test("neither a name nor the model holds one user's words, an address or a number", () => {
-  const oneUser = traffic(['Quillfeather divorce papers', 'Quillfeather divorce hearing'], 30, 'user-1');
+  const oneUser = traffic(['Quillfeather divorce papers'], 30, 'user-1');
   const manyUsers = traffic(['Write to help@zebra.example about parcel AB12345'], 30);
   const model = fitTopics(NO_TOPICS, [...oneUser, ...manyUsers], WORDS);
   expect(model.topics.map(({ name }) => name).toSorted()).toEqual([

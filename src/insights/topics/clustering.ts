@@ -3,8 +3,12 @@ import { centreOf, dot, nearest, similarityOf, type Point } from './vectors.ts';
 export interface ClusteringSettings {
   /** The number of axes. */
   size: number;
-  /** The most clusters that there may be. */
+  /** How many clusters to aim for. */
+  usual: number;
+  /** Points that no centre is near get clusters beyond the usual number, up to this many in all. */
   most: number;
+  /** The similarity from which a point is near a centre. */
+  nearSimilarity: number;
   /** A cluster needs this many points to be founded. */
   fewestPoints: number;
   /** A new cluster whose centre is this similar to an older one's is the same topic, and is dropped. */
@@ -19,6 +23,8 @@ export interface Clustering {
 }
 
 const MOST_ROUNDS = 8;
+/** A point is far from a centre below this share of the similarity at which it is near. */
+const FAR = 0.6;
 /** How many points are tried as the seed of a new cluster. */
 const CANDIDATES = 300;
 /** How many points judge a candidate. */
@@ -30,28 +36,37 @@ function evenSample<Item>(items: Item[], most: number): Item[] {
 }
 
 /**
- * Proposes up to `count` further centres. Each is the point that brings the most others closer to a centre than they
- * were, so dense regions that nothing covers yet come first. It uses no randomness, so a replay gives the same topics.
+ * Proposes further centres. Each is the point that brings the most others closer to a centre than they were, so dense
+ * regions that nothing covers yet come first. It uses no randomness, so a replay gives the same topics.
  */
-function seeds(points: Point[], centres: Float32Array[], count: number, size: number): Float32Array[] {
+function seeds(points: Point[], known: Float32Array[], settings: ClusteringSettings): Float32Array[] {
+  const { size, usual, most, nearSimilarity, fewestPoints } = settings;
   const judges = evenSample(points, JUDGES);
-  const closeness = judges.map((point) => nearest(point, centres).similarity);
+  const closeness = judges.map((point) => nearest(point, known).similarity);
   const worstCovered = [...judges.keys()].sort((a, b) => closeness[a]! - closeness[b]!);
-  const pool = centres.length > 0 ? worstCovered.slice(0, Math.ceil(judges.length / 2)) : worstCovered;
-  const candidates = evenSample(pool, Math.min(CANDIDATES, 10 * count)).map((index) => {
+  const pool = known.length > 0 ? worstCovered.slice(0, Math.ceil(judges.length / 2)) : worstCovered;
+  const candidates = evenSample(pool, CANDIDATES).map((index) => {
     const centre = centreOf([judges[index]!], size);
     return { centre, similarities: Float32Array.from(judges, (point) => similarityOf(point, centre)) };
   });
+  const gainOf = (similarities: Float32Array, isBeyondUsual: boolean): number => {
+    let [gain, newlyNear] = [0, 0];
+    for (let index = 0; index < judges.length; index++) {
+      const similarity = similarities[index]!;
+      if (similarity <= closeness[index]!) continue;
+      gain += similarity ** 2 - closeness[index]! ** 2;
+      if (similarity >= nearSimilarity && closeness[index]! < FAR * nearSimilarity) newlyNear++;
+    }
+    return isBeyondUsual && newlyNear < fewestPoints ? 0 : gain;
+  };
   const chosen: Float32Array[] = [];
-  while (chosen.length < count) {
-    const gains = candidates.map(({ similarities }) =>
-      similarities.reduce((gain, similarity, index) => gain + Math.max(0, similarity ** 2 - closeness[index]! ** 2), 0),
-    );
+  while (known.length + chosen.length < most) {
+    const gains = candidates.map(({ similarities }) => gainOf(similarities, known.length + chosen.length >= usual));
     const gain = Math.max(0, ...gains);
     if (gain < 1e-3) break;
-    const [best] = candidates.splice(gains.indexOf(gain), 1);
-    chosen.push(best!.centre);
-    for (const [index, similarity] of best!.similarities.entries())
+    const { centre, similarities } = candidates.splice(gains.indexOf(gain), 1)[0]!;
+    chosen.push(centre);
+    for (const [index, similarity] of similarities.entries())
       closeness[index] = Math.max(closeness[index]!, similarity);
   }
   return chosen;
@@ -80,9 +95,8 @@ function refine(points: Point[], start: Float32Array[], { size, fewestPoints }: 
 
 /** Starts from the `known` centres and keeps every one of them in its place in the list, so that topics keep their ids. */
 export function cluster(points: Point[], known: Float32Array[], settings: ClusteringSettings): Clustering {
-  const { size, most, fewestPoints, sameSimilarity } = settings;
-  const proposed = most > known.length ? seeds(points, known, most - known.length, size) : [];
-  const trial = refine(points, [...known, ...proposed], settings);
+  const { fewestPoints, sameSimilarity } = settings;
+  const trial = refine(points, [...known, ...seeds(points, known, settings)], settings);
   const members = membersOf(points, trial);
   const kept = trial.centres.slice(0, known.length);
   for (const [index, centre] of trial.centres.entries()) {

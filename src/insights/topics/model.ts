@@ -47,13 +47,11 @@ export const WORDS = 'words';
 export const NO_TOPICS: TopicModel = { space: WORDS, vocabulary: {}, topics: [], lastId: 0 };
 
 const SETTINGS = {
-  words: { sameSimilarity: 0.6, leastSimilarity: 0.1, components: 100 },
-  embeddings: { sameSimilarity: 0.88, leastSimilarity: 0.3, components: Infinity },
+  words: { sameSimilarity: 0.6, nearSimilarity: 0.6, leastSimilarity: 0.1, components: 100 },
+  embeddings: { sameSimilarity: 0.88, nearSimilarity: 0.75, leastSimilarity: 0.3, components: Infinity },
 };
 const settingsOf = (space: string): typeof SETTINGS.words => (space === WORDS ? SETTINGS.words : SETTINGS.embeddings);
 
-/** Every fit may add this many topics beyond the usual number, so that a new subject is noticed at once. */
-const SPARE_TOPICS = 3;
 const MOST_TOPICS = 120;
 /** At the limit, a topic that had no turn in this many fits gives up its place. */
 const MOST_IDLE_FITS = 20;
@@ -81,7 +79,7 @@ function usualCount(sample: Subject[]): number {
 
 /** Moves the known topics to fit `sample`, and adds topics for what they do not cover. `count` overrides their number. */
 export function fitTopics(before: TopicModel, sample: SampledSubject[], space: string, count?: number): TopicModel {
-  const { sameSimilarity, components } = settingsOf(space);
+  const { sameSimilarity, nearSimilarity, components } = settingsOf(space);
   const isSameSpace = space === before.space;
   const vocabulary = space === WORDS ? vocabularyOf(sample) : {};
   const vectors = sample.map((subject) => vectorOf(subject, vocabulary));
@@ -102,10 +100,14 @@ export function fitTopics(before: TopicModel, sample: SampledSubject[], space: s
           size,
         ),
   );
-  const hasStrays = sample.filter(({ topic, terms }) => topic === null && terms.length > 0).length >= FEWEST_ASKERS;
-  const most =
-    count ?? Math.min(MOST_TOPICS, Math.max(usualCount(sample), known.length + (hasStrays ? SPARE_TOPICS : 0)));
-  const { centres, assigned } = cluster(points, start, { size, most, fewestPoints: FEWEST_ASKERS, sameSimilarity });
+  const { centres, assigned } = cluster(points, start, {
+    size,
+    usual: count ?? usualCount(sample),
+    most: count ?? MOST_TOPICS,
+    fewestPoints: FEWEST_ASKERS,
+    sameSimilarity,
+    nearSimilarity,
+  });
 
   const members = Map.groupBy(sample, (_, index) => assigned[index]!);
   const everywhere = usageOf(sample);
