@@ -1,3 +1,4 @@
+import type { AnswerSource } from './answer-source.ts';
 import type { Attributes } from './attributes.ts';
 import type { JsonObject } from './json.ts';
 import type { Skip } from './result.ts';
@@ -69,6 +70,8 @@ export interface Turn {
   steps: Message[];
   /** Empty where the answer was seen to be empty; null where it was not captured. */
   response: string | null;
+  /** How `response` was found. Absent where there is none, and in a dataset row. */
+  answerSource?: AnswerSource;
   finishReason: 'stop' | 'length' | 'content_filter' | 'tool_calls' | null;
   toolCalls: ToolCall[];
   /** Only tools whose full definition was exported. */

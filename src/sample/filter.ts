@@ -18,6 +18,8 @@ const VARIABLES: Record<string, (turn: Turn) => unknown> = {
   system: (turn) => turn.system ?? '',
   query: (turn) => turn.query ?? '',
   response: (turn) => turn.response ?? '',
+  answer_source: (turn) => turn.answerSource?.kind ?? '',
+  answer_rule: (turn) => turn.answerSource?.rule ?? '',
   tool_calls: (turn) => turn.toolCalls,
   tool_definitions: (turn) => turn.toolDefinitions,
   context: (turn) => turn.context,
