@@ -29,6 +29,7 @@ export const assetShape = z.object({
   created_at: time,
   fingerprint: z.string().describe('A hash of the content.'),
   row_count: z.int().optional(),
+  added_rows: z.int().optional().describe('How many of the last rows came from live turns and are not in its file.'),
   columns: z.array(z.string()).optional(),
   tags: z.record(z.string(), z.string()).optional(),
   definition: jsonObject.optional(),
@@ -57,13 +58,23 @@ export const evalShape = z.object({
   ),
 });
 
-const counts = { passed: z.int(), failed: z.int(), errored: z.int(), skipped: z.int() };
+const counts = {
+  passed: z.int(),
+  failed: z.int(),
+  errored: z.int(),
+  skipped: z.int(),
+};
 
 const rates = {
   pass_rate: z.number().nullable().describe('Passed over passed and failed; null when nothing was scored.'),
   interval,
-  coverage: z.number().nullable().describe('Scored over scored and errored.'),
+  inapplicable: z.int().describe('The part of `skipped` where there was nothing to evaluate.'),
+  coverage: z.number().nullable().describe('The share of rows that were scored, leaving out the inapplicable ones.'),
 };
+
+const unscored = z
+  .array(z.object({ status: z.enum(['errored', 'skipped']), code: z.string(), count: z.int(), example: z.string() }))
+  .describe('Why results lack a score, by cause.');
 
 const task = {
   id: z.string(),
@@ -88,6 +99,8 @@ export const runShape = z.object({
   metadata: z.record(z.string(), z.string()),
   result_counts: z.object({ total: z.int(), ...counts }).describe('Counts rows.'),
   ...rates,
+  blank_answers: z.int().describe('The failed rows whose answer is blank.'),
+  partly_scored: z.int().describe('The passed rows that some evaluator could not score. They count against coverage.'),
   per_testing_criteria_results: z.array(
     z.object({
       testing_criteria: z.string(),
@@ -97,11 +110,10 @@ export const runShape = z.object({
       ...counts,
       ...rates,
       mean: z.number().nullable(),
+      unscored,
     }),
   ),
-  unscored: z
-    .array(z.object({ status: z.enum(['errored', 'skipped']), code: z.string(), count: z.int(), example: z.string() }))
-    .describe('Why results lack a score, by cause.'),
+  unscored,
 });
 
 export const itemStatus = z.enum(['passed', 'failed', 'errored', 'skipped']);
@@ -110,6 +122,7 @@ export const itemShape = z.object({
   id: z.string().describe("The row's number in the run, from 1."),
   run_id: z.string(),
   status: itemStatus,
+  blank_answer: z.literal(true).optional().describe('The answer is blank, which fails the row whatever its results.'),
   datasource_item: jsonObject.describe('The row. A turn from a trace also has `trace_id` and `span_id`.'),
   sample: jsonObject.optional().describe('What the target answered.'),
   results: z.array(
@@ -129,34 +142,70 @@ export const itemShape = z.object({
 });
 
 const change = z.object({
-  paired: z.int().describe('Rows that both runs scored. The other figures are over these.'),
-  lost: z.int().describe('Rows that the baseline scored and the candidate did not.'),
+  paired: z.int().describe('Rows that both runs scored. The rates, `regressed` and `improved` are over these.'),
+  lost: z.int().describe('Rows that the baseline scored and the candidate could not.'),
+  gained: z.int().describe('Rows that the candidate scored and the baseline did not.'),
+  newly_failed: z.int().describe('The part of `gained` that failed.'),
+  dropped: z.int().describe('Rows that the baseline scored and the candidate does not have.'),
+  due: z.int().describe('Rows that should be paired: those of the baseline, less the inapplicable ones.'),
   baseline_pass_rate: z.number().nullable(),
   candidate_pass_rate: z.number().nullable(),
   change: z.number().nullable(),
   interval,
   regressed: z.int(),
   improved: z.int(),
-  verdict: z.enum(['worse', 'better', 'no_clear_change', 'not_compared']),
+  verdict: z
+    .enum(['worse', 'better', 'no_clear_change', 'incomplete', 'scored_differently', 'not_compared'])
+    .describe('`incomplete` where under 95% of the due rows are paired.'),
 });
+
+/** What became of a row. One that fits several kinds has the first. */
+export const rowChange = z.enum([
+  'regressed',
+  'newly_failed',
+  'lost',
+  'improved',
+  'newly_passed',
+  'unchanged',
+  'unscored',
+  'baseline_only',
+  'candidate_only',
+]);
+
+const totals = z.object({ total: z.int(), ...counts, pass_rate: rates.pass_rate });
+const names = z.array(z.string());
 
 export const comparisonShape = z.object({
   baseline: z.string(),
   candidate: z.string(),
+  totals: z.object({ baseline: totals, candidate: totals }).describe('Each run over all its own rows.'),
   rows: z.object({ paired: z.int(), baseline_only: z.int(), candidate_only: z.int() }),
-  overall: change,
+  changes: z.record(rowChange, z.int()).describe('Every row of either run is counted here once.'),
+  overall: change.describe('Whole rows, by the evaluators that both runs have.'),
   evaluators: z.array(change.extend({ name: z.string(), mean_change: z.number().nullable() })),
+  scoring: z
+    .object({ added: names, removed: names, changed: names })
+    .describe('The evaluators in which the runs differ. All are empty where they were scored alike.'),
   flips: z
     .array(
       z.object({
+        change: rowChange,
         item_id: z.string(),
         baseline_item_id: z.string(),
         query: z.string(),
-        regressed: z.array(z.string()),
-        improved: z.array(z.string()),
+        before: itemStatus,
+        after: itemStatus,
+        regressed: names.describe('The evaluators that passed the row and now fail it.'),
+        newly_failed: names,
+        lost: names,
+        improved: names,
+        newly_passed: names,
       }),
     )
-    .describe('The rows whose verdict changed, with regressions first; at most 1,000 of each kind.'),
+    .describe('The listed rows that both runs have, by kind of change.'),
+  unpaired: z
+    .array(z.object({ change: rowChange, item_id: z.string(), query: z.string(), status: itemStatus }))
+    .describe('The listed rows that one run lacks.'),
   notes: z.array(z.string()),
 });
 
@@ -178,6 +227,7 @@ export type Run = z.output<typeof runShape>;
 export type RunItem = z.output<typeof itemShape>;
 export type ItemStatus = z.output<typeof itemStatus>;
 export type Change = z.output<typeof change>;
+export type RowChange = z.output<typeof rowChange>;
 export type Comparison = z.output<typeof comparisonShape>;
 export type JobKind = z.output<typeof jobKind>;
 export type Job = z.output<typeof jobShape>;

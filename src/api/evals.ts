@@ -14,6 +14,7 @@ import {
   jsonObject,
   pageOf,
   publishedShape,
+  rowChange,
   runShape,
 } from './evals-shapes.ts';
 import type { Route, Service } from './route.ts';
@@ -67,10 +68,30 @@ const runInput = {
   metadata: z.record(z.string(), z.string()).default({}),
 };
 
+const publishInput = {
+  name,
+  upload_id,
+  version,
+  tags: z.record(z.string(), z.string()).optional(),
+  keep_added: z.boolean().default(true).describe('Keeps the live turns that were added and that the upload lacks.'),
+};
+
+const commaList = z.string().transform((list) => list.split(',').map((word) => word.trim()));
+
+const listingInput = {
+  changes: commaList
+    .pipe(z.array(rowChange))
+    .optional()
+    .describe('The kinds of row to list, with commas between. By default, all but unchanged and unscored.'),
+  offset: numeric(z.int().min(0)).optional().describe('How many rows of each kind to pass over.'),
+  limit: numeric(z.int().min(0)).optional().describe('The most rows of each kind to list; by default 1,000.'),
+};
+
 const addTurnsInput = {
   name,
   trace_ids: z.array(z.string().regex(/^[\da-f]{32}$/i, { error: 'A trace id has 32 hexadecimal digits' })).default([]),
   span_id: z.string().optional().describe('Picks one turn of a trace that has several.'),
+  level: z.enum(['turn', 'conversation', 'operation']).optional().describe('By default, the level that was scored.'),
   eval: z.string().optional().describe('Takes the turns that failed this live eval.'),
   evaluator: z.string().optional().describe('Only turns that failed the result of this name.'),
   lookback_hours: z.number().positive().optional(),
@@ -100,7 +121,7 @@ export const evalRoutes = {
   publishDataset: route(
     'POST /catalogue/datasets/{name}/versions',
     'Register uploaded rows, unless they are unchanged',
-    { name, upload_id, version, tags: z.record(z.string(), z.string()).optional() },
+    publishInput,
     publishedShape,
   ),
   publishEvaluator: route(
@@ -111,7 +132,7 @@ export const evalRoutes = {
   ),
   addTurnsToDataset: route(
     'POST /catalogue/datasets/{name}/turns',
-    'Add live turns to a dataset, with personal data masked',
+    'Add live turns to a dataset, with credentials and contact and account numbers masked',
     addTurnsInput,
     z.object({ dataset: assetShape, added: z.array(jsonObject), already_present: z.int() }),
   ),
@@ -158,9 +179,7 @@ export const evalRoutes = {
     "List a run's rows with their results",
     {
       run,
-      status: z
-        .string()
-        .transform((list) => list.split(',').map((word) => word.trim()))
+      status: commaList
         .pipe(z.array(itemStatus))
         .optional()
         .describe('Any of passed, failed, errored and skipped, with commas between.'),
@@ -172,7 +191,7 @@ export const evalRoutes = {
   compareRuns: route(
     'GET /runs/{run}/comparison',
     'Compare a run with a baseline, row by row',
-    { run, baseline: run },
+    { run, baseline: run, ...listingInput },
     comparisonShape,
   ),
 
@@ -186,4 +205,6 @@ export const evalRoutes = {
 export type EvalService = Service<typeof evalRoutes>;
 export type RunRequest = z.output<z.ZodObject<typeof runInput>>;
 export type GenerationRequest = z.output<z.ZodObject<typeof generationInput>>;
+export type PublishRequest = z.output<z.ZodObject<typeof publishInput>>;
+export type Listing = z.output<z.ZodObject<typeof listingInput>>;
 export type AddTurnsRequest = z.output<z.ZodObject<typeof addTurnsInput>>;

@@ -1,11 +1,14 @@
-import { parentPort, Worker } from 'node:worker_threads';
+import { parentPort, Worker, workerData as ownData } from 'node:worker_threads';
 import { messageOf, UserError } from '../model/errors.ts';
+import { isObject, type JsonObject } from '../model/json.ts';
 import type { Handlers, Routes } from './route.ts';
 
 interface Call {
   id: number;
   operation: string;
   input: unknown;
+  /** The entries of `workerData` that were replaced since the thread last heard. */
+  changed?: object | undefined;
 }
 
 interface Answer {
@@ -20,11 +23,20 @@ const IDLE_MS = 60_000;
 /**
  * Handlers that run in `script`, which calls `answerCalls`, so that no query or wait for a lock delays the thread that
  * acknowledges telemetry. The thread starts at the first call and ends when it has been idle for a minute.
+ * Where `workerData` is an object, such as a config that is reloaded in place, the thread's copy follows its entries.
  */
 export function threadedHandlers<Set extends Routes>(routes: Set, script: URL, workerData: unknown): Handlers<Set> {
   const pending = new Map<number, PromiseWithResolvers<unknown>>();
   let worker: Worker | undefined;
   let lastId = 0;
+  let sent: JsonObject = {};
+
+  function changes(): object | undefined {
+    if (!isObject(workerData)) return undefined;
+    const changed = Object.entries(workerData).filter(([key, value]) => sent[key] !== value);
+    sent = { ...workerData };
+    return Object.fromEntries(changed);
+  }
 
   const idle = setTimeout(() => {
     if (pending.size > 0) return;
@@ -55,7 +67,7 @@ export function threadedHandlers<Set extends Routes>(routes: Set, script: URL, w
     operation,
     (input: unknown) => {
       const call = Promise.withResolvers();
-      (worker ??= start()).postMessage({ id: ++lastId, operation, input } satisfies Call);
+      (worker ??= start()).postMessage({ id: ++lastId, operation, input, changed: changes() } satisfies Call);
       pending.set(lastId, call);
       return call.promise;
     },
@@ -67,7 +79,8 @@ export function threadedHandlers<Set extends Routes>(routes: Set, script: URL, w
 export function answerCalls(create: () => Record<string, (input: never) => unknown>): void {
   let handlers: ReturnType<typeof create> | undefined;
 
-  async function answer({ id, operation, input }: Call): Promise<Answer> {
+  async function answer({ id, operation, input, changed }: Call): Promise<Answer> {
+    if (changed) Object.assign(ownData, changed);
     try {
       handlers ??= create();
       return { id, value: await handlers[operation]!(input as never) };

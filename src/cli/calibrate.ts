@@ -4,6 +4,7 @@ import { runSelfTest, type SelfTestReport } from '../evaluate/self-test.ts';
 import { UserError } from '../model/errors.ts';
 import { formatScore } from '../model/format.ts';
 import type { Usage } from '../model/result.ts';
+import { ENOUGH_COVERAGE } from '../model/stats.ts';
 import type { Estimate } from '../jobs/runs/calibrate/agreement.ts';
 import { calibrate, type CalibrateOptions } from '../jobs/runs/calibrate/calibrate.ts';
 import type { Calibration } from '../jobs/runs/calibrate/report.ts';
@@ -30,6 +31,11 @@ function formatSuggestion({ suggested, threshold, balanced_accuracy }: Calibrati
   return `${suggested.threshold} instead of ${threshold}: ${suggested.balanced_accuracy.toFixed(3)} on these same rows${caution}`;
 }
 
+/** The rows that a judge fails on are often the hard ones, so agreement on the rest flatters it. */
+function isPartial({ scored, coverage }: Calibration): boolean {
+  return scored > 0 && coverage! < ENOUGH_COVERAGE;
+}
+
 function printCalibration(calibration: Calibration): void {
   const { name, label, judge_model, scored, skipped, errored, false_passes, false_failures, worst } = calibration;
   const cut =
@@ -49,6 +55,7 @@ function printCalibration(calibration: Calibration): void {
   const lines = [
     ['Rows', `${scored} scored, ${skipped} skipped, ${errored} errored`],
     ...calibration.unscored.map(({ rows, reason, detail }) => ['', `${rows} ${reason}: ${detail}`]),
+    ...(isPartial(calibration) ? [['', 'The figures leave out too many rows to stand for the whole file.']] : []),
     ...(scored > 0 ? figures : []),
   ];
   for (const [heading, text] of lines) print(`  ${heading!.padEnd(21)}${text}`);
@@ -108,6 +115,7 @@ export async function runCalibrate(files: string[], flags: CalibrateFlags): Prom
       }
       const unmeasured = report.evaluators.filter(({ scored }) => scored === 0);
       if (unmeasured.length > 0) process.exitCode = unmeasured.some(({ errored }) => errored > 0) ? 1 : 3;
+      else if (report.evaluators.some(isPartial)) process.exitCode = 3;
     }
     if (!isJson)
       print(

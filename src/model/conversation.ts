@@ -1,5 +1,8 @@
 import { transcriptOf, type Turn } from './turn.ts';
 
+/** On a conversation-level turn: the traces whose text it holds. */
+export const JOINED_TRACES = 'turnmark.joined_trace_ids';
+
 /**
  * Joins the turns of one conversation into one, which stands in the place of its last answered turn.
  * Only the first turn's history is used, since each later one repeats what came before it.
@@ -20,6 +23,7 @@ export function joinTurns(turns: Turn[]): Turn {
     dimensions: dimensions.length > 0 ? Object.fromEntries(dimensions) : undefined,
     upstreamProbability: turns.every((turn) => turn.upstreamProbability) ? seen : undefined,
     level: 'conversation',
+    attributes: { ...last.attributes, [JOINED_TRACES]: joined.map(({ traceId }) => traceId) },
     startTime: first.startTime,
     system: last.system ?? first.system,
     history: [...first.history, ...joined.slice(0, -1).flatMap((turn) => transcriptOf({ ...turn, history: [] }))],

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { rowChange } from '../../src/api/evals-shapes.ts';
 import { itemsCsv } from '../../src/cli/eval/formats/csv.ts';
 import { junitReport } from '../../src/cli/eval/formats/junit.ts';
 import { markdownSummary } from '../../src/cli/eval/formats/markdown.ts';
@@ -10,37 +11,36 @@ import { compareRuns } from '../../src/jobs/runs/compare.ts';
 import { decideGate, parseGate } from '../../src/jobs/runs/gates.ts';
 import { eraseTracesFromRuns } from '../../src/jobs/runs/store/erase.ts';
 import { RunStore } from '../../src/jobs/runs/store/store.ts';
+import { addRow, emptyTotals, totalsView } from '../../src/jobs/runs/totals.ts';
+import { outcomeOfView } from '../../src/jobs/runs/views.ts';
 import { tempDir } from '../support/cli.ts';
 import { evalIn, jsonl, judgeForTest, numbered, openService, uses } from './support.ts';
 
-/** One row for each letter: passed, failed, errored or skipped. */
+/** One row for each letter: passed, failed, errored, skipped or not applicable. */
 function marked(letters: string) {
-  const statuses = { p: 'passed', f: 'failed', e: 'errored', s: 'skipped' };
+  const statuses = { p: 'passed', f: 'failed', e: 'errored', s: 'skipped', n: 'skipped' };
   const items: any[] = letters.split('').map((letter, index) => {
     const status = statuses[letter];
     return {
       id: `${index + 1}`,
       status,
       datasource_item: { query: `q${index}` },
-      results: [{ name: 'a', status, score: +(letter === 'p') }],
+      results: [{ name: 'a', status, score: +(letter === 'p'), code: letter === 'n' ? 'not_applicable' : undefined }],
     };
   });
-  const counts: any = Object.fromEntries(
-    Object.values(statuses).map((name) => [name, items.filter(({ status }) => status === name).length]),
-  );
-  const pass_rate = counts.passed / (counts.passed + counts.failed);
-  const run: any = {
-    status: 'completed',
-    result_counts: counts,
-    pass_rate,
-    per_testing_criteria_results: [{ testing_criteria: 'a', ...counts, pass_rate }],
-  };
+  const totals = emptyTotals(1);
+  for (const { results } of items) addRow(totals, { outcomes: results.map(outcomeOfView), isBlank: false });
+  const run: any = { status: 'completed', ...totalsView(totals, [{ testing_criteria: 'a' } as any]) };
   return { label: letters, run, items };
 }
 
 test.each([
   ['pass-rate=0.8', 'ppppf', 'met'],
-  ['a.pass-rate=0.81', 'ppppfss', 'breached'],
+  ['a.pass-rate=0.81', 'ppppfnn', 'breached'],
+  ['a.pass-rate=0.81', 'ppppfss', 'undecided'],
+  ['pass-rate=0.8', 'ppffss', 'breached'],
+  ['pass-rate=1', 'pnnnnn', 'met'],
+  ['pass-rate=0', 'nn', 'undecided'],
   ['pass-rate=1', `${'p'.repeat(19)}e`, 'met'],
   ['pass-rate=1', `${'p'.repeat(18)}e`, 'undecided'],
   ['pass-rate=0', 'sss', 'undecided'],
@@ -70,6 +70,10 @@ test.each([
   ['regression=0', 'pppppppppp', 'fppppppppp', 'breached'],
   ['regression=0', 'pfpppppppp', 'fppppppppp', 'met'],
   ['regression', 'pppppppppp', 'eeeeeppppp', 'undecided'],
+  ['regression', 'ppssssssss', 'ppssssssss', 'undecided'],
+  ['regression', 'ppnnnnnnnn', 'ppnnnnnnnn', 'met'],
+  ['regression', 'pppppppppp', 'pp', 'undecided'],
+  ['regression', 'pp', 'pppppppppp', 'met'],
   ['b.regression', 'pp', 'pp', 'undecided'],
 ])('%s from %s to %s is %s', async (gate, before, after, status) => {
   const comparison = await compareRuns(marked(before), marked(after));
@@ -89,6 +93,27 @@ test('rows pair whatever their order, and the interval holds the change', async 
     expect(flips).toHaveLength(rows.filter(([a, b]) => a !== b).length);
   });
   await fc.assert(property, { seed: 1, numRuns: 50 });
+});
+
+test('every row of either run is counted once, and can be listed', async () => {
+  const letters = fc.string({ unit: fc.constantFrom('p', 'f', 'e', 's', 'n'), maxLength: 30 });
+  const property = fc.asyncProperty(letters, letters, async (before, after) => {
+    const listing = { changes: rowChange.options };
+    const { changes, flips, unpaired } = await compareRuns(marked(before), marked(after), listing);
+    const rows = Math.max(before.length, after.length);
+    expect(Object.values(changes).reduce((sum, count) => sum + count)).toBe(rows);
+    expect(new Set([...flips, ...unpaired].map(({ item_id }) => item_id)).size).toBe(rows);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 50 });
+});
+
+test('a baseline that was cut short does not vouch for the rows that it never reached', async () => {
+  const baseline = marked('pp');
+  const comparison = await compareRuns(
+    { ...baseline, run: { ...baseline.run, status: 'canceled' } },
+    marked('ppffffff'),
+  );
+  expect(decideGate(parseGate('regression'), undefined, comparison, 0.95).status).toBe('undecided');
 });
 
 test.each([

@@ -85,7 +85,7 @@ test('failing turns become masked rows, once, and can be erased again', async ()
     already_present: 1,
   });
   const created = await run('create -o json');
-  expect(created.json().datasets).toMatchObject([{ version: '2', changed: false, latest_version: '3' }]);
+  expect(created.json().datasets).toMatchObject([{ version: '3', changed: false, added_rows: 1 }]);
 
   const { id } = await local.run({ evaluators });
   expect(await eraseTracesFromRuns(sidecar.dataDir, new Set([leaky]))).toBe(3);

@@ -150,6 +150,6 @@ test('a sidecar with no recurring eval loads neither the cron parser nor the run
   const start = `const config = (await import('${dist}config/load.js')).loadConfig();
     await (await (await import('${dist}sidecar/sidecar.js')).startSidecar(config)).stop();`;
   const loaded = modulesLoadedBy(start, dir);
-  expect(loaded).toContain('schedule/scheduler.js');
-  expect(loaded).not.toMatch(/croner|runs\/(engine|plan|task)|schedule\/firing/);
+  expect(loaded).toContain('schedules/scheduler.js');
+  expect(loaded).not.toMatch(/croner|runs\/(engine|plan|task)|schedules\/firing/);
 });

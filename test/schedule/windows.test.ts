@@ -84,10 +84,14 @@ test('each turn is in exactly one window, through restarts, failures, edits, ret
     const dataDir = tempDir();
     const [sent, scored, windows, roots] = [[], [], [], []] as any[][];
     const state: any = { trigger: 0, isOverSize: false };
+    let elapsed = 0;
     let reading: Promise<unknown> = Promise.resolve();
 
     function start() {
-      const log = new SqliteLog(dataDir, { maxBacklogBytes: 2 ** 30 });
+      const log = new SqliteLog(dataDir, {
+        maxBacklogBytes: 2 ** 30,
+        clock: { wall: () => Date.now(), monotonic: () => elapsed },
+      });
       const store = new ScheduleStore(dataDir);
       const scheduler = new Scheduler({
         progress: store.shelf('progress'),
@@ -96,7 +100,7 @@ test('each turn is in exactly one window, through restarts, failures, edits, ret
         turnsPerHour: () => 100,
         historyDelayMs: () => 0,
         log: {
-          seal: (time) => void (log.notBefore = Math.max(log.notBefore, time)),
+          seal: (time) => log.seal(time),
           isOverSize: () => state.isOverSize,
           leadMs,
         },
@@ -134,6 +138,7 @@ test('each turn is in exactly one window, through restarts, failures, edits, ret
       Object.assign(state, change);
       if (downFor !== undefined) await stop();
       vi.setSystemTime(Date.now() + wait - setBack + (downFor ?? 0));
+      elapsed += wait;
       if (downFor !== undefined) sidecar = start();
       if ('trigger' in change) sidecar.scheduler.replace([TRIGGERS[state.trigger]]);
       if (what === 'whole' || what === 'call') {

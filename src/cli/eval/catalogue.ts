@@ -6,7 +6,7 @@ import { formatFields } from '../layout.ts';
 import { builtinNamed, formatBuiltins, listBuiltins } from './builtins.ts';
 import { jsonLines } from './formats/json.ts';
 import { everyItem, reportPage, wholePage } from './paging.ts';
-import { publishEvaluator, uploadFile } from './publish.ts';
+import { noteAddedRows, publishEvaluator, uploadFile } from './publish.ts';
 import type { Session } from './session.ts';
 import { formatTime } from './text.ts';
 import { writeOutput } from './write-output.ts';
@@ -26,16 +26,18 @@ function reportAssets(session: AssetSession, page: Page<Asset>): void {
   });
 }
 
-async function publish(session: AssetSession<{ fromFile: string }>, name: string): Promise<void> {
+async function publish(session: AssetSession<{ fromFile: string; dropAdded?: boolean }>, name: string): Promise<void> {
   const { service, options } = session;
   const published =
     options.kind === 'datasets'
       ? await service.publishDataset({
           name,
           version: options.version,
+          keep_added: !options.dropAdded,
           upload_id: await uploadFile(service, options.fromFile),
         })
       : await publishEvaluator(service, { name, source: options.fromFile, directory: resolve() });
+  if (published.added_rows) noteAddedRows(published, options.fromFile);
   const what = `version ${published.version} of the ${nounOf(session)} ${name}`;
   session.report(published, () =>
     published.changed

@@ -1,20 +1,23 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { UserError } from '../../model/errors.ts';
+import type { Level } from '../../model/turn.ts';
 import { isCsv } from '../../jobs/runs/dataset-file.ts';
+import { everyItem } from './paging.ts';
 import { shown } from './project.ts';
 import { publishDataset } from './publish.ts';
 import type { Session } from './session.ts';
 
 interface AddOptions {
   traceId?: string[];
+  level?: Level;
   eval?: string;
   evaluator?: string;
   lookbackHours?: number;
   limit?: number;
 }
 
-/** Where the evals file declares a file for the dataset, the rows go there too, since that is what runs read. */
+/** Where the evals file declares a file for the dataset, the rows go there too, so that they can be read and edited. */
 export async function addToDataset(session: Session<AddOptions>, name: string): Promise<void> {
   const { service, options } = session;
   if (!options.traceId && options.eval === undefined) throw new UserError('usage', 'Give --trace-id or --eval.');
@@ -31,22 +34,26 @@ export async function addToDataset(session: Session<AddOptions>, name: string): 
     );
   }
   const text = file && existsSync(file) ? readFileSync(file, 'utf8') : '';
-  const own = text.trim() ? await publishDataset(service, declared!) : undefined;
-  if (own && own.version !== own.latest_version) {
-    throw new UserError('conflict', `${shown(file!)} is behind the registered dataset. Download that first.`);
-  }
+  if (text.trim()) await publishDataset(service, declared!);
   const { dataset, added, already_present } = await service.addTurnsToDataset({
     name,
     trace_ids: options.traceId,
+    level: options.level,
     eval: options.eval,
     evaluator: options.evaluator,
     lookback_hours: options.lookbackHours,
     limit: options.limit,
   });
-  if (file && added.length > 0) {
+  if (file && dataset.added_rows) {
+    // Those from the dashboard come too, so that the file holds the whole version.
+    const from = String(dataset.row_count! - dataset.added_rows);
+    const rows = await Array.fromAsync(
+      everyItem(({ limit, after = from }) => service.listDatasetRows({ name, version: dataset.version, limit, after })),
+    );
     mkdirSync(dirname(file), { recursive: true });
     const start = text === '' || text.endsWith('\n') ? '' : '\n';
-    appendFileSync(file, start + added.map((row) => `${JSON.stringify(row)}\n`).join(''));
+    appendFileSync(file, start + rows.map((row) => `${JSON.stringify(row)}\n`).join(''));
+    await publishDataset(service, declared!);
   }
   session.report({ dataset, added: added.length, already_present, file: file && shown(file) }, () =>
     [

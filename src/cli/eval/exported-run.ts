@@ -4,11 +4,13 @@ import { UserError } from '../../model/errors.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import type { ComparedRun } from '../../jobs/runs/compare.ts';
 import { readDataset, readLines } from '../../jobs/runs/dataset-file.ts';
-import { rowStatus } from '../../jobs/runs/run.ts';
+import { addRow, emptyTotals, totalsView } from '../../jobs/runs/totals.ts';
+import { outcomeOfView } from '../../jobs/runs/views.ts';
 
 /** What a comparison reads of an item. azd's exports have a verdict and no status. */
 const exportedItem = z.object({
   id: z.coerce.string(),
+  blank_answer: z.literal(true).optional().catch(undefined),
   datasource_item: jsonObject,
   results: z.array(
     z.object({
@@ -16,6 +18,8 @@ const exportedItem = z.object({
       status: itemStatus.optional().catch(undefined),
       score: z.number().nullish(),
       passed: z.boolean().nullish(),
+      code: z.string().optional().catch(undefined),
+      reason: z.string().optional().catch(undefined),
     }),
   ),
 });
@@ -25,11 +29,12 @@ function comparedItem(value: unknown): RunItem | undefined {
   const item = exportedItem.safeParse(value).data;
   if (!item) return undefined;
   const { id, query, messages, conversation, trace_id } = item.datasource_item;
-  const results = item.results.map(({ name, status, score = null, passed }) => {
-    return { name, score, status: status ?? (passed == null ? 'errored' : passed ? 'passed' : 'failed') };
+  const results = item.results.map(({ name, status, score = null, passed, code, reason }) => {
+    const verdict = passed == null ? 'errored' : passed ? 'passed' : 'failed';
+    return { name, score, status: status ?? verdict, code, reason: (code && reason) ?? '' };
   });
   const datasource_item: RunItem['datasource_item'] = { id, query, messages, conversation, trace_id };
-  return { id: item.id, datasource_item, results, status: rowStatus(results.map(({ status }) => status)) } as RunItem;
+  return { id: item.id, datasource_item, results, blank_answer: item.blank_answer } as RunItem;
 }
 
 /**
@@ -50,12 +55,24 @@ async function readJson(file: string): Promise<{ run?: unknown; items: (RunItem 
   return { run, items: items.map((item) => (typeof item === 'number' ? read[item] : comparedItem(item))) };
 }
 
+/** Version 0.1.0 did not tell skips apart in its totals, so those are counted again from the rows. */
+function withCoverage(run: Run, items: RunItem[]): Run {
+  const criteria = run.per_testing_criteria_results;
+  const isWhole =
+    items.length === run.result_counts?.total && items.every(({ results }) => results.length === criteria?.length);
+  if (!isWhole) return run;
+  const totals = emptyTotals(criteria.length);
+  for (const { results } of items) addRow(totals, { outcomes: results.map(outcomeOfView), isBlank: false });
+  return { ...run, ...totalsView(totals, criteria) };
+}
+
 export async function exportedRun(file: string): Promise<ComparedRun> {
   const { run, items } = /\.jsonl$/i.test(file)
     ? { run: undefined, items: await Array.fromAsync(readDataset(file), ({ row }) => comparedItem(row)) }
     : await readJson(file);
   if (items.length > 0 && items.every((item) => item !== undefined)) {
-    return { label: file, run: isObject(run) ? (run as Run) : undefined, items };
+    if (!isObject(run)) return { label: file, items };
+    return { label: file, run: 'partly_scored' in run ? (run as Run) : withCoverage(run as Run, items), items };
   }
   const fix = 'Write it with `turnmark eval run output export --output-file baseline.json`.';
   throw new UserError('invalid_request', `${file} does not hold the rows of a run.`, fix);

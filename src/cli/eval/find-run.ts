@@ -1,3 +1,4 @@
+import type { Listing } from '../../api/evals.ts';
 import type { Comparison, Run, RunItem } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
 import { compareRuns, type ComparedRun } from '../../jobs/runs/compare.ts';
@@ -38,10 +39,20 @@ export function storedRun(session: Session, run: Run): FoundRun {
 }
 
 /** Two stored runs are compared where they lie. Rows are fetched only to compare them with a file. */
-export function compareFound({ service }: Session, baseline: FoundRun, candidate: FoundRun): Promise<Comparison> {
+export function compareFound(
+  { service }: Session,
+  baseline: FoundRun,
+  candidate: FoundRun,
+  listing: Listing = {},
+): Promise<Comparison> {
   return baseline.isStored && candidate.isStored
-    ? service.compareRuns({ baseline: baseline.label, run: candidate.label })
-    : compareRuns(baseline, candidate);
+    ? service.compareRuns({
+        baseline: baseline.label,
+        run: candidate.label,
+        ...listing,
+        changes: listing.changes?.join(),
+      })
+    : compareRuns(baseline, candidate, listing);
 }
 
 /** A run's id or an exported file. `previous` is the eval's last completed run, before `candidate` if there is one. */

@@ -1,14 +1,7 @@
 import type { Comparison, Run } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
-import {
-  decideGate,
-  DEFAULT_MIN_COVERAGE,
-  parseGate,
-  parseRate,
-  worstOf,
-  type Gate,
-  type GateResult,
-} from '../../jobs/runs/gates.ts';
+import { ENOUGH_COVERAGE } from '../../model/stats.ts';
+import { decideGate, parseGate, parseRate, worstOf, type Gate, type GateResult } from '../../jobs/runs/gates.ts';
 import { printNote } from '../output.ts';
 
 export interface GateOptions {
@@ -19,6 +12,10 @@ export interface GateOptions {
 
 const EXIT_CODES = { met: 0, breached: 2, undecided: 3 };
 
+export function minCoverageOf(flag: string | undefined): number {
+  return flag === undefined ? ENOUGH_COVERAGE : parseRate(flag, '--min-coverage');
+}
+
 /** Made before anything is spent, so that a mistyped gate costs nothing. */
 export class Gates {
   readonly all: Gate[];
@@ -26,7 +23,7 @@ export class Gates {
 
   constructor({ failOn = [], minCoverage, baseline }: GateOptions) {
     this.all = failOn.map(parseGate);
-    this.#minCoverage = minCoverage === undefined ? DEFAULT_MIN_COVERAGE : parseRate(minCoverage, '--min-coverage');
+    this.#minCoverage = minCoverageOf(minCoverage);
     if (baseline === undefined && this.all.some(({ kind }) => kind === 'regression')) {
       throw new UserError(
         'usage',

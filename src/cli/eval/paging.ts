@@ -39,6 +39,11 @@ export function wholePage<Item>(items: Item[]): Page<Item> {
   return { items, count: items.length, total_count: items.length, continuation_token: null };
 }
 
+export function formatLongTable(head: string[], rows: (string | number)[][]): string {
+  const pieces = Map.groupBy(rows, (_row, index) => Math.floor(index / ROWS_PER_TABLE));
+  return [...pieces.values()].map((piece) => formatTable(head, piece)).join('\n\n');
+}
+
 export function reportPage<Item>(
   session: Session,
   page: Page<Item>,
@@ -46,11 +51,9 @@ export function reportPage<Item>(
   columns: Record<string, (item: Item) => string | number>,
 ): void {
   const cells = (item: Item): (string | number)[] => Object.values(columns).map((cell) => cell(item));
-  const tables = (): string[] =>
-    [...Map.groupBy(page.items, (_item, index) => Math.floor(index / ROWS_PER_TABLE)).values()].map((items) =>
-      formatTable(Object.keys(columns), items.map(cells)),
-    );
-  session.report(page, () => (page.count === 0 ? `No ${plural}.` : tables().join('\n\n')));
+  session.report(page, () =>
+    page.count === 0 ? `No ${plural}.` : formatLongTable(Object.keys(columns), page.items.map(cells)),
+  );
   if (page.continuation_token !== null && !session.isJson) {
     printNote(
       `Showing ${page.count} of ${page.total_count}. For more, add --after ${page.continuation_token} or --all.`,

@@ -57,6 +57,16 @@ export async function uploadFile(service: EvalService, path: string): Promise<nu
   return (await service.findUpload({ fingerprint })).upload_id ?? upload(service, 'rows', rows());
 }
 
+export function noteAddedRows({ name, version, latest_version, added_rows }: Published, file: string): void {
+  if (version !== latest_version)
+    printNote(`${name} is pinned to version ${version}, and its latest is ${latest_version}.`);
+  if (!added_rows) return;
+  printNote(
+    `${name} also has rows that were added from live turns and are not in ${shown(file)}: ${added_rows}. ` +
+      `\`turnmark eval dataset download ${name}\` gets them.`,
+  );
+}
+
 export async function publishDataset(service: EvalService, declaration: DatasetDeclaration): Promise<Published> {
   const { name, file, version, tags } = declaration;
   if (!existsSync(file!)) {
@@ -68,12 +78,7 @@ export async function publishDataset(service: EvalService, declaration: DatasetD
     throw new UserError('invalid_dataset', message, 'Correct the path, or have `turnmark eval generate` write it.');
   }
   const published = await service.publishDataset({ name, version, tags, upload_id: await uploadFile(service, file!) });
-  if (version === undefined && published.version !== published.latest_version) {
-    printNote(
-      `${shown(file!)} is version ${published.version} of ${name}, and version ${published.latest_version} has further turns. ` +
-        `\`turnmark eval dataset download ${name}\` gets them.`,
-    );
-  }
+  noteAddedRows(published, file!);
   return published;
 }
 

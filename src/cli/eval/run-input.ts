@@ -39,10 +39,8 @@ export async function sendRows(session: Session<RowOptions>, definition: EvalDef
     return { upload_id: await uploadFile(service, resolve(config.directory, definition.source.file)) };
   }
   const declared = project.datasets.find(({ name }) => name === dataset);
-  return {
-    dataset,
-    dataset_version: declared?.file ? (await publishDataset(service, declared)).version : declared?.version,
-  };
+  if (!declared?.file) return { dataset, dataset_version: declared?.version };
+  return { dataset, dataset_version: (await publishDataset(service, declared)).version };
 }
 
 /** Registers the eval's own rubrics as they stand now, and gives the version of each. */

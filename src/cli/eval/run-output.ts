@@ -1,5 +1,6 @@
 import { extname } from 'node:path';
 import type { RunItem } from '../../api/evals-shapes.ts';
+import { BLANK_ANSWER } from '../../api/run-coverage.ts';
 import { isActive } from '../../api/task-status.ts';
 import { asText } from '../../evaluate/template.ts';
 import { UserError } from '../../model/errors.ts';
@@ -10,8 +11,9 @@ import { compareFound, findCompared, findRun, itemsOf, storedRun, type RunSessio
 import { jsonArray, jsonLines, runWithItems } from './formats/json.ts';
 import { junitReport } from './formats/junit.ts';
 import { markdownSummary } from './formats/markdown.ts';
+import { minCoverageOf } from './gating.ts';
 import { fetchPage, reportPage, type PagingOptions } from './paging.ts';
-import { exchangeOf } from './text.ts';
+import { causesOf, exchangeOf } from './text.ts';
 import { writeOutput } from './write-output.ts';
 
 type Format = 'csv' | 'json' | 'jsonl' | 'junit' | 'markdown';
@@ -23,6 +25,7 @@ interface OutputOptions extends PagingOptions {
   outputFile?: string;
   format?: Format;
   baseline?: string;
+  minCoverage?: string;
 }
 
 const FORMATS: Record<string, Format> = { '.csv': 'csv', '.jsonl': 'jsonl', '.xml': 'junit', '.md': 'markdown' };
@@ -59,20 +62,18 @@ export async function listItems(session: RunSession<OutputOptions>, id: string |
     return writeOutput(session, file, text, { format, overwrite: true, about: { run_id: run.id } });
   }
   const page = await fetchPage(options, (paging) => service.listRunItems({ run: run.id, status, ...paging }));
-  const telling = ({ results, status }: RunItem): RunItem['results'] =>
-    results.filter((result) => result.status === status);
   reportPage(session, page, `${status ? `${status.replaceAll(',', ' or ')} ` : ''}rows in ${run.id}`, {
     ROW: (item) => item.id,
     STATUS: (item) => item.status,
     SCORES: (item) =>
       oneLine(
-        telling(item)
+        causesOf(item)
           .map(({ name, score }) => `${name} ${formatScore(score)}`)
           .join(', '),
         40,
       ),
     QUERY: (item) => oneLine(exchangeOf(item).query, 40),
-    REASON: (item) => (item.status === 'passed' ? '' : oneLine(telling(item)[0]?.reason ?? '', 70)),
+    REASON: (item) => (item.status === 'passed' ? '' : oneLine(causesOf(item)[0]?.reason ?? '', 70)),
   });
 }
 
@@ -82,7 +83,7 @@ export async function showItem(session: RunSession<OutputOptions>, itemId: strin
   session.report(item, () => {
     const { query, response } = exchangeOf(item);
     const fields = formatFields({
-      Row: `${item.id} of ${run.id}: ${item.status}`,
+      Row: `${item.id} of ${run.id}: ${item.status}${item.blank_answer ? `. ${BLANK_ANSWER}` : ''}`,
       Trace: asText(item.datasource_item.trace_id),
       Query: query,
       Response: response,
@@ -102,14 +103,15 @@ export async function exportRun(session: RunSession<OutputOptions>, id: string |
   const run = await findRun(session, id ?? options.run);
   if (isActive(run)) printNote(`${run.id} has not finished, so this holds only its rows so far.`);
   const items = itemsOf(session, run, statusOf(options));
+  const minCoverage = minCoverageOf(options.minCoverage);
   const baseline = options.baseline === undefined ? undefined : await findCompared(session, options.baseline, run);
   const comparison = baseline && (await compareFound(session, baseline, storedRun(session, run)));
   const writers = {
     csv: async () => [(await import('./formats/csv.ts')).totalsCsv(run)],
     json: () => runWithItems({ ...run, report_url: session.linkTo(run.id) }, items),
     jsonl: () => jsonLines(items),
-    junit: () => junitReport(run, items, statusOf(options)?.split(',')),
-    markdown: async () => [await markdownSummary(run, itemsOf(session, run, 'failed'), comparison)],
+    junit: () => junitReport(run, items, { statuses: statusOf(options)?.split(','), minCoverage }),
+    markdown: async () => [await markdownSummary(run, itemsOf(session, run, 'failed'), comparison, minCoverage)],
   };
   const about = { run_id: run.id };
   await writeOutput(session, options.outputFile ?? '-', await writers[format](), {

@@ -1,3 +1,4 @@
+import { rowChange, type RowChange } from '../../api/evals-shapes.ts';
 import { remoteService } from '../../api/remote.ts';
 import { scheduleRoutes } from '../../api/schedules.ts';
 import { UserError } from '../../model/errors.ts';
@@ -32,16 +33,29 @@ export async function listRuns(session: RunSession<PagingOptions>): Promise<void
     CREATED: ({ created_at }) => formatTime(created_at),
     ROWS: ({ result_counts }) => result_counts.total,
     'PASS RATE': ({ pass_rate }) => formatPercent(pass_rate),
+    COVERAGE: ({ coverage }) => formatPercent(coverage),
     ERRORED: ({ result_counts }) => result_counts.errored,
   });
 }
 
+function kindsOf(words: string[] | undefined): RowChange[] | undefined {
+  if (words?.includes('all')) return rowChange.options;
+  const parsed = rowChange
+    .array()
+    .optional()
+    .safeParse(words?.map((word) => word.replaceAll('-', '_')));
+  if (parsed.success) return parsed.data;
+  throw new UserError('usage', `--rows takes all, or any of ${rowChange.options.join(', ')}.`);
+}
+
 export async function compare(
-  session: RunSession<GateOptions>,
+  session: RunSession<GateOptions & { rows?: string[]; all?: boolean }>,
   baseline: string,
   candidate: string | undefined,
 ): Promise<void> {
   const gates = new Gates({ ...session.options, baseline });
+  const changes = kindsOf(session.options.rows);
+  const listsAll = session.options.all === true || changes !== undefined;
   const after =
     candidate === undefined
       ? storedRun(session, await findRun(session, undefined))
@@ -49,9 +63,12 @@ export async function compare(
   if (gates.all.length > 0 && after.run && after.run.status !== 'completed') {
     throw new UserError('conflict', `${after.label} is ${after.run.status}, and a gate needs a completed run.`);
   }
-  const comparison = await compareFound(session, await findCompared(session, baseline, after.run), after);
+  const comparison = await compareFound(session, await findCompared(session, baseline, after.run), after, {
+    changes,
+    limit: listsAll ? Number.MAX_SAFE_INTEGER : undefined,
+  });
   const results = gates.decide(after.run, comparison);
-  session.report({ ...comparison, gates: results }, () => formatComparison(comparison));
+  session.report({ ...comparison, gates: results }, () => formatComparison(comparison, listsAll));
   announceGates(results);
 }
 

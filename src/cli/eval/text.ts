@@ -1,10 +1,19 @@
 import type { Comparison, Run, RunItem } from '../../api/evals-shapes.ts';
+import {
+  BLANK_ANSWER,
+  describeChanges,
+  describeCoverage,
+  describeJudgeUse,
+  poorlyCovered,
+} from '../../api/run-coverage.ts';
 import type { Estimate } from '../../api/schedules.ts';
 import { asText } from '../../evaluate/template.ts';
 import { formatCount, formatPercent, formatPoints } from '../../model/format.ts';
+import { DOES_NOT_APPLY } from '../../model/result.ts';
 import { turnFromRow } from '../../model/row.ts';
 import { formatFields, oneLine } from '../layout.ts';
 import { formatSummaries, formatTable } from '../table.ts';
+import { formatLongTable } from './paging.ts';
 
 const FLIPS_SHOWN = 20;
 
@@ -15,36 +24,58 @@ export function exchangeOf({ datasource_item, sample }: RunItem): { query: strin
   return { query: query ?? '', response: asText(sample ? sample.output_text : response) };
 }
 
-export function describeCounts({ result_counts: { total, ...counts }, pass_rate, interval }: Run): string {
+/** What decided a row: the results that have its status, and a blank answer first. */
+export function causesOf({
+  results,
+  status,
+  blank_answer,
+}: RunItem): Pick<RunItem['results'][0], 'name' | 'score' | 'reason'>[] {
+  return [
+    ...(blank_answer ? [{ name: 'answer', score: null, reason: BLANK_ANSWER }] : []),
+    ...results.filter((result) => result.status === status),
+  ];
+}
+
+export function describeCounts(run: Run): string {
+  const { total, ...counts } = run.result_counts;
+  const { pass_rate, interval, coverage, blank_answers, progress } = run;
   const parts = Object.entries(counts).map(([status, count]) => `${formatCount(count)} ${status}`);
   const range = interval ? ` (95% interval ${formatPercent(interval.low)} to ${formatPercent(interval.high)})` : '';
-  return `${formatCount(total)} ${total === 1 ? 'row' : 'rows'}: ${parts.join(', ')}. Pass rate ${formatPercent(pass_rate)}${range}.`;
+  const of = total < (progress.total ?? 0) ? ` of ${formatCount(progress.total!)}` : '';
+  return [
+    `${formatCount(total)}${of} ${total === 1 && !of ? 'row' : 'rows'}: ${parts.join(', ')}.`,
+    `Pass rate ${formatPercent(pass_rate)}${range}.`,
+    ...(coverage !== null && coverage < 1 ? [`Coverage ${formatPercent(coverage)}.`] : []),
+    ...(blank_answers > 0 ? [`Rows that failed for a blank answer: ${formatCount(blank_answers)}.`] : []),
+  ].join(' ');
 }
 
 export function formatRun(run: Run, link: string): string {
-  const { input_tokens, output_tokens } = run.usage;
+  const gaps = poorlyCovered(run);
   const dataset = run.dataset ? ` on ${run.dataset} version ${run.dataset_version}` : '';
   const criteria = run.per_testing_criteria_results;
   const hasErrors = run.unscored.some(({ status }) => status === 'errored');
   const remarks = [
     describeCounts(run),
-    ...run.unscored.map(
-      ({ count, status, code, example }) => `Results ${status} as ${code}: ${formatCount(count)}. ${example}`,
-    ),
+    ...gaps.map(describeCoverage),
+    ...run.unscored
+      .filter(
+        ({ code }) =>
+          code === DOES_NOT_APPLY || !gaps.some(({ unscored }) => unscored.some((gap) => gap.code === code)),
+      )
+      .map(({ count, status, code, example }) => `Results ${status} as ${code}: ${formatCount(count)}. ${example}`),
     ...(run.status === 'completed' && hasErrors
       ? [`\`turnmark eval run resume ${run.id}\` tries the errored rows again.`]
       : []),
     ...run.notes,
     ...(run.error ? [`It failed: ${run.error.message}`] : []),
-    ...(input_tokens
-      ? [`The judge used ${formatCount(input_tokens)} input and ${formatCount(output_tokens)} output tokens.`]
-      : []),
+    describeJudgeUse(run),
     `Dashboard: ${link}`,
   ];
   return [
     `${run.id} of ${run.eval_name}${dataset}: ${run.status}`,
     formatSummaries(criteria.map((entry) => [entry.testing_criteria, { ...entry, passRate: entry.pass_rate }])),
-    remarks.join('\n'),
+    remarks.filter(Boolean).join('\n'),
   ].join('\n\n');
 }
 
@@ -72,36 +103,59 @@ export function comparisonTable({ evaluators, overall }: Comparison): [head: str
     entry.interval ? `${formatPoints(entry.interval.low)} to ${formatPoints(entry.interval.high)}` : '-',
     entry.regressed,
     entry.improved,
+    entry.lost,
+    entry.newly_failed,
+    `${formatCount(entry.paired)} of ${formatCount(entry.due)}`,
     entry.verdict.replaceAll('_', ' '),
   ]);
-  return [['Evaluator', 'Baseline', 'Candidate', 'Change', '95% interval', 'Regressed', 'Improved', 'Verdict'], rows];
+  const head = 'Evaluator,Baseline,Candidate,Change,95% interval,Regressed,Improved,Lost,Newly failed,Paired,Verdict';
+  return [head.split(','), rows];
 }
 
-export function describePairing({ baseline, candidate, rows, notes }: Comparison): string {
-  const unpaired = `${rows.baseline_only} only in the baseline, ${rows.candidate_only} only in the candidate`;
-  return [`${candidate} against ${baseline}: ${formatCount(rows.paired)} rows paired, ${unpaired}.`, ...notes].join(
-    ' ',
-  );
+export function describePairing(comparison: Comparison): string {
+  const { baseline, candidate, totals, rows, notes } = comparison;
+  const rateOf = ({ pass_rate, passed, failed, total }: Comparison['totals']['baseline']): string =>
+    `pass rate ${formatPercent(pass_rate)}, ${formatCount(passed + failed)} of ${formatCount(total)} rows scored`;
+  return [
+    `${candidate} (${rateOf(totals.candidate)}) against ${baseline} (${rateOf(totals.baseline)}).`,
+    `${formatCount(rows.paired)} rows paired. Rows: ${describeChanges(comparison)}.`,
+    ...notes,
+    'The rates below are over the rows that both runs scored.',
+  ].join(' ');
 }
 
-export function formatComparison(comparison: Comparison): string {
+/** The listed rows, each with its id, what became of it, the evaluators behind that, and its query. */
+export function changedRows({
+  flips,
+  unpaired,
+}: Comparison): [row: string, change: string, by: string, query: string][] {
+  const words = (kind: string): string => kind.replace('_', ' ');
+  return [
+    ...flips.map((flip): [string, string, string, string] => {
+      const by = (['regressed', 'newly_failed', 'lost', 'improved', 'newly_passed'] as const)
+        .filter((kind) => flip[kind].length > 0)
+        .map((kind) => `${flip[kind].join(', ')}${kind === flip.change ? '' : ` (${words(kind)})`}`);
+      return [flip.item_id, `${words(flip.change)} (${flip.before} to ${flip.after})`, by.join('; '), flip.query];
+    }),
+    ...unpaired.map(({ item_id, change, status, query }): [string, string, string, string] => {
+      return [item_id, `${words(change)} (${status})`, '', query];
+    }),
+  ];
+}
+
+export function formatComparison(comparison: Comparison, listsAll: boolean = false): string {
   const [head, rows] = comparisonTable(comparison);
-  const { flips } = comparison;
-  const shown = flips
-    .slice(0, FLIPS_SHOWN)
-    .map(({ item_id, regressed, improved, query }) => [
-      item_id,
-      regressed.join(', '),
-      improved.join(', '),
-      oneLine(query, 60),
-    ]);
+  const changed = changedRows(comparison);
+  const shown = changed
+    .slice(0, listsAll ? undefined : FLIPS_SHOWN)
+    .map(([row, change, by, query]) => [row, change, by, oneLine(query, 60)]);
   return [
     describePairing(comparison),
     formatTable(
       head.map((title) => title.toUpperCase()),
       rows,
     ),
-    ...(flips.length > 0 ? [formatTable(['ROW', 'NOW FAILS', 'NOW PASSES', 'QUERY'], shown)] : []),
-    ...(flips.length > FLIPS_SHOWN ? ['More rows flipped; `-o json` lists them.'] : []),
+    ...(shown.length > 0 ? [formatLongTable(['ROW', 'CHANGE', 'EVALUATORS', 'QUERY'], shown)] : []),
+    ...(changed.length > shown.length ? ['More rows changed; `turnmark eval run compare --all` lists them.'] : []),
   ].join('\n\n');
 }

@@ -1,13 +1,15 @@
 import type { AddTurnsRequest } from '../../api/evals.ts';
 import type { Asset } from '../../api/evals-shapes.ts';
+import { JOINED_TRACES } from '../../model/conversation.ts';
 import { UserError } from '../../model/errors.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import { rowFromTurn } from '../../model/row.ts';
 import { HOUR_MS } from '../../model/time.ts';
 import { createMasker } from '../../privacy/mask.ts';
 import { ResultReader, type TurnRecord } from '../../store/results/reader.ts';
-import { publishRows } from './catalogue.ts';
+import { originOf, originsIn, publishRows } from './catalogue.ts';
 import type { RunStore } from './store/store.ts';
+import { hasBlankAnswer } from './totals.ts';
 
 /** How far back among an eval's failures to look for ones that the dataset lacks. */
 const MOST_FAILURES = 5000;
@@ -33,17 +35,39 @@ function failedResults({ results }: TurnRecord, request: AddTurnsRequest): strin
     .map(({ criterion }) => criterion.name);
 }
 
-function turnsOfTrace(reader: ResultReader, traceId: string, spanId: string | undefined): TurnRecord[] {
+/** Why a stored turn would make a row that no run can use. One that failed or never ended still has a request to ask. */
+function whyUnusable({ turn }: TurnRecord): string | undefined {
+  if (turn === null) return 'Its text was not kept, or its retention has ended.';
+  const { query, response, skip } = turn;
+  const isWhole = !skip || skip.reason === 'turn_failed' || skip.reason === 'unfinished' || hasBlankAnswer(turn);
+  if (query?.trim() && isWhole && (response !== null || skip)) return undefined;
+  return skip?.detail ?? 'It has no content.';
+}
+
+function turnsOfTrace(reader: ResultReader, traceId: string, { span_id, level }: AddTurnsRequest): TurnRecord[] {
   const all = reader
     .turnsOfTrace(traceId.toLowerCase())
-    .filter((record) => (spanId ?? record.spanId) === record.spanId);
-  const kept = all.filter(({ turn }) => turn !== null);
-  // One answer may be stored at several levels, and the turn is the one that a row stands for.
-  const turns = kept.filter(({ level }) => level === 'turn');
-  if (kept.length > 0) return turns.length > 0 ? turns : kept;
-  const why =
-    all.length > 0 ? 'Its text was not kept, or its retention has ended.' : 'The sidecar has stored no turn of it.';
-  throw new UserError('not_found', `Cannot add the trace ${traceId}. ${why}`, `See \`turnmark explain ${traceId}\`.`);
+    .filter((record) => (span_id ?? record.spanId) === record.spanId && (level ?? record.level) === record.level);
+  const usable = all.filter((record) => whyUnusable(record) === undefined);
+  if (usable.length === 0) {
+    const why = all[0] ? whyUnusable(all[0]) : 'The sidecar has stored no turn of it.';
+    throw new UserError('not_found', `Cannot add the trace ${traceId}. ${why}`, `See \`turnmark explain ${traceId}\`.`);
+  }
+  // One answer may be stored at several levels. The last turn of a scored conversation is stored with no results.
+  const scored = usable.filter(({ results }) => results.length > 0);
+  const { turn, conversation, operation } = Object.groupBy(
+    scored.length > 0 ? scored : usable,
+    (record) => record.level,
+  );
+  return turn ?? conversation ?? operation!;
+}
+
+function sourceColumns({ traceId, spanId, level, turn }: TurnRecord): JsonObject {
+  return {
+    source_trace_id: traceId,
+    source_span_id: spanId,
+    ...(level === 'conversation' && { source_level: level, source_trace_ids: turn!.attributes[JOINED_TRACES] }),
+  };
 }
 
 function findTurns(dataDir: string, request: AddTurnsRequest): TurnRecord[] {
@@ -52,7 +76,7 @@ function findTurns(dataDir: string, request: AddTurnsRequest): TurnRecord[] {
     throw new UserError('invalid_request', 'Name the turns to add, by trace id or by the eval that they failed.');
   }
   using reader = new ResultReader(dataDir);
-  if (trace_ids.length > 0) return trace_ids.flatMap((id) => turnsOfTrace(reader, id, request.span_id));
+  if (trace_ids.length > 0) return trace_ids.flatMap((id) => turnsOfTrace(reader, id, request));
   const known = reader.tallies();
   if (!known.some(({ evalName, name }) => evalName === request.eval && (evaluator ?? name) === name)) {
     const wanted = `${evaluator === undefined ? '' : `"${evaluator}" in `}the eval "${request.eval}"`;
@@ -65,7 +89,7 @@ function findTurns(dataDir: string, request: AddTurnsRequest): TurnRecord[] {
   const since = lookback_hours ? Date.now() - lookback_hours * HOUR_MS : 0;
   return reader
     .turns({ evalName: request.eval, failedOnly: true, limit: MOST_FAILURES })
-    .filter((record) => record.turn !== null && record.receivedAt >= since)
+    .filter((record) => whyUnusable(record) === undefined && record.receivedAt >= since)
     .filter((record) => evaluator === undefined || failedResults(record, request).includes(evaluator));
 }
 
@@ -79,16 +103,11 @@ export function addTurns(
   return store.atomically(() => {
     const [latest] = store.assets.versions('datasets', request.name);
     const base = latest && store.contents.get(latest.content!);
-    const present = new Set<string>();
-    for (const { json } of base?.columns.includes('source_trace_id') ? store.contents.rows(base.id) : []) {
-      const { source_trace_id, source_span_id } = JSON.parse(json);
-      present.add(`${source_trace_id} ${source_span_id}`);
-    }
-    const fresh = records.filter(({ traceId, spanId }) => present.size < present.add(`${traceId} ${spanId}`).size);
+    const present = originsIn(store, base);
+    const fresh = records.filter((record) => present.size < present.add(originOf(sourceColumns(record))).size);
     const added = fresh.slice(0, request.limit).map((record) => ({
       ...(maskValue(rowFromTurn(record.turn!), createMasker('personal')) as JsonObject),
-      source_trace_id: record.traceId,
-      source_span_id: record.spanId,
+      ...sourceColumns(record),
       failed_evaluators: [...new Set(failedResults(record, request))],
     }));
     const already_present = records.length - fresh.length;
@@ -98,7 +117,8 @@ export function addTurns(
     }
     const id = store.contents.create('rows', base);
     store.contents.append(id, added, { seal: true });
-    const dataset = publishRows(store, { name: request.name, tags: latest?.asset.tags }, id, { isFromTurns: true });
+    const added_rows = (latest?.asset.added_rows ?? 0) + added.length;
+    const dataset = publishRows(store, { name: request.name, tags: latest?.asset.tags, added_rows }, id);
     return { dataset, added, already_present };
   });
 }

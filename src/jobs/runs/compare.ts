@@ -1,8 +1,20 @@
-import type { Change, Comparison, Run, RunItem } from '../../api/evals-shapes.ts';
-import { keyOf, marksOf, NO_RESULT, requestOf, type Marks } from './marks.ts';
+import type { Listing } from '../../api/evals.ts';
+import { rowChange, type Comparison, type RowChange, type Run, type RunItem } from '../../api/evals-shapes.ts';
+import { formatCount } from '../../model/format.ts';
+import { skipped, type Outcome } from '../../model/result.ts';
+import { isScored, Pairs, type Flip } from './pairs.ts';
 import { getRun, sourceRow } from './run.ts';
+import {
+  keyOf,
+  requestOf,
+  rowLetter,
+  scoreVectorOf,
+  STATUS_OF,
+  type Letter,
+  type ScoreVector,
+} from './score-vector.ts';
 import type { RunStore } from './store/store.ts';
-import { runView } from './views.ts';
+import { outcomeOfView, runView } from './views.ts';
 
 export interface ComparedRun {
   /** The run's id, or the name of the file that it was exported to. */
@@ -11,80 +23,74 @@ export interface ComparedRun {
   items: Iterable<RunItem> | AsyncIterable<RunItem>;
 }
 
-interface MarkedRun extends Omit<ComparedRun, 'items'> {
-  /** In the order of each row's marks. */
+interface Side extends Omit<ComparedRun, 'items'> {
+  /** In the order of each row's letters. */
   evaluators: string[];
-  rows: Iterable<Marks>;
+  rows: ScoreVector[];
   /** By id, at least for these rows. */
-  queriesOf(ids: string[]): Map<string, string>;
+  queriesOf(ids: string[]): Promise<Map<string, string>>;
 }
 
-type Flip = Omit<Comparison['flips'][0], 'query'>;
+type Listed<List extends 'flips' | 'unpaired'> = Omit<Comparison[List][0], 'query'>;
 
-const MAX_FLIPS = 1000;
+const DEFAULT_LIMIT = 1000;
+const DEFAULT_KINDS = rowChange.exclude(['unchanged', 'unscored']).options;
+const FLIPS: Flip[] = ['regressed', 'newly_failed', 'lost', 'improved', 'newly_passed'];
 const QUERY_PREVIEW = 200;
+const NO_RESULT = skipped('missing_input', 'The exported row has no result of this evaluator.');
 
-const isScored = (status: string): boolean => status === 'p' || status === 'f';
 const previewOf = (row: RunItem['datasource_item']): string => requestOf(row).query?.slice(0, QUERY_PREVIEW) ?? '';
+const letterAt = ([, , , letters]: ScoreVector, index: number): Letter => (letters[index] ?? 's') as Letter;
+const statusOf = ([, , isBlank, letters]: ScoreVector): RunItem['status'] =>
+  STATUS_OF[rowLetter(letters, isBlank === 1)];
 
-class Pairs {
-  paired = 0;
-  lost = 0;
-  baselinePasses = 0;
-  regressed = 0;
-  improved = 0;
-  scoreChange = 0;
-
-  /** Says how the verdict flipped, where it did. */
-  add(before: string, after: string, scoreChange: number): 'regressed' | 'improved' | undefined {
-    if (!isScored(before) || after === NO_RESULT) return undefined;
-    if (!isScored(after)) {
-      this.lost++;
-      return undefined;
-    }
-    this.paired++;
-    this.scoreChange += scoreChange;
-    if (before === 'p') this.baselinePasses++;
-    if (before === after) return undefined;
-    const flip = before === 'p' ? 'regressed' : 'improved';
-    this[flip]++;
-    return flip;
-  }
-
-  change(): Change {
-    const { paired, lost, baselinePasses, regressed, improved } = this;
-    const rate = (count: number): number | null => (paired === 0 ? null : count / paired);
-    // Agresti and Min's interval for paired proportions: half a row is added to each of the four cells.
-    const [size, gain, flips] = [paired + 2, improved - regressed, improved + regressed + 1];
-    const half = (1.959964 * Math.sqrt(flips - gain ** 2 / size)) / size;
-    const [low, high] = [Math.max(-1, gain / size - half), Math.min(1, gain / size + half)];
-    return {
-      paired,
-      lost,
-      baseline_pass_rate: rate(baselinePasses),
-      candidate_pass_rate: rate(baselinePasses + gain),
-      change: rate(gain),
-      interval: paired === 0 ? null : { low, high },
-      regressed,
-      improved,
-      verdict: paired === 0 ? 'not_compared' : high < 0 ? 'worse' : low > 0 ? 'better' : 'no_clear_change',
-    };
-  }
+/** The row's verdict by the evaluators at `indexes` alone. */
+function verdictOf(row: ScoreVector, indexes: number[]): Letter {
+  let letters = '';
+  for (const index of indexes) letters += letterAt(row, index);
+  return rowLetter(letters, row[2] === 1);
 }
 
-function changedEvaluators(baseline: Run | undefined, candidate: Run | undefined): string[] {
-  return (candidate?.per_testing_criteria_results ?? []).flatMap(({ testing_criteria: name, fingerprint }) => {
-    const before = baseline?.per_testing_criteria_results?.find(
-      (other) => other.testing_criteria === name,
-    )?.fingerprint;
-    return before && before !== fingerprint
-      ? [`${name} had another version, judge model or setting in the baseline.`]
-      : [];
-  });
+function totalsOf({ rows }: Side): Comparison['totals']['baseline'] {
+  const counts = { passed: 0, failed: 0, errored: 0, skipped: 0 };
+  for (const row of rows) counts[statusOf(row)]++;
+  const scored = counts.passed + counts.failed;
+  return { total: rows.length, ...counts, pass_rate: scored === 0 ? null : counts.passed / scored };
+}
+
+function scoringDifferences(baseline: Side, candidate: Side): Comparison['scoring'] {
+  const fingerprintIn = ({ run }: Side, name: string): string | undefined =>
+    run?.per_testing_criteria_results?.find(({ testing_criteria }) => testing_criteria === name)?.fingerprint;
+  return {
+    added: candidate.evaluators.filter((name) => !baseline.evaluators.includes(name)),
+    removed: baseline.evaluators.filter((name) => !candidate.evaluators.includes(name)),
+    changed: candidate.evaluators.filter((name) => {
+      const [before, after] = [fingerprintIn(baseline, name), fingerprintIn(candidate, name)];
+      return before && after && before !== after;
+    }),
+  };
+}
+
+function isCutShort({ run, rows }: Side): boolean {
+  return run !== undefined && (run.status !== 'completed' || rows.length < run.result_counts?.total);
+}
+
+function notesOn(sides: Side[], { added, removed, changed }: Comparison['scoring']): string[] {
+  const differences = [
+    ...removed.map((name) => `only the baseline has ${name}`),
+    ...added.map((name) => `only the candidate has ${name}`),
+    ...changed.map((name) => `${name} had another version, judge model or setting in the baseline`),
+  ];
+  const notes = differences.length > 0 ? [`The two runs were scored differently: ${differences.join('; ')}.`] : [];
+  if (added.length + removed.length > 0) notes.push('Whole rows are compared by the evaluators that both have.');
+  for (const { label, rows } of sides.filter(isCutShort)) {
+    notes.push(`${label} holds only part of a run, so ${formatCount(rows.length)} of its rows are compared.`);
+  }
+  return notes;
 }
 
 /** Gives a function that hands out each row once. Rows that ask the same come in their order. */
-function takeByKey(rows: Marks[]): (key: string) => Marks | undefined {
+function takeByKey(rows: ScoreVector[]): (key: string) => ScoreVector | undefined {
   const first = new Map<string, number | undefined>();
   const next = rows.map((): number | undefined => undefined);
   for (let index = rows.length - 1; index >= 0; index--) {
@@ -100,84 +106,112 @@ function takeByKey(rows: Marks[]): (key: string) => Marks | undefined {
   };
 }
 
-function compare(baseline: MarkedRun, candidate: MarkedRun): Comparison {
-  const baselineRows = [...baseline.rows];
-  const take = takeByKey(baselineRows);
+function byKind<Row extends { change: RowChange }>(rows: Row[]): Row[] {
+  return rows.toSorted((a, b) => rowChange.options.indexOf(a.change) - rowChange.options.indexOf(b.change));
+}
+
+async function compare(baseline: Side, candidate: Side, listing: Listing): Promise<Comparison> {
+  const { changes: kinds = DEFAULT_KINDS as RowChange[], offset = 0, limit = DEFAULT_LIMIT } = listing;
+  const evaluators = candidate.evaluators.map((name, index) => {
+    return { name, index, earlier: baseline.evaluators.indexOf(name), pairs: new Pairs() };
+  });
+  const shared = evaluators.filter(({ earlier }) => earlier >= 0);
+  const [indexesBefore, indexesAfter] = [shared.map(({ earlier }) => earlier), shared.map(({ index }) => index)];
   const overall = new Pairs();
-  const evaluators = candidate.evaluators.map((name, index) => ({
-    name,
-    index,
-    earlier: baseline.evaluators.indexOf(name),
-    pairs: new Pairs(),
-  }));
-  const rows = { paired: 0, baseline_only: baselineRows.length, candidate_only: 0 };
-  const flips: Record<'regressed' | 'improved', Flip[]> = { regressed: [], improved: [] };
-  let hasMoreFlips = false;
-  for (const [id, key, status, statuses, scores] of candidate.rows) {
+  const changes = Object.fromEntries(rowChange.options.map((kind) => [kind, 0])) as Comparison['changes'];
+  const flips: Listed<'flips'>[] = [];
+  const unpaired: Listed<'unpaired'>[] = [];
+  /** Counts a row, and says whether it is among those to list. */
+  const count = (kind: RowChange): boolean =>
+    ++changes[kind] > offset && changes[kind] <= offset + limit && kinds.includes(kind);
+
+  const take = takeByKey(baseline.rows);
+  const taken = new Set<ScoreVector>();
+  for (const row of candidate.rows) {
+    const [item_id, key, , , scores] = row;
     const before = take(key);
     if (!before) {
-      rows.candidate_only++;
+      // A row that is new to the dataset has nothing to fall from. One that the baseline never reached may have.
+      if (isCutShort(baseline)) {
+        overall.add('s', verdictOf(row, indexesAfter));
+        for (const { index, pairs } of shared) pairs.add('s', letterAt(row, index));
+      }
+      if (count('candidate_only')) unpaired.push({ change: 'candidate_only', item_id, status: statusOf(row) });
       continue;
     }
-    rows.paired++;
-    rows.baseline_only--;
-    const [baselineId, , statusBefore, statusesBefore, scoresBefore] = before;
-    overall.add(statusBefore, status, 0);
-    const flip: Flip = { item_id: id, baseline_item_id: baselineId, regressed: [], improved: [] };
-    for (const { name, index, earlier, pairs } of evaluators) {
-      const scoreChange = (scores[index] ?? 0) - (scoresBefore[earlier] ?? 0);
-      const way = pairs.add(statusesBefore[earlier] ?? NO_RESULT, statuses[index] ?? NO_RESULT, scoreChange);
-      if (way) flip[way].push(name);
-    }
-    const list = flip.regressed.length > 0 ? flips.regressed : flip.improved.length > 0 ? flips.improved : undefined;
-    if (list?.length === MAX_FLIPS) hasMoreFlips = true;
-    else list?.push(flip);
+    taken.add(before);
+    const verdict = verdictOf(row, indexesAfter);
+    const rowFlip = overall.add(verdictOf(before, indexesBefore), verdict);
+    const ways = shared.map(({ index, earlier, pairs }) =>
+      pairs.add(letterAt(before, earlier), letterAt(row, index), (scores[index] ?? 0) - (before[4][earlier] ?? 0)),
+    );
+    const change =
+      FLIPS.find((flip) => flip === rowFlip || ways.includes(flip)) ?? (isScored(verdict) ? 'unchanged' : 'unscored');
+    if (!count(change)) continue;
+    const named = FLIPS.map((flip) => [flip, shared.filter((_, at) => ways[at] === flip).map(({ name }) => name)]);
+    const statuses = { before: statusOf(before), after: statusOf(row) };
+    flips.push({ change, item_id, baseline_item_id: before[0], ...statuses, ...Object.fromEntries(named) });
   }
-  const listed = [...flips.regressed, ...flips.improved];
-  const queries = candidate.queriesOf(listed.map(({ item_id }) => item_id));
-  const unfinished = [baseline, candidate].filter(({ run }) => run && run.status !== 'completed');
+  for (const row of baseline.rows) {
+    if (taken.has(row)) continue;
+    overall.drop(verdictOf(row, indexesBefore));
+    for (const { earlier, pairs } of shared) pairs.drop(letterAt(row, earlier));
+    if (count('baseline_only')) unpaired.push({ change: 'baseline_only', item_id: row[0], status: statusOf(row) });
+  }
+
+  const isGone = ({ change }: Listed<'unpaired'>): boolean => change === 'baseline_only';
+  const idsOf = (rows: { item_id: string }[]): string[] => rows.map(({ item_id }) => item_id);
+  const queries = await candidate.queriesOf(idsOf([...flips, ...unpaired.filter((row) => !isGone(row))]));
+  const goneQueries = await baseline.queriesOf(idsOf(unpaired.filter(isGone)));
+  const scoring = scoringDifferences(baseline, candidate);
+  const notes = notesOn([baseline, candidate], scoring);
+  if (listing.limit === undefined && kinds.some((kind) => changes[kind] > offset + limit)) {
+    notes.push(`Every row is counted, but at most ${formatCount(limit)} of each kind are listed.`);
+  }
   return {
     baseline: baseline.label,
     candidate: candidate.label,
-    rows,
-    overall: overall.change(),
-    evaluators: evaluators.map(({ name, pairs }) => ({
-      name,
-      ...pairs.change(),
-      mean_change: pairs.paired === 0 ? null : pairs.scoreChange / pairs.paired,
+    totals: { baseline: totalsOf(baseline), candidate: totalsOf(candidate) },
+    rows: { paired: taken.size, baseline_only: changes.baseline_only, candidate_only: changes.candidate_only },
+    changes,
+    overall: overall.change(scoring.changed.length + scoring.removed.length === 0),
+    evaluators: evaluators.map(({ name, pairs }) => {
+      return { name, ...pairs.change(!scoring.changed.includes(name)), mean_change: pairs.meanChange };
+    }),
+    scoring,
+    flips: byKind(flips).map((row) => ({ ...row, query: queries.get(row.item_id) ?? '' })),
+    unpaired: byKind(unpaired).map((row) => ({
+      ...row,
+      query: (isGone(row) ? goneQueries : queries).get(row.item_id) ?? '',
     })),
-    flips: listed.map((flip) => ({ ...flip, query: queries.get(flip.item_id) ?? '' })),
-    notes: [
-      ...changedEvaluators(baseline.run, candidate.run),
-      ...unfinished.map(({ label }) => `${label} did not complete, so only its finished rows are compared.`),
-      ...(hasMoreFlips
-        ? [`Every row is counted, but at most ${MAX_FLIPS} that regressed and ${MAX_FLIPS} that improved are listed.`]
-        : []),
-    ],
+    notes,
   };
 }
 
-async function markItems({ label, run, items }: ComparedRun): Promise<MarkedRun> {
-  const evaluators: string[] = [];
-  const rows: Marks[] = [];
+async function sideOfItems({ label, run, items }: ComparedRun): Promise<Side> {
+  const evaluators = run?.per_testing_criteria_results?.map(({ testing_criteria }) => testing_criteria) ?? [];
+  const rows: ScoreVector[] = [];
   const queries = new Map<string, string>();
-  for await (const { id, status, results, datasource_item: row } of items) {
+  for await (const { id, blank_answer: isBlank = false, results, datasource_item: row } of items) {
     for (const { name } of results) if (!evaluators.includes(name)) evaluators.push(name);
-    const inOrder = evaluators.map((name) => results.find((result) => result.name === name));
-    rows.push(marksOf({ id, key: keyOf(row), status }, inOrder));
+    const outcomes = evaluators.map((name): Outcome => {
+      const found = results.find((result) => result.name === name);
+      return found ? outcomeOfView(found) : NO_RESULT;
+    });
+    rows.push(scoreVectorOf(id, { key: keyOf(row), isBlank, outcomes }));
     queries.set(id, previewOf(row));
   }
-  return { label, run, evaluators, rows, queriesOf: () => queries };
+  return { label, run, evaluators, rows, queriesOf: async () => queries };
 }
 
-function storedMarks(store: RunStore, id: string): MarkedRun {
+function storedSide(store: RunStore, id: string): Side {
   const run = getRun(store, id);
   return {
     label: id,
     run: runView(run),
     evaluators: run.plan.criteria.map(({ name }) => name),
-    rows: store.items.marks(run),
-    queriesOf(ids) {
+    rows: [...store.items.marks(run)],
+    async queriesOf(ids) {
       if (run.content === null) return new Map();
       const { holds } = store.contents.get(run.content);
       const rows = store.contents.rowsAt(run.content, ids.map(Number));
@@ -187,11 +221,20 @@ function storedMarks(store: RunStore, id: string): MarkedRun {
 }
 
 /** Pairs the rows of two runs, wherever they come from. */
-export async function compareRuns(baseline: ComparedRun, candidate: ComparedRun): Promise<Comparison> {
-  return compare(await markItems(baseline), await markItems(candidate));
+export async function compareRuns(
+  baseline: ComparedRun,
+  candidate: ComparedRun,
+  listing: Listing = {},
+): Promise<Comparison> {
+  return compare(await sideOfItems(baseline), await sideOfItems(candidate), listing);
 }
 
 /** The same for two runs of one store, without reading their rows or reasons. */
-export function compareStoredRuns(store: RunStore, baselineId: string, candidateId: string): Comparison {
-  return compare(storedMarks(store, baselineId), storedMarks(store, candidateId));
+export function compareStoredRuns(
+  store: RunStore,
+  baselineId: string,
+  candidateId: string,
+  listing: Listing,
+): Promise<Comparison> {
+  return compare(storedSide(store, baselineId), storedSide(store, candidateId), listing);
 }

@@ -1,16 +1,16 @@
 import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
-import { statusOf } from '../../model/outcome.ts';
 import { errored, skipped, type Outcome } from '../../model/result.ts';
 import type { Scorer } from '../../model/scorer.ts';
 import type { Turn } from '../../model/turn.ts';
-import { keyOf } from './marks.ts';
+import { keyOf } from './score-vector.ts';
 import { paced } from './paced.ts';
 import { callsTarget, recompile } from './plan.ts';
-import { countItem, emptyRunProgress, hasErrors, rowStatus, sourceRow, turnOf, type RunTask } from './run.ts';
+import { countItem, emptyRunProgress, hasErrors, sourceRow, turnOf, type RunTask } from './run.ts';
 import type { Content, StoredRow } from './store/contents.ts';
 import type { KeyedItem } from './store/items.ts';
 import { connectTarget, resolveTarget, type Target } from './targets/target.ts';
+import { hasBlankAnswer, rowStatus } from './totals.ts';
 import type { Work } from './work.ts';
 
 const TURNS_PER_WRITE = 200;
@@ -83,12 +83,13 @@ async function scoreRows(work: Work, content: Content, scorer: Scorer, target: T
     const row = sourceRow(content.holds, json);
     const answer = await target?.answer(asked, row, signal);
     const mayJudge = (): boolean => work.gate?.admits(position, run.progress.total!) ?? true;
-    const outcomes =
-      answer && 'problem' in answer
-        ? scorer.criteria.map(() => errored('target_failed', answer.problem))
-        : await outcomesOf(scorer, answer?.turn ?? asked, mayJudge, signal);
-    const status = rowStatus(outcomes.map(statusOf));
-    const item = { position, key: keyOf(row), status, outcomes, sample: answer?.sample ?? null };
+    const turn = answer && 'turn' in answer ? answer.turn : asked;
+    const problem = answer && 'problem' in answer ? answer.problem : undefined;
+    const results =
+      problem === undefined
+        ? { outcomes: await outcomesOf(scorer, turn, mayJudge, signal), isBlank: hasBlankAnswer(turn) }
+        : { outcomes: scorer.criteria.map(() => errored('target_failed', problem)), isBlank: false };
+    const item = { position, key: keyOf(row), status: rowStatus(results), ...results, sample: answer?.sample ?? null };
     if (unsaved.push(item) === 1) setImmediate(flush);
   }
 

@@ -1,7 +1,9 @@
 import type { Change, Comparison, Run } from '../../api/evals-shapes.ts';
+import { describeCoverage, isAtLeast, poorlyCovered, type EvaluatorFigures } from '../../api/run-coverage.ts';
 import { UserError } from '../../model/errors.ts';
 import { bareName } from '../../model/evaluator-name.ts';
 import { formatPoints } from '../../model/format.ts';
+import { dueCount } from '../../model/stats.ts';
 
 export interface Gate {
   /** As the user wrote it. */
@@ -19,11 +21,13 @@ export interface GateResult {
 }
 
 type Decision = Omit<GateResult, 'gate'>;
-type Figures = Pick<Run, 'pass_rate'> & Omit<Run['result_counts'], 'total'>;
 
-export const DEFAULT_MIN_COVERAGE = 0.95;
-// So that 4 of 5 meets 0.8, however the division rounds.
-const EPSILON = 1e-12;
+/** What a gate rests on: whole rows, or one evaluator's results. */
+interface Evidence extends Pick<EvaluatorFigures, 'passed' | 'failed' | 'errored' | 'skipped' | 'inapplicable'> {
+  coverage: number | null;
+  /** Names the evaluators that fall short, and says why. */
+  gaps: string;
+}
 
 const percent = (rate: number): string => `${Number((rate * 100).toFixed(2))}%`;
 
@@ -47,33 +51,49 @@ export function parseGate(text: string): Gate {
   return { text, evaluator: evaluator && bareName(evaluator), kind, limit };
 }
 
-/** Errors stay out of a rate, so a rate over too few of the rows says nothing of the rest. */
-function lackOfCoverage(scored: number, missing: number, minCoverage: number, what: string): Decision | undefined {
-  if (scored === 0) return { status: 'undecided', message: `No row was ${what}.` };
-  const coverage = scored / (scored + missing);
-  if (coverage + EPSILON >= minCoverage) return undefined;
-  const message = `Only ${scored} of ${scored + missing} rows were ${what}, and the gate needs ${percent(minCoverage)}.`;
-  return { status: 'undecided', message };
+function undecided(gaps: string, minCoverage: number): Decision {
+  return { status: 'undecided', message: `${gaps} The gate needs ${percent(minCoverage)} of its rows scored.` };
 }
 
-function decidePassRate({ passed, failed, errored, pass_rate }: Figures, limit: number, minCoverage: number): Decision {
-  const undecided = lackOfCoverage(passed + failed, errored, minCoverage, 'scored');
-  if (undecided) return undecided;
-  const isMet = pass_rate! + EPSILON >= limit;
-  const message = `The pass rate of ${percent(pass_rate!)} is ${isMet ? 'at or above' : 'below'} ${percent(limit)}.`;
+function decidePassRate(evidence: Evidence, limit: number, minCoverage: number): Decision {
+  const { passed, failed, coverage, gaps } = evidence;
+  if (coverage === null) return { status: 'undecided', message: 'No row was scored.' };
+  // Rows without a score stay out of the rate. They cannot save a gate that would be breached even if all had passed.
+  const couldBeMet = isAtLeast(1 - failed / dueCount(evidence), limit);
+  if (passed + failed === 0 || (couldBeMet && !isAtLeast(coverage, minCoverage))) return undecided(gaps, minCoverage);
+  const rate = passed / (passed + failed);
+  const isMet = isAtLeast(rate, limit);
+  const message = `The pass rate of ${percent(rate)} is ${isMet ? 'at or above' : 'below'} ${percent(limit)}.`;
   return { status: isMet ? 'met' : 'breached', message };
 }
 
 /** As in azd, every row must pass, so an error or a skip breaches it too. */
-function decideAnyFailure({ passed, failed, errored, skipped }: Figures): Decision {
-  if (passed > 0 && failed + errored + skipped === 0) return { status: 'met', message: `All ${passed} rows passed.` };
-  return { status: 'breached', message: `${passed} passed, ${failed} failed, ${errored} errored, ${skipped} skipped.` };
+function decideAnyFailure(
+  { passed, failed, errored, skipped, coverage, gaps }: Evidence,
+  minCoverage: number,
+): Decision {
+  if (passed === 0 || failed + errored + skipped > 0) {
+    return {
+      status: 'breached',
+      message: `${passed} passed, ${failed} failed, ${errored} errored, ${skipped} skipped.`,
+    };
+  }
+  if (!isAtLeast(coverage!, minCoverage)) return undecided(gaps, minCoverage);
+  return { status: 'met', message: `All ${passed} rows passed.` };
 }
 
 function decideChange(name: string, change: Change, limit: number | undefined, minCoverage: number): Decision {
-  const undecided = lackOfCoverage(change.paired, change.lost, minCoverage, `scored by ${name} in both runs`);
-  if (undecided) return undecided;
-  const isWorse = limit === undefined ? change.verdict === 'worse' : -change.change! > limit + EPSILON;
+  const { paired, due, lost, dropped } = change;
+  if (paired === 0 || !isAtLeast(paired / due, minCoverage)) {
+    const missing = [
+      ...(lost > 0 ? [`${lost} lost their score`] : []),
+      ...(dropped > 0 ? [`${dropped} are only in the baseline`] : []),
+      ...(due > paired + lost + dropped ? [`${due - paired - lost - dropped} had no score in the baseline`] : []),
+    ];
+    const why = missing.length > 0 ? `: ${missing.join(', ')}` : '';
+    return undecided(`${name} scored ${paired} of ${due} rows in both runs${why}.`, minCoverage);
+  }
+  const isWorse = limit === undefined ? change.verdict === 'worse' : !isAtLeast(change.change!, -limit);
   const interval = `95% interval ${formatPoints(change.interval!.low)} to ${formatPoints(change.interval!.high)}`;
   return {
     status: isWorse ? 'breached' : 'met',
@@ -82,22 +102,45 @@ function decideChange(name: string, change: Change, limit: number | undefined, m
 }
 
 function decideRegression({ evaluator, limit }: Gate, comparison: Comparison, minCoverage: number): Decision {
+  const { evaluators, overall, scoring } = comparison;
+  const isGated = (name: string): boolean => (evaluator ?? name) === name;
   // An evaluator that is new, or that applies to none of the rows, has nothing to fall from.
-  const changes = comparison.evaluators.filter(({ name, paired, lost }) =>
-    evaluator === undefined ? paired + lost > 0 : name === evaluator,
-  );
-  if (changes.length === 0)
-    return { status: 'undecided', message: `No row was scored${evaluator ? ` by ${evaluator}` : ''} in both runs.` };
+  const changes = evaluators.filter(({ name, due }) => isGated(name) && due > 0);
   const decisions = changes.map((change) => decideChange(change.name, change, limit, minCoverage));
+  for (const name of scoring.removed.filter(isGated)) {
+    decisions.push({ status: 'undecided', message: `Only the baseline was scored by ${name}. Export a new baseline.` });
+  }
+  // Blank answers fail whole rows without failing any evaluator.
+  const rows = decideChange('The pass rate of whole rows', overall, limit, minCoverage);
+  const isUnexplained = overall.regressed > changes.reduce((sum, { regressed }) => sum + regressed, 0);
+  if (evaluator === undefined && isUnexplained && rows.status === 'breached') decisions.push(rows);
+  if (decisions.length === 0) {
+    return { status: 'undecided', message: `No row was scored${evaluator ? ` by ${evaluator}` : ''} in both runs.` };
+  }
   const status = worstOf(decisions);
-  const deciding = decisions.filter((decision) => decision.status === status);
-  return { status, message: deciding.map(({ message }) => message).join(' ') };
+  const messages = decisions.filter((decision) => decision.status === status).map(({ message }) => message);
+  const unlike = scoring.changed.filter(isGated).map((name) => `${name} was scored differently in the baseline.`);
+  return { status, message: [...messages, ...unlike].join(' ') };
 }
 
 export function worstOf(decisions: Decision[]): GateResult['status'] {
   return (
     (['breached', 'undecided'] as const).find((worst) => decisions.some(({ status }) => status === worst)) ?? 'met'
   );
+}
+
+function evidenceFor({ evaluator }: Gate, run: Run, minCoverage: number): Evidence {
+  const criteria = run.per_testing_criteria_results;
+  if (evaluator === undefined) {
+    // Several evaluators may each miss too few rows to be named, and too many together.
+    const short = poorlyCovered(run, minCoverage);
+    const gaps = (short.length > 0 ? short : poorlyCovered(run, 1)).map(describeCoverage).join(' ');
+    return { ...run.result_counts, inapplicable: run.inapplicable, coverage: run.coverage, gaps };
+  }
+  const figures = criteria.find(({ testing_criteria }) => testing_criteria === evaluator);
+  if (figures) return { ...figures, gaps: describeCoverage(figures) };
+  const names = criteria.map(({ testing_criteria }) => testing_criteria).join(', ');
+  throw new UserError('usage', `The run has no evaluator named "${evaluator}". It has: ${names}.`);
 }
 
 /** `comparison` is needed for a regression gate alone. */
@@ -108,16 +151,13 @@ export function decideGate(
   minCoverage: number,
 ): GateResult {
   if (gate.kind === 'regression') return { gate: gate.text, ...decideRegression(gate, comparison!, minCoverage) };
-  if (!run) throw new UserError('usage', `${gate.text} needs a run, or a file that was exported as json.`);
-  const criteria = run.per_testing_criteria_results;
-  const figures =
-    gate.evaluator === undefined
-      ? { ...run.result_counts, pass_rate: run.pass_rate }
-      : criteria.find(({ testing_criteria }) => testing_criteria === gate.evaluator);
-  if (!figures) {
-    const names = criteria.map(({ testing_criteria }) => testing_criteria).join(', ');
-    throw new UserError('usage', `The run has no evaluator named "${gate.evaluator}". It has: ${names}.`);
+  if (run?.partly_scored === undefined) {
+    throw new UserError(
+      'usage',
+      `${gate.text} needs a run, or a file that holds all its rows and was exported as json.`,
+    );
   }
-  if (gate.kind === 'any-failure') return { gate: gate.text, ...decideAnyFailure(figures) };
-  return { gate: gate.text, ...decidePassRate(figures, gate.limit!, minCoverage) };
+  const evidence = evidenceFor(gate, run, minCoverage);
+  if (gate.kind === 'any-failure') return { gate: gate.text, ...decideAnyFailure(evidence, minCoverage) };
+  return { gate: gate.text, ...decidePassRate(evidence, gate.limit!, minCoverage) };
 }

@@ -1,16 +1,13 @@
-import type { ItemStatus, Run } from '../../api/evals-shapes.ts';
 import { idsOf } from '../../assemble/inspection.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { codeOf } from '../../model/outcome.ts';
 import type { Criterion, Verdict } from '../../model/result.ts';
 import { rowFromTurn, turnFromRow } from '../../model/row.ts';
-import { addOutcome, emptyTally, type Tally } from '../../model/stats.ts';
 import { createTurn, type Turn } from '../../model/turn.ts';
 import type { Content } from './store/contents.ts';
-import type { Item } from './store/items.ts';
 import type { RunStore } from './store/store.ts';
 import { emptyProgress, type Progress, type Task } from './store/tasks.ts';
+import { addRow, emptyTotals, type RowResults, type RunTotals } from './totals.ts';
 
 /** From `from` up to but not including `to`, in milliseconds since the epoch. */
 export interface TimeWindow {
@@ -34,10 +31,7 @@ export interface RunPlan {
 }
 
 export interface RunProgress extends Progress {
-  rows: Tally;
-  /** In the order of the plan's criteria. */
-  tallies: Tally[];
-  unscored: Run['unscored'];
+  totals: RunTotals;
 }
 
 export type RunTask = Task<RunPlan, RunProgress>;
@@ -47,30 +41,16 @@ export function getRun(store: RunStore, id: string): RunTask {
 }
 
 export function emptyRunProgress(criteria: Criterion[], total: number | null): RunProgress {
-  return { ...emptyProgress(total), rows: emptyTally(), tallies: criteria.map(emptyTally), unscored: [] };
+  return { ...emptyProgress(total), totals: emptyTotals(criteria.length) };
 }
 
-/** azd's order: one failure fails the row, and a row passes only where nothing errored. */
-export function rowStatus(statuses: ItemStatus[]): ItemStatus {
-  return (['failed', 'errored', 'passed'] as const).find((status) => statuses.includes(status)) ?? 'skipped';
-}
-
-export function countItem(progress: RunProgress, { status, outcomes }: Item): void {
-  const passed = status === 'passed';
+export function countItem(progress: RunProgress, item: RowResults): void {
   progress.done++;
-  addOutcome(progress.rows, passed || status === 'failed' ? { status: 'scored', passed, score: +passed } : { status });
-  for (const [index, outcome] of outcomes.entries()) {
-    addOutcome(progress.tallies[index]!, outcome);
-    if (outcome.status === 'scored') continue;
-    const code = codeOf(outcome);
-    const known = progress.unscored.find((entry) => entry.code === code);
-    if (known) known.count++;
-    else progress.unscored.push({ status: outcome.status, code, count: 1, example: outcome.detail });
-  }
+  addRow(progress.totals, item);
 }
 
 export function hasErrors({ progress }: RunTask): boolean {
-  return progress.tallies.some(({ errored }) => errored > 0);
+  return progress.totals.evaluators.some(({ tally }) => tally.errored > 0);
 }
 
 export function turnOf(holds: Content['holds'], json: string): Turn {

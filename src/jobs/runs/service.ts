@@ -77,10 +77,7 @@ export function createEvalHandlers(
       }),
     findUpload: ({ fingerprint }) => ({ upload_id: contents.find(fingerprint) ?? null }),
 
-    async publishDataset({ upload_id, ...dataset }) {
-      const { publishRows } = await import('./catalogue.ts');
-      return store.atomically(() => publishRows(store, dataset, upload_id, { isFromTurns: false }));
-    },
+    publishDataset: async (request) => (await import('./catalogue.ts')).publishUpload(store, request),
     publishEvaluator: async ({ name, definition }) =>
       (await import('./catalogue.ts')).publishDefinition(store, name, definition),
     addTurnsToDataset: async (request) => (await import('./add-turns.ts')).addTurns(store, config.data_dir, request),
@@ -142,7 +139,7 @@ export function createEvalHandlers(
       const found = items.page(run, Number(after ?? 0), limit, status);
       const last = found.at(-1)?.position;
       const total = status
-        ? [...new Set(status)].reduce((sum, name) => sum + run.progress.rows[name], 0)
+        ? [...new Set(status)].reduce((sum, name) => sum + run.progress.totals.rows[name], 0)
         : run.progress.done;
       if (last === undefined) return page([], total);
       const { holds } = contents.get(run.content!);
@@ -155,7 +152,8 @@ export function createEvalHandlers(
       if (item?.position !== Number(itemId)) throw new UserError('not_found', `${id} has no finished row "${itemId}".`);
       return itemView(run, contents.get(run.content!).holds, item);
     },
-    compareRuns: async ({ run, baseline }) => (await import('./compare.ts')).compareStoredRuns(store, baseline, run),
+    compareRuns: async ({ run, baseline, ...listing }) =>
+      (await import('./compare.ts')).compareStoredRuns(store, baseline, run, listing),
 
     async startJob(request) {
       const id = (await import('./generate/job.ts')).queueJob(store, config, request);

@@ -1,16 +1,23 @@
 import type { GenerationRequest } from '../../api/evals.ts';
 import type { Job, RegisteredEval, Run, RunItem } from '../../api/evals-shapes.ts';
-import { figuresOf } from '../../api/figures.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { bareName, resultName } from '../../model/evaluator-name.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { codeOf, statusOf } from '../../model/outcome.ts';
-import type { Criterion, Outcome } from '../../model/result.ts';
+import {
+  errored,
+  skipped,
+  type Criterion,
+  type ErrorCause,
+  type Outcome,
+  type SkipReason,
+} from '../../model/result.ts';
 import { sourceRow, type RunTask } from './run.ts';
 import type { Content, StoredRow } from './store/contents.ts';
 import type { StoredEval } from './store/evals.ts';
 import type { Item } from './store/items.ts';
 import type { Task } from './store/tasks.ts';
+import { totalsView } from './totals.ts';
 
 const iso = (time: number): string => new Date(time).toISOString();
 
@@ -62,7 +69,9 @@ export function jobView(task: Task): Job {
 
 export function runView(run: RunTask): Run {
   const { plan, progress } = run;
-  const { passed, failed, errored, skipped, pass_rate, interval, coverage } = figuresOf(progress.rows);
+  const criteria = plan.criteria.map(({ name, evaluator, version, fingerprint }) => {
+    return { testing_criteria: name, evaluator, evaluator_version: version, fingerprint };
+  });
   const window = plan.window && { from: iso(plan.window.from), to: iso(plan.window.to) };
   return {
     ...taskView(run),
@@ -73,18 +82,7 @@ export function runView(run: RunTask): Run {
     dataset_version: plan.dataset?.version,
     data_source: { ...dataSourceOf(plan.definition), window },
     metadata: plan.metadata,
-    result_counts: { total: progress.done, passed, failed, errored, skipped },
-    pass_rate,
-    interval,
-    coverage,
-    per_testing_criteria_results: plan.criteria.map(({ name, evaluator, version, fingerprint }, index) => ({
-      testing_criteria: name,
-      evaluator,
-      evaluator_version: version,
-      fingerprint,
-      ...figuresOf(progress.tallies[index]!),
-    })),
-    unscored: progress.unscored,
+    ...totalsView(progress.totals, criteria),
   };
 }
 
@@ -99,11 +97,19 @@ function resultView({ name, evaluator, scale }: Criterion, outcome: Outcome): Ru
   return { ...common, score: null, label: null, passed: null, threshold, reason: outcome.detail, code };
 }
 
+/** Reads back a result that `itemView` wrote. A file from another tool gives no reason for a skip or an error. */
+export function outcomeOfView({ status, score, code, reason }: RunItem['results'][0]): Outcome {
+  if (status === 'errored') return errored((code ?? 'evaluator_failed') as ErrorCause, reason);
+  if (status === 'skipped') return skipped((code ?? 'missing_input') as SkipReason, reason);
+  return { status: 'scored', score: score ?? 0, passed: status === 'passed', explanation: reason };
+}
+
 export function itemView(run: RunTask, holds: Content['holds'], item: Item & StoredRow): RunItem {
   return {
     id: String(item.position),
     run_id: run.id,
     status: item.status,
+    blank_answer: item.isBlank || undefined,
     datasource_item: sourceRow(holds, item.json),
     sample: item.sample ?? undefined,
     results: item.outcomes.map((outcome, index) => resultView(run.plan.criteria[index]!, outcome)),

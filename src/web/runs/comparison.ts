@@ -1,16 +1,35 @@
-import type { Change, Comparison } from '../../api/evals-shapes.ts';
+import type { Change, Comparison, RowChange } from '../../api/evals-shapes.ts';
+import { CHANGE_WORDS, describeChanges } from '../../api/run-coverage.ts';
 import { api } from '../api.ts';
 import { h, type Child } from '../dom.ts';
 import * as format from '../format.ts';
 import { href, type Page, type Screen } from '../page.ts';
-import { badge, empty, heading, link, notice, panel, rangeBar, statusBadge, table, tile, type Tone } from '../parts.ts';
+import {
+  badge,
+  empty,
+  heading,
+  link,
+  notice,
+  pager,
+  panel,
+  rangeBar,
+  segmented,
+  statusBadge,
+  table,
+  tile,
+  type Tone,
+} from '../parts.ts';
 
 const VERDICTS: Record<Change['verdict'], [Tone, string]> = {
   worse: ['bad', 'Worse'],
   better: ['good', 'Better'],
   no_clear_change: ['plain', 'No clear change'],
+  incomplete: ['warn', 'Incomplete'],
+  scored_differently: ['warn', 'Scored differently'],
   not_compared: ['warn', 'Not compared'],
 };
+
+const PAGE_LENGTH = 100;
 
 const points = (change: number | null): string => (change === null ? format.NONE : format.signed(change * 100, 1));
 const bounds = ({ interval }: Change): string =>
@@ -36,7 +55,7 @@ function evaluatorTable({ evaluators }: Comparison): Child {
       format.percent(each.candidate_pass_rate),
       h('div.rate', {}, h('b', {}, points(change)), bar, h('span.muted', { title: '95% interval' }, bounds(each))),
       mean_change === null ? format.NONE : format.signed(mean_change, 2),
-      format.count(each.paired) + (each.lost > 0 ? ` (${format.count(each.lost)} lost)` : ''),
+      `${format.count(each.paired)} of ${format.count(each.due)}`,
       badge(...VERDICTS[verdict]),
     ];
   });
@@ -52,64 +71,105 @@ function evaluatorTable({ evaluators }: Comparison): Child {
   return panel('Evaluators', table(columns, rows));
 }
 
-function flipTable({ flips }: Comparison, candidate: string, baseline: string): Child {
-  if (flips.length === 0) return empty('No row changed its verdict');
+function rowTable({ flips, unpaired }: Comparison, candidate: string, baseline: string): Child {
+  if (flips.length + unpaired.length === 0) return empty('No row changed its verdict');
   const names = (status: string, list: string[]): Child =>
     h(
       'div.badges',
       {},
       list.map((name) => statusBadge(status, name)),
     );
-  const rows = flips.map((flip) => [
-    h(
-      'a.line.row-link',
-      { href: href(['runs', candidate, 'items', flip.item_id]), dir: 'auto' },
-      flip.query || `Row ${flip.item_id}`,
+  const request = (run: string, { item_id, query }: { item_id: string; query: string }): Child =>
+    h('a.line.row-link', { href: href(['runs', run, 'items', item_id]), dir: 'auto' }, query || `Row ${item_id}`);
+  const rows = [
+    ...flips.map((flip) => [
+      request(candidate, flip),
+      statusBadge(flip.before),
+      statusBadge(flip.after),
+      names('failed', [...flip.regressed, ...flip.newly_failed]),
+      names('errored', flip.lost),
+      names('passed', [...flip.improved, ...flip.newly_passed]),
+      h('a.button.small', { href: href(['runs', baseline, 'items', flip.baseline_item_id]) }, 'Baseline row'),
+    ]),
+    ...unpaired.map((row) =>
+      row.change === 'baseline_only'
+        ? [request(baseline, row), statusBadge(row.status), 'Absent', '', '', '', '']
+        : [request(candidate, row), 'Absent', statusBadge(row.status), '', '', '', ''],
     ),
-    names('failed', flip.regressed),
-    names('passed', flip.improved),
-    h('a.button.small', { href: href(['runs', baseline, 'items', flip.baseline_item_id]) }, 'Baseline row'),
-  ]);
-  return panel('Rows that changed', table(['Request.main', 'Now fails', 'Now passes', '.tight'], rows));
+  ];
+  const columns = ['Request.main', 'Before', 'After', 'Now fails', 'Lost its score', 'Now passes', '.tight'];
+  return h('section.panel.list', {}, table(columns, rows));
 }
 
-export async function comparisonView({ params: [candidateId, baselineId] }: Page): Promise<Screen> {
+export async function comparisonView({ params: [candidateId, baselineId], query }: Page): Promise<Screen> {
+  const [kind, offset] = [query.changes as RowChange | undefined, Number(query.offset ?? 0)];
   const [comparison, candidate, baseline] = await Promise.all([
-    api.compareRuns({ run: candidateId!, baseline: baselineId! }),
+    api.compareRuns({ run: candidateId!, baseline: baselineId!, changes: kind, offset, limit: PAGE_LENGTH }),
     api.getRun({ run: candidateId! }),
     api.getRun({ run: baselineId! }),
   ]);
-  const { overall, rows, notes } = comparison;
+  const { overall, totals, changes, notes } = comparison;
   const [tone, verdict] = VERDICTS[overall.verdict];
-  const unpaired = rows.baseline_only + rows.candidate_only;
+  const here = (only?: string, from?: number): string =>
+    href(['runs', candidate.id, 'compare', baseline.id], { changes: only, offset: from?.toString() });
+  const present = (Object.keys(CHANGE_WORDS) as RowChange[]).filter((each) => changes[each] > 0);
+  const listed = kind ? [kind] : present.filter((each) => each !== 'unchanged' && each !== 'unscored');
+  const scoredIn = ({ passed, failed, total }: Comparison['totals']['baseline']): string =>
+    `, ${format.count(passed + failed)} of ${format.count(total)} rows scored`;
   const worse = comparison.evaluators.filter((each) => each.verdict === 'worse').map(({ name }) => name);
   const content = [
     heading(['Comparison ', badge(tone, `${verdict} overall`)], {
       back: link(href(['runs', candidate.id]), `← ${candidate.name}`),
-      note: 'Row by row, over the rows that both runs scored.',
+      note: `Rows: ${describeChanges(comparison)}. Changes in points are over the rows that both runs scored.`,
       tools: h('a.button', { href: href(['runs', baseline.id, 'compare', candidate.id]) }, 'Swap runs'),
     }),
     h(
       'div.notices',
       {},
       worse.length > 0 && notice('bad', `Worse on ${worse.join(', ')}.`, 'The fall is more than chance would explain.'),
-      notes.map((note) => notice('info', 'Note:', note)),
+      overall.lost > 0 &&
+        notice('warn', `${format.plural(overall.lost, 'row')} that the baseline scored got no score this time.`),
+      notes.map((note) => notice('warn', 'Note:', note)),
     ),
     h(
       'dl.tiles',
       {},
-      tile('Baseline', format.percent(overall.baseline_pass_rate), link(href(['runs', baseline.id]), baseline.name)),
-      tile(
-        'Candidate',
-        format.percent(overall.candidate_pass_rate),
+      tile('Baseline', format.percent(totals.baseline.pass_rate), [
+        link(href(['runs', baseline.id]), baseline.name),
+        scoredIn(totals.baseline),
+      ]),
+      tile('Candidate', format.percent(totals.candidate.pass_rate), [
         link(href(['runs', candidate.id]), candidate.name),
-      ),
+        scoredIn(totals.candidate),
+      ]),
       tile('Change in points', points(overall.change), overall.interval && `95% interval ${bounds(overall)}`, tone),
-      tile('Rows that regressed', format.count(overall.regressed), `${format.count(overall.improved)} improved`),
-      tile('Rows compared', format.count(overall.paired), `${format.count(unpaired)} in one run only`),
+      tile(
+        'Rows that got worse',
+        format.count(changes.regressed + changes.newly_failed + changes.lost),
+        `${format.count(changes.improved + changes.newly_passed)} got better`,
+      ),
+      tile('Rows compared', format.count(overall.paired), `of ${format.count(overall.due)}`),
     ),
     evaluatorTable(comparison),
-    flipTable(comparison, candidate.id, baseline.id),
+    h(
+      'header.heading',
+      {},
+      h('h2', {}, 'Rows'),
+      segmented('Change', [
+        ['Changed', here(), kind === undefined],
+        ...present.map((each): [string, string, boolean] => [
+          `${format.count(changes[each])} ${CHANGE_WORDS[each]}`,
+          here(each),
+          kind === each,
+        ]),
+      ]),
+    ),
+    rowTable(comparison, candidate.id, baseline.id),
+    pager(
+      offset > 0 && here(kind),
+      listed.some((each) => changes[each] > offset + PAGE_LENGTH) && here(kind, offset + PAGE_LENGTH),
+      ['First', 'Next'],
+    ),
   ];
   return { title: 'Comparison', content };
 }

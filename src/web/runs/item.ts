@@ -1,11 +1,12 @@
 import type { RunItem } from '../../api/evals-shapes.ts';
+import { BLANK_ANSWER } from '../../api/run-coverage.ts';
 import { turnFromRow, withColumns } from '../../model/row.ts';
 import type { Turn } from '../../model/turn.ts';
 import { api } from '../api.ts';
 import { h } from '../dom.ts';
 import * as format from '../format.ts';
 import { href, type Page, type Screen } from '../page.ts';
-import { facts, heading, link, panel, statusBadge } from '../parts.ts';
+import { facts, heading, link, notice, panel, statusBadge } from '../parts.ts';
 import { conversation } from '../turns/conversation.ts';
 import { scoresPanel } from '../turns/scores.ts';
 import { longText } from '../turns/text.ts';
@@ -40,6 +41,7 @@ export async function itemView({ params: [runId, itemId] }: Page): Promise<Scree
   const said = conversation({ ...turn, tool_calls: turn.toolCalls, tool_definitions: turn.toolDefinitions }, title);
   const content = [
     heading([title, ' ', statusBadge(item.status)], { back: link(href(['runs', run.id]), `← ${run.name}`) }),
+    item.blank_answer && h('div.notices', {}, notice('bad', BLANK_ANSWER, 'That fails the row, whatever its scores.')),
     h(
       'div.detail',
       {},

@@ -1,4 +1,5 @@
 import type { Run, RunItem } from '../../api/evals-shapes.ts';
+import { describeCoverage, describeJudgeUse, poorlyCovered } from '../../api/run-coverage.ts';
 import { isActive } from '../../api/task-status.ts';
 import { api } from '../api.ts';
 import { h, type Child } from '../dom.ts';
@@ -48,13 +49,15 @@ function summary(run: Run): Child {
     tile(
       'Coverage',
       format.percent(run.coverage),
-      `${format.count(counts.errored)} errored`,
-      counts.errored > 0 ? 'warn' : 'plain',
+      `${format.count(counts.errored)} errored, ${format.count(run.partly_scored)} partly scored`,
+      run.coverage === 1 ? 'plain' : 'warn',
     ),
     tile(
       'Judge tokens',
       format.compact(usage.input_tokens + usage.output_tokens),
-      usage.input_tokens > 0 ? `${format.compact(usage.output_tokens)} of them output` : 'no judge was called',
+      usage.input_tokens > 0
+        ? `${format.compact(usage.output_tokens)} of them output`
+        : (describeJudgeUse(run) ?? 'no tokens were spent'),
     ),
   );
 }
@@ -68,12 +71,14 @@ function evaluators({ per_testing_criteria_results: criteria, unscored }: Run): 
     'Failed.number',
     'Errored.number',
     'Skipped.number',
+    'Coverage.number',
   ];
   const rows = criteria.map((each) => [
     each.testing_criteria,
     rate(each),
     format.score(each.mean),
     ...[each.passed, each.failed, each.errored, each.skipped].map(format.count),
+    format.percent(each.coverage),
   ]);
   const reasons = unscored.map(({ status, code, count, example }) => [
     [reasonText(code), h('div.line.muted', { title: example }, example)],
@@ -94,7 +99,7 @@ function itemRow(item: RunItem): Child[] {
   const to = href(['runs', item.run_id, 'items', item.id]);
   return [
     exchange(to, query?.slice(0, PREVIEW_LENGTH) || `Row ${item.id}`, response?.slice(0, PREVIEW_LENGTH)),
-    resultBadges(item.results),
+    [item.blank_answer && statusBadge('failed', 'blank answer'), resultBadges(item.results)],
     item.id,
   ];
 }
@@ -126,6 +131,8 @@ export async function runView({ params, query }: Page): Promise<Screen> {
       'div.notices',
       {},
       run.error && notice('bad', run.error.message, run.error.suggestion),
+      run.blank_answers > 0 && notice('bad', `${format.plural(run.blank_answers, 'row')} failed for a blank answer.`),
+      poorlyCovered(run).map((figures) => notice('warn', 'Too few rows were scored.', describeCoverage(figures))),
       run.notes.map((note) => notice('info', 'Note:', note)),
     ),
     summary(run),

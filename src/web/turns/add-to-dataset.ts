@@ -7,7 +7,7 @@ import { option, toast } from '../parts.ts';
 
 const LAST_NAME_KEY = 'turnmark.dataset';
 
-export async function askForDataset({ trace_id, span_id }: TurnDetail): Promise<void> {
+export async function askForDataset({ trace_id, span_id, level }: TurnDetail): Promise<void> {
   const { items } = await api.listAssets({ kind: 'datasets' });
   const value = localStorage.getItem(LAST_NAME_KEY) ?? 'regressions';
   const input = h('input', { required: true, value, autocomplete: 'off' }) as HTMLInputElement;
@@ -15,7 +15,7 @@ export async function askForDataset({ trace_id, span_id }: TurnDetail): Promise<
   const problem = h('p.problem', { role: 'alert' });
 
   async function add(name: string): Promise<void> {
-    const { dataset, added } = await api.addTurnsToDataset({ name, trace_ids: [trace_id], span_id });
+    const { dataset, added } = await api.addTurnsToDataset({ name, trace_ids: [trace_id], span_id, level });
     localStorage.setItem(LAST_NAME_KEY, name);
     dialog.close();
     const size = format.plural(dataset.row_count!, 'row');

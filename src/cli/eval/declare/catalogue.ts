@@ -41,10 +41,25 @@ function declareKind(root: Command, noun: 'dataset' | 'evaluator', name: string,
 
 export function declareCatalogue(root: Command): void {
   const dataset = declareKind(root, 'dataset', 'golden', 'golden.jsonl');
+  dataset.commands
+    .find((command) => command.name() === 'update')!
+    .option('--drop-added', 'leave out the live turns that were added and that the file lacks');
   const examples = ['regressions --eval support-quality', 'regressions --trace-id 4bf92f3577b34da6a3ce929d0e0e4736'];
-  subcommand(dataset, 'add <name>', 'Add production turns to a dataset, with personal data masked', ...examples)
+  subcommand(
+    dataset,
+    'add <name>',
+    'Add production turns to a dataset, with credentials, e-mail addresses and phone and account numbers masked',
+    ...examples,
+  )
     .addOption(
       new Option('--trace-id <ids>', 'the turns of these traces; repeatable').argParser(list).conflicts('eval'),
+    )
+    .addOption(
+      new Option('--level <level>', 'with --trace-id (default: the level that was scored)').choices([
+        'turn',
+        'conversation',
+        'operation',
+      ]),
     )
     .option('--eval <name>', 'the turns that failed this live eval, newest first')
     .option('--evaluator <name>', 'only those that failed this evaluator')

@@ -15,7 +15,7 @@ function withGates(command: Command): Command {
       'exit 2 on pass-rate=0.8, any-failure, regression or regression=0.05, each also as <evaluator>.<gate>; repeatable',
       list,
     )
-    .option('--min-coverage <share>', 'exit 3 if a gate on a rate has less of its rows scored (default: 0.95)');
+    .option('--min-coverage <share>', 'exit 3 if a gate has less of its rows scored (default: 0.95)');
 }
 
 function withWait(command: Command): Command {
@@ -55,6 +55,7 @@ function declareOutput(run: Command): void {
     )
     .option('--output-file <file>', 'default, or with -: stdout')
     .option(BASELINE[0], `in markdown, ${BASELINE[1]}`)
+    .option('--min-coverage <share>', 'in junit and markdown, report evaluators that scored less (default: 0.95)')
     .option(...FORCE_WRITE)
     .action(perform(output, 'exportRun'));
 }
@@ -87,7 +88,14 @@ export function declareRuns(root: Command): void {
       'Compare two runs or exported files, row by row',
       'baseline.json',
     ),
-  ).action(perform(runs, 'compare'));
+  )
+    .option('--all', 'list every row that changed, or that one run lacks')
+    .option(
+      '--rows <kinds>',
+      'list every row of these kinds: all, regressed, newly_failed, lost, improved, newly_passed, unchanged, unscored, baseline_only, candidate_only',
+      list,
+    )
+    .action(perform(runs, 'compare'));
   subcommand(run, 'cancel [run]', 'Stop a run, keeping its finished rows', '').action(perform(runs, 'cancelRun'));
   subcommand(run, 'delete <run>', 'Delete a run', 'run_5f2c81d09a47')
     .option(...FORCE_DELETE)

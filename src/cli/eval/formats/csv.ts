@@ -24,6 +24,12 @@ export function totalsCsv(run: Run): string {
         entry[figure],
       ]),
     ),
+    // Last, so that no column of an existing sheet moves.
+    ...Object.entries({ coverage: run.coverage, blank_answers: run.blank_answers }),
+    ...run.per_testing_criteria_results.map((entry): [string, Cell] => [
+      `${entry.testing_criteria}.coverage`,
+      entry.coverage,
+    ]),
   ];
   return line(totals.map(([name]) => name)) + line(totals.map(([, value]) => value));
 }

@@ -1,7 +1,8 @@
 import type { ItemStatus, Run, RunItem } from '../../../api/evals-shapes.ts';
+import { describeCoverage, poorlyCovered } from '../../../api/run-coverage.ts';
 import { formatScore } from '../../../model/format.ts';
 import { oneLine } from '../../layout.ts';
-import { exchangeOf } from '../text.ts';
+import { causesOf, exchangeOf } from '../text.ts';
 
 const ELEMENTS = { failed: 'failure', errored: 'error', skipped: 'skipped' };
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
@@ -18,7 +19,7 @@ function testCase(suite: string, item: RunItem): string {
   const { query, response } = exchangeOf(item);
   const opening = `    <testcase classname="${suite}" name="${escape(`row ${item.id}: ${oneLine(query, 100)}`)}"`;
   if (item.status === 'passed') return `${opening}/>\n`;
-  const results = item.results.filter(({ status }) => status === item.status);
+  const results = causesOf(item);
   const reasons = results.map(({ name, score, reason }) => `${name} ${formatScore(score)}: ${reason}`);
   const body = escape(
     [...reasons, '', `Query: ${oneLine(query, 2000)}`, `Response: ${oneLine(response, 2000)}`].join('\n'),
@@ -28,19 +29,42 @@ function testCase(suite: string, item: RunItem): string {
   return `${opening}>\n      <${element} message="${message}">${body}</${element}>\n    </testcase>\n`;
 }
 
+/** What the rows alone would not show. A CI page is green unless some test fails, however little was scored. */
+function gapsOf(run: Run, minCoverage: number | undefined): [name: string, message: string][] {
+  const { status, progress, result_counts: counts } = run;
+  const gaps = poorlyCovered(run, minCoverage)
+    // An error on every row that it missed is in the report already.
+    .filter(({ skipped, inapplicable }) => skipped > inapplicable)
+    .map((figures): [string, string] => [`coverage of ${figures.testing_criteria}`, describeCoverage(figures)]);
+  if (status !== 'completed') {
+    gaps.push([
+      'the run completed',
+      `It is ${status}, with ${progress.done} of ${progress.total ?? 'its'} rows scored.`,
+    ]);
+  } else if (counts.passed + counts.failed + counts.errored + gaps.length === 0) {
+    gaps.push(['some row was scored', ['No row was scored.', ...run.notes].join(' ')]);
+  }
+  return gaps;
+}
+
 /** A test for each row. `statuses` are those that `items` was narrowed to. */
 export async function* junitReport(
   run: Run,
   items: AsyncIterable<RunItem>,
-  statuses?: string[],
+  { statuses, minCoverage }: { statuses?: string[] | undefined; minCoverage?: number } = {},
 ): AsyncGenerator<string> {
   const count = (status: ItemStatus): number =>
     !statuses || statuses.includes(status) ? run.result_counts[status] : 0;
-  const tests = count('passed') + count('failed') + count('errored') + count('skipped');
+  const gaps = gapsOf(run, minCoverage);
+  const errors = count('errored') + gaps.length;
+  const tests = count('passed') + count('failed') + count('skipped') + errors;
   const name = escape(run.eval_name);
-  const totals = `name="${name}" tests="${tests}" failures="${count('failed')}" errors="${count('errored')}"`;
+  const totals = `name="${name}" tests="${tests}" failures="${count('failed')}" errors="${errors}"`;
   yield `<?xml version="1.0" encoding="UTF-8"?>\n<testsuites ${totals}>\n`;
   yield `  <testsuite ${totals} skipped="${count('skipped')}" timestamp="${run.created_at.slice(0, 19)}">\n`;
   for await (const item of items) yield testCase(name, item);
+  for (const [title, message] of gaps) {
+    yield `    <testcase classname="${name}" name="${escape(title)}">\n      <error message="${escape(message)}"/>\n    </testcase>\n`;
+  }
   yield '  </testsuite>\n</testsuites>\n';
 }

@@ -1,7 +1,8 @@
 import type { Comparison, Run, RunItem } from '../../../api/evals-shapes.ts';
+import { describeCoverage, poorlyCovered } from '../../../api/run-coverage.ts';
 import { formatPercent, formatScore } from '../../../model/format.ts';
 import { oneLine } from '../../layout.ts';
-import { comparisonTable, describeCounts, describePairing, exchangeOf } from '../text.ts';
+import { causesOf, changedRows, comparisonTable, describeCounts, describePairing, exchangeOf } from '../text.ts';
 
 const FAILURES_SHOWN = 20;
 
@@ -21,16 +22,27 @@ function comparisonSection(comparison: Comparison): string[] {
   const quoted = {
     baseline: literal(baseline),
     candidate: literal(candidate),
-    notes: notes.map((note) => literal(note)),
+    notes: notes.map((note) => literal(note, 1000)),
   };
   const named = rows.map(([name, ...figures]) => [literal(String(name)), ...figures]);
-  return ['#### Against the baseline', describePairing({ ...comparison, ...quoted }), table(head, named)];
+  const changed = changedRows(comparison);
+  const shown = changed
+    .slice(0, FAILURES_SHOWN)
+    .map(([row, change, by, query]) => [literal(row), change, literal(by), literal(query, 100)]);
+  return [
+    '#### Against the baseline',
+    describePairing({ ...comparison, ...quoted }),
+    table(head, named),
+    ...(shown.length > 0 ? [table(['Row', 'Change', 'Evaluators', 'Query'], shown)] : []),
+    ...(changed.length > shown.length ? ['`turnmark eval run compare --all` lists the rest.'] : []),
+  ];
 }
 
 export async function markdownSummary(
   run: Run,
   failed: AsyncIterable<RunItem>,
   comparison: Comparison | undefined,
+  minCoverage?: number,
 ): Promise<string> {
   const evaluators = run.per_testing_criteria_results.map((entry) => [
     literal(entry.testing_criteria),
@@ -40,10 +52,11 @@ export async function markdownSummary(
     entry.failed,
     entry.errored,
     entry.skipped,
+    formatPercent(entry.coverage),
   ]);
   const failures: string[][] = [];
   for await (const item of failed) {
-    const results = item.results.filter(({ status }) => status === 'failed');
+    const results = causesOf(item);
     const names = results.map(({ name }) => name).join(', ');
     if (
       failures.push([item.id, literal(exchangeOf(item).query, 100), literal(names), literal(results[0]!.reason)]) ===
@@ -55,7 +68,11 @@ export async function markdownSummary(
   const blocks = [
     `### ${literal(run.eval_name)}: ${run.status}`,
     describeCounts(run),
-    table(['Evaluator', 'Pass rate', '95% interval', 'Mean', 'Failed', 'Errored', 'Skipped'], evaluators),
+    ...poorlyCovered(run, minCoverage).map(
+      (figures) => `**Too few rows were scored:** ${literal(describeCoverage(figures), 600)}`,
+    ),
+    ...[...run.notes, ...(run.error ? [run.error.message] : [])].map((note) => literal(note, 600)),
+    table(['Evaluator', 'Pass rate', '95% interval', 'Mean', 'Failed', 'Errored', 'Skipped', 'Coverage'], evaluators),
     ...(comparison ? comparisonSection(comparison) : []),
     ...(failures.length > 0 ? [title, table(['Row', 'Query', 'Failed', 'Reason'], failures)] : []),
   ];

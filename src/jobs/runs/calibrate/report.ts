@@ -1,6 +1,7 @@
 import { meetsThreshold } from '../../../evaluate/definition.ts';
 import { codeOf } from '../../../model/outcome.ts';
 import type { Criterion, Outcome } from '../../../model/result.ts';
+import { addOutcome, emptyTally, summarize } from '../../../model/stats.ts';
 import { balancedAccuracy, bestThreshold, confusionOf, kappa, spearman, type Estimate } from './agreement.ts';
 import { labelScaleOf, type LabelledRow } from './labels.ts';
 
@@ -27,6 +28,8 @@ export interface Calibration {
   scored: number;
   skipped: number;
   errored: number;
+  /** The share of rows that were scored, leaving out those to which the evaluator does not apply. */
+  coverage: number | null;
   /** Why rows have no score, commonest first. */
   unscored: { reason: string; detail: string; rows: number }[];
   balanced_accuracy: Estimate | null;
@@ -75,8 +78,9 @@ export function calibrationOf(
   });
   const counts = confusionOf(scored);
   const best = bestThreshold(scored, scale);
-  const count = (status: Outcome['status']): number =>
-    observations.filter(({ outcome }) => outcome.status === status).length;
+  const tally = emptyTally();
+  for (const { outcome } of observations) addOutcome(tally, outcome);
+  const { skipped, errored, coverage } = summarize(tally);
   return {
     name,
     evaluator,
@@ -86,8 +90,9 @@ export function calibrationOf(
     label_type: labels.isBinary ? 'binary' : 'rating',
     label_threshold: labels.threshold,
     scored: scored.length,
-    skipped: count('skipped'),
-    errored: count('errored'),
+    skipped,
+    errored,
+    coverage,
     unscored: unscoredOf(observations),
     balanced_accuracy: balancedAccuracy(counts),
     kappa: kappa(counts),

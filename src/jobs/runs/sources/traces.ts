@@ -5,7 +5,6 @@ import { HOUR_MS } from '../../../model/time.ts';
 import type { Turn } from '../../../model/turn.ts';
 import { compileSelector, REJECTION_TEXT } from '../../../sample/selector.ts';
 import type { TimeWindow } from '../run.ts';
-import { JOINED_TRACES } from '../store/erase.ts';
 import type { SourceContext } from './context.ts';
 import { replayTurns } from './replay.ts';
 
@@ -28,11 +27,6 @@ function ownWindow(context: SourceContext): TimeWindow {
 function keepNewest(groups: Map<string, Turn[]>, limit: number): void {
   const byAge = [...groups].toSorted(([, a], [, b]) => b.at(-1)!.startTime - a.at(-1)!.startTime);
   for (const [key] of byAge.slice(limit)) groups.delete(key);
-}
-
-function conversationOf(turns: Turn[]): Turn {
-  const joined = joinTurns(turns);
-  return { ...joined, attributes: { ...joined.attributes, [JOINED_TRACES]: turns.map(({ traceId }) => traceId) } };
 }
 
 function explainNoTurns(rejections: Map<string, number>, seen: Set<string>): string {
@@ -85,7 +79,7 @@ export async function* chooseTurns(batches: Iterable<Batch>, context: SourceCont
   if (!max_traces && groups.size >= limit)
     context.note('Took the newest 1,000 traces; source.max_traces sets another limit.');
   keepNewest(groups, limit);
-  const turns = [...groups.values()].flatMap((group) => (level === 'conversation' ? conversationOf(group) : group));
+  const turns = [...groups.values()].flatMap((group) => (level === 'conversation' ? joinTurns(group) : group));
   // Newest first, so that a cap on rows keeps the newest too.
   yield* turns.toSorted((a, b) => b.startTime - a.startTime);
 }

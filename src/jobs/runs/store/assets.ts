@@ -8,8 +8,6 @@ export interface StoredAsset {
   asset: Asset;
   /** A dataset's rows. */
   content: number | null;
-  /** Whether this version came from adding live turns, rather than from someone's file. */
-  isFromTurns: boolean;
 }
 
 export type NewAsset = Omit<Asset, 'version' | 'created_at'> & { version?: string | undefined };
@@ -29,7 +27,7 @@ export class Assets {
     const sql = 'SELECT json, content, is_from_turns FROM assets WHERE kind = ? AND name = ? ORDER BY seq DESC';
     return query<{ json: string; content: number | null; is_from_turns: number }>(this.#database, sql)
       .all(kind, name)
-      .map((row) => ({ asset: JSON.parse(row.json), content: row.content, isFromTurns: row.is_from_turns === 1 }));
+      .map((row) => ({ asset: JSON.parse(row.json), content: row.content }));
   }
 
   latestOfEach(kind: AssetKind): Asset[] {
@@ -57,15 +55,21 @@ export class Assets {
   }
 
   /** To be called within a transaction. */
-  publish(kind: AssetKind, next: NewAsset, { content, isFromTurns }: Omit<StoredAsset, 'asset'>): Published {
+  publish(kind: AssetKind, next: NewAsset, content: number | null): Published {
     const versions = this.versions(kind, next.name);
-    // Back to the last version from a file, so that an unedited file does not bury the turns added since.
     const rivals =
       next.version === undefined
-        ? versions.slice(0, versions.findIndex((stored) => !stored.isFromTurns) + 1 || undefined)
+        ? versions.slice(0, 1)
         : versions.filter(({ asset }) => asset.version === next.version);
     const same = rivals.find((stored) => stored.asset.fingerprint === next.fingerprint);
-    if (same) return { ...same.asset, changed: false, latest_version: versions[0]!.asset.version };
+    if (same) {
+      // Its file may have caught up with the turns that were added.
+      const asset = { ...same.asset, added_rows: next.added_rows };
+      this.#database
+        .prepare('UPDATE assets SET json = ? WHERE kind = ? AND name = ? AND version = ?')
+        .run(JSON.stringify(asset), kind, asset.name, asset.version);
+      return { ...asset, changed: false, latest_version: versions[0]!.asset.version };
+    }
     if (next.version !== undefined && rivals.length > 0) {
       throw new UserError(
         'conflict',
@@ -77,7 +81,7 @@ export class Assets {
     const asset: Asset = { ...next, version, created_at: new Date().toISOString() };
     this.#database
       .prepare('INSERT INTO assets VALUES (NULL, ?, ?, ?, ?, ?, ?)')
-      .run(kind, asset.name, version, content, Number(isFromTurns), JSON.stringify(asset));
+      .run(kind, asset.name, version, content, 0, JSON.stringify(asset));
     return { ...asset, changed: true, latest_version: version };
   }
 

@@ -105,8 +105,8 @@ export class Contents {
   }
 
   /** Keeps no read open between pages, so the caller may write meanwhile. */
-  *rows(id: number): Generator<StoredRow> {
-    for (let page = this.page(id, 0, 1000); page.length > 0; page = this.page(id, page.at(-1)!.position, 1000)) {
+  *rows(id: number, after: number = 0): Generator<StoredRow> {
+    for (let page = this.page(id, after, 1000); page.length > 0; page = this.page(id, page.at(-1)!.position, 1000)) {
       yield* page;
     }
   }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { DatabaseSync } from 'node:sqlite';
 import type { ItemStatus } from '../../../api/evals-shapes.ts';
+import { JOINED_TRACES } from '../../../model/conversation.ts';
 import type { JsonObject } from '../../../model/json.ts';
 import { Pacer } from '../../../model/pacer.ts';
 import type { Turn } from '../../../model/turn.ts';
@@ -9,14 +10,12 @@ import { Contents, type Content } from './contents.ts';
 import { blankItem, marksJson } from './items.ts';
 import { openRunsDatabase, runsFile } from './store.ts';
 
-/** On a conversation-level turn: the traces whose text it holds. */
-export const JOINED_TRACES = 'turnmark.joined_trace_ids';
 /** The key of a run's metadata that marks it as a schedule's. */
 export const FIRING = 'firing';
 const EXPIRY_STEP_ROWS = 200;
 
 function tracesOf(holds: Content['holds'], row: JsonObject): unknown[] {
-  if (holds === 'rows') return [row.source_trace_id, row.trace_id];
+  if (holds === 'rows') return [row.source_trace_id, row.trace_id, row.source_trace_ids].flat();
   return [row.traceId, (row as Partial<Turn>).attributes?.[JOINED_TRACES]].flat();
 }
 
@@ -34,9 +33,9 @@ function rowBlanker(
     'UPDATE content_rows SET is_erased = 1, json = ? WHERE content = ? AND position = ?',
   );
   const changeFingerprint = database.prepare('UPDATE contents SET fingerprint = hex(randomblob(32)) WHERE id = ?');
-  const itemsOf = query<{ task: number; status: ItemStatus; outcomes: string }>(
+  const itemsOf = query<{ task: number; status: ItemStatus; outcomes: string; blank: unknown }>(
     database,
-    'SELECT task, items.status, outcomes FROM tasks JOIN items ON task = seq WHERE content = ? AND position = ?',
+    'SELECT task, items.status, outcomes, marks ->> 2 AS blank FROM tasks JOIN items ON task = seq WHERE content = ? AND position = ?',
   );
   const updateItem = database.prepare(
     'UPDATE items SET marks = ?, outcomes = ?, sample = NULL WHERE task = ? AND position = ?',
@@ -45,8 +44,11 @@ function rowBlanker(
     const json = JSON.stringify(blank);
     blankRow.run(json, content, position);
     changeFingerprint.run(content);
-    for (const { task, status, outcomes } of itemsOf.all(content, position)) {
-      const item = blankItem({ position, status, outcomes: JSON.parse(outcomes) }, { holds, json });
+    for (const { task, status, outcomes, blank: isBlank } of itemsOf.all(content, position)) {
+      const item = blankItem(
+        { position, status, isBlank: isBlank === 1, outcomes: JSON.parse(outcomes) },
+        { holds, json },
+      );
       updateItem.run(marksJson(item), JSON.stringify(item.outcomes), task, position);
     }
   };

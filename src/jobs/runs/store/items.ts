@@ -1,10 +1,9 @@
 import type { DatabaseSync } from 'node:sqlite';
 import type { ItemStatus } from '../../../api/evals-shapes.ts';
 import type { JsonObject } from '../../../model/json.ts';
-import { statusOf } from '../../../model/outcome.ts';
 import type { Outcome } from '../../../model/result.ts';
 import { query } from '../../../data-folder/database.ts';
-import { keyOf, marksOf, type Marks } from '../marks.ts';
+import { keyOf, scoreVectorOf, type ScoreVector } from '../score-vector.ts';
 import { sourceRow } from '../run.ts';
 import { boundedPage, type Content, type StoredRow } from './contents.ts';
 import type { Task } from './tasks.ts';
@@ -15,22 +14,19 @@ export interface Item {
   status: ItemStatus;
   /** In the order of the run's criteria. */
   outcomes: Outcome[];
+  isBlank: boolean;
   sample: JsonObject | null;
 }
 
 /** An item with its row's key, by which comparisons pair it. */
 export type KeyedItem = Item & { key: string };
 
-type ItemRow = StoredRow & { status: ItemStatus; outcomes: string; sample: string | null };
+type ItemRow = StoredRow & { status: ItemStatus; outcomes: string; sample: string | null; blank: unknown };
 
 const MARKS_PER_READ = 2000;
 
-export function marksJson({ position, key, status, outcomes }: Omit<KeyedItem, 'sample'>): string {
-  const results = outcomes.map((outcome) => ({
-    status: statusOf(outcome),
-    score: outcome.status === 'scored' ? outcome.score : null,
-  }));
-  return JSON.stringify(marksOf({ id: String(position), key, status }, results));
+export function marksJson(item: Omit<KeyedItem, 'sample'>): string {
+  return JSON.stringify(scoreVectorOf(String(item.position), item));
 }
 
 /** What is kept of an item whose row has lost its text. Its old key is a hash of the query, so that goes too. */
@@ -77,7 +73,7 @@ export class Items {
 
   /** May hold fewer than `limit` where the rows are long. */
   page(task: Task, after: number, limit: number, statuses?: ItemStatus[]): (Item & StoredRow)[] {
-    const sql = `SELECT items.position, status, outcomes, sample, json
+    const sql = `SELECT items.position, status, outcomes, sample, json, marks ->> 2 AS blank
       FROM items CROSS JOIN content_rows ON content = ?2 AND content_rows.position = items.position
       WHERE task = ?1 AND items.position > ?3 AND (?4 ISNULL OR instr(?4, status)) ORDER BY items.position LIMIT ?5`;
     const rows = query<ItemRow>(this.#database, sql).iterate(
@@ -88,8 +84,9 @@ export class Items {
       limit,
     );
     return boundedPage(
-      rows.map(({ position, status, outcomes, sample, json }) => ({
+      rows.map(({ position, status, outcomes, sample, json, blank }) => ({
         position,
+        isBlank: blank === 1,
         status,
         outcomes: JSON.parse(outcomes),
         sample: sample === null ? null : JSON.parse(sample),
@@ -99,7 +96,7 @@ export class Items {
   }
 
   /** In the order of the rows. Many are parsed as one text, which is several times as fast as each alone. */
-  *marks({ seq, progress }: Task): Generator<Marks> {
+  *marks({ seq, progress }: Task): Generator<ScoreVector> {
     const sql = `SELECT group_concat(marks) AS list FROM (
       SELECT marks FROM items WHERE task = ? AND position > ? AND position <= ? ORDER BY position)`;
     const read = query<{ list: string | null }>(this.#database, sql);

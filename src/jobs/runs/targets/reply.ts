@@ -27,6 +27,6 @@ export class TargetError extends UserError {
 
 /** An object with `response` gives columns, so that a target can report its context and tool calls. */
 export function replyFrom(value: unknown, text: string): Reply {
-  if (!isObject(value) || value.response == null) return { columns: { response: text } };
+  if (!isObject(value) || value.response === undefined) return { columns: { response: value === null ? '' : text } };
   return { columns: Object.fromEntries(Object.entries(value).filter(([key]) => ANSWER_COLUMNS.includes(key))) };
 }

@@ -88,6 +88,8 @@ export function connectTarget(target: ResolvedTarget, directory: string): Target
       try {
         const { columns, finishReason = null } = await queue.add(() => ask(request, row, signal));
         const turn = { ...withColumns(request, columns), finishReason };
+        // Such as an empty list of messages. The target was asked and did reply, so this is not a gap in the data.
+        if (turn.toolCalls.length === 0) turn.response ??= '';
         const { tool_calls } = rowFromTurn(turn);
         return { turn, sample: { output_text: turn.response, tool_calls, context: columns.context } };
       } catch (error) {

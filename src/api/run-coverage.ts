@@ -1,0 +1,58 @@
+// Apart from the schemas, so that the dashboard's page need not load those.
+import { formatCount } from '../model/format.ts';
+import { DOES_NOT_APPLY } from '../model/result.ts';
+import { dueCount, ENOUGH_COVERAGE } from '../model/stats.ts';
+import type { Comparison, RowChange, Run } from './evals-shapes.ts';
+
+export type EvaluatorFigures = Run['per_testing_criteria_results'][0];
+
+export const BLANK_ANSWER = 'The answer is blank.';
+
+/** So that 4 of 5 meets 0.8, however the division rounds. */
+export function isAtLeast(share: number, limit: number): boolean {
+  return share + 1e-12 >= limit;
+}
+
+/** Such as "groundedness scored 2 of 18 rows. 16 skipped as no_context: The turn has no context." */
+export function describeCoverage(figures: EvaluatorFigures): string {
+  const { testing_criteria: name, passed, failed, unscored } = figures;
+  const reasons = unscored
+    .filter(({ code }) => code !== DOES_NOT_APPLY)
+    .toSorted((a, b) => b.count - a.count)
+    .map(({ count, status, code, example }) => `${formatCount(count)} ${status} as ${code}: ${example}`.trim());
+  return [`${name} scored ${formatCount(passed + failed)} of ${formatCount(dueCount(figures))} rows.`, ...reasons].join(
+    ' ',
+  );
+}
+
+/** The evaluators that could not look at enough of a run's rows for their pass rates to stand for all of them. */
+export function poorlyCovered(run: Run, minCoverage: number = ENOUGH_COVERAGE): EvaluatorFigures[] {
+  return run.per_testing_criteria_results.filter(({ coverage }) => !isAtLeast(coverage ?? 1, minCoverage));
+}
+
+/** What the judge did in a run. Calls that fail report no tokens, so the causes of errors are read too. */
+export function describeJudgeUse({ usage, unscored }: Run): string | undefined {
+  if (usage.input_tokens > 0) {
+    return `The judge used ${formatCount(usage.input_tokens)} input and ${formatCount(usage.output_tokens)} output tokens.`;
+  }
+  const causes = unscored.map(({ code }) => code).filter((code) => /^(judge_|verdict_|content_filter)/.test(code));
+  return causes.length > 0 ? `Every call to the judge failed (${causes.join(', ')}).` : undefined;
+}
+
+export const CHANGE_WORDS: Record<RowChange, string> = {
+  regressed: 'regressed',
+  newly_failed: 'had no score and now fail',
+  lost: 'lost their score',
+  improved: 'improved',
+  newly_passed: 'had no score and now pass',
+  unchanged: 'unchanged',
+  unscored: 'scored by neither',
+  baseline_only: 'only in the baseline',
+  candidate_only: 'only in the candidate',
+};
+
+/** Such as "5 lost their score, 7 unchanged". The counts add up to every row of either run. */
+export function describeChanges({ changes }: Comparison): string {
+  const counted = Object.entries(CHANGE_WORDS).filter(([kind]) => changes[kind as RowChange] > 0);
+  return counted.map(([kind, words]) => `${formatCount(changes[kind as RowChange])} ${words}`).join(', ') || 'no rows';
+}

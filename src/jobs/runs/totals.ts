@@ -1,0 +1,99 @@
+import type { ItemStatus, Run } from '../../api/evals-shapes.ts';
+import { figuresOf } from '../../api/figures.ts';
+import { codeOf } from '../../model/outcome.ts';
+import { DOES_NOT_APPLY, type Outcome } from '../../model/result.ts';
+import { addOutcome, dueCount, emptyTally, type Tally } from '../../model/stats.ts';
+import type { Turn } from '../../model/turn.ts';
+import { letterOf, rowLetter, STATUS_OF } from './score-vector.ts';
+
+/** A row's results, in the order of the run's criteria. */
+export interface RowResults {
+  outcomes: Outcome[];
+  isBlank: boolean;
+}
+
+/** The sums over a run's finished rows. */
+export interface RunTotals {
+  rows: Tally;
+  blankAnswers: number;
+  partlyScored: number;
+  /** In the order of the run's criteria. */
+  evaluators: { tally: Tally; unscored: Run['unscored'] }[];
+}
+
+/** An answer that was seen and says nothing. A model that stops to call a tool has not answered yet. */
+export function hasBlankAnswer({ response, finishReason, failed }: Turn): boolean {
+  return response !== null && finishReason !== 'tool_calls' && !failed && !/[^\s\p{Cf}\p{Cc}]/u.test(response);
+}
+
+export function rowStatus({ outcomes, isBlank }: RowResults): ItemStatus {
+  return STATUS_OF[rowLetter(outcomes.map(letterOf).join(''), isBlank)];
+}
+
+export function emptyTotals(evaluatorCount: number): RunTotals {
+  const evaluators = Array.from({ length: evaluatorCount }, () => ({ tally: emptyTally(), unscored: [] }));
+  return { rows: emptyTally(), blankAnswers: 0, partlyScored: 0, evaluators };
+}
+
+function addUnscored(list: Run['unscored'], entry: Run['unscored'][0]): void {
+  const known = list.find(({ code }) => code === entry.code);
+  if (known) known.count += entry.count;
+  else list.push({ ...entry });
+}
+
+export function addRow(totals: RunTotals, { outcomes, isBlank }: RowResults): void {
+  const letters = outcomes.map(letterOf).join('');
+  const letter = rowLetter(letters, isBlank);
+  const passed = letter === 'p';
+  if (passed || letter === 'f') addOutcome(totals.rows, { status: 'scored', passed, score: Number(passed) });
+  else if (letter === 'e') addOutcome(totals.rows, { status: 'errored' });
+  else addOutcome(totals.rows, { status: 'skipped', reason: letter === 'n' ? DOES_NOT_APPLY : undefined });
+  if (isBlank) totals.blankAnswers++;
+  if (passed && letters.includes('s')) totals.partlyScored++;
+  for (const [index, outcome] of outcomes.entries()) {
+    const { tally, unscored } = totals.evaluators[index]!;
+    addOutcome(tally, outcome);
+    if (outcome.status === 'scored') continue;
+    addUnscored(unscored, { status: outcome.status, code: codeOf(outcome), count: 1, example: outcome.detail });
+  }
+}
+
+type Named = Pick<
+  Run['per_testing_criteria_results'][0],
+  'testing_criteria' | 'evaluator' | 'evaluator_version' | 'fingerprint'
+>;
+
+type TotalsView = Pick<
+  Run,
+  | 'result_counts'
+  | 'pass_rate'
+  | 'interval'
+  | 'inapplicable'
+  | 'coverage'
+  | 'blank_answers'
+  | 'partly_scored'
+  | 'per_testing_criteria_results'
+  | 'unscored'
+>;
+
+/** The totals as the API spells them. */
+export function totalsView({ rows, blankAnswers, partlyScored, evaluators }: RunTotals, criteria: Named[]): TotalsView {
+  const { passed, failed, errored, skipped, inapplicable, pass_rate, interval } = figuresOf(rows);
+  const due = dueCount(rows);
+  const all: Run['unscored'] = [];
+  for (const entry of evaluators.flatMap(({ unscored }) => unscored)) addUnscored(all, entry);
+  return {
+    result_counts: { total: passed + failed + errored + skipped, passed, failed, errored, skipped },
+    pass_rate,
+    interval,
+    inapplicable,
+    coverage: due === 0 ? null : (passed + failed - partlyScored) / due,
+    blank_answers: blankAnswers,
+    partly_scored: partlyScored,
+    per_testing_criteria_results: criteria.map((criterion, index) => {
+      const { tally, unscored } = evaluators[index]!;
+      return { ...criterion, ...figuresOf(tally), unscored };
+    }),
+    unscored: all,
+  };
+}
