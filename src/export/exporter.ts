@@ -23,10 +23,17 @@ export interface Exporter {
   stop(graceMs: number): Promise<void>;
 }
 
-async function openFilter({ content }: ExporterConfig): Promise<(payload: Payload) => Payload> {
+async function openFilter(
+  { content, hash_key }: ExporterConfig,
+  dataDir: string,
+): Promise<(payload: Payload) => Payload> {
   if (content === 'keep') return (payload) => payload;
-  const rules =
-    content === 'drop' ? (await import('./content/drop.ts')).DROP : (await import('./content/redact.ts')).REDACT;
+  const { openPseudonyms } = await import('./content/pseudonyms.ts');
+  const rulesOf =
+    content === 'drop'
+      ? (await import('./content/drop.ts')).dropRules
+      : (await import('./content/redact.ts')).redactRules;
+  const rules = rulesOf(await openPseudonyms(hash_key, dataDir));
   const { rewrite } = await import('./content/rewrite.ts');
   return (payload) => rewrite(payload, rules);
 }
@@ -49,7 +56,10 @@ export async function startExporter(
   const memoryFile = join(options.dataDir, `.exporter-${name.replace('/', '-')}`);
   // Where the log is shared, another process may have exported since.
   const memory = log.isShared ? FORGOTTEN : await takeMemory(memoryFile);
-  const [destination, filter] = await Promise.all([loadDestination(config, memory), openFilter(config)]);
+  const [destination, filter] = await Promise.all([
+    loadDestination(config, memory),
+    openFilter(config, options.dataDir),
+  ]);
   const tally = new Tally(name, new SetAside(options.dataDir, name, config.set_aside_size));
   const courier = new Courier(destination, tally);
 

@@ -21,11 +21,11 @@ export function findCards(text: string): Finding<'card'>[] {
     const identity = digitsOf(match[0]);
     if (!ISSUED.test(identity) || !passesLuhn(identity) || isPartOfSomethingElse(text, start, end)) return [];
     // One number in ten passes the checksum by chance, so its surroundings have a say.
-    const before = textBefore(text, start, 30);
+    const before = textBefore(text, start, 60);
     const isInLongerSeries =
       match[1] === ' ' && (/\b\d{4} $/.test(before) || /^ \d{4}\b/.test(text.slice(end, end + 6)));
     const isOther = isInLongerSeries || isLabelledAsReference(text, start);
-    return isOther && !/card|visa|amex|kaart|karte|carte|tarjeta/i.test(before)
+    return isOther && !/(?:card|visa|amex|payment method|kaart|karte|carte|tarjeta)[^.\d]*$/i.test(before)
       ? []
       : [{ kind: 'card', start, end, identity }];
   });

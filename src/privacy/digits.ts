@@ -23,10 +23,10 @@ export function digitsOf(text: string): string {
 /** Whether the text from `start` to `end` is only a piece of an id, a path, a decimal or an amount. */
 export function isPartOfSomethingElse(text: string, start: number, end: number): boolean {
   return (
-    /(?:\b[A-Z]{2}\d\d [A-Z]{4} |\w(?<!\\[nrt])|[A-Za-z\d][-/]|\d[.:]|(?<![\d-])\d{1,3},|[#$€£¥₹]|[$€£¥₹] )$/.test(
+    /(?:\b[A-Z]{2}\d\d [A-Z]{4} |\w(?<!\\[nrt])|[A-Za-z\d](?<!wa\.me)[-/]|\d[.:]|(?<![\d/-])\d{1,3},|[#$€£¥₹]|[$€£¥₹] )$/.test(
       textBefore(text, start, 10),
     ) ||
-    /^(?:[A-Za-wyz\d_%]|x\D|-[A-Za-z\d]|[.:]\d|,\d\d(?![\d,])| ?[€£¥₹]| (?:USD|EUR|GBP|km|kg|bytes)\b)/.test(
+    /^(?:[A-Za-wyz\d_%]|x\D|-(?!ex[pt])[A-Za-z\d]|[.:]\d|,\d\d(?![\d,/|-])| ?[€£¥₹]| (?:USD|EUR|GBP|km|kg|bytes|[mnµ]s|rows|units|users|times)\b)/.test(
       text.slice(end, end + 7),
     )
   );

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import type * as PhoneLibrary from 'libphonenumber-js';
 import { digitsOf, isLabelledAsReference, isPartOfSomethingElse } from './digits.ts';
 import { matchesOf, textBefore, type Finding } from './finding.ts';
+import { headingAbove } from './tables.ts';
 
 let library: typeof PhoneLibrary | undefined;
 
@@ -15,8 +16,28 @@ const NATIONAL =
   /^(?:\(?0[1-9]\d{0,3}(?:\) ?|[ .-]| ?\/ ?| - )\d{2,8}(?:[ .-]\d{2,6}){0,4}|\(\d{2,4}\) ?\d{3,5}[ -]\d{4})$/;
 const OTHER_NUMBER =
   /^(?:\d\d?([./-])\d\d?\1(?:19|20)\d\d(?!\d)|(?:19|20)\d\d([./-])\d\d?\2\d\d?(?!\d)|\d\d?([./-])\d\d?\3\d\d(?: |$)|\+?\d{1,3}(?:\.\d{1,3}){3}$|\+?\d+\.\d+$|\d{5}-\d{4}$|(?:19|20)\d\d ?[/-] ?(?:19|20)\d\d$|\d\d?[.]\d\d ?- ?\d\d?[.]\d\d$|0\d[03]0 ?- ?[012]\d[03]0$)/;
-const PHONE_WORD =
-  /(?:phone|\b(?:tel|call|mobile?|cell|fax|dial|whatsapp|sms|hotline|bel|bellen|handy|anrufen|appelez|portable|llame|móvil|celular|(?:reach(?:ed)?|text|contact(?:ed)?)(?: \w+)? (?:at|on)|(?:his|her|their|my) number)\b|t[eé]l[eé](?:f[oó]|ph)|rufnummer|телефон|電話|电话|手机|전화|هاتف)[^\d\n.!?]{0,24}[.:]?\W{0,3}$/i;
+const PHONE_NOUN = String.raw`(?<!smart|head|micro|i)phones?|\b(?:tel|ph|mob|mobile?|cell|fax|whatsapp|sms|msisdn|hotline|landline|handy|portable|móvil|celular|cellulare|(?:his|her|their|my|contact|home|work|direct|best)[ _]?(?:number|line))(?![a-z])|t[eé]l[eé](?:f[oó]n|phon)[a-z]*|rufnummer|телефон|電話|电话|手机|携帯|전화|연락처|هاتف|मोबाइल|फ़?ोन`;
+const PHONE_VERB = String.raw`\b(?:call(?:ed|back)?|ring|dial|bel|bellen|anrufen|appelez|llame|reach(?:ed)?|text(?:ed)?|contact(?:ed)?)\b`;
+const PHONE_HEADING = new RegExp(PHONE_NOUN, 'i');
+/**
+ * The words before a number present it as a phone's: "Mobile: …", "call her on …", "the phone on that order is …".
+ * A phone word that is merely near does not, as in "mobile revenue was …" or "the call returned …".
+ */
+const ANNOUNCEMENT = new RegExp(
+  [
+    String.raw`(?:${PHONE_NOUN})(?:[ _-]?(?:numbers?|nummer|no|nr|नंबर))?(?:,? (?:on|for|of|at|in|to|that|which|we|you|listed|de|von|van)\b(?:[^\d\n.!?]|(?<=\b[DM]rs?|\bMs)\.){0,50}?)?(?:,? (?:is|was|ist|est|es|é|è|lautet|are|to|at|on)(?: now| le)?| ?[^\0-\x7f]{1,6})?`,
+    String.raw`${PHONE_VERB}(?: (?:me|us|him|her|them|back)|(?: [\p{L}.]{1,20}){0,4} (?:at|on|op|unter|au|al))?`,
+    String.raw`wa\.me`,
+  ]
+    .map((source) => String.raw`${source}[^\p{L}\d]{0,6}$`)
+    .join('|'),
+  'iu',
+);
+const NAMED_AFTERWARDS =
+  /^\W{0,3}(?:is (?:his|her|their|my|the) (?:\w+ )?(?:phone|mobile|cell)|to (?:call|reach|text)\b|\((?:mobile|cell|home|work)\))/i;
+/** A plural introduces a row of figures, which spaces alone cannot make a phone number. */
+const BEFORE_FIGURES = /(?<!number|contact|detail|\bu|\bi)s(?::| are| were) $/i;
+const AMOUNT = /^[1-9]\d{0,2}(?:[ .]\d{3})*[ .]000$|^[1-9](?:[ .]\d{3}){3}$/;
 
 /** A country's calling code, whose first digits fix its length, and the trunk 0 that some write after it. */
 const CALLING_CODE = /^(?:[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3})0?/;
@@ -56,8 +77,25 @@ function identify(written: string, setting: Setting): string | undefined {
       digits.length >= 10 &&
       digits.length <= 12 &&
       !/^0\d(?: \d\d){5}$|^01 02 03/.test(written)) ||
-    (isAnnounced && digits.length <= 12 && (digits.length >= 9 || written !== digits));
+    (isAnnounced && !AMOUNT.test(written) && digits.length <= 13 && (digits.length >= 9 || written !== digits));
   return isPhone ? digits.replace(/^0|^1(?=[2-9]\d{9}$)/, '') : undefined;
+}
+
+function isPresentedAsPhone(text: string, start: number, end: number): boolean {
+  // Nothing before an earlier number can present this one.
+  const stretch = textBefore(text, start, 90);
+  return (
+    ANNOUNCEMENT.test(stretch.slice(stretch.search(/\d\D*$/) + 1)) ||
+    NAMED_AFTERWARDS.test(text.slice(end, end + 40)) ||
+    PHONE_HEADING.test(headingAbove(text, start) ?? '')
+  );
+}
+
+/** In "the phone on that order is …" the order only says whose phone it is. */
+function isOfReference(text: string, start: number): boolean {
+  return /\b(?:on|for|of|in|with) (?:the|that|this|your|his|her|their|my) (?:\w+ )?\w+(?: is| was|:)\W*$/i.test(
+    textBefore(text, start, 50),
+  );
 }
 
 /** Bare digits are a phone number only after a word such as "call": far more of them are orders and ids. */
@@ -67,8 +105,10 @@ export function findPhones(text: string): Finding<'phone'>[] {
     const hasOpenBracket = match[0].startsWith('(') && !match[0].includes(')');
     const start = match.index + (hasOpenBracket ? 1 : 0);
     const whole = text.slice(start, match.index + match[0].length);
-    if (!/[+%]/.test(whole) && isLabelledAsReference(text, start)) continue;
-    const isAnnounced = PHONE_WORD.test(textBefore(text, start, 44));
+    const isAnnounced = isPresentedAsPhone(text, start, start + whole.length);
+    if (!/[+%]/.test(whole) && isLabelledAsReference(text, start) && !(isAnnounced && isOfReference(text, start)))
+      continue;
+    if (!isAnnounced && /^[\d ]+$/.test(whole) && BEFORE_FIGURES.test(textBefore(text, start, 20))) continue;
     for (const { offset, written } of readingsOf(whole)) {
       const from = start + offset;
       const end = from + written.length;

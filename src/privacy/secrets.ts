@@ -1,11 +1,13 @@
-import { matchesOf, textBefore, withoutOverlaps, type Finding, type SecretKind } from './finding.ts';
+import { matchesOf, withoutOverlaps, type Finding, type SecretKind } from './finding.ts';
+import { findLabelledSecrets } from './labelled-secrets.ts';
+import { isRealPassword, isReference, looksGenerated } from './secret-values.ts';
 
 // Every pattern here is linear: a repeat is bounded, or can start only where a run of its characters starts.
 
 interface Rule {
   /** The secret is the group `value` where there is one, and it ends the match. */
   pattern: RegExp;
-  classify(value: string, match: RegExpExecArray): SecretKind | undefined;
+  classify(value: string): SecretKind | undefined;
 }
 
 const VENDOR_KEYS = [
@@ -16,6 +18,7 @@ const VENDOR_KEYS = [
   /SG\.[\w-]{16,32}\.[\w-]{30,}/, // SendGrid
   /(?:gsk_|xai-|pplx-|r8_|nvapi-|tvly-|pcsk_|lsv2_(?:pt|sk)_|lin_api_)\w{30,}/,
   /[A-Za-z\d]{52}JQQJ9[A-Za-z\d]{27}/, // Azure AI services
+  /key-[\da-f]{32}|[\da-f]{32}-us\d\d?|xkeysib-[\w-]{40,}/, // Mailgun, Mailchimp, Brevo
   /[\w~.]{3}[78]Q~[\w~.-]{31,34}/, // Entra client secrets
 ];
 
@@ -24,47 +27,10 @@ const VENDOR_TOKENS = [
   /(?:xox[abeprs]|xapp)-\d[A-Za-z\d-]{16,}/, // Slack
   /(?:hf_|npm_|ntn_|shp(?:at|ss|ca)_|do[opr]_v1_|sbp_|dapi)[A-Za-z\d]{30,}/,
   /(?:pypi-AgE|ya29\.|hvs\.|dckr_pat_)[\w-]{24,}/,
+  /(?:sq0(?:atp|csp)-|ATATT3|glsa_|sntry[su]_|PMAK-|figd_|dp\.(?:st|pt)\.|pat-(?:na|eu)1-)[\w.=-]{20,}/,
   /\d{8,10}:AA[\w-]{33}/, // Telegram
   /eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{16,}/, // JWT
 ];
-
-const PLACEHOLDER =
-  /example|placeholder|redacted|change_?-?(?:me|it)|(?:^|[\W_])(?:your|my|insert|replace|dummy|sample|fake)[_-]|your_?(?:api|key|token|secret|pass|strong)|[_-]here$|x{5}|\*{3}|\.{3}|[…•]/i;
-const STAND_IN_PASSWORD =
-  /^(?:my|db|the|some|new|strong|secure|super)?[_-]?(?:p[a@]ss(?:w[o0]rd)?|pwd?|secret|user(?:name)?|postgres|root|admin|guest|test)$/i;
-// A variable, a call or a slot, where code or documentation would have the value.
-const REFERENCE =
-  /^[$%<{[(]|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*[([]|^[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|^[A-Z][A-Z\d]*(?:_[A-Z\d]+)+$|^(?:https?:|\.{0,2}\/[a-z]+\/)/;
-const HARMLESS_TOKEN =
-  /(?:page|next|continuation|cursor|sync|csrf|xsrf|idempotency|cancellation|public|publishable)[ _-]?$/i;
-
-/** Random keys change between letters and digits, or between cases, far more often than names and words do. */
-function looksGenerated(value: string): boolean {
-  const sample = value.slice(0, 200);
-  if (PLACEHOLDER.test(sample) || new Set(sample).size < 8) return false;
-  const pieces = sample.split(/[^A-Za-z\d]+/);
-  if (pieces.length > 1 && pieces.every((piece) => /^(?:[A-Za-z]?[a-z]{0,15}|[A-Z]{1,15})\d{0,4}$/.test(piece)))
-    return false;
-  return /\d/.test(sample) || /^[A-Z]+$/.test(sample) || (sample.match(/[A-Z][a-z]?(?![a-z])/g) ?? []).length >= 4;
-}
-
-function isRealPassword(value: string): boolean {
-  return (
-    !PLACEHOLDER.test(value) &&
-    !STAND_IN_PASSWORD.test(value) &&
-    !REFERENCE.test(value) &&
-    !/^[A-Z_]+$|^(.)\1*$/.test(value)
-  );
-}
-
-/** Whether the match is one of several `Name=value` fields joined by semicolons. */
-function isInConnectionString({ 0: field, index, input }: RegExpExecArray): boolean {
-  const end = index + field.length;
-  return (
-    /\w=[^\s;][^\n;]*; ?[A-Za-z]*$/.test(textBefore(input, index, 80)) ||
-    /^;[A-Za-z ]+=/.test(input.slice(end, end + 30))
-  );
-}
 
 function vendorRule(kind: SecretKind, shapes: RegExp[]): Rule {
   return {
@@ -89,36 +55,37 @@ const LONG_RULES: Rule[] = [
     classify: (value) => (looksGenerated(value) ? 'token' : undefined),
   },
   {
-    pattern: /(?:[Bb]earer|Authorization\\?["']?: ?\\?["']?(?:Basic|Token)) (?<value>[\w.~+/-]{15,}[\w=]=?)/g,
-    classify: (value) => (looksGenerated(value) && !REFERENCE.test(value) ? 'token' : undefined),
+    pattern: /(?:bearer|authorization\\?["']?: ?\\?["']?(?:basic|token|apikey)) (?<value>[\w.~+/-]{11,}[\w=]=?)/gi,
+    classify: (value) => (looksGenerated(value) && !isReference(value) ? 'token' : undefined),
   },
   {
     pattern: /:\/\/[^\s:/@"']{0,100}:(?<value>[^\s/"'`]{3,200})(?=@[\w[])/g,
     classify: (value) => (isRealPassword(value) ? 'connection_string' : undefined),
   },
   {
-    pattern:
-      /(?<name>(?:api|access|account|secret|subscription|private|master|admin|signing|encryption|instrumentation|openai|auth)[ _-]?key|secret|token|[?&]sig)[\\"'*`]{0,3}(?: {0,3}[:=]| is:?)[\s\\"'*`]{0,8}(?<value>[\w+/~%.-]{15,}[\w+/]={0,2})(?![\w([])/gi,
-    classify(value, match) {
-      const { groups, index, input } = match;
-      if (!looksGenerated(value) || REFERENCE.test(value) || /^(?:pk_|0x[\da-f]{40}$)/i.test(value)) return undefined;
-      if (HARMLESS_TOKEN.test(textBefore(input, index, 16))) return undefined;
-      if (input[index + groups!.name!.length] === '=' && isInConnectionString(match)) return 'connection_string';
-      return /key|secret/i.test(groups!.name!) ? 'api_key' : 'token';
-    },
+    // The key of an Azure Function, or an OAuth code.
+    pattern: /[?&]code=(?<value>[\w%/+.-]{30,}={0,2})/g,
+    classify: (value) => (looksGenerated(value) ? 'token' : undefined),
   },
 ];
 
-const PASSWORD_RULE: Rule = {
-  pattern:
-    /(?:passw(?:or)?d|passphrase|pwd)[\\"'*`]{0,3}(?<link> {0,3}[:=]| is:?)[ \\"'*`]{0,8}(?<value>[^\s"'`;,\\]{5,100}[^\s"'`;,\\.*)])/gi,
-  classify(value, match) {
-    if (!isRealPassword(value)) return undefined;
-    if (match.groups!.link === '=' && isInConnectionString(match)) return 'connection_string';
-    // Prose goes on after "password is" with words, lengths and names of algorithms.
-    const isWord = /^\d+-\w|^[a-z]+(?:[_-][a-z\d]+)+$|^(?:sha|aes|argon|pbkdf|base)-?\d/i.test(value);
-    return !isWord && /[A-Za-z]/.test(value) && /\d|[!@#$%^&*]./.test(value) ? 'password' : undefined;
-  },
+/** Where a command or a statement takes a password that no word names. The same flags mean other things elsewhere. */
+const BEFORE_PASSWORD = [
+  /(?:curl|wget|https?) (?:[^\n]{0,200}? )?(?:-u ?|-a |--(?:proxy-)?user[ =])\\?["']?[^\s:"']{1,64}:/,
+  /(?:mysql|mariadb)\w{0,5} (?:[^\n]{0,200}? )?-p/,
+  /(?:sshpass|docker login|az login|mongo(?:sh|dump)?) (?:[^\n]{0,200}? )??-p /,
+  /sqlcmd (?:[^\n]{0,200}? )?-P /,
+  /redis-cli (?:[^\n]{0,200}? )?-a /,
+  /(?:IDENTIFIED BY|identified by|WITH (?:ENCRYPTED )?PASSWORD) (?=['"])/,
+  /(?:auth ?= ?|BasicAuth|NetworkCredential|\.login)\(["'][^\s"']{1,64}["'], ?(?=["'])/,
+];
+
+const LOGIN_RULE: Rule = {
+  pattern: new RegExp(
+    String.raw`\b(?:${BEFORE_PASSWORD.map(({ source }) => source).join('|')})\\?["']?(?<value>[^\s"'\`\\]{4,200})`,
+    'g',
+  ),
+  classify: (value) => (isRealPassword(value) ? 'password' : undefined),
 };
 
 const SHORTEST_LONG_SECRET = 14;
@@ -145,7 +112,7 @@ export function findSecrets(text: string): Finding<SecretKind>[] {
   const apply = (rule: Rule, part: string, offset: number): void => {
     for (const match of matchesOf(rule.pattern, part)) {
       const value = match.groups?.value ?? match[0];
-      const kind = rule.classify(value, match);
+      const kind = rule.classify(value);
       const end = offset + match.index + match[0].length;
       if (kind) findings.push({ kind, start: end - value.length, end, identity: value });
     }
@@ -157,6 +124,6 @@ export function findSecrets(text: string): Finding<SecretKind>[] {
     for (const rule of VENDOR_RULES) apply(rule, text.slice(start, end), start);
   }
   if (end > 0) for (const rule of LONG_RULES) apply(rule, text, 0);
-  apply(PASSWORD_RULE, text, 0);
-  return withoutOverlaps(findings);
+  apply(LOGIN_RULE, text, 0);
+  return withoutOverlaps([...findings, ...findLabelledSecrets(text)]);
 }

@@ -149,7 +149,7 @@ describe('tool_call_valid', () => {
     ).toMatchObject(PASSED);
     const twice = (index: number) => ({ allOf: [{ $ref: `#/$defs/${index + 1}` }, { $ref: `#/$defs/${index + 1}` }] });
     const $defs = Object.fromEntries(Array.from({ length: 61 }, (_, index) => [index, index < 60 ? twice(index) : {}]));
-    expect(await check({ $ref: '#/$defs/0', $defs }, {})).toMatchObject(skip('not_applicable'));
+    expect(await check({ $ref: '#/$defs/0', $defs }, {})).toMatchObject(skip('missing_input'));
   });
 
   test('skips what it cannot check', async () => {
@@ -157,7 +157,11 @@ describe('tool_call_valid', () => {
     expect(score({ tool_calls: [{ name: 'book', arguments: {} }] })).toMatchObject(skip('missing_input'));
     expect(score({ response: 'Hello' })).toMatchObject(skip('not_applicable'));
     expect(await check(BOOKING, null)).toMatchObject(skip('missing_input'));
-    expect(await check({ $ref: 'other.json' }, {})).toMatchObject(skip('not_applicable'));
+    expect(await check({ $ref: 'other.json' }, {})).toMatchObject(skip('missing_input'));
+    const partly = [{ name: 'book', arguments: {} }, { name: 'book' }];
+    expect(score({ tool_definitions: [{ name: 'book', parameters: {} }], tool_calls: partly })).toMatchObject(
+      skip('missing_input'),
+    );
   });
 });
 

@@ -1,6 +1,7 @@
+import { readFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { REDACT } from '../../src/export/content/redact.ts';
+import { redactRules } from '../../src/export/content/redact.ts';
 import { encodeResults } from '../../src/export/results.ts';
 import { encodeLogs, encodeSpans, keyValues, newSpanId, newTraceId } from '../support/otlp.ts';
 import { ALL_SHAPES, sampleResult, sampleTurn } from '../support/results.ts';
@@ -95,6 +96,11 @@ test('drop keeps names that come from code, and rebuilds the others', async () =
     ['GET /search/my-diagnosis', { 'http.request.method': 'GET' }, 'GET'],
     ['chat about my diagnosis', chat, 'chat m-1'],
     ['Diabetes', {}, 'span'],
+    ['process_refund', {}, 'process_refund'],
+    ['Divorce_MariaLopez.pdf', {}, 'span'],
+    ['read_divorce.docx', {}, 'span'],
+    ['MariaLopez', {}, 'span'],
+    ['maria.lopez', chat, 'chat m-1'],
   ];
   await rig.send(
     'traces',
@@ -110,6 +116,70 @@ test.each(['drop', 'redact'])("%s keeps a metric's series apart", async (content
   const [first, second] = rig.sink.metrics[0].gauge.dataPoints;
   expect(first.attributes).not.toEqual(second.attributes);
 });
+
+test.each(['drop', 'redact'])(
+  '%s lets no personal value out under a safe key, or in a name that code sets',
+  async (content) => {
+    const keys = readFileSync('src/export/content/safe-attributes.ts', 'utf8').match(/\b[a-z_]+(?:\.\w+)+/g)!;
+    const rig = await startRig('otlp', { content });
+    for (const value of ['whatsapp:+14155550166', 'mara.quill@harbourmail.net', '4539-5787-6362-1486']) {
+      const text = String(value);
+      const attributes = {
+        ...Object.fromEntries(keys.map((key) => [key, value])),
+        [`gen_ai.usage.x ${text}`]: 1,
+        'gen_ai.request.card': 4539578763621486,
+      };
+      const link = { traceId: newTraceId(), spanId: newSpanId(), attributes };
+      const span = {
+        traceId: newTraceId(),
+        name: text,
+        attributes,
+        events: [{ name: text, attributes }],
+        links: [link],
+      };
+      await rig.send('traces', encodeSpans([span], attributes));
+      await rig.send('logs', encodeLogs([{ body: text, eventName: text, severityText: text, attributes }], attributes));
+      const gauge = { dataPoints: [{ asInt: 1, attributes: keyValues(attributes) }] };
+      await rig.send('metrics', encodeMetric({ name: text, description: text, unit: text, gauge }));
+      const turn = { ...sampleTurn(), conversationId: text, responseId: text, agentName: text, model: text };
+      for (const payload of encodeResults([{ turn, results: [sampleResult()], settings: ALL_SHAPES }]))
+        await rig.log.append(payload);
+    }
+    await rig.drained();
+    expect(rig.sink.spans).toHaveLength(6);
+    expect(JSON.stringify([rig.sink.spans, rig.sink.logs, rig.sink.metrics]) + wireOf(rig.sink)).not.toMatch(
+      /4155550166|mara\.quill|4539-?5787/,
+    );
+  },
+);
+
+test.each(['drop', 'redact'])(
+  '%s keeps personal ids joinable, across records, restarts and replicas',
+  async (content) => {
+    const idsFrom = async (rig: any) => {
+      const ids = ['whatsapp:+14155550166', 'whatsapp:+14155550167', 'mara@harbourmail.net', 'thread-7'];
+      const records = ids.map((id) => ({ traceId: newTraceId(), attributes: { 'gen_ai.conversation.id': id } }));
+      await rig.send('traces', encodeSpans(records));
+      await rig.send('logs', encodeLogs(records)).then(rig.drained);
+      const [spans, logs] = [rig.sink.spans, rig.sink.logs].map((all) =>
+        all.slice(-4).map((each: any) => each.attributes['gen_ai.conversation.id']),
+      );
+      expect(logs).toEqual(spans);
+      return spans;
+    };
+    const rig = await startRig('otlp', { content });
+    const first = await idsFrom(rig);
+    expect(new Set(first).size).toBe(4);
+    expect(first).toEqual([...Array(3).fill(expect.stringMatching(/^[\da-f]{16}$/)), 'thread-7']);
+    await rig.restart();
+    expect(await idsFrom(rig)).toEqual(first);
+
+    const shared = { content, hash_key: 'the same on each replica' };
+    const replica = await idsFrom(await startRig('otlp', shared));
+    expect(replica).not.toEqual(first);
+    expect(await idsFrom(await startRig('otlp', shared))).toEqual(replica);
+  },
+);
 
 test('redact keeps JSON valid at every depth, and changes nothing else', async () => {
   const rig = await startRig('otlp', { content: 'redact' });
@@ -138,7 +208,8 @@ test('redact keeps JSON valid at every depth, and changes nothing else', async (
 });
 
 const redacted = (json: string) =>
-  REDACT.attributes([{ key: 'k', value: { value: 'stringValue', stringValue: json } }])[0].value!.stringValue!;
+  redactRules(String).attributes([{ key: 'k', value: { value: 'stringValue', stringValue: json } }])[0].value!
+    .stringValue!;
 
 test.each([
   [
@@ -147,6 +218,17 @@ test.each([
   ],
   [{ headers: { Cookie: ['sid=a1', 'cart=b2'] } }, { headers: { Cookie: ['[SECRET]', '[SECRET]'] } }],
   [{ parts: ['4111111111111111', '415-555-0132'] }, { parts: ['[CARD_1]', '[PHONE_1]'] }],
+  [{ password: { value: 'horse battery' } }, { password: { value: '[SECRET]' } }],
+  [
+    [
+      { name: 'DB_PASS', value: 'tr0ub4dor&3' },
+      { name: 'REGION', value: 'west-2x9' },
+    ],
+    [
+      { name: 'DB_PASS', value: '[PASSWORD_1]' },
+      { name: 'REGION', value: 'west-2x9' },
+    ],
+  ],
   [{ order_id: '4242424242424242' }, { order_id: '4242424242424242' }],
   [
     { to: 'a@b.nl', pwd: 'x9!k2q' },

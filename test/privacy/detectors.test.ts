@@ -42,6 +42,8 @@ describe('personal data', () => {
     ['Use «020 7946 0958».', 'PHONE'],
     ['Use «01 23 45 67 89».', 'PHONE'],
     ['Call her on «4155550132».', 'PHONE'],
+    ['The phone number on that order is «415-555-0132»', 'PHONE'],
+    ['«4532015112830366»,12/27,123', 'CARD'],
     ['{"phone_number": "«4155550132»"}', 'PHONE'],
     ['Telefonnummer: «030/901820»', 'PHONE'],
     ['电话：«１３８００１３８０００»', 'PHONE'],
@@ -66,6 +68,8 @@ describe('personal data', () => {
     'Call us between 2027-01-02 and 03.04.2027, or call on 01/02/2027 10:30.',
     'Phone support runs 09.00-17.00, and the hotline 0900-1700.',
     'It costs $1,234,567.89, €1.234.567,89 or 12 345 678 kr, up +1 250 000 and +12345678.90.',
+    'The function call returned 1234567890. Mobile revenue was 1 250 000 000.',
+    'Run ssh deploy@server.example.com, then y = x@self.weight',
     'Counts were 250 300 1200 and 100 200 3000.',
     'Version 10.0.19045.3803 at 192.168.100.200, built 1735804992123.',
     'At +37.7749295, -122.4194155; pi is 3.4111111111111111.',
@@ -140,6 +144,10 @@ describe('secrets', () => {
       'InstrumentationKey=«3f2b8c1e-7a4d-4e9b-b6c5-d1e2f3a4b5c6»;IngestionEndpoint=https://a/',
       'CONNECTION_STRING',
     ],
+    ['password further on', 'The password for the admin account is «Tr0ub4dor&3»', 'PASSWORD'],
+    ['short name', 'DB_PASS=«Tr0ub4dor&3»', 'PASSWORD'],
+    ['curl', 'curl -u admin:«Tr0ub4dor&3» https://contoso.com', 'PASSWORD'],
+    ['nested', '{"password":{"value":"«Tr0ub4dor&3»"}}', 'PASSWORD'],
     ['password', 'The admin password is «Tr0ub4dor&3».', 'PASSWORD'],
   ])('%s', (_name, marked, kind) => {
     expect(maskSecrets(marked.replaceAll(/[«»]/g, ''))).toBe(marked.replace(/«.*»/s, `[${kind}_1]`));
@@ -181,6 +189,11 @@ test.each([
   'NL91 ',
   '(1',
   'Bearer ',
+  'password ',
+  'a,key\n',
+  'curl ',
+  'phone 4155550132,',
+  'ssh a@b.cc ',
   '-----BEGIN PRIVATE KEY-----',
 ])('half a megabyte of %j is masked without a stall', (piece) =>
   expect(

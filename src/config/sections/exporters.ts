@@ -14,6 +14,13 @@ const commonKeys = {
     .enum(['keep', 'redact', 'drop'])
     .default('keep')
     .describe('`redact` masks personal data and credentials; `drop` sends only attributes known to hold no text.'),
+  hash_key: z
+    .string()
+    .min(16)
+    .optional()
+    .describe(
+      'The secret behind the hashes that replace personal ids under `redact` and `drop`. Give replicas the same one. By default each data folder makes its own.',
+    ),
   on_full: z
     .enum(['refuse', 'drop_oldest'])
     .default('refuse')

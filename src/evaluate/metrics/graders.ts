@@ -33,7 +33,7 @@ const stringCheckParameters = z.strictObject({
 
 export const stringCheck: CodeEvaluator<z.output<typeof stringCheckParameters>> = {
   name: 'string_check',
-  version: '1',
+  version: '2',
   summary: 'One text equals, differs from or contains another.',
   inputs: { required: [], optional: [] },
   levels: ['turn', 'operation'],
@@ -42,13 +42,16 @@ export const stringCheck: CodeEvaluator<z.output<typeof stringCheckParameters>> 
   resolve: ({ input, reference }) => ({ reads: fieldsIn([input, reference]) }),
   prepare: ({ operation, ...templates }) =>
     comparing(templates, (input, reference) => {
+      if (operation === 'ne' && (input.trim() === '' || reference.trim() === ''))
+        return skipped('missing_input', 'One of the two texts is empty, so any other text would differ from it.');
       if (operation === 'eq' || operation === 'ne') {
         const isEqual = input === reference;
         return (isEqual === (operation === 'eq') ? pass : fail)(
           `The input ${isEqual ? 'equals' : 'differs from'} the reference.`,
         );
       }
-      if (reference === '') return skipped('missing_input', 'The reference is empty, so any input would contain it.');
+      if (reference.trim() === '')
+        return skipped('missing_input', 'The reference is empty, so any input would contain it.');
       const contains =
         operation === 'like' ? input.includes(reference) : input.toLowerCase().includes(reference.toLowerCase());
       return contains ? pass('The input contains the reference.') : fail('The input does not contain the reference.');

@@ -1,18 +1,24 @@
+import { LRUCache } from 'lru-cache';
 import { RESULT_ID } from '../../model/attributes.ts';
 import { tryParseJson } from '../../model/json.ts';
-import { createMasker } from '../../privacy/mask.ts';
+import { createMasker, maskPersonalData } from '../../privacy/mask.ts';
+import { findPersonalData } from '../../privacy/personal-data.ts';
+import type { Pseudonym } from './pseudonyms.ts';
 import type { AnyValue, ContentRules, KeyValue } from './rewrite.ts';
 
 type Mask = (text: string) => string;
 
 /**
- * A string, with the colon that makes it a key; a number long enough to be a PIN; or an object's end.
+ * A string, with the colon that makes it a key; a number long enough to be a PIN; or an object's start or end.
  * The string is matched lazily, since a repeated group would overflow the stack on megabytes of escapes.
  */
-const JSON_TOKEN = /(".*?(?<!\\)(?:\\\\)*")(\s*:)?|(?<![\d.eE+-])\d{4,}(?![\d.eE])|\}/gs;
+const JSON_TOKEN = /(".*?(?<!\\)(?:\\\\)*")(\s*:)?|(?<![\d.eE+-])\d{4,}(?![\d.eE])|[{}]/gs;
 /** Rows are joined on these, and a random id can look like a key. */
-const ID_KEYS = new Set([RESULT_ID, 'gen_ai.response.id', 'gen_ai.tool.call.id']);
-const CREDENTIAL_KEY = /(?:authorization|cookie|password|passwd|secret|api[_-]?key)$/i;
+const RANDOM_ID_KEYS = new Set([RESULT_ID, 'gen_ai.response.id', 'gen_ai.tool.call.id']);
+const ID_KEY = /[._]id$/;
+const CREDENTIAL_KEY = /(?:authorization|cookie|password|passwd|secret|api[_-]?key)(?:[._](?:value|default))?$/i;
+/** These say nothing of what they hold. The key around them does, or the `name` beside them. */
+const VALUE_KEY = /^(?:value|default|current|new|plain)$/;
 const LONGEST_HINT = 64;
 /** An address such as `a@b.nl`, or a password. Most keys and roles are shorter. */
 const SHORTEST_FINDING = 6;
@@ -36,14 +42,19 @@ function maskValue(text: string, key: string, mask: Mask): string {
 function maskJson(json: string, mask: Mask): string {
   // Every item of a list has the list's key.
   let key = '';
+  // What a `value` belongs to, in each object that is open.
+  const owners: string[] = [];
   return json.replace(JSON_TOKEN, (token, literal: string | undefined, colon: string | undefined) => {
-    if (token === '}') {
+    if (token === '{' || token === '}') {
+      if (token === '{') owners.push(key);
+      else owners.pop();
       key = '';
       return token;
     }
     const text = literal ? (JSON.parse(literal) as string) : token;
     const masked = maskValue(text, colon ? '' : key, mask);
-    if (colon) key = text;
+    if (colon) key = VALUE_KEY.test(text) ? owners.at(-1) || text : text;
+    else if ((key === 'name' || key === 'key') && owners.length > 0) owners[owners.length - 1] = text;
     return masked === text ? token : JSON.stringify(masked) + (colon ?? '');
   });
 }
@@ -52,9 +63,10 @@ function maskAny(any: AnyValue | null, key: string, mask: Mask): AnyValue | null
   switch (any?.value) {
     case 'stringValue':
       return { stringValue: maskValue(any.stringValue!, key, mask) };
-    case 'intValue': {
-      const digits = any.intValue!.toString();
-      const masked = digits.length < 4 ? digits : maskValue(digits, key, mask);
+    case 'intValue':
+    case 'doubleValue': {
+      const digits = String(any.value === 'intValue' ? any.intValue!.toString() : any.doubleValue);
+      const masked = !/^\d{4,}$/.test(digits) ? digits : maskValue(digits, key, mask);
       return masked === digits ? any : { stringValue: masked };
     }
     case 'bytesValue':
@@ -62,37 +74,65 @@ function maskAny(any: AnyValue | null, key: string, mask: Mask): AnyValue | null
     case 'arrayValue':
       return { arrayValue: { values: any.arrayValue!.values.map((item) => maskAny(item, key, mask)!) } };
     case 'kvlistValue': {
-      const values = maskAttributes(any.kvlistValue!.values, mask);
+      const entries = any.kvlistValue!.values;
+      const owner = entries.find((entry) => entry.key === 'name' || entry.key === 'key')?.value?.stringValue ?? key;
       // The keys of a map are data, as those of a JSON object are.
-      return { kvlistValue: { values: values.map((entry) => ({ key: mask(entry.key), value: entry.value })) } };
+      const values = entries.map((entry) => ({
+        key: mask(entry.key),
+        value: maskAny(entry.value, VALUE_KEY.test(entry.key) ? owner : entry.key, mask),
+      }));
+      return { kvlistValue: { values } };
     }
     default:
       return any;
   }
 }
 
-function maskAttributes(list: KeyValue[], mask: Mask): KeyValue[] {
-  return list.map(({ key, value }) => ({ key, value: ID_KEYS.has(key) ? value : maskAny(value, key, mask) }));
-}
+const labels = new LRUCache<string, string>({
+  max: 5000,
+  maxSize: 2 ** 20,
+  sizeCalculation: (_masked, text) => text.length + 1,
+  memoMethod: (text) => maskPersonalData(text),
+});
 
 /** Masks personal data and credentials. One value has one placeholder throughout a record. */
-export const REDACT: ContentRules = {
-  attributes: (list) => maskAttributes(list, createMasker('personal')),
+export function redactRules(pseudonym: Pseudonym): ContentRules {
+  const label = (text: string): string => labels.memo(text);
 
-  span(span) {
-    const mask = createMasker('personal');
-    for (const part of [span, ...span.events, ...span.links]) {
-      part.attributes = maskAttributes(part.attributes, mask);
-      if ('name' in part) part.name = mask(part.name);
-      if ('traceState' in part) part.traceState = mask(part.traceState);
-    }
-    if (span.status) span.status.message = maskValue(span.status.message, '', mask);
-  },
+  function maskAttribute({ key, value }: KeyValue, mask: Mask): AnyValue | null {
+    if (!ID_KEY.test(key) || value?.value !== 'stringValue') return maskAny(value, key, mask);
+    // A placeholder would give every user of `whatsapp:+1415…` the same conversation.
+    const id = value.stringValue!;
+    const mayLeave = RANDOM_ID_KEYS.has(key)
+      ? findPersonalData(id).length === 0
+      : maskValue(id, key, maskPersonalData) === id;
+    return mayLeave ? value : { stringValue: pseudonym(id) };
+  }
 
-  log(log) {
-    const mask = createMasker('personal');
-    log.attributes = maskAttributes(log.attributes, mask);
-    log.body = maskAny(log.body, '', mask);
-    log.eventName = mask(log.eventName);
-  },
-};
+  const maskAttributes = (list: KeyValue[], mask: Mask): KeyValue[] =>
+    list.map((attribute) => ({ key: label(attribute.key), value: maskAttribute(attribute, mask) }));
+
+  return {
+    pseudonym,
+    label,
+    attributes: (list) => maskAttributes(list, createMasker('personal')),
+
+    span(span) {
+      const mask = createMasker('personal');
+      for (const part of [span, ...span.events, ...span.links]) {
+        part.attributes = maskAttributes(part.attributes, mask);
+        if ('name' in part) part.name = mask(part.name);
+        if ('traceState' in part) part.traceState = mask(part.traceState);
+      }
+      if (span.status) span.status.message = maskValue(span.status.message, '', mask);
+    },
+
+    log(log) {
+      const mask = createMasker('personal');
+      log.attributes = maskAttributes(log.attributes, mask);
+      log.body = maskAny(log.body, '', mask);
+      log.eventName = mask(log.eventName);
+      log.severityText = label(log.severityText);
+    },
+  };
+}

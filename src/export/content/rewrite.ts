@@ -1,7 +1,7 @@
-import { createHmac, randomBytes } from 'node:crypto';
 import type { Payload } from '../../model/log.ts';
 import { createPayload } from '../../otlp/payload.ts';
 import { messageType, REQUEST_TYPES } from '../../otlp/schema.ts';
+import type { Pseudonym } from './pseudonyms.ts';
 
 // The parts of OTLP's messages that can hold text, as the generated decoder gives them.
 
@@ -10,6 +10,7 @@ export interface AnyValue {
   readonly value?: string;
   stringValue?: string;
   intValue?: { toString(): string };
+  doubleValue?: number;
   arrayValue?: { values: AnyValue[] };
   kvlistValue?: { values: KeyValue[] };
 }
@@ -38,20 +39,34 @@ export interface WireLog extends Attributed {
 }
 
 type WirePoint = Attributed & { exemplars?: { filteredAttributes: KeyValue[] }[] };
-type WireMetric = { metadata: KeyValue[]; data?: string } & Record<string, { dataPoints: WirePoint[] }>;
-type Scoped = { scope: Attributed | null; spans?: WireSpan[]; logRecords?: WireLog[]; metrics?: WireMetric[] };
-type Group = { resource: Attributed | null } & Partial<Record<'scopeSpans' | 'scopeLogs' | 'scopeMetrics', Scoped[]>>;
+type WireMetric = { name: string; description: string; unit: string; metadata: KeyValue[]; data?: string } & Record<
+  string,
+  { dataPoints: WirePoint[] }
+>;
+type Scope = Attributed & { name: string; version: string };
+type Scoped = {
+  scope: Scope | null;
+  schemaUrl: string;
+  spans?: WireSpan[];
+  logRecords?: WireLog[];
+  metrics?: WireMetric[];
+};
+type Group = { resource: Attributed | null; schemaUrl: string } & Partial<
+  Record<'scopeSpans' | 'scopeLogs' | 'scopeMetrics', Scoped[]>
+>;
 type Request = Partial<Record<'resourceSpans' | 'resourceLogs' | 'resourceMetrics', Group[]>>;
 
 /** A content mode. `span` and `log` change their record in place. */
 export interface ContentRules {
+  pseudonym: Pseudonym;
+  /** For a text that code sets, such as an attribute's key or the name of a metric or a scope. */
+  label(text: string): string;
   attributes(list: KeyValue[]): KeyValue[];
   span(span: WireSpan): void;
   log(log: WireLog): void;
 }
 
 const KEY_VALUE = messageType('KeyValue');
-const PSEUDONYM_KEY = randomBytes(32);
 
 /** Attributes are what tells a metric's series apart, so one that may not leave gives way to a keyed hash. */
 function seriesAttributes(list: KeyValue[], rules: ContentRules): KeyValue[] {
@@ -59,12 +74,14 @@ function seriesAttributes(list: KeyValue[], rules: ContentRules): KeyValue[] {
     const wire = Buffer.from(KEY_VALUE.encode(attribute).finish());
     const [allowed] = rules.attributes([attribute]);
     if (allowed && wire.equals(KEY_VALUE.encode(allowed).finish())) return attribute;
-    const pseudonym = createHmac('sha256', PSEUDONYM_KEY).update(wire).digest('hex').slice(0, 16);
-    return { key: attribute.key, value: { stringValue: pseudonym } };
+    // A text is hashed by itself, so that an id here equals the same id on a span.
+    const pseudonym = rules.pseudonym(attribute.value?.stringValue || wire);
+    return { key: rules.label(attribute.key), value: { stringValue: pseudonym } };
   });
 }
 
 function rewriteMetric(metric: WireMetric, rules: ContentRules): void {
+  for (const field of ['name', 'description', 'unit'] as const) metric[field] = rules.label(metric[field]);
   metric.metadata = rules.attributes(metric.metadata);
   for (const point of metric.data ? metric[metric.data]!.dataPoints : []) {
     point.attributes = seriesAttributes(point.attributes, rules);
@@ -80,8 +97,18 @@ export function rewrite(payload: Payload, rules: ContentRules): Payload {
   const request = type.decode(payload.plain()) as Request;
   for (const group of request.resourceSpans ?? request.resourceLogs ?? request.resourceMetrics ?? []) {
     if (group.resource) group.resource.attributes = rules.attributes(group.resource.attributes);
+    group.schemaUrl = rules.label(group.schemaUrl);
     for (const scoped of group.scopeSpans ?? group.scopeLogs ?? group.scopeMetrics ?? []) {
-      if (scoped.scope) scoped.scope.attributes = rules.attributes(scoped.scope.attributes);
+      scoped.schemaUrl = rules.label(scoped.schemaUrl);
+      if (scoped.scope) {
+        const { name, version, attributes } = scoped.scope;
+        scoped.scope = {
+          ...scoped.scope,
+          name: rules.label(name),
+          version: rules.label(version),
+          attributes: rules.attributes(attributes),
+        };
+      }
       for (const span of scoped.spans ?? []) rules.span(span);
       for (const log of scoped.logRecords ?? []) rules.log(log);
       for (const metric of scoped.metrics ?? []) rewriteMetric(metric, rules);

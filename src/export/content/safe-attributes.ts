@@ -1,5 +1,6 @@
 // What `content: drop` lets through. A key belongs here only if code or configuration sets its value, never a user,
 // a model or a tool. `*` stands for the rest of a key.
+import { SAMPLE_RATE_KEYS } from '../../otlp/sampling.ts';
 
 /** Kept as a number or a boolean, and never as text. */
 const MEASURES = `
@@ -9,7 +10,7 @@ llm.token_count.* llm.usage.* llm.cost.* llm.is_streaming ai.usage.* ai.settings
 ai.response.msToFirstChunk ai.response.avgOutputTokensPerSecond operation.cost
 http.status_code http.response.status_code http.request.body.size http.response.body.size http.request.resend_count
 server.port net.peer.port net.host.port rpc.grpc.status_code db.response.returned_rows code.line.number code.lineno
-messaging.batch.message_count process.pid thread.id exception.escaped microsoft.sample_rate
+messaging.batch.message_count process.pid thread.id exception.escaped ${SAMPLE_RATE_KEYS.join(' ')}
 turnmark.sample.probability turnmark.self`;
 
 /** Kept as short text too, or as a list of it: names from code and configuration. */

@@ -1,0 +1,76 @@
+// What the checks of tool calls have in common.
+import { isObject, tryParseJson } from '../../model/json.ts';
+import { skipped, type Outcome } from '../../model/result.ts';
+import type { ToolCall, Turn } from '../../model/turn.ts';
+import { NO_CALLS } from '../outcomes.ts';
+
+export function withoutCalls({ skip }: Turn): Outcome {
+  return skip ? skipped(skip.reason, skip.detail) : NO_CALLS;
+}
+
+/** A model can put anything in a tool's name, so only one that looks like a name is shown. */
+export function nameOf({ name }: ToolCall): string {
+  return /^[A-Za-z_][\w.-]{0,63}$/.test(name) && !/\d{5}|(?:\d[A-Za-z]+){3}/.test(name) ? name : 'a tool';
+}
+
+/** `getJobStatus` and `get_job_status` are both "get job status". */
+export function wordsOfName(name: string): string {
+  return name
+    .replaceAll(/(?<=[a-z])(?=[A-Z])|[^A-Za-z]+/g, ' ')
+    .trim()
+    .toLowerCase();
+}
+
+/** Only the opening counts: a page or a log that a tool fetched may speak of errors anywhere. */
+const ERROR_TEXT = new RegExp(
+  `^\\W{0,3}(?:${[
+    /(?:tool |api |http |internal |server |unexpected |validation |execution )*(?:error|exception|fatal|failure|fehler|erreur|fout|错误|エラー)(?: ?[:：!\]>(]| \d{3}\b| -|\.?$| (?:executing|calling|invoking|running|while|occurred|in tool)\b)/,
+    /[\w.]{1,80}(?:error|exception)(?::|\(|$)/,
+    /traceback \(most recent|an? (?:\w+ )?(?:error|exception) (?:has )?occurred|something went wrong/,
+    /(?:failed|unable) to \w|could not (?:connect|be reached)|(?:\w+ ){0,2}(?:failed|timed out)(?: ?[:(]|\.?$| with| after)/,
+    /(?:http\S{0,4} |status(?: code)?:? )[45]\d\d\b|[45]\d\d:? (?:bad|unauth|forbidden|not found|too many|internal|service|gateway|client error|server error)/,
+    /(?:permission|access) denied|connection (?:refused|reset)|unauthori[sz]ed\b|rate limit (?:exceeded|reached)|service unavailable|internal server error|timeout\.?$|econn[a-z]+\b|tool_use_error/,
+  ]
+    .map(({ source }) => source)
+    .join('|')})`,
+  'i',
+);
+const NO_ERROR = /^(?:|none|null|false|ok|no|0|success|no errors?)$/i;
+
+function isSet(value: unknown): boolean {
+  if (typeof value === 'string') return !NO_ERROR.test(value);
+  if (Array.isArray(value)) return value.length > 0;
+  // A number under `error` is as often a measurement as a code.
+  return isObject(value) ? Object.values(value).some((inner) => inner && isSetOrCode(inner)) : value === true;
+}
+
+function isSetOrCode(value: unknown): boolean {
+  return typeof value === 'number' || isSet(value);
+}
+
+function reportsError(result: unknown): boolean {
+  if (typeof result === 'string') {
+    const parsed = result.startsWith('{') ? tryParseJson(result) : undefined;
+    if (parsed !== undefined) return reportsError(parsed);
+    return ERROR_TEXT.test(result.slice(0, 160)) || /^\{'error': ['"{]/.test(result);
+  }
+  // MCP and Anthropic wrap a text in a list of parts.
+  if (Array.isArray(result)) return result.length === 1 && result[0]?.type === 'text' && reportsError(result[0].text);
+  if (!isObject(result)) return false;
+  const { error, errors, exception, status, success, ok } = result;
+  const code = result.status_code ?? result.statusCode ?? result.http_status ?? status;
+  return (
+    [error, errors, exception, result.Error, result.isError, result.is_error, result.error_message].some(isSet) ||
+    success === false ||
+    ok === false ||
+    // A status of "failed" is left out: it is usually that of the payment or the job that was looked up.
+    (typeof status === 'string' && status.toLowerCase() === 'error') ||
+    (typeof code === 'number' && code >= 400 && code < 600) ||
+    (Object.keys(result).length === 1 && reportsError(result.result ?? result.output ?? result.content))
+  );
+}
+
+/** Whether the tool failed, by its span's status or by what it returned. */
+export function hasFailed(call: ToolCall): boolean {
+  return call.failed || reportsError(call.result);
+}
