@@ -9,6 +9,7 @@ import { configError } from '../config/yaml-file.ts';
 import { canonicalJson } from '../model/json.ts';
 import { allBuiltins, findBuiltin, UNSUPPORTED } from './catalogue.ts';
 import type { Evaluator, Scoring, Setup } from './evaluator.ts';
+import { detectsHarm, outcomeOfBlank } from './evidence.ts';
 import { isAvailable } from './inputs.ts';
 import { compileMapping, unknownField } from './mapping.ts';
 import type { Resources } from './resources.ts';
@@ -76,7 +77,7 @@ function checkInputs(reference: EvaluatorReference, evaluator: Evaluator, scorin
 
 async function compileEntry(
   reference: EvaluatorReference,
-  level: EvalDefinition['evaluation_level'],
+  { evaluation_level: level, separate_calls: separateCalls }: EvalDefinition,
   { declarations, columns }: CompileOptions,
   resources: Resources,
 ): Promise<Entry> {
@@ -127,11 +128,22 @@ async function compileEntry(
   checkInputs(reference, evaluator, scoring, columns);
 
   const { version } = evaluator;
-  const judging = judgeModel && [judgeModel, config.content, config.max_input_tokens, config.reasoning_effort];
+  // A setting at its default adds nothing, so results that were stored before it was counted stay comparable.
+  const unusual = separateCalls && !scoring.hasOwnCall ? ['separate_calls'] : [];
+  const judging = judgeModel && [judgeModel, config.content, config.max_input_tokens, config.reasoning_effort, ...unusual];
   const resolved = [reference.evaluator, version, own, scale, reference.data_mapping, level, judging, scoring.identity];
   const fingerprint = hash('sha256', canonicalJson(resolved)).slice(0, 16);
   const name = reference.name ?? evaluator.name;
-  return { criterion: { name, evaluator: reference.evaluator, version, fingerprint, scale, judgeModel }, scoring, map };
+  const isDetector = detectsHarm(reference.evaluator, scale);
+  return {
+    criterion: { name, evaluator: reference.evaluator, version, fingerprint, scale, judgeModel },
+    scoring,
+    map,
+    // Twice the calls in flight, so that the next prompts are ready when a call ends.
+    executor: judgeModel === null ? scoring.executor : { name: 'judge', concurrency: 2 * config.concurrency },
+    isDetector,
+    onBlank: outcomeOfBlank([...evaluator.inputs.required, ...(scoring.reads ?? [])], scale, isDetector),
+  };
 }
 
 export async function compileEntries(
@@ -141,7 +153,7 @@ export async function compileEntries(
 ): Promise<Entry[]> {
   const entries: Entry[] = [];
   for (const reference of definition.evaluators) {
-    const entry = await compileEntry(reference, definition.evaluation_level, options, resources);
+    const entry = await compileEntry(reference, definition, options, resources);
     const { name } = entry.criterion;
     if (entries.some(({ criterion }) => criterion.name === name)) {
       throw configError(reference, ['name'], `Two results of this eval are named "${name}". Give one a \`name\`.`);

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { JudgeConfig } from '../config/sections/judge.ts';
 import type { UserError } from '../model/errors.ts';
 import type { Outcome, Scale } from '../model/result.ts';
+import type { Executor } from '../model/scorer.ts';
 import type { Level, Turn } from '../model/turn.ts';
 import type { Caller } from './client/judge-client.ts';
 import type { ContentSafety } from './client/content-safety.ts';
@@ -28,6 +29,10 @@ export interface Scoring {
   /** Whether a mapping may name inputs that it has not declared. */
   readsAnyField?: boolean;
   seesUnscorableTurns?: boolean;
+  /** Whether it never shares a call, so that `separate_calls` makes no difference to it. */
+  hasOwnCall?: boolean;
+  /** Where `finish` runs, unless that is with the eval's judge. */
+  executor?: Executor;
   /** The outcome, or null where that takes `finish`. */
   start(turn: Turn): Outcome | null;
   finish?(turn: Turn, job: Job): Promise<Outcome>;

@@ -3,15 +3,15 @@ import type { JudgeConfig } from '../config/sections/judge.ts';
 import { canonicalJson } from '../model/json.ts';
 import type { Usage } from '../model/result.ts';
 import type { ContentSafety } from './client/content-safety.ts';
-import type { ExternalEvaluator } from './definition.ts';
 import type { Evaluator } from './evaluator.ts';
+import type { LoadedEvaluator } from './external/load.ts';
 import type { Judge } from './judge/judge.ts';
 
 /** What all evals of a process share. Each is loaded when an eval first needs it. */
 export class Resources {
   readonly config: JudgeConfig;
   readonly #onUsage: ((usage: Usage) => void) | undefined;
-  readonly #externals = new Map<string, Promise<ExternalEvaluator>>();
+  readonly #externals = new Map<string, Promise<LoadedEvaluator>>();
   #judge: Promise<Judge> | undefined;
   #contentSafety: Promise<ContentSafety> | undefined;
 
@@ -47,9 +47,15 @@ export class Resources {
     }
     const { ownCodeEvaluator } = await import('./custom/own-code.ts');
     const { loadExternalEvaluator } = await import('./external/load.ts');
-    const key = canonicalJson(declaration);
+    const { CodeFiles } = await import('./external/code-files.ts');
+    const code = new CodeFiles(declaration);
+    const key = canonicalJson([declaration, code.hash]);
     if (!this.#externals.has(key)) {
-      const loading = loadExternalEvaluator(declaration);
+      // An earlier version is not closed, since it stays in use if the rest of the edit is refused.
+      for (const earlier of this.#externals.values()) {
+        earlier.then((loaded) => loaded.name === declaration.name && loaded.releaseIdle()).catch(() => {});
+      }
+      const loading = loadExternalEvaluator(declaration, code);
       this.#externals.set(key, loading);
       // The user may mend the file and try again.
       loading.catch(() => this.#externals.delete(key));

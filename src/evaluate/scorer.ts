@@ -1,7 +1,8 @@
 import { errored, type Criterion, type Outcome, type Usage, type Verdict } from '../model/result.ts';
-import type { Scorer } from '../model/scorer.ts';
+import type { Executor, Scorer } from '../model/scorer.ts';
 import type { Turn } from '../model/turn.ts';
 import type { Job, Scoring } from './evaluator.ts';
+import { isBlankAnswer, withoutUnearnedPass } from './evidence.ts';
 import { addUsage, NO_USAGE } from './usage.ts';
 
 /** Even a caller with no patience left gets one try. */
@@ -12,6 +13,10 @@ export interface Entry {
   scoring: Scoring;
   /** Applies the `data_mapping`. */
   map: ((turn: Turn) => Turn) | undefined;
+  executor: Executor | undefined;
+  isDetector: boolean;
+  /** Its outcome for a blank answer, if it reads the answer. */
+  onBlank: Outcome | undefined;
 }
 
 /** An error's message may quote the text that it was working on, so only its kind is passed on. */
@@ -19,22 +24,25 @@ function crashed(error: unknown): Outcome {
   return errored('evaluator_failed', `The evaluator threw ${error instanceof Error ? error.name : 'an error'}.`);
 }
 
-function startOne({ scoring, map }: Entry, turn: Turn): Outcome | null {
-  if (turn.skip && !scoring.seesUnscorableTurns) return { status: 'skipped', ...turn.skip };
+function startOne({ scoring, map, isDetector, onBlank }: Entry, turn: Turn): Outcome | null {
   try {
-    return scoring.start(map ? map(turn) : turn);
+    const mapped = map ? map(turn) : turn;
+    if (onBlank && isBlankAnswer(mapped)) return onBlank;
+    if (turn.skip && !scoring.seesUnscorableTurns) return { status: 'skipped', ...turn.skip };
+    const outcome = scoring.start(mapped);
+    return outcome && withoutUnearnedPass(outcome, turn, isDetector);
   } catch (error) {
     return crashed(error);
   }
 }
 
 async function finishOne(entry: Entry, turn: Turn, shared: Omit<Job, 'spend'>): Promise<Verdict> {
-  const { criterion, scoring, map } = entry;
+  const { criterion, scoring, map, isDetector } = entry;
   let usage: Usage | undefined;
   const job: Job = { ...shared, spend: (spent) => void (usage = addUsage(usage ?? NO_USAGE, spent)) };
   let outcome: Outcome;
   try {
-    outcome = startOne(entry, turn) ?? (await scoring.finish!(map ? map(turn) : turn, job));
+    outcome = startOne(entry, turn) ?? withoutUnearnedPass(await scoring.finish!(map ? map(turn) : turn, job), turn, isDetector);
   } catch (error) {
     job.signal.throwIfAborted();
     outcome = crashed(error);
@@ -47,6 +55,7 @@ export function createScorer(entries: Entry[], separateCalls: boolean, closing: 
   const byName = new Map(entries.map((entry) => [entry.criterion.name, entry]));
   return {
     criteria: entries.map(({ criterion }) => criterion),
+    executorOf: ({ name }) => byName.get(name)?.executor,
     start(turn) {
       const verdicts: Verdict[] = [];
       const waiting: Criterion[] = [];

@@ -15,8 +15,9 @@ const TURN_FIELDS = new Map<string, (turn: Turn) => unknown>([
   ['query', (turn) => turn.query],
   ['response', (turn) => turn.response],
   ['system', (turn) => turn.system],
+  ['tool_calls', (turn) => turn.toolCalls],
+  // Many apps export neither of these two. A row that states an empty list has that list among its `fields`.
   ['context', (turn) => unlessEmpty(turn.context)],
-  ['tool_calls', (turn) => unlessEmpty(turn.toolCalls)],
   ['tool_definitions', (turn) => unlessEmpty(turn.toolDefinitions)],
   [
     'messages',

@@ -1,6 +1,14 @@
 import type { Criterion, Verdict } from './result.ts';
 import type { Turn } from './turn.ts';
 
+/** Where waiting criteria run. Each has a bounded queue of its own, so that one which hangs holds up no other. */
+export interface Executor {
+  /** `judge`, `judges.NAME`, `model`, or `code:NAME` for one of the user's own evaluators. */
+  name: string;
+  /** How many turns it works on at a time. */
+  concurrency: number;
+}
+
 /** An eval's evaluators, ready to run. Neither step throws: an evaluator's failure is its own errored verdict. */
 export interface Scorer {
   readonly criteria: readonly Criterion[];
@@ -9,6 +17,8 @@ export interface Scorer {
    * What is left `waiting` needs a judge or the user's own code.
    */
   start(turn: Turn): { verdicts: Verdict[]; waiting: Criterion[] };
+  /** Undefined for a check, which never waits, and for a criterion that is not this eval's. */
+  executorOf(criterion: Pick<Criterion, 'name'>): Executor | undefined;
   /**
    * Gives one verdict for each of `waiting`. Passing faults are retried, for as long as `patienceMs` allows.
    * Rejects only when `signal` aborts, which leaves the work undone rather than failed.

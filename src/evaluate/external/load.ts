@@ -1,5 +1,4 @@
-import { createHash } from 'node:crypto';
-import { accessSync, constants, readFileSync, statSync } from 'node:fs';
+import { accessSync, constants, realpathSync } from 'node:fs';
 import { delimiter, extname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
@@ -7,10 +6,11 @@ import type { EvaluatorDeclaration } from '../../config/sections/evaluators.ts';
 import { externalEvaluatorKeys } from '../../config/sections/external-evaluator.ts';
 import { UserError } from '../../model/errors.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { errored, type Scale } from '../../model/result.ts';
+import { errored, skipped, type Scale } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
 import type { ExternalEvaluator } from '../definition.ts';
 import { fieldOf } from '../template.ts';
+import { CodeFiles, statOfFile } from './code-files.ts';
 import type { EvaluatorItem } from './define-evaluator.ts';
 import { outcomeOf } from './outcome.ts';
 import { ProcessPool } from './process-pool.ts';
@@ -18,7 +18,6 @@ import { ProcessPool } from './process-pool.ts';
 const DEFAULT_TIMEOUT_MS = 30_000;
 const DEFAULT_CONCURRENCY = 4;
 const IMPORT_TIMEOUT_MS = 30_000;
-const MAX_HASHED_FILE = 2 ** 20;
 const MODULE_HOST = fileURLToPath(new URL(`module-host${extname(import.meta.filename)}`, import.meta.url));
 
 const descriptionSchema = z.object({
@@ -33,15 +32,6 @@ function refusal(name: string, problem: string): UserError {
   return new UserError('invalid_evaluator', `The evaluator "${name}" cannot be loaded. ${problem}`);
 }
 
-function sizeOfFile(path: string): number | undefined {
-  try {
-    const stats = statSync(path);
-    return stats.isFile() ? stats.size : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 function canRun(program: string, directory: string): boolean {
   const folders = /[\\/]/.test(program) ? ['.'] : (process.env.PATH ?? '').split(delimiter);
   const suffixes = process.platform === 'win32' ? ['', '.exe'] : [''];
@@ -50,21 +40,11 @@ function canRun(program: string, directory: string): boolean {
     .some((path) => {
       try {
         accessSync(path, constants.X_OK);
-        return sizeOfFile(path) !== undefined;
+        return statOfFile(path) !== undefined;
       } catch {
         return false;
       }
     });
-}
-
-/** Edited code is another evaluator: its results must not be taken for the old one's. */
-function versionOf(words: string[], directory: string): string {
-  const hash = createHash('sha256');
-  for (const word of words) {
-    const path = resolve(directory, word);
-    hash.update((sizeOfFile(path) ?? Infinity) <= MAX_HASHED_FILE ? readFileSync(path) : `${word}\n`);
-  }
-  return hash.digest('hex').slice(0, 8);
 }
 
 async function describeModule(pool: ProcessPool, name: string): Promise<Description> {
@@ -100,41 +80,54 @@ function itemOf(turn: Turn): EvaluatorItem {
   };
 }
 
-function createPool({
-  name,
-  module,
-  command,
-  directory,
-  concurrency = DEFAULT_CONCURRENCY,
-}: EvaluatorDeclaration): ProcessPool {
+function createPool(declaration: EvaluatorDeclaration, code: CodeFiles): ProcessPool {
+  const { name, module, command, directory, concurrency = DEFAULT_CONCURRENCY } = declaration;
   if (command) {
     if (!canRun(command[0]!, directory)) throw refusal(name, `There is no program "${command[0]}" that can be run.`);
     return new ProcessPool({ command, directory }, concurrency);
   }
   const path = resolve(directory, module!);
-  if (sizeOfFile(path) === undefined) throw refusal(name, `There is no file ${path}.`);
-  const program = { command: [process.execPath, '--no-warnings', MODULE_HOST, path], directory };
-  return new ProcessPool(program, concurrency, (child) => child.ask({}, IMPORT_TIMEOUT_MS));
+  if (!statOfFile(path)) throw refusal(name, `There is no file ${path}.`);
+  const program = { command: [process.execPath, '--no-warnings', MODULE_HOST, realpathSync(path)], directory };
+  // A process that starts after an edit is given the code that was loaded, so one version is always one code.
+  const sources = code.sources();
+  return new ProcessPool(program, concurrency, (child) => child.ask({ sources }, IMPORT_TIMEOUT_MS));
+}
+
+export interface LoadedEvaluator extends ExternalEvaluator {
+  /** What decides its scores, where `version` does not cover that. */
+  identity: unknown;
+  concurrency: number;
+  /** Ends the processes that have no turn. New ones start when needed. */
+  releaseIdle(): void;
 }
 
 /** For a declaration with `module` or `command`. What the declaration says overrides what a module says of itself. */
-export async function loadExternalEvaluator(declaration: EvaluatorDeclaration): Promise<ExternalEvaluator> {
-  const { name, module, command, directory, timeout = DEFAULT_TIMEOUT_MS } = declaration;
-  const pool = createPool(declaration);
+export async function loadExternalEvaluator(declaration: EvaluatorDeclaration, code: CodeFiles = new CodeFiles(declaration)): Promise<LoadedEvaluator> {
+  const { name, command, timeout = DEFAULT_TIMEOUT_MS, concurrency = DEFAULT_CONCURRENCY } = declaration;
+  const pool = createPool(declaration, code);
+  // A command reads its files from the disk whenever it likes, and so does a module's installed package.
+  const readFromDisk = code.paths.filter((path) => command ?? path.endsWith('package.json'));
+  const edited = skipped('eval_changed', `The code of ${name} was edited after it was loaded.`);
   try {
     const own = command ? {} : await describeModule(pool, name);
     const scale = completeScale(name, { ...own.scale, ...declaration.scale });
+    const version = declaration.version ?? own.version ?? code.hash;
     return {
       name,
-      version: declaration.version ?? own.version ?? versionOf(command ?? [module!], directory),
+      version,
+      identity: version === code.hash ? undefined : code.hash,
+      concurrency,
+      releaseIdle: () => pool.releaseIdle(),
       summary: own.summary ?? `Custom code, run as a ${command ? 'command' : 'module'}.`,
       inputs: { required: declaration.inputs ?? own.inputs ?? ['response'], optional: [] },
       levels: ['turn', 'conversation', 'operation'],
       scale,
       async score(turn, parameters, threshold) {
+        if (code.isEdited(readFromDisk)) return edited;
         const item = itemOf(turn);
         return pool.ask({ item, parameters }, timeout).then(
-          (exchange) => outcomeOf(exchange, item, name, { ...scale, threshold }),
+          (exchange) => code.isEdited(readFromDisk) ? edited : outcomeOf(exchange, item, name, { ...scale, threshold }),
           () => errored('evaluator_failed', `The turn could not be sent to ${name}.`),
         );
       },

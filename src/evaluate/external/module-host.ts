@@ -1,9 +1,8 @@
 // The program that runs a user's module: it speaks the same JSON lines as a `command` does.
-import { readFileSync } from 'node:fs';
 import { registerHooks } from 'node:module';
 import { extname } from 'node:path';
 import { createInterface } from 'node:readline';
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import type { CustomEvaluator } from './define-evaluator.ts';
@@ -16,14 +15,21 @@ const OWN_PACKAGE = new URL(`define-evaluator${extname(import.meta.filename)}`, 
 const watchdog = `setInterval(() => process.ppid === ${process.ppid} || process.kill(process.pid, 'SIGKILL'), 1000)`;
 new Worker(watchdog, { eval: true }).unref();
 
+/** The module and what it imports, as they were when the evaluator was loaded. The first request brings them. */
+let sources: Record<string, string> = {};
+
 registerHooks({
+  load(loadedUrl, context, load) {
+    const source = loadedUrl.startsWith('file:') ? sources[fileURLToPath(loadedUrl)] : undefined;
+    return source === undefined ? load(loadedUrl, context) : { ...load(loadedUrl, context), source };
+  },
   resolve(specifier, context, resolve) {
     // Turnmark is often installed globally or in an image, where the module could not find it.
     if (specifier === 'turnmark') return { url: OWN_PACKAGE, shortCircuit: true };
     const resolved = resolve(specifier, context);
     // `npm init` marks a project as CommonJS, while its TypeScript still has `import` and `export`.
     const isTypeScriptModule =
-      specifier === url && path.endsWith('.ts') && /^export /m.test(readFileSync(path, 'utf8'));
+      specifier === url && path.endsWith('.ts') && /^export /m.test(sources[path]!);
     return isTypeScriptModule ? { ...resolved, format: 'module-typescript' } : resolved;
   },
 });
@@ -61,6 +67,7 @@ async function answer({ item, parameters }: JsonObject): Promise<JsonObject> {
 
 for await (const line of createInterface(process.stdin)) {
   const request: JsonObject = JSON.parse(line);
+  if (request.sources) sources = request.sources as typeof sources;
   const reply = await answer(request)
     .then((fields) => JSON.stringify({ ...fields, id: request.id }))
     .catch((error: unknown) => JSON.stringify({ id: request.id, error: describe(error) }));

@@ -36,6 +36,10 @@ export class ProcessPool {
     });
   }
 
+  releaseIdle(): void {
+    for (const { child } of this.#idle) child.kill();
+  }
+
   close(): void {
     this.#isClosed = true;
     for (const child of this.#children) child.kill();

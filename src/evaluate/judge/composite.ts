@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../model/json.ts';
-import { errored, type Outcome } from '../../model/result.ts';
+import { errored, skipped, type Outcome } from '../../model/result.ts';
 import type { Scoring } from '../evaluator.ts';
 import { SCALES } from './rubric.ts';
 
@@ -18,6 +18,8 @@ function combine(parts: NamedPart[], outcomes: Outcome[]): Outcome {
   if (broken && failed.length === 0) {
     return errored(broken.cause, scored.length > 0 ? `${broken.detail} Passed: ${passedNames}.` : broken.detail);
   }
+  const unseen = named.filter((part) => part.status === 'skipped').find(({ reason }) => reason === 'missing_input');
+  if (unseen && failed.length === 0) return skipped(unseen.reason, `${unseen.name}: ${unseen.detail}`);
   if (scored.length === 0) return outcomes[0]!;
 
   const score = Number(failed.length === 0);

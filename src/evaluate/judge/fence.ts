@@ -17,4 +17,6 @@ export function fence(tag: Tag, text: string): string {
 export interface Passage {
   tag: Tag;
   text: string;
+  /** For a tool call that failed, and for its result. */
+  failed?: boolean;
 }

@@ -2,15 +2,12 @@ import type { Message, Part, ToolCall, Turn } from '../../model/turn.ts';
 import { templatedDocuments } from '../context.ts';
 import { asText } from '../template.ts';
 import { fence, SECTIONS, type Passage, type Section } from './fence.ts';
-import { cutMiddle, estimateTokens, fairShare } from './shorten.ts';
-
-/** A passage cut to less than this says nothing, so whole passages are left out instead. */
-const SMALLEST_PASSAGE_TOKENS = 60;
-const TAG_TOKENS = 6;
+import { fit, sizeOf } from './fit.ts';
+import { fairShare } from './shorten.ts';
 
 function callPassage(name: string, input: unknown, failed: boolean): Passage {
   const text = `${name} ${input === null ? '(arguments not recorded)' : asText(input)}`;
-  return { tag: 'tool_call', text: failed ? `${text} (failed)` : text };
+  return { tag: 'tool_call', text: failed ? `${text} (failed)` : text, ...(failed && { failed }) };
 }
 
 function passagesOfMessages(messages: Message[], turn: Turn): Passage[] {
@@ -23,7 +20,7 @@ function passagesOfMessages(messages: Message[], turn: Turn): Passage[] {
     }
     if (part.type === 'tool_result') {
       const name = names.get(part.id);
-      return { tag: 'tool_result', text: `${name ? `${name}: ` : ''}${asText(part.result)}` };
+      return { tag: 'tool_result', text: `${name ? `${name}: ` : ''}${asText(part.result)}`, ...(failed.has(part.id!) && { failed: true }) };
     }
     return {
       tag: role === 'tool' ? 'tool_result' : role,
@@ -48,7 +45,7 @@ function passagesOfSteps(turn: Turn): Passage[] {
   const told = passagesOfMessages(turn.steps, turn);
   const listed = latestCalls(turn).flatMap(({ name, arguments: input, result, failed }): Passage[] => [
     callPassage(name, input, failed),
-    ...(result === null ? [] : [{ tag: 'tool_result' as const, text: `${name}: ${asText(result)}` }]),
+    ...(result === null ? [] : [{ tag: 'tool_result' as const, text: `${name}: ${asText(result)}`, ...(failed && { failed }) }]),
   ]);
   const preambles = told.filter(({ tag }) => tag === 'assistant');
   return told.length - preambles.length >= listed.length ? told : [...preambles, ...listed];
@@ -77,21 +74,6 @@ export function passagesOf(section: Section, turn: Turn): Passage[] {
   }
 }
 
-const sizeOf = ({ text }: Passage): number => estimateTokens(text) + TAG_TOKENS;
-
-/** Leaves out passages from the middle where there are too many, then cuts the longest of the rest. */
-function fit(passages: Passage[], room: number): Passage[] {
-  const most = Math.max(1, Math.floor(room / SMALLEST_PASSAGE_TOKENS));
-  let kept = passages;
-  if (fairShare(passages.map(sizeOf), room) < SMALLEST_PASSAGE_TOKENS && passages.length > most) {
-    const head = Math.floor(most / 4);
-    const gap: Passage = { tag: 'data', text: `[${passages.length - most} items omitted]` };
-    kept = [...passages.slice(0, head), gap, ...passages.slice(head - most)];
-  }
-  const share = Math.max(fairShare(kept.map(sizeOf), room), SMALLEST_PASSAGE_TOKENS);
-  return kept.map(({ tag, text }) => ({ tag, text: cutMiddle(text, share - TAG_TOKENS) }));
-}
-
 export type Material = Map<Section, Passage[]>;
 
 export interface Rendered {
@@ -103,7 +85,7 @@ export interface Rendered {
 /** Masks before it shortens, so that a cut cannot make a secret unrecognisable. Short sections stay whole. */
 export function renderMaterial(material: Material, mask: (text: string) => string, room: number): Rendered {
   const sections = SECTIONS.flatMap((name) => {
-    const passages = (material.get(name) ?? []).map(({ tag, text }) => ({ tag, text: mask(text) }));
+    const passages = (material.get(name) ?? []).map((passage) => ({ ...passage, text: mask(passage.text) }));
     return passages.length > 0 ? [{ name, passages, size: passages.reduce((sum, item) => sum + sizeOf(item), 0) }] : [];
   });
   const share = fairShare(

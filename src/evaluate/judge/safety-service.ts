@@ -97,6 +97,7 @@ async function prepareService(evaluator: Evaluator, coverage: Coverage, setup: S
   return {
     scale,
     judgeModel: 'azure-content-safety',
+    hasOwnCall: true,
     start: (turn) => missing(turn) ?? (coverage.shortest && isTooShort(coverage.text(turn)) ? tooShort : null),
     async finish(turn, job): Promise<Outcome> {
       const text = maskerFor(setup.config)(coverage.text(turn));

@@ -3,7 +3,7 @@ import { errored, type Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
 import type { ChatMessage } from '../client/request-style.ts';
 import type { Scoring, Setup } from '../evaluator.ts';
-import { ALIASES, missingInput, missingText } from '../inputs.ts';
+import { missingInput } from '../inputs.ts';
 import { parseTemplate } from '../template.ts';
 import { fence } from './fence.ts';
 import type { Draft } from './judge.ts';
@@ -28,8 +28,6 @@ export async function prepareTemplated(spec: TemplatedJudge, setup: Setup): Prom
   const templates = spec.messages.map(({ role, content }) => ({ role, template: parseTemplate(content) }));
   const fields = [...new Set(templates.flatMap(({ template }) => template.fields))];
   const required = fields.filter((field) => !spec.optional?.includes(field));
-  const missing = missingInput(required);
-  const blank = missingText(required.filter((field) => (ALIASES[field] ?? field) === 'response'));
   const rules = `${DATA_NOTICE}\nReply with JSON only, giving a short reason first: {"reason":"...","result":${spec.result.description}}`;
   const schema = strictObject({ reason: { type: 'string' }, result: spec.result.schema });
 
@@ -65,8 +63,9 @@ export async function prepareTemplated(spec: TemplatedJudge, setup: Setup): Prom
 
   return {
     judgeModel: model,
+    hasOwnCall: true,
     reads: required,
-    start: (turn) => missing(turn) ?? blank(turn),
+    start: missingInput(required),
     async finish(turn, job): Promise<Outcome> {
       const isUsable = (reply: JsonObject): boolean => read(reply) !== undefined;
       const { reply, shortened, failure } = await judge.call(model, draftFor(turn), job, isUsable);
