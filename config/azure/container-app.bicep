@@ -17,7 +17,7 @@ param appInsightsName string
 
 @description('An Azure OpenAI resource in this resource group, whose subdomain is its name.')
 param openAiName string
-param judgeDeployment string = 'gpt-4.1-mini'
+param judgeDeployment string = 'gpt-5.4-mini'
 
 var roles = {
   acrPull: '7f951dda-4ed3-4680-a7ca-43fe172d538d'

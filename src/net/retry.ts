@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY_MS } from '../model/time.ts';
 
 const LONGEST_DELAY_MS = DAY_MS;
@@ -18,7 +19,45 @@ export function retryAfterMs(headers: ResponseHeaders | undefined): number | und
   return Number.isNaN(delay) ? undefined : Math.min(Math.max(delay, 0), LONGEST_DELAY_MS);
 }
 
-/** The wait after failure number `attempt`, counted from 0. It doubles up to 30 s, less up to half as jitter. */
-export function backoffMs(attempt: number): number {
-  return Math.min(FIRST_BACKOFF_MS * 2 ** attempt, LONGEST_BACKOFF_MS) * (1 - Math.random() / 2);
+export interface Backoff {
+  /** By default 250 ms. */
+  firstMs?: number;
+  /** By default 30 s. */
+  longestMs?: number;
+}
+
+/** The wait after failure number `attempt`, counted from 0. It doubles each time, less up to half as jitter. */
+export function backoffMs(attempt: number, { firstMs = FIRST_BACKOFF_MS, longestMs = LONGEST_BACKOFF_MS }: Backoff = {}): number {
+  return Math.min(firstMs * 2 ** attempt, longestMs) * (1 - Math.random() / 2);
+}
+
+export interface RetryPolicy extends Backoff {
+  /** Ends a wait, and rejects with its reason. */
+  signal?: AbortSignal | undefined;
+  /** The most tries. By default there is no limit. */
+  attempts?: number;
+  /** False for a permanent error, which is thrown at once. By default every error may pass. */
+  isRetryable?(error: unknown): boolean;
+  /** The wait that a throttling server asked for, which takes the place of the backoff. */
+  delayOf?(error: unknown): number | undefined;
+  /** Told of each failure that will be retried. It may throw, to give up. */
+  onRetry?(error: unknown, delayMs: number): void;
+}
+
+/** Calls `attempt` until it succeeds. Rejects with its last error once the policy gives up. */
+export async function retry<Value>(attempt: (count: number) => Value | Promise<Value>, policy: RetryPolicy = {}): Promise<Value> {
+  const { signal, attempts = Infinity, isRetryable, delayOf, onRetry } = policy;
+  for (let count = 0; ; count++) {
+    try {
+      return await attempt(count);
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (count + 1 >= attempts || isRetryable?.(error) === false) throw error;
+      const asked = delayOf?.(error);
+      // A server that asks for no wait at all must not cause a busy loop.
+      const delayMs = asked === undefined ? backoffMs(count, policy) : Math.max(asked, backoffMs(0, policy));
+      onRetry?.(error, delayMs);
+      await sleep(delayMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
+    }
+  }
 }

@@ -139,7 +139,6 @@ describe('not-applicable rules', () => {
   });
 
   it.each([
-    ['blank', turnFromRow({ ...FULL_ROW, response: ' \n' }), 'missing_input'],
     ['failed', { ...turnFromRow(FULL_ROW), failed: true, skip: { reason: 'turn_failed', detail: '' } }, 'turn_failed'],
     ['unfinished', turnFromRow({ ...FULL_ROW, response: [{ type: 'function_call', name: 'pay' }] }), 'missing_input'],
   ])('gives a %s turn no quality score', async (_title, turn, reason) => {

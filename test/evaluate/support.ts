@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { evalSchema } from '../../src/config/sections/eval.ts';
 import { judgeSchema } from '../../src/config/sections/judge.ts';
@@ -6,6 +8,7 @@ import type { Usage } from '../../src/model/result.ts';
 import { turnFromRow } from '../../src/model/row.ts';
 import type { Turn } from '../../src/model/turn.ts';
 import { logger } from '../../src/telemetry/logger.ts';
+import { runCli, tempDir } from '../support/cli.ts';
 import { startJudge, type JudgeOptions } from '../support/judge.ts';
 
 logger.level = 'silent';
@@ -76,3 +79,21 @@ export const withParameters = (name: string, parameters: object, more: object = 
 /** Rows that differ, so that none is answered from the cache. */
 export const distinctRows = (count: number) =>
   Array.from({ length: count }, (_, index) => ({ ...PLAIN_ROW, response: `Answer ${index}.` }));
+
+/** Runs one eval over `rows` through the built command, one judge call at a time, and gives each row's results by name. */
+export async function runRows(
+  rows: object[],
+  evaluators: (string | object)[],
+  { config = {} as any, eval: more = {}, dir = tempDir(), args = [] as string[] } = {},
+) {
+  const references = evaluators.map((entry) => (typeof entry === 'string' ? { evaluator: `builtin.${entry}` } : entry));
+  const evals = [{ name: 'test', source: { type: 'local', file: 'rows.jsonl' }, evaluators: references, ...more }];
+  const judge = config.judge && { concurrency: 1, ...config.judge };
+  writeFileSync(join(dir, 'turnmark.yaml'), JSON.stringify({ ...config, judge, evals }));
+  writeFileSync(join(dir, 'rows.jsonl'), rows.map((row) => JSON.stringify(row)).join('\n'));
+  const started = await runCli(['eval', 'run', 'start', '-o', 'json', ...args], { cwd: dir });
+  const listed = await runCli(['eval', 'run', 'output', 'list', '--output-file', '-'], { cwd: dir });
+  if (listed.code !== 0) throw new Error(started.stdout + started.stderr + listed.stderr);
+  const results = listed.json().map((item) => Object.fromEntries(item.results.map((result) => [result.name, result])));
+  return { code: started.code, run: started.json(), results };
+}

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { backoffMs } from '../../net/retry.ts';
+import { backoffMs, retry } from '../../net/retry.ts';
 import { unlessAborted } from '../../model/abort.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { counter, histogram } from '../../telemetry/metrics.ts';
@@ -54,16 +54,23 @@ export class Limiter {
       const state = cause === 'judge_throttled' ? 'throttled' : this.#hasAnswered ? 'down' : 'neverUp';
       return until < (deadline ?? since + PATIENCE_MS[state]);
     };
+    const attempt = async (): Promise<Value> => {
+      const result = await this.#slots.add(() => this.#whenOpen(call, stop, canWait), { signal: stop });
+      if (!(result instanceof JudgeFailure)) return result;
+      last = result;
+      failingSince = Math.min(failingSince, Date.now());
+      throw result;
+    };
     try {
-      for (let attempt = 0; ; attempt++) {
-        const result = await this.#slots.add(() => this.#whenOpen(call, stop, canWait), { signal: stop });
-        if (!(result instanceof JudgeFailure)) return result;
-        last = result;
-        failingSince = Math.min(failingSince, Date.now());
-        const delay = Math.max(result.delayMs ?? 0, backoffMs(result.delayMs ? 0 : attempt));
-        if (!result.isPassing || !canWait(Date.now() + delay, result)) throw result;
-        await sleep(delay, undefined, { signal: stop });
-      }
+      return await retry(attempt, {
+        signal: stop,
+        // Any other failure is the outage's, which this caller has already found too long to wait for.
+        isRetryable: (error) => error === last && last!.isPassing,
+        delayOf: () => last!.delayMs || undefined,
+        onRetry(_error, delayMs) {
+          if (!canWait(Date.now() + delayMs, last!)) throw last!;
+        },
+      });
     } catch (error) {
       signal.throwIfAborted();
       throw overdue.signal.aborted ? (last ?? this.#outage?.failure ?? overdue.signal.reason) : error;
@@ -138,7 +145,7 @@ export class Limiter {
     const now = Date.now();
     const earlier = this.#outage ?? { since: now, until: now, probes: 0 };
     const probes = earlier.probes + Number(isProbe);
-    const pause = failure.delayMs || Math.min(backoffMs(probes + 1), LONGEST_OUTAGE_PAUSE_MS);
+    const pause = failure.delayMs || backoffMs(probes + 1, { longestMs: LONGEST_OUTAGE_PAUSE_MS });
     this.#outage = { since: earlier.since, until: Math.max(earlier.until, now + pause), probes, failure };
   }
 

@@ -8,7 +8,7 @@ const SMALLEST_RESULT_TOKENS = 30;
 const TAG_TOKENS = 6;
 const GAP_TOKENS = 12;
 /** The start of a result that reports an error, which many tools do without failing their span. */
-const ERROR_TEXT = /^[^]{0,100}?(?:\b(?:error|exception|traceback|failed)\b)/i;
+const ERROR_TEXT = /^[^]{0,100}?(?:\b(?:error|exception|traceback|failed)\b(?!"?:\s*(?:null|false|0|"")))/i;
 
 export const sizeOf = ({ text }: Passage): number => estimateTokens(text) + TAG_TOKENS;
 const isResult = ({ tag }: Passage): boolean => tag === 'tool_result';

@@ -13,7 +13,7 @@ function declareInit(root: Command): void {
     root,
     'init',
     'Write an eval into evals/azure.eval.yaml; calls nothing',
-    '--source traces --target support-agent --judge-model gpt-4.1-mini --no-prompt',
+    '--source traces --target support-agent --judge-model gpt-5.4-mini --no-prompt',
     '--target support-agent --dataset tests/golden.jsonl --evaluator builtin.relevance,builtin.pii_leak',
   )
     .option('--name <name>', "the eval's name (default: <target>-eval, or <target>-trace-eval)")
