@@ -53,6 +53,7 @@ test('a sidecar takes up an edited import, under a new fingerprint', async () =>
   };
   await scoreAnother();
   writeFileSync(join(dir, 'score.mjs'), scoreIs(0.75));
+  sidecar.child.kill('SIGHUP');
   await until(() => sidecar.output.stderr.includes('Reloaded the config'));
   const [old, edited] = await scoreAnother();
   expect([old.outcome.score, edited.outcome.score]).toEqual([0.25, 0.75]);
