@@ -130,7 +130,13 @@ async function compileEntry(
   const { version } = evaluator;
   // A setting at its default adds nothing, so results that were stored before it was counted stay comparable.
   const unusual = separateCalls && !scoring.hasOwnCall ? ['separate_calls'] : [];
-  const judging = judgeModel && [judgeModel, config.content, config.max_input_tokens, config.reasoning_effort, ...unusual];
+  const judging = judgeModel && [
+    judgeModel,
+    config.content,
+    config.max_input_tokens,
+    config.reasoning_effort,
+    ...unusual,
+  ];
   const resolved = [reference.evaluator, version, own, scale, reference.data_mapping, level, judging, scoring.identity];
   const fingerprint = hash('sha256', canonicalJson(resolved)).slice(0, 16);
   const name = reference.name ?? evaluator.name;

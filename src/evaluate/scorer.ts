@@ -42,7 +42,9 @@ async function finishOne(entry: Entry, turn: Turn, shared: Omit<Job, 'spend'>): 
   const job: Job = { ...shared, spend: (spent) => void (usage = addUsage(usage ?? NO_USAGE, spent)) };
   let outcome: Outcome;
   try {
-    outcome = startOne(entry, turn) ?? withoutUnearnedPass(await scoring.finish!(map ? map(turn) : turn, job), turn, isDetector);
+    outcome =
+      startOne(entry, turn) ??
+      withoutUnearnedPass(await scoring.finish!(map ? map(turn) : turn, job), turn, isDetector);
   } catch (error) {
     job.signal.throwIfAborted();
     outcome = crashed(error);

@@ -24,20 +24,20 @@ export interface Loss {
   otlp?: Buffer;
 }
 
-/** The destination dealt with the parcel: what is neither in `losses` nor in `rest` was delivered. */
+/** The destination dealt with the request: what is neither in `losses` nor in `rest` was delivered. */
 export interface Accepted {
   kind: 'accepted';
   losses?: Loss[];
   /** To be sent again, after `waitMs` if the server named a time. */
-  rest?: Parcel;
+  rest?: ExportRequest;
   waitMs?: number;
 }
 
 /** Nothing was taken. `problem` and `fix` are for the user, and quote nothing that was sent or received. */
 export interface Failure {
   /**
-   * `refused`, `too_large`: the parcel seems to be at fault. `unavailable`, `misconfigured`: the destination or the
-   * settings seem to be. `throttled`: never the parcel's fault.
+   * `refused`, `too_large`: the request seems to be at fault. `unavailable`, `misconfigured`: the destination or the
+   * settings seem to be. `throttled`: never the request's fault.
    */
   kind: 'refused' | 'too_large' | 'unavailable' | 'throttled' | 'misconfigured';
   problem: string;
@@ -51,27 +51,27 @@ export interface Failure {
 export type Reply = Accepted | Failure;
 
 /** What one request carries. It is encoded once, however often it is sent. */
-export interface Parcel {
+export interface ExportRequest {
   signal: Signal;
   /** How many spans, log records or metric points are done with once it is. */
   items: number;
   send(abort: AbortSignal): Promise<Reply>;
   /** Undefined for a single record. */
-  halves(): [Parcel, Parcel] | undefined;
+  halves(): [ExportRequest, ExportRequest] | undefined;
   toOtlp(): Buffer;
 }
 
 /** What a destination knew when it last stopped. Empty where that was lost; undefined where it has never run. */
 export type Memory = Buffer | undefined;
 
-/** Encodes and sends. Retrying, splitting, counting and setting aside are done for it, in `courier.ts`. */
+/** Encodes and sends. Retrying, splitting, counting and setting aside are done for it, in `retry-sender.ts`. */
 export interface Destination {
   /** The signals that it has an address for. */
   signals: Signal[];
   /** Then one probe answers for them all. */
   hasOneAddress?: boolean;
   /** Called in the order of the log. It may leave out metric points that add nothing. */
-  pack(payload: Payload): Parcel[];
+  pack(payload: Payload): ExportRequest[];
   /** Sends a request that any working destination accepts. */
   probe(signal: Signal, abort: AbortSignal): Promise<Reply>;
   /** Whether `failure` means that the destination works, but takes no records of this signal at all. */

@@ -5,13 +5,13 @@ import { UserError } from '../model/errors.ts';
 import type { Backlog, Payload, TelemetryLog } from '../model/log.ts';
 import { logger } from '../telemetry/logger.ts';
 import { merge } from './batches.ts';
-import { Courier } from './courier.ts';
+import { RetrySender } from './retry-sender.ts';
 import { loadDestination } from './destination.ts';
 import { FORGOTTEN, leaveMemory, takeMemory } from './memory-file.ts';
 import { onlyResults } from './only-results.ts';
-import { pump } from './pump.ts';
+import { consumeQueue } from './queue-consumer.ts';
 import { SetAside } from './set-aside.ts';
-import { Tally } from './tally.ts';
+import { DeliveryStats } from './delivery-stats.ts';
 
 const DRAIN_POLL_MS = 10;
 
@@ -60,21 +60,21 @@ export async function startExporter(
     loadDestination(config, memory),
     openFilter(config, options.dataDir),
   ]);
-  const tally = new Tally(name, new SetAside(options.dataDir, name, config.set_aside_size));
-  const courier = new Courier(destination, tally);
+  const stats = new DeliveryStats(name, new SetAside(options.dataDir, name, config.set_aside_size));
+  const sender = new RetrySender(destination, stats);
 
   async function deliver(payload: Payload, abort: AbortSignal): Promise<void> {
     const { signal, items } = payload;
     if (items === 0) return;
-    if (!destination.signals.includes(signal)) return tally.dropped({ reason: 'no_endpoint', items });
-    const parcels = destination.pack(filter(payload));
-    const leftOut = parcels.reduce((rest, parcel) => rest - parcel.items, items);
-    if (leftOut > 0) tally.dropped({ reason: 'nothing_to_send', items: leftOut });
-    for (const parcel of parcels) await courier.deliver(parcel, abort);
+    if (!destination.signals.includes(signal)) return stats.dropped({ reason: 'no_endpoint', items });
+    const requests = destination.pack(filter(payload));
+    const leftOut = requests.reduce((rest, request) => rest - request.items, items);
+    if (leftOut > 0) stats.dropped({ reason: 'nothing_to_send', items: leftOut });
+    for (const request of requests) await sender.deliver(request, abort);
   }
 
   /** An entry stays in the log until this resolves, so a fault that escaped would end every later process too. */
-  async function ship(payloads: Payload[], abort: AbortSignal): Promise<void> {
+  async function exportBatch(payloads: Payload[], abort: AbortSignal): Promise<void> {
     try {
       return await deliver(merge(config.send === 'results' ? payloads.map(onlyResults) : payloads), abort);
     } catch (error) {
@@ -83,8 +83,8 @@ export async function startExporter(
     }
     for (const single of payloads) {
       const otlp = plainOrNothing(single);
-      if (otlp && payloads.length > 1) await ship([single], abort);
-      else await tally.lost(single.signal, { reason: 'unencodable', items: single.items, otlp }, abort);
+      if (otlp && payloads.length > 1) await exportBatch([single], abort);
+      else await stats.lost(single.signal, { reason: 'unencodable', items: single.items, otlp }, abort);
     }
   }
 
@@ -92,14 +92,14 @@ export async function startExporter(
     {
       name: `export/${name}`,
       onFull: config.on_full,
-      onDropped: (items) => tally.dropped({ reason: 'backlog_full', items }),
+      onDropped: (items) => stats.dropped({ reason: 'backlog_full', items }),
     },
-    (cursor) => pump(cursor, config.concurrency, (batch, abort) => ship(batch.payloads, abort)),
+    (cursor) => consumeQueue(cursor, config.concurrency, (batch, abort) => exportBatch(batch.payloads, abort)),
   );
 
   return {
     name,
-    status: () => ({ backlog: reader.backlog(), lastError: tally.lastError, lastDeliveredAt: tally.lastDeliveredAt }),
+    status: () => ({ backlog: reader.backlog(), lastError: stats.lastError, lastDeliveredAt: stats.lastDeliveredAt }),
     async stop(graceMs) {
       const deadline = Date.now() + graceMs;
       while (reader.backlog().oldestAt !== null && Date.now() < deadline) await sleep(DRAIN_POLL_MS);

@@ -16,6 +16,8 @@ export interface Tally {
   weight: number;
   weightSquared: number;
   weightedPasses: number;
+  /** The part of `weightSquared` that comes from passes. */
+  weightSquaredPasses?: number;
   weightedScore: number;
 }
 
@@ -43,6 +45,7 @@ export function emptyTally(): Tally {
     weight: 0,
     weightSquared: 0,
     weightedPasses: 0,
+    weightSquaredPasses: 0,
     weightedScore: 0,
   };
 }
@@ -64,7 +67,9 @@ export function addOutcome(
   tally.weight += weight;
   tally.weightSquared += weight * weight;
   tally.weightedScore += weight * outcome.score;
-  if (outcome.passed) tally.weightedPasses += weight;
+  if (!outcome.passed) return;
+  tally.weightedPasses += weight;
+  tally.weightSquaredPasses = (tally.weightSquaredPasses ?? 0) + weight * weight;
 }
 
 /** Scored results over all that are due, of which `pending` are still being worked on. Null when none is due. */
@@ -104,6 +109,37 @@ export function wilsonInterval(rate: number, size: number): Interval {
   return { low: Math.max(0, centre - half), high: Math.min(1, centre + half) };
 }
 
+/**
+ * How many equally weighted scores would say as much as these do about whether the pass rate is `rate`.
+ *
+ * The variance of a weighted rate comes mostly from its rarer outcome. A steered judge gives the failures that it went
+ * looking for small weights, so passes and failures are measured apart. For the rate to be lower than it seems, turns
+ * like those that passed must fail, and they would have a pass's weight; likewise the other way round.
+ * Where both outcomes weigh alike, this is Kish's effective sample size.
+ */
+export function effectiveSize(tally: Tally, rate: number): number {
+  const { passed, failed, weight, weightSquared, weightedPasses } = tally;
+  if (weight === 0) return 0;
+  if (passed === 0 || failed === 0 || !tally.weightSquaredPasses || rate <= 0 || rate >= 1)
+    return weight ** 2 / weightSquared;
+  const seen = weightedPasses / weight;
+  const ofPass = tally.weightSquaredPasses / weightedPasses;
+  const ofFailure = (weightSquared - tally.weightSquaredPasses) / (weight - weightedPasses);
+  const passWeight = rate > seen ? (seen * ofPass + (rate - seen) * ofFailure) / rate : ofPass;
+  const failureWeight = rate < seen ? ((1 - seen) * ofFailure + (seen - rate) * ofPass) / (1 - rate) : ofFailure;
+  return weight / (rate * failureWeight + (1 - rate) * passWeight);
+}
+
+/** Wilson's interval, with each end at the effective size that holds there. A few rounds settle it. */
+function weightedInterval(tally: Tally, passRate: number): Interval {
+  let interval = { low: passRate, high: passRate };
+  for (let round = 0; round < 5; round++) {
+    const { low } = wilsonInterval(passRate, effectiveSize(tally, interval.low));
+    interval = { low, high: wilsonInterval(passRate, effectiveSize(tally, interval.high)).high };
+  }
+  return interval;
+}
+
 /** The one aggregation behind every rate that the CLI, the dashboard, alerts and gates show. */
 export function summarize(tally: Tally): Summary {
   const { passed, failed, errored, skipped, inapplicable, weight } = tally;
@@ -111,7 +147,5 @@ export function summarize(tally: Tally): Summary {
   const counts = { passed, failed, errored, skipped, inapplicable, coverage: coverageOf(tally) };
   if (scored === 0) return { ...counts, passRate: null, interval: null, mean: null };
   const passRate = Math.min(1, tally.weightedPasses / weight);
-  // Unequal weights carry less information than their count suggests (Kish's effective sample size).
-  const effectiveSize = weight ** 2 / tally.weightSquared;
-  return { ...counts, passRate, interval: wilsonInterval(passRate, effectiveSize), mean: tally.weightedScore / weight };
+  return { ...counts, passRate, interval: weightedInterval(tally, passRate), mean: tally.weightedScore / weight };
 }

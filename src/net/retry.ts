@@ -27,7 +27,10 @@ export interface Backoff {
 }
 
 /** The wait after failure number `attempt`, counted from 0. It doubles each time, less up to half as jitter. */
-export function backoffMs(attempt: number, { firstMs = FIRST_BACKOFF_MS, longestMs = LONGEST_BACKOFF_MS }: Backoff = {}): number {
+export function backoffMs(
+  attempt: number,
+  { firstMs = FIRST_BACKOFF_MS, longestMs = LONGEST_BACKOFF_MS }: Backoff = {},
+): number {
   return Math.min(firstMs * 2 ** attempt, longestMs) * (1 - Math.random() / 2);
 }
 
@@ -37,15 +40,18 @@ export interface RetryPolicy extends Backoff {
   /** The most tries. By default there is no limit. */
   attempts?: number;
   /** False for a permanent error, which is thrown at once. By default every error may pass. */
-  isRetryable?(error: unknown): boolean;
+  isRetryable?: (error: unknown) => boolean;
   /** The wait that a throttling server asked for, which takes the place of the backoff. */
-  delayOf?(error: unknown): number | undefined;
+  delayOf?: (error: unknown) => number | undefined;
   /** Told of each failure that will be retried. It may throw, to give up. */
-  onRetry?(error: unknown, delayMs: number): void;
+  onRetry?: (error: unknown, delayMs: number) => void;
 }
 
 /** Calls `attempt` until it succeeds. Rejects with its last error once the policy gives up. */
-export async function retry<Value>(attempt: (count: number) => Value | Promise<Value>, policy: RetryPolicy = {}): Promise<Value> {
+export async function retry<Value>(
+  attempt: (count: number) => Value | Promise<Value>,
+  policy: RetryPolicy = {},
+): Promise<Value> {
   const { signal, attempts = Infinity, isRetryable, delayOf, onRetry } = policy;
   for (let count = 0; ; count++) {
     try {

@@ -61,7 +61,10 @@ test('a sidecar takes up an edited import, under a new fingerprint', async () =>
 });
 
 test.each([
-  [['python3', 'evals/main.py', 'calls.log'], 'evals/main.py evals/words.py evals/rules/__init__.py evals/rules/tone.py evals/rules/base.py'],
+  [
+    ['python3', 'evals/main.py', 'calls.log'],
+    'evals/main.py evals/words.py evals/rules/__init__.py evals/rules/tone.py evals/rules/base.py',
+  ],
   [['python3', '-m', 'evals.words'], 'evals/words.py'],
   [['sh', 'run.sh'], 'run.sh lib.sh'],
   [['node', 'main.cjs'], 'main.cjs list.json node_modules/left/package.json'],

@@ -5,7 +5,8 @@ import { startSidecar } from '../support/sidecar.ts';
 import { FULL_ROW, PLAIN_ROW, runRows, withParameters } from './support.ts';
 
 const prompt = (name: string, prompt_text: string) => ({ name, definition: { type: 'prompt', prompt_text } });
-const statuses = (row: object) => Object.fromEntries(Object.entries(row).map(([name, { code, status }]) => [name, code ?? status]));
+const statuses = (row: object) =>
+  Object.fromEntries(Object.entries(row).map(([name, { code, status }]) => [name, code ?? status]));
 
 test('in a run, a blank answer fails what grades it without a call, and earns no pass from a detector', async () => {
   const judge = await judgeForTest();
@@ -41,7 +42,12 @@ test('live, a blank answer fails, and the first part of a turn cannot pass', asy
     },
   });
   const tool = { 'gen_ai.operation.name': 'execute_tool', 'gen_ai.tool.name': 'look' };
-  const others = Array.from({ length: 8 }, () => ({ ...call, spanId: newSpanId(), name: 'execute_tool look', attributes: tool }));
+  const others = Array.from({ length: 8 }, () => ({
+    ...call,
+    spanId: newSpanId(),
+    name: 'execute_tool look',
+    attributes: tool,
+  }));
   await sidecar.sendSpans([call, ...others]);
   await sidecar.sendSpans(chatSpans({ response: ' ' }));
   const outcomes = (await sidecar.scoredTurns(2)).flatMap(({ results }) => results.map(({ outcome }) => outcome));

@@ -32,7 +32,8 @@ test("a run gets a true verdict, or a named cause, from each of real servers' ha
   const rows = [about('Room'), long('Quota'), long('Proxy', 100), about('Preamble'), about('Draft'), about('Retired')];
   const { results } = await runRows([...rows, long('Whole')], ['relevance'], { config: { judge: judge.config } });
   const [room, quota, proxy, preamble, draft, retired, whole] = results.map(({ relevance }) => relevance);
-  for (const result of [quota, proxy]) expect(result).toMatchObject({ score: 5, reason: expect.stringContaining('shortened: response') });
+  for (const result of [quota, proxy])
+    expect(result).toMatchObject({ score: 5, reason: expect.stringContaining('shortened: response') });
   expect([room.score, preamble.score, draft.code]).toEqual([5, 4, 'verdict_invalid']);
   expect(retired.reason).toContain('the model is retired');
   expect(whole.score).toBe(5);
@@ -54,7 +55,7 @@ test.each([2048, 3000])('a server that cuts the front of a prompt at %i tokens h
 test('an endless reply is an error of its turn, whatever its status', async () => {
   const server = await startServer((_request, body, response) => {
     response.writeHead(body.includes('Answer 0') ? 200 : 400, { 'content-type': 'application/json' });
-    const write = () => void (response.destroyed || response.write(Buffer.alloc(65_536, ' '), write));
+    const write = () => response.destroyed || response.write(Buffer.alloc(65_536, ' '), write);
     write();
   });
   onTestFinished(() => server.close());
@@ -135,8 +136,12 @@ test('a long run loses tool results before steps, and keeps every failed or repe
   });
   const row = (count: number) => ({ ...PLAIN_ROW, tool_calls: Array.from({ length: count }, (_, at) => call(at)) });
   const judge = await judgeForTest();
-  await runRows([row(60), row(300)], ['task_adherence'], { config: { judge: { ...judge.config, max_input_tokens: 4000 } } });
-  const [few, many] = judge.calls.map(({ data }) => data).toSorted((a, b) => +a.includes('items omitted') - +b.includes('items omitted'));
+  await runRows([row(60), row(300)], ['task_adherence'], {
+    config: { judge: { ...judge.config, max_input_tokens: 4000 } },
+  });
+  const [few, many] = judge.calls
+    .map(({ data }) => data)
+    .toSorted((a, b) => +a.includes('items omitted') - +b.includes('items omitted'));
   expect(few.match(/<tool_call>read \{[^<]*\}<\/tool_call>/g)).toHaveLength(60);
   expect(many).toContain('items omitted');
   expect(many.match(/"again"/g)).toHaveLength(3);

@@ -8,7 +8,8 @@ test('waits longer each time up to a limit, or for as long as the server asks', 
   const delayOf = (error: any) => (error.message === '4' ? 20 : undefined);
   const policy = { firstMs: 2, longestMs: 8, delayOf, onRetry: (_error, ms) => void delays.push(ms) };
   expect(await retry(failUntil(5), policy)).toBe(5);
-  for (const [index, most] of [2, 4, 8, 8].entries()) expect(Math.abs(delays[index] / most - 0.75)).toBeLessThanOrEqual(0.25);
+  for (const [index, most] of [2, 4, 8, 8].entries())
+    expect(Math.abs(delays[index] / most - 0.75)).toBeLessThanOrEqual(0.25);
   expect(delays[4]).toBe(20);
 });
 

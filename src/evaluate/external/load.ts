@@ -103,7 +103,10 @@ export interface LoadedEvaluator extends ExternalEvaluator {
 }
 
 /** For a declaration with `module` or `command`. What the declaration says overrides what a module says of itself. */
-export async function loadExternalEvaluator(declaration: EvaluatorDeclaration, code: CodeFiles = new CodeFiles(declaration)): Promise<LoadedEvaluator> {
+export async function loadExternalEvaluator(
+  declaration: EvaluatorDeclaration,
+  code: CodeFiles = new CodeFiles(declaration),
+): Promise<LoadedEvaluator> {
   const { name, command, timeout = DEFAULT_TIMEOUT_MS, concurrency = DEFAULT_CONCURRENCY } = declaration;
   const pool = createPool(declaration, code);
   // A command reads its files from the disk whenever it likes, and so does a module's installed package.
@@ -127,7 +130,8 @@ export async function loadExternalEvaluator(declaration: EvaluatorDeclaration, c
         if (code.isEdited(readFromDisk)) return edited;
         const item = itemOf(turn);
         return pool.ask({ item, parameters }, timeout).then(
-          (exchange) => code.isEdited(readFromDisk) ? edited : outcomeOf(exchange, item, name, { ...scale, threshold }),
+          (exchange) =>
+            code.isEdited(readFromDisk) ? edited : outcomeOf(exchange, item, name, { ...scale, threshold }),
           () => errored('evaluator_failed', `The turn could not be sent to ${name}.`),
         );
       },

@@ -28,8 +28,7 @@ registerHooks({
     if (specifier === 'turnmark') return { url: OWN_PACKAGE, shortCircuit: true };
     const resolved = resolve(specifier, context);
     // `npm init` marks a project as CommonJS, while its TypeScript still has `import` and `export`.
-    const isTypeScriptModule =
-      specifier === url && path.endsWith('.ts') && /^export /m.test(sources[path]!);
+    const isTypeScriptModule = specifier === url && path.endsWith('.ts') && /^export /m.test(sources[path]!);
     return isTypeScriptModule ? { ...resolved, format: 'module-typescript' } : resolved;
   },
 });

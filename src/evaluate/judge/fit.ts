@@ -29,7 +29,8 @@ function essentialOf(passages: Passage[]): Set<Passage> {
       unanswered.push(passage);
     }
     const call = isResult(passage) ? unanswered.shift() : undefined;
-    if (passage.failed || (isResult(passage) && ERROR_TEXT.test(passage.text))) essential.add(passage).add(call ?? passage);
+    if (passage.failed || (isResult(passage) && ERROR_TEXT.test(passage.text)))
+      essential.add(passage).add(call ?? passage);
   }
   return essential;
 }

@@ -20,7 +20,11 @@ function passagesOfMessages(messages: Message[], turn: Turn): Passage[] {
     }
     if (part.type === 'tool_result') {
       const name = names.get(part.id);
-      return { tag: 'tool_result', text: `${name ? `${name}: ` : ''}${asText(part.result)}`, ...(failed.has(part.id!) && { failed: true }) };
+      return {
+        tag: 'tool_result',
+        text: `${name ? `${name}: ` : ''}${asText(part.result)}`,
+        ...(failed.has(part.id!) && { failed: true }),
+      };
     }
     return {
       tag: role === 'tool' ? 'tool_result' : role,
@@ -45,7 +49,9 @@ function passagesOfSteps(turn: Turn): Passage[] {
   const told = passagesOfMessages(turn.steps, turn);
   const listed = latestCalls(turn).flatMap(({ name, arguments: input, result, failed }): Passage[] => [
     callPassage(name, input, failed),
-    ...(result === null ? [] : [{ tag: 'tool_result' as const, text: `${name}: ${asText(result)}`, ...(failed && { failed }) }]),
+    ...(result === null
+      ? []
+      : [{ tag: 'tool_result' as const, text: `${name}: ${asText(result)}`, ...(failed && { failed }) }]),
   ]);
   const preambles = told.filter(({ tag }) => tag === 'assistant');
   return told.length - preambles.length >= listed.length ? told : [...preambles, ...listed];

@@ -7,7 +7,7 @@ import type { Payload } from '../../model/log.ts';
 import { HOUR_MS } from '../../model/time.ts';
 import { checkedPayload } from '../../otlp/payload.ts';
 import { splitRequest } from '../../otlp/split.ts';
-import type { Destination, DropReason, Loss, Memory, Parcel, Reply } from '../destination.ts';
+import type { Destination, DropReason, Loss, Memory, ExportRequest, Reply } from '../destination.ts';
 import { compress, Endpoint, isWebPage, meaningOf, type Response } from '../endpoint.ts';
 import { Mapper, type Item } from './mapper.ts';
 
@@ -105,12 +105,12 @@ export function openDestination(config: ExporterConfig<'app_insights'>, memory: 
     return {
       kind: 'accepted',
       losses,
-      rest: again && parcelOf(payload, again),
+      rest: again && requestOf(payload, again),
       waitMs: retryAfterMs(response.headers),
     };
   }
 
-  function parcelOf(payload: Payload, items: Item[]): Parcel {
+  function requestOf(payload: Payload, items: Item[]): ExportRequest {
     let body: Buffer | undefined;
     return {
       signal: payload.signal,
@@ -123,7 +123,7 @@ export function openDestination(config: ExporterConfig<'app_insights'>, memory: 
       halves() {
         const middle = items.length >> 1;
         if (middle === 0) return undefined;
-        return [parcelOf(payload, items.slice(0, middle)), parcelOf(payload, items.slice(middle))];
+        return [requestOf(payload, items.slice(0, middle)), requestOf(payload, items.slice(middle))];
       },
       toOtlp: () => recordsOf(payload, items),
     };
@@ -139,9 +139,9 @@ export function openDestination(config: ExporterConfig<'app_insights'>, memory: 
         if (last && item.end - last[0]!.start <= REQUEST_BYTES) last.push(item);
         else requests.push([item]);
       }
-      return requests.map((items) => parcelOf(payload, items));
+      return requests.map((items) => requestOf(payload, items));
     },
     memory: () => mapper.metrics.memory(),
-    probe: (signal, abort) => parcelOf(checkedPayload(signal, Buffer.alloc(0)), mapper.probe()).send(abort),
+    probe: (signal, abort) => requestOf(checkedPayload(signal, Buffer.alloc(0)), mapper.probe()).send(abort),
   };
 }

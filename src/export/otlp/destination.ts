@@ -5,7 +5,7 @@ import type { Payload, Signal } from '../../model/log.ts';
 import { checkedPayload } from '../../otlp/payload.ts';
 import { messageType } from '../../otlp/schema.ts';
 import { splitRequest } from '../../otlp/split.ts';
-import type { Destination, Parcel, Reply } from '../destination.ts';
+import type { Destination, ExportRequest, Reply } from '../destination.ts';
 import { compress, Endpoint, isWebPage, type Response } from '../endpoint.ts';
 
 type OtlpConfig = ExporterConfig<'otlp'>;
@@ -65,7 +65,7 @@ export function openDestination(config: OtlpConfig): Destination {
     if (url) endpoints.set(signal, new Endpoint({ ...options, url }));
   }
 
-  function parcelOf(payload: Payload): Parcel {
+  function requestOf(payload: Payload): ExportRequest {
     const { signal, items } = payload;
     const endpoint = endpoints.get(signal)!;
     let body = payload.gzipped === isGzip ? payload.bytes : undefined;
@@ -82,17 +82,17 @@ export function openDestination(config: OtlpConfig): Destination {
       },
       halves() {
         const [first, second] = halvesOf(payload);
-        return first && second && [parcelOf(first), parcelOf(second)];
+        return first && second && [requestOf(first), requestOf(second)];
       },
       toOtlp: () => payload.plain(),
     };
   }
 
-  const probe: Destination['probe'] = (signal, abort) => parcelOf(checkedPayload(signal, Buffer.alloc(0))).send(abort);
+  const probe: Destination['probe'] = (signal, abort) => requestOf(checkedPayload(signal, Buffer.alloc(0))).send(abort);
 
   return {
     signals: [...endpoints.keys()],
-    pack: (payload) => [parcelOf(payload)],
+    pack: (payload) => [requestOf(payload)],
     probe,
     // Many backends take traces alone. A URL that the user wrote for one signal is meant to work, though.
     async lacks(signal, { status }, abort) {

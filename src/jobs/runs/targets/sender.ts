@@ -1,5 +1,5 @@
-import { setTimeout } from 'node:timers/promises';
-import { backoffMs, retryAfterMs } from '../../../net/retry.ts';
+import { boundedFetch, ReplyTooLarge } from '../../../net/bounded-fetch.ts';
+import { retry, retryAfterMs } from '../../../net/retry.ts';
 import { tokenSource } from '../../../net/token.ts';
 import type { ApiTarget, HttpTarget } from '../../../config/sections/targets.ts';
 import { splitBaseUrl } from '../../../evaluate/client/base-url.ts';
@@ -7,19 +7,15 @@ import { MAX_REPLY_BYTES, TargetError } from './reply.ts';
 
 // An agent may act on what it is asked, so a request is repeated only when it was turned away.
 const TURNED_AWAY = [429, 503];
-const RETRIES = 5;
+const ATTEMPTS = 6;
 
 /** Gives the text of a successful reply. Posts `body`, or without one, gets. */
 export type Send = (url: string, body: unknown, signal: AbortSignal) => Promise<string>;
 
-async function readBounded(response: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    if ((size += chunk.length) > MAX_REPLY_BYTES) throw new TargetError('The reply is larger than 16 MiB.');
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+const fetchBounded = boundedFetch(MAX_REPLY_BYTES);
+
+class TurnedAway extends TargetError {
+  delayMs: number | undefined;
 }
 
 export function createSender(target: ApiTarget | HttpTarget): Send {
@@ -40,16 +36,16 @@ export function createSender(target: ApiTarget | HttpTarget): Send {
         ...(key && (isAzureKey ? { 'api-key': key } : { authorization: `Bearer ${key}` })),
       });
       for (const [name, value] of Object.entries(target.headers)) headers.set(name, value);
-      const response = await fetch(url, {
+      const response = await fetchBounded(url, {
         ...(body !== undefined && { method: 'POST', body: JSON.stringify(body) }),
         headers,
         // A redirect would carry the key to a host that the config does not name.
         redirect: 'manual',
         signal: AbortSignal.any([signal, timeout]),
       });
-      return [response, await readBounded(response)];
+      return [response, await response.text()];
     } catch (error) {
-      if (error instanceof TargetError) throw error;
+      if (error instanceof ReplyTooLarge) throw new TargetError('The reply is larger than 16 MiB.');
       if (timeout.aborted) throw new TargetError(`No answer came within ${target.timeout / 1000} s.`);
       // The error's own message can quote a header.
       const cause = (error as { cause?: { code?: string } }).cause?.code ?? 'check its address and headers';
@@ -57,18 +53,25 @@ export function createSender(target: ApiTarget | HttpTarget): Send {
     }
   }
 
-  return async (url, body, signal) => {
-    for (let attempt = 0; ; attempt++) {
-      const key = await token();
-      const [{ ok, status, headers }, text] = await exchange(url, body, key, signal);
-      if (ok) return text;
-      const delay = retryAfterMs(headers) ?? backoffMs(attempt);
-      if (!TURNED_AWAY.includes(status) || attempt === RETRIES || delay > target.timeout) {
-        const secrets = [key ?? '', ...Object.values(target.headers)].flatMap((value) => value.match(/\S{8,}/g) ?? []);
-        const output = secrets.reduce((rest, secret) => rest.replaceAll(secret, '[SECRET]'), text);
-        throw new TargetError(`It answered with status ${status}.`, status === 401 || status === 403 ? '' : output);
-      }
-      await setTimeout(delay, undefined, { signal });
-    }
-  };
+  async function sendOnce(url: string, body: unknown, signal: AbortSignal): Promise<string> {
+    const key = await token();
+    const [{ ok, status, headers }, text] = await exchange(url, body, key, signal);
+    if (ok) return text;
+    const secrets = [key ?? '', ...Object.values(target.headers)].flatMap((value) => value.match(/\S{8,}/g) ?? []);
+    const output = secrets.reduce((rest, secret) => rest.replaceAll(secret, '[SECRET]'), text);
+    const problem = `It answered with status ${status}.`;
+    if (!TURNED_AWAY.includes(status)) throw new TargetError(problem, status === 401 || status === 403 ? '' : output);
+    throw Object.assign(new TurnedAway(problem, output), { delayMs: retryAfterMs(headers) });
+  }
+
+  return (url, body, signal) =>
+    retry(() => sendOnce(url, body, signal), {
+      signal,
+      attempts: ATTEMPTS,
+      isRetryable: (error) => error instanceof TurnedAway,
+      delayOf: (error) => (error as TurnedAway).delayMs,
+      onRetry(error, delayMs) {
+        if (delayMs > target.timeout) throw error;
+      },
+    });
 }

@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { backoffMs } from '../net/retry.ts';
+import { retry } from '../net/retry.ts';
 import type { Signal } from '../model/log.ts';
 import { logger, warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
@@ -17,7 +16,7 @@ const dropped = counter('export_dropped', 'Spans, log records and metric points 
 const failures = counter('export_failures', 'Requests of which nothing was accepted.', ['exporter', 'kind']);
 
 /** What became of one exporter's records. Each is counted once, as delivered or as dropped for a reason. */
-export class Tally {
+export class DeliveryStats {
   lastError: string | null = null;
   lastDeliveredAt: number | null = null;
   readonly setAside: SetAside;
@@ -51,16 +50,12 @@ export class Tally {
 
   /** Waits out a full disk: until the records are in the folder, they must stay in the log. */
   async lost(signal: Signal, loss: Loss, abort: AbortSignal): Promise<void> {
-    for (let attempt = 0; loss.otlp; attempt++) {
-      try {
-        await this.setAside.keep(signal, loss, loss.otlp);
-        break;
-      } catch (error) {
-        const problem = `Could not write to ${this.setAside.folder} (${(error as NodeJS.ErrnoException).code}).`;
-        this.failed({ kind: 'misconfigured', problem, fix: 'Check the free space and the permissions.' });
-        await sleep(backoffMs(attempt), undefined, { signal: abort });
-      }
-    }
+    const { otlp } = loss;
+    const onRetry = (error: unknown): void => {
+      const problem = `Could not write to ${this.setAside.folder} (${(error as NodeJS.ErrnoException).code}).`;
+      this.failed({ kind: 'misconfigured', problem, fix: 'Check the free space and the permissions.' });
+    };
+    if (otlp) await retry(() => this.setAside.keep(signal, loss, otlp), { signal: abort, onRetry });
     this.dropped(loss);
   }
 }

@@ -7,20 +7,20 @@ import { groupIntoBatches, isWorthGathering, type Batch } from './batches.ts';
 const READ_BYTES = 2 * 2 ** 20;
 /** With what has been read, this bounds an exporter's memory in an outage. */
 const MAX_BYTES_UNDER_WAY = 12 * 2 ** 20;
-/** Batches that keep failing can fill the window. After this long it widens, so that others can show them up. */
+/** If a batch is stuck for this long, four more go through. If those succeed, the batch is at fault, not the destination. */
 const STALL_MS = 10_000;
 const STALL_EXTRA_BATCHES = 4;
 /** The pause after a read that emptied the log, in which small entries gather. An idle exporter sends at once. */
 const GATHER_MS = 40;
 
 /**
- * Hands a cursor's entries to `ship`, up to `concurrency` batches at once, and commits only behind those that are
- * finished. `ship` may reject only because its signal aborted.
+ * Hands a cursor's entries to `exportBatch`, up to `concurrency` batches at once, and commits only behind those that are
+ * finished. `exportBatch` may reject only because its signal aborted.
  */
-export async function pump(
+export async function consumeQueue(
   cursor: Cursor,
   concurrency: number,
-  ship: (batch: Batch, abort: AbortSignal) => Promise<void>,
+  exportBatch: (batch: Batch, abort: AbortSignal) => Promise<void>,
 ): Promise<void> {
   const abort = AbortSignal.any([cursor.signal]);
   setMaxListeners(0, abort);
@@ -35,7 +35,7 @@ export async function pump(
 
   function start(batch: Batch): void {
     bytesUnderWay += batch.bytes;
-    const shipping = ship(batch, abort)
+    const exporting = exportBatch(batch, abort)
       .then(
         () => {
           unfinished.delete(batch.firstOffset);
@@ -46,11 +46,11 @@ export async function pump(
         },
       )
       .finally(() => {
-        underWay.delete(shipping);
+        underWay.delete(exporting);
         bytesUnderWay -= batch.bytes;
         onRoom();
       });
-    underWay.set(shipping, Date.now());
+    underWay.set(exporting, Date.now());
   }
 
   function isFull(): boolean {
