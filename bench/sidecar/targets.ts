@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { collectorBinary } from '../../scripts/collector/build.ts';
 import { BIN, tempDir } from '../../test/support/cli.ts';
@@ -17,6 +18,8 @@ export interface Target extends AsyncDisposable {
   /** User and system time, of all its threads. */
   cpuSeconds(): number;
   memoryMb(which: 'now' | 'peak'): number;
+  /** Stops it cleanly, and gives the size of the files that it leaves. */
+  stopAndWeigh(): Promise<number>;
 }
 
 async function launch(
@@ -49,6 +52,14 @@ async function launch(
     },
     memoryMb: (which) =>
       (Number(new RegExp(`${which === 'now' ? 'VmRSS' : 'VmHWM'}:\\s+(\\d+)`).exec(proc('status'))![1]) * 1024) / 1e6,
+    async stopAndWeigh() {
+      child.kill('SIGTERM');
+      await exited;
+      return readdirSync(cwd, { recursive: true, encoding: 'utf8' }).reduce(
+        (sum, name) => sum + statSync(join(cwd, name)).size,
+        0,
+      );
+    },
     async [Symbol.asyncDispose]() {
       child.kill(process.env.BENCH_PROFILE ? 'SIGTERM' : 'SIGKILL');
       await exited;
@@ -58,11 +69,11 @@ async function launch(
 }
 
 /** With BENCH_PROFILE set to a folder, each run leaves a CPU profile there. */
-export function startTurnmark(config: object): Promise<Target> {
+export function startTurnmark(config: object, bin: string = BIN): Promise<Target> {
   const listener = { listen: FREE_PORT };
   const settings = { receivers: { http: listener, grpc: listener }, admin: listener, ...config };
   const profile = process.env.BENCH_PROFILE ? ['--cpu-prof', '--cpu-prof-dir', process.env.BENCH_PROFILE] : [];
-  return launch(process.execPath, [...profile, BIN, 'serve', '-o', 'json'], { 'turnmark.yaml': settings }, (output) => {
+  return launch(process.execPath, [...profile, bin, 'serve', '-o', 'json'], { 'turnmark.yaml': settings }, (output) => {
     const line = /^\{"status":"ready".*\n/m.exec(output);
     return line ? JSON.parse(line[0]).urls : undefined;
   });

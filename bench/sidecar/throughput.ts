@@ -114,20 +114,3 @@ export async function compare({
   }
   return { ours: percentile(rates.ours, 0.5), peer: percentile(rates.peer, 0.5) };
 }
-
-/** Turns per CPU-second with every turn assembled, the default checks, and their results exported. */
-export async function turnRate(): Promise<number> {
-  const supply = requests();
-  const rates: number[] = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    const sink = await startSink();
-    await using target = await startTurnmark({ exporters: toOtlp(sink) });
-    await rateOf(target, sink, httpSender(target), some(supply, 300));
-    rates.push((await rateOf(target, sink, httpSender(target), some(supply, 600))) / 8);
-    // Five checks, in three shapes.
-    if (sink.results !== (sink.spans / 8) * 15)
-      throw new Error(`${sink.results} result records for ${sink.spans / 8} turns`);
-    await sink.close();
-  }
-  return percentile(rates, 0.5);
-}

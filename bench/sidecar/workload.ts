@@ -33,7 +33,7 @@ const TOOL = {
   name: 'find_order',
   parameters: { type: 'object', properties: { order: { type: 'integer' } } },
 };
-const RESOURCE = {
+export const RESOURCE = {
   'service.name': 'bench-app',
   'service.version': '1.4.2',
   'telemetry.sdk.language': 'nodejs',
@@ -109,6 +109,7 @@ function trace({ httpSpans = 5, queryBytes = 600, rootless = false }: Shape): ob
 export interface Request {
   body: Buffer;
   spans: number;
+  turns: number;
   /** Of its first span, in hex. */
   traceId: string;
 }
@@ -145,7 +146,12 @@ export function* requests(shape: Shape = {}, encoding: Encoding = 'protobuf'): G
     for (const { bytes, places, ids } of templates) {
       const body = Buffer.from(bytes);
       places.forEach((at, index) => body.write(fresh.get(ids[index]!)!, at, encoding === 'json' ? 'latin1' : 'hex'));
-      yield { body: encoding === 'gzip' ? gzipSync(body) : body, spans: ids.length, traceId: fresh.get(ids[0]!)! };
+      yield {
+        body: encoding === 'gzip' ? gzipSync(body) : body,
+        spans: ids.length,
+        turns: new Set(ids).size,
+        traceId: fresh.get(ids[0]!)!,
+      };
     }
   }
 }

@@ -82,10 +82,7 @@ export async function eraseFromLog(dataDir: string, erasure: Erasure): Promise<n
       const { signal, origin } = payload;
       const items = checkRequest(signal, change.rest);
       // Compressed, or the entry could outgrow the size that the log's limits have counted for it.
-      const { blob, unpackedSize } = new Packer().pack(
-        { signal, origin, items, gzipped: false, bytes: change.rest },
-        false,
-      );
+      const { blob, unpackedSize } = new Packer().pack({ signal, origin, items, gzipped: false, bytes: change.rest });
       update.run(blob, items, unpackedSize, offset);
       count += change.removed;
     }

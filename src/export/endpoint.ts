@@ -5,7 +5,7 @@ import { certificateFix } from '../net/certificate.ts';
 import { retryAfterMs } from '../net/retry.ts';
 import type { TokenSource } from '../net/token.ts';
 import { UserError } from '../model/errors.ts';
-import { takenFromZlib } from '../otlp/memory.ts';
+import { takenFromZlib } from '../otlp/zlib.ts';
 import type { Failure } from './destination.ts';
 
 /** About 4 ms of work. Handing less than this to another thread costs a fifth more CPU. */

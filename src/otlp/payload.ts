@@ -1,7 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import type { Payload, Signal } from '../model/log.ts';
 import { checkRequest, REQUEST_LIMITS } from './check.ts';
-import { noteBuffer, takenFromZlib } from './memory.ts';
+import { takenFromZlib } from './zlib.ts';
 
 /** The plain length, which gzip keeps in its last four bytes. The sender wrote it, so it may be wrong. */
 export function statedLength(gzipped: Buffer): number {
@@ -11,9 +11,7 @@ export function statedLength(gzipped: Buffer): number {
 /** Inflates in one allocation, where the stated length is right. */
 export function gunzip(bytes: Buffer, maxOutputLength?: number): Buffer {
   const chunkSize = Math.min(Math.max(statedLength(bytes) + 64, 1024), bytes.length * 64 + 1024, 16 * 2 ** 20);
-  const plain = takenFromZlib(gunzipSync(bytes, { chunkSize, maxOutputLength }));
-  noteBuffer(plain.length);
-  return plain;
+  return takenFromZlib(gunzipSync(bytes, { chunkSize, maxOutputLength }));
 }
 
 /** For bytes that were checked before they were stored. `plain` saves inflating them again where it is at hand. */
@@ -21,7 +19,6 @@ export function createPayload(
   { signal, origin, items, bytes, gzipped }: Omit<Payload, 'plain' | 'plainSize'>,
   plain?: Buffer,
 ): Payload {
-  noteBuffer(bytes.length);
   const plainSize = Math.max(gzipped ? statedLength(bytes) : 0, bytes.length);
   return { signal, origin, items, bytes, gzipped, plainSize, plain: () => (plain ??= gzipped ? gunzip(bytes) : bytes) };
 }

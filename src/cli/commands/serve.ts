@@ -7,8 +7,6 @@ export function register(program: Command): void {
     .description('run the sidecar: receive OTLP, score turns, export both')
     .addHelpText('after', '\nExample:\n  APPLICATIONINSIGHTS_CONNECTION_STRING=... turnmark serve')
     .action(async (_options, command: Command) => {
-      // First, since loading the rest already shapes the heap.
-      (await import('../../otlp/memory.ts')).tuneGarbageCollector();
       const { serve } = await import('../serve/serve.ts');
       await serve(command.optsWithGlobals<GlobalOptions>());
     });

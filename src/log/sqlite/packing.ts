@@ -1,6 +1,6 @@
-import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
+import { brotliDecompressSync, constants, zstdCompressSync, zstdDecompressSync } from 'node:zlib';
 import type { Payload } from '../../model/log.ts';
-import { noteBuffer, takenFromZlib } from '../../otlp/memory.ts';
+import { takenFromZlib } from '../../otlp/zlib.ts';
 import { createPayload } from '../../otlp/payload.ts';
 
 /** Below the least, setting up the compressor costs more than it saves. Above the most, it would hold the thread up. */
@@ -9,7 +9,9 @@ const PACKED_BYTES = { least: 8 * 1024, most: 4 * 2 ** 20 };
 const PAYING_RATIO = 4;
 /** After a request that fell short of it, this many are stored as they are before the next try. */
 const REQUESTS_BETWEEN_TRIES = 64;
-const FASTEST = { [constants.BROTLI_PARAM_QUALITY]: 0, [constants.BROTLI_PARAM_LGWIN]: 18 };
+const FASTEST = { [constants.ZSTD_c_compressionLevel]: 1 };
+/** Every Zstandard frame begins with it. What 0.1.0 compressed is Brotli, and never does. */
+const ZSTD_MAGIC = 0xfd2fb528;
 
 /** A payload as the log stores it. */
 export interface Packed extends Pick<Payload, 'signal' | 'origin' | 'items'> {
@@ -23,16 +25,12 @@ export interface Packed extends Pick<Payload, 'signal' | 'origin' | 'items'> {
 export class Packer {
   #requestsUntilTry = 0;
 
-  /** `willBeReadBack` says that a reader is too far behind to get it from memory, and so would have to inflate it. */
-  pack(
-    { signal, origin, items, gzipped, bytes }: Omit<Payload, 'plain' | 'plainSize'>,
-    willBeReadBack: boolean,
-  ): Packed {
+  pack({ signal, origin, items, gzipped, bytes }: Omit<Payload, 'plain' | 'plainSize'>): Packed {
     const packed: Packed = { signal, origin, items, gzipped: Number(gzipped), unpackedSize: null, blob: bytes };
     if (gzipped || bytes.length < PACKED_BYTES.least || bytes.length > PACKED_BYTES.most) return packed;
-    if (origin === 'app' && (willBeReadBack || this.#requestsUntilTry-- > 0)) return packed;
+    if (origin === 'app' && this.#requestsUntilTry-- > 0) return packed;
     const chunkSize = Math.ceil(bytes.length / PAYING_RATIO);
-    const blob = takenFromZlib(brotliCompressSync(bytes, { params: FASTEST, chunkSize }));
+    const blob = takenFromZlib(zstdCompressSync(bytes, { params: FASTEST, chunkSize }));
     if (origin === 'app') this.#requestsUntilTry = blob.length > chunkSize ? REQUESTS_BETWEEN_TRIES : 0;
     return blob.length < bytes.length ? { ...packed, blob, unpackedSize: bytes.length } : packed;
   }
@@ -40,14 +38,12 @@ export class Packer {
 
 /** Inflates on first use, so that a reader which passes over results pays nothing for them. */
 export function unpack({ signal, origin, items, gzipped, unpackedSize, blob }: Packed): Payload {
-  if (unpackedSize === null) {
-    const bytes = Buffer.from(blob.buffer, blob.byteOffset, blob.byteLength);
-    return createPayload({ signal, origin, items, gzipped: gzipped === 1, bytes });
-  }
+  const bytes = Buffer.from(blob.buffer, blob.byteOffset, blob.byteLength);
+  if (unpackedSize === null) return createPayload({ signal, origin, items, gzipped: gzipped === 1, bytes });
   let inflated: Buffer | undefined;
   const plain = (): Buffer => {
-    if (!inflated) noteBuffer(unpackedSize);
-    return (inflated ??= takenFromZlib(brotliDecompressSync(blob, { chunkSize: unpackedSize + 1 })));
+    const inflate = bytes.readUInt32LE() === ZSTD_MAGIC ? zstdDecompressSync : brotliDecompressSync;
+    return (inflated ??= takenFromZlib(inflate(bytes, { chunkSize: unpackedSize + 1 })));
   };
   return {
     signal,

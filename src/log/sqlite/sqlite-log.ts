@@ -184,14 +184,11 @@ export class SqliteLog implements TelemetryLog {
     let stamp: Stamp;
     let { offset, position } = this.#head;
     const entries: PlacedEntry[] = [];
-    const isAnyBehind = this.#cursors
-      .values()
-      .some((cursor) => !cursor.isCaughtUp() && !this.#tail.get(cursor.readOffset));
     try {
       stamp = transaction(this.#database, () => {
         const { receivedAt, uptime } = this.#stamper.stamp(this.#head);
         for (const payload of payloads) {
-          const { signal, origin, items, gzipped, unpackedSize, blob } = this.#packer.pack(payload, isAnyBehind);
+          const { signal, origin, items, gzipped, unpackedSize, blob } = this.#packer.pack(payload);
           this.#insert.run(offset, position, receivedAt, signal, origin, items, gzipped, unpackedSize, blob);
           entries.push({ offset: offset++, position, receivedAt, uptime, payload });
           position += blob.length;
