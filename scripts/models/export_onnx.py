@@ -4,9 +4,13 @@
     python scripts/models/export_onnx.py cross-encoder/nli-deberta-v3-xsmall FOLDER
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
+
+# ONNX Runtime reports usage to Microsoft unless this is set before it loads.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic

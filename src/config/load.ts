@@ -8,15 +8,17 @@ import { configSchema } from './schema.ts';
 import type { AssemblyConfig } from './sections/assembly.ts';
 import { evalSchema, type EvalDefinition } from './sections/eval.ts';
 import type { EvaluatorDeclaration } from './sections/evaluators.ts';
+import type { ModelsConfig } from './sections/models.ts';
 import { checkYaml, configError, readYamlFile, type Environment, type YamlFile } from './yaml-file.ts';
 
 /** The checked config, with absolute paths, and with the evals and evaluators of `evals_file` merged in. */
-export interface Config extends Omit<z.output<typeof configSchema>, 'evals' | 'evaluators'> {
+export interface Config extends Omit<z.output<typeof configSchema>, 'evals' | 'evaluators' | 'models'> {
   /** The config file, where there is one. */
   file: string | undefined;
   /** The folder that relative paths start from. */
   directory: string;
   assembly: AssemblyConfig;
+  models: ModelsConfig;
   evals: EvalDefinition[];
   evaluators: EvaluatorDeclaration[];
 }
@@ -42,6 +44,7 @@ function fill(target: unknown, [key, ...below]: string[], value: string | undefi
 
 function fillFromEnvironment(settings: unknown, env: Environment): void {
   fill(settings, ['exporters', 'app_insights', 'connection_string'], env.APPLICATIONINSIGHTS_CONNECTION_STRING);
+  fill(settings, ['models', 'dir'], env.TURNMARK_MODELS_DIR && resolve(env.TURNMARK_MODELS_DIR));
   fill(settings, ['judge', 'base_url'], env.TURNMARK_JUDGE_BASE_URL);
   fill(settings, ['judge', 'model'], env.TURNMARK_JUDGE_MODEL);
   // A key that the environment pairs with one endpoint is never sent to another that the file names.
@@ -118,6 +121,7 @@ export function loadConfig(
     directory,
     data_dir: resolve(directory, settings.data_dir),
     assembly: { ...settings.assembly, dimensions: settings.dimensions },
+    models: { ...settings.models, dir: resolve(directory, settings.models.dir ?? `${settings.data_dir}/models`) },
     evals_file: evalsFile,
     evals,
     evaluators,

@@ -9,6 +9,7 @@ import { historySchema } from './sections/history-source.ts';
 import { judgeSchema } from './sections/judge.ts';
 import { kafkaSchema } from './sections/kafka.ts';
 import { adminSchema, healthSchema, receiversSchema } from './sections/listeners.ts';
+import { modelsSchema } from './sections/models.ts';
 import { resultsSchema } from './sections/results.ts';
 import { selfTracingSchema } from './sections/self-tracing.ts';
 import { backlogSchema, retentionSchema } from './sections/storage.ts';
@@ -30,6 +31,7 @@ const sections = z.strictObject({
   exporters: exportersSchema.prefault({}),
   results: resultsSchema.prefault({}),
   judge: judgeSchema.prefault({}),
+  models: modelsSchema.prefault({}).describe('Small models that run on this machine, once they are pulled.'),
   history: historySchema.optional(),
   alerts: alertsSchema.optional(),
   self_tracing: selfTracingSchema.optional().describe("Sends traces of Turnmark's own scoring."),
