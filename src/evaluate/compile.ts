@@ -5,12 +5,14 @@ import { flag, numeric } from '../config/scalars.ts';
 import type { EvalDefinition, EvaluatorReference } from '../config/sections/eval.ts';
 import type { EvaluatorDeclaration } from '../config/sections/evaluators.ts';
 import { isJudgeEndpoint } from '../config/sections/foundry-spellings.ts';
+import { judgeKeyOf } from '../config/sections/judge.ts';
 import { configError } from '../config/yaml-file.ts';
 import { canonicalJson } from '../model/json.ts';
 import { allBuiltins, findBuiltin, UNSUPPORTED } from './catalogue.ts';
 import type { Evaluator, Scoring, Setup } from './evaluator.ts';
 import { detectsHarm, outcomeOfBlank } from './evidence.ts';
 import { isAvailable } from './inputs.ts';
+import type { JudgeResources } from './judge-resources.ts';
 import { compileMapping, unknownField } from './mapping.ts';
 import type { Resources } from './resources.ts';
 import type { Entry } from './scorer.ts';
@@ -75,12 +77,23 @@ function checkInputs(reference: EvaluatorReference, evaluator: Evaluator, scorin
   throw configError(reference, ['evaluator'], `${problem} Another field can be bound to it in data_mapping.`);
 }
 
+function judgeOf(definition: EvalDefinition, { judges }: Resources): JudgeResources {
+  const key = judgeKeyOf(definition.judge);
+  const judge = judges.get(key);
+  if (!judge) throw configError(definition, ['judge'], `There is no ${key}.${didYouMean(key, [...judges.keys()])}`);
+  if (definition.budget?.usd_per_day !== undefined && !judge.config.budget.prices) {
+    throw configError(definition, ['budget', 'usd_per_day'], `A budget in dollars needs ${key}.budget.prices.`);
+  }
+  return judge;
+}
+
 async function compileEntry(
   reference: EvaluatorReference,
-  { evaluation_level: level, separate_calls: separateCalls }: EvalDefinition,
+  definition: EvalDefinition,
   { declarations, columns }: CompileOptions,
   resources: Resources,
 ): Promise<Entry> {
+  const { evaluation_level: level, separate_calls: separateCalls } = definition;
   const evaluator = await findEvaluator(reference, declarations, resources);
   const error: Setup['error'] = (parameter, message) =>
     configError(reference, ['initialization_parameters', parameter], `${reference.evaluator}: ${message}`);
@@ -100,22 +113,23 @@ async function compileEntry(
     throw error('deployment_name', '`model` and `deployment_name` mean the same; give one.');
   }
 
-  const { config } = resources;
+  const judge = judgeOf(definition, resources);
+  const { config } = judge;
   const scoring = await evaluator.prepare(parameters, {
     level,
     threshold: shared.threshold,
     config,
     error,
-    contentSafety: () => resources.contentSafety(),
+    contentSafety: () => judge.contentSafety(),
     async judge() {
       const model = shared.model ?? shared.deployment_name ?? config.model;
-      const lacking = resources.missingJudgeSetting(model);
+      const lacking = judge.missingSetting(model);
       if (lacking) throw configError(reference, ['evaluator'], `${reference.evaluator} needs a judge. ${lacking}`);
       if (shared.judge_endpoint !== undefined && !isJudgeEndpoint(shared.judge_endpoint, config.base_url)) {
-        const problem = 'model_config names another endpoint than judge.base_url, the only one that is called.';
+        const problem = `model_config names another endpoint than ${judge.key}.base_url, the only one that is called.`;
         throw error('judge_endpoint', `${problem} Change either, or leave model_config out.`);
       }
-      return { judge: await resources.judge(), model: model! };
+      return { judge: await judge.judge(), model: model! };
     },
   });
   const { scale, judgeModel } = scoring;
@@ -129,7 +143,9 @@ async function compileEntry(
 
   const { version } = evaluator;
   // A setting at its default adds nothing, so results that were stored before it was counted stay comparable.
-  const unusual = separateCalls && !scoring.hasOwnCall ? ['separate_calls'] : [];
+  const unusual = [separateCalls && !scoring.hasOwnCall && 'separate_calls', definition.judge && judge.key].filter(
+    Boolean,
+  );
   const judging = judgeModel && [
     judgeModel,
     config.content,
@@ -146,7 +162,7 @@ async function compileEntry(
     scoring,
     map,
     // Twice the calls in flight, so that the next prompts are ready when a call ends.
-    executor: judgeModel === null ? scoring.executor : { name: 'judge', concurrency: 2 * config.concurrency },
+    executor: judgeModel === null ? scoring.executor : { name: judge.key, concurrency: 2 * config.concurrency },
     isDetector,
     onBlank: outcomeOfBlank([...evaluator.inputs.required, ...(scoring.reads ?? [])], scale, isDetector),
   };
@@ -165,6 +181,15 @@ export async function compileEntries(
       throw configError(reference, ['name'], `Two results of this eval are named "${name}". Give one a \`name\`.`);
     }
     entries.push(entry);
+  }
+  const names = entries.map(({ criterion }) => criterion.name);
+  const stray = Object.keys(definition.alerts ?? {}).find((name) => !names.includes(name));
+  if (stray !== undefined) {
+    throw configError(
+      definition,
+      ['alerts', stray],
+      `This eval has no result named "${stray}".${didYouMean(stray, names)}`,
+    );
   }
   return entries;
 }

@@ -1,12 +1,11 @@
 import type { EvalDefinition } from '../config/sections/eval.ts';
-import type { JudgeConfig } from '../config/sections/judge.ts';
 import { UserError } from '../model/errors.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Usage } from '../model/result.ts';
 import type { Scorer } from '../model/scorer.ts';
 import { JudgeFailure } from './client/failure.ts';
 import { compileEntries, type CompileOptions } from './compile.ts';
-import { Resources } from './resources.ts';
+import { Resources, type EvaluatorsOptions } from './resources.ts';
 import { createScorer } from './scorer.ts';
 import { addUsage, NO_USAGE } from './usage.ts';
 
@@ -29,9 +28,9 @@ export interface Evaluators extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-/** One per process: it holds the judge client, its limiter and its cache. `onUsage` is told of each paid call. */
-export function createEvaluators(options: { judge: JudgeConfig; onUsage?: (usage: Usage) => void }): Evaluators {
-  const resources = new Resources(options.judge, options.onUsage);
+/** One per process: it holds each judge's client, limiter and cache. */
+export function createEvaluators(options: EvaluatorsOptions): Evaluators {
+  const resources = new Resources(options);
   const closing = new AbortController();
 
   async function close(): Promise<void> {
@@ -46,9 +45,10 @@ export function createEvaluators(options: { judge: JudgeConfig; onUsage?: (usage
     },
 
     async complete({ model = options.judge.model, system, user, schema, maxTokens, temperature = 0, signal }) {
-      const lacking = resources.missingJudgeSetting(model);
+      const judge = resources.judges.get('judge')!;
+      const lacking = judge.missingSetting(model);
       if (lacking) throw new UserError('invalid_config', 'This needs a model.', lacking);
-      const { client } = await resources.judge();
+      const { client } = await judge.judge();
       const messages = [
         { role: 'system' as const, content: system },
         { role: 'user' as const, content: user },

@@ -1,43 +1,24 @@
 import type { EvaluatorDeclaration } from '../config/sections/evaluators.ts';
-import type { JudgeConfig } from '../config/sections/judge.ts';
+import { judgesByKey, type Judges } from '../config/sections/judge.ts';
 import { canonicalJson } from '../model/json.ts';
-import type { Usage } from '../model/result.ts';
-import type { ContentSafety } from './client/content-safety.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { LoadedEvaluator } from './external/load.ts';
-import type { Judge } from './judge/judge.ts';
+import { JudgeResources, type UsageListener } from './judge-resources.ts';
+
+/** A whole config will do. */
+export interface EvaluatorsOptions extends Judges {
+  onUsage?: UsageListener;
+}
 
 /** What all evals of a process share. Each is loaded when an eval first needs it. */
 export class Resources {
-  readonly config: JudgeConfig;
-  readonly #onUsage: ((usage: Usage) => void) | undefined;
+  /** By config key: `judge` or `judges.NAME`. */
+  readonly judges: ReadonlyMap<string, JudgeResources>;
   readonly #externals = new Map<string, Promise<LoadedEvaluator>>();
-  #judge: Promise<Judge> | undefined;
-  #contentSafety: Promise<ContentSafety> | undefined;
 
-  constructor(config: JudgeConfig, onUsage: ((usage: Usage) => void) | undefined) {
-    this.config = config;
-    this.#onUsage = onUsage;
-  }
-
-  /** There is no default endpoint, since a key must go only where it was meant to. */
-  missingJudgeSetting(model: string | undefined): string | undefined {
-    const missing = [this.config.base_url ? [] : 'base_url', model ? [] : 'model'].flat();
-    if (missing.length === 0) return undefined;
-    const keys = missing.map((key) => `judge.${key}`).join(' and ');
-    return `Set ${keys} in turnmark.yaml, or ${missing.map((key) => `TURNMARK_JUDGE_${key.toUpperCase()}`).join(' and ')}.`;
-  }
-
-  judge(): Promise<Judge> {
-    return (this.#judge ??= import('./judge/judge.ts').then(
-      ({ Judge }) => new Judge(this.config, 'judge', this.#onUsage),
-    ));
-  }
-
-  contentSafety(): Promise<ContentSafety> {
-    return (this.#contentSafety ??= import('./client/content-safety.ts').then(
-      ({ ContentSafety }) => new ContentSafety(this.config.content_safety!, this.config, 'judge'),
-    ));
+  constructor(options: EvaluatorsOptions) {
+    const judges = [...judgesByKey(options)];
+    this.judges = new Map(judges.map(([key, config]) => [key, new JudgeResources(key, config, options.onUsage)]));
   }
 
   async custom(declaration: EvaluatorDeclaration): Promise<Evaluator> {
@@ -64,8 +45,7 @@ export class Resources {
   }
 
   async close(): Promise<void> {
-    (await this.#judge)?.client.close();
-    (await this.#contentSafety)?.close();
+    for (const judge of this.judges.values()) await judge.close();
     await Promise.allSettled([...this.#externals.values()].map(async (external) => (await external).close()));
   }
 }

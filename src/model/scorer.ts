@@ -7,6 +7,8 @@ export interface Executor {
   name: string;
   /** How many turns it works on at a time. */
   concurrency: number;
+  /** For one that cannot keep up with live traffic: the chance, above 0, to give the next turn. Runs never ask. */
+  chance?(): number;
 }
 
 /** An eval's evaluators, ready to run. Neither step throws: an evaluator's failure is its own errored verdict. */

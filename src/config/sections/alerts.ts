@@ -6,6 +6,7 @@ const minSample = (count: number, what: string): z.ZodPrefault<z.ZodType<number>
   numeric(z.int().positive()).prefault(count).describe(`The fewest ${what} that can raise it.`);
 
 const webhook = z.strictObject({
+  name: z.string().min(1).optional().describe("What an eval's `alerts` call it."),
   url: httpUrl.describe('Where to post. It is treated as a secret.'),
   format: z.enum(['json', 'slack', 'teams']).default('json').describe('The shape of the body.'),
   headers: z.record(z.string(), z.string()).default({}).describe('Sent with every request.'),
@@ -35,8 +36,27 @@ const traffic = z.strictObject({
   min_sample: minSample(20, 'turns in the same length of time before the silence'),
 });
 
+const webhookName = z.string().min(1);
+
+export const evalAlertsSchema = z.record(
+  z.string(),
+  z.strictObject({
+    floor: share.optional().describe('Alert when its pass rate is below this, instead of `alerts.quality.floor`.'),
+    to: z
+      .union([webhookName, z.array(webhookName).min(1)])
+      .optional()
+      .describe('The named webhooks that its alerts go to, instead of all.'),
+  }),
+);
+
 export const alertsSchema = z.strictObject({
-  webhooks: z.array(webhook).min(1).describe('Each alert goes to all of these.'),
+  webhooks: z
+    .array(webhook)
+    .min(1)
+    .refine((all) => all.every(({ name }, index) => !name || all.findIndex((other) => other.name === name) === index), {
+      error: 'Two webhooks have the same name.',
+    })
+    .describe("Each alert goes to all of these, unless an eval's `alerts` say which."),
   quality: z
     .union([quality, z.literal(false)])
     .prefault({})
@@ -62,4 +82,5 @@ export const alertsSchema = z.strictObject({
 });
 
 export type AlertsConfig = z.output<typeof alertsSchema>;
+export type EvalAlerts = z.output<typeof evalAlertsSchema>;
 export type Webhook = z.output<typeof webhook>;

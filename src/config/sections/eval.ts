@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { flag, numeric } from '../scalars.ts';
+import { evalAlertsSchema } from './alerts.ts';
 import { fromFoundrySpellings, propertiesSchema } from './foundry-spellings.ts';
 import { historySourceSchema } from './history-source.ts';
+import { evalBudgetSchema } from './judge-budget.ts';
 import { resultsOverrideSchema } from './results.ts';
 import { checkWindow } from './time-window.ts';
 import { triggerSchema } from './trigger.ts';
@@ -90,6 +92,11 @@ const ownSpellingSchema = z
       .describe('Scores each turn, each whole conversation, or each model call.'),
     trigger: triggerSchema.optional(),
     evaluators: z.array(evaluatorReferenceSchema).min(1).describe('What to score each turn with.'),
+    judge: z.string().min(1).optional().describe('An entry of `judges`, to use instead of `judge`.'),
+    budget: evalBudgetSchema
+      .optional()
+      .describe("Limits of this eval's own, which no other can spend. It shares its judge's other limits."),
+    alerts: evalAlertsSchema.optional().describe("By a result's name, its own floor and webhooks."),
     separate_calls: flag.optional().describe('Give each judge a call of its own.'),
     results: resultsOverrideSchema.optional().describe('Overrides `results` for this eval.'),
     properties: propertiesSchema.optional(),

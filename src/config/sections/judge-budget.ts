@@ -3,11 +3,18 @@ import { duration, numeric } from '../scalars.ts';
 
 const price = numeric(z.number().nonnegative());
 
+const count = numeric(z.int().nonnegative());
+// Some calls must stay uniform, or a turn that looks fine would have no chance of being judged.
+const targeted = numeric(z.number().min(0).max(0.9));
+
 const budget = z
   .strictObject({
-    turns_per_hour: numeric(z.int().nonnegative()).prefault(100).describe('The most live turns judged in an hour.'),
-    tokens_per_day: numeric(z.int().nonnegative()).prefault(10_000_000).describe('The most tokens in a UTC day.'),
+    turns_per_hour: count.prefault(100).describe('The most live turns judged in an hour.'),
+    tokens_per_day: count.prefault(10_000_000).describe('The most tokens in a UTC day.'),
     usd_per_day: price.optional().describe('The most dollars in a UTC day. Needs `prices`.'),
+    targeted: targeted
+      .prefault(0.5)
+      .describe('Above the budget, the share spent on suspicious turns. 0 is a plain random sample.'),
     prices: z
       .strictObject({ input: price, cached_input: price.optional(), output: price })
       .optional()
@@ -18,6 +25,13 @@ const budget = z
     error: 'A budget in dollars needs `prices: {input, output}` beside it, per million tokens.',
   });
 
+export const evalBudgetSchema = z.strictObject({
+  turns_per_hour: count.optional().describe("The most of this eval's turns judged in an hour."),
+  tokens_per_day: count.optional().describe('The most tokens for this eval in a UTC day.'),
+  usd_per_day: price.optional().describe("The most dollars for this eval in a UTC day. Needs its judge's `prices`."),
+  targeted: targeted.optional().describe("The share spent on suspicious turns. By default, its judge's."),
+});
+
 /** The keys of `judge` that bound what live scoring spends and keeps waiting. */
 export const judgeBudgetKeys = {
   budget: budget.prefault({}),
@@ -25,4 +39,5 @@ export const judgeBudgetKeys = {
   max_wait: duration.prefault('15m').describe('How long a live turn waits for the judge before it is given up.'),
 };
 
+export type EvalBudget = z.output<typeof evalBudgetSchema>;
 export type BudgetConfig = z.output<typeof budget>;

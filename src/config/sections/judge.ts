@@ -9,7 +9,9 @@ const endpoint = httpUrl.refine((url) => !URL.parse(url)?.username && !URL.parse
 const apiKey = z
   .string()
   .trim()
-  .regex(/^[ -~]*$/, { error: 'The key holds a character that cannot be sent in a header.' });
+  .regex(/^[ -~]*$/, { error: 'The value holds a character that cannot be sent in a header.' });
+
+const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, { error: 'This is not a valid name for a header.' });
 
 const hasOneCredential = ({ api_key, auth }: { api_key?: string; auth?: string }): boolean => !(api_key && auth);
 const oneCredential = { path: ['auth'], error: 'Set `api_key` or `auth`, not both.' };
@@ -28,6 +30,7 @@ export const judgeSchema = z
     model: z.string().min(1).optional().describe('The model, or on Azure the deployment name.'),
     api_key: apiKey.optional().describe('Sent to `base_url` only.'),
     ...entraKeys,
+    headers: z.record(headerName, apiKey).default({}).describe('Sent to `base_url` with every call, for a gateway.'),
     concurrency: numeric(z.int().positive()).prefault(32).describe('The most calls in flight.'),
     // Node's fetch gives up at five minutes whatever it is asked for.
     timeout: duration
@@ -48,6 +51,28 @@ export const judgeSchema = z
     ...judgeBudgetKeys,
   })
   .refine(hasOneCredential, oneCredential);
+
+export const judgesSchema = z.record(
+  z.string().regex(/^[\w-]+$/, { error: "A judge's name has letters, digits, _ and - only." }),
+  judgeSchema,
+);
+
+export interface Judges {
+  judge: JudgeConfig;
+  judges?: Record<string, JudgeConfig> | undefined;
+}
+
+/** Where the settings of the judge that an eval names are in the config. It also names that judge's queue and budget. */
+export function judgeKeyOf(name: string | undefined): string {
+  return name === undefined ? 'judge' : `judges.${name}`;
+}
+
+export function judgesByKey({ judge, judges = {} }: Judges): Map<string, JudgeConfig> {
+  return new Map([
+    ['judge', judge],
+    ...Object.entries(judges).map(([name, named]) => [judgeKeyOf(name), named] as const),
+  ]);
+}
 
 export type JudgeConfig = z.output<typeof judgeSchema>;
 export type ContentSafetyConfig = z.output<typeof contentSafetySchema>;

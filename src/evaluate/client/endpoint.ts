@@ -37,6 +37,9 @@ export function openEndpoint(judge: JudgeConfig): Endpoint {
   const credential = credentialOf(judge, scope, (key): Record<string, string> =>
     isAzure ? { 'api-key': key } : { authorization: `Bearer ${key}` },
   );
+  const gatewayHeaders = Object.fromEntries(
+    Object.entries(judge.headers).map(([name, value]) => [name.toLowerCase(), value]),
+  );
   const client = withoutOpenAiVariables(
     () =>
       new Client({
@@ -53,7 +56,7 @@ export function openEndpoint(judge: JudgeConfig): Endpoint {
       }),
   );
   return async (body, signal) => {
-    const headers = { authorization: null, ...(await credential.headers()) };
+    const headers = { authorization: null, ...(await credential.headers()), ...gatewayHeaders };
     try {
       const base = body.model === judge.model ? baseURL : withDeployment(baseURL, body.model as string);
       const response = await client.post(`${base}/chat/completions`, { body, headers, signal }).asResponse();
