@@ -7,7 +7,8 @@ require('@kusto/language-service-next/Kusto.Language.Bridge');
 const { GlobalState, KustoCode, Symbols } = (globalThis as any).Kusto.Language;
 
 const CLASSIC = `timestamp:datetime, itemId:string, itemType:string, customDimensions:dynamic, operation_Name:string,
-  operation_Id:string, operation_ParentId:string, session_Id:string, user_Id:string, application_Version:string,
+  operation_Id:string, operation_ParentId:string, session_Id:string, user_Id:string, user_AuthenticatedId:string,
+  application_Version:string,
   cloud_RoleName:string, cloud_RoleInstance:string, appId:string, _ResourceId:string`;
 const SAMPLED = `${CLASSIC}, customMeasurements:dynamic, itemCount:int`;
 const WORKSPACE = `TimeGenerated:datetime, Properties:dynamic, Measurements:dynamic, OperationName:string,

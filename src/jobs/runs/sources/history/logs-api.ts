@@ -1,11 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { backoffMs, retryAfterMs } from '../../../../net/retry.ts';
+import { retry, retryAfterMs } from '../../../../net/retry.ts';
 import { tokenSource } from '../../../../net/token.ts';
 import type { EvalDefinition } from '../../../../config/sections/eval.ts';
 import type { HistoryConfig, HistorySource } from '../../../../config/sections/history-source.ts';
 import { messageOf, UserError } from '../../../../model/errors.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../../../model/json.ts';
 import type { TimeWindow } from '../../run.ts';
+import { checkPermissions } from './permissions.ts';
 
 const MOST_ROWS = 500_000;
 const ATTEMPTS = 8;
@@ -21,11 +21,24 @@ export interface Table {
   rows: JsonObject[];
 }
 
-/** Runs KQL over the rows whose `timestamp` lies in `timespan`. Never gives a part of the result. */
-export type Query = (kql: string, timespan: TimeWindow) => Promise<Table>;
+/**
+ * Runs KQL over the rows whose `timestamp` lies in `timespan`. Never gives a part of the result, unless it is
+ * `optionalTables` that the identity may not read.
+ */
+export type Query = (kql: string, timespan: TimeWindow, optionalTables?: string[]) => Promise<Table>;
 
 /** The result is too large or too slow to come whole, which a shorter time may cure. */
 class OverLimit extends Error {}
+
+/** Another attempt is worth making, after `waitMs` if the server asked for that. */
+class Unavailable extends UserError {
+  readonly waitMs: number | undefined;
+
+  constructor(reason: string, waitMs?: number) {
+    super('history_unavailable', `Application Insights gave no whole answer (${reason}).`);
+    this.waitMs = waitMs;
+  }
+}
 
 /** The innermost message says the most, such as where a query's syntax is wrong. */
 function describe(error: unknown): string {
@@ -69,15 +82,11 @@ export function connectLogs(settings: HistoryConfig, definition: EvalDefinition,
   const identity = { auth, client_id: definition.properties?.AzureMSIClientId ?? client_id };
   const token = tokenSource(identity, `${new URL(endpoint).origin}/.default`);
 
-  /** Gives the table, or why another attempt is worth making. */
-  async function attempt(
-    body: string,
-    isFirst: boolean,
-  ): Promise<Table | { reason: string; waitMs?: number | undefined }> {
+  async function attempt(body: string, isFirst: boolean): Promise<Table & { permissions: unknown }> {
     const headers = {
       authorization: `Bearer ${await token()}`,
       'content-type': 'application/json',
-      prefer: `wait=${SERVER_TIMEOUT_S}`,
+      prefer: `wait=${SERVER_TIMEOUT_S}, include-permissions=true`,
     };
     let response: Response;
     let answer: unknown;
@@ -85,31 +94,29 @@ export function connectLogs(settings: HistoryConfig, definition: EvalDefinition,
       response = await fetch(url, { method: 'POST', headers, body, redirect: 'manual', signal });
       answer = tryParseJson(await response.text());
     } catch (error) {
-      signal?.throwIfAborted();
-      return { reason: messageOf((error as Error).cause ?? error) };
+      throw new Unavailable(messageOf((error as Error).cause ?? error));
     }
     const { status } = response;
     // An error beside a 200 means that the rows are only a part of the result.
     const error = isObject(answer) ? answer.error : undefined;
     if (status === 504 || (status !== 429 && OVER_LIMIT.test(JSON.stringify(error ?? '')))) throw new OverLimit();
     const table = status === 200 && !error ? tableOf(answer) : undefined;
-    if (table) return table;
+    if (table) return { ...table, permissions: (answer as JsonObject).permissions };
     if (status === 401 && isFirst) token.forget();
     else if (status !== 200 && status !== 429 && status < 500) throw refusal(status, describe(error));
-    return { reason: `${status}, ${describe(error)}`, waitMs: retryAfterMs(response.headers) };
+    throw new Unavailable(`${status}, ${describe(error)}`, retryAfterMs(response.headers));
   }
 
-  return async (query, { from, to }) => {
+  return async (query, { from, to }, optionalTables) => {
     const body = JSON.stringify({ query, timespan: `${new Date(from).toISOString()}/${new Date(to).toISOString()}` });
-    for (let count = 0; ; count++) {
-      const answer = await attempt(body, count === 0);
-      if ('rows' in answer) return answer;
-      const { reason, waitMs = backoffMs(count) } = answer;
-      if (count + 1 === ATTEMPTS || waitMs > LONGEST_WAIT_MS) {
-        throw new UserError('history_unavailable', `Application Insights gave no whole answer (${reason}).`);
-      }
-      await sleep(waitMs, undefined, { signal });
-    }
+    const { permissions, ...table } = await retry((count) => attempt(body, count === 0), {
+      signal,
+      attempts: ATTEMPTS,
+      isRetryable: (error) => error instanceof Unavailable && (error.waitMs ?? 0) <= LONGEST_WAIT_MS,
+      delayOf: (error) => (error as Unavailable).waitMs,
+    });
+    checkPermissions(permissions, query, optionalTables);
+    return table;
   };
 }
 

@@ -9,8 +9,9 @@ import type { JsonObject } from '../../../../model/json.ts';
 import { withColumns } from '../../../../model/row.ts';
 import { createTurn, type Turn } from '../../../../model/turn.ts';
 import type { TimeWindow } from '../../run.ts';
+import { probabilityOf, resourceOf } from './attributes.ts';
 import type { Query } from './logs-api.ts';
-import { idOf, resourceOf } from './records.ts';
+import { idOf } from './records.ts';
 
 const REQUIRED = ['operation_Id', 'operation_ParentId', 'gen_ai_response_id'];
 const TURN_FIELDS = { Input: 'query', System: 'system', Output: 'response' };
@@ -62,6 +63,8 @@ function turnOf(row: JsonObject, definition: EvalDefinition, fields: [string, st
     serviceName,
     resource: resourceOf({ ...row, cloud_RoleName: serviceName }),
     responseId: asText(row.gen_ai_response_id) || null,
+    conversationId: asText(row.session_Id) || null,
+    upstreamProbability: probabilityOf(row),
   });
   const turn = withColumns(base, values);
   // KQL has no null text, so an answer that was not captured looks like an empty one.

@@ -34,17 +34,25 @@ let wanted = spans
   | distinct operation_Id;`;
 }
 
-/** Every span and message event of the wanted traces, so that a trace is whole however the window is cut. */
+/**
+ * Every span and message event of the wanted traces, so that a trace is whole however the window is cut, and the
+ * resources of their services. A message whose event name was dropped is known by its JSON body or its attributes.
+ */
 export function recordsQuery(selection: Selection): string {
   return `${prelude(selection)}
 let events = union
     (traces | extend placed = ingestion_time()),
     (customEvents | extend placed = ingestion_time(), message = name)
-  | where message startswith "gen_ai." or tostring(customDimensions["event.name"]) startswith "gen_ai."
+  | where message startswith "gen_ai." or message startswith "{" or tostring(customDimensions) contains "gen_ai."
   | where isempty(customDimensions["turnmark.result.id"]);
+let roles = spans | where operation_Id in (wanted) | distinct cloud_RoleName;
 union
+  (customMetrics | where name == "_OTELRESOURCE_" and cloud_RoleName in (roles)
+    | summarize firstSent = min(timestamp), placed = max(timestamp) by cloud_RoleName, cloud_RoleInstance, described = tostring(customDimensions)
+    | project record = "resource", timestamp = firstSent, placed, cloud_RoleName, cloud_RoleInstance, customDimensions = todynamic(described)),
   (spans | where operation_Id in (wanted)
-    | project record, timestamp, placed, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = name, id, duration, success = tostring(success)),
+    | project record, timestamp, placed, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = name, id, duration, success = tostring(success),
+      itemCount, session_Id, user_AuthenticatedId, application_Version),
   (events | where operation_Id in (wanted)
     | project record = "event", timestamp, placed, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = message)`;
 }

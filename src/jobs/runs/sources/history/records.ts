@@ -1,11 +1,14 @@
 import { asText } from '../../../../evaluate/template.ts';
 import { SCOPE_NAME, type Attributes } from '../../../../model/attributes.ts';
-import { isObject, type JsonObject } from '../../../../model/json.ts';
+import type { JsonObject } from '../../../../model/json.ts';
 import { SpanKind, StatusCode, type LogRecord, type Scope, type Span } from '../../../../otlp/records.ts';
+import { attributesOf, propertiesOf } from './attributes.ts';
+import { restoreEventNames } from './event-names.ts';
 import { CONTENT_COLUMNS } from './queries.ts';
 
 const CONTENT_ID = '_MS.GenAIContentId';
 const LONGEST_POINTER = 300;
+const MODEL_KEYS = ['gen_ai.system', 'gen_ai.provider.name', 'gen_ai.request.model'];
 const SCOPE = { name: '', version: '', attributes: {} };
 
 /** Empty where the cell is not a W3C id. A root's parent is given as its trace id. */
@@ -21,12 +24,8 @@ function nanosecondsOf(cell: unknown): bigint {
   return BigInt(seconds) * 1_000_000_000n + BigInt(fraction.padEnd(9, '0').slice(0, 9));
 }
 
-function attributesOf({ customDimensions }: JsonObject): Attributes {
-  return isObject(customDimensions) ? (customDimensions as Attributes) : {};
-}
-
 export function mayHaveMovedContent(row: JsonObject): boolean {
-  const attributes = attributesOf(row);
+  const attributes = propertiesOf(row);
   return CONTENT_ID in attributes || Object.keys(CONTENT_COLUMNS).some((key) => key in attributes);
 }
 
@@ -48,7 +47,7 @@ export function restoreContent(rows: JsonObject[], content: JsonObject[]): numbe
   );
   let lacking = 0;
   for (const row of rows) {
-    const attributes = attributesOf(row);
+    const attributes = propertiesOf(row);
     const spanId = asText(row.record === 'event' ? row.operation_ParentId : row.id);
     const own = CONTENT_ID in attributes ? byId.get(attributes[CONTENT_ID]) : undefined;
     const moved = own ?? bySpan.get(`${asText(row.operation_Id)} ${spanId}`);
@@ -69,10 +68,6 @@ export function restoreContent(rows: JsonObject[], content: JsonObject[]): numbe
   return lacking;
 }
 
-export function resourceOf({ cloud_RoleName: role, cloud_RoleInstance: instance }: JsonObject): Attributes {
-  return { 'service.name': asText(role), ...(instance ? { 'service.instance.id': asText(instance) } : {}) };
-}
-
 /**
  * For rows that Turnmark did not write. Only the Collector keeps the instrumentation's name, so it is mostly inferred.
  * Otherwise the span's name stands in, which still tells two reports of one call from two calls.
@@ -87,11 +82,11 @@ function scopeOf(name: string, attributes: Attributes, isPydanticTrace: boolean)
   return { ...SCOPE, name: asText(attributes['instrumentationlibrary.name']) || inferred };
 }
 
-function spanOf(row: JsonObject, isPydanticTrace: boolean): Span {
+function spanOf(row: JsonObject, resource: Attributes, isPydanticTrace: boolean): Span {
   const { [SCOPE_NAME]: scopeName, ...attributes } = attributesOf(row);
   const startTime = nanosecondsOf(row.timestamp);
   return {
-    resource: resourceOf(row),
+    resource,
     scope: scopeName ? { ...SCOPE, name: asText(scopeName) } : scopeOf(asText(row.text), attributes, isPydanticTrace),
     traceId: idOf(row.operation_Id, 32),
     spanId: idOf(row.id, 16),
@@ -113,13 +108,13 @@ function spanOf(row: JsonObject, isPydanticTrace: boolean): Span {
   };
 }
 
-/** A span event's row has its name as the message. A log record's has its body there, and its name in `event.name`. */
-function logOf(row: JsonObject): LogRecord {
+/** A span event's row has its name as the message. A log record's has its body there, and at best its name in `event.name`. */
+function logOf(row: JsonObject, resource: Attributes): LogRecord {
   const attributes = attributesOf(row);
   const text = asText(row.text);
-  const eventName = asText(attributes['event.name']) || text;
+  const eventName = asText(attributes['event.name']) || (/^gen_ai\.[\w.]+$/.test(text) ? text : '');
   return {
-    resource: resourceOf(row),
+    resource,
     scope: SCOPE,
     traceId: idOf(row.operation_Id, 32),
     spanId: idOf(row.operation_ParentId, 16),
@@ -143,22 +138,29 @@ function withoutResent(events: JsonObject[]): JsonObject[] {
   });
 }
 
+const namesModel = (attributes: Attributes): boolean => MODEL_KEYS.some((key) => key in attributes);
+
 /** One trace's rows of `recordsQuery`, as the records that they were exported from. */
-export function recordsOf(rows: JsonObject[]): { spans: Span[]; logs: LogRecord[] } {
+export function recordsOf(rows: JsonObject[], resourceOf: (row: JsonObject) => Attributes): { spans: Span[]; logs: LogRecord[] } {
   const { events = [], others = [] } = Object.groupBy(rows, ({ record }) => (record === 'event' ? 'events' : 'others'));
   const isPydanticTrace = others
-    .map(attributesOf)
+    .map(propertiesOf)
     .some((keys) => 'pydantic_ai.all_messages' in keys || 'all_messages_events' in keys);
-  const spans = others.map((row) => spanOf(row, isPydanticTrace)).toSorted((a, b) => Number(a.endTime - b.endTime));
+  const spans = others.map((row) => spanOf(row, resourceOf(row), isPydanticTrace)).toSorted((a, b) => Number(a.endTime - b.endTime));
   const byId = new Map(spans.toReversed().map((span) => [span.spanId, span]));
   const logs: LogRecord[] = [];
   for (const log of withoutResent(events)
-    .map(logOf)
+    .map((row) => logOf(row, resourceOf(row)))
     .toSorted((a, b) => Number(a.time - b.time))) {
     const { eventName: name, time, attributes, body, spanId } = log;
-    const span = body === null && !('event.name' in attributes) ? byId.get(spanId) : undefined;
+    const span = name !== '' && body === null && !('event.name' in attributes) ? byId.get(spanId) : undefined;
     if (span) span.events.push({ name, time, attributes });
     else logs.push(log);
+  }
+  for (const [spanId, ofSpan] of Map.groupBy(logs, (log) => log.spanId)) {
+    // The app's own logs may be JSON too, so a name is guessed only where a model call is known to be.
+    const isOfCall = [byId.get(spanId), ...ofSpan].some((record) => record && namesModel(record.attributes));
+    if (isOfCall) restoreEventNames(ofSpan);
   }
   return { spans, logs };
 }

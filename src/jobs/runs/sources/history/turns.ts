@@ -1,4 +1,4 @@
-import { Assembler, type ClosedTurn } from '../../../../assemble/assembler.ts';
+import { Assembler, type ClosedTurn, type Records } from '../../../../assemble/assembler.ts';
 import type { HistorySource } from '../../../../config/sections/history-source.ts';
 import { asText } from '../../../../evaluate/template.ts';
 import { UserError } from '../../../../model/errors.ts';
@@ -8,6 +8,7 @@ import type { Turn } from '../../../../model/turn.ts';
 import type { TimeWindow } from '../../run.ts';
 import type { SourceContext } from '../context.ts';
 import { chooseTurns } from '../traces.ts';
+import { resourcesFrom } from './attributes.ts';
 import { connectLogs, inPieces, type Query } from './logs-api.ts';
 import { turnsFromOwnQuery } from './own-query.ts';
 import { contentQuery, recordsQuery, type Selection } from './queries.ts';
@@ -35,9 +36,8 @@ function* daysOf({ from, to }: TimeWindow): Generator<TimeWindow> {
 }
 
 /** A turn belongs to the window of its answering span. Of a span that was ingested twice, the first copy counts. */
-function assembleTrace(rows: JsonObject[], { window }: Selection, { config }: SourceContext): ClosedTurn[] {
-  const assembler = new Assembler({ limits: config.assembly });
-  assembler.add(recordsOf(rows), { offset: 0, now: 0 });
+function assembleTrace(rows: JsonObject[], records: Records, { window }: Selection, assembler: Assembler): ClosedTurn[] {
+  assembler.add(records, { offset: 0, now: 0 });
   const placed = new Map<string, number>();
   for (const row of rows) {
     const id = idOf(row.id, 16);
@@ -52,7 +52,8 @@ function assembleTrace(rows: JsonObject[], { window }: Selection, { config }: So
 async function assembledTurns(query: Query, selection: Selection, context: HistoryContext): Promise<ClosedTurn[]> {
   const { back, ahead } = REACH[selection.clock];
   const timespan = { from: selection.window.from - back, to: selection.window.to + ahead };
-  const { rows } = await query(recordsQuery(selection), timespan);
+  const found = await query(recordsQuery(selection), timespan, ['customMetrics']);
+  const { resources = [], rows = [] } = Object.groupBy(found.rows, ({ record }) => (record === 'resource' ? 'resources' : 'rows'));
   if (rows.some(mayHaveMovedContent)) {
     const content = await query(contentQuery(selection), timespan).catch((error: unknown) => {
       if (error instanceof UserError && (error.code === 'history_query' || error.code === 'history_access'))
@@ -68,7 +69,9 @@ async function assembledTurns(query: Query, selection: Selection, context: Histo
   }
   context.countRows?.(rows.length);
   const traces = Map.groupBy(rows, (row) => row.operation_Id);
-  return [...traces.values()].flatMap((trace) => assembleTrace(trace, selection, context));
+  const resourceOf = resourcesFrom(resources);
+  const assembler = new Assembler({ limits: context.config.assembly });
+  return [...traces.values()].flatMap((trace) => assembleTrace(trace, recordsOf(trace, resourceOf), selection, assembler));
 }
 
 async function queriedTurns(query: Query, window: TimeWindow, context: HistoryContext): Promise<ClosedTurn[]> {
