@@ -1,8 +1,9 @@
 /**
- * Defines `results`: one row for each result, however often it was delivered, with the number of turns that it stands
- * for as its `weight`. It reads the `event` shape, and never the explanation, which Azure may keep in another table.
+ * Defines `allResults`: one row for each result, however often it was delivered, with the number of turns that it
+ * stands for as its `weight`. It reads the `event` shape, and never the explanation, which Azure may keep in another
+ * table. Rates are taken from `results`, which leaves out the turns that were judged for being suspicious.
  */
-export const RESULTS = `let results = customEvents
+export const resultsWith = (moreColumns: string): string => `let allResults = customEvents
 | where name == "gen_ai.evaluation.result"
 | extend resultId = tostring(customDimensions["turnmark.result.id"])
 | where isnotempty(resultId)
@@ -16,10 +17,13 @@ export const RESULTS = `let results = customEvents
     score = todouble(customDimensions["gen_ai.evaluation.score.value"]),
     passed = tostring(customDimensions["gen_ai.evaluation.score.label"]) == "pass",
     errorType = tostring(customDimensions["error.type"]),
-    weight = 1.0 / todouble(customDimensions["turnmark.sample.probability"])
+${moreColumns}    weight = 1.0 / todouble(customDimensions["turnmark.sample.probability"])
 | summarize arg_min(timestamp, *) by resultId
 | extend isScored = isempty(errorType);
+let results = allResults | where evaluator !endswith "_targeted";
 `;
+
+export const RESULTS = resultsWith('');
 
 /** An error has no score, so it is in neither part of the rate. Three decimals keep rare failures in sight. */
 export const PASS_RATE = `passPercent = round(100 * sumif(weight, isScored and passed) / sumif(weight, isScored), 3)`;

@@ -1,22 +1,24 @@
-import { ERROR_SHARE, MEAN_SCORE, PASS_RATE, RESULTS } from '../azure/results-query.ts';
+import { ERROR_SHARE, MEAN_SCORE, PASS_RATE, resultsWith } from '../azure/results-query.ts';
 
 const HOUR_MS = 3_600_000;
-const SPLITS = { nothing: 'Nothing', service: 'Service', agent: 'Agent', version: 'Agent version', model: 'Model' };
+const SPLITS = { nothing: 'Nothing', service: 'Service', agent: 'Agent', version: 'Agent version', model: 'Model', dimension: 'Dimension' };
 
-// The filter is the reader's own text, so it enters the query as base64.
-const CHOSEN = `${RESULTS}results
+// The filter and the dimension are the reader's own text, so they enter the query as base64.
+const DIMENSION = `    dimension = tostring(customDimensions[base64_decode_tostring("{Dimension:base64}")]),\n`;
+const chosen = (table: string): string => `${resultsWith(DIMENSION)}${table}
 | extend part = case("{SplitBy}" == "service", service, "{SplitBy}" == "agent", agent,
-    "{SplitBy}" == "version", strcat(agent, " ", agentVersion), "{SplitBy}" == "model", model, "")
+    "{SplitBy}" == "version", strcat(agent, " ", agentVersion), "{SplitBy}" == "model", model,
+    "{SplitBy}" == "dimension", iff(isempty(dimension), "(none)", dimension), "")
 | extend label = strcat(evalName, " / ", evaluator, iff(isempty(part), "", strcat(" / ", part)))
 | where label contains base64_decode_tostring("{Filter:base64}")
 `;
 
-function panel(title: string, visualization: 'table' | 'timechart', steps: string): object {
+function panel(title: string, visualization: 'table' | 'timechart', steps: string, table: string = 'results'): object {
   const isChart = visualization === 'timechart';
   const content = {
     version: 'KqlItem/1.0',
     title,
-    query: CHOSEN + steps,
+    query: chosen(table) + steps,
     size: 0,
     timeContextFromParameter: 'TimeRange',
     queryType: 0,
@@ -52,6 +54,11 @@ const parameters = [
     value: 'nothing',
     jsonData: JSON.stringify(Object.entries(SPLITS).map(([value, label]) => ({ value, label }))),
   }),
+  parameter('Dimension', 'Dimension', {
+    type: 1,
+    value: 'app.prompt_version',
+    description: 'One of the `dimensions` in turnmark.yaml. It applies when Split by is Dimension.',
+  }),
   parameter('Filter', 'Label contains', { type: 1, value: ' / ' }),
 ];
 
@@ -84,6 +91,7 @@ const items = [
 | where failures > 0
 | order by failures desc, scoredAt desc
 | take 100`,
+    'allResults',
   ),
   panel(
     'Errors',
