@@ -1,7 +1,14 @@
 import { ERROR_SHARE, MEAN_SCORE, PASS_RATE, resultsWith } from '../azure/results-query.ts';
 
 const HOUR_MS = 3_600_000;
-const SPLITS = { nothing: 'Nothing', service: 'Service', agent: 'Agent', version: 'Agent version', model: 'Model', dimension: 'Dimension' };
+const SPLITS = {
+  nothing: 'Nothing',
+  service: 'Service',
+  agent: 'Agent',
+  version: 'Agent version',
+  model: 'Model',
+  dimension: 'Dimension',
+};
 
 // The filter and the dimension are the reader's own text, so they enter the query as base64.
 const DIMENSION = `    dimension = tostring(customDimensions[base64_decode_tostring("{Dimension:base64}")]),\n`;

@@ -16,6 +16,15 @@ const status = z.object({
       }),
     )
     .describe('What keeps turns from being judged or exported right now.'),
+  warnings: z
+    .array(
+      z.object({
+        cause: z.enum(['sent_twice', 'no_conversation_id', 'too_many_values']),
+        subject: z.string().describe('The config key, eval or dimension that it is about.'),
+        message: z.string().describe('The effect and the fix.'),
+      }),
+    )
+    .describe('Faults in the set-up that were seen in the last hour. Scoring goes on in spite of them.'),
   receivers: z.object({ http: z.string().optional(), grpc: z.string().optional() }),
   received_items: z.number().describe('Spans, log records and metric points acknowledged since the start.'),
   exporters: z.array(

@@ -4,6 +4,7 @@ import type { Exporter } from '../export/exporter.ts';
 import type { Backlog } from '../model/log.ts';
 import type { Intake } from '../receive/intake.ts';
 import { gauge } from '../telemetry/metrics.ts';
+import { setupWarnings } from '../telemetry/setup-warnings.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import { problemsOf } from './problems.ts';
 
@@ -26,6 +27,7 @@ export function statusOf({ config, startedAt, receivers, intake, exporters, pipe
   return {
     started_at: startedAt,
     problems: problemsOf(usesJudge ? budget : undefined, exporters, Date.now()),
+    warnings: setupWarnings(Date.now()),
     receivers,
     received_items: intake.acceptedItems,
     exporters: exporters.map((exporter) => {

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { runCli, tempDir } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
+import { chatSpans } from '../support/otlp.ts';
+import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { startAppInsights, startOtlpSink } from '../support/sinks.ts';
 
@@ -43,4 +45,29 @@ test('doctor names a taken port, a refusing exporter and a judge that passes eve
 test('doctor reports a config that does not load', async () => {
   const { code, checks } = await doctor(tempDir({ 'turnmark.yaml': 'jduge: {}' }));
   expect([code, checks.config.message]).toEqual([1, expect.stringContaining('Did you mean "judge"')]);
+});
+
+test('doctor offers both ways in until telemetry arrives, and then names what is wrong with it', async () => {
+  const azure = await startAppInsights();
+  const evaluators = [{ evaluator: 'builtin.pii_leak' }];
+  const sidecar = await startSidecar({
+    config: {
+      exporters: { app_insights: { connection_string: azure.connectionString } },
+      evals: [{ name: 'chats', evaluation_level: 'conversation', evaluators }],
+    },
+  });
+  const before = await doctor(sidecar.dir);
+  expect([before.code, before.checks.telemetry.status]).toEqual([0, 'warning']);
+  expect(before.checks.telemetry.fix).toMatch(/distro.*results.*OTEL_EXPORTER_OTLP_ENDPOINT/);
+
+  await sidecar.sendSpans(chatSpans({ attributes: { '_MS.sampleRate': 20 } }));
+
+  await until(() => sidecar.metric('turnmark_turns_without_conversation_id_total'));
+  await until(() => azure.rows('requests').length);
+  expect((await doctor(sidecar.dir)).checks).toMatchObject({
+    telemetry: { status: 'ok' },
+    sent_twice: { status: 'warning', message: expect.stringContaining('send: results') },
+    no_conversation_id: { status: 'warning', message: expect.stringContaining('"chats"') },
+  });
+  await azure.close();
 });

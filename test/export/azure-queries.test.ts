@@ -12,7 +12,13 @@ const workbook = JSON.parse(read('config/azure/workbook.json'));
 const alerts = JSON.parse(read('config/azure/alerts.json'));
 
 // What the portal and the deployment put in the place of each parameter.
-const PARAMETERS: any = { SplitBy: 'dimension', 'Dimension:base64': btoa('app.locale'), 'Filter:base64': 'IC8g', 'TimeRange:grain': '15m', minimumSample: '50' };
+const PARAMETERS: any = {
+  SplitBy: 'dimension',
+  'Dimension:base64': btoa('app.locale'),
+  'Filter:base64': 'IC8g',
+  'TimeRange:grain': '15m',
+  minimumSample: '50',
+};
 const filled = (query: string) => query.replace(/\{([\w:]+)\}/g, (whole, name) => PARAMETERS[name] ?? whole);
 
 const shipped: [string, string][] = [
@@ -62,7 +68,15 @@ test.each([...shipped, ...documented])('%s type-checks, and reads only what is e
 test.each(shipped)('%s counts a result once, with its weight, and works under content: drop', (_name, query) => {
   expect(query).toContain('summarize arg_min(timestamp, *) by resultId');
   expect(propertiesRead(query)).toEqual(expect.arrayContaining(['turnmark.result.id', 'turnmark.sample.probability']));
-  const withoutContent = results.flatMap((payload) => envelopesOf(payload.signal, rewrite(payload, dropRules(() => 'hash')).bytes));
+  const withoutContent = results.flatMap((payload) =>
+    envelopesOf(
+      payload.signal,
+      rewrite(
+        payload,
+        dropRules(() => 'hash'),
+      ).bytes,
+    ),
+  );
   expect(missingFrom(withoutContent, query)).toEqual([]);
 });
 

@@ -1,19 +1,22 @@
 import { loadConfig } from '../../config/load.ts';
 import { diagnose, type Finding } from '../../diagnose/doctor.ts';
+import { telemetryFindings } from '../../diagnose/ways-in.ts';
 import { messageOf } from '../../model/errors.ts';
 import { runningSidecar, statusOfSidecar } from '../connection.ts';
 
 /** A running sidecar has its own environment and budget, so it can be in trouble while every check here passes. */
 async function findingsOfSidecar(configFile: string | undefined): Promise<Finding[]> {
-  const sidecar = runningSidecar(loadConfig(configFile));
-  if (!sidecar) return [];
+  const config = loadConfig(configFile);
+  const sidecar = runningSidecar(config);
+  if (!sidecar) return telemetryFindings(config, undefined);
   try {
-    const { problems } = await statusOfSidecar(sidecar);
-    return problems.map(({ kind, message }) => ({
+    const status = await statusOfSidecar(sidecar);
+    const problems = status.problems.map(({ kind, message }): Finding => ({
       check: 'sidecar',
       status: kind === 'budget' ? 'warning' : 'failed',
       message,
     }));
+    return [...telemetryFindings(config, status), ...problems];
   } catch (error) {
     return [{ check: 'sidecar', status: 'warning', message: `Its status cannot be read. ${messageOf(error)}` }];
   }

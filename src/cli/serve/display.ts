@@ -25,8 +25,9 @@ export function printStarted(sidecar: Sidecar, config: Config, { output }: Globa
     ['Data', config.data_dir],
     ['Kafka', kafka && `topic ${kafka.topic} at ${kafka.brokers.join(', ')}; role ${kafka.role}`],
   ];
+  const described = config.exporters.map(({ name, send }) => (send === 'results' ? `${name} (scores only)` : name));
   const ofScoring = [
-    ['Exporters', exporters.join(', ') || 'none; results stay here'],
+    ['Exporters', described.join(', ') || 'none; results stay here'],
     [
       'Judge',
       judge

@@ -4,6 +4,7 @@ import type { Signal } from '../../model/log.ts';
 import { decodeLogs, decodeSpans } from '../../otlp/decode.ts';
 import type { Memory } from '../destination.ts';
 import { sourceOf } from './common.ts';
+import { warnIfFromDistro } from './distro-warning.ts';
 import { EnvelopeWriter } from './envelope-writer.ts';
 import type { Piece } from './json-writer.ts';
 import { writeLog } from './logs.ts';
@@ -84,7 +85,9 @@ export class Mapper {
       };
 
       if (signal === 'traces') {
-        decodeSpans(bytes).forEach((span, record) => {
+        const spans = decodeSpans(bytes);
+        warnIfFromDistro(spans);
+        spans.forEach((span, record) => {
           enter(span);
           add(record, 1, () => writeSpan(out, source, span));
           for (const event of span.events) add(record, 0, () => writeSpanEvent(out, source, span, event));

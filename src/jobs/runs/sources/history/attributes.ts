@@ -21,7 +21,8 @@ export function propertiesOf({ customDimensions }: JsonObject): Attributes {
 
 function valueOf(key: string, value: AttributeValue): AttributeValue {
   if (typeof value !== 'string') return value;
-  const isPython = isTupleText(value) || (STRUCTURED_KEY.test(key) && /^[[{]/.test(value) && tryParseJson(value) === undefined);
+  const isPython =
+    isTupleText(value) || (STRUCTURED_KEY.test(key) && /^[[{]/.test(value) && tryParseJson(value) === undefined);
   return (isPython ? (tryParsePython(value) as AttributeValue | undefined) : undefined) ?? value;
 }
 

@@ -141,12 +141,17 @@ function withoutResent(events: JsonObject[]): JsonObject[] {
 const namesModel = (attributes: Attributes): boolean => MODEL_KEYS.some((key) => key in attributes);
 
 /** One trace's rows of `recordsQuery`, as the records that they were exported from. */
-export function recordsOf(rows: JsonObject[], resourceOf: (row: JsonObject) => Attributes): { spans: Span[]; logs: LogRecord[] } {
+export function recordsOf(
+  rows: JsonObject[],
+  resourceOf: (row: JsonObject) => Attributes,
+): { spans: Span[]; logs: LogRecord[] } {
   const { events = [], others = [] } = Object.groupBy(rows, ({ record }) => (record === 'event' ? 'events' : 'others'));
   const isPydanticTrace = others
     .map(propertiesOf)
     .some((keys) => 'pydantic_ai.all_messages' in keys || 'all_messages_events' in keys);
-  const spans = others.map((row) => spanOf(row, resourceOf(row), isPydanticTrace)).toSorted((a, b) => Number(a.endTime - b.endTime));
+  const spans = others
+    .map((row) => spanOf(row, resourceOf(row), isPydanticTrace))
+    .toSorted((a, b) => Number(a.endTime - b.endTime));
   const byId = new Map(spans.toReversed().map((span) => [span.spanId, span]));
   const logs: LogRecord[] = [];
   for (const log of withoutResent(events)

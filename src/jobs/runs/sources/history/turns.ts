@@ -36,7 +36,12 @@ function* daysOf({ from, to }: TimeWindow): Generator<TimeWindow> {
 }
 
 /** A turn belongs to the window of its answering span. Of a span that was ingested twice, the first copy counts. */
-function assembleTrace(rows: JsonObject[], records: Records, { window }: Selection, assembler: Assembler): ClosedTurn[] {
+function assembleTrace(
+  rows: JsonObject[],
+  records: Records,
+  { window }: Selection,
+  assembler: Assembler,
+): ClosedTurn[] {
   assembler.add(records, { offset: 0, now: 0 });
   const placed = new Map<string, number>();
   for (const row of rows) {
@@ -53,7 +58,9 @@ async function assembledTurns(query: Query, selection: Selection, context: Histo
   const { back, ahead } = REACH[selection.clock];
   const timespan = { from: selection.window.from - back, to: selection.window.to + ahead };
   const found = await query(recordsQuery(selection), timespan, ['customMetrics']);
-  const { resources = [], rows = [] } = Object.groupBy(found.rows, ({ record }) => (record === 'resource' ? 'resources' : 'rows'));
+  const { resources = [], rows = [] } = Object.groupBy(found.rows, ({ record }) =>
+    record === 'resource' ? 'resources' : 'rows',
+  );
   if (rows.some(mayHaveMovedContent)) {
     const content = await query(contentQuery(selection), timespan).catch((error: unknown) => {
       if (error instanceof UserError && (error.code === 'history_query' || error.code === 'history_access'))
@@ -71,7 +78,9 @@ async function assembledTurns(query: Query, selection: Selection, context: Histo
   const traces = Map.groupBy(rows, (row) => row.operation_Id);
   const resourceOf = resourcesFrom(resources);
   const assembler = new Assembler({ limits: context.config.assembly });
-  return [...traces.values()].flatMap((trace) => assembleTrace(trace, recordsOf(trace, resourceOf), selection, assembler));
+  return [...traces.values()].flatMap((trace) =>
+    assembleTrace(trace, recordsOf(trace, resourceOf), selection, assembler),
+  );
 }
 
 async function queriedTurns(query: Query, window: TimeWindow, context: HistoryContext): Promise<ClosedTurn[]> {
