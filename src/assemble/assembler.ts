@@ -1,10 +1,12 @@
 import { LRUCache } from 'lru-cache';
 import type { AssemblyConfig } from '../config/sections/assembly.ts';
 import type { LogRecord, Span } from '../otlp/records.ts';
-import { closeTurns, lateRecords, waitTime, type ClosedTurn, type Force } from './closing.ts';
+import { closeTurns, compact, lateRecords, waitTime, type ClosedTurn, type Force } from './closing.ts';
 import { DimensionLimit } from './context/dimension-limit.ts';
+import { DroppedTraces, turnsOfDroppedTraces } from './context/dropped-traces.ts';
 import { contentEventName } from './dialects/gen-ai-events.ts';
 import { isEvaluation } from './dialects/index.ts';
+import { compileMappings, type Mapping } from './dialects/mapped.ts';
 import { DueQueue, RecencyList, type Listed } from './queues.ts';
 import { Trace, type Arrival, type Past, type PastTurn } from './trace.ts';
 import { survey, type Wait } from './turns/readiness.ts';
@@ -46,6 +48,7 @@ const MAX_PLAIN_TRACES = 10_000;
 const MAX_QUIET_PERIODS = 10;
 /** A trace with more open records than this is looked at again only when an eighth of it is new, or it has gone quiet. */
 const LARGE_TRACE = 128;
+const LARGE_BYTES = 32 * 1024;
 
 const AWAITED: Record<Wait, string> = {
   quiet: 'is complete, and closes once the trace is quiet',
@@ -59,10 +62,14 @@ const AWAITED: Record<Wait, string> = {
 export class Assembler {
   readonly #options: AssemblerOptions;
   readonly #limits: AssemblyConfig;
+  readonly #mappings: Mapping[];
   readonly #traces = new Map<string, HeldTrace>();
   /** Traces with no gen_ai record, which are kept only in case one follows. */
   readonly #plain = new RecencyList<HeldTrace>();
   readonly #open = new RecencyList<HeldTrace>();
+  /** The open traces of `LARGE_BYTES` or more. The limit on size keeps them few enough to search. */
+  readonly #large = new Set<HeldTrace>();
+  readonly #dropped = new DroppedTraces();
   readonly #due = new DueQueue<HeldTrace>();
   readonly #dimensionLimit = new DimensionLimit();
   readonly #past: LRUCache<string, Past>;
@@ -77,6 +84,7 @@ export class Assembler {
   constructor(options: AssemblerOptions) {
     this.#options = options;
     this.#limits = options.limits;
+    this.#mappings = compileMappings(options.limits.mappings);
     this.#past = new LRUCache({
       max: options.closedSpans ? REMEMBERED_TRACES.besideStore : REMEMBERED_TRACES.alone,
       maxSize: REMEMBERED_SPANS,
@@ -95,7 +103,12 @@ export class Assembler {
       return trace;
     };
     for (const span of spans) {
-      if (span.traceId !== '' && span.spanId !== '' && traceOf(span.traceId).addSpan(span, arrival) === 'late') late++;
+      if (
+        span.traceId !== '' &&
+        span.spanId !== '' &&
+        traceOf(span.traceId).addSpan(span, arrival, this.#mappings) === 'late'
+      )
+        late++;
     }
     for (const log of logs) {
       const name = contentEventName(log);
@@ -108,6 +121,11 @@ export class Assembler {
     this.#now = arrival.now;
     for (const each of touched) this.#noteArrival(each, arrival);
     this.#keepWithinLimits();
+  }
+
+  /** Whether `add` would have to ask `closedSpans` about this trace. */
+  isUnknown(traceId: string): boolean {
+    return !this.#traces.has(traceId) && !this.#past.has(traceId);
   }
 
   /** Stops once it has `enough` turns, so that a caller can let other work in before it asks for the rest. */
@@ -161,9 +179,11 @@ export class Assembler {
   }
 
   #noteArrival(trace: HeldTrace, { offset, now }: Arrival): void {
+    this.#dropped.note(trace, now);
     const added = trace.open.length - trace.countedRecords;
     if (added > 0) this.#openByOffset.set(offset, (this.#openByOffset.get(offset) ?? 0) + added);
     trace.lastArrival = now;
+    compact(trace);
     this.#recount(trace);
     (trace.open.length > 0 ? this.#open : this.#plain).touch(trace);
 
@@ -183,6 +203,8 @@ export class Assembler {
     this.#bytes += trace.bytes - trace.countedBytes;
     trace.countedBytes = trace.bytes;
     trace.countedRecords = trace.open.length;
+    if (trace.countedBytes >= LARGE_BYTES && trace.open.length > 0) this.#large.add(trace);
+    else this.#large.delete(trace);
   }
 
   #keepWithinLimits(): void {
@@ -191,8 +213,15 @@ export class Assembler {
     while (this.#traces.size > maxTraces || this.#bytes > maxBytes) {
       const limit = this.#traces.size > maxTraces ? 'max_open_traces' : 'max_open_size';
       if (this.#plain.oldest) this.#forget(this.#plain.oldest);
-      else this.#examine(this.#open.oldest!, this.#now, limit);
+      else this.#examine(limit === 'max_open_size' ? this.#largest() : this.#open.oldest!, this.#now, limit);
     }
+  }
+
+  /** Giving up the largest trace frees the most for the fewest turns. Among small ones, the longest idle goes. */
+  #largest(): HeldTrace {
+    let largest = this.#open.oldest!;
+    for (const trace of this.#large) if (trace.countedBytes > largest.countedBytes) largest = trace;
+    return largest;
   }
 
   #schedule(trace: HeldTrace, at: number): void {
@@ -217,7 +246,9 @@ export class Assembler {
   }
 
   #examine(trace: HeldTrace, now: number, force?: Force): void {
+    const before = this.#closed.length;
     const { used, nextDue } = closeTurns(trace, { now, limits: this.#limits, force }, this.#closed);
+    if (this.#dropped.includes(trace, now)) turnsOfDroppedTraces.inc(this.#closed.splice(before).length);
     for (const { offset } of used) {
       const left = this.#openByOffset.get(offset)! - 1;
       if (left > 0) this.#openByOffset.set(offset, left);
@@ -237,6 +268,7 @@ export class Assembler {
     this.#traces.delete(trace.id);
     this.#bytes -= trace.countedBytes;
     trace.list?.remove(trace);
+    this.#large.delete(trace);
     trace.due = Infinity;
     // A stale queue entry may keep the trace itself for a while.
     trace.nodes.clear();

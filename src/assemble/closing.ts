@@ -1,10 +1,11 @@
 import type { AssemblyConfig } from '../config/sections/assembly.ts';
 import type { Skip } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
-import { logger } from '../telemetry/logger.ts';
+import { logger, warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
 import { pastTurnOf } from './past.ts';
-import type { Content, Past, Trace } from './trace.ts';
+import type { Content } from './content.ts';
+import type { Past, Trace } from './trace.ts';
 import { buildTurn } from './turns/build.ts';
 import { isAllSide } from './turns/grouping.ts';
 import { operationsOf } from './turns/operations.ts';
@@ -56,7 +57,14 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
     wait === 'quiet' ? 'complete' : force === undefined ? 'timeout' : force === 'end_of_input' ? force : 'limit';
   let skip: Skip | undefined;
   if (cause === 'limit') {
-    skip = { reason: 'too_large', detail: `The turn was still open when assembly.${force} was reached.` };
+    const held = `${(trace.bytes / 2 ** 20).toFixed(1)} MiB in ${trace.nodes.size} spans`;
+    const detail = `The turn was still open when assembly.${force} was reached. Its trace held ${held}.`;
+    skip = { reason: 'too_large', detail };
+    warnOccasionally(
+      `assembly-${force}`,
+      { traceId: trace.id, service: turn.serviceName, bytes: trace.bytes },
+      `A turn was given up unscored, because assembly.${force} was reached. Its trace held ${held}. Raise the limit if this goes on.`,
+    );
   } else if (wait === 'answer' && turn.response && cause === 'timeout') {
     skip = {
       reason: 'unfinished',
@@ -78,6 +86,15 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
     firstOffset: contents.reduce((oldest, { offset }) => Math.min(oldest, offset), Infinity),
     receivedAt,
   };
+}
+
+/** A fault in reading shows again when the trace is examined, which gives the trace up. */
+export function compact(trace: Trace): void {
+  try {
+    trace.compact();
+  } catch {
+    // The trace stays as it came.
+  }
 }
 
 /** Closes the turns of a trace that are due, and adds them to `closed`. */

@@ -26,5 +26,7 @@ export function inspectionOf(turn: Turn): JsonObject {
     failed: turn.failed,
     scorable: turn.skip === null,
     skip_reason: turn.skip && `${turn.skip.reason}: ${turn.skip.detail}`,
+    answer_source: turn.answerSource?.kind ?? null,
+    answer_rule: turn.answerSource?.rule ?? null,
   };
 }

@@ -1,10 +1,13 @@
+import { isObject } from '../model/json.ts';
 import type { Skip } from '../model/result.ts';
 import { textMessage, type Message, type ToolCall, type ToolDefinition } from '../model/turn.ts';
 import type { Span } from '../otlp/records.ts';
 import { cutByLengthLimit, isCutJson } from './damage.ts';
 import { toExchange, type Exchange } from './messages/messages.ts';
+import { messagesOfPrompt } from './messages/prompt-cache.ts';
+import { statedIn, type Stated } from './messages/stated.ts';
 import { toToolDefinitions } from './messages/tool-definitions.ts';
-import { asText, isHidden, objectIn, structured, structuredPrompt } from './messages/values.ts';
+import { asText, isHidden, printedValue, structured } from './messages/values.ts';
 
 /**
  * An `agent` makes one turn of all the calls below it. A `chain` is any other wrapper that may show what went in and
@@ -24,6 +27,12 @@ export interface Reading {
   /** `input` or `output` was a bare value with no role, which need not be what the user wrote or saw. */
   bareInput?: boolean;
   bareOutput?: boolean;
+  /** The texts in the object that an agent or a chain returned, under whatever names. */
+  resultTexts?: string[];
+  /** What `assembly.mappings` names on this span. It is believed over everything else in the turn. */
+  mapped?: { query?: string; response?: string; system?: string; conversationId?: string };
+  /** `output` was rewritten from a tool loop in plain text, in which it was a step or held the answer. */
+  scratchpad?: 'step' | 'answer';
   finishReason?: unknown;
   responseId?: string;
   conversationId?: string;
@@ -41,6 +50,8 @@ export interface Reading {
   isSide?: boolean;
   /** The instrumentation may send this call's messages as log records, and the last has not come. */
   awaitsLogs?: boolean;
+  /** The content came in one log record, and that of the other spans comes in the same way. */
+  hasLogPerSpan?: boolean;
   /** The instrumentation leaves tool calls out, so that a step looks like an answer, often an empty one. */
   hidesToolCalls?: boolean;
   failed: boolean;
@@ -103,7 +114,8 @@ function isBlank(value: unknown): boolean {
 /** Reads a value that should hold messages. Anything else in it is damage. */
 export function readMessages(reading: Reading, side: Side, key: string, value: unknown): void {
   if (reading[side] || isBlank(value)) return;
-  const parsed = side === 'input' ? structuredPrompt(value) : structured(value);
+  if (side === 'input' && (reading.input = messagesOfPrompt(value))) return;
+  const parsed = structured(value);
   takeExchange(reading, side, toExchange(parsed, roleOf(side)));
   if (reading[side] || (Array.isArray(parsed) && parsed.length === 0)) return;
   reading.damage ??= isCutJson(parsed)
@@ -111,40 +123,30 @@ export function readMessages(reading: Reading, side: Side, key: string, value: u
     : { reason: 'content_unreadable', detail: `${key} does not hold messages in any known shape.` };
 }
 
-const TEXT_KEYS: Record<Side, string[]> = {
-  input: ['question', 'query', 'user_input', 'user_message', 'input', 'message', 'prompt', 'text'],
-  output: ['answer', 'response', 'final_output', 'output', 'result', 'generation', 'text', 'content'],
-};
-
-/** The text in a function's arguments or return value, by the names that apps commonly give it. */
-function textInside(value: unknown, side: Side): string | undefined {
-  if (typeof value === 'string') return value;
-  const { args, kwargs, inputs, outputs } = objectIn(value);
-  for (const fields of [value, kwargs, inputs, outputs].map(objectIn)) {
-    const key = TEXT_KEYS[side].find((name) => typeof fields[name] === 'string');
-    if (key) return fields[key] as string;
-  }
-  const texts = [args ?? inputs ?? outputs ?? value].flat().filter((item) => typeof item === 'string');
-  return texts.length === 1 ? texts[0] : undefined;
-}
+const MAX_RESULT_TEXTS = 32;
 
 /** Reads a value that may hold messages, plain text, or whatever the app passed or returned. */
 export function readFreeForm(reading: Reading, side: Side, key: string, value: unknown): void {
-  if (isBlank(value)) return;
-  const parsed = structured(value);
-  const exchange = toExchange(parsed, roleOf(side));
-  if (exchange.messages.length === 0 && reading.kind !== 'model') {
-    const { inputs, outputs } = objectIn(parsed);
-    exchange.messages = toExchange(inputs ?? outputs, roleOf(side)).messages;
-  }
-  takeExchange(reading, side, exchange);
-  if (reading[side]) return;
+  if (isBlank(value) || (side === 'input' && (reading.input ??= messagesOfPrompt(value)))) return;
+  const role = roleOf(side);
+  const isModel = reading.kind === 'model';
+  const parsed = isModel ? structured(value) : printedValue(value);
+  const isReply = isModel && side === 'output';
+  const stated: Stated | undefined = isReply ? { exchange: toExchange(parsed, role) } : statedIn(parsed, role);
+  const wasRead = reading[side] !== undefined;
+  if (stated) takeExchange(reading, side, stated.exchange);
+  if (wasRead) return;
   if (isCutJson(parsed)) {
     reading.damage ??= cutByLengthLimit(key, parsed.length);
     return;
   }
-  const text = reading.kind === 'model' && side === 'output' ? asText(value) : textInside(parsed, side);
+  const fields = stated?.fields ?? parsed;
+  if (!isModel && side === 'output' && isObject(fields))
+    reading.resultTexts = Object.values(fields)
+      .filter((item) => typeof item === 'string')
+      .slice(0, MAX_RESULT_TEXTS);
+  const text = isReply && !reading.output ? asText(value) : stated?.text;
   if (!text) return;
-  reading[side] = [textMessage(roleOf(side), text)];
+  reading[side] = [textMessage(role, text)];
   reading[side === 'input' ? 'bareInput' : 'bareOutput'] = true;
 }

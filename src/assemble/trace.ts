@@ -1,11 +1,12 @@
 import type { Attributes } from '../model/attributes.ts';
-import { REMOTE_PARENT_FLAG, SpanKind, toMilliseconds, type LogRecord, type Span } from '../otlp/records.ts';
+import { REMOTE_PARENT_FLAG, SpanKind, type LogRecord, type Span } from '../otlp/records.ts';
+import { Content } from './content.ts';
 import { TraceContext } from './context/trace-context.ts';
 import type { ContentEvent } from './dialects/gen-ai-events.ts';
-import { claim, hasFailed, read, type Claim } from './dialects/index.ts';
+import { claim, hasFailed } from './dialects/index.ts';
+import type { Mapping } from './dialects/mapped.ts';
 import { conversationIdIn } from './dialects/standard-attributes.ts';
-import { asText } from './messages/values.ts';
-import type { Reading } from './reading.ts';
+import { MessagePool } from './message-pool.ts';
 
 export interface Arrival {
   offset: number;
@@ -31,68 +32,6 @@ export class SpanNode {
   constructor(id: string) {
     this.id = id;
   }
-}
-
-/** The gen_ai records of one span. */
-export class Content {
-  readonly node: SpanNode;
-  readonly offset: number;
-  readonly resource: Attributes;
-  claim: Claim | undefined = undefined;
-  logs: ContentEvent[] | undefined = undefined;
-  /** Milliseconds by the app's clock. */
-  start = Infinity;
-  end = 0;
-  receivedAt = 0;
-  size = 0;
-  #reading: Reading | undefined = undefined;
-  #seenLogs: Map<string, number | undefined> | undefined = undefined;
-
-  constructor(node: SpanNode, offset: number, resource: Attributes) {
-    this.node = node;
-    this.offset = offset;
-    this.resource = resource;
-  }
-
-  /** Messages are parsed on first use, so a wrapper that no turn asks about costs nothing. */
-  get reading(): Reading {
-    return (this.#reading ??= read(this.claim, this.logs));
-  }
-
-  get kind(): Reading['kind'] {
-    return this.claim?.kind ?? 'model';
-  }
-
-  setSpan(claimed: Claim): void {
-    this.claim = claimed;
-    this.start = toMilliseconds(claimed.span.startTime);
-    this.end = toMilliseconds(claimed.span.endTime);
-    this.#reading = undefined;
-  }
-
-  /** False for a record that an earlier request has already brought. */
-  addLog(event: ContentEvent): boolean {
-    const logs = (this.logs ??= []);
-    if (logs.length > 0 && logs[0]!.request !== event.request) {
-      this.#seenLogs ??= new Map(logs.map((log) => [identityOf(log), log.request]));
-      const identity = identityOf(event);
-      if (!this.#seenLogs.has(identity)) this.#seenLogs.set(identity, event.request);
-      event.isRepeat = this.#seenLogs.get(identity) !== event.request;
-    }
-    if (event.isRepeat && event.name !== 'gen_ai.user.message') return false;
-    if (event.isRepeat && logs.at(-1)!.isRepeat) logs.pop();
-    logs.push(event);
-    this.#reading = undefined;
-    if (!this.claim) {
-      this.start = Math.min(this.start, toMilliseconds(event.time));
-      this.end = Math.max(this.end, toMilliseconds(event.time));
-    }
-    return !event.isRepeat;
-  }
-}
-
-function identityOf({ name, time, body, attributes }: ContentEvent): string {
-  return `${time} ${name} ${asText(body)} ${asText(attributes)}`;
 }
 
 export interface PastTurn {
@@ -121,6 +60,7 @@ export interface Past {
 /** Roughly what a `SpanNode`, its id and its map entry take. */
 const NODE_BYTES = 200;
 const TRACE_BYTES = 400;
+const COMPACT_FROM_BYTES = 96 * 1024;
 const MAX_PLAIN_SPAN_BYTES = 64 * 1024;
 
 /** These give kind SERVER to every agent run, also to one whose parent is in the same process. */
@@ -149,6 +89,10 @@ export class Trace {
   news = 0;
   #contentBytes = 0;
   #attributeBytes = 0;
+  #pool: MessagePool | undefined = undefined;
+  /** What has gained records since the last `compact`, and their size. */
+  #unsettled: Content[] = [];
+  #unsettledBytes = 0;
 
   constructor(id: string, past: Past | undefined, dimensions?: readonly string[]) {
     this.id = id;
@@ -161,10 +105,11 @@ export class Trace {
   }
 
   get bytes(): number {
-    return TRACE_BYTES + this.nodes.size * NODE_BYTES + this.#attributeBytes + this.#contentBytes + this.context.bytes;
+    const contentBytes = this.#contentBytes + (this.#pool?.bytes ?? 0);
+    return TRACE_BYTES + this.nodes.size * NODE_BYTES + this.#attributeBytes + contentBytes + this.context.bytes;
   }
 
-  addSpan(span: Span, arrival: Arrival): Outcome {
+  addSpan(span: Span, arrival: Arrival, mappings: Mapping[]): Outcome {
     const node = this.#node(span.spanId);
     const isClosed = this.past?.spanIds.has(span.spanId) ?? false;
     if (node.hasArrived) return isClosed ? 'late' : 'repeated';
@@ -179,7 +124,7 @@ export class Trace {
     this.hasLocalRoot ||= node.isLocalRoot;
     if (span.parentSpanId !== '') node.parent = this.#node(span.parentSpanId);
 
-    const claimed = claim(span);
+    const claimed = claim(span, mappings);
     this.context.addSpan(node, span, claimed?.kind);
     if (!claimed && span.kind === SpanKind.CLIENT && span.startTime > this.lastOutgoing)
       this.lastOutgoing = span.startTime;
@@ -207,12 +152,30 @@ export class Trace {
     return 'kept';
   }
 
+  /** Holds the trace's repeated messages once. A small trace is left as it came, since it will soon close. */
+  compact(): void {
+    if (this.#unsettledBytes < COMPACT_FROM_BYTES || this.open.length < 2) return;
+    const pool = (this.#pool ??= new MessagePool());
+    this.#unsettledBytes = 0;
+    for (const content of new Set(this.#unsettled.splice(0))) {
+      const { size } = content;
+      content.settle(pool);
+      this.#contentBytes += content.size - size;
+    }
+  }
+
   release(contents: Content[]): void {
     for (const content of contents) {
       content.node.content = undefined;
       this.#contentBytes -= content.size;
     }
     this.open = this.open.filter((content) => content.node.content === content);
+    if (contents.length === 0) return;
+    this.#unsettled = this.#unsettled.filter((content) => content.node.content === content);
+    if (!contents.some(({ isSettled }) => isSettled)) return;
+    // A new pool leaves the closed turns' messages behind.
+    this.#pool = new MessagePool();
+    for (const content of this.open) if (content.isSettled) this.#pool.share(content.reading);
   }
 
   /** Forgets the spans that no open record descends from. */
@@ -242,6 +205,8 @@ export class Trace {
     node.content.receivedAt = now;
     node.content.size += record.size;
     this.#contentBytes += record.size;
+    if (this.#unsettled.at(-1) !== node.content) this.#unsettled.push(node.content);
+    this.#unsettledBytes += record.size;
     this.news++;
     return node.content;
   }

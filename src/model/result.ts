@@ -45,6 +45,8 @@ export type ErrorCause =
 export interface Skip {
   reason: SkipReason;
   detail: string;
+  /** Set where the app does not record content, and `detail` names its switch. */
+  isCaptureOff?: true;
 }
 
 export interface Scored {

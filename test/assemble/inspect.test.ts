@@ -21,7 +21,7 @@ it('prints every captured turn as expected, in start-time order', async () => {
     );
   }
   expect(Object.keys(turns[0]).join(' ')).toBe(
-    'trace_id span_id service_name agent_name conversation_id response_id system query response tool_calls tool_definitions context failed scorable skip_reason',
+    'trace_id span_id service_name agent_name conversation_id response_id system query response tool_calls tool_definitions context failed scorable skip_reason answer_source answer_rule',
   );
   expect(stderr).toMatch(/Passed over .*expected\.json/);
 });

@@ -4,7 +4,8 @@ import { SpanKind, toMilliseconds, type Span } from '../../otlp/records.ts';
 import { samplingProbability } from '../../otlp/sampling.ts';
 import { conversationIdIn } from '../dialects/standard-attributes.ts';
 import type { Kind } from '../reading.ts';
-import type { Content, SpanNode } from '../trace.ts';
+import type { Content } from '../content.ts';
+import type { SpanNode } from '../trace.ts';
 import { isConversationId } from '../turns/origin.ts';
 import { lineage } from '../turns/placement.ts';
 import { AttributeSources } from './attribute-sources.ts';
@@ -41,6 +42,9 @@ export class TraceContext {
   #probabilities: Map<SpanNode, number> | undefined;
   #resources: Set<Attributes> | undefined;
   bytes = 0;
+  hasSpans = false;
+  /** The resource of a span that a sampler might have dropped. */
+  sampledResource: Attributes | undefined;
 
   constructor(dimensions: readonly string[] = []) {
     this.#dimensions = dimensions;
@@ -49,6 +53,7 @@ export class TraceContext {
   /** `kind` is undefined for a span of no dialect. */
   addSpan(node: SpanNode, span: Span, kind: Kind | undefined): void {
     const { attributes } = span;
+    this.hasSpans = true;
     if (this.#sources) for (const sources of this.#sources.values()) sources.invalidate();
     this.#add(USER, node, span, labelOf(attributes['user.id']) ?? labelOf(attributes['enduser.id']));
     for (const key of this.#dimensions) this.#add(key, node, span, labelOf(attributes[key]));
@@ -61,7 +66,10 @@ export class TraceContext {
       if (isConversationId(id)) this.#add(CONVERSATION, node, span, id);
     }
     const probability = samplingProbability(span);
-    if (probability < 1) (this.#probabilities ??= new Map()).set(node, probability);
+    if (probability < 1) {
+      (this.#probabilities ??= new Map()).set(node, probability);
+      this.sampledResource = span.resource;
+    }
   }
 
   /** Keeps memory bounded in a trace that never ends. `kept` are the spans that open turns still need. */

@@ -1,5 +1,5 @@
 import type { Span } from '../../otlp/records.ts';
-import { toDocuments } from '../messages/messages.ts';
+import { toDocuments } from '../messages/documents.ts';
 import { unquoted } from '../messages/values.ts';
 import { readFreeForm, type Reading } from '../reading.ts';
 import { readTool } from './standard-attributes.ts';

@@ -5,6 +5,7 @@ import type { LogRecord, Span } from '../../otlp/records.ts';
 import { cutByLengthLimit, isCutJson } from '../damage.ts';
 import { toMessage, type Role } from '../messages/messages.ts';
 import { hasContent } from '../messages/parts.ts';
+import { holdsMessages, looksLikeMessages } from '../messages/shapes.ts';
 import { nonEmpty, objectIn, structured } from '../messages/values.ts';
 import { readFreeForm, readMessages, type Reading } from '../reading.ts';
 import { readContent, readSystem, readTool } from './standard-attributes.ts';
@@ -67,10 +68,18 @@ const OTHER_EVENTS = new Map<string, EventReader>([
   ['gen_ai.content.completion', readCompletion],
 ]);
 
-/** The name of a log record that carries messages. Evaluation results and the app's own logs have none. */
+export function isStandardEvent({ name }: Pick<ContentEvent, 'name'>): boolean {
+  return name === CHOICE || MESSAGE_ROLES.has(name) || OTHER_EVENTS.has(name);
+}
+
+export function carriesMessages(event: Pick<ContentEvent, 'name' | 'attributes' | 'body'>): boolean {
+  return isStandardEvent(event) || looksLikeMessages(event.body) || holdsMessages(event.attributes);
+}
+
+/** The name of a log record that carries messages, which may be empty. Undefined for any other record. */
 export function contentEventName(log: LogRecord): string | undefined {
   const name = log.eventName || nonEmpty(log.attributes['event.name']) || '';
-  return name === CHOICE || MESSAGE_ROLES.has(name) || OTHER_EVENTS.has(name) ? name : undefined;
+  return carriesMessages({ name, attributes: log.attributes, body: log.body }) ? name : undefined;
 }
 
 const LOGGING_SCOPES = /semantic_?kernel|agent_framework|^gcp\.vertex\.agent|^@?opentelemetry.instrumentation/i;

@@ -1,10 +1,11 @@
 import type { Span } from '../../otlp/records.ts';
 import { nonEmpty } from '../messages/values.ts';
+import { holdsMessages } from '../messages/shapes.ts';
 import type { Dialect, Kind } from '../reading.ts';
 
 const OPERATIONS: Partial<Record<Kind, string>> = {
   model: `chat generate_content text_completion completion responses chat.completions chat.streaming_completions
-    text.completions text.streaming_completions acompletion`,
+    text.completions text.streaming_completions acompletion call_llm llm_request llm_response`,
   agent: 'invoke_agent invoke_workflow',
   chain: 'chain orchestrate_tools',
   tool: 'execute_tool',
@@ -30,6 +31,12 @@ const SWITCHES: [scope: RegExp, advice: string][] = [
 export const STANDARD_SWITCH =
   'set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true (SPAN_ONLY with the latest conventions), and export logs as well as traces';
 
+/** A span with messages is read whatever its operation is called. As a chain, it is a turn if no model call is below it. */
+function kindOfOther(operation: string, hasMessages: boolean): Kind {
+  if (!hasMessages || /embed|rerank|create_agent|agent_step/.test(operation)) return 'detail';
+  return /llm|chat|completion|inference/i.test(operation) ? 'model' : 'chain';
+}
+
 function kindOf({ attributes, events }: Span): Kind | undefined {
   const operation = attributes['gen_ai.operation.name'] ?? attributes['llm.request.type'];
   const known = KIND_OF_OPERATION.get(operation);
@@ -37,8 +44,7 @@ function kindOf({ attributes, events }: Span): Kind | undefined {
   const hasMessages =
     (attributes['gen_ai.input.messages'] ?? attributes['gen_ai.output.messages'] ?? attributes['gen_ai.completion']) !==
       undefined || attributes['gen_ai.completion.0.role'] !== undefined;
-  if (operation !== undefined)
-    return hasMessages && !/embed|rerank|agent/.test(nonEmpty(operation) ?? '') ? 'chain' : 'detail';
+  if (operation !== undefined) return kindOfOther(nonEmpty(operation) ?? '', hasMessages || holdsMessages(attributes));
   if (attributes['gen_ai.tool.name'] !== undefined && !hasMessages) return 'tool';
   if (hasMessages) return 'model';
   const model = attributes['gen_ai.request.model'];
@@ -51,7 +57,7 @@ export const genAi: Dialect = {
   markers: ['gen_ai', 'llm.request.type'],
   kindOf,
   read({ scope }, reading) {
-    if (scope.name.includes('traceloop')) reading.hidesToolCalls = true;
+    if (/traceloop|^pipecat/.test(scope.name)) reading.hidesToolCalls = true;
   },
   captureSwitch: (scopeName) => SWITCHES.find(([pattern]) => pattern.test(scopeName))?.[1] ?? STANDARD_SWITCH,
 };

@@ -1,8 +1,9 @@
-import type { JsonObject } from '../../model/json.ts';
+import { isObject, type JsonObject } from '../../model/json.ts';
 import { textMessage, type Message } from '../../model/turn.ts';
 import type { Span } from '../../otlp/records.ts';
 import { cutByCountLimit, cutByLengthLimit, isCutJson } from '../damage.ts';
-import { toDocuments, toExchange } from '../messages/messages.ts';
+import { toDocuments } from '../messages/documents.ts';
+import { toExchange } from '../messages/messages.ts';
 import { textOf } from '../messages/parts.ts';
 import { toToolDefinitions } from '../messages/tool-definitions.ts';
 import { indexedList, nonEmpty, objectIn, structured } from '../messages/values.ts';
@@ -72,6 +73,12 @@ function readSide(span: Span, reading: Reading, side: Side): void {
   }
 }
 
+/** smolagents and DSPy export a tool's arguments as the Python call that was made. */
+function keywordArguments(input: unknown): unknown {
+  const { args = [], kwargs } = objectIn(input);
+  return isObject(kwargs) && Array.isArray(args) && args.length === 0 ? kwargs : input;
+}
+
 function read(span: Span, reading: Reading): void {
   const { attributes } = span;
   const input = attributes['input.value'];
@@ -79,7 +86,7 @@ function read(span: Span, reading: Reading): void {
   reading.isSide = /^(GUARDRAIL|EVALUATOR)$/.test(nonEmpty(attributes['openinference.span.kind']) ?? '');
   if (reading.kind === 'tool') {
     const id = attributes['tool_call.id'] ?? attributes['tool.id'];
-    return readTool(reading, attributes['tool.name'] ?? span.name, id, input, output);
+    return readTool(reading, attributes['tool.name'] ?? span.name, id, keywordArguments(input), output);
   }
   if (reading.kind === 'detail') return;
   const metadata = objectIn(attributes.metadata);
@@ -101,8 +108,11 @@ function read(span: Span, reading: Reading): void {
   const task = attributes.task_key === undefined ? undefined : nonEmpty(objectIn(output).description);
   if (task) reading.input = [textMessage('user', task)];
   readFreeForm(reading, 'input', 'input.value', input);
-  if (reading.kind === 'retrieval') reading.documents = toDocuments(indexedList(attributes, 'retrieval.documents'));
-  else readFreeForm(reading, 'output', 'output.value', output);
+  if (reading.kind === 'retrieval') {
+    reading.documents = toDocuments(indexedList(attributes, 'retrieval.documents'));
+    if (reading.documents.length === 0 && attributes['openinference.span.kind'] === 'RETRIEVER')
+      reading.documents = toDocuments(output);
+  } else readFreeForm(reading, 'output', 'output.value', output);
   // The OpenAI Agents SDK gives this name to the span around its agents.
   if (reading.kind === 'agent' && span.name !== 'Agent workflow') reading.agentName ??= span.name.replace(METHOD, '');
 }

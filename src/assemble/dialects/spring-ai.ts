@@ -1,4 +1,4 @@
-import { toDocuments } from '../messages/messages.ts';
+import { toDocuments } from '../messages/documents.ts';
 import { nonEmpty } from '../messages/values.ts';
 import type { Dialect, Kind } from '../reading.ts';
 import { readTool } from './standard-attributes.ts';

@@ -2,7 +2,8 @@ import type { Attributes } from '../../model/attributes.ts';
 import type { Message } from '../../model/turn.ts';
 import type { Span } from '../../otlp/records.ts';
 import { cutByCountLimit, cutByLengthLimit, isCutJson } from '../damage.ts';
-import { toDocuments, toExchange } from '../messages/messages.ts';
+import { toDocuments } from '../messages/documents.ts';
+import { toExchange } from '../messages/messages.ts';
 import { textOf, toolResult, toolValue, toParts } from '../messages/parts.ts';
 import { toToolDefinitions } from '../messages/tool-definitions.ts';
 import { indexedList, listIn, nonEmpty, objectIn, structured, unquoted } from '../messages/values.ts';
@@ -81,7 +82,8 @@ export function conversationIdIn(attributes: Attributes): string | undefined {
     attributes['gen_ai.conversation.id'] ??
       attributes['gen_ai.thread.id'] ??
       attributes['session.id'] ??
-      attributes['microsoft.session.id'],
+      attributes['microsoft.session.id'] ??
+      attributes['conversation.id'],
   );
 }
 
@@ -127,7 +129,7 @@ export function readStandardAttributes(span: Span, reading: Reading): void {
       attributes['gen_ai.tool.name'],
       attributes['gen_ai.tool.call.id'],
       attributes['gen_ai.tool.call.arguments'] ?? attributes['gen_ai.tool.arguments'] ?? attributes['gen_ai.tool.args'],
-      attributes['gen_ai.tool.call.result'] ?? attributes['gen_ai.tool.result'],
+      attributes['gen_ai.tool.call.result'] ?? attributes['gen_ai.tool.result'] ?? attributes['gen_ai.output'],
     );
     reading.failed ||= attributes['gen_ai.tool.status'] === 'error';
   } else if (reading.kind === 'retrieval') {

@@ -20,12 +20,25 @@ const TASK_KINDS = new Map<unknown, Kind>([
 /** It keeps only the last chunk of a streamed Gemini answer, and does not say which calls were streamed. */
 const LAST_CHUNK_ONLY = 'opentelemetry.instrumentation.google_generativeai';
 
+const MID_SENTENCE = /^(?:[\s,.;:!?)，。、]|\p{Ll}.*[.!?]\s*$)/su;
+const SLACK_TOKENS = 8;
+
+/** A high estimate: a token for each digit, sign and character outside ASCII, and for every four letters of a word. */
+function mostTokensIn(text: string): number {
+  const letters = text.match(/[a-z]+ ?/gi) ?? [];
+  return (
+    letters.reduce((tokens, word) => tokens - word.length + Math.ceil(word.length / 4), text.length) + SLACK_TOKENS
+  );
+}
+
 function checkForLastChunk({ attributes }: Span, reading: Reading): void {
   readMessages(reading, 'output', 'gen_ai.output.messages', attributes['gen_ai.output.messages']);
   const parts = reading.output?.[0]?.parts ?? [];
   const text = parts.every(({ type }) => type === 'text') ? textOf(parts) : '';
+  // The count of tokens is that of the whole answer.
   const tokens = Number(attributes['gen_ai.usage.output_tokens']);
-  if (text === '' || (text[0] !== ' ' && !(Buffer.byteLength(text) < tokens))) return;
+  const isTooShort = text.length < 8 * tokens && tokens > Math.min(Buffer.byteLength(text), mostTokensIn(text));
+  if (text === '' || !(isTooShort || MID_SENTENCE.test(text))) return;
   reading.damage = {
     reason: 'content_truncated',
     detail:

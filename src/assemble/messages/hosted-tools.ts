@@ -1,5 +1,5 @@
 import type { Message, Part } from '../../model/turn.ts';
-import { toDocuments } from './messages.ts';
+import { toDocuments } from './documents.ts';
 import { withParts } from './parts.ts';
 import { objectIn } from './values.ts';
 

@@ -16,8 +16,8 @@ export interface Exchange {
 const ROLE_NAMES: Record<Role, string> = {
   system: 'system developer systemmessage',
   user: 'user human humanmessage',
-  assistant: 'assistant model ai agent bot chatbot aimessage aimessagechunk',
-  tool: 'tool function toolmessage functionmessage ipython',
+  assistant: 'assistant model ai agent bot chatbot aimessage aimessagechunk tool-call',
+  tool: 'tool function toolmessage functionmessage ipython tool-response tool_execution_result',
 };
 const ROLES = new Map<string, Role>(
   Object.entries(ROLE_NAMES).flatMap(([role, names]) => names.split(' ').map((name) => [name, role as Role])),
@@ -42,7 +42,7 @@ export function toMessage(fields: JsonObject, fallback: Role): Message {
   const named = roleNamed(fields.role) ?? fallback;
   const role = named === 'user' && fields.tool_call_id ? 'tool' : named;
   let parts = contentOf(fields, role);
-  const listed = fields.tool_calls ?? fields.toolCalls ?? fields.function_call;
+  const listed = fields.tool_calls ?? fields.toolCalls ?? fields.toolExecutionRequests ?? fields.function_call;
   if (role === 'assistant' && listed != null && !parts.some((part) => part.type === 'tool_call')) {
     parts = parts.concat((isObject(listed) ? [listed] : listIn(listed)).map(toToolCall));
   }
@@ -51,7 +51,8 @@ export function toMessage(fields: JsonObject, fallback: Role): Message {
 }
 
 function addMessage(into: Exchange, fields: JsonObject, role: Role): void {
-  if (isHidden(fields.content)) return;
+  // A hidden question still has to stand between the earlier ones and the answer.
+  if (isHidden(fields.content) && (role !== 'user' || into.messages.length === 0)) return;
   into.finishReason = fields.finish_reason ?? fields.stop_reason ?? fields.finishReason ?? into.finishReason;
   into.messages.push(toMessage(fields, role));
 }
@@ -98,6 +99,8 @@ function addEnvelope(into: Exchange, body: JsonObject, role: Role, depth: number
     body.finish_reason ?? body.finishReason ?? body.stopReason ?? objectIn(body.incomplete_details).reason;
 }
 
+const CONTENT_KEYS = ['content', 'contents', 'text', 'toolCalls', 'toolExecutionRequests'];
+
 function phaseOf(item: unknown): unknown {
   return isObject(item) ? item.phase : undefined;
 }
@@ -129,8 +132,14 @@ function add(into: Exchange, value: unknown, role: Role, depth: number): void {
 
   // LangChain names the role by class or by `type`, and keeps the fields under `kwargs` or `data`.
   const fields = objectIn(value.kwargs ?? value.data ?? value);
-  const named = roleNamed(Array.isArray(value.id) ? value.id.at(-1) : value.type);
-  if (named && fields.content !== undefined) {
+  const named = roleNamed(Array.isArray(value.id) ? value.id.at(-1) : (value.type ?? value.messageType));
+  // Spring AI lists a step's results in one message.
+  if (named === 'tool' && Array.isArray(value.responses)) {
+    for (const { id, responseData } of value.responses.map(objectIn))
+      addMessage(into, { id, content: responseData }, named);
+    return;
+  }
+  if (named && CONTENT_KEYS.some((key) => fields[key] !== undefined)) {
     if (named === 'assistant') {
       const metadata = objectIn(fields.response_metadata);
       const id = nonEmpty(metadata.id ?? fields.id);
@@ -140,6 +149,9 @@ function add(into: Exchange, value: unknown, role: Role, depth: number): void {
     }
     return addMessage(into, fields, named);
   }
+  // any-agent spells a call in the names of its attributes.
+  if (typeof value['tool.name'] === 'string')
+    return addMessage(into, { tool_calls: { name: value['tool.name'], arguments: value['tool.args'] } }, 'assistant');
   // The Responses API lists calls, results and reasoning beside the messages.
   if (value.type !== undefined && isPart(value)) {
     const parts = toParts([value]);
@@ -155,13 +167,4 @@ export function toExchange(value: unknown, role: 'user' | 'assistant'): Exchange
   const exchange: Exchange = { messages: [] };
   add(exchange, value, role, 0);
   return exchange;
-}
-
-export function toDocuments(value: unknown): string[] {
-  return listIn(objectIn(value).documents ?? value).flatMap((item) => {
-    const outer = objectIn(item);
-    const fields = objectIn(outer.document ?? outer.kwargs ?? outer.node ?? outer);
-    const content = fields.content ?? fields.page_content ?? fields.pageContent ?? fields.text;
-    return nonEmpty(typeof item === 'string' && content === undefined ? item : textOf(toParts(content))) ?? [];
-  });
 }

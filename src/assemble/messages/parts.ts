@@ -5,7 +5,7 @@ import { asText, isHidden, isTooDeep, MAX_NESTING, nonEmpty, objectIn, structure
 type PartKind = 'text' | 'call' | 'hosted' | 'result' | 'media' | 'unsaid';
 
 const PART_TYPES: Record<PartKind, string> = {
-  text: 'text input_text output_text refusal transcription textBlock text-delta',
+  text: 'text TEXT input_text output_text refusal transcription textBlock text-delta',
   call: `tool_call tool-call tool_use toolUse toolUseBlock function function_call custom_tool_call`,
   hosted: `server_tool_call server_tool_use mcp_call mcp_tool_use search_tool_call file_search_call web_search_call
     azure_ai_search_call code_interpreter_call`,

@@ -1,15 +1,25 @@
 import type { Attributes } from '../../model/attributes.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
+import { readPythonLiteral, tryParsePython } from '../../model/python-literal.ts';
 
 /** How deep the readers follow wrappers. Real payloads need about six levels. */
 export const MAX_NESTING = 16;
 
-const HIDDEN = new Set(['__REDACTED__', '<redacted>', '[REDACTED]', '<elided>', 'redacted-by-litellm']);
+/** Words that are a marker even alone, and words that are one only in brackets, where a reason may follow them. */
+const HIDDEN = new RegExp(
+  [
+    String.raw`^[\s<[({*_#-]*((content|text|value|pii)[ _-])?(redacted|masked|elided|scrubbed)([ _-]by[ _-]\w+)?[\s>\])}*_#-]*$`,
+    String.raw`^\s*([<[({]+|__)\s*(\w+[ _-]){0,2}(redacted|masked|elided|scrubbed|hidden|removed|omitted|filtered|censored|suppressed)([ _:-][^<>[\](){}]*)?([>\])}]+|__)\s*$`,
+    String.raw`^(\*{3,}|█+)$`,
+  ].join('|'),
+  'i',
+);
+const MAX_MARKER_LENGTH = 64;
 const JSON_START = /^\s*[[{]/;
 
 /** Whether this is what an instrumentation writes in place of content that it was told to hide. */
 export function isHidden(value: unknown): boolean {
-  return typeof value === 'string' && value.length < 24 && HIDDEN.has(value);
+  return typeof value === 'string' && value.length <= MAX_MARKER_LENGTH && HIDDEN.test(value);
 }
 
 export function nonEmpty(value: unknown): string | undefined {
@@ -21,18 +31,26 @@ export function structured(value: unknown): unknown {
   return typeof value === 'string' && JSON_START.test(value) ? (tryParseJson(value) ?? value) : value;
 }
 
-/** The last prompt that was a list: its text up to the closing bracket, and its items. */
-let earlier: { opening: string; items: unknown[] } = { opening: '', items: [] };
+const PRINTED = /^\[?(\{'|[A-Z]\w*\((\w+=|\{'))/;
+/** Pydantic prints a model as its fields, with no brackets around them. */
+const PRINTED_FIELD = /^(content|text|output|raw|response|answer)=(?=['"])/;
+const PRINTED_ADDRESS = /^<[\w.<> ]{1,200} at 0x[\da-f]+>$/;
 
-/** Like `structured`. Each step of a tool loop repeats the prompt before it, which is parsed and held only once. */
-export function structuredPrompt(value: unknown): unknown {
-  if (typeof value !== 'string' || !value.endsWith(']')) return structured(value);
-  const { opening, items } = earlier;
-  const goesOn = items.length > 0 && value[opening.length] === ',' && value.slice(0, opening.length) === opening;
-  const added = goesOn ? listIn(`[${value.slice(opening.length + 1)}`) : [];
-  const parsed = added.length > 0 ? items.concat(added) : structured(value);
-  if (Array.isArray(parsed)) earlier = { opening: value.slice(0, -1), items: parsed };
-  return parsed;
+/** Like `structured`, and it also reads what Python printed. Null for a printed value that cannot be read. */
+export function printedValue(value: unknown): unknown {
+  const parsed = structured(value);
+  if (typeof parsed !== 'string') return parsed;
+  if (PRINTED.test(parsed) && /[\])}]\s*$/.test(parsed.slice(-8))) return tryParsePython(parsed) ?? null;
+  const key = PRINTED_FIELD.exec(parsed)?.[1];
+  if (key) return { [key]: readPythonLiteral(parsed, key.length + 1)?.value };
+  return parsed === 'None' || parsed === 'null' || PRINTED_ADDRESS.test(parsed) ? null : parsed;
+}
+
+/** Whether a text has words in a row, as a sentence does and an id or a label does not. */
+export function isProseLike(text: string): boolean {
+  return /\p{L}[,.:;?!]? \S{1,40} \S|\p{L} \S{1,40}[.?!]$|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]{4}/u.test(
+    text.slice(0, 2000),
+  );
 }
 
 /** The text of a JSON string. Any other value is returned as it is. */

@@ -1,6 +1,9 @@
+import type { AnswerRule } from '../../model/answer-source.ts';
 import { textOf } from '../messages/parts.ts';
-import type { Content } from '../trace.ts';
-import { finalText, lastQuery, type Call } from './call.ts';
+import type { Content } from '../content.ts';
+import { lastQuery, type Call } from './call.ts';
+import { answerInOutputTool } from './output-tools.ts';
+import { answerOf, frameText, type Answer } from './response.ts';
 import { isRemarkOn, labelledQuestion, passedOn, productOf, quotes, SIDE, sideScore } from './side-calls.ts';
 import { LOOK_BACK, type Group, type Thread } from './threads.ts';
 import { HAND_OFF } from './tool-calls.ts';
@@ -12,6 +15,7 @@ export interface Resolution {
   frame: Content | undefined;
   query: string | null;
   response: string | null;
+  rule: AnswerRule | undefined;
   /** The answering call or its agent failed, or the request did before there was an answer. */
   failed: boolean;
 }
@@ -50,52 +54,56 @@ function likeliest(threads: Thread[]): Thread {
       (each) => sideScore(each) < SIDE && isAbout(each.last.answer) && !each.last.answer!.endsWith('?'),
     );
     if (checked && isRemarkOn(checked.last, last)) score += 1.75;
-    if (last.wantsTools) score += isSuperseded(thread, later) ? 2 * SIDE : checked ? 0 : -1;
+    if (last.wantsTools && answerInOutputTool(last) === undefined)
+      score += isSuperseded(thread, later) ? 2 * SIDE : checked ? 0 : -1;
     if (score < lowest || (score === lowest && last.content.end >= best.last.content.end))
       [best, lowest] = [thread, score];
   });
   return best;
 }
 
-function frameText(frame: Content | undefined): string | null {
-  return (frame && finalText(frame.reading.output)?.trim()) || null;
+/** The texts that a span gives as its result. A graph's state may end with the answer in any role or field. */
+function resultsOf({ reading }: Content, frameResult: string | null): string[] {
+  if (frameResult !== null && reading.bareOutput) return [frameResult];
+  const lastSaid = frameResult ?? textOf(reading.output?.at(-1)?.parts ?? []);
+  return [lastSaid, ...(reading.resultTexts ?? [])].map((text) => text.trim());
 }
 
-function answeringThread(threads: Thread[]): Thread {
+/** The thread that gave the answer, and whether it had to be told from others by how the calls look. */
+function answeringThread(threads: Thread[]): [thread: Thread, isGuess: boolean] {
   const outer = threads.filter(({ last }) => !last.place.tool);
   const candidates = outer.length > 0 ? outer : threads;
   // A tool may hand the request to another agent, whose answer then ends the run.
   if (outer.length === 1 && outer[0]!.last.wantsTools) {
     const passed = frameText(outer[0]!.last.place.agent);
-    return (passed && threads.findLast(({ last }) => last.answer?.trim() === passed)) || outer[0]!;
+    return [(passed && threads.findLast(({ last }) => last.answer?.trim() === passed)) || outer[0]!, false];
   }
-  if (candidates.length === 1) return candidates[0]!;
-  const { wrapper } = candidates[0]!.first.place;
-  const shown = candidates.every(({ last }) => last.place.wrapper === wrapper) ? frameText(wrapper) : null;
-  const matching = candidates.filter(({ last }) => last.answer && last.answer.trim() === shown);
+  if (candidates.length === 1) return [candidates[0]!, false];
+  const { wrapper, frame } = candidates[0]!.first.place;
+  const around = [wrapper, frame].find(
+    (span) =>
+      (span?.reading.output ?? span?.reading.resultTexts) &&
+      candidates.every(({ last }) => last.place.wrapper === span || last.place.frame === span),
+  );
+  const results = around ? resultsOf(around, frameText(around)) : [];
+  const matching = candidates.filter(({ last }) => {
+    const said = last.answer ?? answerInOutputTool(last);
+    return said && results.includes(said.trim());
+  });
   // Some frameworks give as an agent's output whatever its last model call said, be that a title.
-  const isBelieved = matching.some((thread) => sideScore(thread) < SIDE) || wrapper?.reading.bareOutput;
-  return likeliest(matching.length > 0 && isBelieved ? matching : candidates);
+  const isBelieved = matching.some((thread) => sideScore(thread) < SIDE) || around?.reading.bareOutput;
+  // A state's other fields may hold a note or a draft, and the answer in none.
+  const isListed = around?.reading.output !== undefined || matching.includes(candidates.at(-1)!);
+  return [likeliest(matching.length > 0 && isBelieved && isListed ? matching : candidates), true];
 }
 
-function responseOf(thread: Thread, frame: Content | undefined, threads: Thread[]): string | null {
-  const { last } = thread;
-  const shown = frame === last.content ? null : frameText(frame);
-  if (shown === null || last.reading.failed) return last.answer;
-  if (last.answer) {
-    // An agent's output may glue preambles to the answer. Only a wholly different message replaces it.
-    const isReplaced =
-      (!frame!.reading.bareOutput || frame!.kind === 'agent') &&
-      !shown.includes(last.answer.trim()) &&
-      !last.answer.includes(shown) &&
-      !(frame!.kind === 'agent' && frame!.reading.output!.some(({ parts }) => textOf(parts) === last.answer)) &&
-      !/^[[{]|^\w+\(/.test(shown) &&
-      !threads.some((other) => other.last.answer?.trim() === shown);
-    return isReplaced ? shown : last.answer;
-  }
-  const preamble = textOf(last.reading.output?.at(-1)?.parts ?? []).trim();
-  if (preamble !== '' && shown.endsWith(preamble)) return last.answer;
-  return frame!.kind === 'agent' || !frame!.reading.bareOutput ? shown : last.answer;
+/** The outermost span that states a result for the thread. */
+function resultFrame({ last }: Thread, frame: Content | undefined, isOnlyTurn: boolean): Content | undefined {
+  const { wrapper, scope, nearestAgent } = last.place;
+  // A chain that shows no question may be around several turns, or be a step of a run whose span has not come.
+  if (wrapper?.reading.output && (wrapper === last.place.frame || (isOnlyTurn && scope.isLocalRoot))) return wrapper;
+  if (last.place.frame?.reading.output) return frame;
+  return nearestAgent?.reading.output ? nearestAgent : frame?.reading.bareOutput ? undefined : frame;
 }
 
 function framedQuery(frame: Content | undefined, threads: Thread[]): string | null {
@@ -141,19 +149,45 @@ function tracedQuery(thread: Thread, { threads, others }: Group): string | null 
   return bare.find(isWrapped) ?? query;
 }
 
-export function resolve(group: Group): Resolution {
+/** The spans of a turn on which `assembly.mappings` names something, outermost first. */
+export function mappedSpans({ threads, others }: Group): Content[] {
+  const spans = others.filter(({ claim }) => claim?.mapping);
+  for (const { calls } of threads)
+    for (const { contents } of calls) for (const content of contents) if (content.claim?.mapping) spans.push(content);
+  return spans.sort((a, b) => a.start - b.start || b.end - a.end);
+}
+
+function queryOf(thread: Thread, frame: Content | undefined, group: Group): string | null {
   const { threads } = group;
-  const thread = threads.length === 1 ? threads[0]! : answeringThread(threads);
-  const { wrapper, agent } = thread.last.place;
-  // A chain speaks for the turn only where it had a question and an answer of its own.
-  const frame = wrapper?.reading.input && wrapper.reading.output ? wrapper : (agent ?? wrapper);
-  const isAroundAll = threads[0]!.first.place.wrapper === wrapper && (frame === agent || !!frame?.reading.output);
-  const query =
+  const { wrapper, agent, nearestAgent } = thread.last.place;
+  const opening = threads[0]!.first;
+  const isAroundAll = opening.place.wrapper === wrapper && (frame === agent || !!frame?.reading.output);
+  return (
     (isAroundAll ? framedQuery(frame, threads) : null) ??
     tracedQuery(thread, group) ??
-    framedQuery(frame?.reading.input ? frame : wrapper, threads);
+    framedQuery(
+      [frame, wrapper, nearestAgent].find((span) => span?.reading.input),
+      threads,
+    ) ??
+    // Some frameworks export only the first prompt of a run.
+    (agent && opening.place.agent === agent && !thread.first.reading.input ? opening.query : null)
+  );
+}
+
+export function resolve(group: Group, isOnlyTurn: boolean): Resolution {
+  const { threads } = group;
+  const [thread, isGuess] = threads.length === 1 ? [threads[0]!, false] : answeringThread(threads);
   const { reading, wantsTools, place } = thread.last;
-  const response = responseOf(thread, frame, threads);
-  const wasCutShort = response === null && (frame?.reading.failed === true || (wantsTools && place.scope.hasFailed));
-  return { thread, frame, query, response, failed: reading.failed || agent?.reading.failed === true || wasCutShort };
+  const frame = place.frame ?? place.wrapper;
+  const mapped = mappedSpans(group);
+  const query =
+    mapped.find((span) => span.reading.mapped!.query)?.reading.mapped!.query ?? queryOf(thread, frame, group);
+  const stated = mapped.toSorted((a, b) => b.end - a.end).find((span) => span.reading.mapped!.response !== undefined);
+  const answer: Answer | null = stated
+    ? { text: stated.reading.mapped!.response!, rule: 'mapping' }
+    : answerOf(thread, resultFrame(thread, frame, isOnlyTurn), group);
+  const rule = isGuess && answer?.rule === 'last_call' ? 'likeliest_call' : answer?.rule;
+  const wasCutShort = answer === null && (frame?.reading.failed === true || (wantsTools && place.scope.hasFailed));
+  const failed = reading.failed || place.agent?.reading.failed === true || wasCutShort;
+  return { thread, frame, query, response: answer?.text ?? null, rule, failed };
 }

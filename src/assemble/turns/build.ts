@@ -1,9 +1,13 @@
+import { answerSource } from '../../model/answer-source.ts';
 import type { Message, ToolCall, ToolDefinition, Turn } from '../../model/turn.ts';
+import { keysWithText } from '../dialects/unread.ts';
 import { textOf } from '../messages/parts.ts';
 import type { Reading } from '../reading.ts';
-import type { Content } from '../trace.ts';
-import { finalText, isToolPart, stepsIn, type Call } from './call.ts';
+import type { Content } from '../content.ts';
+import { mappedSpans } from './answer.ts';
+import { dialogueOf, finalText, isToolPart, stepsIn, type Call } from './call.ts';
 import { originOf } from './origin.ts';
+import { lineage } from './placement.ts';
 import type { OpenTurn } from './readiness.ts';
 import { SIDE, sideScore } from './side-calls.ts';
 import { skipOf } from './skip.ts';
@@ -52,8 +56,18 @@ function toolSpansOf({ threads, others }: Group, { first, last }: Thread): Conte
   );
 }
 
+/** The attributes on and above a call that hold text which the turn lacks. */
+function unreadKeys({ query, response, system }: Turn, { contents, content }: Call): string[] {
+  const found = [query, response, system].filter((text) => !!text) as string[];
+  const nodes = new Set([...contents.map(({ node }) => node), ...lineage(content.node)]);
+  const keys = [...nodes].flatMap((node) =>
+    keysWithText(node.content?.claim?.span ?? { attributes: node.attributes ?? {} }, found),
+  );
+  return [...new Set(keys)];
+}
+
 export function buildTurn(traceId: string, { group, resolution, contents }: OpenTurn): Turn {
-  const { thread, frame, query, response } = resolution;
+  const { thread, frame, query, response, rule } = resolution;
   const { last } = thread;
   const { agent } = last.place;
   const turn = originOf(traceId, last);
@@ -63,9 +77,11 @@ export function buildTurn(traceId: string, { group, resolution, contents }: Open
   turn.responseId ??= responseIdInChains(group, response);
   turn.spanId = (agent ?? last.content).node.id;
   turn.failed = resolution.failed;
-  turn.system ??= thread.first.system ?? last.place.nearestAgent?.reading.system ?? null;
+  const { nearestAgent } = last.place;
+  turn.system ??= thread.first.system ?? (nearestAgent ? dialogueOf(nearestAgent.reading).system : null);
   if (response && last.wantsTools) turn.finishReason = 'stop';
   if (turn.failed) turn.response = null;
+  else if (rule) turn.answerSource = answerSource(rule);
   for (const { start, end } of contents) {
     turn.startTime = Math.min(turn.startTime, start);
     turn.endTime = Math.max(turn.endTime, end);
@@ -79,7 +95,8 @@ export function buildTurn(traceId: string, { group, resolution, contents }: Open
   const queryAt = verbatimAt < 0 ? asked.queryAt : verbatimAt;
   turn.history = asked.messages.slice(0, Math.max(queryAt, 0));
   // The template around the question may hold the documents that the answer rests on.
-  if (verbatimAt < 0 && asked.query !== null) turn.fields = { prompt: asked.query };
+  const prompt = textOf(asked.messages[queryAt]?.parts ?? []);
+  if (prompt !== '' && prompt !== query) turn.fields = { prompt };
 
   const workers = group.threads.filter((other) => other === thread || sideScore(other) < SIDE);
   const readings: Reading[] = [];
@@ -95,9 +112,15 @@ export function buildTurn(traceId: string, { group, resolution, contents }: Open
   const steps = shown.concat(beforeAnswer(last));
   if (steps.length > 0 || turn.toolCalls.length > 0) turn.steps = stepsOf(steps, turn.toolCalls);
 
-  const retrievals = group.others.filter(({ kind }) => kind === 'retrieval').map(({ reading }) => reading);
+  for (const { reading } of mappedSpans(group).toReversed()) {
+    turn.system = reading.mapped!.system ?? turn.system;
+    turn.conversationId = reading.mapped!.conversationId ?? turn.conversationId;
+  }
+  const retrievals = group.others
+    .filter(({ kind, claim }) => kind === 'retrieval' || claim?.mapping)
+    .map(({ reading }) => reading);
   const sources = retrievals.concat(readings).filter(({ documents }) => documents);
   if (sources.length > 0) turn.context = [...new Set(sources.flatMap(({ documents }) => documents!))];
-  turn.skip = skipOf(turn, last);
+  turn.skip = skipOf(turn, last, () => unreadKeys(turn, last));
   return turn;
 }

@@ -2,8 +2,11 @@ import type { Message, Part, Turn } from '../../model/turn.ts';
 import { SpanKind } from '../../otlp/records.ts';
 import { withoutHostedSearches, withoutSearchPreambles } from '../messages/hosted-tools.ts';
 import { hasContent, textOf } from '../messages/parts.ts';
+import { withoutReasoning } from '../messages/reasoning.ts';
+import { asksForScratchpad, asToolLoop, endsInLoop, readScratchpad } from '../messages/scratchpad.ts';
+import { withoutTemplate } from '../messages/templates.ts';
 import type { Reading } from '../reading.ts';
-import type { Content } from '../trace.ts';
+import type { Content } from '../content.ts';
 import { append } from './lists.ts';
 import type { Placement, Placements } from './placement.ts';
 
@@ -13,7 +16,7 @@ export interface Dialogue {
   system: string | null;
   /** The prompt without its system messages. */
   messages: Message[];
-  /** The last user message that has text: its position in `messages`, or -1, and its text. */
+  /** The last user message that has text: its position in `messages`, or -1, and its text without a known template. */
   queryAt: number;
   query: string | null;
   /** The text that the output ends with. Null where it ends in a tool call or was not captured. */
@@ -52,10 +55,10 @@ function lastQueryAt(messages: Message[]): number {
     const { role, parts } = messages[at]!;
     if (role !== 'user') continue;
     if (textOf(parts) !== '') return at;
-    // A picture or a recording sent after an answer is a new request, which the text before it does not describe.
+    // A picture, a recording or a masked text after an answer is a new request, which earlier text does not describe.
     const before = messages[at - 1];
-    if (parts.some(({ type }) => type === 'media') && before?.role === 'assistant' && !before.parts.some(isToolPart))
-      break;
+    const isNew = parts.length === 0 || parts.some(({ type }) => type === 'media');
+    if (isNew && before?.role === 'assistant' && !before.parts.some(isToolPart)) break;
   }
   return -1;
 }
@@ -63,7 +66,7 @@ function lastQueryAt(messages: Message[]): number {
 /** The text of the last question among `messages`. */
 export function lastQuery(messages: Message[] = []): string | null {
   const at = lastQueryAt(messages);
-  return at < 0 ? null : textOf(messages[at]!.parts);
+  return at < 0 ? null : withoutTemplate(textOf(messages[at]!.parts));
 }
 
 /** What follows the question in a prompt: the tool calls so far, and their results. */
@@ -82,7 +85,7 @@ export function finalText(output: Message[] | undefined): string | null {
   const toolAt = last.parts.findLastIndex(isToolPart);
   if (last.parts[toolAt]?.type === 'tool_call') return null;
   const text = textOf(toolAt < 0 ? last.parts : last.parts.slice(toolAt + 1));
-  return text === '' && last.parts.some(({ type }) => type !== 'text') ? null : text;
+  return text === '' && last.parts.some(({ type }) => type !== 'text') ? null : withoutReasoning(text);
 }
 
 /** Several assistant messages from one call are its choices when n > 1, or else the items of one reply. */
@@ -93,9 +96,19 @@ function firstChoice(output: Message[] | undefined): Message[] | undefined {
   return [output.find((message) => textOf(message.parts) !== '') ?? output[0]!];
 }
 
-export function dialogueOf(reading: Reading): Dialogue {
-  const { output } = reading;
-  const messages: Message[] = [];
+/** The reading with a reply from a tool loop in plain text rewritten as an ordinary one. */
+function withoutScratchpad(reading: Reading, isAskedFor: () => boolean): Reading {
+  const text = reading.scratchpad ? null : finalText(reading.output);
+  const scratchpad = text ? readScratchpad(text, isAskedFor) : undefined;
+  if (!scratchpad) return reading;
+  // A result that follows in the same reply was made up by the model.
+  const output = scratchpad.messages.slice(0, 1);
+  return { ...reading, output, scratchpad: scratchpad.answer === undefined ? 'step' : 'answer' };
+}
+
+export function dialogueOf(source: Reading): Dialogue {
+  let reading = source;
+  let messages: Message[] = [];
   let system = '';
   for (const message of withoutHostedSearches(reading.input ?? []).messages) {
     if (message.role !== 'system') messages.push(message);
@@ -107,11 +120,16 @@ export function dialogueOf(reading: Reading): Dialogue {
   if (reading.system && !system.includes(reading.system)) {
     system = reading.system.includes(system) ? reading.system : `${reading.system}\n${system}`;
   }
+  const isAskedFor = (): boolean => asksForScratchpad(system) || asksForScratchpad(textOf(messages[0]?.parts ?? []));
+  reading = withoutScratchpad(reading, isAskedFor);
+  if (reading.scratchpad || endsInLoop(messages, isAskedFor)) messages = asToolLoop(messages);
+  const { output } = reading;
   const queryAt = lastQueryAt(messages);
   const finishReason = toFinishReason(reading.finishReason);
   const text = finalText(output);
   const endsInCall = output?.at(-1)?.parts.findLast(isToolPart)?.type === 'tool_call';
-  const wantsTools = endsInCall || (finishReason === 'tool_calls' && (!text || output!.length === 1));
+  const wantsTools =
+    endsInCall || reading.scratchpad === 'step' || (finishReason === 'tool_calls' && (!text || output!.length === 1));
   // Where capture is off, some emitters send empty text on both sides.
   const isUncaptured = text === '' && queryAt < 0;
   return {
@@ -119,7 +137,7 @@ export function dialogueOf(reading: Reading): Dialogue {
     system: system || null,
     messages,
     queryAt,
-    query: queryAt < 0 ? null : textOf(messages[queryAt]!.parts),
+    query: queryAt < 0 ? null : withoutTemplate(textOf(messages[queryAt]!.parts)),
     answer: wantsTools || isUncaptured || reading.failed ? null : text,
     finishReason,
     wantsTools: wantsTools && !reading.failed,
@@ -131,8 +149,8 @@ export function toCall(contents: Content[], place: Placement, source: Reading = 
   // An agent's output may list whole earlier turns, unless it is one reply from a server.
   const isOneReply = source.kind === 'model' || contents[0]!.claim?.span.kind === SpanKind.CLIENT;
   const output = isOneReply ? firstChoice(searched?.messages) : searched?.messages;
-  const reading = output === source.output ? source : { ...source, output, documents: searched?.documents };
-  const { system, messages, queryAt, query, answer, finishReason, wantsTools } = dialogueOf(reading);
+  const reply = output === source.output ? source : { ...source, output, documents: searched?.documents };
+  const { reading, system, messages, queryAt, query, answer, finishReason, wantsTools } = dialogueOf(reply);
   const content = contents[0]!;
   return { content, contents, place, reading, system, messages, queryAt, query, answer, finishReason, wantsTools };
 }

@@ -1,24 +1,18 @@
-import type { Content } from '../trace.ts';
-import { callsIn, inCallOrder, toCall, type Call } from './call.ts';
+import type { Content } from '../content.ts';
+import { callsIn, inCallOrder, type Call } from './call.ts';
 import { withPostedMessages } from './hosted-runs.ts';
 import type { Placements } from './placement.ts';
 import { share } from './sharing.ts';
 import { labelledQuestion, passedOn, quotes, SIDE, sideScore } from './side-calls.ts';
+import { standIns } from './stand-ins.ts';
 import { followsAnswer, LOOK_BACK, mayShareRequest, threadsOf, type Group, type Thread } from './threads.ts';
-
-/** The span that makes one turn of everything below it: an agent, or a chain that was given a question. */
-function frameOf({ place }: Call): Content | undefined {
-  const { wrapper, agent } = place;
-  if (!wrapper || wrapper === agent) return agent;
-  return wrapper.reading.input && wrapper.reading.output ? wrapper : agent;
-}
 
 /** Joins the threads that share a frame, directly or through a hand-off. */
 function byFrame(threads: Thread[]): Thread[][] {
   const units: Thread[][] = [];
   const unitOf = new Map<Content, Thread[]>();
   for (const thread of threads) {
-    const frames = thread.calls.map(frameOf).filter((frame) => frame !== undefined);
+    const frames = thread.calls.map(({ place }) => place.frame).filter((frame) => frame !== undefined);
     let unit = frames.map((frame) => unitOf.get(frame)).find((known) => known !== undefined);
     if (!unit) units.push((unit = []));
     unit.push(thread);
@@ -149,19 +143,6 @@ function joinRelated(units: Thread[][]): Thread[][] {
   });
 }
 
-/** Agent spans with no model call below them, as when the model is hosted elsewhere, stand for their own calls. */
-function bareAgents(contents: Content[], calls: Call[], placements: Placements): Call[] {
-  const withCalls = new Set(calls.map(({ place }) => place.agent));
-  // A span between an agent and its calls may come late, or never.
-  const orphans = calls.filter(({ place }) => !place.scope.isLocalRoot).slice(-LOOK_BACK);
-  const mayHoldOrphan = ({ start, end }: Content): boolean =>
-    orphans.some(({ content }) => content.start >= start - 1 && content.end <= end + 1);
-  return contents
-    .filter((content) => content.kind === 'agent' && !withCalls.has(content))
-    .map((content) => toCall([content], placements.of(content.node)))
-    .filter(({ content, place, reading }) => place.agent === content && (reading.output || !mayHoldOrphan(content)));
-}
-
 /** Ties are broken by id, so that the order of arrival never shows in a turn. */
 function inSpanOrder(a: Content, b: Content): number {
   return a.start - b.start || a.end - b.end || (a.node.id < b.node.id ? -1 : 1);
@@ -170,7 +151,8 @@ function inSpanOrder(a: Content, b: Content): number {
 /** Sorts a trace's open records into turns. `loose` are those that belong to none so far. */
 export function groupTurns(contents: Content[], placements: Placements): { groups: Group[]; loose: Content[] } {
   let calls = withPostedMessages(callsIn(contents, placements), contents);
-  if (contents.some(({ kind }) => kind === 'agent')) calls = calls.concat(bareAgents(contents, calls, placements));
+  if (contents.some(({ kind }) => kind === 'agent' || kind === 'chain'))
+    calls = calls.concat(standIns(contents, calls, placements));
   const threads = threadsOf(calls.sort(inCallOrder));
   const turns = threads.length < 2 ? threads.map((thread) => [thread]) : joinRelated(byFrame(threads));
   const groups = turns.map((turn): Group => ({

@@ -1,5 +1,5 @@
 import { textOf } from '../messages/parts.ts';
-import type { Content } from '../trace.ts';
+import type { Content } from '../content.ts';
 import { toCall, type Call } from './call.ts';
 
 /** Completes each run on a server-held thread with the tool results and the answer that other spans show for it. */

@@ -1,3 +1,4 @@
+import { answerSource } from '../../model/answer-source.ts';
 import { createTurn, type Turn } from '../../model/turn.ts';
 import type { Reading } from '../reading.ts';
 import { dialogueOf, stepsIn, type Call } from './call.ts';
@@ -41,6 +42,7 @@ function buildOperation(turn: Turn, { reading, ...span }: KeptCall): Turn {
     query: call.query,
     steps: shown.concat(call.wantsTools ? (reading.output ?? []) : []),
     response: call.answer,
+    answerSource: call.answer === null ? undefined : answerSource(call.reading.scratchpad ? 'scratchpad' : 'last_call'),
     finishReason: call.wantsTools ? 'tool_calls' : call.finishReason,
     toolCalls: toolCallsOf([call], call.wantsTools ? [] : shown),
     toolDefinitions: reading.toolDefinitions ?? [],

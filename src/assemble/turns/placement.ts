@@ -1,4 +1,5 @@
-import type { Content, SpanNode } from '../trace.ts';
+import type { Content } from '../content.ts';
+import type { SpanNode } from '../trace.ts';
 
 /** Where a span stands in its trace. Each field looks at the span itself and all its known ancestors. */
 export interface Placement {
@@ -11,6 +12,8 @@ export interface Placement {
   nearestAgent: Content | undefined;
   /** The outermost agent or chain span. */
   wrapper: Content | undefined;
+  /** The span that makes one turn of all below it: the outermost agent, or chain with a question and an answer. */
+  frame: Content | undefined;
   /** The innermost model call, with no tool or agent in between. */
   model: Content | undefined;
   /** The outermost tool or retrieval span. */
@@ -65,6 +68,7 @@ export class Placements {
       agent: parent?.agent ?? agent,
       nearestAgent: agent ?? parent?.nearestAgent,
       wrapper: parent?.wrapper ?? (kind === 'chain' ? content : agent),
+      frame: parent?.frame ?? (kind === 'chain' && content!.reading.input && content!.reading.output ? content : agent),
       model: kind === 'model' ? content : agent || isTool ? undefined : parent?.model,
       tool: parent?.tool ?? (isTool ? content : undefined),
       isLate,

@@ -1,10 +1,12 @@
 import { toMilliseconds } from '../../otlp/records.ts';
 import { fingerprint } from '../past.ts';
-import type { Content, Past, Trace } from '../trace.ts';
+import type { Content } from '../content.ts';
+import type { Past, Trace } from '../trace.ts';
 import { resolve, type Resolution } from './answer.ts';
 import { hasSteps, type Call } from './call.ts';
 import { groupTurns, isAllSide } from './grouping.ts';
 import { Placements } from './placement.ts';
+import { isAnnouncement } from './skip.ts';
 import type { Group } from './threads.ts';
 
 export type Wait = 'quiet' | 'root' | 'content' | 'tool' | 'answer';
@@ -53,11 +55,16 @@ function waitOf(trace: Trace, group: Group, resolution: Resolution, isAlone: boo
     !trace.past?.turns.some(({ wasSide }) => wasSide);
   if (!isRooted) {
     const isRunning = last.reading.posts !== undefined && response === null && !hasFailed;
-    return lacksAnswer || isRunning || (response === '' && last.reading.hidesToolCalls) ? 'answer' : 'root';
+    return lacksAnswer ||
+      isRunning ||
+      (last.reading.hidesToolCalls && (response === '' || isAnnouncement(response ?? '')))
+      ? 'answer'
+      : 'root';
   }
   // A failure is the end of a turn with or without its messages, if no other call could be the answer.
   if (hasFailed && group.threads.length === 1) return 'quiet';
   if (group.threads.some((each) => each.last.reading.awaitsLogs)) return 'content';
+  if (last.reading.hasLogPerSpan && last.place.agent && !last.place.agent.reading.hasLogPerSpan) return 'content';
   if (hasFailed || last.reading.damage) return 'quiet';
   if (query === null || response === null) return 'content';
   // The answer may have come from another service, whose spans travel apart.
@@ -97,7 +104,7 @@ export function survey(trace: Trace): Survey {
   const placements = new Placements(past && new Set(past.turns.map(({ spanId }) => spanId)));
   const { groups, loose } = groupTurns(open, placements);
   const turns = groups.map((group, at): OpenTurn => {
-    const resolution = resolve(group);
+    const resolution = resolve(group, groups.length === 1 && !past?.turns.length);
     const contents = contentsOf(group);
     return {
       group,

@@ -1,4 +1,4 @@
-import type { Content } from '../trace.ts';
+import type { Content } from '../content.ts';
 import { append } from './lists.ts';
 import type { Placements } from './placement.ts';
 import type { Group } from './threads.ts';
@@ -35,14 +35,17 @@ export function share(others: Content[], groups: Group[], placements: Placements
       near.get(scope) ??
       (scope.isLocalRoot ? [] : starts);
     if (entries.length === 0) return true;
+    // A mapped answer, too, comes after its call, and its span may be around that call.
+    const isAnswer = content.claim?.mapping?.response !== undefined;
     let [low, high] = [0, entries.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if (entries[middle]!.start <= content.start) low = middle + 1;
+      if (entries[middle]!.start <= (isAnswer ? content.end : content.start)) low = middle + 1;
       else high = middle;
     }
     // A tool runs after the call that asked for it; documents are fetched before the call that reads them.
-    const entry = content.kind === 'tool' ? (entries[low - 1] ?? entries[0]) : (entries[low] ?? entries.at(-1));
+    const entry =
+      content.kind === 'tool' || isAnswer ? (entries[low - 1] ?? entries[0]) : (entries[low] ?? entries.at(-1));
     entry!.group.others.push(content);
     return false;
   });

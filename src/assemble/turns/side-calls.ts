@@ -124,7 +124,7 @@ function isVerdict(text: string): boolean {
 }
 
 /** Whether a reply is in sentences, as an answer to a person is, and not a label, a title or data. */
-function isProse(text: string): boolean {
+export function isProse(text: string): boolean {
   return /^[[{]/.test(text) ? text.length > 300 : text.length >= 80 || /[.!?](\s|$)|[。！？]/.test(text);
 }
 

@@ -1,7 +1,9 @@
 import { textOf } from '../messages/parts.ts';
-import type { Content } from '../trace.ts';
-import { hasSteps, lastQuery, stepsIn, withReport, type Call } from './call.ts';
+import { withoutReasoning } from '../messages/reasoning.ts';
+import type { Content } from '../content.ts';
+import { hasSteps, isToolPart, lastQuery, stepsIn, withReport, type Call } from './call.ts';
 import { append } from './lists.ts';
+import { answerInOutputTool } from './output-tools.ts';
 
 /** Calls whose histories continue each other toward one answer: a tool loop, with its retries and hand-offs. */
 export interface Thread {
@@ -66,6 +68,23 @@ function isRerun(failed: Call, call: Call): boolean {
   return before?.agentName === after?.agentName && (asked[0] === null || asked[0] === asked[1]);
 }
 
+/** What a framework says when it tells the model to go on. */
+const NUDGE = /\b(tools?|answer|continue|proceed|results?|steps?|task|respond|reminder|summar\w+)\b/i;
+
+/** Whether the prompt's last user message is the framework's, sent between a tool's result and the answer. */
+function isNudged(last: Call, call: Call): boolean {
+  if (!last.wantsTools || call.queryAt <= last.queryAt || call.system !== last.system) return false;
+  const { frame, scope } = call.place;
+  if (frame !== last.place.frame || scope !== last.place.scope || answerInOutputTool(last) !== undefined) return false;
+  if (textOf(call.messages[last.queryAt]!.parts) !== textOf(last.messages[last.queryAt]!.parts)) return false;
+  const before = call.messages.findLast(
+    ({ role, parts }, at) => at <= call.queryAt && (role !== 'user' || parts.some(isToolPart)),
+  );
+  if (before?.parts.findLast(isToolPart)?.type !== 'tool_result') return false;
+  // Outside an agent's span, a person may have spoken before the answer came.
+  return frame !== undefined || (NUDGE.test(call.query!) && !/\?\s*$/.test(call.query!));
+}
+
 function continues(thread: Thread, call: Call): boolean {
   const { last } = thread;
   if (last.place.tool !== call.place.tool && last.place.scope === call.place.scope) return false;
@@ -79,7 +98,9 @@ function continues(thread: Thread, call: Call): boolean {
     if (mayHaveCalledTools && !call.reading.input && call.reading.output) return true;
     return isUnsettled && (call.query === null || last.reading.output === undefined);
   }
-  if (!askAlike(last, call)) return false;
+  if (!askAlike(last, call)) return isNudged(last, call);
+  // Some loops in plain text keep their steps within the one message that holds the question.
+  if (last.reading.scratchpad === 'step') return true;
   if (hasSteps(call)) {
     // A check may be given the conversation with the answer at its end.
     const goesOn =
@@ -98,7 +119,7 @@ export function followsAnswer(call: Call, answer: string | null): boolean {
   if (!answer) return false;
   for (let at = call.queryAt - 1; at >= Math.max(0, call.queryAt - LOOK_BACK); at--) {
     const { role, parts } = call.messages[at]!;
-    if (role === 'assistant' && textOf(parts).trim() === answer.trim()) return true;
+    if (role === 'assistant' && withoutReasoning(textOf(parts)).trim() === answer.trim()) return true;
   }
   return false;
 }
@@ -113,7 +134,9 @@ export function threadsOf(calls: Call[]): Thread[] {
 
     const reported = candidates.findLast(({ last }) => isSecondReport(last, call));
     if (reported) {
+      const { query, queryAt } = reported.last;
       reported.last = withReport(reported.last, call);
+      if (query !== null && reported.calls.length > 1) Object.assign(reported.last, { query, queryAt });
       reported.calls[reported.calls.length - 1] = reported.last;
       reported.first = reported.calls[0]!;
       continue;
@@ -127,6 +150,9 @@ export function threadsOf(calls: Call[]): Thread[] {
           open.findLast(({ last }) => last.wantsTools) ??
           open.at(-1));
     if (thread) {
+      const { last } = thread;
+      if (call.query !== null && last.query !== null && !askAlike(last, call))
+        [call.query, call.queryAt] = [last.query, last.queryAt];
       thread.calls.push(call);
       thread.last = call;
     } else {

@@ -2,8 +2,9 @@ import { canonicalJson } from '../../model/json.ts';
 import type { Message, Part, ToolCall, ToolDefinition } from '../../model/turn.ts';
 import { withParts } from '../messages/parts.ts';
 import { objectIn } from '../messages/values.ts';
-import type { Content } from '../trace.ts';
+import type { Content } from '../content.ts';
 import type { Dialogue } from './call.ts';
+import { isOutputTool } from './output-tools.ts';
 
 export const HAND_OFF = /^(transfer_to|hand_?off|delegate_to_agent)/i;
 
@@ -143,7 +144,7 @@ export function withToolSpans(calls: ToolCall[], spans: Content[], declared: Too
   // A span for something that the model was not offered and did not ask for is the framework's own work.
   const offered = new Set(declared.map(({ name }) => name));
   const isModelsCall = ({ name }: ToolCall): boolean =>
-    !HAND_OFF.test(name) && (offered.size === 0 || offered.has(name));
+    !HAND_OFF.test(name) && !isOutputTool(name) && (offered.size === 0 || offered.has(name));
   return calls.concat(pair(calls, reports).filter(isModelsCall)).filter(isNamed);
 }
 

@@ -1,0 +1,100 @@
+import type { Attributes } from '../model/attributes.ts';
+import { toMilliseconds } from '../otlp/records.ts';
+import type { ContentEvent } from './dialects/gen-ai-events.ts';
+import { kindOfLogs, read, type Claim } from './dialects/index.ts';
+import type { MessagePool } from './message-pool.ts';
+import { asText } from './messages/values.ts';
+import type { Reading } from './reading.ts';
+import type { SpanNode } from './trace.ts';
+import { addFilterAttributes } from './turns/filter-attributes.ts';
+
+/** Roughly what a span takes once its content is in the pool: its ids, its reading and its short attributes. */
+const SETTLED_BYTES = 1000;
+
+/** The gen_ai records of one span. */
+export class Content {
+  readonly node: SpanNode;
+  readonly offset: number;
+  readonly resource: Attributes;
+  claim: Claim | undefined = undefined;
+  logs: ContentEvent[] | undefined = undefined;
+  /** Milliseconds by the app's clock. */
+  start = Infinity;
+  end = 0;
+  receivedAt = 0;
+  size = 0;
+  #reading: Reading | undefined = undefined;
+  /** The reading of the records that `settle` has let go. */
+  #settled: Reading | undefined = undefined;
+  #seenLogs: Map<string, number | undefined> | undefined = undefined;
+
+  constructor(node: SpanNode, offset: number, resource: Attributes) {
+    this.node = node;
+    this.offset = offset;
+    this.resource = resource;
+  }
+
+  /** Messages are parsed on first use, so a wrapper that no turn asks about costs nothing. */
+  get reading(): Reading {
+    return (this.#reading ??= read(this.claim, this.logs, this.#settled));
+  }
+
+  get kind(): Reading['kind'] {
+    return this.claim?.kind ?? kindOfLogs(this.logs);
+  }
+
+  get isSettled(): boolean {
+    return this.#settled !== undefined;
+  }
+
+  /**
+   * Reads the records now, moves their messages to the pool and lets the records go. It does nothing while log records
+   * may still complete a call's messages, or where content was not found, so that a skip can say where it is.
+   */
+  settle(pool: MessagePool): void {
+    const { claim } = this;
+    if (!claim) return;
+    const { reading } = this;
+    const isUnread = reading.kind === 'model' && !reading.input && !reading.output;
+    if (reading.awaitsLogs || isUnread || (this.logs && !reading.output && !reading.failed && !reading.tool)) return;
+    pool.share(reading);
+    const attributes: Attributes = {};
+    addFilterAttributes(attributes, claim.span.attributes, claim.mapping);
+    this.claim = { ...claim, span: { ...claim.span, attributes, events: [], links: [] } };
+    this.#settled = reading;
+    this.logs = this.#seenLogs = undefined;
+    this.size = SETTLED_BYTES;
+  }
+
+  setSpan(claimed: Claim): void {
+    this.claim = claimed;
+    this.start = toMilliseconds(claimed.span.startTime);
+    this.end = toMilliseconds(claimed.span.endTime);
+    this.#reading = undefined;
+  }
+
+  /** False for a record that an earlier request has already brought. */
+  addLog(event: ContentEvent): boolean {
+    if (this.#settled?.input && this.#settled.output && !this.#settled.damage) return false;
+    const logs = (this.logs ??= []);
+    if (logs.length > 0 && logs[0]!.request !== event.request) {
+      this.#seenLogs ??= new Map(logs.map((log) => [identityOf(log), log.request]));
+      const identity = identityOf(event);
+      if (!this.#seenLogs.has(identity)) this.#seenLogs.set(identity, event.request);
+      event.isRepeat = this.#seenLogs.get(identity) !== event.request;
+    }
+    if (event.isRepeat && event.name !== 'gen_ai.user.message') return false;
+    if (event.isRepeat && logs.at(-1)!.isRepeat) logs.pop();
+    logs.push(event);
+    this.#reading = undefined;
+    if (!this.claim) {
+      this.start = Math.min(this.start, toMilliseconds(event.time));
+      this.end = Math.max(this.end, toMilliseconds(event.time));
+    }
+    return !event.isRepeat;
+  }
+}
+
+function identityOf({ name, time, body, attributes }: ContentEvent): string {
+  return `${time} ${name} ${asText(body)} ${asText(attributes)}`;
+}
