@@ -1,15 +1,7 @@
-import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { loadConfig } from '../../src/config/load.ts';
-import { evalSchema } from '../../src/config/sections/eval.ts';
-import { jsonToProtobuf } from '../../src/otlp/from-json.ts';
-import { turnsFromSource } from '../../src/jobs/runs/sources/index.ts';
 import { envelopesOf } from '../export/harness.ts';
-import { loadCaptures } from '../support/captures.ts';
-import { tempDir } from '../support/cli.ts';
+import { differencesFromLive, protobufCaptures, startHistory } from '../history/reading.ts';
 import { chatSpans } from '../support/otlp.ts';
-import { createAssembler, inspectionOf, recordsOf } from '../support/turns.ts';
-import { RESOURCE_ID, startLogsApi } from './logs-api.ts';
 import { envelopes, HOUR, inferenceSpans, OWN_QUERY } from './telemetry.ts';
 
 vi.mock('../../src/net/token.ts', () => ({
@@ -22,23 +14,8 @@ const iso = (time: number) => new Date(time).toISOString();
 const DAY = { start_time: iso(T0), end_time: iso(T0 + 24 * HOUR) };
 
 async function setUp() {
-  const api = await startLogsApi();
-  const config = loadConfig(
-    join(tempDir({ 'turnmark.yaml': { history: { endpoint: api.url } } }), 'turnmark.yaml'),
-    {},
-  );
-  const notes: string[] = [];
-  const read = (source: object = DAY, window?: { from: number; to: number }, data_mapping?: object) => {
-    const definition = evalSchema.parse({
-      name: 'history',
-      source: { type: 'app_insights', resource_id: RESOURCE_ID, ...source },
-      evaluators: [{ evaluator: 'builtin.relevance', data_mapping }],
-    });
-    return Array.fromAsync(
-      turnsFromSource({ config, definition, window, now: Date.now(), note: (text) => notes.push(text) }),
-    );
-  };
-  return { api, read, notes };
+  const { read, ...history } = await startHistory();
+  return { ...history, read: (source: object = DAY, window?: any, mapping?: object) => read(source, window, mapping) };
 }
 
 const queriesOf = (turns: any[]) => turns.map(({ query }) => query).toSorted((a, b) => a.localeCompare(b));
@@ -46,30 +23,10 @@ const queriesOf = (turns: any[]) => turns.map(({ query }) => query).toSorted((a,
 test.each([false, true])(
   'captures give the turns from Azure that they give live (content routed: %s)',
   async (routesContent) => {
-    const { api, read } = await setUp();
-    const different: string[] = [];
-    const comparable = (turns: any[]) =>
-      JSON.stringify(
-        turns
-          .toSorted((a, b) => a.answerSpanId.localeCompare(b.answerSpanId))
-          .map((turn) => [{ ...inspectionOf(turn), skip_reason: turn.skip?.reason }, turn.answerSpanId]),
-      );
-    const captures = loadCaptures().filter((_, index) => !routesContent || index % 5 === 0);
-    for (const { name, bodies } of captures) {
-      const assembler = createAssembler();
-      api.rows = [];
-      for (const body of bodies) {
-        assembler.add(recordsOf(body), { offset: 0, now: 0 });
-        const bytes = body.isJson ? jsonToProtobuf(body.signal, body.bytes.toString()) : body.bytes;
-        api.ingest(envelopesOf(body.signal, bytes), { routesContent });
-      }
-      const live = assembler.closeAll().map(({ turn }) => turn);
-      const start = Date.parse(api.rows[0].timestamp);
-      const past = await read({ start_time: iso(start - HOUR), end_time: iso(start + HOUR) });
-      if (comparable(past) !== comparable(live)) different.push(name);
-    }
+    const captures = protobufCaptures().filter((_, index) => !routesContent || index % 5 === 0);
+    const exported = ({ bodies }) => bodies.flatMap(({ signal, bytes }) => envelopesOf(signal, bytes));
     expect(captures.length).toBeGreaterThan(50);
-    expect(different).toEqual([]);
+    expect(await differencesFromLive(captures, exported, { routesContent })).toEqual({});
   },
 );
 

@@ -5,6 +5,8 @@ import { startServer } from '../support/server.ts';
 
 export const RESOURCE_ID =
   '/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/support/providers/Microsoft.Insights/components/support-insights';
+const WORKSPACE_ID = RESOURCE_ID.replace(/Microsoft.*/, 'Microsoft.OperationalInsights/workspaces/support-logs');
+const WORKSPACE_TABLES = { client: 'AppDependencies', internal: 'AppDependencies', resource: 'AppMetrics' };
 
 const CONTENT = {
   'gen_ai.input.messages': 'inputMessages',
@@ -20,7 +22,13 @@ const CONTENT_TABLE = {
     ...['operation_Id', 'id', 'spanId', ...Object.values(CONTENT)].map((name) => `${name}:string`),
   ].join(),
 };
-const RECORDS = { RequestData: 'request', RemoteDependencyData: 'client', MessageData: 'event', EventData: 'event' };
+const RECORDS = {
+  RequestData: 'request',
+  RemoteDependencyData: 'client',
+  MessageData: 'event',
+  EventData: 'event',
+  ExceptionData: 'exception',
+};
 
 function millisecondsOf(duration: string) {
   const [hours, minutes, seconds] = duration.split(':').map(Number);
@@ -28,17 +36,23 @@ function millisecondsOf(duration: string) {
 }
 
 /** An envelope as the resource's tables show it. A root's parent is its trace. */
-function rowOf({ time, tags, data: { baseType, baseData } }: any, ingestedAt?: number) {
+function rowOf({ time, tags, sampleRate = 100, data: { baseType, baseData } }: any, ingestedAt?: number) {
+  const isResource = baseData.metrics?.[0].name === '_OTELRESOURCE_';
   return {
-    record: baseData.type?.startsWith('InProc') ? 'internal' : RECORDS[baseType],
+    record: baseData.type?.startsWith('InProc') ? 'internal' : isResource ? 'resource' : RECORDS[baseType],
     timestamp: time,
     ingestedAt: ingestedAt ?? Date.parse(time),
     operation_Id: tags['ai.operation.id'] ?? '',
     operation_ParentId: tags['ai.operation.parentId'] ?? tags['ai.operation.id'] ?? '',
     cloud_RoleName: tags['ai.cloud.role'] ?? '',
     cloud_RoleInstance: tags['ai.cloud.roleInstance'],
+    itemCount: Math.round(100 / sampleRate),
+    session_Id: tags['ai.session.id'],
+    user_AuthenticatedId: tags['ai.user.authUserId'],
+    application_Version: tags['ai.application.ver'],
     properties: { ...baseData.properties },
-    text: baseData.message ?? baseData.name,
+    text: baseData.message ?? baseData.name ?? baseData.exceptions?.[0].typeName,
+    severityLevel: baseData.severityLevel,
     id: baseData.id ?? '',
     duration: baseData.duration ? millisecondsOf(baseData.duration) : null,
     success: baseData.success === undefined ? '' : baseData.success ? 'True' : 'False',
@@ -47,7 +61,11 @@ function rowOf({ time, tags, data: { baseType, baseData } }: any, ingestedAt?: n
 }
 
 type Row = ReturnType<typeof rowOf>;
-const isSpan = ({ record }: Row) => record !== 'event';
+const isSpan = ({ record }: Row) => ['request', 'client', 'internal'].includes(record);
+const isWantedEvent = ({ record, severityLevel, text = '', properties }: Row) =>
+  record === 'exception'
+    ? severityLevel === undefined
+    : /^(gen_ai\.|\{)/.test(text) || JSON.stringify(properties).includes('gen_ai.');
 
 /** What Turnmark's own two queries select, with the window, clock and terms read from their text. */
 function wantedRows(query: string, rows: Row[]) {
@@ -55,6 +73,7 @@ function wantedRows(query: string, rows: Row[]) {
   const placed = (row: Row) =>
     !isSpan(row) || query.includes('"request", placed = ingestion_time()') ? row.ingestedAt : Date.parse(row.timestamp);
   const terms: string[] = JSON.parse(`[${/has_any \((.*?)\)/.exec(query)![1]}]`);
+  const names = [...query.matchAll(/or name contains @"(.*)"/g)].map(([, name]) => name);
   const service = /cloud_RoleName == @"(.*)"/.exec(query)?.[1].replaceAll('""', '"');
   const own = rows.filter(({ properties }) => !properties['turnmark.result.id']);
   const wanted = own
@@ -65,12 +84,17 @@ function wantedRows(query: string, rows: Row[]) {
         placed(row) < to &&
         (service ?? row.cloud_RoleName) === row.cloud_RoleName,
     )
-    .filter(({ properties }) => terms.some((term) => JSON.stringify(properties).includes(term)));
-  const traces = new Set(wanted.map((row) => row.operation_Id));
-  return own
-    .filter((row) => traces.has(row.operation_Id))
     .filter(
-      (row) => isSpan(row) || [row.text, row.properties['event.name']].some((name) => name?.startsWith('gen_ai.')),
+      ({ properties, text }) =>
+        terms.some((term) => JSON.stringify(properties).includes(term)) || names.some((name) => text.includes(name)),
+    );
+  const traces = new Set(wanted.map((row) => row.operation_Id));
+  const roles = new Set(wanted.map((row) => row.cloud_RoleName));
+  return own
+    .filter((row) =>
+      row.record === 'resource'
+        ? roles.has(row.cloud_RoleName)
+        : traces.has(row.operation_Id) && (isSpan(row) || isWantedEvent(row)),
     )
     .map((row) => ({
       ...row,
@@ -112,6 +136,8 @@ export async function startLogsApi() {
     identities: [] as (string | null)[],
     maxRows: 500_000,
     contentTable: 'readable' as 'readable' | 'protected' | 'absent',
+    /** What the identity may not read. As in Azure, the answer is then a 200 without those rows. */
+    denied: undefined as 'workspace' | 'AppDependencies' | 'AppMetrics' | undefined,
     misbehave: undefined as (() => Misbehaviour) | undefined,
     /** With `routesContent`, content goes to `genAIContent` and leaves a pointer. */
     ingest(envelopes: any[], { at, routesContent }: { at?: number; routesContent?: boolean } = {}) {
@@ -159,7 +185,9 @@ export async function startLogsApi() {
         error: { code: 'BadArgumentError', message: 'The request had some invalid properties', innererror },
       });
     }
-    const inTime = api.rows.filter(({ timestamp }) => Date.parse(timestamp) >= from && Date.parse(timestamp) < to);
+    const isDenied = ({ record }: Row) => api.denied === 'workspace' || api.denied === WORKSPACE_TABLES[record];
+    const visible = api.denied ? api.rows.filter((row) => !isDenied(row)) : api.rows;
+    const inTime = visible.filter(({ timestamp }) => Date.parse(timestamp) >= from && Date.parse(timestamp) < to);
     let rows: any[] = query.includes('let wanted') ? wantedRows(query, inTime) : joinedRows(inTime);
     if (columns.includes('inputMessages')) {
       const readable = api.contentTable === 'readable' ? rows.filter(({ content }) => content) : [];
@@ -178,7 +206,13 @@ export async function startLogsApi() {
     const details = [{ code: 'EngineError', message: 'The result is too large (E_QUERY_RESULT_SET_TOO_LARGE)' }];
     const error =
       rows.length > api.maxRows ? { code: 'PartialError', message: 'There were some errors', details } : undefined;
-    return send(200, { tables: [table], error });
+    const denyTables = [api.denied, api.contentTable === 'protected' && 'AppGenAIContent'].filter(Boolean);
+    const permissions = {
+      resources: [{ resourceId: RESOURCE_ID, dataSources: [WORKSPACE_ID], denyTables }],
+      dataSources: api.denied === 'workspace' ? [] : [{ resourceId: WORKSPACE_ID.toLowerCase() }],
+    };
+    const isAsked = /(^|, *)include-permissions=true($|,)/.test(String(request.headers.prefer));
+    return send(200, { tables: [table], error, ...(isAsked && { permissions }) });
   });
   onTestFinished(() => server.close());
   return Object.assign(api, {

@@ -10,6 +10,7 @@ import { setTimeout } from 'node:timers/promises';
 import { BIN, tempDir } from '../../support/cli.ts';
 import { startServer, until } from '../../support/server.ts';
 import { INSTRUMENTATION_KEY, startAppInsights } from '../../support/sinks.ts';
+import { NOT_CALLING_HOME } from './switches.ts';
 
 assert.deepEqual(Object.keys(networkInterfaces()), ['lo'], 'A distro runs only in a namespace that has only loopback.');
 
@@ -68,18 +69,7 @@ const env = {
   TMPDIR: home,
   MODEL_URL: model.url,
   APPLICATIONINSIGHTS_CONNECTION_STRING: `InstrumentationKey=${INSTRUMENTATION_KEY};IngestionEndpoint=${ingestion.url}/;LiveEndpoint=${live.url}/;ProfilerEndpoint=${live.url}/;SnapshotEndpoint=${live.url}/`,
-  // Whatever a distro would send elsewhere: statsbeat, SDK statistics, remote settings and the search for a cloud VM.
-  APPLICATIONINSIGHTS_STATSBEAT_DISABLED_ALL: 'true',
-  APPLICATION_INSIGHTS_NO_STATSBEAT: 'true',
-  APPLICATIONINSIGHTS_SDKSTATS_DISABLED: 'true',
-  APPLICATIONINSIGHTS_CONTROLPLANE_DISABLED: 'true',
-  OTEL_EXPERIMENTAL_RESOURCE_DETECTORS: 'otel',
-  OTEL_NODE_RESOURCE_DETECTORS: 'env',
-  APPLICATIONINSIGHTS_CONFIGURATION_CONTENT: JSON.stringify({
-    internal: { statsbeat: { disabledAll: true } },
-    preview: { statsbeat: { disabled: true }, profiler: { enabled: false } },
-    selfDiagnostics: { destination: 'console', level: 'WARN' },
-  }),
+  ...NOT_CALLING_HOME,
 };
 
 // There is no registry here, so an install only checks that its packages were installed beforehand.

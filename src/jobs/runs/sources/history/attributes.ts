@@ -10,7 +10,8 @@ import { SAMPLE_RATE } from '../../../../otlp/sampling.ts';
 const MOVED_COLUMNS = { 'session.id': 'session_Id', 'enduser.id': 'user_AuthenticatedId' };
 
 /** How Python prints a list attribute, such as `('stop',)`. Text in parentheses has no comma or no literals. */
-const isTupleText = (text: string): boolean => text.startsWith('(') && text.endsWith(')') && text.includes(',');
+const isTupleText = (text: string): boolean =>
+  text.startsWith('(') && text.endsWith(')') && (text.includes(',') || text === '()');
 /** The conventions allow a structure here. Under any other key, a printed dict is text that the app wrote. */
 const STRUCTURED_KEY =
   /^gen_ai\.((input|output)\.messages|system_instructions|tool\.(definitions|call\.arguments)|retrieval\.documents)$/;

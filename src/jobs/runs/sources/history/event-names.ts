@@ -29,9 +29,9 @@ function nameByShape({ attributes, body }: LogRecord): string | undefined {
   return Object.keys(fields).length === 1 ? UNKNOWN : undefined;
 }
 
-/** A prompt ends with the user's message or a tool's result, and before that the user and the assistant take turns. */
+/** A prompt ends with the user's message or a tool's result, and neither follows a message of the user's. */
 function roleBefore(next: string | undefined, isFirst: boolean): string {
-  if (next !== messageOf('user')) return 'user';
+  if (next !== messageOf('user') && next !== messageOf('tool')) return 'user';
   return isFirst ? 'system' : 'assistant';
 }
 

@@ -16,27 +16,32 @@ export interface Selection {
   /** What places a span in the window. By the time of ingestion, a late span falls in a later window, not in none. */
   clock: 'timestamp' | 'ingestion_time()';
   serviceName: string | undefined;
+  /** The `span` of each of `assembly.mappings`, in which `*` stands for any text. */
+  mappedSpans: string[];
 }
 
 const datetime = (time: number): string => `datetime(${new Date(time).toISOString()})`;
 
+/** A verbatim string, in which a doubled quote is the only escape. */
+const literal = (text: string): string => `@"${text.replaceAll('"', '""').replaceAll(/[\r\n]/g, ' ')}"`;
+
 /** Declares `spans`, and `wanted`: the traces that have a model's or an agent's span in the window. */
-function prelude({ window, clock, serviceName }: Selection): string {
-  // A verbatim string, in which a doubled quote is the only escape.
-  const literal = serviceName?.replaceAll('"', '""').replaceAll(/[\r\n]/g, ' ');
+function prelude({ window, clock, serviceName, mappedSpans }: Selection): string {
+  const longestParts = mappedSpans.map((name) => name.split('*').reduce((a, b) => (b.length > a.length ? b : a)));
   return `let spans = union
     (requests | extend record = "request", placed = ${clock}),
     (dependencies | extend record = iff(type startswith "InProc", "internal", "client"), placed = ${clock})
   | where isempty(customDimensions["turnmark.result.id"]);
 let wanted = spans
-  | where placed >= ${datetime(window.from)} and placed < ${datetime(window.to)}${literal === undefined ? '' : `\n  | where cloud_RoleName == @"${literal}"`}
-  | where tostring(customDimensions) has_any (${MARKERS.map((marker) => `"${marker}"`).join(', ')})
+  | where placed >= ${datetime(window.from)} and placed < ${datetime(window.to)}${serviceName === undefined ? '' : `\n  | where cloud_RoleName == ${literal(serviceName)}`}
+  | where tostring(customDimensions) has_any (${MARKERS.map((marker) => `"${marker}"`).join(', ')})${longestParts.map((part) => `\n    or name contains ${literal(part)}`).join('')}
   | distinct operation_Id;`;
 }
 
 /**
  * Every span and message event of the wanted traces, so that a trace is whole however the window is cut, and the
  * resources of their services. A message whose event name was dropped is known by its JSON body or its attributes.
+ * An exception without a severity was recorded on a span, and not logged by the app.
  */
 export function recordsQuery(selection: Selection): string {
   return `${prelude(selection)}
@@ -53,6 +58,8 @@ union
   (spans | where operation_Id in (wanted)
     | project record, timestamp, placed, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = name, id, duration, success = tostring(success),
       itemCount, session_Id, user_AuthenticatedId, application_Version),
+  (exceptions | where operation_Id in (wanted) and isnull(severityLevel)
+    | project record = "exception", timestamp, operation_Id, operation_ParentId, text = type),
   (events | where operation_Id in (wanted)
     | project record = "event", timestamp, placed, operation_Id, operation_ParentId, cloud_RoleName, cloud_RoleInstance, customDimensions, text = message)`;
 }

@@ -72,7 +72,10 @@ export function restoreContent(rows: JsonObject[], content: JsonObject[]): numbe
  * For rows that Turnmark did not write. Only the Collector keeps the instrumentation's name, so it is mostly inferred.
  * Otherwise the span's name stands in, which still tells two reports of one call from two calls.
  */
-function scopeOf(name: string, attributes: Attributes, isPydanticTrace: boolean): Scope {
+function scopeOf(name: string, attributes: Attributes, resource: Attributes, isPydanticTrace: boolean): Scope {
+  if (attributes['telemetry.sdk.name'] === 'openlit') {
+    return { ...SCOPE, name: resource['telemetry.sdk.language'] === 'nodejs' ? '@openlit' : 'openlit' };
+  }
   const inferred =
     name === 'call_llm'
       ? 'gcp.vertex.agent'
@@ -87,7 +90,9 @@ function spanOf(row: JsonObject, resource: Attributes, isPydanticTrace: boolean)
   const startTime = nanosecondsOf(row.timestamp);
   return {
     resource,
-    scope: scopeName ? { ...SCOPE, name: asText(scopeName) } : scopeOf(asText(row.text), attributes, isPydanticTrace),
+    scope: scopeName
+      ? { ...SCOPE, name: asText(scopeName) }
+      : scopeOf(asText(row.text), attributes, resource, isPydanticTrace),
     traceId: idOf(row.operation_Id, 32),
     spanId: idOf(row.id, 16),
     parentSpanId: idOf(row.operation_ParentId, 16),
@@ -138,6 +143,20 @@ function withoutResent(events: JsonObject[]): JsonObject[] {
   });
 }
 
+/**
+ * Microsoft's exporters drop `error.type`, which is all that some libraries set on a failed call. What is left of it is
+ * the exception that the span recorded. Turnmark's own rows name their scope, and have kept the attribute.
+ */
+function restoreErrorTypes(rows: JsonObject[], exceptions: JsonObject[], spans: Map<string, Span>): void {
+  const types = new Map(exceptions.map((row) => [idOf(row.operation_ParentId, 16), asText(row.text)]));
+  for (const row of rows.filter((each) => !(SCOPE_NAME in propertiesOf(each)))) {
+    const { spanId, attributes, statusCode } = spans.get(idOf(row.id, 16))!;
+    const isGenAi = 'gen_ai.operation.name' in attributes || namesModel(attributes);
+    if (statusCode === StatusCode.ERROR || (isGenAi && types.has(spanId)))
+      attributes['error.type'] ??= types.get(spanId) || '_OTHER';
+  }
+}
+
 const namesModel = (attributes: Attributes): boolean => MODEL_KEYS.some((key) => key in attributes);
 
 /** One trace's rows of `recordsQuery`, as the records that they were exported from. */
@@ -145,7 +164,11 @@ export function recordsOf(
   rows: JsonObject[],
   resourceOf: (row: JsonObject) => Attributes,
 ): { spans: Span[]; logs: LogRecord[] } {
-  const { events = [], others = [] } = Object.groupBy(rows, ({ record }) => (record === 'event' ? 'events' : 'others'));
+  const {
+    event: events = [],
+    exception: exceptions = [],
+    others = [],
+  } = Object.groupBy(rows, ({ record }) => (record === 'event' || record === 'exception' ? record : 'others'));
   const isPydanticTrace = others
     .map(propertiesOf)
     .some((keys) => 'pydantic_ai.all_messages' in keys || 'all_messages_events' in keys);
@@ -153,6 +176,7 @@ export function recordsOf(
     .map((row) => spanOf(row, resourceOf(row), isPydanticTrace))
     .toSorted((a, b) => Number(a.endTime - b.endTime));
   const byId = new Map(spans.toReversed().map((span) => [span.spanId, span]));
+  restoreErrorTypes(others, exceptions, byId);
   const logs: LogRecord[] = [];
   for (const log of withoutResent(events)
     .map((row) => logOf(row, resourceOf(row)))

@@ -57,7 +57,7 @@ function assembleTrace(
 async function assembledTurns(query: Query, selection: Selection, context: HistoryContext): Promise<ClosedTurn[]> {
   const { back, ahead } = REACH[selection.clock];
   const timespan = { from: selection.window.from - back, to: selection.window.to + ahead };
-  const found = await query(recordsQuery(selection), timespan, ['customMetrics']);
+  const found = await query(recordsQuery(selection), timespan, ['customMetrics', 'exceptions']);
   const { resources = [], rows = [] } = Object.groupBy(found.rows, ({ record }) =>
     record === 'resource' ? 'resources' : 'rows',
   );
@@ -116,13 +116,16 @@ export async function* historyTurns(given: HistoryContext): AsyncGenerator<Turn>
   const query = connectLogs(historySettings(config), definition, signal);
   const whole = given.window ?? ownWindow(source, given.now);
   const { service_name, agent_name, filter, max_traces } = source;
+  const mappedSpans = config.assembly.mappings.map(({ span }) => span);
   const clock = given.window ? 'ingestion_time()' : 'timestamp';
 
   // The user's query runs over the whole time at once, so that its `take` or `sample` keeps its meaning.
   const batches = source.query
     ? [inPieces(whole, (window) => queriedTurns(query, window, context))]
     : daysOf(whole).map((day) =>
-        inPieces(day, (window) => assembledTurns(query, { window, clock, serviceName: service_name }, context)),
+        inPieces(day, (window) =>
+          assembledTurns(query, { window, clock, serviceName: service_name, mappedSpans }, context),
+        ),
       );
   const matching = { type: 'traces' as const, service_name, agent_name, filter, max_traces };
   yield* chooseTurns(batches, { ...context, definition: { ...definition, source: matching } });
