@@ -1,6 +1,6 @@
 import type { Turn } from '../../model/turn.ts';
-import { warnOccasionally } from '../../telemetry/logger.ts';
 import { counter } from '../../telemetry/metrics.ts';
+import { warnAboutSetup } from '../../telemetry/setup-warnings.ts';
 
 export const MAX_DIMENSION_VALUES = 200;
 /** Stands for every value beyond the limit. */
@@ -8,7 +8,7 @@ export const OTHER_VALUE = '(other)';
 /** A value that has not been seen for this long gives up its place, as an old prompt version should. */
 const FORGET_AFTER_MS = 24 * 3_600_000;
 
-export const dimensionOverflows = counter(
+const dimensionOverflows = counter(
   'dimension_overflows',
   `Turns whose dimension was stored as ${OTHER_VALUE}, because it has too many values.`,
   ['dimension'],
@@ -24,11 +24,10 @@ export class DimensionLimit {
       if (this.#admits(key, dimensions[key]!, now)) continue;
       dimensions[key] = OTHER_VALUE;
       dimensionOverflows.inc({ dimension: key });
-      warnOccasionally(
-        `dimension-${key}`,
-        { dimension: key },
-        `The dimension "${key}" has more than ${MAX_DIMENSION_VALUES} values in a day. Further ones are stored as ${OTHER_VALUE}`,
-      );
+      const message =
+        `The dimension "${key}" has more than ${MAX_DIMENSION_VALUES} values in a day, so further ones are stored as ` +
+        `${OTHER_VALUE}. Choose an attribute with fewer values.`;
+      warnAboutSetup({ cause: 'too_many_values', subject: key, message });
     }
   }
 

@@ -91,10 +91,21 @@ export class TraceContext {
       const value = this.#find(key, turn, answer) ?? labelOf(turn.resource[key]) ?? this.#inResources(key);
       if (value !== undefined) (turn.dimensions ??= {})[key] = value;
     }
-    // Samplers draw once for a trace, so all these spans were kept just when the least likely one was.
-    const probabilities = this.#probabilities;
-    const probability = probabilities ? Math.min(...lineage(answer).map((node) => probabilities.get(node) ?? 1)) : 1;
+    const probability = this.#probabilityOf(turn, answer);
     if (probability < 1) turn.upstreamProbability = probability;
+  }
+
+  #probabilityOf({ resource }: Turn, answer: SpanNode): number {
+    const probabilities = this.#probabilities;
+    if (!probabilities) return 1;
+    // Each service samples for itself, so the caller's rate says nothing about this turn.
+    const ancestors = lineage(answer);
+    const rootAt = ancestors.findIndex((node) => node.isLocalRoot);
+    const chances = ancestors.slice(0, rootAt + 1 || undefined).map((node) => probabilities.get(node) ?? 1);
+    // Node.js's distro keeps every child of a root that it kept at 100%, but writes the rate of that moment on it.
+    if (rootAt >= 0 && resource['telemetry.sdk.language'] === 'nodejs') return chances.at(-1)!;
+    // A sampler draws once for a trace, so all these spans were kept just when the least likely one was.
+    return Math.min(...chances);
   }
 
   #add(key: string | symbol, node: SpanNode, span: Span, value: string | undefined): void {

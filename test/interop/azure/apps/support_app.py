@@ -19,21 +19,7 @@ agent = Agent(OpenAIChatCompletionClient(model="gpt-4.1-mini", async_client=clie
 @app.get("/chat")
 async def chat(query: str, conversation_id: str, user_id: str, locale: str):
     pass  # labels
-    if os.environ.get("PLAIN_CLIENT"):
-        messages = [
-            {"role": "system", "content": "Help with the ferry."},
-            {"role": "user", "content": "Hello"},
-            {"role": "assistant", "content": "Hello, how can I help?"},
-            {"role": "user", "content": query},
-        ]
-        reply = await client.chat.completions.create(model="gpt-4.1-mini", messages=messages)
-        return reply.choices[0].message.content
     return (await agent.run(query)).text
 
-
-if os.environ.get("PLAIN_CLIENT"):
-    from opentelemetry.instrumentation.openai_v2 import OpenAIInstrumentor
-
-    OpenAIInstrumentor().instrument()
 
 uvicorn.run(app, host="127.0.0.1", port=8000, log_level="warning")
