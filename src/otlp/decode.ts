@@ -12,6 +12,7 @@ import {
   type Reader,
 } from './values.ts';
 import { CHILDREN_TAG, eachField, findTraceId, FIRST_FIELD_TAG, readerOf, TRACE_ID_TAGS } from './walk.ts';
+import { weigh } from './weight.ts';
 
 /** Chooses a record by the 16 bytes of its trace id, which start at `position`. */
 export type TraceChooser = (bytes: Buffer, position: number) => boolean;
@@ -191,6 +192,6 @@ export function decodeLogs(bytes: Buffer, choose?: TraceChooser): LogRecord[] {
 export function appRecords(payload: Payload, choose?: TraceChooser): { spans?: Span[]; logs?: LogRecord[] } {
   if (payload.origin === 'result' || payload.signal === 'metrics') return {};
   return payload.signal === 'traces'
-    ? { spans: decodeSpans(payload.plain(), choose) }
-    : { logs: decodeLogs(payload.plain(), choose) };
+    ? { spans: weigh(decodeSpans(payload.plain(), choose)) }
+    : { logs: weigh(decodeLogs(payload.plain(), choose)) };
 }

@@ -47,6 +47,8 @@ export interface Span {
   statusMessage: string;
   /** Its size on the wire, as a measure of the memory that it holds. */
   size: number;
+  /** Its long values were left out, since they would take too much memory. */
+  isCut?: boolean;
 }
 
 export interface LogRecord {
@@ -62,6 +64,8 @@ export interface LogRecord {
   body: AttributeValue;
   attributes: Attributes;
   size: number;
+  /** Its long values were left out, since they would take too much memory. */
+  isCut?: boolean;
 }
 
 export function toMilliseconds(nanoseconds: bigint): number {

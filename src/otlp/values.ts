@@ -50,6 +50,22 @@ export function readTime(reader: Reader): bigint {
   return reader.buf.readBigUInt64LE(reader.pos - 8);
 }
 
+/** Nothing that decodes a request has use for all of a longer value: a turn is skipped, and an envelope is cut anyway. */
+const LONGEST_VALUE = 16 * 2 ** 20;
+const KEPT_OF_LONGER = 2 ** 20;
+
+function readText(reader: Reader): string {
+  const start = reader.pos;
+  const end = endOf(reader);
+  if (end - reader.pos <= LONGEST_VALUE) {
+    reader.pos = start;
+    return reader.string();
+  }
+  const head = reader.buf.toString('utf8', reader.pos, reader.pos + KEPT_OF_LONGER);
+  reader.pos = end;
+  return head;
+}
+
 function readInteger(reader: Reader): number | string {
   const { low, high } = reader.int64();
   const value = high * 2 ** 32 + (low >>> 0);
@@ -80,14 +96,14 @@ export function readValue(reader: Reader): AttributeValue {
   let value: AttributeValue = null;
   for (const end = endOf(reader); reader.pos < end;) {
     const tag = reader.uint32();
-    if (tag === 10) value = reader.string();
+    if (tag === 10) value = readText(reader);
     else if (tag === 16) value = reader.bool();
     else if (tag === 24) value = readInteger(reader);
     else if (tag === 33) value = reader.double();
     else if (tag === 42) value = readArray(reader);
     else if (tag === 50) value = readAttributeList(reader);
     // A copy, so that the value does not keep the whole request in memory.
-    else if (tag === 58) value = new Uint8Array(reader.bytes());
+    else if (tag === 58) value = new Uint8Array(reader.bytes().subarray(0, LONGEST_VALUE));
     else reader.skipType(tag & 7);
   }
   return value;

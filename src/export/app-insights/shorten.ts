@@ -1,10 +1,12 @@
-import { isObject, tryParseJson } from '../../model/json.ts';
+import { isObject, parsedSize, tryParseJson } from '../../model/json.ts';
 
 export const MARKER = '…[truncated]';
 const MARKER_BYTES = Buffer.byteLength(MARKER);
 /** Strings are not cut below this: past it, whole items give way, so that the rest stays readable. */
 const SHORTEST_STRING_BYTES = 128;
 const MAX_DEPTH = 64;
+/** JSON that would take more memory than this to parse is cut as plain text. */
+const MAX_PARSED_BYTES = 32 * 2 ** 20;
 
 function cutText(text: string, maxBytes: number): string {
   const bytes = Buffer.allocUnsafe(Math.max(maxBytes - MARKER_BYTES, 0));
@@ -25,6 +27,7 @@ function prune(value: unknown, stringBytes: number, maxItems: number, depth: num
     return [...value.slice(0, maxItems - tail).map(pruned), marker, ...value.slice(-tail).map(pruned)];
   }
   const entries = Object.entries(value);
+  if (entries.length === 0) return value;
   const kept = entries.slice(0, Math.max(maxItems, 8)).map(([key, item]) => [key, pruned(item)]);
   return Object.fromEntries(kept.length < entries.length ? [...kept, ['truncated', MARKER]] : kept);
 }
@@ -77,9 +80,9 @@ function shortenJson(value: unknown, maxBytes: number): string {
   return JSON.stringify(Array.isArray(value) ? [MARKER] : { truncated: MARKER });
 }
 
-/** At most `maxBytes` of UTF-8, with a marker where something is left out. A JSON object or array stays valid. */
+/** At most `maxBytes` of UTF-8, with a marker where something is left out. JSON of up to some MB stays valid. */
 export function shorten(text: string, maxBytes: number): string {
   if (text.length * 3 <= maxBytes || Buffer.byteLength(text) <= maxBytes) return text;
-  const value = /^\s*[[{]/.test(text) ? tryParseJson(text) : undefined;
+  const value = /^\s*[[{]/.test(text) && parsedSize(text) <= MAX_PARSED_BYTES ? tryParseJson(text) : undefined;
   return value === undefined ? cutText(text, maxBytes) : shortenJson(value, maxBytes);
 }

@@ -3,8 +3,8 @@ import type { Payload } from '../../model/log.ts';
 import { takenFromZlib } from '../../otlp/zlib.ts';
 import { createPayload } from '../../otlp/payload.ts';
 
-/** Below the least, setting up the compressor costs more than it saves. Above the most, it would hold the thread up. */
-const PACKED_BYTES = { least: 8 * 1024, most: 4 * 2 ** 20 };
+/** Below this, setting up the compressor costs more than it saves. */
+const LEAST_PACKED_BYTES = 8 * 1024;
 /** Compressing takes time by the bytes that come out, and from this ratio on less than writing the rest would. */
 const PAYING_RATIO = 4;
 /** After a request that fell short of it, this many are stored as they are before the next try. */
@@ -27,7 +27,7 @@ export class Packer {
 
   pack({ signal, origin, items, gzipped, bytes }: Omit<Payload, 'plain' | 'plainSize'>): Packed {
     const packed: Packed = { signal, origin, items, gzipped: Number(gzipped), unpackedSize: null, blob: bytes };
-    if (gzipped || bytes.length < PACKED_BYTES.least || bytes.length > PACKED_BYTES.most) return packed;
+    if (gzipped || bytes.length < LEAST_PACKED_BYTES) return packed;
     if (origin === 'app' && this.#requestsUntilTry-- > 0) return packed;
     const chunkSize = Math.ceil(bytes.length / PAYING_RATIO);
     const blob = takenFromZlib(zstdCompressSync(bytes, { params: FASTEST, chunkSize }));
