@@ -9,6 +9,14 @@ export interface Connection {
 }
 
 async function call(route: Route, input: JsonObject, { endpoint, token }: Connection): Promise<unknown> {
+  // `fetch` would refuse the header, with an error that reads like a lost connection.
+  if (token && /[^\x20-\xff]/.test(token)) {
+    throw new UserError(
+      'usage',
+      'The token has a character that no token can have, such as a curly quote.',
+      'Copy it again, without quotes.',
+    );
+  }
   const rest = { ...input };
   const path = route.path.replaceAll(/\{(\w+)\}/g, (_match, name: string) => {
     delete rest[name];

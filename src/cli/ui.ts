@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
-import { statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { existsSync, globSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { startAdmin } from '../server/server.ts';
 import { dashboardServices } from '../server/services.ts';
 import type { RunningServer } from '../net/listen.ts';
-import { loadConfig } from '../config/load.ts';
+import { loadConfig, type Config } from '../config/load.ts';
 import { UserError } from '../model/errors.ts';
 import { runningAdminUrl } from '../data-folder/lock.ts';
 import { print, printJson, type GlobalOptions } from './output.ts';
@@ -24,22 +24,25 @@ function openBrowser(url: string): void {
     .unref();
 }
 
+/** `folder` is a project, with a turnmark.yaml or a .turnmark in it, or else a data folder itself. */
+function configOf(folder: string, configFile: string | undefined): Config {
+  const advice = 'Name a project, or a data folder such as .turnmark.';
+  if (!existsSync(folder)) throw new UserError('no_data', `There is no folder ${folder}.`, advice);
+  const ownConfig = join(folder, 'turnmark.yaml');
+  if (configFile === undefined && existsSync(ownConfig)) return loadConfig(ownConfig);
+  const dataDir = [join(folder, '.turnmark'), folder].find(
+    (cwd) => globSync('{results,runs,log}.db', { cwd }).length > 0,
+  );
+  if (dataDir === undefined) throw new UserError('no_data', `There is no Turnmark data in ${folder}.`, advice);
+  return { ...loadConfig(configFile), data_dir: dataDir };
+}
+
 export async function ui(folder: string | undefined, options: UiOptions): Promise<void> {
   const { port } = options;
   if (port !== undefined && !(/^\d+$/.test(port) && Number(port) < 65_536)) {
     throw new UserError('usage', `--port takes a number from 0 to 65535, not "${port}".`);
   }
-  const config = loadConfig(options.config);
-  if (folder !== undefined) {
-    config.data_dir = resolve(folder);
-    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
-      throw new UserError(
-        'no_data',
-        `There is no folder ${config.data_dir}.`,
-        'Name a data folder, such as .turnmark.',
-      );
-    }
-  }
+  const config = folder === undefined ? loadConfig(options.config) : configOf(resolve(folder), options.config);
   const { admin, data_dir } = config;
   const listen = (on: number): Promise<RunningServer> =>
     startAdmin(

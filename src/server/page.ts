@@ -1,4 +1,3 @@
-import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import express, { type RequestHandler, type Router } from 'express';
 import type { Mounted } from './api.ts';
@@ -38,16 +37,12 @@ async function routeTable(services: Mounted[]): Promise<object> {
 
 /** The dashboard's own files. They hold no data, so they need no token: the sign-in form is among them. */
 export function pageRouter(services: Mounted[]): Router {
-  const folder = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
-  const files = (root: string): RequestHandler =>
-    express.static(root, { redirect: false, setHeaders: (response) => response.set('cache-control', 'no-cache') });
-  // The paths mirror dist/, so that the browser follows the modules' relative imports as they are.
+  const files = express.static(fileURLToPath(new URL('../web', import.meta.url)), {
+    redirect: false,
+    setHeaders: (response) => response.set('cache-control', 'no-cache'),
+  });
   return express
     .Router()
-    .get('/', files(folder('../web')))
-    .use('/assets/web', files(folder('../web')))
     .get('/assets/routes.json', async (_request, response) => response.json(await routeTable(services)))
-    .use('/assets/api', files(folder('../api')))
-    .use('/assets/model', files(folder('../model')))
-    .use('/assets/uplot', files(dirname(fileURLToPath(import.meta.resolve('uplot')))));
+    .get(['/', '/assets/*file'], files);
 }

@@ -1,36 +1,27 @@
 import type { dashboardRoutes } from '../api/dashboard.ts';
 import type { evalRoutes } from '../api/evals.ts';
-import { remoteService, type Connection } from '../api/remote.ts';
+import type { insightRoutes } from '../api/insights.ts';
+import { remoteService } from '../api/remote.ts';
 import type { Service } from '../api/route.ts';
 import type { statusRoutes } from '../api/status.ts';
+import { currentToken } from './session.ts';
 
-type Stored = typeof dashboardRoutes & typeof evalRoutes;
+type Stored = typeof dashboardRoutes & typeof evalRoutes & typeof insightRoutes;
 
-const TOKEN_KEY = 'turnmark.token';
-
-// Storage rather than a cookie, which the browser would also send to every other port of this host.
-const connection: Connection = {
-  endpoint: new URL('.', location.href).href,
-  token: sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY) ?? undefined,
-};
-
+const endpoint = new URL('.', location.href).href;
 const routes: Stored = await (await fetch('assets/routes.json')).json();
 
 /** The routes of a running sidecar are absent under `turnmark ui`. */
-export const api: Service<Stored> & Partial<Service<typeof statusRoutes>> = remoteService(routes, connection);
+export const api: Service<Stored> & Partial<Service<typeof statusRoutes>> = remoteService(routes, {
+  endpoint,
+  get token() {
+    return currentToken();
+  },
+});
 
-export function isSignedIn(): boolean {
-  return connection.token !== undefined;
-}
+export const hasInsights: boolean = 'getFindings' in routes;
 
-/** Keeps the token only once the server has accepted it. */
-export async function signIn(token: string, isRemembered: boolean): Promise<void> {
-  await remoteService(routes, { ...connection, token }).listLabels({ limit: 1 });
-  connection.token = token;
-  (isRemembered ? localStorage : sessionStorage).setItem(TOKEN_KEY, token);
-}
-
-export function signOut(): void {
-  connection.token = undefined;
-  for (const storage of [localStorage, sessionStorage]) storage.removeItem(TOKEN_KEY);
+/** Rejects unless the server accepts the token. */
+export async function checkToken(token: string): Promise<void> {
+  await remoteService(routes, { endpoint, token }).listLabels({ limit: 1 });
 }

@@ -74,3 +74,11 @@ export function ago(time: number): string {
 export function moment(time: number): string {
   return dateTime.format(time);
 }
+
+export function dollars(amount: number): string {
+  return amount > 0 && amount < 0.005 ? 'under $0.01' : `$${amount.toFixed(2)}`;
+}
+
+export function period(from: number, to: number): string {
+  return dateTime.formatRange(from, to);
+}

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -66,7 +66,7 @@ describe('a sidecar on loopback', () => {
     expect(await ui.stop()).toBe(0);
   });
 
-  test.each(['/', '/api/v1/turns/1', '/assets/web/main.js'])('%s refuses a foreign Host or Origin', async (path) => {
+  test.each(['/', '/api/v1/turns/1', '/assets/main.js'])('%s refuses a foreign Host or Origin', async (path) => {
     const { port } = new URL(url);
     const statusWith = async (headers) => (await send(url, path, headers)).status;
     expect(await statusWith({ host: `localhost:${port}`, origin: `http://localhost:${port}` })).toBe(200);
@@ -81,10 +81,10 @@ describe('a sidecar on loopback', () => {
     expect(page.headers['content-security-policy']).toMatch(/^default-src 'none'; .*frame-ancestors 'none'/);
     expect(page.headers['content-security-policy']).not.toMatch(/unsafe|http|\*/);
     for (const [, path] of page.body.matchAll(/(?:src|href)="([^"#]+)"/g)) {
-      expect([path, (await send(url, `/${path}`)).status]).toEqual([path, 200]);
+      expect([path, (await send(url, path.slice(1))).status]).toEqual([path, 200]);
     }
     expect((await send(url, '/api/v1/turns/1')).headers['cache-control']).toBe('no-store');
-    expect((await send(url, '/assets/model/../../package.json')).status).toBe(404);
+    expect((await send(url, '/assets/../../package.json')).status).toBe(404);
   });
 
   test.each(['/turns?status=bad', '/turns?trace_id=xyz', '/turns/one', '/turns?limit=0', '/overview?split=id'])(
@@ -139,4 +139,18 @@ test('`ui` serves a folder of runs alone, and picks up a sidecar that starts on 
       detail: expect.stringContaining('OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT'),
     },
   ]);
+});
+
+test('`ui` on a project shows its data, and leaves no file in a folder that has none', async () => {
+  const project = tempDir({ 'turnmark.yaml': { data_dir: 'kept' } });
+  const [bare, empty] = [tempDir(), tempDir()];
+  for (const dir of [project, bare]) {
+    const run = await runEval(dir, 'first', [{ query: 'Hello?', response: 'Hello.' }]);
+    const before = readdirSync(dir);
+    await using ui = await startUi(empty, [dir, '--port', '0']);
+    expect((await remoteService(evalRoutes, { endpoint: ui.url }).listRuns({})).items).toMatchObject([{ id: run }]);
+    expect(readdirSync(dir)).toEqual(before);
+  }
+  expect((await runCli(['ui', empty])).stderr).toContain('There is no Turnmark data in');
+  expect(readdirSync(empty)).toEqual([]);
 });

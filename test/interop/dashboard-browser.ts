@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import axe from 'axe-core';
 import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 
@@ -52,4 +53,27 @@ export function browserPages() {
 export async function expectText(where: Page | Locator, ...texts: string[]) {
   const part = 'goto' in where ? where.locator('body') : where;
   for (const text of texts) await expect.poll(() => part.textContent(), { timeout: 60_000 }).toContain(text);
+}
+
+export const isWiderThanScreen = (page: Page) => page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
+
+/** Runs all of axe-core's default rules on what the page shows: light at laptop width, and dark at phone width. */
+export async function expectAccessible(page: Page) {
+  await page.locator('main[aria-busy=true]').waitFor({ state: 'detached' });
+  await page.evaluate(axe.source);
+  const size = page.viewportSize()!;
+  for (const [colorScheme, width] of [
+    ['dark', 360],
+    ['light', 1280],
+  ] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 800 });
+    const { violations } = await page.evaluate(() =>
+      (window as any).axe.run({ preload: false, resultTypes: ['violations'] }),
+    );
+    const found = violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+    expect(found, `${page.url()} in ${colorScheme}`).toEqual([]);
+    expect(await isWiderThanScreen(page), `${page.url()} is wider than ${width}`).toBe(false);
+  }
+  await page.setViewportSize(size);
 }

@@ -2,23 +2,22 @@ import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { evalRoutes } from '../../src/api/evals.ts';
 import { remoteService } from '../../src/api/remote.ts';
-import { agentSpans, runEval, startUi } from '../dashboard/support.ts';
-import { tempDir } from '../support/cli.ts';
+import { agentSpans, runEval } from '../dashboard/support.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans, newTraceId } from '../support/otlp.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { startOtlpSink } from '../support/sinks.ts';
-import { browserPages, expectText } from './dashboard-browser.ts';
+import { browserPages, expectAccessible, expectText, isWiderThanScreen } from './dashboard-browser.ts';
 
 const openPage = browserPages();
 const checks = (...names: string[]) => names.map((name) => ({ evaluator: `builtin.${name}` }));
-const isWiderThanScreen = (page) => page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
 
 test('an empty dashboard says what to do, fills in live, and outlasts a restart', async () => {
   const config = { assembly: { late_wait: '200ms' } };
   const sidecar = await startSidecar({ config });
   const page = await openPage(sidecar.urls.admin);
   await expectText(page, 'Waiting for the first turn', `OTEL_EXPORTER_OTLP_ENDPOINT=${sidecar.urls.http}`);
+  await expectAccessible(page);
   await sidecar.sendSpans([{ traceId: newTraceId(), name: 'GET /' }]);
   await expectText(page, 'Telemetry is arriving, but no turn has been scored');
   const withoutContent = { 'gen_ai.input.messages': undefined, 'gen_ai.output.messages': undefined };
@@ -26,17 +25,19 @@ test('an empty dashboard says what to do, fills in live, and outlasts a restart'
   await expectText(page.locator('.notices'), 'silent-app', 'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT');
 
   const card = page.getByRole('article', { name: 'default pii_leak' });
-  await sidecar.sendSpans(agentSpans());
+  await sidecar.sendSpans(agentSpans(), { 'service.name': 'silent-app' });
   await expectText(card, '1 failed');
-  const chart = card.locator('trend-chart');
+  await expect.poll(() => page.locator('.notices').textContent()).not.toContain('silent-app');
+  const chart = card.locator('.chart');
   await chart.press('ArrowLeft');
   await expectText(chart.locator('.tooltip'), ':');
   for (let count = 0; count < 3; count++) await sidecar.sendSpans(chatSpans());
-  await expectText(card, '75.0%', '30.1–95.4%', '4 scored');
-  expect(await page.evaluate(() => document.activeElement.localName)).toBe('trend-chart');
+  await expectText(card, '75.0%', '30.1–95.4%', '4 scored', '80.0% coverage');
+  expect(await page.evaluate(() => document.activeElement.className)).toBe('chart');
 
   await page.getByLabel('Split by').selectOption('agent_name');
   await expectText(card.locator('.groups'), 'booking-agent0%', 'test-app100%');
+  await expectAccessible(page);
   await page.getByRole('link', { name: 'Score', exact: true }).click();
   await expectText(card, 'mean 0.75');
 
@@ -61,6 +62,23 @@ test('a failing exporter, an eval that matches nothing and the budget are shown'
   const page = await openPage(sidecar.urls.admin);
   await expectText(page, 'The exporter otlp is failing', 'misspelled has matched no turn', 'Services seen: test-app');
   await expectText(page, 'Turns this hour1 of 100', 'oldest from');
+  await expectAccessible(page);
+});
+
+test('while the judge is down the overview says so, and claims no coverage', async () => {
+  let isDown = true;
+  const judge = await startJudge({ reply: () => (isDown ? { status: 503 } : undefined) });
+  onTestFinished(() => judge.close());
+  const sidecar = await startSidecar({
+    config: { judge: judge.config, evals: [{ name: 'judged', evaluators: checks('relevance') }] },
+  });
+  await sidecar.sendSpans([...chatSpans(), ...chatSpans(), ...chatSpans()]);
+  const page = await openPage(sidecar.urls.admin);
+  await expectText(page, 'The judge is failing.', 'HTTP 503', 'Coverage0%3 waiting', 'No score has come yet');
+  expect(await page.textContent('main')).not.toMatch(/longer range|Every result has a score|none failed|100%/);
+  isDown = false;
+  await expectText(page, 'Coverage100%');
+  await expect.poll(() => page.textContent('main'), { timeout: 60_000 }).not.toContain('The judge is failing');
 });
 
 test('by keyboard: from a failure count to the turn, a label and a dataset', async () => {
@@ -104,6 +122,8 @@ test('by keyboard: from a failure count to the turn, a label and a dataset', asy
 
   await press(page.getByRole('button', { name: 'Add to dataset' }));
   await page.getByRole('dialog').waitFor();
+  await expectText(page.getByRole('dialog'), 'Names and street addresses are not masked');
+  await expectAccessible(page);
   await page.keyboard.type('leaks\n');
   await expectText(page, 'Added to leaks');
   const { items } = await remoteService(evalRoutes, { endpoint: sidecar.urls.admin }).listDatasetRows({
@@ -112,6 +132,8 @@ test('by keyboard: from a failure count to the turn, a label and a dataset', asy
   expect(items).toMatchObject([{ response: expect.stringContaining('[EMAIL_1]') }]);
 
   await press(page.getByRole('link', { name: 'Labels' }));
+  await expectText(page, 'By evaluator');
+  await expectAccessible(page);
   const download = page.waitForEvent('download');
   await press(page.getByRole('button', { name: 'Download' }));
   expect(JSON.parse(readFileSync(await (await download).path(), 'utf8')).human).toEqual({ pii_leak: false });
@@ -208,6 +230,10 @@ test('a link behind a token asks for it, and then shows what it linked to', asyn
   await field.fill('a guess');
   await field.press('Enter');
   await expectText(page, 'That token was not accepted.');
+  await field.fill(`“${token}”`);
+  await field.press('Enter');
+  await expectText(page, 'such as a curly quote');
+  await expectAccessible(page);
   expect(await page.content()).not.toContain('cabin');
   await field.fill(token);
   await field.press('Enter');
@@ -230,40 +256,33 @@ test('a link behind a token asks for it, and then shows what it linked to', asyn
   await expectText(otherTab, 'Who else is in my cabin?');
 });
 
-test('`ui` on a folder of runs: a run, its rows and a comparison', async () => {
-  const dir = tempDir();
-  const rows = (leaks: number) =>
-    Array.from({ length: 60 }, (_, index) => ({
-      query: `Question ${index + 1}`,
-      response: index < leaks ? 'Write to a.b@mailbox.org.' : 'At seven.',
-    }));
-  await runEval(dir, 'before', rows(0));
-  const run = await runEval(dir, 'after', rows(15));
-  await using ui = await startUi(dir);
-  const page = await openPage(ui.url, { colorScheme: 'dark' });
-  await expectText(page, 'This data folder has no live results', 'It does hold runs', 'Stored data');
+test('signing out ends access in every tab, also while the sidecar is down', async () => {
+  const token = 'a-token-for-the-dashboard';
+  const config = { admin: { listen: '127.0.0.1:0', token } };
+  const sidecar = await startSidecar({ config });
+  await sidecar.sendSpans(agentSpans());
+  await sidecar.scoredTurns(1);
+  const address = `${sidecar.urls.admin}/#/turns/1`;
+  const first = await openPage(address);
+  const [second, away] = [await first.context().newPage(), await first.context().newPage()];
+  for (const tab of [first, second, away]) {
+    await tab.goto(address);
+    await tab.getByLabel('Token').fill(token);
+    await tab.keyboard.press('Enter');
+    await expectText(tab, 'Who else is in my cabin?');
+  }
+  // This tab keeps its token in storage, and has no page open that could hear of the sign-out.
+  await away.goto(`${sidecar.urls.admin}/healthz`);
+  await second.getByRole('button', { name: 'Add to dataset' }).click();
 
-  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-  const dark = await background();
-  await page.getByRole('button', { name: 'Theme: auto' }).click();
-  await page.goto(`${ui.url}/#/runs/${run}`);
-  await page.reload();
-  await expectText(page, '75.0%', 'Question 50', 'Theme: light');
-  expect(await background()).not.toBe(dark);
-  await page.getByRole('link', { name: 'Next' }).click();
-  await expectText(page, 'Question 60');
-  await page.getByRole('link', { name: 'Failed' }).click();
-  await expect.poll(() => page.locator('.row-link').count(), { timeout: 60_000 }).toBe(15);
-
-  await page.getByRole('link', { name: 'Runs', exact: true }).click();
-  await page.getByRole('link', { name: 'Compare' }).click();
-  await expectText(page, 'Worse on pii_leak', '−25.0');
-  await page.getByRole('link', { name: 'Question 3', exact: true }).click();
-  await expectText(page, 'Row 3', 'Write to a.b@mailbox.org.', 'e-mail address');
-
-  const unknown = newTraceId();
-  await page.goto(`${ui.url}/#/traces/${unknown}`);
-  await expectText(page, `turnmark explain ${unknown}`);
-  await page.goto(`${ui.url}/#/turns/7`);
-  await expectText(page, 'There is no turn 7.');
+  await sidecar.stop();
+  await first.getByRole('button', { name: 'Sign out' }).click();
+  for (const tab of [first, second]) {
+    await tab.getByLabel('Token').waitFor();
+    expect(await tab.content()).not.toMatch(/cabin|<dialog/);
+  }
+  await startSidecar({ dir: sidecar.dir, config: { admin: { listen: new URL(address).host, token } } });
+  await away.goto(address);
+  await away.getByLabel('Token').waitFor();
+  expect(await away.evaluate(() => JSON.stringify([sessionStorage, localStorage]))).not.toContain(token);
 });

@@ -1,0 +1,30 @@
+import type { Choices } from '../../api/dashboard-shapes.ts';
+import type { Child, Page } from '../page.ts';
+import { Chips, FilterMenu, sourceGroups, TimeRange } from '../parts/filters.tsx';
+import { Heading } from '../parts/layout.tsx';
+import { SOURCE_KEYS } from '../scope.ts';
+
+/** The range that the API takes where the address has none. */
+export const USUAL_RANGE = '24h';
+
+interface Props {
+  title: string;
+  note: string;
+  page: Page;
+  choices: Choices;
+  children?: Child;
+}
+
+/** A heading with the controls for the time range and the source. */
+export function ScopedHeading({ title, note, page, choices, children }: Props): Child {
+  return (
+    <>
+      <Heading title={title} note={note}>
+        <FilterMenu page={page} groups={sourceGroups(choices)} />
+        {children}
+        <TimeRange page={page} usual={USUAL_RANGE} />
+      </Heading>
+      <Chips page={page} keys={[...SOURCE_KEYS, 'from', 'to']} />
+    </>
+  );
+}

@@ -1,1 +1,0 @@
-export { reasonText } from '../model/reasons.ts';

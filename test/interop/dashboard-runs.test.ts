@@ -1,0 +1,90 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { evalRoutes } from '../../src/api/evals.ts';
+import { remoteService } from '../../src/api/remote.ts';
+import { runEval, startUi } from '../dashboard/support.ts';
+import { tempDir } from '../support/cli.ts';
+import { startJudge } from '../support/judge.ts';
+import { newTraceId } from '../support/otlp.ts';
+import { until } from '../support/server.ts';
+import { startSidecar } from '../support/sidecar.ts';
+import { browserPages, expectAccessible, expectText } from './dashboard-browser.ts';
+
+const openPage = browserPages();
+
+test('`ui` on a folder of runs: a run, its rows and a comparison', async () => {
+  const dir = tempDir();
+  const rows = (leaks: number) =>
+    Array.from({ length: 60 }, (_, index) => ({
+      query: `Question ${index + 1}`,
+      response: index < leaks ? 'Write to a.b@mailbox.org.' : 'At seven.',
+    }));
+  await runEval(dir, 'before', rows(0));
+  const run = await runEval(dir, 'after', rows(15));
+  await using ui = await startUi(dir);
+  const page = await openPage(ui.url, { colorScheme: 'dark' });
+  await expectText(page, 'This data folder has no live results', 'It does hold runs', 'Stored data');
+
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const dark = await background();
+  await page.getByRole('button', { name: 'Theme: auto' }).click();
+  await page.goto(`${ui.url}/#/runs/${run}`);
+  await page.reload();
+  await expectText(page, '75.0%', 'Question 50', 'Theme: light');
+  expect(await background()).not.toBe(dark);
+  await expectAccessible(page);
+  await page.getByRole('link', { name: 'Next' }).click();
+  await expectText(page, 'Question 60');
+  await page.getByRole('link', { name: 'Failed' }).click();
+  await expect.poll(() => page.locator('.row-link').count(), { timeout: 60_000 }).toBe(15);
+  await page.getByRole('link', { name: 'Question 2', exact: true }).click();
+  await page.getByRole('link', { name: '← after' }).click();
+  await expectText(page.locator('[aria-current=true]'), 'Failed');
+
+  await page.getByRole('link', { name: 'Runs', exact: true }).click();
+  await page.getByLabel('Eval').selectOption('release-check');
+  await page.waitForURL(/eval=release-check/);
+  await expectAccessible(page);
+  await page.getByRole('link', { name: 'Compare' }).click();
+  await expectText(page, 'Worse on pii_leak', '−25.0');
+  await expectAccessible(page);
+  await page.getByRole('link', { name: 'Question 3', exact: true }).click();
+  await expectText(page, 'Row 3', 'Write to a.b@mailbox.org.', 'e-mail address');
+  await expectAccessible(page);
+  await page.getByRole('link', { name: '← Comparison' }).click();
+  await page.getByRole('link', { name: 'Swap runs' }).click();
+  await expectText(page, 'The baseline is newer than the candidate.');
+  await page.getByRole('link', { name: '← before' }).click();
+  await page.getByRole('link', { name: '← Runs' }).click();
+  await page.waitForURL(/runs\?eval=release-check$/);
+
+  const unknown = newTraceId();
+  await page.goto(`${ui.url}/#/traces/${unknown}`);
+  await expectText(page, `turnmark explain ${unknown}`);
+  await page.goto(`${ui.url}/#/turns/7`);
+  await expectText(page, 'There is no turn 7.');
+});
+
+test('a cancelled run shows its total and how to resume it, and its page follows when it resumes', async () => {
+  let isStuck = true;
+  const judge = await startJudge({
+    reply: ({ data }) => (isStuck && data.includes('Slow') ? new Promise(() => {}) : undefined),
+  });
+  onTestFinished(() => judge.close());
+  const sidecar = await startSidecar({ config: { judge: judge.config } });
+  const api = remoteService(evalRoutes, { endpoint: sidecar.urls.admin });
+  const rows = ['Quick?', 'Slow?', 'Slow too?'].map((query) => ({ query, response: 'Yes.' }));
+  await api.publishDataset({ name: 'three', ...(await api.uploadRows({ rows })) });
+  await api.registerEval({
+    definition: { name: 'judged', dataset: 'three', evaluators: [{ evaluator: 'builtin.relevance' }] },
+  });
+  const { id } = await api.startRun({ eval: 'judged' });
+  await until(async () => (await api.getRun({ run: id })).progress.done === 1);
+  await api.cancelRun({ run: id });
+
+  const page = await openPage(`${sidecar.urls.admin}/#/runs/${id}`);
+  await expectText(page, 'Canceled', 'Rows1 of 3', `turnmark eval run resume ${id}`);
+  isStuck = false;
+  await api.resumeRun({ run: id });
+  await expectText(page, 'Completed', 'Rows3in');
+  expect(await page.textContent('main')).not.toContain('run resume');
+});
