@@ -10,6 +10,7 @@ import { runCli, tempDir } from '../test/support/cli.ts';
 import { startJudge } from '../test/support/judge.ts';
 import { encodeSpans, newTraceId, REFERENCE_TYPES } from '../test/support/otlp.ts';
 import { until } from '../test/support/server.ts';
+import { sqliteTurns } from '../test/support/stored-turns.ts';
 import { startSidecar } from '../test/support/sidecar.ts';
 import { INSTRUMENTATION_KEY, startAppInsights } from '../test/support/sinks.ts';
 import { datasetRows, PARAMETERS, TEXTS, TRACES, turnOf } from './interfaces-inputs.ts';
@@ -53,7 +54,7 @@ async function serve(config: object, dir?: string): Promise<Sidecar> {
 
 /** Sends the requests, and waits until a new turn has all its results. */
 async function score(sidecar: Sidecar, bodies: { signal: 'traces' | 'logs' | 'metrics'; bytes: Uint8Array }[]) {
-  const newest = () => sidecar.read((reader) => reader.turns({ limit: 1 })[0]);
+  const newest = () => sqliteTurns(sidecar.dataDir, 1)[0];
   const before = newest()?.id;
   for (const { signal, bytes } of bodies) {
     const response = await sidecar.post(signal, bytes);

@@ -45,7 +45,7 @@ async function time(url: string): Promise<number> {
 const table: Record<string, Record<string, number>> = {};
 for (const [name, shape] of Object.entries(SHAPES)) {
   const dataDir = mkdtempSync(join(tmpdir(), 'turnmark-bench-'));
-  writeSampleData(dataDir, shape);
+  await writeSampleData({ data_dir: dataDir }, shape);
   const ui = spawn(process.execPath, [BIN, 'ui', dataDir, '--port', '0', '-o', 'json'], { cwd: dataDir });
   try {
     const { url } = JSON.parse(String(await once(ui.stdout, 'data')));

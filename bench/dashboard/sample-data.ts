@@ -1,9 +1,10 @@
 import type { Criterion, Outcome, Result, Scale } from '../../src/model/result.ts';
 import { createTurn, type Turn } from '../../src/model/turn.ts';
 import { SCENES, SYSTEM_PROMPT } from '../../src/cli/demo/script.ts';
-import { emptyBatch } from '../../src/store/results/batch.ts';
-import { openResultsDatabase } from '../../src/store/results/schema.ts';
+import type { TurnWrite } from '../../src/store/results/batch.ts';
+import { RESULTS } from '../../src/store/results/schema.ts';
 import { ResultWriter } from '../../src/store/results/writer.ts';
+import { openStore, type StoreLocation } from '../../src/store/store.ts';
 
 export interface Shape {
   results: number;
@@ -72,16 +73,16 @@ function sampleOutcome(name: string, scale: Scale, failureRate: number, turn: Tu
 }
 
 /** Fills a data folder with made-up scores through the sidecar's own writer. One release makes some of them worse. */
-export function writeSampleData(dataDir: string, { results, spanMs, services, evaluators }: Shape): void {
-  using database = openResultsDatabase(dataDir);
-  const writer = new ResultWriter(database);
+export async function writeSampleData(location: StoreLocation, shape: Shape): Promise<void> {
+  const { results, spanMs, services, evaluators } = shape;
+  await using store = await openStore(location);
+  const writer = new ResultWriter(store.database(RESULTS), 'benchmark');
   const turns = Math.ceil(results / evaluators);
   const start = Date.now() - spanMs;
-  let batch = emptyBatch();
+  const batch: TurnWrite[] = [];
   for (let index = 1; index <= turns; index++) {
     const receivedAt = Math.round(start + (index / turns) * spanMs);
     const turn = sampleTurn(receivedAt, index / turns, services);
-    const stored = { id: writer.nextTurnId(), turn, receivedAt };
     const scores = EVALUATORS.slice(0, evaluators).map(([name, scale, before, after]): Result => {
       const judgeModel = scale === GRADE ? 'gpt-4.1-mini' : null;
       const criterion: Criterion = {
@@ -102,11 +103,7 @@ export function writeSampleData(dataDir: string, { results, spanMs, services, ev
         ...(judgeModel && { usage: { inputTokens: 260, cachedInputTokens: 0, outputTokens: 30 } }),
       };
     });
-    batch.turns.push({ stored, usedSpanIds: [turn.spanId], keepsText: true });
-    batch.results.push({ stored, results: scores });
-    if (index % BATCH_TURNS === 0 || index === turns) {
-      writer.write(batch);
-      batch = emptyBatch();
-    }
+    batch.push({ turn, receivedAt, usedSpanIds: [turn.spanId], results: [{ results: scores }], pending: [] });
+    if (index % BATCH_TURNS === 0 || index === turns) await writer.write(batch.splice(0));
   }
 }

@@ -1,6 +1,11 @@
 import type { AlertsConfig, Webhook } from '../config/sections/alerts.ts';
+import { unlessAborted } from '../model/abort.ts';
 import { messageOf } from '../model/errors.ts';
-import { ResultReader } from '../store/results/reader.ts';
+import type { Queries } from '../store/database/database.ts';
+import type { Leases } from '../store/leases.ts';
+import { tallies, type EvaluatorTally } from '../store/results/reader.ts';
+import { readState, saveState } from '../store/results/state.ts';
+import { findTurnIds } from '../store/results/turn-list.ts';
 import { logger, warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
 import { FORMATS, type Notice } from './formats.ts';
@@ -9,7 +14,9 @@ import { checkProblems, type Health, type ProblemState } from './problem-monitor
 import { resultCount, type TallyOf } from './rules.ts';
 
 const EXAMPLES = 3;
-const EXAMPLES_SEARCHED = 200;
+const ALERTS = 'alerts';
+/** Longer than a check takes when the store or a webhook is slow. */
+const LEASE_MS = 60_000;
 const MOST_UNSENT = 200;
 const TIMEOUT_MS = 10_000;
 /** Problems are read from memory, so they can be checked far more often than the rules. */
@@ -26,42 +33,43 @@ export interface AlertingState {
 }
 
 interface Options {
-  dataDir: string;
+  database: Queries;
+  /** On a shared store, where one sidecar raises the alerts of all. */
+  leases: Leases | undefined;
   adminUrl: string;
   evals(): WatchedEval[];
   health(): Health;
-  saved: AlertingState | undefined;
-  save(state: AlertingState): void;
 }
 
 const sentAlerts = counter('alerts', 'Alerts raised and recoveries.', ['kind', 'state']);
 
-/** One query per span of time, however many rules and evaluators ask for it. */
-function tallySource(reader: ResultReader): TallyOf {
-  const spans = new Map<string, ReturnType<ResultReader['tallies']>>();
-  return ({ evalName, evaluator }, from, to) => {
+/**
+ * Gives the rules their tallies, with one query for each span of time however many rules ask for it. The rules are
+ * synchronous, so `rehearse` runs them without effect until they ask for no span that has not been read.
+ */
+async function readTallies(database: Queries, rehearse: (tallyOf: TallyOf) => void): Promise<TallyOf> {
+  const spans = new Map<string, { from: number; to: number; rows?: EvaluatorTally[] }>();
+  const tallyOf: TallyOf = ({ evalName, evaluator }, from, to) => {
     const key = `${from} ${to}`;
-    if (!spans.has(key)) spans.set(key, reader.tallies({ from, to }));
-    const rows = spans.get(key)!.filter((row) => row.evalName === evalName && (evaluator ?? row.name) === row.name);
+    if (!spans.has(key)) spans.set(key, { from, to });
     // Every evaluator has a result for each of the eval's turns, so the fullest one counts them.
-    return rows
+    return (spans.get(key)!.rows ?? [])
+      .filter((row) => row.evalName === evalName && (evaluator ?? row.name) === row.name)
       .map(({ tally, reasons }) => ({ ...tally, reasons }))
       .toSorted((a, b) => resultCount(b) - resultCount(a))[0];
   };
+  for (let known = -1; known < spans.size;) {
+    known = spans.size;
+    rehearse(tallyOf);
+    for (const span of spans.values()) span.rows ??= await tallies(database, span);
+  }
+  return tallyOf;
 }
 
-function failingTurnIds(alert: Alert, reader: ResultReader): number[] {
-  const { kind, state, evalName, evaluator } = alert;
-  const candidates =
-    kind === 'quality_fell' && state === 'firing'
-      ? reader.turns({ evalName: evalName!, failedOnly: true, limit: EXAMPLES_SEARCHED })
-      : [];
-  const failing = candidates.filter(({ results }) =>
-    results.some(
-      ({ criterion, outcome }) => criterion.name === evaluator && outcome.status === 'scored' && !outcome.passed,
-    ),
-  );
-  return failing.slice(0, EXAMPLES).map(({ id }) => id);
+async function failingTurnIds(database: Queries, { kind, state, evalName, evaluator }: Alert): Promise<number[]> {
+  if (kind !== 'quality_fell' || state !== 'firing') return [];
+  // The alert matters more than its examples.
+  return findTurnIds(database, { eval: evalName!, evaluator: evaluator!, status: 'failed' }, EXAMPLES).catch(() => []);
 }
 
 /** Resolves to what went wrong, if anything. It never names the URL, whose path is the secret. */
@@ -82,11 +90,15 @@ async function post({ url, format, headers }: Webhook, notice: Notice, stop: Abo
 }
 
 export function startAlerting(config: AlertsConfig, options: Options): { stop(): Promise<void> } {
-  const monitor = new Monitor(config, options.saved?.monitor);
+  const { database, leases } = options;
   const dashboard = (config.dashboard_url ?? options.adminUrl).replace(/\/$/, '');
   const stopping = new AbortController();
-  let unsent = options.saved?.unsent ?? [];
-  const problems = options.saved?.problems ?? {};
+  let monitor: MonitorState = {};
+  let problems: ProblemState = {};
+  let unsent: AlertingState['unsent'] = [];
+  /** Undefined until the store has said whether this sidecar is the one. */
+  let isLeader: boolean | undefined;
+  let isSaved = true;
   let rulesDueAt = Date.now() + config.check_every;
   let checking: Promise<void> | undefined;
 
@@ -97,25 +109,57 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
       dashboard: `${dashboard}/`,
       examples: turnIds.map((id) => `${dashboard}/#/turns/${id}`),
     };
+    isSaved = false;
     sentAlerts.inc({ kind, state });
     logger.warn({ kind, state, eval: evalName, evaluator }, text);
     unsent.push(...config.webhooks.map((_, webhook) => ({ webhook, notice })));
   }
 
+  async function takeTurn(): Promise<void> {
+    const holdsLease = (await leases?.acquire(ALERTS, LEASE_MS)) ?? true;
+    if (holdsLease && !isLeader) {
+      const saved = await readState<AlertingState>(database, ALERTS);
+      // What was raised before the store could be read has yet to recover.
+      problems = { ...saved?.problems, ...(isLeader === undefined && problems) };
+      unsent = [...(saved?.unsent ?? []), ...(isLeader === undefined ? unsent : [])];
+      monitor = saved?.monitor ?? {};
+    }
+    isLeader = holdsLease;
+  }
+
+  async function checkRules(now: number): Promise<void> {
+    if (!isLeader || now < rulesDueAt - config.check_every) rulesDueAt = now + config.check_every;
+    if (now < rulesDueAt) return;
+    rulesDueAt = Math.max(rulesDueAt + config.check_every, now);
+    const evals = options.evals();
+    const check = (state: MonitorState, tallyOf: TallyOf): Alert[] =>
+      new Monitor(config, state).check(now, evals, tallyOf);
+    const tallyOf = await readTallies(database, (partial) => check(structuredClone(monitor), partial));
+    for (const alert of check(monitor, tallyOf)) raise(alert, await failingTurnIds(database, alert));
+  }
+
+  /** While the store cannot be used, the sidecar that last held the lease goes on, since it must report just that. */
   async function check(): Promise<void> {
+    const withStore = (work: Promise<void>): Promise<void> =>
+      unlessAborted(work, stopping.signal).catch((error) => {
+        if (!stopping.signal.aborted)
+          warnOccasionally('alerts', { error: messageOf(error) }, 'Cannot check the alert rules');
+      });
+    await withStore(takeTurn());
+    if (isLeader === false) return;
     const now = Date.now();
     if (config.problems) {
       const timing = { now, graceMs: Math.min(config.check_every, PROBLEM_GRACE_MS), coolDownMs: config.cool_down };
       for (const alert of checkProblems(problems, options.health(), timing)) raise(alert, []);
     }
-    if (now >= rulesDueAt) {
-      rulesDueAt = Math.max(rulesDueAt + config.check_every, now);
-      using reader = new ResultReader(options.dataDir);
-      for (const alert of monitor.check(now, options.evals(), tallySource(reader))) {
-        raise(alert, failingTurnIds(alert, reader));
-      }
-    }
-    if (unsent.length === 0) return;
+    await withStore(checkRules(now));
+    isSaved &&= unsent.length === 0;
+    await send();
+    if (isSaved || !isLeader) return;
+    await withStore(saveState(database, ALERTS, { monitor, problems, unsent }).then(() => void (isSaved = true)));
+  }
+
+  async function send(): Promise<void> {
     // After one failure a webhook's later notices wait too, so that a recovery never overtakes its alert.
     const failed = new Set<number>();
     const left: AlertingState['unsent'] = [];
@@ -133,14 +177,11 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
       if (failed.has(webhook)) left.push(entry);
     }
     unsent = left.slice(-MOST_UNSENT);
-    options.save({ monitor: monitor.state, problems, unsent });
   }
 
   const timer = setInterval(
     () => {
-      checking ??= check()
-        .catch((error) => warnOccasionally('alerts', { error: messageOf(error) }, 'Cannot check the alert rules'))
-        .finally(() => (checking = undefined));
+      checking ??= check().finally(() => (checking = undefined));
     },
     Math.min(config.check_every, PROBLEM_CHECK_MS),
   ).unref();
@@ -149,6 +190,8 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
       clearInterval(timer);
       stopping.abort();
       await checking;
+      // Not awaited, since the store may be down. The lease then lapses by itself.
+      if (isLeader) leases?.release(ALERTS).catch(() => {});
     },
   };
 }

@@ -16,6 +16,7 @@ const HEADLINES: Record<Alert['kind'], string> = {
   judge_failing: 'The judge is failing',
   over_budget: 'The judge budget is too small',
   export_failing: 'An exporter is failing',
+  store_failing: 'Results cannot be stored',
 };
 
 function titleOf({ kind, state, evalName, evaluator, subject }: Notice): string {

@@ -13,12 +13,18 @@ export interface Health {
   hasWorked(kind: Problem['kind']): boolean;
 }
 
-const KINDS = { judge: 'judge_failing', budget: 'over_budget', exporter: 'export_failing' } as const;
+const KINDS = {
+  judge: 'judge_failing',
+  budget: 'over_budget',
+  exporter: 'export_failing',
+  store: 'store_failing',
+} as const;
 
 const RECOVERIES = {
   judge: 'It answers again.',
   budget: 'Turns are no longer left out for this limit.',
   exporter: 'It delivers again.',
+  store: 'It works again, and scoring catches up.',
 };
 
 /** Gives one alert for each cause of a subject's problem, and one recovery when the subject has none left. */

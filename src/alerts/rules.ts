@@ -18,7 +18,8 @@ export type AlertKind =
   | 'traffic_stopped'
   | 'judge_failing'
   | 'over_budget'
-  | 'export_failing';
+  | 'export_failing'
+  | 'store_failing';
 
 export interface Subject {
   evalName: string;

@@ -5,17 +5,21 @@ const time = z.number().nullable().describe('Milliseconds since the epoch.');
 
 const status = z.object({
   started_at: z.number(),
+  store: z.object({
+    engine: z.enum(['sqlite', 'postgres']),
+    sidecars: z.number().describe('How many are running on it.'),
+  }),
   problems: z
     .array(
       z.object({
-        kind: z.enum(['judge', 'budget', 'exporter']),
+        kind: z.enum(['judge', 'budget', 'exporter', 'store']),
         subject: z.string().describe('Its key in the config.'),
         cause: z.string(),
         message: z.string().describe('The cause and the fix.'),
         since: z.number(),
       }),
     )
-    .describe('What keeps turns from being judged or exported right now.'),
+    .describe('What keeps turns from being judged, stored or exported right now, on any sidecar of the store.'),
   warnings: z
     .array(
       z.object({

@@ -6,6 +6,7 @@ import { loadConfig } from '../config/load.ts';
 import { notWithKafka } from '../config/sections/kafka.ts';
 import { eraseHandlers } from '../erase/erase.ts';
 import { UserError } from '../model/errors.ts';
+import { openStore } from '../store/store.ts';
 import { runningSidecar } from './connection.ts';
 import { print, printable, printJson, type GlobalOptions } from './output.ts';
 
@@ -16,7 +17,7 @@ export async function erase(
 ): Promise<void> {
   const config = loadConfig(options.config);
   if (config.kafka) throw notWithKafka('delete');
-  if (!existsSync(config.data_dir))
+  if (!config.store && !existsSync(config.data_dir))
     throw new UserError('no_data', `There is no Turnmark data in ${config.data_dir}.`, 'Check data_dir and --config.');
   if (!options.force && process.stdin.isTTY && options.output !== 'json') {
     const { confirm } = await import('@clack/prompts');
@@ -25,9 +26,10 @@ export async function erase(
   }
   // Through the sidecar where one runs, since it also holds turns in memory.
   const sidecar = runningSidecar(config);
+  await using store = await openStore(config);
   const service = sidecar
     ? remoteService(eraseRoutes, sidecar)
-    : localService(eraseRoutes, eraseHandlers(config.data_dir));
+    : localService(eraseRoutes, eraseHandlers(config.data_dir, store));
   const erased = await (kind === 'trace'
     ? service.deleteTrace({ trace_id: id })
     : service.deleteConversation({ conversation_id: id }));

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { messageOf, UserError } from '../model/errors.ts';
 
 const BUSY_MS = 10_000;
@@ -109,9 +109,22 @@ export function releaseFreePages(database: DatabaseSync, spareBytes: number): bo
   const pages = Math.floor(Math.min(free * pageSize - spareBytes, RELEASE_STEP_BYTES) / pageSize);
   if (pages > 0) database.exec(`PRAGMA incremental_vacuum(${pages})`);
   // Without waiting, since a reader in another process would otherwise hold this thread up.
-  else if (spareBytes === 0)
-    database.exec(`PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = ${BUSY_MS}`);
+  else if (spareBytes === 0) {
+    const { timeout } = query<{ timeout: number }>(database, 'PRAGMA busy_timeout').get()!;
+    database.exec(`PRAGMA busy_timeout = 0; ${EMPTY_JOURNAL}; PRAGMA busy_timeout = ${timeout}`);
+  }
   return pages > 0;
+}
+
+/** Its `busy` is 1 where a reader kept it from finishing. */
+export const EMPTY_JOURNAL = 'PRAGMA wal_checkpoint(TRUNCATE)';
+
+export function stillRead(file: string): UserError {
+  return new UserError(
+    'store_busy',
+    `The rows are deleted, but their text stays in ${file} and its journal while another program reads it.`,
+    'Close that program, and run the deletion again.',
+  );
 }
 
 /** Runs `work` so that what it deletes is overwritten, and is left in neither the file nor its journal. */
@@ -120,6 +133,13 @@ export async function eraseCleanly<Value>(database: DatabaseSync, work: () => Va
   const value = await work();
   // Pages that retention freed earlier may hold older copies.
   while (releaseFreePages(database, 0)) await setImmediate();
-  database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  database.exec('PRAGMA busy_timeout = 0');
+  for (
+    const deadline = performance.now() + BUSY_MS;
+    database.prepare(EMPTY_JOURNAL).get()!.busy;
+    await setTimeout(100)
+  ) {
+    if (performance.now() > deadline) throw stillRead(database.location()!);
+  }
   return value;
 }

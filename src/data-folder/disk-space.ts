@@ -29,6 +29,12 @@ export class DiskSpace {
     this.dataDir = dataDir;
   }
 
+  /** Whether the last request was refused, and would be again. */
+  get isRefusing(): boolean {
+    if (this.#wanted > 0) this.#measure();
+    return this.#wanted > 0 && this.#wanted > this.#room;
+  }
+
   admits(bytes: number): boolean {
     // Once in the journal, and once in the database.
     const needed = 2 * bytes;

@@ -12,7 +12,7 @@ import { messageOf, UserError } from '../model/errors.ts';
 import { compileSelector } from '../sample/selector.ts';
 import { runningAdminUrl } from '../data-folder/lock.ts';
 import { hasLog, openLogDatabase } from '../log/sqlite/table.ts';
-import { hasResults, openResultsDatabase } from '../store/results/schema.ts';
+import { checkStore } from './store.ts';
 
 export interface Finding {
   check: string;
@@ -61,7 +61,6 @@ function checkDisk({ data_dir: dataDir, retention, backlog, kafka }: Config): Re
     );
   }
   if (hasLog(dataDir)) openLogDatabase(dataDir, true).close();
-  if (hasResults(dataDir)) openResultsDatabase(dataDir, true).close();
   const { bavail, bsize } = statfsSync(folder);
   const needed = retention.max_size + (kafka ? 0 : backlog.max_size);
   const gib = (bytes: number): string => `${(bytes / 2 ** 30).toFixed(1)} GiB`;
@@ -118,6 +117,7 @@ async function* diagnoseLoaded(config: Config): AsyncGenerator<Finding> {
   const models = new Set(config.judge.model ? [config.judge.model] : []);
   yield await run('evals', () => checkEvals(config, evaluators, models));
   yield await run('disk', () => checkDisk(config));
+  if (config.kafka?.role !== 'receiver') yield await run('store', () => checkStore(config));
   if (config.kafka) yield await run('kafka', async () => (await import('../log/kafka/cluster.ts')).probeKafka(config));
 
   const isRunning = runningAdminUrl(config.data_dir) !== undefined;

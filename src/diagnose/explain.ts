@@ -1,6 +1,7 @@
 import type { ClosedTurn } from '../assemble/assembler.ts';
 import type { Config } from '../config/load.ts';
 import { isContinuous, type EvalDefinition } from '../config/sections/eval.ts';
+import { describeAnswerSource } from '../model/answer-source.ts';
 import type { LogEntry } from '../model/log.ts';
 import type { Turn } from '../model/turn.ts';
 import { appRecords, type TraceChooser } from '../otlp/decode.ts';
@@ -8,7 +9,12 @@ import { Replay } from '../pipeline/replay.ts';
 import { compileSelector, REJECTION_TEXT } from '../sample/selector.ts';
 import { ScheduleStore } from '../jobs/schedules/store.ts';
 import { readerPlaces, readRetained, retainedSince } from '../log/sqlite/retained.ts';
-import { ResultReader, type StoredResult, type TurnRecord } from '../store/results/reader.ts';
+import { hasLog } from '../log/sqlite/table.ts';
+import { UserError } from '../model/errors.ts';
+import { isTraceDeleted } from '../store/results/deletions.ts';
+import { turnsOfTrace, type StoredResult, type TurnRecord } from '../store/results/reader.ts';
+import { RESULTS } from '../store/results/schema.ts';
+import { openStore } from '../store/store.ts';
 
 export interface EvalExplanation {
   name: string;
@@ -23,7 +29,17 @@ export interface Explanation {
   why: string;
   spans: number;
   logs: number;
-  turns: { id: number | null; span_id: string; level: string; agent_name: string; evals: EvalExplanation[] }[];
+  turns: {
+    id: number | null;
+    span_id: string;
+    level: string;
+    agent_name: string;
+    answer_source: string | null;
+    answer_rule: string | null;
+    /** How the answer was found, as a sentence. */
+    answer_found: string | null;
+    evals: EvalExplanation[];
+  }[];
   exports: { exporter: string; originals: 'pending' | 'sent'; results: 'pending' | 'sent' | 'none' }[];
 }
 
@@ -44,7 +60,7 @@ function replay(config: Config, traceId: string, from: number): Replayed {
   const again = new Replay({ limits: config.assembly }, choose);
   const found: Replayed = { entries: [], spans: 0, logs: 0, turns: [], waitingFor: undefined };
   const keep = (closed: ClosedTurn[]): unknown => found.turns.push(...closed.map(({ turn }) => turn));
-  for (const entry of readRetained(config.data_dir, { from })) {
+  for (const entry of hasLog(config.data_dir) ? readRetained(config.data_dir, { from }) : []) {
     const { payload } = entry;
     if (payload.signal === 'metrics' || !payload.plain().includes(id)) continue;
     const { spans = [], logs = [] } = appRecords(payload, choose);
@@ -113,16 +129,26 @@ async function explainTurn(
     explained.push({ name, results: [], ...(await explainUnscored(definition, turn!, record)) });
   }
   const { spanId, level, agentName, serviceName } = (record ?? turn)!;
-  return { id: record?.id ?? null, span_id: spanId, level, agent_name: agentName ?? serviceName, evals: explained };
+  return {
+    id: record?.id ?? null,
+    span_id: spanId,
+    level,
+    agent_name: agentName ?? serviceName,
+    answer_source: turn?.answerSource?.kind ?? null,
+    answer_rule: turn?.answerSource?.rule ?? null,
+    answer_found: turn ? describeAnswerSource(turn) : null,
+    evals: explained,
+  };
 }
 
 function explainExports({ exporters, data_dir: dataDir }: Config, entries: LogEntry[]): Explanation['exports'] {
+  if (entries.length === 0) return [];
   const places = readerPlaces(dataDir);
   const last = (origin: string): number | undefined =>
     entries.findLast(({ payload }) => payload.origin === origin)?.offset;
   return exporters.flatMap(({ name }) => {
     const place = places.get(`export/${name}`);
-    if (place === undefined || entries.length === 0) return [];
+    if (place === undefined) return [];
     const stateAt = (offset: number = -1): 'pending' | 'sent' => (offset >= place ? 'pending' : 'sent');
     return {
       exporter: name,
@@ -143,12 +169,28 @@ function knownEvals(config: Config): KnownEval[] {
   return [...byName].map(([name, definition]) => ({ ...definition, isEnabled: !disabled.has(name) }));
 }
 
-/** What became of a trace, from the data folder alone, so that it works whether or not the sidecar is running. */
+function whyUnseen({ data_dir: dataDir, store }: Config, isDeleted: boolean): string {
+  if (isDeleted) return 'This trace was deleted.';
+  const since = hasLog(dataDir) ? retainedSince(dataDir) : 0;
+  const retention =
+    since > 0 ? `, or it came before ${new Date(since).toISOString()} and retention has removed it` : '';
+  const advice = "Check the app's OTLP endpoint and its own sampler.";
+  if (!store) return `No record of this trace has arrived${retention}. ${advice}`;
+  const elsewhere =
+    'If another sidecar received it, it holds no turn, lies outside every sample_rate, or is not scored yet.';
+  return `No sidecar has stored a turn of this trace, and it has not arrived here${retention}. ${elsewhere} ${advice}`;
+}
+
+/** What became of a trace, from the store and this folder's log, so that it works whether or not a sidecar is running. */
 export async function explainTrace(config: Config, traceId: string): Promise<Explanation> {
-  using reader = new ResultReader(config.data_dir);
+  await using store = await openStore(config);
+  if (!store.has(RESULTS)) {
+    throw new UserError('no_data', `There is no Turnmark data in ${config.data_dir}.`, 'Check data_dir and --config.');
+  }
+  const database = store.database(RESULTS);
   const evals = knownEvals(config);
-  const stored = reader.turnsOfTrace(traceId);
-  // A turn that no live eval selected has a bare row, and a second one if a recurring eval scored it later.
+  const stored = await turnsOfTrace(database, traceId);
+  // In 0.1.0, a turn that no live eval selected got a second row if a recurring eval scored it later.
   const isRepeated = ({ id, answerSpanId, level, results }: TurnRecord): boolean =>
     results.length === 0 &&
     stored.some((other) => other.id > id && other.answerSpanId === answerSpanId && other.level === level);
@@ -173,18 +215,15 @@ export async function explainTrace(config: Config, traceId: string): Promise<Exp
       .map((turn) => explainTurn(evals, turn, undefined, scored)),
   ]);
 
-  const since = retainedSince(config.data_dir);
-  const retention =
-    since > 0 ? `, or it came before ${new Date(since).toISOString()} and retention has removed it` : '';
   const [state, why]: [Explanation['state'], string] = waitingFor
     ? ['waiting', waitingFor]
     : turns.length > 0
       ? ['assembled', `The trace has ${turns.filter(({ level }) => level === 'turn').length} turn(s).`]
       : entries.length > 0
-        ? ['no_turn', 'The trace arrived, but holds no model call that Turnmark recognises. See docs/instrumenting.md.']
-        : [
-            'never_seen',
-            `No record of this trace has arrived${retention}. Check the app's OTLP endpoint and its own sampler.`,
-          ];
+        ? [
+            'no_turn',
+            'The trace arrived, but holds no model call that Turnmark recognises. See docs/instrumenting.md, or name its attributes in assembly.mappings.',
+          ]
+        : ['never_seen', whyUnseen(config, await isTraceDeleted(database, traceId))];
   return { trace_id: traceId, state, why, spans, logs, turns, exports: explainExports(config, entries) };
 }

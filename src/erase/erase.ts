@@ -2,31 +2,46 @@ import type { eraseRoutes, Erased } from '../api/erase.ts';
 import type { Handlers } from '../api/route.ts';
 import { eraseTracesFromRuns } from '../jobs/runs/store/erase.ts';
 import { deleteLabels } from '../store/labels.ts';
-import { eraseTurns, tracesOfConversation } from '../store/results/erase.ts';
+import { deleteTurns } from '../store/results/deletions.ts';
+import { RESULTS } from '../store/results/schema.ts';
+import type { Store } from '../store/store.ts';
 import { eraseFromLog, eraseFromSetAside, tracesNaming } from './telemetry.ts';
 
 /** What a running sidecar does about the copies in its memory. */
 export interface LiveErasure {
-  /** Resolves once nothing more will be stored of these traces. */
-  before(traceIds: ReadonlySet<string>): Promise<void>;
-  after(): void;
+  /** Resolves once the results that were on their way from the store to the log have arrived. */
+  settled(): Promise<unknown>;
+  afterLogChanged(): void;
 }
 
-export function eraseHandlers(dataDir: string, live?: LiveErasure): Handlers<typeof eraseRoutes> {
-  async function erase(traceIds: Set<string>, conversationIds: string[]): Promise<Erased> {
-    await live?.before(traceIds);
-    const turns = await eraseTurns(dataDir, traceIds);
+export function eraseHandlers(dataDir: string, store: Store, live?: LiveErasure): Handlers<typeof eraseRoutes> {
+  /** A place that fails does not keep the text in the others, but the deletion as a whole then fails. */
+  async function erase(traceIds: Set<string>, conversationId?: string): Promise<Erased> {
+    const failures: unknown[] = [];
+    const count = async (remove: () => Promise<number> | number): Promise<number> => {
+      try {
+        return await remove();
+      } catch (error) {
+        failures.push(error);
+        return 0;
+      }
+    };
+    const conversationIds = conversationId === undefined ? [] : [conversationId];
     const erasure = { traceIds, conversationIds };
-    const records = (await eraseFromLog(dataDir, erasure)) + (await eraseFromSetAside(dataDir, erasure));
-    live?.after();
-    const labels = deleteLabels(dataDir, { traceIds: [...traceIds], conversationIds });
-    const runItems = await eraseTracesFromRuns(dataDir, traceIds);
+    const turns = await count(() =>
+      store.has(RESULTS) ? deleteTurns(store.database(RESULTS), traceIds, conversationId) : 0,
+    );
+    if (failures.length === 0) await live?.settled();
+    const records =
+      (await count(() => eraseFromLog(dataDir, erasure))) + (await count(() => eraseFromSetAside(dataDir, erasure)));
+    live?.afterLogChanged();
+    const labels = await count(() => deleteLabels(dataDir, { traceIds: [...traceIds], conversationIds }));
+    const runItems = await count(() => eraseTracesFromRuns(dataDir, traceIds));
+    if (failures.length > 0) throw failures[0];
     return { traces: traceIds.size, records, turns, run_items: runItems, labels };
   }
   return {
-    deleteTrace: ({ trace_id: traceId }) => erase(new Set([traceId]), []),
-    async deleteConversation({ conversation_id: id }) {
-      return erase(new Set([...tracesOfConversation(dataDir, id), ...(await tracesNaming(dataDir, id))]), [id]);
-    },
+    deleteTrace: ({ trace_id: traceId }) => erase(new Set([traceId])),
+    deleteConversation: async ({ conversation_id: id }) => erase(await tracesNaming(dataDir, id), id),
   };
 }

@@ -115,6 +115,8 @@ export interface Result extends Verdict {
   evalName: string;
   /** The chance that this turn had of being scored: the sample rate, times the judge budget's share. */
   probability: number;
+  /** How the judge budget chose the turn, where there is more to say than `probability`. */
+  sampling?: JsonObject | undefined;
   /** When the outcome was decided, in milliseconds since the epoch. */
   time: number;
 }

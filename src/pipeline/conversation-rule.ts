@@ -48,16 +48,26 @@ export class ConversationHolder<Held extends { receivedAt: number }> {
     }
   }
 
+  /** The turns that are held under each key, with when their first conversation ends if no more come. */
+  held(): { turns: Held[]; end: number }[] {
+    return [...this.#open.values()].map((turns) => ({ turns, end: this.#first(turns).end }));
+  }
+
   /** How many of `turns` make up their first conversation, or 0 if it had not ended by `now`. */
   #endedCount(turns: Held[], now: number): number {
+    if (turns.length === 0) return 0;
+    const { count, end } = this.#first(turns);
+    return end <= now ? count : 0;
+  }
+
+  #first(turns: Held[]): { count: number; end: number } {
     const { idle, max_age: maxAge } = this.#limits;
-    for (let count = 1; count <= turns.length; count++) {
+    for (let count = 1; ; count++) {
       const { receivedAt } = turns[count - 1]!;
       const nextAt = turns[count]?.receivedAt ?? Infinity;
       const idleAt = Math.max(receivedAt, this.#starts.findLast((start) => start <= nextAt) ?? 0) + idle;
       const end = count === MOST_TURNS ? receivedAt : Math.min(idleAt, turns[0]!.receivedAt + maxAge);
-      if (nextAt >= end) return end <= now ? count : 0;
+      if (nextAt >= end) return { count, end };
     }
-    return 0;
   }
 }

@@ -1,9 +1,10 @@
-import { Assembler, type ClosedTurn } from '../assemble/assembler.ts';
-import type { PastTurn } from '../assemble/trace.ts';
+import { Assembler, type ClosedTurn, type Records } from '../assemble/assembler.ts';
+import { pastTurnOf } from '../assemble/past.ts';
 import type { AssemblyConfig } from '../config/sections/assembly.ts';
 import type { Cursor, LogEntry } from '../model/log.ts';
 import { Pacer } from '../model/pacer.ts';
 import { appRecords } from '../otlp/decode.ts';
+import type { ClosedTurns } from '../store/results/closed-turns.ts';
 import type { LiveEvals } from './live-eval.ts';
 import { passOver } from './scoring-faults.ts';
 import { WallTime } from './wall-time.ts';
@@ -13,19 +14,22 @@ const READ_BYTES = 512 * 1024;
 const TURNS_PER_STEP = 64;
 const TICK_MS = 10;
 const COMMIT_EVERY_MS = 250;
+/** A log saves a committed offset a little later. */
+const SAVED_WITHIN_MS = 2000;
 
 export interface PartitionDependencies {
   limits: AssemblyConfig;
   evals: LiveEvals;
-  /** The spans of this trace's turns that need no scoring any more. */
-  closedSpans: (traceId: string) => ReadonlySet<string> | undefined;
-  closedTurns: (traceId: string) => PastTurn[];
-  take(closed: ClosedTurn): unknown;
+  /** What the store has of these traces, which needs no scoring any more. Rejects if the sidecar stops first. */
+  closedTurnsOf(traceIds: string[]): Promise<Map<string, ClosedTurns>>;
+  take(closed: ClosedTurn): void;
   /** Resolves when more may be read. */
-  room(): Promise<void> | undefined;
-  /** How far the cursor may be committed, where every turn before `offset` has been taken. */
-  safeOffset(offset: number): Promise<number>;
+  room(): Promise<unknown> | undefined;
+  /** Resolves to true once every turn that was taken is in the store. */
+  settled(): Promise<boolean>;
 }
+
+type Decoded = Omit<LogEntry, 'payload'> & { records: Records };
 
 /**
  * Turns one partition of the log into scored turns.
@@ -39,14 +43,24 @@ export class Partition {
   readonly #cursor: Cursor;
   readonly #use: PartitionDependencies;
   readonly #wallTime = new WallTime();
+  #stored = new Map<string, ClosedTurns>();
   #isAdding = false;
+  #lastReceivedAt = 0;
+  /** How far it had read at each earlier commit, for those offsets that are not committed yet. */
+  readonly #progress: { offset: number; until: number }[] = [];
+  #committedUntil = 0;
+  #committing: Promise<void> | undefined;
   #nextOffset: number | undefined;
   #tick: { at: number; timer: NodeJS.Timeout } | undefined;
 
   constructor(cursor: Cursor, dependencies: PartitionDependencies) {
     this.#cursor = cursor;
     this.#use = dependencies;
-    this.assembler = new Assembler(dependencies);
+    this.assembler = new Assembler({
+      limits: dependencies.limits,
+      closedSpans: (traceId) => this.#stored.get(traceId)?.spanIds,
+      closedTurns: (traceId) => this.#stored.get(traceId)!.latest.map((turn) => pastTurnOf(turn)),
+    });
   }
 
   isCaughtUp(): boolean {
@@ -58,36 +72,82 @@ export class Partition {
     return (this.assembler.nextDeadline() ?? Infinity) - this.#cursor.now() > time - Date.now();
   }
 
+  /** It has read all that was received before this wall time. */
+  readUntil(): number {
+    return this.isCaughtUp() ? Date.now() : this.#lastReceivedAt;
+  }
+
+  /** After a crash, entries from this wall time on may be read again. */
+  replaysFrom(): number {
+    return this.#committedUntil - SAVED_WITHIN_MS;
+  }
+
   async run(): Promise<void> {
     const pacer = new Pacer(4);
-    const commitTimer = setInterval(() => void this.#commit(), COMMIT_EVERY_MS).unref();
-    while (!this.#cursor.signal.aborted) {
-      const entries = await this.#cursor.next(READ_BYTES);
-      this.#isAdding = true;
-      // Each is let go at once, so that its bytes die young.
-      while (entries.length > 0) {
-        const now = entries[0]!.uptime;
-        // Yielding lets requests be acknowledged while a backlog is worked through.
-        while (this.#closeSome(now)) await Promise.all([this.#use.room(), pacer.pause()]);
-        this.#add(entries.shift()!);
-        await pacer.pause();
+    const commitTimer = setInterval(() => (this.#committing ??= this.#commit()), COMMIT_EVERY_MS).unref();
+    try {
+      while (!this.#cursor.signal.aborted) {
+        const entries = await this.#cursor.next(READ_BYTES);
+        this.#isAdding = true;
+        while (entries.length > 0) {
+          const decoded = await this.#decodeSome(entries, pacer);
+          await this.#lookUp(decoded);
+          // Each is let go at once, so that its records die young.
+          while (decoded.length > 0) {
+            // Yielding lets requests be acknowledged while a backlog is worked through.
+            while (this.#closeSome(decoded[0]!.uptime)) await Promise.all([this.#use.room(), pacer.pause()]);
+            this.#add(decoded.shift()!);
+            await pacer.pause();
+          }
+        }
+        this.#isAdding = false;
+        this.#scheduleTick();
+        await this.#use.room();
       }
-      this.#isAdding = false;
-      this.#scheduleTick();
-      await this.#use.room();
+    } finally {
+      clearInterval(commitTimer);
+      clearTimeout(this.#tick?.timer);
     }
-    clearInterval(commitTimer);
-    clearTimeout(this.#tick?.timer);
+    await this.#committing;
     await this.#commit();
   }
 
-  #add(entry: LogEntry): void {
-    const { offset, uptime: now, payload } = entry;
+  /** Takes entries from the front, as many as can share one look into the store without taking much memory. */
+  async #decodeSome(entries: LogEntry[], pacer: Pacer): Promise<Decoded[]> {
+    const decoded: Decoded[] = [];
+    for (let bytes = 0; entries.length > 0 && bytes < READ_BYTES; await pacer.pause()) {
+      const { payload, offset, receivedAt, uptime } = entries.shift()!;
+      const choose = this.#use.evals.choosesTrace;
+      let records: Records = {};
+      try {
+        if (choose) records = appRecords(payload, choose);
+      } catch (error) {
+        passOver({ offset }, error);
+      }
+      bytes += payload.plainSize;
+      decoded.push({ offset, receivedAt, uptime, records });
+    }
+    return decoded;
+  }
+
+  /** The assembler cannot wait for the store, so what it may ask about these traces is read first. */
+  async #lookUp(decoded: Decoded[]): Promise<void> {
+    const traceIds = new Set<string>();
+    for (const { spans = [], logs = [] } of decoded.map(({ records }) => records)) {
+      for (const { traceId } of spans) traceIds.add(traceId);
+      for (const { traceId } of logs) traceIds.add(traceId);
+    }
+    const unknown = [...traceIds].filter((id) => id !== '' && this.assembler.isUnknown(id));
+    this.#stored = unknown.length === 0 ? new Map() : await this.#use.closedTurnsOf(unknown);
+  }
+
+  #add(entry: Decoded): void {
+    const { offset, uptime: now, receivedAt, records } = entry;
     this.#wallTime.observe(entry);
-    const choose = this.#use.evals.choosesTrace;
     this.#nextOffset = offset + 1;
+    this.#lastReceivedAt = receivedAt;
     try {
-      if (choose) this.assembler.add(appRecords(payload, choose), { offset, now });
+      this.assembler.add(records, { offset, now });
     } catch (error) {
       passOver({ offset }, error);
     }
@@ -96,7 +156,8 @@ export class Partition {
   /** Says whether more may be due. */
   #closeSome(now: number): boolean {
     const turns = this.assembler.closeDue(now, TURNS_PER_STEP);
-    for (const closed of turns) {
+    // Ids are given in this order, and the dashboard lists turns by id.
+    for (const closed of turns.sort((a, b) => a.turn.endTime - b.turn.endTime)) {
       closed.receivedAt = this.#wallTime.at(closed.receivedAt);
       this.#use.take(closed);
     }
@@ -119,6 +180,15 @@ export class Partition {
 
   async #commit(): Promise<void> {
     const offset = this.assembler.oldestOpenOffset() ?? this.#nextOffset;
-    if (offset !== undefined) this.#cursor.commit(await this.#use.safeOffset(offset));
+    const read = { offset: this.#nextOffset ?? 0, until: this.readUntil() };
+    if (this.#progress.at(-1)?.offset === read.offset) this.#progress.pop();
+    this.#progress.push(read);
+    if (await this.#use.settled()) {
+      if (offset !== undefined) this.#cursor.commit(offset);
+      while (this.#progress[0] && this.#progress[0].offset <= (offset ?? 0)) {
+        this.#committedUntil = this.#progress.shift()!.until;
+      }
+    }
+    this.#committing = undefined;
   }
 }

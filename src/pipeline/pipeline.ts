@@ -1,148 +1,243 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DatabaseSync } from 'node:sqlite';
-import { pastTurnOf } from '../assemble/past.ts';
 import type { Config } from '../config/load.ts';
-import type { LogReader, TelemetryLog } from '../model/log.ts';
+import { folderId } from '../data-folder/id.ts';
+import { unlessAborted } from '../model/abort.ts';
+import type { JsonObject } from '../model/json.ts';
+import type { Cursor, LogReader, ReaderOptions, TelemetryLog } from '../model/log.ts';
 import type { Usage } from '../model/result.ts';
-import { JudgeBudget } from '../sample/budget.ts';
-import { prepareClosedTurns } from '../store/results/closed-turns.ts';
-import { Recovery } from '../store/results/recovery.ts';
-import { ResultWriter } from '../store/results/writer.ts';
+import type { JudgeBudget } from '../sample/budget.ts';
+import { Leases } from '../store/leases.ts';
+import { closedTurnsOf } from '../store/results/closed-turns.ts';
+import { RESULTS } from '../store/results/schema.ts';
+import { takeOverWork } from '../store/results/sidecars.ts';
+import type { Store } from '../store/store.ts';
+import { warnOccasionally } from '../telemetry/logger.ts';
+import { counter } from '../telemetry/metrics.ts';
 import { OpenConversations } from './conversations.ts';
+import { EvaluationQueue } from './evaluation-queue.ts';
 import { LiveEvals } from './live-eval.ts';
-import { Partition, type PartitionDependencies } from './partition.ts';
+import { Membership } from './membership.ts';
+import { Partition } from './partition.ts';
 import { Recorder } from './recorder.ts';
 import { countResults } from './result-metrics.ts';
 import { Scoring } from './scoring.ts';
+import { SharedBudget } from './shared-budget.ts';
+import { StoreAccess } from './store-access.ts';
 import { MatchWatch } from './unmatched.ts';
-import { BUDGET_STATE, WaitingWork } from './waiting-work.ts';
 
 const CONVERSATION_SWEEP_MS = 500;
+const RENEW_MS = 1000;
+/** Besides whenever a sidecar has left. */
+const TAKE_OVER_MS = 30_000;
+/** What a stop gives the last writes, after its grace time. */
+const LAST_WRITES_MS = 3000;
 
-/** The scoring side of the sidecar: log, assemble, select, evaluate, store, and back into the log. */
-export interface Pipeline {
-  readonly evals: LiveEvals;
-  readonly budget: JudgeBudget;
-  readonly recorder: Recorder;
-  readonly recovery: Recovery;
-  readonly waiting: Pick<WaitingWork, 'status'>;
-  readonly scoring: { matches: MatchWatch; conversations: { size: number } };
-  readonly reader: LogReader | undefined;
-  /** Call once `evals` are set, since work left by the last process is matched against them. */
-  start(): void;
-  /** Counts a paid call against the budget. */
-  spend(usage: Usage): void;
-  drain(graceMs: number): Promise<void>;
-  stop(graceMs: number): Promise<void>;
-}
+const unscored = counter('unscored_items', 'Records that scoring lost to a full backlog while the store was unusable.');
 
-/** The pipeline of one machine, which recovers from its own store. */
-export class LocalPipeline implements Pipeline {
+/**
+ * The scoring side of the sidecar: log, assemble, select, evaluate, store, and back into the log.
+ * It is the same on SQLite and PostgreSQL, and on either kind of log.
+ */
+export class Pipeline {
   readonly evals: LiveEvals = new LiveEvals();
-  readonly budget: JudgeBudget;
+  readonly matches: MatchWatch = new MatchWatch();
+  readonly access: StoreAccess;
   readonly recorder: Recorder;
-  readonly waiting: WaitingWork;
-  readonly scoring: { matches: MatchWatch; conversations: OpenConversations };
-  readonly partitions: Set<Partition> = new Set();
+  readonly queue: EvaluationQueue;
+  readonly conversations: OpenConversations;
+  /** Both are undefined on a store that is this sidecar's alone. */
+  readonly leases: Leases | undefined;
+  readonly membership: Membership | undefined;
   reader: LogReader | undefined;
+  /** What to tell the other sidecars on the store. */
+  report: () => JsonObject = () => ({});
   readonly #config: Config;
-  readonly #scoring: Scoring;
   readonly #log: TelemetryLog;
-  readonly #database: DatabaseSync;
-  readonly recovery: Recovery;
-  #sweepTimer: NodeJS.Timeout | undefined;
-  #sweep: Promise<void> | undefined;
+  readonly #id: string;
+  readonly #budget: SharedBudget;
+  readonly #scoring: Scoring;
+  readonly #partitions = new Set<Partition>();
+  readonly #stopping = new AbortController();
+  readonly #givingUp = new AbortController();
+  readonly #loops: Promise<void>[] = [];
+  /** The turns of all that was received before this time are in the store. */
+  #scoredUntil = 0;
+  #nextTakeoverAt = 0;
 
-  constructor(config: Config, log: TelemetryLog, database: DatabaseSync) {
+  constructor(config: Config, log: TelemetryLog, store: Store) {
     this.#config = config;
     this.#log = log;
-    this.#database = database;
-    const recovery = (this.recovery = new Recovery(database));
-    const { evals } = this;
-    const budget = (this.budget = new JudgeBudget(config.judge.budget, recovery.state(BUDGET_STATE)));
-    const recorder = (this.recorder = new Recorder(
-      new ResultWriter(database),
-      config.exporters.length > 0 ? log : undefined,
-    ));
-    const waiting = (this.waiting = new WaitingWork({ judge: config.judge, budget, evals, recorder, recovery }));
-    const conversations = new OpenConversations(config.conversations, recorder, recovery);
-    this.scoring = { matches: new MatchWatch(), conversations };
-    this.#scoring = new Scoring({ evals, recorder, waiting, ...this.scoring });
-    recorder.on('results', countResults);
+    const id = (this.#id = folderId(config.data_dir));
+    setMaxListeners(0, this.#givingUp.signal);
+    const { evals, matches } = this;
+    const { judge, conversations: limits } = config;
+    const access = (this.access = new StoreAccess(store.database(RESULTS), this.#givingUp.signal));
+    const budget = (this.#budget = new SharedBudget(judge, access));
+    const recorder = (this.recorder = new Recorder({
+      access,
+      owner: id,
+      log: config.exporters.length > 0 ? log : undefined,
+      admit: (writes) => this.queue.admit(writes),
+    }));
+    this.queue = new EvaluationQueue({ judge, budget, evals, recorder, access });
+    const conversationMs = Math.min(limits.idle, limits.max_age);
+    const scoring = (this.#scoring = new Scoring({ evals, recorder, matches, conversationMs }));
+    const leases = (this.leases = store.isShared ? new Leases(store, id) : undefined);
+    this.conversations = new OpenConversations({ limits, evals, access, recorder, scoring, leases });
+    this.membership = store.isShared ? new Membership(id, access) : undefined;
+    recorder.on('results', countResults).on('pending', (...work) => this.queue.add(...work));
   }
 
-  start(): void {
-    const { evals, recorder, recovery } = this;
-    const storedTurns = prepareClosedTurns(this.#database);
-    const dependencies: PartitionDependencies = {
-      limits: this.#config.assembly,
-      evals,
-      closedSpans: (traceId) => recovery.closedSpans(traceId),
-      closedTurns: (traceId) => storedTurns(traceId).map((turn) => pastTurnOf(turn)),
-      take: (closed) => this.#scoring.take(closed),
-      room: () => (recorder.isBehind ? recorder.settled() : undefined),
-      // Waiting work and open conversations are in the store, so they hold nothing back.
-      safeOffset: (offset) => recorder.settled().then(() => offset),
-    };
-    this.waiting.resume();
-    this.reader = this.#log.read(
-      { name: 'scoring', onFull: 'refuse', commitsForReplay: true, skipsResults: true },
-      async (cursor) => {
-        const partition = new Partition(cursor, dependencies);
-        this.partitions.add(partition);
-        await partition.run();
-        this.partitions.delete(partition);
-      },
-    );
-    this.#sweepTimer = setInterval(() => {
-      if (this.#isCaughtUp()) this.#sweep ??= this.#closeConversations().finally(() => (this.#sweep = undefined));
-    }, CONVERSATION_SWEEP_MS).unref();
+  get budget(): JudgeBudget {
+    return this.#budget.view;
   }
 
-  /** Resolves once nothing more will be stored of these traces. */
-  exclude(traceIds: ReadonlySet<string>): Promise<void> {
-    for (const id of traceIds) this.recorder.erased.add(id);
-    return this.recorder.settled();
-  }
-
+  /** Counts a paid call against the budget. */
   spend(usage: Usage): void {
-    this.budget.spend(usage, Date.now());
-    this.recorder.saveState(BUDGET_STATE, this.budget.state());
+    this.#budget.spend(usage);
+    this.recorder.flush();
+  }
+
+  /** The oldest time that the log may give again after a crash. The turns since then must stay in the store. */
+  replaysFrom(): number {
+    return Math.min(...this.#partitions.values().map((partition) => partition.replaysFrom()));
+  }
+
+  /** Scoring begins once `evalsAreSet` and the store answers. Until then the log keeps what arrives. */
+  start(evalsAreSet: Promise<unknown>): void {
+    const { access } = this;
+    const ready = this.#prepare(evalsAreSet);
+    const options: ReaderOptions = {
+      name: 'scoring',
+      commitsForReplay: true,
+      skipsResults: true,
+      // An outage of the store that outlasts the whole backlog costs scores, and not the app's telemetry.
+      get onFull() {
+        return access.problem ? 'drop_oldest' : 'refuse';
+      },
+      onDropped(items) {
+        unscored.inc(items);
+        warnOccasionally('unscored', { items }, 'The backlog is full and the store unusable, so old turns go unscored');
+      },
+    };
+    this.reader = this.#log.read(options, (cursor) => this.#consume(cursor, ready));
+    this.#repeat(ready, CONVERSATION_SWEEP_MS, 'Cannot close conversations', () => this.#closeConversations());
+    if (this.membership) this.#repeat(ready, RENEW_MS, 'Cannot take over work', () => this.#renew());
   }
 
   /** Waits up to `graceMs` for the turns that are complete by now to be scored and stored. */
   async drain(graceMs: number): Promise<void> {
-    const deadline = Date.now() + graceMs;
+    const deadline = performance.now() + graceMs;
     const waitUntil = async (isDone: () => boolean): Promise<void> => {
-      while (!isDone() && Date.now() < deadline) await sleep(10);
+      while (!isDone() && !this.access.problem && performance.now() < deadline) await sleep(10);
     };
-    await waitUntil(() => this.#isCaughtUp());
+    const stored = (): Promise<void> => {
+      let isStored = false;
+      void this.recorder.settled().then(() => (isStored = true));
+      return waitUntil(() => isStored);
+    };
+    await waitUntil(() => this.#partitions.values().every((partition) => partition.isCaughtUp()));
     const quietAt = Date.now() + this.#config.assembly.quiet;
-    await waitUntil(() => this.partitions.values().every((partition) => partition.hasClosedUpTo(quietAt)));
-    await waitUntil(() => this.waiting.isIdle);
-    await this.recorder.settled();
+    await waitUntil(() => this.#partitions.values().every((partition) => partition.hasClosedUpTo(quietAt)));
+    // Pending work reaches the queue once it is stored, and so does a turn whose decision the budget had put off.
+    for (let round = 0; round < 2; round++) await stored().then(() => waitUntil(() => this.queue.isIdle));
   }
 
-  /** Open turns, and work still waiting after `graceMs`, stay on disk for the next start. */
+  /** Open turns stay in the log, and work that is still waiting after `graceMs` stays in the store. */
   async stop(graceMs: number): Promise<void> {
-    clearInterval(this.#sweepTimer);
-    await this.#sweep;
     await this.drain(graceMs);
-    await this.reader?.stop();
-    await this.waiting.stop();
+    this.#stopping.abort();
+    const timer = setTimeout(() => this.#givingUp.abort(), this.access.problem ? 0 : LAST_WRITES_MS);
+    await Promise.all([this.reader?.stop(), this.queue.stop(), ...this.#loops]);
     // Twice, since results that reach the log are followed by one more write, which empties the outbox.
     await this.recorder.settled();
     await this.recorder.settled();
+    const { signal } = this.#givingUp;
+    if (this.membership && !signal.aborted) await unlessAborted(this.membership.leave(), signal).catch(() => {});
+    clearTimeout(timer);
+    this.#givingUp.abort();
   }
 
-  #closeConversations(): Promise<void> {
-    return this.scoring.conversations.closeDue(Date.now(), (evalName, turns) => {
-      const live = this.evals.get(evalName);
-      if (live?.definition.evaluation_level === 'conversation') void this.#scoring.scoreConversation(turns, live);
+  /** Resolves to false where a stop came first. */
+  async #prepare(evalsAreSet: Promise<unknown>): Promise<boolean> {
+    const { access, membership } = this;
+    const startedAt = Date.now();
+    try {
+      await access.persist(() => this.#budget.refresh());
+      await unlessAborted(evalsAreSet, this.#stopping.signal);
+      await membership?.renew(() => this.#ownRow());
+      // While another replica was running, the app could send.
+      const wasAnyUp = membership?.others.some(({ isExpired }) => !isExpired);
+      if (!wasAnyUp) await access.persist(() => this.conversations.noteStart(startedAt));
+      await access.persist(() => this.#takeOver());
+      this.recorder.recover();
+      return await this.recorder.settled();
+    } catch (error) {
+      if (this.#stopping.signal.aborted) return false;
+      throw error;
+    }
+  }
+
+  async #consume(cursor: Cursor, ready: Promise<boolean>): Promise<void> {
+    const { access, evals, recorder } = this;
+    const partition = new Partition(cursor, {
+      limits: this.#config.assembly,
+      evals,
+      closedTurnsOf: (traceIds) => access.persist((database) => closedTurnsOf(database, traceIds)),
+      take: (closed) => this.#scoring.take(closed),
+      room: () => recorder.room(),
+      settled: () => recorder.settled(),
     });
+    this.#partitions.add(partition);
+    try {
+      if (await unlessAborted(ready, cursor.signal).catch(() => false)) await partition.run();
+    } catch (error) {
+      if (!access.signal.aborted) throw error;
+    } finally {
+      this.#partitions.delete(partition);
+    }
   }
 
-  #isCaughtUp(): boolean {
-    return this.partitions.values().every((partition) => partition.isCaughtUp());
+  #repeat(ready: Promise<boolean>, everyMs: number, failure: string, work: () => Promise<void>): void {
+    const { signal } = this.#stopping;
+    const loop = async (): Promise<void> => {
+      while ((await ready) && (await sleep(everyMs, true, { signal, ref: false }).catch(() => false))) {
+        await unlessAborted(work(), this.access.signal).catch((error) => this.access.report(failure, error));
+      }
+    };
+    this.#loops.push(loop());
+  }
+
+  /** A conversation is idle only up to the time that every sidecar has scored, since its next turn may be in a backlog. */
+  async #closeConversations(): Promise<void> {
+    const readUntil = Math.min(Date.now(), ...this.#partitions.values().map((partition) => partition.readUntil()));
+    if (!(await this.recorder.settled())) return;
+    this.#scoredUntil = readUntil;
+    const others = this.membership?.others.map(({ scoredUntil }) => scoredUntil) ?? [];
+    if (this.#partitions.size > 0) await this.conversations.closeDue(Math.min(readUntil, ...others));
+  }
+
+  #ownRow(): { scoredUntil: number; report: JsonObject } {
+    return { scoredUntil: this.#scoredUntil, report: this.report() };
+  }
+
+  async #renew(): Promise<void> {
+    const { hadLapsed, hasOneLeft } = await this.membership!.renew(() => this.#ownRow());
+    if (hadLapsed) this.queue.forgetWaiting();
+    const hasTakenOver = (hasOneLeft || performance.now() >= this.#nextTakeoverAt) && (await this.#takeOver());
+    if (hadLapsed || hasTakenOver) this.recorder.recover();
+    await this.#budget.refresh();
+  }
+
+  /** Sidecars on one store may have different evals, so each takes only the work that it can do or that has expired. */
+  async #takeOver(): Promise<boolean> {
+    const { judge, exporters } = this.#config;
+    this.#nextTakeoverAt = performance.now() + TAKE_OVER_MS;
+    return takeOverWork(this.access.database, this.#id, {
+      evalNames: this.evals.all.map(({ definition }) => definition.name),
+      anyEvalBefore: this.membership ? Date.now() - judge.max_wait : Number.MAX_SAFE_INTEGER,
+      takesOutbox: !this.membership || exporters.length > 0,
+    });
   }
 }

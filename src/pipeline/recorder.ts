@@ -1,23 +1,54 @@
 import { EventEmitter } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ResultsConfig } from '../config/sections/results.ts';
 import { encodeResults } from '../export/results.ts';
+import { unlessAborted } from '../model/abort.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Payload, TelemetryLog } from '../model/log.ts';
-import type { Verdict } from '../model/result.ts';
+import { skipped, type Result, type SkipReason, type Verdict } from '../model/result.ts';
 import { resultsOf } from '../model/results-of.ts';
-import type { Turn } from '../model/turn.ts';
-import { emptyBatch, type Batch, type Pending, type StoredTurn } from '../store/results/batch.ts';
-import type { Outgoing } from '../store/results/outbox.ts';
-import type { ResultWriter } from '../store/results/writer.ts';
+import { retry } from '../net/retry.ts';
+import type { OutboxEntry, Outgoing, Pending, StoredTurn, TurnWrite, Written } from '../store/results/batch.ts';
+import { readOutbox } from '../store/results/outbox.ts';
+import { readPending } from '../store/results/pending.ts';
+import { ResultWriter } from '../store/results/writer.ts';
 import { logger, warnOccasionally } from '../telemetry/logger.ts';
+import { passOver } from './scoring-faults.ts';
+import type { StoreAccess } from './store-access.ts';
 
-/** Results gather for this long, so that they share a disk sync and an export request. */
+/** Results gather for this long, so that they share a commit and an export request. */
 const GATHER_MS = 35;
-const RETRY_MS = 500;
-const BEHIND_AT_TURNS = 200;
+const FULL_AT_TURNS = 250;
 /** Encoded in one step, which keeps that step short and its payloads under the 1 MB that proxies commonly allow. */
 const TURNS_PER_PAYLOAD = 100;
+
+/** One eval's results on one turn, newly stored. */
+export interface Recorded {
+  stored: StoredTurn;
+  results: Result[];
+}
+
+/** Without `settings` the results are stored and not exported. */
+export function addVerdicts(
+  write: TurnWrite,
+  { evalName, probability }: Pick<Pending, 'evalName' | 'probability'>,
+  verdicts: Verdict[],
+  settings?: ResultsConfig,
+): void {
+  if (verdicts.length > 0)
+    write.results.push({ results: resultsOf(write.turn, evalName, verdicts, probability), settings });
+}
+
+/** Ends pending work without a score. */
+export function addSkips(write: TurnWrite, parts: Pending[], reason: SkipReason, detail: string): void {
+  write.pending = write.pending.filter((part) => !parts.includes(part));
+  for (const part of parts) {
+    addVerdicts(
+      write,
+      part,
+      part.criteria.map((criterion) => ({ criterion, outcome: skipped(reason, detail) })),
+    );
+  }
+}
 
 /** The outbox is read again at each start, so a turn that cannot be encoded would otherwise end every process. */
 function encodeSafely(outgoing: Outgoing[]): Payload[] {
@@ -33,109 +64,146 @@ function encodeSafely(outgoing: Outgoing[]): Payload[] {
   }
 }
 
+interface Dependencies {
+  access: StoreAccess;
+  /** This sidecar's id. */
+  owner: string;
+  /** Undefined where there is no exporter to read results from it. */
+  log: TelemetryLog | undefined;
+  /** Decides which pending work may wait, and turns the rest into skips, before the writes are stored. */
+  admit(writes: TurnWrite[]): Promise<void>;
+}
+
+interface Batch {
+  writes: TurnWrite[];
+  /** Ends the gathering early. */
+  close(): void;
+  /** Resolves when its write begins, and the next batch can gather. */
+  taken: Promise<unknown>;
+}
+
 /**
  * Makes turns and results durable: first in the store, then in the log for the exporters. In that order, a result
  * that has left is always one that is stored, so it is never scored again. A failed write is retried, never dropped.
  */
-export class Recorder extends EventEmitter<{ results: [Batch['results']]; writeFailed: [] }> {
-  /** Traces that a user deleted while this process ran. Their open turns and late verdicts are not stored. */
-  readonly erased: Set<string> = new Set();
+export class Recorder extends EventEmitter<{
+  results: [Recorded[]];
+  /** Pending work that is in the store under this sidecar's name. */
+  pending: [turnId: number, pending: Pending[], stored?: StoredTurn];
+}> {
+  readonly #use: Dependencies;
   readonly #writer: ResultWriter;
-  /** Undefined where there is no exporter to read results from it. */
-  readonly #log: TelemetryLog | undefined;
   #gathering: Batch | undefined;
-  #lastWrite: Promise<void>;
+  #lastWrite: Promise<boolean> = Promise.resolve(true);
+  /** Outbox entries that the log has. The next write removes them. */
+  #exported: number[] = [];
+  #mustRecover = false;
 
-  constructor(writer: ResultWriter, log: TelemetryLog | undefined) {
+  constructor(dependencies: Dependencies) {
     super();
-    this.#writer = writer;
-    this.#log = log;
-    this.#lastWrite = this.#append(writer.outbox.read());
+    this.#use = dependencies;
+    this.#writer = new ResultWriter(dependencies.access.database, dependencies.owner);
   }
 
-  /** Whether so much waits to be written that no more should be produced until it is `settled`. */
-  get isBehind(): boolean {
-    return (this.#gathering?.turns.length ?? 0) > BEHIND_AT_TURNS;
-  }
-
-  addTurn(turn: Turn, receivedAt: number, usedSpanIds: string[], keepsText: boolean): StoredTurn {
-    const stored = { id: this.#writer.nextTurnId(), turn, receivedAt };
-    this.#open().turns.push({ stored, usedSpanIds, keepsText });
-    return stored;
-  }
-
-  addPending(turnId: number, pending: Pending): void {
-    this.#open().pending.push({ turnId, pending });
-  }
-
-  /** Without `settings` the results are stored and not exported. */
-  addVerdicts(
-    stored: StoredTurn,
-    evalName: string,
-    verdicts: Verdict[],
-    probability: number,
-    settings?: ResultsConfig,
-  ): void {
-    const { turn } = stored;
-    if (verdicts.length === 0 || this.erased.has(turn.traceId)) return;
-    const results = resultsOf(turn, evalName, verdicts, probability);
+  add(write: TurnWrite): void {
+    if (!this.#use.log) for (const each of write.results) each.settings = undefined;
     const batch = this.#open();
-    batch.results.push({ stored, results });
-    if (settings && this.#log) batch.outgoing.push({ turnId: stored.id, turn, results, settings });
+    if (batch.writes.push(write) >= FULL_AT_TURNS) batch.close();
   }
 
-  setConversationTurn(turnId: number, evalName: string, isOpen: boolean): void {
-    this.#open().conversationTurns.push({ turnId, evalName, isOpen });
+  /** Makes sure that another write follows, even if no more turns come. */
+  flush(): void {
+    this.#open();
   }
 
-  saveState(name: string, value: unknown): void {
-    this.#open().state.set(name, value);
+  /** Takes up the outbox entries and the pending work that the store has under this sidecar's name. */
+  recover(): void {
+    this.#mustRecover = true;
+    this.#open().close();
   }
 
-  /** Resolves when all that was added so far is in the store and the log. */
-  settled(): Promise<void> {
+  /** Where so much waits to be written that no more should be produced, resolves when that is no longer so. */
+  room(): Promise<unknown> | undefined {
+    return this.#gathering && this.#gathering.writes.length >= FULL_AT_TURNS ? this.#gathering.taken : undefined;
+  }
+
+  /** Resolves when all that was added so far is in the store and the log; to false if a stop came first. */
+  settled(): Promise<boolean> {
     return this.#lastWrite;
   }
 
   #open(): Batch {
     if (this.#gathering) return this.#gathering;
-    const batch = (this.#gathering = emptyBatch());
-    this.#lastWrite = Promise.all([this.#lastWrite, sleep(GATHER_MS)]).then(() => this.#write(batch));
+    const { promise: gathered, resolve: close } = Promise.withResolvers<void>();
+    setTimeout(close, GATHER_MS);
+    const taken = Promise.all([this.#lastWrite, gathered]).then(() => (this.#gathering = undefined));
+    const batch: Batch = (this.#gathering = { writes: [], close, taken });
+    this.#lastWrite = taken
+      .then(() => this.#record(batch.writes))
+      .then(
+        () => true,
+        // Any other error ends the process, since going on would pass over turns that are not stored.
+        (error) => (this.#use.access.signal.aborted ? false : Promise.reject(error)),
+      );
     return batch;
   }
 
-  async #write(batch: Batch): Promise<void> {
-    this.#gathering = undefined;
-    await this.#persist(() => this.#writer.write(batch));
-    await this.#append(batch.outgoing);
-    if (batch.results.length > 0) this.emit('results', batch.results);
-  }
-
-  async #append(outgoing: Outgoing[]): Promise<void> {
-    const log = this.#log;
-    if (!log || outgoing.length === 0) return;
-    for (let start = 0; start < outgoing.length; start += TURNS_PER_PAYLOAD) {
-      const payloads = encodeSafely(outgoing.slice(start, start + TURNS_PER_PAYLOAD));
-      await Promise.all(payloads.map((payload) => this.#persist(() => log.append(payload))));
-    }
-    // The next batch empties the outbox, so there must be one even if no more turns come.
-    this.#open();
-  }
-
-  async #persist(write: () => unknown): Promise<void> {
-    for (;;) {
-      try {
-        await write();
-        return;
-      } catch (error) {
-        warnOccasionally(
-          'results-unwritten',
-          { error: messageOf(error) },
-          'Cannot store results; scoring waits until it can',
-        );
-        this.emit('writeFailed');
-        await sleep(RETRY_MS);
+  async #record(writes: TurnWrite[]): Promise<void> {
+    await this.#use.admit(writes);
+    await this.#write(writes);
+    if (!this.#mustRecover) return;
+    this.#mustRecover = false;
+    const { access, owner } = this.#use;
+    await access.persist(async (database) => {
+      for await (const entry of readOutbox(database, owner)) {
+        if (!this.#exported.includes(entry.id)) await this.#export(entry);
       }
+      for (const [turnId, pending] of await readPending(database, owner)) this.emit('pending', turnId, pending);
+    });
+  }
+
+  async #write(writes: TurnWrite[]): Promise<void> {
+    this.#use.access.signal.throwIfAborted();
+    if (writes.length + this.#exported.length === 0) return;
+    let tries = 0;
+    let stored: { written: Written[]; outbox?: OutboxEntry };
+    try {
+      stored = await this.#use.access.persist(() => {
+        // A commit can succeed although its answer is lost. Only the store then knows what is left to do.
+        this.#mustRecover ||= tries++ > 0;
+        return this.#writer.write(writes, this.#exported);
+      });
+    } catch (error) {
+      if (this.#use.access.signal.aborted || writes.length === 0) throw error;
+      if (writes.length === 1) return passOver({ traceId: writes[0]!.turn.traceId }, error);
+      // The store refuses something in one of these turns, which must not hold up the others.
+      for (const write of writes) await this.#write([write]);
+      return;
     }
+    this.#exported = [];
+    for (const turn of stored.written) if (turn.pending.length > 0) this.emit('pending', turn.id, turn.pending, turn);
+    if (stored.outbox) await this.#export(stored.outbox);
+    const recorded = stored.written.flatMap((turn) => turn.results.map(({ results }) => ({ stored: turn, results })));
+    if (recorded.length > 0) this.emit('results', recorded);
+  }
+
+  async #export({ id, outgoing }: OutboxEntry): Promise<void> {
+    const { log, access } = this.#use;
+    const { signal } = access;
+    const onRetry = (error: unknown): void => {
+      warnOccasionally(
+        'results-unlogged',
+        { error: messageOf(error) },
+        'Cannot log results; scoring waits until it can',
+      );
+    };
+    for (let start = 0; log && start < outgoing.length; start += TURNS_PER_PAYLOAD) {
+      const appends = encodeSafely(outgoing.slice(start, start + TURNS_PER_PAYLOAD)).map((payload) =>
+        retry(() => unlessAborted(log.append(payload), signal), { signal, longestMs: 1000, onRetry }),
+      );
+      await Promise.all(appends);
+    }
+    this.#exported.push(id);
+    this.flush();
   }
 }

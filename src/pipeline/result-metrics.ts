@@ -1,8 +1,8 @@
 import { statusOf } from '../model/outcome.ts';
 import type { Result } from '../model/result.ts';
-import type { Batch } from '../store/results/batch.ts';
 import { reasonOf } from '../store/results/rollups.ts';
 import { counter, histogram } from '../telemetry/metrics.ts';
+import type { Recorded } from './recorder.ts';
 
 const resultCount = counter('results', 'Results by outcome, with the skip reason or the cause of the error.', [
   'eval',
@@ -31,7 +31,7 @@ function scoreBand({ criterion: { scale }, outcome }: Result): number | undefine
   return scale.min + Math.floor((score - scale.min) / step + 1e-9) * step;
 }
 
-export function countResults(recorded: Batch['results']): void {
+export function countResults(recorded: Recorded[]): void {
   // Counted by kind first, since a batch holds many results and few kinds.
   const kinds = new Map<Result['criterion'], Map<string, { result: Result; count: number }>>();
   for (const { stored, results } of recorded) {

@@ -1,27 +1,21 @@
 import type { ClosedTurn } from '../assemble/assembler.ts';
 import { joinTurns } from '../model/conversation.ts';
-import type { Pending, StoredTurn } from '../store/results/batch.ts';
+import type { ReceivedTurn, TurnWrite } from '../store/results/batch.ts';
 import { counter } from '../telemetry/metrics.ts';
 import type { LiveEval, LiveEvals } from './live-eval.ts';
 import { noteMissingConversationId } from './missing-conversation-id.ts';
-import type { Recorder } from './recorder.ts';
+import { addVerdicts, type Recorder } from './recorder.ts';
 import { passOver } from './scoring-faults.ts';
 import type { MatchWatch } from './unmatched.ts';
-import type { WaitingWork } from './waiting-work.ts';
 
 const selectedResults = counter('selected', 'Results asked for: turns selected, times their evaluators.', ['eval']);
 
-/** Keeps the turns of a conversation together until it closes. */
-export interface Conversations {
-  add(stored: StoredTurn, evalName: string): void;
-}
-
 interface Dependencies {
   evals: LiveEvals;
-  recorder: Pick<Recorder, 'erased' | 'addTurn' | 'addVerdicts'>;
-  waiting: WaitingWork;
+  recorder: Recorder;
   matches: MatchWatch;
-  conversations: Conversations;
+  /** How long after a turn its conversation can end, at the earliest. */
+  conversationMs: number;
 }
 
 /** Takes each closed turn to the evals that select it. The only place where live evaluation starts. */
@@ -32,20 +26,24 @@ export class Scoring {
     this.#use = dependencies;
   }
 
-  /** The promises are those of work that is still waiting. */
-  take(closed: ClosedTurn): Promise<void>[] {
+  take(closed: ClosedTurn): void {
     try {
-      return this.#take(closed);
+      this.#take(closed);
     } catch (error) {
       passOver({ traceId: closed.turn.traceId }, error);
-      return [];
     }
   }
 
-  #take(closed: ClosedTurn): Promise<void>[] {
+  /** `turnIds` are those of the turns in the store, where they are there already. */
+  scoreConversation(turns: ReceivedTurn[], live: LiveEval, turnIds?: number[]): void {
+    const turn = joinTurns(turns.map((each) => each.turn));
+    const receivedAt = turns.reduce((last, each) => Math.max(last, each.receivedAt), 0);
+    this.#score({ turn, receivedAt, quotedTurnIds: turnIds }, [live]);
+  }
+
+  #take(closed: ClosedTurn): void {
     const { turn, spanIds, receivedAt } = closed;
-    const { evals, recorder, matches, conversations } = this.#use;
-    if (recorder.erased.has(turn.traceId)) return [];
+    const { evals, matches, conversationMs } = this.#use;
     const selecting = (candidates: readonly LiveEval[], candidate: typeof turn): LiveEval[] =>
       candidates.filter((live) => {
         const rejection = live.selector.rejection(candidate);
@@ -54,39 +52,36 @@ export class Scoring {
       });
     const { turn: ofTurns = [], conversation = [], operation } = evals.byLevel;
 
-    const forTurn = selecting(ofTurns, turn);
     const forConversation = selecting(conversation, turn);
-    const stored = recorder.addTurn(turn, receivedAt, spanIds, forTurn.length + forConversation.length > 0);
-    const waiting = this.#score(stored, forTurn);
+    const opens = (turn.conversationId === null ? [] : forConversation).map(({ definition }) => ({
+      evalName: definition.name,
+      checkAt: receivedAt + conversationMs,
+    }));
+    this.#score({ turn, receivedAt, usedSpanIds: spanIds, opens }, selecting(ofTurns, turn));
 
-    for (const live of forConversation) {
-      if (turn.conversationId === null) {
-        noteMissingConversationId(live.definition.name, turn);
-        waiting.push(...this.scoreConversation([stored], live));
-      } else conversations.add(stored, live.definition.name);
+    for (const live of turn.conversationId === null ? forConversation : []) {
+      noteMissingConversationId(live.definition.name, turn);
+      this.scoreConversation([closed], live);
     }
     for (const call of operation ? closed.operations() : []) {
       const forCall = selecting(operation!, call);
-      if (forCall.length > 0) waiting.push(...this.#score(recorder.addTurn(call, receivedAt, [], true), forCall));
+      if (forCall.length > 0) this.#score({ turn: call, receivedAt }, forCall);
     }
-    return waiting;
   }
 
-  scoreConversation(turns: Omit<StoredTurn, 'id'>[], live: LiveEval): Promise<void>[] {
-    const joined = joinTurns(turns.map(({ turn }) => turn));
-    return this.#score(this.#use.recorder.addTurn(joined, turns.at(-1)!.receivedAt, [], true), [live]);
-  }
-
-  #score(stored: StoredTurn, evals: LiveEval[]): Promise<void>[] {
-    const pending: Pending[] = [];
+  /** Checks answer at once. The other criteria are stored as pending, and the evaluation queue takes them from there. */
+  #score(subject: Omit<TurnWrite, 'results' | 'pending'>, evals: LiveEval[]): void {
+    const write: TurnWrite = { ...subject, results: [], pending: [] };
     for (const { definition, scorer, results } of evals) {
       const { name: evalName, sample_rate: probability } = definition;
-      const { verdicts, waiting } = scorer.start(stored.turn);
+      const { verdicts, waiting } = scorer.start(write.turn);
       selectedResults.inc({ eval: evalName }, verdicts.length + waiting.length);
-      this.#use.recorder.addVerdicts(stored, evalName, verdicts, probability, results);
-      if (waiting.length > 0)
-        pending.push({ evalName, criteria: waiting, probability, isAdmitted: false, since: Date.now() });
+      addVerdicts(write, { evalName, probability }, verdicts, results);
+      for (const criteria of Map.groupBy(waiting, (criterion) => scorer.executorOf(criterion)?.name).values()) {
+        const isAdmitted = criteria[0]!.judgeModel === null;
+        write.pending.push({ evalName, criteria, probability, isAdmitted, since: Date.now() });
+      }
     }
-    return pending.length > 0 ? this.#use.waiting.add(stored, pending) : [];
+    this.#use.recorder.add(write);
   }
 }

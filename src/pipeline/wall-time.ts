@@ -10,7 +10,7 @@ export class WallTime {
   /** From each of these uptimes on, the wall clock was that far ahead. */
   readonly #stretches: { from: number; ahead: number }[] = [];
 
-  observe({ receivedAt, uptime }: LogEntry): void {
+  observe({ receivedAt, uptime }: Pick<LogEntry, 'receivedAt' | 'uptime'>): void {
     const ahead = receivedAt - uptime;
     if (Math.abs(ahead - (this.#stretches.at(-1)?.ahead ?? Infinity)) <= PRECISION_MS) return;
     if (this.#stretches.push({ from: uptime, ahead }) > 2 * REMEMBERED) this.#stretches.splice(0, REMEMBERED);

@@ -16,9 +16,6 @@ export interface BudgetState {
   recent: Amounts;
 }
 
-/** What was spent under each limit, and in which of its windows. */
-export type Spending = Partial<Record<LimitName, { window: number; amount: number }>>;
-
 export interface Decision {
   isAdmitted: boolean;
   probability: number;
@@ -42,29 +39,32 @@ const SHORTAGE_MS = 10 * MINUTE_MS;
 const FIRST_GUESS: Usage = { inputTokens: 2000, cachedInputTokens: 0, outputTokens: 200 };
 const COST_MEMORY = 0.95;
 
-/** Shares are fractions, and a rounding error left over would admit one turn too many. */
-const rounded = (amount: number): number => Math.round(amount * 1e9) / 1e9;
-
 /** Decides which turns the judge sees. Under every limit, all of them; above one, an even share that lasts its window. */
 export class JudgeBudget {
-  /** The part of each limit that this process may use, where several processes share one budget. */
-  share: number = 1;
   config: BudgetConfig;
-  readonly #allowances: Record<LimitName, Allowance>;
-  readonly #recent: Amounts;
   /** Admitted turns whose cost is not known yet. */
-  #unsettled = 0;
+  unsettled: number = 0;
+  readonly #allowances: Record<LimitName, Allowance>;
+  #recent!: Amounts;
   #lastDecision: (Decision & { time: number }) | undefined;
   readonly #shortSince = new Map<LimitName, number>();
 
   constructor(config: BudgetConfig, saved?: BudgetState) {
     this.config = config;
-    const allowance = (name: LimitName): Allowance => new Allowance(WINDOWS[name], saved?.allowances[name]);
+    const allowance = (name: LimitName): Allowance => new Allowance(WINDOWS[name]);
     this.#allowances = {
       turns_per_hour: allowance('turns_per_hour'),
       tokens_per_day: allowance('tokens_per_day'),
       usd_per_day: allowance('usd_per_day'),
     };
+    this.restore(saved);
+  }
+
+  /** Continues from a `state()`, which may be another sidecar's. */
+  restore(saved: BudgetState | undefined): void {
+    for (const name of Object.keys(WINDOWS) as LimitName[]) {
+      Object.assign(this.#allowances[name].state, saved?.allowances[name] ?? new Allowance(WINDOWS[name]).state);
+    }
     this.#recent = saved?.recent ?? { turns_per_hour: 0, tokens_per_day: 0, usd_per_day: 0 };
   }
 
@@ -81,14 +81,14 @@ export class JudgeBudget {
     let limit: LimitName = 'turns_per_hour';
     for (const { name, amount, cost } of this.#limits()) {
       const allowance = this.#allowances[name];
-      const owed = name === 'turns_per_hour' ? 0 : this.#unsettled;
+      const owed = name === 'turns_per_hour' ? 0 : this.unsettled;
       const chance = allowance.probability(amount / cost, (amount - allowance.spent(now)) / cost - owed, now);
       if (chance < probability) [probability, limit] = [chance, name];
     }
     const isAdmitted = drawForText(turn.traceId + turn.answerSpanId, BUDGET_SALT) < probability;
     if (isAdmitted) {
       this.#allowances.turns_per_hour.spend(1, now);
-      this.resume();
+      this.unsettled++;
     }
     this.#lastDecision = { isAdmitted, probability, limit, time: now };
     return { isAdmitted, probability, limit };
@@ -112,11 +112,6 @@ export class JudgeBudget {
     });
   }
 
-  /** For a turn that an earlier process admitted. */
-  resume(): void {
-    this.#unsettled++;
-  }
-
   /** The daily limit that calls already made have used up, if any. It stops even the turns that were admitted. */
   exhaustedLimit(now: number): LimitName | undefined {
     return this.#limits().find(
@@ -133,7 +128,7 @@ export class JudgeBudget {
 
   /** Ends an admitted turn, and learns from its verdicts' usage what a turn costs. */
   settle(usages: Usage[]): void {
-    this.#unsettled--;
+    this.unsettled--;
     const cost = this.#costOf(usages);
     if (cost.tokens_per_day === 0) return;
     for (const name of Object.keys(WINDOWS) as LimitName[])
@@ -146,23 +141,6 @@ export class JudgeBudget {
       limit: amount,
       spent: this.#allowances[name].spent(now),
     }));
-  }
-
-  /** A `fraction` of what the present windows have used. */
-  spending(fraction: number, now: number): Spending {
-    const spent = Object.entries(this.#allowances).filter(([, allowance]) => allowance.spent(now) > 0);
-    return Object.fromEntries(
-      spent.map(([name, { state }]) => [name, { window: state.window, amount: state.spent * fraction }]),
-    );
-  }
-
-  /** Takes over (1) or hands on (-1) what was spent under a share that has moved between processes. */
-  transfer(spending: Spending, direction: 1 | -1, now: number): void {
-    for (const [name, { window, amount }] of Object.entries(spending)) {
-      const allowance = this.#allowances[name as LimitName];
-      const spent = allowance.spent(now);
-      if (window >= allowance.state.window) allowance.state.spent = rounded(spent + direction * amount);
-    }
   }
 
   state(): BudgetState {
@@ -187,7 +165,7 @@ export class JudgeBudget {
     return (Object.keys(WINDOWS) as LimitName[]).flatMap((name) => {
       const amount = this.config[name];
       const cost = costs[name] / costs.turns_per_hour;
-      return amount === undefined || cost === 0 ? [] : [{ name, amount: rounded(amount * this.share), cost }];
+      return amount === undefined || cost === 0 ? [] : [{ name, amount, cost }];
     });
   }
 }

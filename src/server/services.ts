@@ -7,7 +7,7 @@ export function dashboardServices(config: Config): Mounted[] {
   return [
     mount(
       async () => (await import('../api/dashboard.ts')).dashboardRoutes,
-      (routes) => threadedHandlers(routes, new URL('dashboard/worker.js', import.meta.url), config.data_dir),
+      (routes) => threadedHandlers(routes, new URL('dashboard/worker.js', import.meta.url), config),
     ),
     mount(
       async () => (await import('../api/evals.ts')).evalRoutes,

@@ -1,4 +1,3 @@
-import type { DatabaseSync } from 'node:sqlite';
 import type { eraseRoutes } from '../api/erase.ts';
 import type { Handlers } from '../api/route.ts';
 import type { Config } from '../config/load.ts';
@@ -11,7 +10,8 @@ import { retainedSince } from '../log/sqlite/retained.ts';
 import { SqliteLog } from '../log/sqlite/sqlite-log.ts';
 import { logger } from '../telemetry/logger.ts';
 import { resultSettings } from '../pipeline/live-eval.ts';
-import { LocalPipeline, type Pipeline } from '../pipeline/pipeline.ts';
+import { Pipeline } from '../pipeline/pipeline.ts';
+import type { Store } from '../store/store.ts';
 import { recordRunResults } from './run-results.ts';
 import type { ScheduleHome } from './schedules.ts';
 
@@ -30,7 +30,7 @@ export interface Backend {
   eraseHandlers(): Promise<Handlers<typeof eraseRoutes>>;
 }
 
-function localSchedules(config: Config, log: SqliteLog, { recorder }: Pipeline, database: DatabaseSync): ScheduleHome {
+function localSchedules(config: Config, log: SqliteLog, { recorder }: Pipeline): ScheduleHome {
   return {
     now: Date.now,
     isLeader: () => true,
@@ -45,23 +45,23 @@ function localSchedules(config: Config, log: SqliteLog, { recorder }: Pipeline, 
         logger.warn({ schedule: name }, "Some of this window's telemetry was removed before it could be scored");
     },
     record: (definition, scored) =>
-      recordRunResults(
-        { recorder, database },
-        { evalName: definition.name, settings: resultSettings(definition, config), scored },
-      ),
+      recordRunResults(recorder, { evalName: definition.name, settings: resultSettings(definition, config), scored }),
   };
 }
 
-export async function openBackend(config: Config, database: DatabaseSync): Promise<Backend> {
-  if (config.kafka) return (await import('./kafka-backend.ts')).openKafkaBackend(config, database);
+export async function openBackend(config: Config, store: Store): Promise<Backend> {
+  if (config.kafka) return (await import('./kafka-backend.ts')).openKafkaBackend(config, store);
   const log = new SqliteLog(config.data_dir, { maxBacklogBytes: config.backlog.max_size });
-  const pipeline = new LocalPipeline(config, log, database);
-  pipeline.recorder.on('writeFailed', () => (log.pruner.isShortOfSpace = true));
-  const erasure: LiveErasure = { before: (traceIds) => pipeline.exclude(traceIds), after: () => log.forgetRecent() };
+  const pipeline = new Pipeline(config, log, store);
+  if (!store.isShared) pipeline.access.on('full', () => (log.pruner.isShortOfSpace = true));
+  const erasure: LiveErasure = {
+    settled: () => pipeline.recorder.settled(),
+    afterLogChanged: () => log.forgetRecent(),
+  };
   return {
     log,
     pipeline,
-    schedules: localSchedules(config, log, pipeline, database),
+    schedules: localSchedules(config, log, pipeline),
     pruner: log.pruner,
     guard(intake, disk) {
       intake.hasRoomFor = (bytes) => disk.admits(bytes);
@@ -69,6 +69,6 @@ export async function openBackend(config: Config, database: DatabaseSync): Promi
       intake.on('accepted', () => log.uptime.accepted());
     },
     absentReaders: () => log.absentReaders(),
-    eraseHandlers: async () => (await import('../erase/erase.ts')).eraseHandlers(config.data_dir, erasure),
+    eraseHandlers: async () => (await import('../erase/erase.ts')).eraseHandlers(config.data_dir, store, erasure),
   };
 }

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { DatabaseSync } from 'node:sqlite';
 import type { Config } from '../config/load.ts';
 import { notWithKafka } from '../config/sections/kafka.ts';
 import { KafkaLog } from '../log/kafka/kafka-log.ts';
 import { UserError } from '../model/errors.ts';
 import { resultSettings } from '../pipeline/live-eval.ts';
-import { LocalPipeline } from '../pipeline/pipeline.ts';
+import { Pipeline } from '../pipeline/pipeline.ts';
+import type { Store } from '../store/store.ts';
 import type { Backend } from './backend.ts';
 import { recordRunResults } from './run-results.ts';
 
@@ -17,7 +17,7 @@ function refuseDeletion(): never {
   throw notWithKafka('delete');
 }
 
-export async function openKafkaBackend(config: Config, database: DatabaseSync): Promise<Backend> {
+export async function openKafkaBackend(config: Config, store: Store): Promise<Backend> {
   if (existsSync(join(config.data_dir, 'log.db'))) {
     throw new UserError(
       'data_unusable',
@@ -26,7 +26,7 @@ export async function openKafkaBackend(config: Config, database: DatabaseSync): 
     );
   }
   const log = await KafkaLog.open(config);
-  const pipeline = new LocalPipeline(config, log, database);
+  const pipeline = new Pipeline(config, log, store);
   return {
     log,
     pipeline,
@@ -37,10 +37,11 @@ export async function openKafkaBackend(config: Config, database: DatabaseSync): 
       log: { seal() {}, isOverSize: () => false },
       async beforeFiring() {},
       record: (definition, scored) =>
-        recordRunResults(
-          { recorder: pipeline.recorder, database },
-          { evalName: definition.name, settings: resultSettings(definition, config), scored },
-        ),
+        recordRunResults(pipeline.recorder, {
+          evalName: definition.name,
+          settings: resultSettings(definition, config),
+          scored,
+        }),
     },
     pruner: undefined,
     absentReaders: () => [],

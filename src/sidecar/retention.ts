@@ -1,10 +1,11 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { RetentionConfig } from '../config/sections/storage.ts';
-import { messageOf } from '../model/errors.ts';
 import type { DiskSpace } from '../data-folder/disk-space.ts';
 import type { LogPruner } from '../log/sqlite/pruner.ts';
+import { unlessAborted } from '../model/abort.ts';
+import { messageOf } from '../model/errors.ts';
+import { DAY_MS } from '../model/time.ts';
+import { faultOf } from '../store/database/database.ts';
 import type { ResultPruner } from '../store/results/pruner.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
 
@@ -13,124 +14,140 @@ const SPARE_FOR_MS = 3000;
 const SCORES_EVERY_MS = 60_000;
 /** After a failed write on a disk that looks free, as under a quota. */
 const SHORTAGE_RELIEF_BYTES = 64 * 2 ** 20;
+/**
+ * While the size limit binds, scores may take this share of it, so that they never crowd out all text. They give way
+ * further, down to the least share, only when there is nothing else to remove.
+ */
+const SCORES_SHARE = { most: 0.5, least: 0.25 };
+/** How long a sidecar may be away, and still learn which conversation to delete from its log. */
+const DELETED_IDS_MS = 7 * DAY_MS;
 
-type Step = () => boolean | void;
+type Step = () => boolean | void | undefined | Promise<boolean | void | undefined>;
 
-function report(error: unknown): false {
-  warnOccasionally('retention', { error: messageOf(error) }, 'Cannot remove old data');
-  return false;
+/** What one size limit governs: all that is on one disk. */
+export interface Retained {
+  log?: LogPruner | undefined;
+  disk?: DiskSpace | undefined;
+  results?: ResultPruner | undefined;
+  /** Removes some of the text that scheduled runs hold from before this time, and says whether there was any. */
+  expireRunText?: ((before: number) => Promise<boolean>) | undefined;
+  /** No telemetry from this time on is removed, since a recurring eval has yet to read it. */
+  keepsLogFrom(): number;
+  /** No turn from this time on is removed for size, since a replay of the log would score it again. */
+  keepsTurnsFrom(): number;
 }
 
-/** On a full disk one file may be beyond help until the other has shrunk, so a failed step stops no other. */
-function attempt(step: Step): boolean {
-  try {
-    return step() === true;
-  } catch (error) {
-    return report(error);
-  }
-}
-
-/** Holds the data folder to `retention`, in steps short enough not to delay an acknowledgement. */
+/** Holds the log and the store to `retention`, in steps short enough not to delay an acknowledgement. */
 export class Retention {
-  /** Nothing received at or after this time is removed. Recurring evals set it to the start of their pending window. */
-  keepFrom: () => number = () => Infinity;
-  disk: DiskSpace | undefined;
   readonly #limits: RetentionConfig;
-  /** Undefined where the log is not on this machine. */
-  readonly #log: LogPruner | undefined;
-  readonly #results: ResultPruner;
+  readonly #use: Retained;
   readonly #timer: NodeJS.Timeout;
+  readonly #stopping = new AbortController();
+  /** Undefined for the rest of a pass in which the store could not be used, so that the log need not wait for it. */
+  #results: ResultPruner | undefined;
   #pass: Promise<unknown> | undefined;
-  #isStopped = false;
-  #scoresPrunedAt = 0;
+  #scoresPrunedAt = -Infinity;
   /** When free pages were last kept for reuse. */
   #spareSince = Infinity;
 
-  constructor(limits: RetentionConfig, log: LogPruner | undefined, results: ResultPruner) {
+  constructor(limits: RetentionConfig, retained: Retained) {
     this.#limits = limits;
-    this.#log = log;
-    this.#results = results;
+    this.#use = retained;
     this.#timer = setInterval(() => {
-      this.#pass ??= this.#prune(Date.now())
-        .catch(report)
-        .finally(() => (this.#pass = undefined));
+      this.#pass ??= this.#attempt(() => this.#prune(Date.now())).finally(() => (this.#pass = undefined));
     }, EVERY_MS).unref();
   }
 
   async stop(): Promise<void> {
     clearInterval(this.#timer);
-    this.#isStopped = true;
+    this.#stopping.abort();
     await this.#pass;
   }
 
   async #prune(now: number): Promise<void> {
-    const [log, results] = [this.#log, this.#results];
+    const { log } = this.#use;
+    const keepsLogFrom = (): number => this.#use.keepsLogFrom();
     const { max_age: maxAge, max_size: maxSize, scores } = this.#limits;
+    this.#results = this.#use.results;
     await this.#relieveDisk();
-    const wasOverSize = await this.#shrinkTo(maxSize, () => this.keepFrom());
-    let wasOverAge = await this.#repeat(() => log?.removeBefore(Math.min(now - maxAge, this.keepFrom()), Infinity));
-    wasOverAge = (await this.#repeat(() => results.removeTextBefore(now - maxAge))) || wasOverAge;
-    if (now - this.#scoresPrunedAt >= Math.min(SCORES_EVERY_MS, scores, maxAge)) {
-      this.#scoresPrunedAt = now;
-      wasOverAge = (await this.#repeat(() => results.removeScoresBefore(now - scores, now))) || wasOverAge;
-      await this.#expireRunText(now - maxAge);
+    const wasOverSize = await this.#shrinkTo(maxSize, keepsLogFrom);
+    let wasOverAge = await this.#repeat(() => log?.removeBefore(Math.min(now - maxAge, keepsLogFrom()), Infinity));
+    wasOverAge = (await this.#repeat(() => this.#results?.removeTextBefore(now - maxAge))) || wasOverAge;
+    if (performance.now() - this.#scoresPrunedAt >= Math.min(SCORES_EVERY_MS, scores, maxAge)) {
+      this.#scoresPrunedAt = performance.now();
+      wasOverAge = (await this.#repeat(() => this.#results?.removeScoresBefore(now - scores))) || wasOverAge;
+      await this.#attempt(() => this.#results?.removeSumsBefore(now - scores, now));
+      const idsBefore = now - Math.max(maxAge, DELETED_IDS_MS);
+      await this.#attempt(() => this.#results?.forgetDeletions(idsBefore, Math.min(idsBefore, now - scores)));
+      await this.#repeat(() => this.#use.expireRunText?.(now - maxAge));
     }
     // While the size limit binds, freed pages are about to be filled again, so a few are kept rather than moved twice.
     if (wasOverSize && !wasOverAge) await this.#release(Math.min(maxSize / 16, 128 * 2 ** 20));
-    else if (wasOverAge || this.#spareSince < now - SPARE_FOR_MS) await this.#release(0);
+    else if (wasOverAge || this.#spareSince < performance.now() - SPARE_FOR_MS) await this.#release(0);
   }
 
-  /** On a disk that is filling up, telemetry that is already delivered gives way to telemetry that is not. */
+  /** On a disk that is filling up, all that may be removed gives way to telemetry that is not delivered yet. */
   async #relieveDisk(): Promise<void> {
-    const hasWriteFailed = this.#log?.isShortOfSpace ?? false;
-    if (this.#log) this.#log.isShortOfSpace = false;
-    attempt(() => this.disk?.tendBallast());
-    if (!hasWriteFailed && !this.disk?.shortfall()) return;
+    const { log, disk } = this.#use;
+    const hasWriteFailed = log?.isShortOfSpace ?? false;
+    if (log) log.isShortOfSpace = false;
+    await this.#attempt(() => disk?.tendBallast());
+    if (!hasWriteFailed && !disk?.shortfall()) return;
     // Spare pages and journals go first: that may be enough, and deleting takes some room of its own.
     await this.#release(0);
-    const needed = this.disk?.shortfall() || (hasWriteFailed ? SHORTAGE_RELIEF_BYTES : 0);
-    if (!(await this.#shrinkTo(Math.max(0, this.#size() - needed), () => Infinity))) return;
-    const message = 'The disk is nearly full, so delivered telemetry and stored text are removed early';
+    const needed = disk?.shortfall() || (hasWriteFailed ? SHORTAGE_RELIEF_BYTES : 0);
+    if (!(await this.#shrinkTo(Math.max(0, (await this.#bytes()).total - needed), () => Infinity))) return;
+    const message = 'The disk is nearly full, so delivered telemetry, stored text and single scores are removed early';
     warnOccasionally('retention-early', { fix: 'Lower retention.max_size, or give data_dir more room.' }, message);
     await this.#release(0);
   }
 
-  /** The code for runs is loaded only in a folder that has some. */
-  async #expireRunText(before: number): Promise<void> {
-    const dataDir = this.disk?.dataDir;
-    if (dataDir === undefined || !existsSync(join(dataDir, 'runs.db'))) return;
-    const { expireFiringText } = await import('../jobs/runs/store/erase.ts');
-    await this.#repeat(() => expireFiringText(dataDir, before));
+  async #bytes(): Promise<{ total: number; scores: number }> {
+    let stored = { text: 0, scores: 0 };
+    await this.#attempt(async () => void (stored = (await this.#results?.bytes()) ?? stored));
+    return { total: (this.#use.log?.deliveredBytes() ?? 0) + stored.text + stored.scores, scores: stored.scores };
   }
 
-  #size(): number {
-    return (this.#log?.deliveredBytes() ?? 0) + this.#results.textBytes();
-  }
-
-  /** Oldest first, whichever file it is in. */
-  #shrinkTo(limit: number, keepFrom: () => number): Promise<boolean> {
-    const [log, results] = [this.#log, this.#results];
-    return this.#repeat(() => {
-      const excess = this.#size() - limit;
-      if (excess <= 0) return false;
+  /** Telemetry and text go oldest first, whichever file they are in. */
+  #shrinkTo(limit: number, keepsLogFrom: () => number): Promise<boolean> {
+    const { log } = this.#use;
+    return this.#repeat(async () => {
+      const { total, scores } = await this.#bytes();
+      if (total <= limit) return false;
+      const removeScoresOver = async (share: number): Promise<boolean | undefined> =>
+        scores > share * limit && this.#results?.removeScoresBefore(this.#use.keepsTurnsFrom());
       return (
-        attempt(() => results.removeTextBefore(log?.oldestAt() ?? Infinity)) ||
-        attempt(() => log?.removeBefore(keepFrom(), excess)) ||
-        results.removeTextBefore(Infinity)
+        (await this.#attempt(() => removeScoresOver(SCORES_SHARE.most))) ||
+        (await this.#attempt(() => this.#results?.removeTextBefore(log?.oldestAt() ?? Infinity))) ||
+        (await this.#attempt(() => log?.removeBefore(keepsLogFrom(), total - limit))) ||
+        (await this.#attempt(() => this.#results?.removeTextBefore(Infinity))) ||
+        removeScoresOver(SCORES_SHARE.least)
       );
     });
   }
 
   async #release(spareBytes: number): Promise<void> {
-    this.#spareSince = spareBytes > 0 ? Date.now() : Infinity;
-    await this.#repeat(() => this.#log?.releaseSpace(spareBytes));
-    await this.#repeat(() => this.#results.releaseSpace(spareBytes));
+    this.#spareSince = spareBytes > 0 ? performance.now() : Infinity;
+    await this.#repeat(() => this.#use.log?.releaseSpace(spareBytes));
+    await this.#repeat(() => this.#results?.releaseSpace(spareBytes));
   }
 
   /** Runs `step` until it has nothing to do, and says whether it did anything. */
   async #repeat(step: Step): Promise<boolean> {
     let didWork = false;
-    for (; !this.#isStopped && attempt(step); didWork = true) await setImmediate();
+    for (; await this.#attempt(step); didWork = true) await setImmediate();
     return didWork;
+  }
+
+  /** On a full disk one file may be beyond help until the other has shrunk, so a failed step stops no other. */
+  async #attempt(step: Step): Promise<boolean> {
+    const { signal } = this.#stopping;
+    try {
+      return !signal.aborted && (await unlessAborted(Promise.resolve(step()), signal)) === true;
+    } catch (error) {
+      if (faultOf(error) === 'busy' || faultOf(error) === 'unreachable') this.#results = undefined;
+      if (!signal.aborted) warnOccasionally('retention', { error: messageOf(error) }, 'Cannot remove old data');
+      return false;
+    }
   }
 }

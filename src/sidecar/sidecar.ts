@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { mount } from '../server/api.ts';
 import { startAdmin, startHealth } from '../server/server.ts';
 import { dashboardServices } from '../server/services.ts';
@@ -10,18 +13,21 @@ import { startHttpReceiver } from '../receive/http.ts';
 import { Intake } from '../receive/intake.ts';
 import { DiskSpace } from '../data-folder/disk-space.ts';
 import { lockDataDir, publishAdminUrl } from '../data-folder/lock.ts';
+import { UserError } from '../model/errors.ts';
+import { RESULTS } from '../store/results/schema.ts';
 import { ResultPruner } from '../store/results/pruner.ts';
-import { openResultsDatabase } from '../store/results/schema.ts';
+import { openStore, type Store } from '../store/store.ts';
 import { logger } from '../telemetry/logger.ts';
 import { startAlerts } from './alerts.ts';
 import { openBackend } from './backend.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import { Retention } from './retention.ts';
 import { startSchedules } from './schedules.ts';
-import { declareGauges, statusOf, type Parts } from './status.ts';
+import { declareGauges, shareHealth, statusOf, type Parts } from './status.ts';
 
 /** What each stage may take at a stop. Together they fit Kubernetes' default of 30 seconds. */
 const GRACE_MS = { requests: 4000, scoring: 10_000, exporters: 8000 };
+const STORE_OPENS_MS = 5000;
 
 export interface Sidecar {
   /** Where each listener that is switched on answers. */
@@ -32,22 +38,32 @@ export interface Sidecar {
   stop(): Promise<void>;
 }
 
+/** Waits a little for the store's file to open. No other fault of the store, and no long upgrade, holds up forwarding. */
+async function refuseNewerData(store: Store): Promise<void> {
+  const opened = store.database(RESULTS).batch([]);
+  await Promise.race([opened, sleep(STORE_OPENS_MS, undefined, { ref: false })]).catch((error) => {
+    if (error instanceof UserError && error.code === 'newer_data') throw error;
+  });
+}
+
 /** Starts from the back of the data path to the front, and stops in the reverse order, also when a start fails. */
 export async function startSidecar(config: Config): Promise<Sidecar> {
   await using started = new AsyncDisposableStack();
   const { data_dir: dataDir, receivers } = config;
-  let isReady = false;
+  const disk = new DiskSpace(dataDir);
+  let isRunning = false;
+  const isReady = (): boolean => isRunning && !disk.isRefusing;
   const serve = (server: RunningServer): string => started.adopt(server, () => server.close(GRACE_MS.requests)).url;
 
-  const evaluators = createEvaluators({ judge: config.judge, onUsage: (usage) => pipeline.spend(usage) });
+  const evaluators = createEvaluators({ ...config, onUsage: (usage) => pipeline.spend(usage) });
   started.defer(() => evaluators.close());
 
   started.use(lockDataDir(dataDir));
-  const database = started.use(openResultsDatabase(dataDir));
-  const backend = await openBackend(config, database);
+  const store = started.use(await openStore(config, { hasOwnThread: true }));
+  const backend = await openBackend(config, store);
   const { log, pipeline } = backend;
   started.defer(() => log.close());
-  const health = config.health && serve(await startHealth(config.health, () => isReady));
+  const health = config.health && serve(await startHealth(config.health, isReady));
 
   const exporters: Exporter[] = [];
   started.defer(async () => {
@@ -60,7 +76,8 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
     started.adopt(startSelfTracing(config.self_tracing, pipeline.recorder), (tracing) => tracing.stop());
   }
   const schedules = await startSchedules({ config, evaluators, pipeline, home: backend.schedules });
-  pipeline.start();
+  if (!store.isShared) await refuseNewerData(store);
+  pipeline.start(Promise.resolve());
   started.defer(() => pipeline.stop(GRACE_MS.scoring));
   started.defer(() => schedules.stop());
   for (const { name, bytes } of backend.absentReaders()) {
@@ -70,16 +87,26 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
     );
   }
 
-  const retention = new Retention(config.retention, backend.pruner, new ResultPruner(database));
-  retention.keepFrom = schedules.keepFrom;
-  retention.disk = new DiskSpace(dataDir);
-  started.defer(() => retention.stop());
+  const limits = { keepsLogFrom: schedules.keepFrom, keepsTurnsFrom: () => pipeline.replaysFrom() };
+  const local = { log: backend.pruner, disk };
+  const stored = {
+    results: new ResultPruner(store.database(RESULTS)),
+    // The code for runs is loaded only in a folder that has some.
+    expireRunText: async (before: number): Promise<boolean> =>
+      existsSync(join(dataDir, 'runs.db')) &&
+      (await import('../jobs/runs/store/erase.ts')).expireFiringText(dataDir, before),
+  };
+  // A shared store is on another disk, so it has the size limit to itself.
+  for (const retained of store.isShared ? [local, stored] : [{ ...local, ...stored }]) {
+    started.adopt(new Retention(config.retention, { ...limits, ...retained }), (retention) => retention.stop());
+  }
 
   const intake = new Intake(log, receivers.max_request_size);
-  backend.guard?.(intake, retention.disk);
+  backend.guard?.(intake, disk);
   const parts: Parts = { config, startedAt: Date.now(), receivers: {}, intake, exporters, pipeline };
   const status = (): Status => statusOf(parts);
   declareGauges(parts);
+  const healthOfAll = shareHealth(parts);
   const services = [
     schedules.service,
     ...dashboardServices(config),
@@ -92,10 +119,10 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
       () => backend.eraseHandlers(),
     ),
   ];
-  const admin = serve(await startAdmin(config.admin, { isReady: () => isReady, services }));
+  const admin = serve(await startAdmin(config.admin, { isReady, services }));
   publishAdminUrl(dataDir, admin);
   if (config.alerts)
-    started.adopt(await startAlerts(config.alerts, dataDir, admin, pipeline, status), (alerts) => alerts.stop());
+    started.adopt(await startAlerts(config.alerts, admin, pipeline, healthOfAll), (alerts) => alerts.stop());
 
   if (receivers.http) parts.receivers.http = serve(await startHttpReceiver(receivers.http, intake));
   if (receivers.grpc) {
@@ -103,9 +130,9 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
     parts.receivers.grpc = serve(await startGrpcReceiver(receivers.grpc, intake));
   }
 
-  isReady = true;
+  isRunning = true;
   started.defer(() => {
-    isReady = false;
+    isRunning = false;
   });
   const running = started.move();
   return { urls: { ...parts.receivers, admin, health }, pipeline, status, stop: () => running.disposeAsync() };

@@ -1,7 +1,9 @@
+import type { Health } from '../alerts/problem-monitor.ts';
 import type { Status } from '../api/status.ts';
 import type { Config } from '../config/load.ts';
 import type { Exporter } from '../export/exporter.ts';
 import type { Backlog } from '../model/log.ts';
+import type { Problem } from '../model/problem.ts';
 import type { Intake } from '../receive/intake.ts';
 import { gauge } from '../telemetry/metrics.ts';
 import { setupWarnings } from '../telemetry/setup-warnings.ts';
@@ -17,16 +19,69 @@ export interface Parts {
   pipeline: Pipeline;
 }
 
-export function statusOf({ config, startedAt, receivers, intake, exporters, pipeline }: Parts): Status {
-  const { evals, waiting, scoring, budget } = pipeline;
-  const pending = waiting.status();
-  // A schedule may use a judge that no live eval does.
-  const usesJudge =
-    config.judge.base_url !== undefined ||
-    evals.all.some(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel !== null));
+/** What a sidecar tells the others on its store. */
+type Report = { problems: Problem[]; hasJudged: boolean; hasExported: boolean };
+
+/** A schedule may use a judge that no live eval does. */
+const usesJudge = ({ config, pipeline }: Parts): boolean =>
+  config.judge.base_url !== undefined ||
+  pipeline.evals.all.some(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel !== null));
+
+function ownProblems(parts: Parts): Problem[] {
+  const { access, budget } = parts.pipeline;
+  const others = problemsOf(usesJudge(parts) ? budget : undefined, parts.exporters, Date.now());
+  return access.problem ? [access.problem, ...others] : others;
+}
+
+const othersReports = ({ membership }: Pipeline): Report[] =>
+  (membership?.others ?? []).flatMap(({ report, isExpired }) =>
+    isExpired || !report.problems ? [] : (report as Report),
+  );
+
+/** Those of all sidecars on the store, with each cause of a subject's problem once. */
+function allProblems(parts: Parts): Problem[] {
+  const all = [...ownProblems(parts), ...othersReports(parts.pipeline).flatMap(({ problems }) => problems)];
+  return [...Map.groupBy(all, ({ subject, cause }) => `${subject} ${cause}`).values()].map(([first]) => first!);
+}
+
+/** Tells the other sidecars how this one is, and gives the health of them all, for alerts. */
+export function shareHealth(parts: Parts): () => Health {
+  const { pipeline, exporters } = parts;
+  let hasJudged = false;
+  pipeline.recorder.on('results', (recorded) => {
+    hasJudged ||= recorded.some(({ results }) =>
+      results.some(({ criterion, outcome }) => criterion.judgeModel !== null && outcome.status === 'scored'),
+    );
+  });
+  const own = (): Report => ({
+    problems: ownProblems(parts),
+    hasJudged,
+    hasExported: exporters
+      .map((exporter) => exporter.status())
+      .every(({ lastDeliveredAt, backlog }) => lastDeliveredAt !== null || backlog.bytes === 0),
+  });
+  pipeline.report = own;
+  return () => {
+    const reports = [own(), ...othersReports(pipeline)];
+    const hasWorked = (kind: Problem['kind']): boolean =>
+      kind === 'exporter'
+        ? reports.every((each) => each.hasExported)
+        : kind === 'store' || reports.some((each) => each.hasJudged);
+    return { problems: allProblems(parts), hasWorked };
+  };
+}
+
+export function statusOf(parts: Parts): Status {
+  const { config, startedAt, receivers, intake, exporters, pipeline } = parts;
+  const { evals, queue, budget, membership } = pipeline;
+  const pending = queue.status();
   return {
     started_at: startedAt,
-    problems: problemsOf(usesJudge ? budget : undefined, exporters, Date.now()),
+    store: {
+      engine: pipeline.access.database.engine,
+      sidecars: 1 + (membership?.others.filter(({ isExpired }) => !isExpired).length ?? 0),
+    },
+    problems: allProblems(parts),
     warnings: setupWarnings(Date.now()),
     receivers,
     received_items: intake.acceptedItems,
@@ -44,13 +99,13 @@ export function statusOf({ config, startedAt, receivers, intake, exporters, pipe
       backlog_bytes: pipeline.reader?.backlog().bytes ?? 0,
       pending_turns: pending.turns,
       oldest_pending_at: pending.oldestAt,
-      open_conversations: scoring.conversations.size,
+      open_conversations: pipeline.conversations.size,
     },
-    judge: usesJudge ? { model: config.judge.model ?? null, budget: budget.usage(Date.now()) } : null,
+    judge: usesJudge(parts) ? { model: config.judge.model ?? null, budget: budget.usage(Date.now()) } : null,
     evals: evals.all.map((live) => ({
       name: live.definition.name,
       evaluators: live.scorer.criteria.map(({ name }) => name),
-      unmatched: scoring.matches.unmatched(live) ?? null,
+      unmatched: pipeline.matches.unmatched(live) ?? null,
     })),
   };
 }
@@ -59,7 +114,7 @@ const secondsSince = (time: number | null): number => (time === null ? 0 : (Date
 
 export function declareGauges(parts: Parts): void {
   const { exporters, pipeline } = parts;
-  const { waiting, budget, scoring } = pipeline;
+  const { queue, budget } = pipeline;
   const backlogs = (): (Backlog & { reader: string })[] => [
     ...exporters.map((exporter) => ({ reader: exporter.name, ...exporter.status().backlog })),
     ...(pipeline.reader ? [{ reader: 'scoring', ...pipeline.reader.backlog() }] : []),
@@ -70,9 +125,9 @@ export function declareGauges(parts: Parts): void {
   gauge('backlog_age_seconds', 'The age of the oldest entry in that backlog.', ['reader'], (metric) => {
     for (const { reader, oldestAt } of backlogs()) metric.set({ reader }, secondsSince(oldestAt));
   });
-  gauge('problems', 'Problems that the status lists now, by kind.', ['kind'], (metric) => {
-    const { problems } = statusOf(parts);
-    for (const kind of ['judge', 'budget', 'exporter']) {
+  gauge('problems', "This sidecar's problems now, by kind.", ['kind'], (metric) => {
+    const problems = ownProblems(parts);
+    for (const kind of ['judge', 'budget', 'exporter', 'store']) {
       metric.set({ kind }, problems.filter((problem) => problem.kind === kind).length);
     }
   });
@@ -87,13 +142,13 @@ export function declareGauges(parts: Parts): void {
     );
   }
   const plain: [name: string, help: string, read: () => number][] = [
-    ['pending_results', 'Results that wait for a judge or a custom evaluator.', () => waiting.status().results],
+    ['pending_results', 'Results that wait for a judge or a custom evaluator.', () => queue.status().results],
     [
       'oldest_pending_seconds',
       'How long the oldest pending result has waited.',
-      () => secondsSince(waiting.status().oldestAt),
+      () => secondsSince(queue.status().oldestAt),
     ],
-    ['open_conversations', 'Conversations that have not closed yet.', () => scoring.conversations.size],
+    ['open_conversations', 'Conversations that have not closed yet.', () => pipeline.conversations.size],
     ['resident_memory_bytes', "The process's resident memory.", () => process.memoryUsage.rss()],
     [
       'cpu_seconds',

@@ -7,6 +7,9 @@ const LEASES: Schema = {
   migrations: ['CREATE TABLE leases (name TEXT PRIMARY KEY, holder TEXT NOT NULL, expires_at INTEGER NOT NULL)'],
 };
 
+/** A lease that ends this much later than a new one would was taken before the clock stepped back. */
+const CLOCK_STEP_MS = 60_000;
+
 /**
  * The right to do something that only one process should do, such as firing a schedule. It lapses unless it is renewed,
  * so another process takes over from one that died. Time is the database's, so the machines' clocks need not agree.
@@ -26,7 +29,8 @@ export class Leases {
     const changes = await this.#database.run(sql`
       INSERT INTO leases VALUES (${name}, ${this.#holder}, ${databaseNow} + ${Math.ceil(durationMs)})
       ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at
-      WHERE leases.holder = excluded.holder OR leases.expires_at <= ${databaseNow}`);
+      WHERE leases.holder = excluded.holder OR leases.expires_at <= ${databaseNow}
+        OR leases.expires_at > excluded.expires_at + ${CLOCK_STEP_MS}`);
     return changes > 0;
   }
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { countInSums } from '../support/stored-turns.ts';
 import { until } from '../support/server.ts';
 import { EVALUATORS, type Rig } from './rig.ts';
 import { traceIdIn } from './traffic.ts';
@@ -106,8 +107,7 @@ export async function checkInvariants(rig: Rig, { mayDrop = [] }: { mayDrop?: De
     const key = 'reason' in outcome ? outcome.reason : 'cause' in outcome ? outcome.cause : outcome.status;
     outcomes[key] = (outcomes[key] ?? 0) + 1;
   }
-  const tallies = sidecar.read((reader) => reader.tallies());
-  const tallied = tallies.reduce((sum, { tally: t }) => sum + t.passed + t.failed + t.errored + t.skipped, 0);
+  const tallied = await countInSums(sidecar.location);
   const wanted = rig.turns.length * EVALUATORS.length;
   assert.deepEqual([results.length, tallied, outcomes.pending], [wanted, wanted, undefined]);
   assert.equal(await sidecar.metric('turnmark_results_total'), selected);

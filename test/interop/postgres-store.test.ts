@@ -3,6 +3,8 @@ import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startPostgres, type Postgres } from '../../scripts/postgres/server.ts';
 import { insertRows, sql } from '../../src/store/database/sql.ts';
+import { dashboardContract } from '../dashboard/queries-contract.ts';
+import { resultsContract } from '../store/results-contract.ts';
 import { databaseContract, NOTES } from '../store/database-contract.ts';
 import { selfSigned } from '../support/certificate.ts';
 import { newLocation, openTestStore } from '../support/stores.ts';
@@ -13,6 +15,8 @@ beforeAll(async () => void (postgres = await startPostgres(certificate)));
 afterAll(() => postgres.remove());
 
 describe('the database', () => databaseContract(() => newLocation(postgres.url)));
+describe('the results', () => resultsContract(() => newLocation(postgres.url)));
+describe('the dashboard', () => dashboardContract(() => newLocation(postgres.url)));
 
 test('TLS verifies the server, and a refusal never shows the password', async () => {
   const ask = async (url: string, tls?: boolean | { ca_file: string }) => {

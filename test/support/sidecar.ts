@@ -1,10 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { DatabaseSync } from 'node:sqlite';
 import { onTestFinished, TestRunner } from 'vitest';
-import { ResultReader } from '../../src/store/results/reader.ts';
+import { storeSchema } from '../../src/config/sections/store.ts';
+import type { TurnRecord } from '../../src/store/results/reader.ts';
 import { spawnCli, tempDir } from './cli.ts';
 import { encodeSpans, type Signal } from './otlp.ts';
 import { until } from './server.ts';
+import { readSqlite, sqliteTurns, storedTurns } from './stored-turns.ts';
 
 const FREE_PORT = { listen: '127.0.0.1:0' };
 
@@ -39,20 +42,15 @@ export async function startSidecar({ config = {}, env, dir = tempDir() }: Sideca
       body,
       headers: { 'content-type': 'application/x-protobuf', ...headers },
     });
-  const read = <Value>(query: (reader: ResultReader) => Value) => {
-    const reader = new ResultReader(dataDir);
-    try {
-      return query(reader);
-    } finally {
-      reader.database.close();
-    }
-  };
-  /** Stored turns with their results, oldest first. */
-  const turns = () => read((reader) => reader.turns().toReversed());
+  const location = { data_dir: dataDir, store: config.store && storeSchema.parse(config.store) };
+  const read = <Value>(query: (file: { database: DatabaseSync }) => Value) => readSqlite(dataDir, query);
+  /** Stored turns with their results, oldest first. On PostgreSQL, use `storedTurns`. */
+  const turns = () => sqliteTurns(dataDir);
 
   return {
     dir,
     dataDir,
+    location,
     urls,
     child,
     output,
@@ -61,6 +59,7 @@ export async function startSidecar({ config = {}, env, dir = tempDir() }: Sideca
     post,
     read,
     turns,
+    storedTurns: () => storedTurns(location),
     /** Sends spans as `encodeSpans` takes them, and fails unless they are acknowledged. */
     async sendSpans(spans: any[], resource?: object) {
       const response = await post('traces', encodeSpans(spans, resource));
@@ -71,8 +70,9 @@ export async function startSidecar({ config = {}, env, dir = tempDir() }: Sideca
       const isDone = (found) =>
         found.length >= count &&
         found.every(({ results }) => results.every(({ outcome }) => outcome.status !== 'pending'));
-      await until(() => isDone(turns()));
-      return turns();
+      let found: TurnRecord[] = [];
+      await until(async () => isDone((found = location.store ? await storedTurns(location) : turns())));
+      return found;
     },
     /** The sum of a metric's series that have these labels. */
     async metric(name: string, labels: Record<string, string> = {}) {

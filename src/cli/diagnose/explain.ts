@@ -1,6 +1,5 @@
 import { traceIdSchema } from '../../api/erase.ts';
 import { loadConfig } from '../../config/load.ts';
-import { notWithKafka } from '../../config/sections/kafka.ts';
 import { explainTrace, type EvalExplanation } from '../../diagnose/explain.ts';
 import { UserError } from '../../model/errors.ts';
 import { runningSidecar, statusOfSidecar } from '../connection.ts';
@@ -23,7 +22,6 @@ export async function explain(id: string, options: GlobalOptions): Promise<void>
   const traceId = traceIdSchema.safeParse(id.replaceAll('-', '')).data;
   if (!traceId) throw new UserError('usage', `"${id}" is not a trace id, which has 32 hex digits.`);
   const config = loadConfig(options.config);
-  if (config.kafka) throw notWithKafka('explain');
   const explanation = await explainTrace(config, traceId);
   const sidecar = runningSidecar(config);
   const status = sidecar && (await statusOfSidecar(sidecar).catch(() => undefined));
@@ -41,6 +39,7 @@ export async function explain(id: string, options: GlobalOptions): Promise<void>
   for (const turn of turns) {
     const link = sidecar && turn.id !== null ? `  ${sidecar.endpoint}/#/turns/${turn.id}` : '';
     print(`\n${turn.level} ${turn.span_id} of ${turn.agent_name}${link}`);
+    if (turn.answer_found) print(`  The answer: ${turn.answer_found}`);
     for (const { name, state: evalState, why: reason, results } of turn.evals) {
       print(`  ${name}: ${evalState.replace('_', ' ')}${results.length > 0 ? '' : `. ${reason}`}`);
       for (const result of results) print(`    ${result.evaluator}: ${describe(result).replaceAll('\n', ' ')}`);
@@ -51,5 +50,6 @@ export async function explain(id: string, options: GlobalOptions): Promise<void>
     print(`Export to ${exporter}: originals ${originals}, results ${results}.${error ? ` Last error: ${error}` : ''}`);
   }
   for (const { message } of problems) print(`\nRight now: ${message}`);
-  if (!sidecar) print('\nNo sidecar is running on this data folder, so whatever is waiting resumes at its next start.');
+  if (!sidecar && !config.store)
+    print('\nNo sidecar is running on this data folder, so whatever is waiting resumes at its next start.');
 }

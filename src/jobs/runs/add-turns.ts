@@ -6,7 +6,11 @@ import { isObject, type JsonObject } from '../../model/json.ts';
 import { rowFromTurn } from '../../model/row.ts';
 import { HOUR_MS } from '../../model/time.ts';
 import { createMasker } from '../../privacy/mask.ts';
-import { ResultReader, type TurnRecord } from '../../store/results/reader.ts';
+import type { Queries } from '../../store/database/database.ts';
+import { tallies, turnRecords, turnsOfTrace, type TurnRecord } from '../../store/results/reader.ts';
+import { RESULTS } from '../../store/results/schema.ts';
+import { findTurnIds } from '../../store/results/turn-list.ts';
+import { openStore, type StoreLocation } from '../../store/store.ts';
 import { originOf, originsIn, publishRows } from './catalogue.ts';
 import type { RunStore } from './store/store.ts';
 import { hasBlankAnswer } from './totals.ts';
@@ -44,10 +48,14 @@ function whyUnusable({ turn }: TurnRecord): string | undefined {
   return skip?.detail ?? 'It has no content.';
 }
 
-function turnsOfTrace(reader: ResultReader, traceId: string, { span_id, level }: AddTurnsRequest): TurnRecord[] {
-  const all = reader
-    .turnsOfTrace(traceId.toLowerCase())
-    .filter((record) => (span_id ?? record.spanId) === record.spanId && (level ?? record.level) === record.level);
+async function usableTurns(
+  database: Queries,
+  traceId: string,
+  { span_id, level }: AddTurnsRequest,
+): Promise<TurnRecord[]> {
+  const all = (await turnsOfTrace(database, traceId.toLowerCase())).filter(
+    (record) => (span_id ?? record.spanId) === record.spanId && (level ?? record.level) === record.level,
+  );
   const usable = all.filter((record) => whyUnusable(record) === undefined);
   if (usable.length === 0) {
     const why = all[0] ? whyUnusable(all[0]) : 'The sidecar has stored no turn of it.';
@@ -70,14 +78,23 @@ function sourceColumns({ traceId, spanId, level, turn }: TurnRecord): JsonObject
   };
 }
 
-function findTurns(dataDir: string, request: AddTurnsRequest): TurnRecord[] {
+async function findTurns(location: StoreLocation, request: AddTurnsRequest): Promise<TurnRecord[]> {
   const { trace_ids, evaluator, lookback_hours } = request;
   if (trace_ids.length === 0 && request.eval === undefined) {
     throw new UserError('invalid_request', 'Name the turns to add, by trace id or by the eval that they failed.');
   }
-  using reader = new ResultReader(dataDir);
-  if (trace_ids.length > 0) return trace_ids.flatMap((id) => turnsOfTrace(reader, id, request));
-  const known = reader.tallies();
+  await using store = await openStore(location);
+  if (!store.has(RESULTS)) {
+    throw new UserError(
+      'no_data',
+      `There is no Turnmark data in ${location.data_dir}.`,
+      'Check data_dir and --config.',
+    );
+  }
+  const database = store.database(RESULTS);
+  if (trace_ids.length > 0)
+    return (await Array.fromAsync(trace_ids, (id) => usableTurns(database, id, request))).flat();
+  const known = await tallies(database);
   if (!known.some(({ evalName, name }) => evalName === request.eval && (evaluator ?? name) === name)) {
     const wanted = `${evaluator === undefined ? '' : `"${evaluator}" in `}the eval "${request.eval}"`;
     const present = known.map(({ evalName, name }) => `${evalName}/${name}`).join(', ') || 'none';
@@ -87,19 +104,18 @@ function findTurns(dataDir: string, request: AddTurnsRequest): TurnRecord[] {
     );
   }
   const since = lookback_hours ? Date.now() - lookback_hours * HOUR_MS : 0;
-  return reader
-    .turns({ evalName: request.eval, failedOnly: true, limit: MOST_FAILURES })
-    .filter((record) => whyUnusable(record) === undefined && record.receivedAt >= since)
-    .filter((record) => evaluator === undefined || failedResults(record, request).includes(evaluator));
+  const ids = await findTurnIds(database, { eval: request.eval, evaluator, status: 'failed' }, MOST_FAILURES);
+  const records = (await turnRecords(database, ids)).reverse();
+  return records.filter((record) => whyUnusable(record) === undefined && record.receivedAt >= since);
 }
 
 /** Publishes a version that has the latest one's rows and then the turns. A turn is never added twice. */
-export function addTurns(
+export async function addTurns(
   store: RunStore,
-  dataDir: string,
+  location: StoreLocation,
   request: AddTurnsRequest,
-): { dataset: Asset; added: JsonObject[]; already_present: number } {
-  const records = findTurns(dataDir, request);
+): Promise<{ dataset: Asset; added: JsonObject[]; already_present: number }> {
+  const records = await findTurns(location, request);
   return store.atomically(() => {
     const [latest] = store.assets.versions('datasets', request.name);
     const base = latest && store.contents.get(latest.content!);

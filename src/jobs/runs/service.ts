@@ -80,7 +80,7 @@ export function createEvalHandlers(
     publishDataset: async (request) => (await import('./catalogue.ts')).publishUpload(store, request),
     publishEvaluator: async ({ name, definition }) =>
       (await import('./catalogue.ts')).publishDefinition(store, name, definition),
-    addTurnsToDataset: async (request) => (await import('./add-turns.ts')).addTurns(store, config.data_dir, request),
+    addTurnsToDataset: async (request) => (await import('./add-turns.ts')).addTurns(store, config, request),
     listDatasetRows({ name, version, limit, after }) {
       const { asset, content } = assets.get('datasets', name, version);
       const rows = contents.page(content!, Number(after ?? 0), limit);

@@ -2,10 +2,13 @@ import type { dashboardRoutes } from '../../api/dashboard.ts';
 import type { Choices } from '../../api/dashboard-shapes.ts';
 import type { Handlers } from '../../api/route.ts';
 import { UserError } from '../../model/errors.ts';
+import type { Database } from '../../store/database/database.ts';
 import { LabelStore } from '../../store/labels.ts';
-import { ResultReader, type TurnRecord } from '../../store/results/reader.ts';
+import { turnRecords, type TurnRecord } from '../../store/results/reader.ts';
+import { RESULTS } from '../../store/results/schema.ts';
 import { SOURCE_COLUMNS, sourceNames, storedCriteria } from '../../store/results/slice.ts';
 import { findTurnIds, listedTurns, turnIdsOfTrace } from '../../store/results/turn-list.ts';
+import type { Store } from '../../store/store.ts';
 import { overviewOf } from './overview.ts';
 import { turnDetail } from './turn.ts';
 
@@ -14,54 +17,49 @@ function nextAfter(found: number[], limit: number): number | null {
   return found.length > limit ? found[limit - 1]! : null;
 }
 
-/** They block while they query, so they run on a thread of their own. */
-export function createDashboardHandlers(dataDir: string): Handlers<typeof dashboardRoutes> {
-  let reader: ResultReader | undefined;
+/** On SQLite they block while they query, so they run on a thread of their own. */
+export function createDashboardHandlers(dataDir: string, store: Store): Handlers<typeof dashboardRoutes> {
   let labelStore: LabelStore | undefined;
   const labels = (): LabelStore | undefined => (labelStore ??= LabelStore.ifPresent(dataDir));
 
   /** Undefined until a sidecar has written to the folder: it may hold only runs. */
-  function results(): ResultReader | undefined {
-    try {
-      return (reader ??= new ResultReader(dataDir));
-    } catch (error) {
-      if (error instanceof UserError && error.code === 'no_data') return undefined;
-      throw error;
-    }
-  }
+  const results = (): Database | undefined => (store.has(RESULTS) ? store.database(RESULTS) : undefined);
 
-  function recordOf(id: number): TurnRecord {
-    const record = results()?.turn(id);
+  async function recordOf(id: number): Promise<TurnRecord> {
+    const database = results();
+    const [record] = database ? await turnRecords(database, [id]) : [];
     if (!record) throw new UserError('not_found', `There is no turn ${id}.`, 'It may be past retention, or deleted.');
     return record;
   }
 
   return {
-    getOverview: (request) => overviewOf(results()?.database, request, Date.now()),
+    getOverview: (request) => overviewOf(results(), request, Date.now()),
 
-    getChoices() {
-      const database = results()?.database;
-      const evals = [...Map.groupBy(database ? storedCriteria(database) : [], ({ evalName }) => evalName)];
-      const sources = SOURCE_COLUMNS.map((column) => [column, database ? sourceNames(database, column) : []]);
+    async getChoices() {
+      const database = results();
+      const evals = [...Map.groupBy(database ? await storedCriteria(database) : [], ({ evalName }) => evalName)];
+      const sources = await Promise.all(
+        SOURCE_COLUMNS.map(async (column) => [column, database ? await sourceNames(database, column) : []]),
+      );
       return {
         evals: evals.map(([name, all]) => ({ name, evaluators: [...new Set(all.map((one) => one.criterion.name))] })),
         sources: Object.fromEntries(sources) as Choices['sources'],
       };
     },
 
-    listTurns({ trace_id, limit, after = Number.MAX_SAFE_INTEGER, ...filter }) {
-      const database = results()?.database;
+    async listTurns({ trace_id, limit, after = Number.MAX_SAFE_INTEGER, ...filter }) {
+      const database = results();
       if (!database) return { items: [], next: null };
       const ids = trace_id
-        ? turnIdsOfTrace(database, trace_id.toLowerCase(), limit + 1, after)
-        : findTurnIds(database, filter, limit + 1, after);
-      return { items: listedTurns(database, ids.slice(0, limit)), next: nextAfter(ids, limit) };
+        ? await turnIdsOfTrace(database, trace_id.toLowerCase(), limit + 1, after)
+        : await findTurnIds(database, filter, limit + 1, after);
+      return { items: await listedTurns(database, ids.slice(0, limit)), next: nextAfter(ids, limit) };
     },
 
-    getTurn: ({ turn }) => turnDetail(recordOf(turn), labels()),
+    getTurn: async ({ turn }) => turnDetail(await recordOf(turn), labels()),
 
-    putLabel({ turn, result_id, mark }) {
-      const record = recordOf(turn);
+    async putLabel({ turn, result_id, mark }) {
+      const record = await recordOf(turn);
       const result = record.results.find(({ id }) => id === result_id);
       if (!result) throw new UserError('not_found', `Turn ${turn} has no such result.`);
       (labelStore ??= new LabelStore(dataDir)).set(record, result, mark);

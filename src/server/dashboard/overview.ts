@@ -1,9 +1,9 @@
-import type { DatabaseSync } from 'node:sqlite';
 import type { OverviewRequest } from '../../api/dashboard.ts';
 import type { EvaluatorTrend, Figures, Overview, RangeName, Trend } from '../../api/dashboard-shapes.ts';
 import { figuresOf } from '../../api/figures.ts';
 import { addTally, coverageOf, emptyTally, summarize } from '../../model/stats.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
+import type { Queries } from '../../store/database/database.ts';
 import { storedCriteria, type StoredCriterion } from '../../store/results/slice.ts';
 import { turnSpan, Trends, type Cell } from '../../store/results/trends.ts';
 
@@ -26,7 +26,7 @@ function startOf(range: RangeName, now: number): number {
 }
 
 /** A day, or less where all the results are younger, or more where they are all older. */
-function suitableRange(span: ReturnType<typeof turnSpan>, now: number): RangeName {
+function suitableRange(span: Awaited<ReturnType<typeof turnSpan>>, now: number): RangeName {
   if (!span) return '15m';
   const reach = (time: number, ranges: RangeName[]): RangeName | undefined =>
     ranges.find((range) => startOf(range, now) <= time);
@@ -74,22 +74,26 @@ function evaluatorTrend(versions: StoredCriterion[], cells: Cell[], slots: numbe
 }
 
 /** `database` is absent for a folder that no sidecar has written to. */
-export function overviewOf(database: DatabaseSync | undefined, request: OverviewRequest, now: number): Overview {
-  const span = database && turnSpan(database);
+export async function overviewOf(
+  database: Queries | undefined,
+  request: OverviewRequest,
+  now: number,
+): Promise<Overview> {
+  const span = database && (await turnSpan(database));
   const range = request.range ?? suitableRange(span, now);
   const { length, width, step } = RANGES[range];
   const from = startOf(range, now);
   const times = Array.from({ length: length / step + 1 }, (_, slot) => from + slot * step);
 
-  const trends = database && new Trends(database, { width, step, from }, request);
+  const trends = database && (await Trends.of(database, { width, step, from }, request));
   // By name, so that a value keeps its colour while the volumes change.
-  const parts = (request.split ? (trends?.busiest(request.split, MOST_GROUPS) ?? []) : []).toSorted((a, b) =>
+  const parts = (request.split ? ((await trends?.busiest(request.split, MOST_GROUPS)) ?? []) : []).toSorted((a, b) =>
     a.value.localeCompare(b.value, 'en', { numeric: true }),
   );
   const values = parts.map(({ value }) => value);
-  const cells = trends?.cells(parts) ?? [];
+  const cells = (await trends?.cells(parts)) ?? [];
   const cellsOf = Map.groupBy(cells, ({ criterionId }) => criterionId);
-  const criteria = (database ? storedCriteria(database) : []).filter(({ id }) => cellsOf.has(id));
+  const criteria = (database ? await storedCriteria(database) : []).filter(({ id }) => cellsOf.has(id));
   const evals = [...Map.groupBy(criteria, ({ evalName }) => evalName)].map(([name, ofEval]) => ({
     name,
     evaluators: [...Map.groupBy(ofEval, ({ criterion }) => criterion.name).values()].map((versions) =>
@@ -110,7 +114,7 @@ export function overviewOf(database: DatabaseSync | undefined, request: Overview
     split_values: values,
     totals: totalsOf(cells),
     evals,
-    unscored: trends?.unscored() ?? [],
-    missing_content: trends?.missingContent() ?? [],
+    unscored: (await trends?.unscored()) ?? [],
+    missing_content: (await trends?.missingContent()) ?? [],
   };
 }

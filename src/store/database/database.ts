@@ -50,7 +50,7 @@ export class Queries {
 }
 
 export interface TransactionOptions {
-  /** PostgreSQL may run it beside other transactions, so it must not rely on what it has read staying as it was. */
+  /** PostgreSQL runs it beside others that have this option, and never beside one that does not. */
   isConcurrent?: boolean;
   /** The commit does not wait for the disk. It survives a kill, and a power cut from the next ordinary commit on. */
   isUnsynced?: boolean;

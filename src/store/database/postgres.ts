@@ -19,6 +19,7 @@ const MOST_PARAMETERS = 30_000;
 const STATEMENT_MS = 30_000;
 /** A server that fails over may never answer or close the connection, so the client gives up by itself. */
 const SILENCE_MS = STATEMENT_MS + 5000;
+const CLOSE_MS = 1000;
 const MIGRATION_MS = 3_600_000;
 
 /** PostgreSQL's text cannot hold the character U+0000. */
@@ -84,6 +85,7 @@ class Server {
   readonly #name: string;
   /** The PostgreSQL schema that holds all of Turnmark's tables. */
   readonly #namespace: string;
+  readonly #clients = new Set<pg.Client>();
   readonly #prepared = new WeakSet<PoolClient>();
 
   constructor(config: StoreConfig, directory: string) {
@@ -91,7 +93,9 @@ class Server {
     this.#name = serverName(config);
     this.#namespace = config.schema;
     // A lost connection is also reported to whoever uses it next, and an unheard error event would end the process.
-    this.pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+    this.pool.on('error', () => {});
+    this.pool.on('connect', (client) => this.#clients.add(client.on('error', () => {}) as PoolClient & pg.Client));
+    this.pool.on('remove', (client) => this.#clients.delete(client as PoolClient & pg.Client));
   }
 
   async use<Value>(work: (session: Session) => Promise<Value>): Promise<Value> {
@@ -110,9 +114,17 @@ class Server {
     }
   }
 
+  /** A query that still waits for a silent server fails, rather than holding up the stop. */
+  async close(): Promise<void> {
+    const ended = this.pool.end();
+    const timer = setTimeout(() => this.#clients.forEach(({ connection }) => connection.stream.destroy()), CLOSE_MS);
+    await ended;
+    timer.unref();
+  }
+
   /** A statement that waits for, and then holds until the transaction ends, the lock of this name. */
-  lock(name: string): string {
-    return `SELECT pg_advisory_xact_lock(hashtext('${this.#namespace}'), hashtext('${name}'));`;
+  lock(name: string, isShared: boolean = false): string {
+    return `SELECT pg_advisory_xact_lock${isShared ? '_shared' : ''}(hashtext('${this.#namespace}'), hashtext('${name}'));`;
   }
 
   /** One process at a time migrates, and a migration that is cut off leaves nothing behind. */
@@ -176,7 +188,7 @@ class PostgresDatabase extends Queries implements Database {
   }
 
   transaction<Value>(work: (tx: Queries) => Promise<Value>, options: TransactionOptions = {}): Promise<Value> {
-    const lock = options.isConcurrent ? '' : this.#server.lock(this.#schema.name);
+    const lock = this.#server.lock(this.#schema.name, options.isConcurrent);
     const setUp = `${lock} ${options.isUnsynced ? 'SET LOCAL synchronous_commit = off' : ''}`;
     return this.#use((session) =>
       session.atomically(setUp, () => work(new Queries('postgres', (statements) => session.execute(statements)))),
@@ -211,6 +223,6 @@ export function postgresDriver(config: StoreConfig, directory: string): Driver {
     engine: 'postgres',
     has: () => true,
     open: (schema) => new PostgresDatabase(server, schema),
-    close: () => server.pool.end(),
+    close: () => server.close(),
   };
 }

@@ -9,7 +9,9 @@ import { statementsOf, type Compiled } from './sql.ts';
 
 /** One statement for many rows takes half the time of one for each. */
 const ROWS_AT_ONCE = 20;
-const [BUSY, LOCKED, IO_ERROR, CORRUPT, FULL, NOT_A_DATABASE] = [5, 6, 10, 11, 13, 26];
+const [BUSY, LOCKED, READ_ONLY, IO_ERROR, CORRUPT, FULL, CANNOT_OPEN, NOT_A_DATABASE] = [5, 6, 8, 10, 11, 13, 14, 26];
+/** The I/O errors that a quota gives: on a write, a sync, and on creating or growing the shared memory file. */
+const FAILED_WRITES = [778, 1034, 4618, 4874];
 
 /** A file has two connections, so that a read does not wait for an open transaction or see its changes. */
 export interface Target {
@@ -26,22 +28,33 @@ interface Connection {
   prepared: LRUCache<string, { statement: StatementSync; givesRows: boolean }>;
 }
 
-function explained(error: unknown, file: string): unknown {
-  const cause = (error as Error).cause ?? error;
-  const code = ((cause as { errcode?: number }).errcode ?? 0) & 0xff;
-  if (code === BUSY || code === LOCKED) {
-    return storeError('busy', `Another program holds a lock on ${file}.`, 'Close it, or end its transaction.');
-  }
-  if (code === FULL || code === IO_ERROR) {
-    return storeError('full', `Cannot write ${file}: ${messageOf(cause)}.`, "Check the room on data_dir's disk.");
-  }
-  if (code !== CORRUPT && code !== NOT_A_DATABASE) return error;
+export function damagedFile(file: string, how: string): Error {
   const name = basename(file);
   return storeError(
     'damaged',
-    `${file} is damaged: ${messageOf(cause)}.`,
+    `${file} is damaged: ${how}.`,
     `Stop the sidecar. Restore ${name} from a backup, or move it away with ${name}-wal and ${name}-shm to start it anew.`,
   );
+}
+
+export function explained(error: unknown, file: string): unknown {
+  const cause = (error as Error).cause ?? error;
+  const { errcode = 0 } = cause as { errcode?: number };
+  const code = errcode & 0xff;
+  if (code === BUSY || code === LOCKED) {
+    return storeError('busy', `Another program holds a lock on ${file}.`, 'Close it, or end its transaction.');
+  }
+  if (code === FULL || FAILED_WRITES.includes(errcode)) {
+    return storeError('full', `Cannot write ${file}: ${messageOf(cause)}.`, "Check the room on data_dir's disk.");
+  }
+  if (code === READ_ONLY || code === CANNOT_OPEN || code === IO_ERROR) {
+    return storeError(
+      'refused',
+      `Cannot use ${file}: ${messageOf(cause)}.`,
+      "Check the file's permissions and its disk.",
+    );
+  }
+  return code === CORRUPT || code === NOT_A_DATABASE ? damagedFile(file, messageOf(cause)) : error;
 }
 
 /** The open SQLite files of one thread. No call waits for a lock: it fails as `busy`, and the caller tries again. */
@@ -77,7 +90,9 @@ export class SqliteFiles {
     const { statements } = request;
     const runAll = (): Outcome[] => statements.map((statement) => run(connection, statement));
     const isAtomic = request.isTransaction || (statements.length === 1 && !statements[0]!.rows);
-    return isAtomic ? runAll() : transaction(connection.database, runAll);
+    // Reads need no lock, and so no transaction.
+    if (isAtomic || statements.every(({ text }) => /^\s*SELECT\b/.test(text))) return runAll();
+    return transaction(connection.database, runAll);
   }
 }
 

@@ -3,13 +3,13 @@ import { extname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
+import { EMPTY_JOURNAL, stillRead } from '../../data-folder/database.ts';
 import { errorFrom } from '../../model/error-report.ts';
 import {
   faultOf,
   LOCK_WAIT_MS,
   migrationFor,
   Queries,
-  storeError,
   type Database,
   type Driver,
   type Schema,
@@ -106,13 +106,8 @@ class SqliteDatabase extends Queries implements Database {
     // Pages that retention freed earlier may hold older copies.
     while (await this.releaseSpace(0));
     await untilFree(async () => {
-      const checkpoint = raw('PRAGMA wal_checkpoint(TRUNCATE)');
-      if (!(await this.#inTurn(() => this.#tx.get<{ busy: number }>(checkpoint)))!.busy) return;
-      throw storeError(
-        'busy',
-        `The rows are deleted, but their text stays in ${this.#file} and its journal while another program reads it.`,
-        'Close that program, and run the deletion again.',
-      );
+      if ((await this.#inTurn(() => this.#tx.get<{ busy: number }>(raw(EMPTY_JOURNAL))))!.busy)
+        throw stillRead(this.#file);
     });
     return value;
   }

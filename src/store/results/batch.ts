@@ -1,13 +1,16 @@
+import type { ResultsConfig } from '../../config/sections/results.ts';
+import type { JsonObject } from '../../model/json.ts';
 import type { Criterion, Result } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
-import type { Outgoing } from './outbox.ts';
 
-/** A live turn with its place in the store. */
-export interface StoredTurn {
-  id: number;
+export interface ReceivedTurn {
   turn: Turn;
   /** When its last record arrived. */
   receivedAt: number;
+}
+
+export interface StoredTurn extends ReceivedTurn {
+  id: number;
 }
 
 /** Criteria of one eval that have no verdict yet. */
@@ -18,19 +21,50 @@ export interface Pending {
   /** False while the judge budget has yet to decide on the turn. */
   isAdmitted: boolean;
   since: number;
+  /** Whatever else the budget needs to remember about the turn. */
+  sampling?: JsonObject | undefined;
 }
 
-/** What one transaction stores. It is applied in the order of these fields. */
-export interface Batch {
-  /** A turn that no eval selected is stored without its text, only so that it is never assembled again. */
-  turns: { stored: StoredTurn; usedSpanIds: string[]; keepsText: boolean }[];
-  pending: { turnId: number; pending: Pending }[];
-  results: { stored: StoredTurn; results: Result[] }[];
-  conversationTurns: { turnId: number; evalName: string; isOpen: boolean }[];
+/** One eval's results on one turn. With `settings` they are exported as well as stored. */
+export interface EvalResults {
+  results: Result[];
+  settings?: ResultsConfig | undefined;
+}
+
+/**
+ * What to store of one turn. Without an `id` the turn is new, and if the store turns out to have it already, as after a
+ * replay, all of this is left out.
+ */
+export interface TurnWrite extends ReceivedTurn {
+  id?: number | undefined;
+  /** For a run over past turns: where the store has the turn already, these results are added to it. */
+  joinsStoredTurn?: boolean;
+  /** The spans that the turn used up, which are never assembled again. */
+  usedSpanIds?: string[];
+  results: EvalResults[];
+  pending: Pending[];
+  /** The conversation-level evals for which the turn waits until its conversation ends, and when to look. */
+  opens?: { evalName: string; checkAt: number }[];
+  /** The turns of a joined conversation. It is left out if one of them has been deleted since. */
+  quotedTurnIds?: number[] | undefined;
+}
+
+/** Results of one turn that are to be exported. */
+export interface Outgoing {
+  turnId: number;
+  turn: Turn;
+  results: Result[];
+  settings: ResultsConfig;
+}
+
+/** A row of the outbox, which stays in the store until the log has these results. */
+export interface OutboxEntry {
+  id: number;
   outgoing: Outgoing[];
-  state: Map<string, unknown>;
 }
 
-export function emptyBatch(): Batch {
-  return { turns: [], pending: [], results: [], conversationTurns: [], outgoing: [], state: new Map() };
+/** The part of a `TurnWrite` that the store did not have yet. */
+export interface Written extends StoredTurn {
+  results: EvalResults[];
+  pending: Pending[];
 }

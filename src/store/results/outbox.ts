@@ -1,62 +1,38 @@
-import type { DatabaseSync } from 'node:sqlite';
+// The outbox names stored results until the log has them, so that a crash cannot leave one unexported.
 import type { ResultsConfig } from '../../config/sections/results.ts';
 import type { Result } from '../../model/result.ts';
-import type { Turn } from '../../model/turn.ts';
-import { query } from '../../data-folder/database.ts';
-import { prepareResultsOfTurn } from './stored-results.ts';
-
-/** Results of one turn that are to be exported. */
-export interface Outgoing {
-  turnId: number;
-  turn: Turn;
-  results: Result[];
-  settings: ResultsConfig;
-}
+import type { Queries } from '../database/database.ts';
+import { insertRows, isIn, sql, type Sql } from '../database/sql.ts';
+import type { OutboxEntry, Outgoing } from './batch.ts';
+import { turnRecords } from './reader.ts';
 
 type Reference = [turnId: number, resultIds: string[], settings: ResultsConfig];
 
-/** Names the last transaction's results until the log has them, so that a crash cannot leave a stored one unexported. */
-export class Outbox {
-  readonly #database: DatabaseSync;
-  readonly #empty;
-  readonly #insert;
+/** Gives the new entry's id, unless there is nothing to export. */
+export function addToOutbox(owner: string, outgoing: Outgoing[]): Sql {
+  if (outgoing.length === 0) return insertRows('outbox', []);
+  const references = outgoing.map(({ turnId, results, settings }): Reference => [
+    turnId,
+    results.map(({ id }) => id),
+    settings,
+  ]);
+  const first = outgoing.reduce((least, { turnId }) => Math.min(least, turnId), Infinity);
+  return insertRows('outbox', [{ owner, first_turn_id: first, results: JSON.stringify(references) }], 'RETURNING id');
+}
 
-  constructor(database: DatabaseSync) {
-    this.#database = database;
-    this.#empty = database.prepare('DELETE FROM outbox');
-    this.#insert = database.prepare('INSERT INTO outbox VALUES (?, ?)');
-  }
+export const removeFromOutbox = (ids: number[]): Sql => sql`DELETE FROM outbox WHERE id ${isIn(ids)}`;
 
-  replace(outgoing: Outgoing[]): void {
-    this.#empty.run();
-    if (outgoing.length === 0) return;
-    const references = outgoing.map(({ turnId, results, settings }): Reference => [
-      turnId,
-      results.map(({ id }) => id),
-      settings,
-    ]);
-    this.#insert.run(
-      outgoing.reduce((first, { turnId }) => Math.min(first, turnId), Infinity),
-      JSON.stringify(references),
-    );
-  }
-
-  /** What an earlier process stored and may not have appended to the log. */
-  read(): Outgoing[] {
-    const saved = query<{ results: string }>(this.#database, 'SELECT results FROM outbox').get();
-    const references: Reference[] = JSON.parse(saved?.results ?? '[]');
-    const text = query<{ turn: string }>(this.#database, 'SELECT turn FROM turn_texts WHERE turn_id = ?');
-    const resultsOf = prepareResultsOfTurn(this.#database);
-    return references.flatMap(([turnId, ids, settings]) => {
-      const row = text.get(turnId);
-      if (!row) return [];
-      const turn: Turn = JSON.parse(row.turn);
-      return {
-        turnId,
-        turn,
-        settings,
-        results: resultsOf(turnId, turn).filter(({ id }) => ids.includes(id)) as Result[],
-      };
+/** What is stored and may not be in the log yet, without the turns that were deleted since. */
+export async function* readOutbox(database: Queries, owner: string): AsyncGenerator<OutboxEntry> {
+  const select = sql`SELECT id, results FROM outbox WHERE owner = ${owner} ORDER BY id`;
+  for (const entry of await database.all<{ id: number; results: string }>(select)) {
+    const references: Reference[] = JSON.parse(entry.results);
+    const turnIds = references.map(([turnId]) => turnId);
+    const records = new Map((await turnRecords(database, turnIds)).map((record) => [record.id, record]));
+    const outgoing = references.flatMap(([turnId, ids, settings]) => {
+      const { turn, results = [] } = records.get(turnId) ?? {};
+      return turn ? { turnId, turn, settings, results: results.filter(({ id }) => ids.includes(id)) as Result[] } : [];
     });
+    yield { id: entry.id, outgoing };
   }
 }

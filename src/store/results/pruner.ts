@@ -1,70 +1,97 @@
-import type { DatabaseSync } from 'node:sqlite';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
-import { query, releaseFreePages, transaction } from '../../data-folder/database.ts';
+import type { Database, Queries } from '../database/database.ts';
+import { isIn, perEngine, sql, type Sql } from '../database/sql.ts';
+import { indexedBy } from './schema.ts';
+import { removeTexts, removeTurns } from './turn-texts.ts';
 
-const STEP_TURNS = 200;
+/** Turns removed in one transaction, during which no results are written. A round trip to PostgreSQL costs more. */
+const STEP_TURNS = { sqlite: 200, postgres: 1000 };
 const MINUTE_ROLLUPS_MS = 7 * DAY_MS;
+/** A row of `turns` or `results` in PostgreSQL, with its indexes. The server's own sizes do not fall when rows go. */
+const POSTGRES_ROW_BYTES = 250;
 
-// The first turn that waiting work still needs.
-const FIRST_NEEDED = `min(
-  coalesce((SELECT min(turn_id) FROM results INDEXED BY results_pending WHERE status = 'pending'), 1e18),
-  coalesce((SELECT min(turn_id) FROM open_conversations), 1e18),
-  coalesce((SELECT first_turn_id FROM outbox), 1e18))`;
+/** A condition on `turns`: no pending result, open conversation or outbox entry needs it. */
+const IS_FINISHED = sql`NOT EXISTS (SELECT 1 FROM results WHERE turn_id = turns.id AND status = 'pending')
+  AND NOT EXISTS (SELECT 1 FROM open_conversations WHERE turn_id = turns.id)
+  AND NOT EXISTS (SELECT 1 FROM outbox WHERE first_turn_id <= turns.id AND ${perEngine({
+    sqlite: sql`TRUE`,
+    // An entry that no sidecar has taken over must not hold up retention for good.
+    postgres: sql`owner IN (SELECT id FROM sidecars)`,
+  })})`;
 
-/** Removes old text, and later old scores, in short steps. It stops at the first turn that is still being scored. */
+const WITH_TEXT = sql`${indexedBy('turns_with_text_by_time')} WHERE has_text = 1`;
+const WITH_SCORES = sql`${indexedBy('turns_by_time')} WHERE TRUE`;
+
+const whole = (time: number): number => Math.floor(Math.max(0, Math.min(time, Number.MAX_SAFE_INTEGER)));
+
+/** Removes the oldest text and the oldest scores in short steps. It leaves the turns that are still being scored. */
 export class ResultPruner {
-  readonly #database: DatabaseSync;
+  readonly #database: Database;
 
-  constructor(database: DatabaseSync) {
+  constructor(database: Database) {
     this.#database = database;
   }
 
-  textBytes(): number {
-    const sql = `SELECT (SELECT position + octet_length(turn) FROM turn_texts ORDER BY turn_id DESC LIMIT 1)
-      - (SELECT position FROM turn_texts ORDER BY turn_id LIMIT 1) AS bytes`;
-    return Number(this.#database.prepare(sql).get()!.bytes);
+  /** `scores` is all that is not text. */
+  async bytes(): Promise<{ text: number; scores: number }> {
+    const scores = perEngine({
+      sqlite: sql`(SELECT (page_count - freelist_count) * page_size
+        FROM pragma_page_count, pragma_freelist_count, pragma_page_size) - text_bytes`,
+      postgres: sql`score_rows * ${POSTGRES_ROW_BYTES}`,
+    });
+    return (await this.#database.get(sql`SELECT text_bytes AS text, ${scores} AS scores FROM totals`))!;
   }
 
   /** Removes some of the text of turns received before `time`, and says whether there was any. */
-  removeTextBefore(time: number): boolean {
-    const step = this.#oldest('SELECT id, received_at FROM turn_texts JOIN turns ON id = turn_id', 'turn_id', time);
-    if (!step) return false;
-    transaction(this.#database, () => {
-      this.#database.prepare('DELETE FROM turn_texts WHERE turn_id <= ?').run(step.last);
-      this.#database
-        .prepare('UPDATE results SET detail = NULL, details = NULL WHERE turn_id BETWEEN ? AND ?')
-        .run(step.first, step.last);
+  removeTextBefore(time: number): Promise<boolean> {
+    return this.#step(WITH_TEXT, time, async (tx, ids) => {
+      await removeTexts(tx, ids);
+      await tx.batch([
+        sql`UPDATE turns SET has_text = 0 WHERE id ${isIn(ids)}`,
+        sql`UPDATE results SET detail = NULL, details = NULL WHERE turn_id ${isIn(ids)}`,
+      ]);
     });
-    return true;
   }
 
-  /** Likewise for whole turns with their scores. */
-  removeScoresBefore(time: number, now: number): boolean {
-    const step = this.#oldest('SELECT id, received_at FROM turns', 'id', time);
-    transaction(this.#database, () => {
-      const removeRollups = this.#database.prepare('DELETE FROM rollups WHERE width = ? AND bucket < ?');
-      removeRollups.run(MINUTE_MS, Math.max(time, now - MINUTE_ROLLUPS_MS) - MINUTE_MS);
-      for (const width of [HOUR_MS, DAY_MS]) removeRollups.run(width, time - width);
-      if (!step) return;
-      for (const rows of ['turns WHERE id', 'turn_texts WHERE turn_id', 'results WHERE turn_id']) {
-        this.#database.prepare(`DELETE FROM ${rows} <= ?`).run(step.last);
-      }
-    });
-    return step !== undefined;
+  /** Likewise for whole turns with their scores. The sums stay. */
+  removeScoresBefore(time: number): Promise<boolean> {
+    return this.#step(WITH_SCORES, time, removeTurns);
   }
 
-  releaseSpace(spareBytes: number): boolean {
-    return releaseFreePages(this.#database, spareBytes);
+  /** Removes the sums from before `time`. Sums by the minute go sooner. */
+  async removeSumsBefore(time: number, now: number): Promise<void> {
+    const sums = (width: number, before: number): Sql =>
+      sql`DELETE FROM rollups WHERE width = ${width} AND bucket < ${whole(before - width)}`;
+    await this.#database.batch([
+      sums(MINUTE_MS, Math.max(time, now - MINUTE_ROLLUPS_MS)),
+      sums(HOUR_MS, time),
+      sums(DAY_MS, time),
+    ]);
   }
 
-  /** The ids of the leading run of `turns` that were received before `time`. */
-  #oldest(turns: string, idColumn: string, time: number): { first: number; last: number } | undefined {
-    const rows = query<{ id: number; received_at: number }>(
-      this.#database,
-      `${turns} WHERE ${idColumn} < ${FIRST_NEEDED} ORDER BY ${idColumn} LIMIT ${STEP_TURNS}`,
-    ).all();
-    const firstKept = rows.findIndex((row) => row.received_at >= time);
-    const old = firstKept < 0 ? rows : rows.slice(0, firstKept);
-    return old.length === 0 ? undefined : { first: old[0]!.id, last: old.at(-1)!.id };
+  /** A deletion's conversation id goes at `idsBefore`, and the rest of it at `before`. */
+  async forgetDeletions(idsBefore: number, before: number): Promise<void> {
+    await this.#database.batch([
+      sql`UPDATE deletions SET conversation_id = NULL WHERE conversation_id IS NOT NULL AND time < ${whole(idsBefore)}`,
+      sql`DELETE FROM deletions WHERE time < ${whole(before)}`,
+    ]);
+  }
+
+  releaseSpace(spareBytes: number): Promise<boolean> {
+    return this.#database.releaseSpace(spareBytes);
+  }
+
+  async #step(among: Sql, time: number, remove: (tx: Queries, ids: number[]) => Promise<void>): Promise<boolean> {
+    const oldest = (limit: number): Sql =>
+      sql`SELECT id FROM turns ${among} AND received_at < ${whole(time)} AND ${IS_FINISHED}
+        ORDER BY received_at LIMIT ${limit}`;
+    // Asked first without the lock, since there is usually nothing to do.
+    if (!(await this.#database.get(oldest(1)))) return false;
+    const work = async (tx: Queries): Promise<boolean> => {
+      const ids = (await tx.all<{ id: number }>(oldest(STEP_TURNS[tx.engine]))).map(({ id }) => id);
+      await remove(tx, ids);
+      return ids.length > 0;
+    };
+    return this.#database.transaction(work, { isUnsynced: true });
   }
 }

@@ -1,21 +1,43 @@
-import type { DatabaseSync } from 'node:sqlite';
 import { codeOf } from '../../model/outcome.ts';
 import { DOES_NOT_APPLY, type Result } from '../../model/result.ts';
 import { addOutcome, emptyTally, type Tally } from '../../model/stats.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
+import { insertRows, raw, type Sql } from '../database/sql.ts';
 
 /** Sums the `rollups` columns into the shape of a `Tally`. */
-export const TALLY_SQL = `total(passed) AS passed, total(failed) AS failed, total(errored) AS errored,
-  total(skipped) AS skipped, total(iif(reason = '${DOES_NOT_APPLY}', skipped, 0)) AS inapplicable,
-  total(weight) AS weight, total(weight_squared) AS weightSquared,
-  total(weighted_passes) AS weightedPasses, total(weighted_score) AS weightedScore`;
+export const TALLY_SQL: Sql = raw(`sum(passed) AS passed, sum(failed) AS failed, sum(errored) AS errored,
+  sum(skipped) AS skipped, sum(CASE reason WHEN '${DOES_NOT_APPLY}' THEN skipped ELSE 0 END) AS inapplicable,
+  sum(weight) AS weight, sum(weight_squared) AS weightSquared,
+  sum(weight_squared_passes) AS weightSquaredPasses,
+  sum(weighted_passes) AS weightedPasses, sum(weighted_score) AS weightedScore`);
 
-const WIDTHS = [MINUTE_MS, HOUR_MS, DAY_MS];
+const KEYS = ['width', 'bucket', 'criterion_id', 'source_id', 'reason'] as const;
+const SUMS = [
+  'passed',
+  'failed',
+  'errored',
+  'skipped',
+  'weight',
+  'weight_squared',
+  'weight_squared_passes',
+  'weighted_passes',
+  'weighted_score',
+  'tokens',
+  'lag_ms',
+] as const;
 
-interface Delta {
-  minute: number;
+export type RollupRow = Record<Exclude<(typeof KEYS)[number], 'reason'> | (typeof SUMS)[number], number> & {
+  reason: string;
+};
+
+/** Where a result is counted. */
+export interface Counted {
   criterionId: number;
   sourceId: number;
+  receivedAt: number;
+}
+
+interface Delta extends Counted {
   reason: string;
   tally: Tally;
   tokens: number;
@@ -27,69 +49,71 @@ export function reasonOf({ outcome }: Result): string | null {
   return outcome.status === 'scored' ? null : codeOf(outcome);
 }
 
+/** Adds the rows to the stored sums. All writers lock them in one order, so that they cannot deadlock. */
+export function addToRollups(rows: RollupRow[]): Sql {
+  const merged = new Map<string, RollupRow>();
+  for (const row of rows) {
+    const key = KEYS.map((column) => row[column]).join();
+    const sum = merged.get(key);
+    if (sum) for (const column of SUMS) sum[column] += row[column];
+    else merged.set(key, { ...row });
+  }
+  const additions = SUMS.map((column) => `${column} = rollups.${column} + excluded.${column}`);
+  const ordered = [...merged.keys()].sort().map((key) => merged.get(key)!);
+  return insertRows('rollups', ordered, `ON CONFLICT (${KEYS.join()}) DO UPDATE SET ${additions.join()}`);
+}
+
 /**
- * Keeps sums by minute, hour and day of a turn's arrival, in the transaction that stores its results.
+ * What one transaction adds to the sums by minute, hour and day of a turn's arrival.
  * Rates over any span of time then cost the same however many results there are.
  */
 export class Rollups {
-  readonly #upsert;
-  readonly #retract;
   readonly #deltas = new Map<string, Delta>();
 
-  constructor(database: DatabaseSync) {
-    const sums =
-      'passed failed errored skipped weight weight_squared weighted_passes weighted_score tokens lag_ms'.split(' ');
-    this.#upsert = database.prepare(`INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ${sums.map(() => '?').join()})
-      ON CONFLICT DO UPDATE SET ${sums.map((column) => `${column} = ${column} + excluded.${column}`).join()}`);
-    this.#retract = database.prepare(`UPDATE rollups
-      SET errored = errored - (status = 'errored'), skipped = skipped - (status = 'skipped')
-      FROM results JOIN turns ON turns.id = turn_id
-      WHERE turn_id = ?1 AND results.criterion_id = ?2 AND status IN ('errored', 'skipped')
-        AND width = ?3 AND bucket = received_at - received_at % ?3 AND rollups.criterion_id = ?2
-        AND rollups.source_id = turns.source_id AND rollups.reason = results.reason`);
+  add(result: Result, counted: Counted): void {
+    const { outcome, probability, usage } = result;
+    const delta = this.#delta(counted, reasonOf(result) ?? '');
+    addOutcome(delta.tally, outcome, probability);
+    if (usage) delta.tokens += usage.inputTokens + usage.outputTokens;
+    if (outcome.status === 'scored') delta.lagMs += result.time - counted.receivedAt;
   }
 
-  /** Takes a stored skip or error out of the sums, before a later attempt's result replaces it. */
-  retract(turnId: number, criterionId: number): void {
-    for (const width of WIDTHS) this.#retract.run(turnId, criterionId, width);
+  /** Takes out a skip or an error that a later attempt's score replaces. */
+  retract(status: 'skipped' | 'errored', reason: string, counted: Counted): void {
+    this.#delta(counted, reason).tally[status]--;
   }
 
-  add(result: Result, criterionId: number, sourceId: number, receivedAt: number): void {
-    const minute = receivedAt - (receivedAt % MINUTE_MS);
-    const reason = reasonOf(result) ?? '';
-    const key = `${minute / MINUTE_MS} ${criterionId} ${sourceId} ${reason}`;
+  statement(): Sql {
+    const rows = [...this.#deltas.values()].flatMap(({ tally, ...delta }) =>
+      [MINUTE_MS, HOUR_MS, DAY_MS].map((width) => ({
+        width,
+        bucket: Math.floor(delta.receivedAt / width) * width,
+        criterion_id: delta.criterionId,
+        source_id: delta.sourceId,
+        reason: delta.reason,
+        passed: tally.passed,
+        failed: tally.failed,
+        errored: tally.errored,
+        skipped: tally.skipped,
+        weight: tally.weight,
+        weight_squared: tally.weightSquared,
+        weight_squared_passes: tally.weightSquaredPasses ?? 0,
+        weighted_passes: tally.weightedPasses,
+        weighted_score: tally.weightedScore,
+        tokens: delta.tokens,
+        lag_ms: delta.lagMs,
+      })),
+    );
+    return addToRollups(rows);
+  }
+
+  #delta(counted: Counted, reason: string): Delta {
+    const key = `${Math.floor(counted.receivedAt / MINUTE_MS)} ${counted.criterionId} ${counted.sourceId} ${reason}`;
     let delta = this.#deltas.get(key);
     if (!delta) {
-      delta = { minute, criterionId, sourceId, reason, tally: emptyTally(), tokens: 0, lagMs: 0 };
+      delta = { ...counted, reason, tally: emptyTally(), tokens: 0, lagMs: 0 };
       this.#deltas.set(key, delta);
     }
-    addOutcome(delta.tally, result.outcome, result.probability);
-    if (result.usage) delta.tokens += result.usage.inputTokens + result.usage.outputTokens;
-    if (result.outcome.status === 'scored') delta.lagMs += result.time - receivedAt;
-  }
-
-  write(): void {
-    for (const { minute, criterionId, sourceId, reason, tally, tokens, lagMs } of this.#deltas.values()) {
-      const { passed, failed, errored, skipped, weight, weightSquared, weightedPasses, weightedScore } = tally;
-      const sums = [
-        passed,
-        failed,
-        errored,
-        skipped,
-        weight,
-        weightSquared,
-        weightedPasses,
-        weightedScore,
-        tokens,
-        lagMs,
-      ];
-      for (const width of WIDTHS) {
-        this.#upsert.run(width, minute - (minute % width), criterionId, sourceId, reason, ...sums);
-      }
-    }
-  }
-
-  reset(): void {
-    this.#deltas.clear();
+    return delta;
   }
 }

@@ -1,18 +1,15 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import type { DatabaseSync } from 'node:sqlite';
-import { openDatabase } from '../../data-folder/database.ts';
+import { hash } from 'node:crypto';
+import type { Turn } from '../../model/turn.ts';
+import type { Schema } from '../database/database.ts';
+import { perEngine, raw, type Sql } from '../database/sql.ts';
 
 /** Reasons that a healthy sidecar gives all day. Leaving them out of `results_unusual` keeps that index nearly free. */
 export const USUAL_REASONS = ['not_applicable', 'no_context', 'over_budget', 'undecided'];
 
-/** A query must hold this very term for SQLite to use the index. */
+/** A query must hold this very term for the index to be used. */
 export const IS_UNUSUAL = `reason NOT IN ('${USUAL_REASONS.join("', '")}')`;
 
-// Turn ids rise with time, so all but `turns_by_trace` is written at its end and pruned from its front.
-// Text is in `turn_texts` and in the `detail` and `details` of `results`; the rest outlives it.
-const migrations = [
-  `CREATE TABLE sources (id INTEGER PRIMARY KEY, service_name TEXT NOT NULL, agent_name TEXT NOT NULL,
+const FIRST = `CREATE TABLE sources (id INTEGER PRIMARY KEY, service_name TEXT NOT NULL, agent_name TEXT NOT NULL,
      agent_version TEXT NOT NULL, model TEXT NOT NULL, UNIQUE (service_name, agent_name, agent_version, model));
    CREATE TABLE criteria (id INTEGER PRIMARY KEY, eval_name TEXT NOT NULL, name TEXT NOT NULL,
      fingerprint TEXT NOT NULL, criterion TEXT NOT NULL, UNIQUE (eval_name, name, fingerprint));
@@ -39,19 +36,84 @@ const migrations = [
    CREATE TABLE open_conversations (turn_id INTEGER NOT NULL, eval_name TEXT NOT NULL,
      PRIMARY KEY (turn_id, eval_name)) WITHOUT ROWID;
    CREATE TABLE outbox (first_turn_id INTEGER NOT NULL, results TEXT NOT NULL);
-   CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;`,
-];
+   CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;`;
 
-const FILE = 'results.db';
+// No stored text is rewritten, so this needs little time and room. Hence `turn_texts.position` stays, and is now 0, and
+// older turns have no `turn_key`.
+const SHARED = `
+  ALTER TABLE turns ADD COLUMN turn_key INTEGER;
+  ALTER TABLE turns ADD COLUMN has_text INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE turns ADD COLUMN user_id TEXT;
+  ALTER TABLE turns ADD COLUMN response_id TEXT;
+  ALTER TABLE turns ADD COLUMN dimensions TEXT;
+  ALTER TABLE turns ADD COLUMN upstream_probability REAL;
+  ALTER TABLE turns ADD COLUMN capture_advice TEXT;
+  UPDATE turns SET has_text = 1 WHERE id IN (SELECT turn_id FROM turn_texts);
+  DROP INDEX turns_by_trace;
+  CREATE UNIQUE INDEX turns_by_trace ON turns (trace_key, turn_key);
+  CREATE INDEX turns_by_time ON turns (received_at);
+  CREATE INDEX turns_with_text_by_time ON turns (received_at) WHERE has_text = 1;
+  CREATE INDEX turns_by_conversation ON turns (conversation_id) WHERE conversation_id IS NOT NULL;
+  CREATE INDEX turns_by_user ON turns (user_id) WHERE user_id IS NOT NULL;
+  CREATE INDEX turns_by_response ON turns (response_id) WHERE response_id IS NOT NULL;
+  CREATE INDEX turns_without_content ON turns (id) WHERE capture_advice IS NOT NULL;
 
-export const hasResults = (dataDir: string): boolean => existsSync(join(dataDir, FILE));
+  CREATE TABLE messages (id INTEGER PRIMARY KEY, hash TEXT NOT NULL UNIQUE, content TEXT NOT NULL);
+  CREATE TABLE turn_messages (turn_id INTEGER NOT NULL, message_id INTEGER NOT NULL,
+    PRIMARY KEY (turn_id, message_id)) WITHOUT ROWID;
+  CREATE INDEX turn_messages_by_message ON turn_messages (message_id);
 
-export function openResultsDatabase(dataDir: string, readOnly: boolean = false): DatabaseSync {
-  return openDatabase(join(dataDir, FILE), { migrations, readOnly });
-}
+  ALTER TABLE results ADD COLUMN owner TEXT;
+  ALTER TABLE results ADD COLUMN sampling TEXT;
+  ALTER TABLE rollups ADD COLUMN weight_squared_passes REAL NOT NULL DEFAULT 0;
+  UPDATE rollups SET weight_squared_passes = weight_squared * weighted_passes / weight WHERE weight > 0;
+
+  ALTER TABLE open_conversations ADD COLUMN check_at INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX open_conversations_by_time ON open_conversations (eval_name, check_at);
+
+  ALTER TABLE outbox RENAME TO first_outbox;
+  CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT, first_turn_id INTEGER NOT NULL,
+    results TEXT NOT NULL);
+  INSERT INTO outbox (first_turn_id, results) SELECT first_turn_id, results FROM first_outbox;
+  DROP TABLE first_outbox;
+
+  CREATE TABLE sidecars (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, scored_until INTEGER NOT NULL,
+    report TEXT NOT NULL);
+  CREATE TABLE deletions (seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, conversation_id TEXT,
+    time INTEGER NOT NULL);
+  CREATE INDEX deletions_by_key ON deletions (key);
+  CREATE TABLE totals (text_bytes INTEGER NOT NULL, score_rows INTEGER NOT NULL, last_turn_id INTEGER NOT NULL);
+  INSERT INTO totals VALUES ((SELECT coalesce(sum(octet_length(turn)), 0) FROM turn_texts),
+    (SELECT count(*) FROM turns) + (SELECT count(*) FROM results), (SELECT coalesce(max(id), 0) FROM turns));`;
+
+/**
+ * Live turns and their results. Text is in `turn_texts`, `messages`, and the `detail` and `details` of `results`; the
+ * rest outlives it. Turn ids rise as turns are stored, and are never used again.
+ */
+export const RESULTS: Schema = { name: 'results', migrations: [FIRST, SHARED] };
+
+/** SQLite keeps no statistics here, so a query that must stay on a small partial index says so. */
+export const indexedBy = (index: string): Sql => perEngine({ sqlite: raw(`INDEXED BY ${index}`) });
 
 /** 48 bits of a trace id, since an index of those is a third of the size. Both ends count, as either may be a clock. */
 export function traceKey(traceId: string): number {
   const part = (start: number): number => Number.parseInt(traceId.slice(start, start + 6), 16) || 0;
   return (part(0) ^ part(20)) * 2 ** 24 + (part(10) ^ part(26));
+}
+
+/** Longer ids are cut to this where they are indexed, since PostgreSQL refuses an index entry of over 2,700 bytes. */
+const LONGEST_ID = 512;
+
+/** A conversation, user or response id as the columns of `turns` hold it. Long ones stay apart by a hash. */
+export function storedId(id: string): string {
+  return id.length <= LONGEST_ID ? id : `${id.slice(0, LONGEST_ID - 32)}${hash('sha256', id).slice(0, 32)}`;
+}
+
+/**
+ * With `traceKey`, what makes a turn the same one on a replay or another replica. Each eval has a conversation of its
+ * own, since two evals may select different turns of it.
+ */
+export function turnKey(turn: Pick<Turn, 'traceId' | 'answerSpanId' | 'level'>, evalName: string = ''): number {
+  const identity = `${turn.traceId} ${turn.answerSpanId} ${turn.level} ${turn.level === 'conversation' ? evalName : ''}`;
+  return Number.parseInt(hash('sha256', identity).slice(0, 12), 16);
 }

@@ -1,6 +1,6 @@
-import type { DatabaseSync } from 'node:sqlite';
 import type { Criterion } from '../../model/result.ts';
-import { query } from '../../data-folder/database.ts';
+import type { Queries } from '../database/database.ts';
+import { allOf, raw, sql, type Sql } from '../database/sql.ts';
 
 export const SOURCE_COLUMNS = ['service_name', 'agent_name', 'agent_version', 'model'] as const;
 
@@ -17,42 +17,49 @@ export interface StoredCriterion {
 
 const MOST_NAMES = 200;
 
-/** A condition on `column`. The `+` keeps SQLite on the key that gives the order, rather than probing for each id. */
-function isAmong(
-  database: DatabaseSync,
+/** A condition on `column`. The `+` keeps the query on the key that gives the order, rather than probing for each id. */
+export const isAmong = (column: string, ids: number[]): Sql =>
+  raw(ids.length === 0 ? 'FALSE' : `+${column} IN (${ids.join()})`);
+
+async function conditionOn(
+  database: Queries,
   column: string,
   table: string,
   names: Record<string, string | undefined>,
-): string {
-  const given = Object.entries(names).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  if (given.length === 0) return 'TRUE';
-  const sql = `SELECT id FROM ${table} WHERE ${given.map(([key]) => `${key} = ?`).join(' AND ')}`;
-  const rows = query<{ id: number }>(database, sql).all(...given.map(([, value]) => value));
-  return rows.length === 0 ? 'FALSE' : `+${column} IN (${rows.map(({ id }) => id).join()})`;
+): Promise<Sql | undefined> {
+  const given = Object.entries(names).flatMap(([key, value]) =>
+    value === undefined ? [] : sql`${raw(key)} = ${value}`,
+  );
+  if (given.length === 0) return undefined;
+  const rows = await database.all<{ id: number }>(sql`SELECT id FROM ${raw(table)} WHERE ${allOf(...given)}`);
+  return isAmong(
+    column,
+    rows.map(({ id }) => id),
+  );
 }
 
-/** SQL conditions on `criterion_id` and `source_id`. They hold ids alone, never the names. */
-export function conditionsOf(database: DatabaseSync, slice: Slice): { criteria: string; sources: string } {
+/** Conditions on `criterion_id` and `source_id`, where the slice narrows them. */
+export async function conditionsOf(database: Queries, slice: Slice): Promise<{ criteria?: Sql; sources?: Sql }> {
   const criteria = { eval_name: slice.eval, name: slice.evaluator };
   const sources = Object.fromEntries(SOURCE_COLUMNS.map((column) => [column, slice[column]]));
   return {
-    criteria: isAmong(database, 'criterion_id', 'criteria', criteria),
-    sources: isAmong(database, 'source_id', 'sources', sources),
+    criteria: await conditionOn(database, 'criterion_id', 'criteria', criteria),
+    sources: await conditionOn(database, 'source_id', 'sources', sources),
   };
 }
 
 /** Oldest first. */
-export function storedCriteria(database: DatabaseSync): StoredCriterion[] {
-  const sql = 'SELECT id, eval_name AS evalName, criterion FROM criteria ORDER BY id';
-  return query<{ id: number; evalName: string; criterion: string }>(database, sql)
-    .all()
-    .map((row) => ({ ...row, criterion: JSON.parse(row.criterion) }));
+export async function storedCriteria(database: Queries): Promise<StoredCriterion[]> {
+  const rows = await database.all<{ id: number; evalName: string; criterion: string }>(
+    sql`SELECT id, eval_name AS evalName, criterion FROM criteria ORDER BY id`,
+  );
+  return rows.map((row) => ({ ...row, criterion: JSON.parse(row.criterion) }));
 }
 
 /** The values that appeared most recently. */
-export function sourceNames(database: DatabaseSync, column: SourceColumn): string[] {
-  const sql = `SELECT ${column} AS name FROM sources GROUP BY 1 ORDER BY max(id) DESC LIMIT ${MOST_NAMES}`;
-  return query<{ name: string }>(database, sql)
-    .all()
-    .map(({ name }) => name);
+export async function sourceNames(database: Queries, column: SourceColumn): Promise<string[]> {
+  const rows = await database.all<{ name: string }>(
+    sql`SELECT ${raw(column)} AS name FROM sources GROUP BY 1 ORDER BY max(id) DESC LIMIT ${MOST_NAMES}`,
+  );
+  return rows.map(({ name }) => name);
 }

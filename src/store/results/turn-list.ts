@@ -1,9 +1,11 @@
-import type { DatabaseSync } from 'node:sqlite';
 import { DAY_MS } from '../../model/time.ts';
 import type { Level } from '../../model/turn.ts';
-import { query } from '../../data-folder/database.ts';
-import { IS_UNUSUAL, traceKey, USUAL_REASONS } from './schema.ts';
-import { conditionsOf, type Slice } from './slice.ts';
+import type { Queries } from '../database/database.ts';
+import { allOf, isIn, raw, sql, type Sql } from '../database/sql.ts';
+import { isOfTraces } from './reader.ts';
+import { indexedBy, IS_UNUSUAL, USUAL_REASONS } from './schema.ts';
+import { conditionsOf, isAmong, type Slice } from './slice.ts';
+import type { PackedTurn } from './turn-packing.ts';
 
 export interface TurnFilter extends Slice {
   status?: 'failed' | 'errored' | 'skipped' | undefined;
@@ -30,72 +32,104 @@ export interface ListedTurn {
 }
 
 const PREVIEW_LENGTH = 240;
+/** So that a page of megabyte answers is never in memory whole. */
+const TEXTS_AT_ONCE = 10;
+
+const idsOf = async (database: Queries, select: Sql): Promise<number[]> =>
+  (await database.all<{ id: number }>(select)).map(({ id }) => id);
 
 /** Reads the rollups to learn which sources and days can match, so that a rare match is not sought everywhere. */
-function narrowing(database: DatabaseSync, filter: TurnFilter, slice: string): string | undefined {
-  const sql = `SELECT group_concat(DISTINCT source_id) AS ids, min(bucket) AS first, max(bucket) AS last FROM rollups
-      WHERE width = ${DAY_MS} AND ${slice} AND ${filter.status ?? 1} > 0 AND (?1 IS NULL OR reason = ?1)`;
-  const { ids, first, last } = query<{ ids: string | null; first: number; last: number }>(database, sql).get(
-    filter.reason ?? null,
-  )!;
-  return ids === null
-    ? undefined
-    : `source_id IN (${ids}) AND received_at >= ${first} AND received_at < ${last + DAY_MS}`;
+async function narrowing(database: Queries, { status, reason }: TurnFilter, slice: Sql): Promise<Sql | undefined> {
+  const matching = allOf(slice, status && raw(`${status} > 0`), reason !== undefined && sql`reason = ${reason}`);
+  const rows = await database.all<{ id: number; first: number; last: number }>(sql`
+    SELECT source_id AS id, min(bucket) AS first, max(bucket) AS last FROM rollups
+    WHERE width = ${DAY_MS} AND ${matching} GROUP BY 1`);
+  if (rows.length === 0) return undefined;
+  const first = rows.reduce((least, row) => Math.min(least, row.first), Infinity);
+  const last = rows.reduce((most, row) => Math.max(most, row.last), 0);
+  const ids = rows.map(({ id }) => id);
+  return sql`${isAmong('source_id', ids)} AND +received_at >= ${first} AND +received_at < ${last + DAY_MS}`;
 }
 
 /** The newest turns below the id `before` that have a result of which all of `filter` is true. */
-export function findTurnIds(database: DatabaseSync, filter: TurnFilter, limit: number, before: number): number[] {
+export async function findTurnIds(
+  database: Queries,
+  filter: TurnFilter,
+  limit: number,
+  before: number = Number.MAX_SAFE_INTEGER,
+): Promise<number[]> {
   const { status, reason } = filter;
-  const { criteria, sources } = conditionsOf(database, filter);
-  const isEverything = criteria === 'TRUE' && sources === 'TRUE' && !status && reason === undefined;
-  const ofTurn = isEverything ? 'TRUE' : narrowing(database, filter, `${criteria} AND ${sources}`);
+  const { criteria, sources } = await conditionsOf(database, filter);
+  const isEverything = !criteria && !sources && !status && reason === undefined;
+  const ofTurn = isEverything ? allOf() : await narrowing(database, filter, allOf(criteria, sources));
   if (ofTurn === undefined) return [];
 
-  const ofStatus = status === 'failed' ? 'passed = 0' : status ? `status = '${status}'` : 'TRUE';
   const isUnusual = status === 'errored' || (reason !== undefined && !USUAL_REASONS.includes(reason));
   const index = status === 'failed' ? 'results_failed' : isUnusual && 'results_unusual';
-  const ofResult = [
+  const ofResult = allOf(
     criteria,
-    ofStatus,
-    reason === undefined ? '?3 IS NULL' : 'reason = ?3',
-    isUnusual ? IS_UNUSUAL : 1,
-  ];
-  const results = `results ${index ? `INDEXED BY ${index}` : ''}`;
+    status && (status === 'failed' ? sql`passed = 0` : sql`status = ${status}`),
+    reason !== undefined && sql`reason = ${reason}`,
+    isUnusual && raw(IS_UNUSUAL),
+  );
+  const results = index ? sql`results ${indexedBy(index)}` : sql`results`;
   // Start from the short index where there is one, unless a source is named: that is on the turn, and rules out more.
-  const sql =
-    index && sources === 'TRUE'
-      ? `SELECT DISTINCT turn_id AS id FROM ${results} WHERE turn_id < ?1 AND ${ofResult.join(' AND ')}`
-      : `SELECT id FROM turns WHERE id < ?1 AND ${ofTurn}
-          AND (SELECT 1 FROM ${results} WHERE turn_id = id AND ${ofResult.join(' AND ')})`;
-  return query<{ id: number }>(database, `${sql} ORDER BY 1 DESC LIMIT ?2`)
-    .all(before, limit, reason ?? null)
-    .map(({ id }) => id);
+  const select =
+    index && !sources
+      ? sql`SELECT DISTINCT turn_id AS id FROM ${results} WHERE turn_id < ${before} AND ${ofResult}`
+      : sql`SELECT id FROM turns WHERE id < ${before} AND ${ofTurn}
+          AND (SELECT 1 FROM ${results} WHERE turn_id = id AND ${ofResult} LIMIT 1) = 1`;
+  return idsOf(database, sql`${select} ORDER BY 1 DESC LIMIT ${limit}`);
 }
 
-export function turnIdsOfTrace(database: DatabaseSync, traceId: string, limit: number, before: number): number[] {
-  const sql = 'SELECT id FROM turns WHERE trace_key = ? AND trace_id = ? AND id < ? ORDER BY id DESC LIMIT ?';
-  return query<{ id: number }>(database, sql)
-    .all(traceKey(traceId), traceId, before, limit)
-    .map(({ id }) => id);
+export function turnIdsOfTrace(database: Queries, traceId: string, limit: number, before: number): Promise<number[]> {
+  return idsOf(
+    database,
+    sql`SELECT id FROM turns WHERE ${isOfTraces([traceId])} AND +id < ${before} ORDER BY +id DESC LIMIT ${limit}`,
+  );
 }
 
-/** Texts are cut inside SQLite, so a page of megabyte answers never becomes strings here. */
-export function listedTurns(database: DatabaseSync, ids: number[]): ListedTurn[] {
-  const start = (field: string): string => `substr(turn ->> '${field}', 1, ${PREVIEW_LENGTH}) AS ${field}`;
-  const turn = query<Omit<ListedTurn, 'results'>>(
-    database,
-    `SELECT turns.id, trace_id, level, service_name, agent_name, agent_version, model,
-      received_at, ${start('query')}, ${start('response')}
-    FROM turns JOIN sources ON sources.id = source_id LEFT JOIN turn_texts ON turn_id = turns.id WHERE turns.id = ?`,
-  );
-  const results = query<ListedTurn['results'][number]>(
-    database,
-    `SELECT eval_name AS eval, name, iif(status = 'pending', NULL, reason) AS code,
-      iif(status = 'scored', iif(passed, 'passed', 'failed'), status) AS status
-    FROM results JOIN criteria ON id = criterion_id WHERE turn_id = ?`,
-  );
+async function previewsOf(
+  database: Queries,
+  ids: number[],
+): Promise<Map<number, Pick<ListedTurn, 'query' | 'response'>>> {
+  const start = (text: string | null): string | null =>
+    text &&
+    Array.from(text.slice(0, 2 * PREVIEW_LENGTH))
+      .slice(0, PREVIEW_LENGTH)
+      .join('');
+  const previews = new Map();
+  for (let at = 0; at < ids.length; at += TEXTS_AT_ONCE) {
+    const select = sql`SELECT turn_id AS id, turn FROM turn_texts WHERE turn_id ${isIn(ids.slice(at, at + TEXTS_AT_ONCE))}`;
+    for (const { id, turn } of await database.all<{ id: number; turn: string }>(select)) {
+      const { query, response }: PackedTurn = JSON.parse(turn);
+      previews.set(id, { query: start(query), response: start(response) });
+    }
+  }
+  return previews;
+}
+
+/** In the order of `ids`. */
+export async function listedTurns(database: Queries, ids: number[]): Promise<ListedTurn[]> {
+  type Listed = ListedTurn['results'][number] & { turnId: number };
+  const [turns, results] = await database.batch<[Omit<ListedTurn, 'query' | 'response' | 'results'>, Listed]>([
+    sql`SELECT turns.id, trace_id, level, service_name, agent_name, agent_version, model, received_at
+      FROM turns JOIN sources ON sources.id = source_id WHERE turns.id ${isIn(ids)}`,
+    sql`SELECT turn_id AS turnId, eval_name AS eval, name, CASE WHEN status != 'pending' THEN reason END AS code,
+        CASE passed WHEN 1 THEN 'passed' WHEN 0 THEN 'failed' ELSE status END AS status
+      FROM results JOIN criteria ON id = criterion_id WHERE turn_id ${isIn(ids)} ORDER BY turn_id, criterion_id`,
+  ]);
+  const previews = await previewsOf(database, ids);
+  const byId = new Map(turns.rows.map((row) => [row.id, row]));
+  const byTurn = Map.groupBy(results.rows, ({ turnId }) => turnId);
   return ids.flatMap((id) => {
-    const row = turn.get(id);
-    return row ? [{ ...row, results: results.all(id) }] : [];
+    const row = byId.get(id);
+    const ofTurn = (byTurn.get(id) ?? []).map(({ eval: evalName, name, status, code }) => ({
+      eval: evalName,
+      name,
+      status,
+      code,
+    }));
+    return row ? [{ ...row, query: null, response: null, ...previews.get(id), results: ofTurn }] : [];
   });
 }

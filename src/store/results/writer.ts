@@ -1,137 +1,195 @@
-import type { DatabaseSync, SQLInputValue } from 'node:sqlite';
 import type { Result } from '../../model/result.ts';
-import { transaction } from '../../data-folder/database.ts';
-import type { Batch } from './batch.ts';
-import { Dimensions } from './dimensions.ts';
-import { Outbox } from './outbox.ts';
+import type { Database, Queries } from '../database/database.ts';
+import { insertRows, isIn, sql, type SqlValue } from '../database/sql.ts';
+import type { OutboxEntry, Outgoing, Pending, TurnWrite, Written } from './batch.ts';
+import { NameIds } from './name-ids.ts';
+import { addToOutbox, removeFromOutbox } from './outbox.ts';
 import { reasonOf, Rollups } from './rollups.ts';
-import { traceKey } from './schema.ts';
+import { packTurn, type Packed } from './turn-packing.ts';
+import { placeTurns, type TurnRow } from './turn-rows.ts';
+import { addTexts } from './turn-texts.ts';
 
-const RESULT_COLUMNS = 10;
-/** One statement for many rows takes half the time of one for each. */
-const ROWS_AT_ONCE = 20;
+type ResultRow = Record<string, SqlValue> & { turn_id: number; criterion_id: number; status: string };
 
-/** The columns of `results` from `status` on. */
-function outcomeColumns(result: Result): SQLInputValue[] {
-  const { outcome, probability, time } = result;
-  if (outcome.status !== 'scored')
-    return [outcome.status, reasonOf(result), null, null, probability, time, outcome.detail, null];
-  const { score, passed, explanation, details } = outcome;
-  return [
-    'scored',
-    null,
-    score,
-    Number(passed),
-    probability,
-    time,
-    explanation,
-    details ? JSON.stringify(details) : null,
-  ];
+/** What the store has in a result's place. */
+type Earlier = { status: 'pending' | 'scored' } | { status: 'skipped' | 'errored'; reason: string };
+
+const OUTCOME_COLUMNS = 'status reason score passed probability time detail details sampling owner'.split(' ');
+const OR_REPLACE = `ON CONFLICT (turn_id, criterion_id) DO UPDATE SET ${OUTCOME_COLUMNS.map((name) => `${name} = excluded.${name}`).join()}`;
+
+function resultRow(turnId: number, criterionId: number, result: Result): ResultRow {
+  const { outcome, sampling } = result;
+  const scored = outcome.status === 'scored' ? outcome : undefined;
+  return {
+    turn_id: turnId,
+    criterion_id: criterionId,
+    status: outcome.status,
+    reason: reasonOf(result),
+    score: scored?.score,
+    passed: scored?.passed,
+    probability: result.probability,
+    time: Math.floor(result.time),
+    detail: outcome.status === 'scored' ? outcome.explanation : outcome.detail,
+    details: scored?.details && JSON.stringify(scored.details),
+    sampling: sampling && JSON.stringify(sampling),
+    owner: null,
+  };
 }
 
-/** The sidecar's side of `results.db`. There is one writer, which holds the data folder's lock. */
+function pendingRow(turnId: number, criterionId: number, pending: Pending, owner: string): ResultRow {
+  return {
+    turn_id: turnId,
+    criterion_id: criterionId,
+    status: 'pending',
+    reason: pending.isAdmitted ? null : 'undecided',
+    score: null,
+    passed: null,
+    probability: pending.probability,
+    time: Math.floor(pending.since),
+    detail: null,
+    details: null,
+    sampling: pending.sampling && JSON.stringify(pending.sampling),
+    owner,
+  };
+}
+
+/** A result is stored once. The exception is a score from a later run, where an earlier one gave a skip or an error. */
+function mayReplace(earlier: Earlier | undefined, status: string): boolean {
+  return !earlier || earlier.status === 'pending' || (earlier.status !== 'scored' && status === 'scored');
+}
+
+async function earlierResults(tx: Queries, rows: Iterable<TurnRow>): Promise<Map<string, Earlier>> {
+  const ids = [...rows].flatMap(({ id, isNew }) => (isNew ? [] : id));
+  if (ids.length === 0) return new Map();
+  const found = await tx.all<Earlier & { turnId: number; criterionId: number }>(sql`
+    SELECT turn_id AS turnId, criterion_id AS criterionId, status, reason FROM results WHERE turn_id ${isIn(ids)}`);
+  return new Map(found.map((row) => [`${row.turnId} ${row.criterionId}`, row]));
+}
+
+/** Stores turns and results. Any number of sidecars may write at once; each result is stored by one of them. */
 export class ResultWriter {
-  readonly outbox: Outbox;
-  readonly #database: DatabaseSync;
-  readonly #dimensions: Dimensions;
-  readonly #rollups: Rollups;
-  readonly #sql;
-  #lastTurnId: number;
-  #textPosition: number;
+  readonly #database: Database;
+  readonly #names: NameIds;
+  readonly #owner: string;
 
-  constructor(database: DatabaseSync) {
+  /** `owner` is the sidecar that will finish the pending work, and export the results, that this writer stores. */
+  constructor(database: Database, owner: string) {
     this.#database = database;
-    this.outbox = new Outbox(database);
-    this.#dimensions = new Dimensions(database);
-    this.#rollups = new Rollups(database);
-    const resultRow = `(${Array(RESULT_COLUMNS).fill('?').join()})`;
-    this.#sql = {
-      turn: database.prepare('INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'),
-      text: database.prepare('INSERT INTO turn_texts VALUES (?, ?, ?)'),
-      result: database.prepare(`REPLACE INTO results VALUES ${resultRow}`),
-      results: database.prepare(`REPLACE INTO results VALUES ${Array(ROWS_AT_ONCE).fill(resultRow).join()}`),
-      openConversation: database.prepare('INSERT INTO open_conversations VALUES (?, ?)'),
-      closeConversation: database.prepare('DELETE FROM open_conversations WHERE turn_id = ? AND eval_name = ?'),
-      state: database.prepare('REPLACE INTO state VALUES (?, ?)'),
-    };
-    this.#lastTurnId = Number(database.prepare('SELECT max(id) AS id FROM turns').get()!.id);
-    const lastText = database
-      .prepare('SELECT position + octet_length(turn) AS size FROM turn_texts ORDER BY turn_id DESC')
-      .get();
-    this.#textPosition = Number(lastText?.size ?? 0);
+    this.#names = new NameIds(database);
+    this.#owner = owner;
   }
 
-  nextTurnId(): number {
-    return ++this.#lastTurnId;
-  }
-
-  /** All or nothing. The batch's outgoing results replace the last one's, which must be in the log by now. */
-  write(batch: Batch): void {
-    try {
-      transaction(this.#database, () => {
-        this.#writeTurns(batch);
-        this.#writeResults(batch);
-        for (const { turnId, evalName, isOpen } of batch.conversationTurns) {
-          (isOpen ? this.#sql.openConversation : this.#sql.closeConversation).run(turnId, evalName);
-        }
-        this.outbox.replace(batch.outgoing);
-        for (const [name, value] of batch.state) this.#sql.state.run(name, JSON.stringify(value));
-      });
-    } catch (error) {
-      this.#dimensions.forget();
-      throw error;
-    } finally {
-      this.#rollups.reset();
-    }
-  }
-
-  #writeTurns({ turns }: Batch): void {
-    for (const { stored, usedSpanIds, keepsText } of turns) {
-      const { id, turn, receivedAt } = stored;
-      const { traceId, spanId, answerSpanId, level, conversationId, skip } = turn;
-      const sourceId = this.#dimensions.sourceId(turn);
-      this.#sql.turn.run(
-        id,
-        traceKey(traceId),
-        traceId,
-        spanId,
-        answerSpanId,
-        level,
-        usedSpanIds.join(),
-        sourceId,
-        conversationId,
-        receivedAt,
-        skip?.reason ?? null,
+  /**
+   * One transaction, which is safe to repeat. It also removes the outbox entries in `exported`.
+   * It gives what was new to the store, with the outbox entry for the part of that which is to be exported.
+   */
+  async write(writes: TurnWrite[], exported: number[] = []): Promise<{ written: Written[]; outbox?: OutboxEntry }> {
+    const sources = await this.#addNames(writes);
+    const work = async (tx: Queries): ReturnType<ResultWriter['write']> => {
+      const rows = await placeTurns(tx, sources);
+      const texts = new Map<number, Packed>();
+      for (const [{ turn }, { id, lacksText }] of rows) if (lacksText) texts.set(id, packTurn(turn));
+      const text = await addTexts(tx, texts);
+      const { written, resultRows, rollups, addedRows } = this.#newResults(
+        rows,
+        await earlierResults(tx, rows.values()),
       );
-      if (!keepsText) continue;
-      const text = JSON.stringify(turn);
-      this.#sql.text.run(id, this.#textPosition, text);
-      this.#textPosition += Buffer.byteLength(text);
-    }
+      const outgoing = written.flatMap(({ id: turnId, turn, results: ofEvals }) =>
+        ofEvals.flatMap(({ results, settings }): Outgoing[] => (settings ? [{ turnId, turn, results, settings }] : [])),
+      );
+      const regainedText = [...rows.values()].flatMap(({ id, isNew, lacksText }) => (!isNew && lacksText ? id : []));
+      const opened = [...rows].flatMap(([{ opens = [] }, { id }]) =>
+        opens.map(({ evalName, checkAt }) => ({ turn_id: id, eval_name: evalName, check_at: Math.floor(checkAt) })),
+      );
+      const [outbox] = await tx.batch<[{ id: number }, ...unknown[]]>([
+        addToOutbox(this.#owner, outgoing),
+        ...(exported.length > 0 ? [removeFromOutbox(exported)] : []),
+        ...(regainedText.length > 0 ? [sql`UPDATE turns SET has_text = 1 WHERE id ${isIn(regainedText)}`] : []),
+        ...text.statements,
+        insertRows('results', resultRows.added),
+        insertRows('results', [...resultRows.replaced.values()], OR_REPLACE),
+        insertRows('open_conversations', opened),
+        // Last, since other sidecars wait for these rows from here until the commit.
+        rollups.statement(),
+        sql`UPDATE totals SET text_bytes = text_bytes + ${text.bytes}, score_rows = score_rows + ${addedRows}`,
+      ]);
+      return { written, outbox: outbox.rows[0] && { id: outbox.rows[0].id, outgoing } };
+    };
+    // A turn that is looked up and not found must still be absent when it is added.
+    return this.#database.transaction(work, { isConcurrent: !writes.some((write) => write.joinsStoredTurn) });
   }
 
-  #writeResults(batch: Batch): void {
-    const values: SQLInputValue[] = [];
-    const addRow = (turnId: number, criterionId: number, columns: SQLInputValue[]): void => {
-      if (values.push(turnId, criterionId, ...columns) < RESULT_COLUMNS * ROWS_AT_ONCE) return;
-      this.#sql.results.run(...values.splice(0));
-    };
-    for (const { turnId, pending } of batch.pending) {
-      const { evalName, criteria, isAdmitted, probability, since } = pending;
-      const columns = ['pending', isAdmitted ? null : 'undecided', null, null, probability, since, null, null];
-      for (const criterion of criteria) addRow(turnId, this.#dimensions.criterionId(evalName, criterion), columns);
-    }
-    const firstNewTurn = batch.turns[0]?.stored.id ?? Infinity;
-    for (const { stored, results } of batch.results) {
-      const sourceId = this.#dimensions.sourceId(stored.turn);
-      for (const result of results) {
-        const criterionId = this.#dimensions.criterionId(result.evalName, result.criterion);
-        if (stored.id < firstNewTurn) this.#rollups.retract(stored.id, criterionId);
-        addRow(stored.id, criterionId, outcomeColumns(result));
-        this.#rollups.add(result, criterionId, sourceId, stored.receivedAt);
+  /** Gives each write's source id. */
+  async #addNames(writes: TurnWrite[]): Promise<Map<TurnWrite, number>> {
+    const names = this.#names;
+    const sources = new Map<TurnWrite, number>();
+    for (const write of writes) {
+      const source = names.source(write.turn);
+      sources.set(write, typeof source === 'number' ? source : await source);
+      for (const { results } of write.results) {
+        for (const { evalName, criterion } of results) {
+          if (names.criterion(evalName, criterion) === undefined) await names.addCriterion(evalName, criterion);
+        }
+      }
+      for (const { evalName, criteria } of write.pending) {
+        for (const criterion of criteria) {
+          if (names.criterion(evalName, criterion) === undefined) await names.addCriterion(evalName, criterion);
+        }
       }
     }
-    while (values.length > 0) this.#sql.result.run(...values.splice(0, RESULT_COLUMNS));
-    this.#rollups.write();
+    return sources;
+  }
+
+  /** Leaves out each result and each piece of pending work whose place in the store is taken. */
+  #newResults(
+    rows: Map<TurnWrite, TurnRow>,
+    earlier: Map<string, Earlier>,
+  ): {
+    written: Written[];
+    resultRows: { added: ResultRow[]; replaced: Map<string, ResultRow> };
+    rollups: Rollups;
+    addedRows: number;
+  } {
+    const resultRows = { added: [] as ResultRow[], replaced: new Map<string, ResultRow>() };
+    const rollups = new Rollups();
+    let addedRows = 0;
+    const place = (row: ResultRow, { isNew, sourceId, receivedAt }: TurnRow): boolean => {
+      if (isNew) return resultRows.added.push(row) > 0;
+      const key = `${row.turn_id} ${row.criterion_id}`;
+      const before = earlier.get(key);
+      if (!mayReplace(before, row.status)) return false;
+      if (!before) addedRows++;
+      else if (before.status === 'skipped' || before.status === 'errored') {
+        rollups.retract(before.status, before.reason, { criterionId: row.criterion_id, sourceId, receivedAt });
+      }
+      earlier.set(key, row as unknown as Earlier);
+      resultRows.replaced.set(key, row);
+      return true;
+    };
+    const written = [...rows].map(([write, row]): Written => {
+      const { id, sourceId, receivedAt } = row;
+      if (row.isNew) addedRows++;
+      const isNewResult = (result: Result): boolean => {
+        const criterionId = this.#names.criterion(result.evalName, result.criterion)!;
+        if (!place(resultRow(id, criterionId, result), row)) return false;
+        rollups.add(result, { criterionId, sourceId, receivedAt });
+        return true;
+      };
+      const pending = write.pending.map((part) => ({
+        ...part,
+        criteria: part.criteria.filter((criterion) =>
+          place(pendingRow(id, this.#names.criterion(part.evalName, criterion)!, part, this.#owner), row),
+        ),
+      }));
+      const results = write.results.map((each) => ({ ...each, results: each.results.filter(isNewResult) }));
+      return {
+        id,
+        turn: write.turn,
+        receivedAt,
+        results: results.filter((each) => each.results.length > 0),
+        pending: pending.filter(({ criteria }) => criteria.length > 0),
+      };
+    });
+    return { written, resultRows, rollups, addedRows: addedRows + resultRows.added.length };
   }
 }

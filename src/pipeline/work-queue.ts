@@ -1,5 +1,5 @@
 /** Runs items in order, a few at a time. One that waits costs a place in a set, where p-queue takes a kilobyte. */
-export class Lane<Item> {
+export class WorkQueue<Item> {
   readonly #waiting = new Set<Item>();
   readonly #run: (item: Item) => Promise<void>;
   #freePlaces: number;
@@ -9,6 +9,18 @@ export class Lane<Item> {
   constructor(concurrency: number, run: (item: Item) => Promise<void>) {
     this.#freePlaces = concurrency;
     this.#run = run;
+  }
+
+  /** Whether an item that is added now starts without waiting for another to end. */
+  get hasFreePlace(): boolean {
+    return this.#freePlaces > this.#waiting.size;
+  }
+
+  /** Takes out the items that have not started. */
+  takeWaiting(): Item[] {
+    const items = [...this.#waiting];
+    this.#waiting.clear();
+    return items;
   }
 
   add(item: Item): void {
@@ -24,10 +36,11 @@ export class Lane<Item> {
   }
 
   async #startNext(): Promise<void> {
-    const item = this.#waiting.values().next().value!;
+    const item = this.#waiting.values().next().value;
+    this.#isStartDue = false;
+    if (item === undefined) return;
     this.#waiting.delete(item);
     this.#freePlaces--;
-    this.#isStartDue = false;
     this.#startNextSoon();
     await this.#run(item);
     this.#freePlaces++;

@@ -1,0 +1,215 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { JudgeConfig } from '../config/sections/judge.ts';
+import type { Criterion } from '../model/result.ts';
+import type { Executor } from '../model/scorer.ts';
+import type { Pending, StoredTurn, TurnWrite } from '../store/results/batch.ts';
+import { readTurns } from '../store/results/turn-texts.ts';
+import { logger } from '../telemetry/logger.ts';
+import type { LiveEvals } from './live-eval.ts';
+import { addSkips, addVerdicts, type Recorder } from './recorder.ts';
+import { awaitsBudget, decideAtOf, needsJudge, skipForBudget, type SharedBudget } from './shared-budget.ts';
+import type { StoreAccess } from './store-access.ts';
+import { WorkQueue } from './work-queue.ts';
+
+/** For criteria that no eval has any more, which are only skipped. */
+const NO_EXECUTOR: Executor = { name: 'none', concurrency: 16 };
+/** For turns that go back to the budget for its decision. */
+const UNDECIDED: Executor = { name: 'undecided', concurrency: 16 };
+const QUEUE_FULL = 'More turns were waiting than judge.max_waiting allows.';
+
+/** One turn's pending criteria for one executor, with a part for each eval. */
+interface WaitingTurn {
+  key: string;
+  turnId: number;
+  /** Kept only if the work starts at once, so that a long queue holds ids and not text. */
+  stored: StoredTurn | undefined;
+  parts: Pending[];
+  queue: Queue;
+}
+
+interface Queue {
+  work: WorkQueue<WaitingTurn>;
+  /** Those that wait or are being worked on. */
+  size: number;
+}
+
+interface Dependencies {
+  judge: JudgeConfig;
+  budget: SharedBudget;
+  evals: LiveEvals;
+  recorder: Recorder;
+  access: StoreAccess;
+}
+
+const isSame = (a: Criterion, b: Criterion): boolean => a.name === b.name && a.fingerprint === b.fingerprint;
+
+/** Work that is read back from the store has an entry for each criterion. */
+function byEval(parts: Pending[]): Pending[] {
+  const groups = Map.groupBy(parts, ({ evalName }) => evalName).values();
+  return [...groups].map((group) => ({ ...group[0]!, criteria: group.flatMap(({ criteria }) => criteria) }));
+}
+
+/**
+ * Runs the criteria that take time. Each is stored as pending first, and ends as a result: scored, errored, or skipped
+ * for the budget, a full queue or its deadline. Each executor has its own queue, so one that hangs holds up no other.
+ */
+export class EvaluationQueue {
+  readonly #use: Dependencies;
+  readonly #queues = new Map<string, Queue>();
+  /** Oldest first. A turn stays until its results are stored, so that it is not taken up twice. */
+  readonly #unfinished = new Map<string, WaitingTurn>();
+  readonly #running = new Set<Promise<void>>();
+  readonly #stopping = new AbortController();
+  #unsettled = 0;
+
+  constructor(dependencies: Dependencies) {
+    this.#use = dependencies;
+    setMaxListeners(0, this.#stopping.signal);
+  }
+
+  /** Skips the work for which there is no place or no budget. It runs before the writes are stored. */
+  admit(writes: TurnWrite[]): Promise<void> {
+    for (const write of writes) {
+      const overflow = write.pending.filter((part) => this.#isFull(this.#queueOf(this.#executorOf(part))));
+      if (overflow.length > 0) addSkips(write, overflow, 'queue_full', QUEUE_FULL);
+    }
+    return this.#use.budget.admit(writes, this.#unsettled);
+  }
+
+  /** Takes work that is stored as pending, unless it has it already. */
+  add(turnId: number, pending: Pending[], stored?: StoredTurn): void {
+    const executorOf = (part: Pending): Executor => (awaitsBudget(part) ? UNDECIDED : this.#executorOf(part));
+    for (const [name, parts] of Map.groupBy(pending, (part) => executorOf(part).name)) {
+      const key = `${turnId} ${name}`;
+      if (this.#unfinished.has(key)) continue;
+      const queue = this.#queueOf(executorOf(parts[0]!));
+      const waiting: WaitingTurn = { key, turnId, stored, parts: byEval(parts), queue };
+      const isOverflow = this.#isFull(queue);
+      this.#unfinished.set(key, waiting);
+      this.#count(waiting, 1);
+      const delay = Math.min((decideAtOf(parts[0]!) ?? 0) - Date.now(), this.#use.judge.max_wait / 2);
+      if (!isOverflow && (delay > 0 || !queue.work.hasFreePlace)) waiting.stored = undefined;
+      if (isOverflow) void this.#run(waiting, true);
+      else if (delay > 0)
+        sleep(delay, undefined, this.#stopping).then(
+          () => queue.work.add(waiting),
+          () => {},
+        );
+      else queue.work.add(waiting);
+    }
+  }
+
+  /** Forgets the work that has not started, for when another sidecar may have taken it over. */
+  forgetWaiting(): void {
+    for (const waiting of this.#queues.values().flatMap(({ work }) => work.takeWaiting())) {
+      this.#count(waiting, -1);
+      this.#unfinished.delete(waiting.key);
+    }
+  }
+
+  status(): { turns: number; results: number; oldestAt: number | null } {
+    const all = [...this.#unfinished.values()];
+    const results = all.flatMap(({ parts }) => parts).reduce((count, part) => count + part.criteria.length, 0);
+    return { turns: new Set(all.map(({ turnId }) => turnId)).size, results, oldestAt: all[0]?.parts[0]!.since ?? null };
+  }
+
+  get isIdle(): boolean {
+    return this.#unfinished.size === 0;
+  }
+
+  /** What is unfinished stays pending in the store. */
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    this.forgetWaiting();
+    await Promise.all(this.#running);
+  }
+
+  #executorOf({ evalName, criteria }: Pending): Executor {
+    return this.#use.evals.get(evalName)?.scorer.executorOf(criteria[0]!) ?? NO_EXECUTOR;
+  }
+
+  #queueOf({ name, concurrency }: Executor): Queue {
+    let queue = this.#queues.get(name);
+    if (!queue) {
+      queue = { work: new WorkQueue(concurrency, (waiting) => this.#run(waiting)), size: 0 };
+      this.#queues.set(name, queue);
+    }
+    return queue;
+  }
+
+  #isFull({ size }: Queue): boolean {
+    return size >= this.#use.judge.max_waiting;
+  }
+
+  #count({ queue, parts }: WaitingTurn, change: 1 | -1): void {
+    queue.size += change;
+    if (parts[0]!.isAdmitted && needsJudge(parts[0]!)) this.#unsettled += change;
+  }
+
+  #run(waiting: WaitingTurn, isOverflow: boolean = false): Promise<void> {
+    const running = this.#finish(waiting, isOverflow)
+      .catch((error: Error) => {
+        if (this.#stopping.signal.aborted || this.#use.access.signal.aborted) return;
+        // The work is in the store, so a fault that ended this process would end the next one too.
+        logger.error(
+          { turnId: waiting.turnId, error: error.name },
+          'A waiting turn could not be scored, and stays pending',
+        );
+      })
+      .then(() => {
+        this.#count(waiting, -1);
+        this.#running.delete(running);
+        const forget = (): boolean => this.#unfinished.delete(waiting.key);
+        // A turn that the budget puts off comes back under the same key.
+        if (awaitsBudget(waiting.parts[0]!)) forget();
+        else void this.#use.recorder.settled().then(forget);
+      });
+    this.#running.add(running);
+    return running;
+  }
+
+  async #finish({ turnId, stored: held, parts }: WaitingTurn, isOverflow: boolean): Promise<void> {
+    const { access, budget, judge, recorder } = this.#use;
+    this.#stopping.signal.throwIfAborted();
+    const stored = held ?? (await access.persist((database) => readTurns(database, [turnId]))).get(turnId);
+    // It has been deleted.
+    if (!stored) return;
+    const write: TurnWrite = { id: turnId, turn: stored.turn, receivedAt: stored.receivedAt, results: [], pending: [] };
+    const patienceMs = Math.min(parts[0]!.since - Date.now(), 0) + judge.max_wait;
+    const exhausted = needsJudge(parts[0]!) ? budget.view.exhaustedLimit(Date.now()) : undefined;
+    if (isOverflow) addSkips(write, parts, 'queue_full', QUEUE_FULL);
+    else if (exhausted) skipForBudget(write, parts, exhausted);
+    else if (patienceMs <= 0) addSkips(write, parts, 'expired', 'The turn waited for longer than judge.max_wait.');
+    else if (awaitsBudget(parts[0]!)) write.pending = parts.map((part) => ({ ...part }));
+    else return this.#evaluate(write, parts, patienceMs);
+    recorder.add(write);
+  }
+
+  async #evaluate(empty: TurnWrite, parts: Pending[], patienceMs: number): Promise<void> {
+    const { budget, evals, recorder } = this.#use;
+    const { signal } = this.#stopping;
+    const usages = parts.map(async (part) => {
+      const write: TurnWrite = { ...empty, results: [] };
+      const live = evals.get(part.evalName);
+      const current =
+        live?.scorer.criteria.filter((criterion) => part.criteria.some((old) => isSame(criterion, old))) ?? [];
+      const gone = part.criteria.filter((old) => !current.some((criterion) => isSame(criterion, old)));
+      addSkips(
+        write,
+        [{ ...part, criteria: gone }],
+        'eval_changed',
+        'The eval was changed or disabled while the turn waited.',
+      );
+      const verdicts =
+        current.length === 0 ? [] : await live!.scorer.finish(write.turn, current, { signal, patienceMs });
+      addVerdicts(write, part, verdicts, live?.results);
+      recorder.add(write);
+      return verdicts.flatMap(({ usage }) => usage ?? []);
+    });
+    const spent = (await Promise.all(usages)).flat();
+    if (spent.length === 0) return;
+    budget.settle(spent);
+    recorder.flush();
+  }
+}

@@ -1,0 +1,120 @@
+// An agent sends its whole history, its system prompt and its tools with every call. So each long piece of a turn is
+// stored once in `messages`, under a hash of its content, and the turn's own row refers to it.
+import { hash } from 'node:crypto';
+import { transcriptOf, type Message, type ToolCall, type Turn } from '../../model/turn.ts';
+
+/** A shorter piece costs less to repeat than to refer to. */
+const SHORTEST_SHARED = 256;
+
+/** A place in the turn's `hashes`. No piece is itself a number. */
+type Reference = number;
+
+type Replaced = 'system' | 'toolDefinitions' | 'resource' | 'history' | 'steps' | 'context' | 'toolCalls';
+
+/** The JSON in `turn_texts`. A plain `Turn`, as 0.1.0 stored it, is one too. */
+export interface PackedTurn extends Omit<Turn, Replaced> {
+  hashes?: string[];
+  system: Turn['system'] | Reference;
+  toolDefinitions: Turn['toolDefinitions'] | Reference;
+  resource: Turn['resource'] | Reference;
+  /** A reference stands for an exchange: a user's message and all up to the next. */
+  history: (Message | Reference)[];
+  /** A reference stands for this turn's whole exchange, which the next turn's history then shares. */
+  steps: Message[] | Reference;
+  context: (string | Reference)[];
+  /** `resultAt` is a place among the tool results of `steps`. */
+  toolCalls: (ToolCall & { resultAt?: number })[];
+}
+
+export interface Packed {
+  json: string;
+  /** The JSON of each shared piece, by its hash. */
+  pieces: Map<string, string>;
+}
+
+interface Piece {
+  hash: string;
+  json: string;
+}
+
+function pieceOf(value: unknown): Piece | undefined {
+  const json = JSON.stringify(value);
+  return json.length < SHORTEST_SHARED ? undefined : { hash: hash('sha256', json, 'base64url').slice(0, 22), json };
+}
+
+/** For what most turns have in common with the one before. */
+function rememberingLast(): typeof pieceOf {
+  let last: { value: unknown; piece: Piece | undefined } | undefined;
+  return (value) => (last && last.value === value ? last : (last = { value, piece: pieceOf(value) })).piece;
+}
+
+const [systemPiece, toolsPiece, resourcePiece] = [rememberingLast(), rememberingLast(), rememberingLast()];
+
+function exchangesOf(messages: Message[]): Message[][] {
+  const exchanges: Message[][] = [];
+  for (const message of messages) {
+    if (message.role === 'user' || exchanges.length === 0) exchanges.push([message]);
+    else exchanges.at(-1)!.push(message);
+  }
+  return exchanges;
+}
+
+const toolResultsOf = (steps: Message[]): unknown[] =>
+  steps.flatMap(({ parts }) => parts.filter((part) => part.type === 'tool_result')).map(({ result }) => result);
+
+export function packTurn(turn: Turn): Packed {
+  const pieces = new Map<string, string>();
+  const hashes: string[] = [];
+  const refer = (piece: Piece | undefined): Reference | undefined =>
+    piece && (pieces.set(piece.hash, piece.json), hashes.push(piece.hash) - 1);
+  const places = new Map(toolResultsOf(turn.steps).map((result, place) => [result, place]));
+  const packed: PackedTurn = {
+    ...turn,
+    system: refer(systemPiece(turn.system)) ?? turn.system,
+    toolDefinitions: refer(toolsPiece(turn.toolDefinitions)) ?? turn.toolDefinitions,
+    resource: refer(resourcePiece(turn.resource)) ?? turn.resource,
+    history: exchangesOf(turn.history).flatMap<Message | Reference>((each) => refer(pieceOf(each)) ?? each),
+    steps: turn.steps.length === 0 ? [] : (refer(pieceOf(transcriptOf({ ...turn, history: [] }))) ?? turn.steps),
+    context: turn.context.map((document) => refer(pieceOf(document)) ?? document),
+    toolCalls: turn.toolCalls.map((call) =>
+      places.has(call.result) ? { ...call, result: null, resultAt: places.get(call.result)! } : call,
+    ),
+    hashes,
+  };
+  return { json: JSON.stringify(packed), pieces };
+}
+
+/** Leaves out what a turn has in common with the others of its conversation. */
+export function withoutShared(packed: PackedTurn): PackedTurn {
+  return { ...packed, system: null, toolDefinitions: [], history: [] };
+}
+
+/** The hashes of the pieces that `unpackTurn` will ask for. */
+export function hashesOf({ hashes = [], ...packed }: PackedTurn): string[] {
+  const { system, toolDefinitions, resource, history, steps, context } = packed;
+  const values = [system, toolDefinitions, resource, steps, ...history, ...context];
+  return values.flatMap((value) => (typeof value === 'number' ? hashes[value]! : []));
+}
+
+export function unpackTurn({ hashes = [], ...packed }: PackedTurn, jsonOf: (hash: string) => string): Turn {
+  const resolved = <Value>(value: Value | Reference): Value =>
+    typeof value === 'number' ? JSON.parse(jsonOf(hashes[value]!)) : value;
+  const { query, response } = packed;
+  const steps =
+    typeof packed.steps === 'number'
+      ? resolved<Message[]>(packed.steps).slice(query === null ? 0 : 1, response === null ? undefined : -1)
+      : packed.steps;
+  const results = toolResultsOf(steps);
+  return {
+    ...packed,
+    system: resolved(packed.system),
+    toolDefinitions: resolved(packed.toolDefinitions),
+    resource: resolved(packed.resource),
+    history: packed.history.flatMap((each) => resolved<Message | Message[]>(each)),
+    steps,
+    context: packed.context.map((document) => resolved(document)),
+    toolCalls: packed.toolCalls.map(({ resultAt, ...call }) =>
+      resultAt === undefined ? call : { ...call, result: results[resultAt] },
+    ),
+  };
+}

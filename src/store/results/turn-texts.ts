@@ -1,0 +1,90 @@
+import type { Queries } from '../database/database.ts';
+import { insertRows, isIn, sql, type Sql } from '../database/sql.ts';
+import type { StoredTurn } from './batch.ts';
+import { hashesOf, unpackTurn, withoutShared, type Packed, type PackedTurn } from './turn-packing.ts';
+
+/**
+ * Adds the pieces that are not stored yet, and gives the statements that store the turns' own rows, with the bytes that
+ * all of it adds. `removeTexts` runs only in a transaction that excludes all others, so a piece that is found stays.
+ */
+export async function addTexts(tx: Queries, texts: Map<number, Packed>): Promise<{ statements: Sql[]; bytes: number }> {
+  const pieces = new Map<string, string>();
+  for (const packed of texts.values()) for (const [hash, json] of packed.pieces) pieces.set(hash, json);
+  const ids = new Map<string, number>();
+  const learn = async (statement: Sql): Promise<void> => {
+    for (const { id, hash } of await tx.all<{ id: number; hash: string }>(statement)) ids.set(hash, id);
+  };
+  const missing = (): string[] => [...pieces.keys()].filter((hash) => !ids.has(hash));
+  const find = (): Promise<void> => learn(sql`SELECT id, hash FROM messages WHERE hash ${isIn(missing())}`);
+
+  if (pieces.size > 0) await find();
+  // In one order for all writers, so that two who add the same pieces cannot deadlock.
+  const added = missing()
+    .sort()
+    .map((hash) => ({ hash, content: pieces.get(hash)! }));
+  if (added.length > 0) await learn(insertRows('messages', added, 'ON CONFLICT DO NOTHING RETURNING id, hash'));
+  let bytes = added.reduce((sum, { hash, content }) => sum + (ids.has(hash) ? Buffer.byteLength(content) : 0), 0);
+  if (ids.size < pieces.size) await find();
+
+  const rows = [];
+  const links = [];
+  for (const [turnId, packed] of texts) {
+    bytes += Buffer.byteLength(packed.json);
+    rows.push({ turn_id: turnId, position: 0, turn: packed.json });
+    for (const hash of packed.pieces.keys()) links.push({ turn_id: turnId, message_id: ids.get(hash)! });
+  }
+  return { statements: [insertRows('turn_texts', rows), insertRows('turn_messages', links)], bytes };
+}
+
+/** Removes these turns' text, and each shared piece that no other turn uses. */
+export async function removeTexts(tx: Queries, turnIds: number[]): Promise<void> {
+  const [texts, links] = await tx.batch<[{ bytes: number }, { id: number }]>([
+    sql`DELETE FROM turn_texts WHERE turn_id ${isIn(turnIds)} RETURNING octet_length(turn) AS bytes`,
+    sql`DELETE FROM turn_messages WHERE turn_id ${isIn(turnIds)} RETURNING message_id AS id`,
+  ]);
+  const pieces = await tx.all<{ bytes: number }>(sql`
+    DELETE FROM messages WHERE id ${isIn([...new Set(links.rows.map(({ id }) => id))])}
+      AND NOT EXISTS (SELECT 1 FROM turn_messages WHERE message_id = messages.id)
+    RETURNING octet_length(content) AS bytes`);
+  const bytes = [...texts.rows, ...pieces].reduce((sum, row) => sum + row.bytes, 0);
+  await tx.run(sql`UPDATE totals SET text_bytes = text_bytes - ${bytes}`);
+}
+
+/** Removes these turns with their text and results. The sums behind the trends stay, as they name no one. */
+export async function removeTurns(tx: Queries, turnIds: number[]): Promise<void> {
+  await removeTexts(tx, turnIds);
+  const [results, , turns] = await tx.batch<[unknown, unknown, unknown]>([
+    sql`DELETE FROM results WHERE turn_id ${isIn(turnIds)}`,
+    sql`DELETE FROM open_conversations WHERE turn_id ${isIn(turnIds)}`,
+    sql`DELETE FROM turns WHERE id ${isIn(turnIds)}`,
+  ]);
+  await tx.run(sql`UPDATE totals SET score_rows = score_rows - ${results.changes + turns.changes}`);
+}
+
+/**
+ * Those of the turns that still have their text, by id and in the order of their ids.
+ * With `isBrief` they come without system prompt, history and tool definitions, which are most of their bytes.
+ */
+export async function readTurns(
+  database: Queries,
+  turnIds: number[],
+  { isBrief = false } = {},
+): Promise<Map<number, StoredTurn>> {
+  const rows = await database.all<{ id: number; receivedAt: number; turn: string }>(sql`
+    SELECT id, received_at AS receivedAt, turn FROM turn_texts JOIN turns ON id = turn_id
+    WHERE turn_id ${isIn(turnIds)} ORDER BY turn_id`);
+  const parsed = rows.map(({ turn, ...row }) => {
+    const packed: PackedTurn = JSON.parse(turn);
+    return { ...row, packed: isBrief ? withoutShared(packed) : packed };
+  });
+  const hashes = [...new Set(parsed.flatMap(({ packed }) => hashesOf(packed)))];
+  const select = sql`SELECT hash, content FROM messages WHERE hash ${isIn(hashes)}`;
+  const found = hashes.length === 0 ? [] : await database.all<{ hash: string; content: string }>(select);
+  const pieces = new Map(found.map(({ hash, content }) => [hash, content]));
+  return new Map(
+    parsed
+      // A turn may have been removed between the two reads.
+      .filter(({ packed }) => hashesOf(packed).every((hash) => pieces.has(hash)))
+      .map(({ packed, ...row }) => [row.id, { ...row, turn: unpackTurn(packed, (hash) => pieces.get(hash)!) }]),
+  );
+}

@@ -1,0 +1,4 @@
+import { newLocation } from '../support/stores.ts';
+import { resultsContract } from './results-contract.ts';
+
+resultsContract(newLocation);
