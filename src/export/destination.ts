@@ -10,6 +10,7 @@ export type DropReason =
   | 'always_failing'
   | 'signal_unsupported'
   | 'unencodable'
+  | 'crashed'
   // Gone.
   | 'rejected_in_part'
   | 'sampled_out'

@@ -93,6 +93,8 @@ export async function startExporter(
       name: `export/${name}`,
       onFull: config.on_full,
       onDropped: (items) => stats.dropped({ reason: 'backlog_full', items }),
+      onSetAside: (payload, abort) =>
+        stats.lost(payload.signal, { reason: 'crashed', items: payload.items, otlp: plainOrNothing(payload) }, abort),
     },
     (cursor) => consumeQueue(cursor, config.concurrency, (batch, abort) => exportBatch(batch.payloads, abort)),
   );

@@ -69,6 +69,8 @@ export interface ReaderOptions {
    */
   onFull: 'refuse' | 'drop_oldest';
   onDropped?(items: number): void;
+  /** Given an entry that is passed over because reading it ended the process. It resolves once a copy is kept. */
+  onSetAside?(payload: Payload, signal: AbortSignal): Promise<void>;
   /** Set by a reader that is done with an entry once it has read it, and commits later only to rebuild its state. */
   commitsForReplay?: boolean;
   /** Set by a reader that has no use for results. The log may then leave them out. */

@@ -23,6 +23,9 @@ export function createPayload(
   return { signal, origin, items, bytes, gzipped, plainSize, plain: () => (plain ??= gzipped ? gunzip(bytes) : bytes) };
 }
 
+/** Holds an entry's place in a log, and gives no reader anything to do. */
+export const EMPTY_PAYLOAD: Payload = createPayload({ signal: 'metrics', origin: 'result', items: 0, gzipped: false, bytes: Buffer.alloc(0) });
+
 /** Checks an app's protobuf request. `gzipped` is the same request as it arrived, where it arrived compressed. */
 export function checkedPayload(signal: Signal, plain: Buffer, gzipped?: Buffer): Payload {
   const items = checkRequest(signal, plain, REQUEST_LIMITS);

@@ -5,6 +5,7 @@ import { startBroker, type Broker, type Secure } from '../../scripts/kafka/broke
 import { kafkaSchema } from '../../src/config/sections/kafka.ts';
 import { KafkaLog } from '../../src/log/kafka/kafka-log.ts';
 import { partitionOf } from '../../src/log/kafka/partitioning.ts';
+import { tempDir } from '../support/cli.ts';
 import { encodeSpans, newTraceId } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
@@ -22,7 +23,7 @@ export function traceIn(partition: number) {
   }
 }
 
-export const openLog = (kafka: object) => KafkaLog.open({ kafka: kafkaSchema.parse(kafka), directory: '.' });
+export const openLog = (kafka: object) => KafkaLog.open({ kafka: kafkaSchema.parse(kafka), directory: '.', data_dir: tempDir() });
 
 /** One broker for the test file, in which each test has topics of its own. */
 export function useBroker(secure?: () => Secure) {

@@ -1,15 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { BaseOptions } from '@platformatic/kafka';
+import { retry, type Backoff } from '../../net/retry.ts';
 import { tokenSource } from '../../net/token.ts';
 import type { KafkaConfig } from '../../config/sections/kafka.ts';
 import { unlessAborted } from '../../model/abort.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 
-export const RETRY_MS = 500;
+/** Short, since scoring and export stand still meanwhile. */
+export const BACKOFF: Backoff = { longestMs: 2000 };
 
 /** The part of the config that says how to reach Kafka. */
 export interface KafkaAccess {
@@ -61,16 +62,8 @@ export function warnOfKafka(doing: string, error: unknown): void {
 }
 
 /** Tries until it works. Rejects only when `signal` aborts. */
-export async function persist<Value>(doing: string, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
-  for (;;) {
-    signal.throwIfAborted();
-    try {
-      return await unlessAborted(work(), signal);
-    } catch (error) {
-      if (!signal.aborted) warnOfKafka(doing, error);
-      await sleep(RETRY_MS, undefined, { signal });
-    }
-  }
+export function persist<Value>(doing: string, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
+  return retry(() => unlessAborted(work(), signal), { ...BACKOFF, signal, onRetry: (error) => warnOfKafka(doing, error) });
 }
 
 /** For `catch`: an abort is how work on a partition ends, and anything else is a fault. */

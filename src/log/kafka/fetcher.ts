@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Consumer, findErrorBy, type ClusterMetadata } from '@platformatic/kafka';
+import { backoffMs } from '../../net/retry.ts';
 import { logger } from '../../telemetry/logger.ts';
 import { counter } from '../../telemetry/metrics.ts';
-import { RETRY_MS, warnOfKafka } from './client.ts';
+import { BACKOFF, warnOfKafka } from './client.ts';
 import { EARLIEST, LATEST, type Cluster } from './cluster.ts';
 import { Feed } from './feed.ts';
 import type { KafkaRecord } from './records.ts';
@@ -29,6 +30,7 @@ export class Fetcher {
   readonly #refreshTimer = setInterval(() => void this.#refreshEnds(), REFRESH_ENDS_MS).unref();
   #isDispatching = false;
   #hasFailed = false;
+  #failuresInARow = 0;
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
@@ -112,6 +114,7 @@ export class Fetcher {
         maxWaitTime,
         maxBytes: 16 * partitionMaxBytes,
       });
+      this.#failuresInARow = 0;
       for (const [topicId, ofTopic] of byTopic) {
         const answers = responses.filter((topic) => topic.topicId === topicId).flatMap(({ partitions }) => partitions);
         const byPartition = new Map(answers.map((answer) => [answer.partitionIndex, answer]));
@@ -138,7 +141,7 @@ export class Fetcher {
     warnOfKafka('read', error);
     for (const feed of feeds) feed.cutOff();
     this.#hasFailed = true;
-    await sleep(RETRY_MS);
+    await sleep(backoffMs(this.#failuresInARow++, BACKOFF));
   }
 
   async #moveIntoRange(feed: Feed): Promise<void> {

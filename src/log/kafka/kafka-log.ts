@@ -7,6 +7,7 @@ import {
   type TelemetryLog,
 } from '../../model/log.ts';
 import { logger, warnOccasionally } from '../../telemetry/logger.ts';
+import { CrashGuard } from '../crash-guard.ts';
 import { ignoreAbort, type KafkaAccess } from './client.ts';
 import { Cluster } from './cluster.ts';
 import { GroupReader } from './group-reader.ts';
@@ -32,19 +33,21 @@ function checkedEntryOf(record: KafkaRecord): ReturnType<typeof entryOf> {
 export class KafkaLog implements TelemetryLog {
   readonly isShared: boolean = true;
   readonly cluster: Cluster;
-  readonly writer: Writer;
+  readonly #writer: Writer;
+  readonly #guard: CrashGuard;
 
-  private constructor(cluster: Cluster) {
+  private constructor(cluster: Cluster, dataDir: string) {
+    this.#guard = new CrashGuard(dataDir);
     this.cluster = cluster;
-    this.writer = new Writer(cluster);
+    this.#writer = new Writer(cluster);
   }
 
-  static async open(access: KafkaAccess): Promise<KafkaLog> {
+  static async open(access: KafkaAccess & { data_dir: string }): Promise<KafkaLog> {
     await using opened = new AsyncDisposableStack();
     const cluster = opened.use(new Cluster(access));
     await cluster.prepare({ creates: true });
     opened.move();
-    return new KafkaLog(cluster);
+    return new KafkaLog(cluster, access.data_dir);
   }
 
   async append(payload: Payload): Promise<void> {
@@ -53,7 +56,7 @@ export class KafkaLog implements TelemetryLog {
       storedSize(bytes) <= maxBytes ? 'fitting' : 'oversize',
     );
     const topic = payload.origin === 'app' ? topics.telemetry : topics.results;
-    await Promise.all(fitting.map(([partition, part]) => this.writer.write(topic, partition, [recordOf(part)])));
+    await Promise.all(fitting.map(([partition, part]) => this.#writer.write(topic, partition, [recordOf(part)])));
     if (!oversize) return;
     // Results come from the store's outbox, where one that can never be written would hold up the rest.
     if (payload.origin === 'result')
@@ -71,12 +74,13 @@ export class KafkaLog implements TelemetryLog {
     const topics = skipsResults ? [telemetry] : [telemetry, results];
     return new GroupReader(this.cluster, { name, topic: telemetry, commitsForReplay }, (claim) => {
       return Promise.all(
-        topics.map((topic) => claim.open(topic, checkedEntryOf).then(consume, ignoreAbort(claim.signal))),
+        topics.map((topic) => claim.open(topic, checkedEntryOf).then((cursor) => consume(this.#guard.watch(cursor, options)), ignoreAbort(claim.signal))),
       );
     });
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.writer.close(), this.cluster[Symbol.asyncDispose]()]);
+    this.#guard[Symbol.dispose]();
+    await Promise.all([this.#writer.close(), this.cluster[Symbol.asyncDispose]()]);
   }
 }

@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Consumer, COOPERATIVE_STICKY_ASSIGNOR } from '@platformatic/kafka';
 import { unlessAborted } from '../../model/abort.ts';
-import { persist, RETRY_MS, warnOfKafka } from './client.ts';
+import { backoffMs } from '../../net/retry.ts';
+import { BACKOFF, persist, warnOfKafka } from './client.ts';
 import type { Cluster } from './cluster.ts';
 
 const LEAVE_MS = 1500;
@@ -53,7 +54,7 @@ export class Membership {
 
   async #stay(groupId: string, topic: string, onAssigned: (all: number[]) => void): Promise<void> {
     const { signal } = this.#leaving;
-    while (!signal.aborted) {
+    for (let failures = 0; !signal.aborted; failures++) {
       const client = (this.#client = this.#createClient(groupId));
       let memberId: string | null = null;
       const announce = (): void => {
@@ -70,6 +71,7 @@ export class Membership {
         .on('error', () => {});
       try {
         await unlessAborted(client.joinGroup({}), signal);
+        failures = 0;
         // It also rejects at an `error`, after which the client does not join again by itself.
         const [{ lastError }] = await once(client, 'consumer:heartbeat:stalled', { signal });
         throw lastError ?? new Error('The group coordinator does not answer');
@@ -78,7 +80,7 @@ export class Membership {
       }
       onAssigned([]);
       await client.close().catch(() => {});
-      await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
+      await sleep(backoffMs(failures, BACKOFF), undefined, { signal }).catch(() => {});
     }
   }
 

@@ -11,7 +11,8 @@ import {
 } from '../../model/log.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { query, transaction } from '../../data-folder/database.ts';
-import { createPayload } from '../../otlp/payload.ts';
+import { EMPTY_PAYLOAD } from '../../otlp/payload.ts';
+import { CrashGuard } from '../crash-guard.ts';
 import { SYSTEM_CLOCK, type Clock, type UptimeClock } from '../uptime-clock.ts';
 import { Packer } from './packing.ts';
 import { LogPruner } from './pruner.ts';
@@ -35,6 +36,7 @@ export class SqliteLog implements TelemetryLog {
   readonly pruner: LogPruner;
   readonly uptime: UptimeClock;
   readonly #stamper: Stamper;
+  readonly #guard: CrashGuard;
   readonly #database: DatabaseSync;
   readonly #table: LogTable;
   readonly #insert;
@@ -54,6 +56,7 @@ export class SqliteLog implements TelemetryLog {
     this.#database = openLogDatabase(dataDir);
     // Only a backstop, since SQLite's own checkpoint runs inside a commit, while senders wait.
     this.#database.exec(`PRAGMA wal_autocheckpoint = ${(2 * CHECKPOINT_BYTES) / PAGE_SIZE}`);
+    this.#guard = new CrashGuard(dataDir);
     this.#table = new LogTable(this.#database);
     this.#insert = this.#database.prepare('INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)');
     this.#savePlace = this.#database.prepare('REPLACE INTO readers VALUES (?, ?)');
@@ -93,7 +96,7 @@ export class SqliteLog implements TelemetryLog {
     });
     this.#cursors.add(cursor);
     this.#savePlaces();
-    const consumed = consume(cursor);
+    const consumed = consume(this.#guard.watch(cursor, options));
     return {
       backlog: () => this.#backlogFrom(cursor.unfinished),
       stop: async () => {
@@ -112,15 +115,8 @@ export class SqliteLog implements TelemetryLog {
   seal(time: number): void {
     this.#stamper.seal(time);
     if (this.#head.receivedAt >= time) return;
-    const empty = createPayload({
-      signal: 'metrics',
-      origin: 'result',
-      items: 0,
-      gzipped: false,
-      bytes: Buffer.alloc(0),
-    });
     // Where it cannot be written, a turn may be in both windows, and its results are still stored once.
-    this.append(empty).catch(() => {});
+    this.append(EMPTY_PAYLOAD).catch(() => {});
     this.#commitGroup();
   }
 
@@ -142,6 +138,7 @@ export class SqliteLog implements TelemetryLog {
     clearInterval(this.#saveTimer);
     this.#commitGroup();
     this.#savePlaces();
+    this.#guard[Symbol.dispose]();
     this.#database.close();
   }
 
