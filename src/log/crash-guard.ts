@@ -13,7 +13,9 @@ const MOST_CRASHES = { large: 2, small: 4 };
 const LINGERING = { fromBytes: 4 * 2 ** 20, forMs: 5000 };
 const REMEMBERED_SUSPECTS = 200;
 
-const setAside = counter('entries_set_aside', 'Log entries passed over because reading them ended the process.', ['reader']);
+const setAside = counter('entries_set_aside', 'Log entries passed over because reading them ended the process.', [
+  'reader',
+]);
 
 /** Entries are named by reader, partition and offset. */
 interface Saved {
@@ -34,7 +36,13 @@ class WatchedPayload implements Payload {
   readonly #onUse: () => void;
 
   constructor(payload: Payload, onUse: () => void) {
-    ({ signal: this.signal, origin: this.origin, items: this.items, gzipped: this.gzipped, plainSize: this.plainSize } = payload);
+    ({
+      signal: this.signal,
+      origin: this.origin,
+      items: this.items,
+      gzipped: this.gzipped,
+      plainSize: this.plainSize,
+    } = payload);
     this.#payload = payload;
     this.#onUse = onUse;
   }
@@ -96,7 +104,10 @@ export class CrashGuard implements Disposable {
         return waiting.splice(0, hasSuspect ? 1 : Infinity).map((entry) => {
           const lingers = options.commitsForReplay === true && entry.payload.plainSize >= LINGERING.fromBytes;
           const key = keyOf(entry);
-          return { ...entry, payload: new WatchedPayload(entry.payload, () => this.#begin(options.name, key, lingers)) };
+          return {
+            ...entry,
+            payload: new WatchedPayload(entry.payload, () => this.#begin(options.name, key, lingers)),
+          };
         });
       },
     };
@@ -150,7 +161,11 @@ export class CrashGuard implements Disposable {
   }
 
   #save(): void {
-    const saved: Saved = { active: [...this.#active], lingering: [...this.#lingering.keys()], crashes: [...this.#crashes] };
+    const saved: Saved = {
+      active: [...this.#active],
+      lingering: [...this.#lingering.keys()],
+      crashes: [...this.#crashes],
+    };
     const text = JSON.stringify(saved);
     try {
       // Spaces overwrite the end of a longer earlier state, so that one write does it.

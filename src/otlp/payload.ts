@@ -24,7 +24,13 @@ export function createPayload(
 }
 
 /** Holds an entry's place in a log, and gives no reader anything to do. */
-export const EMPTY_PAYLOAD: Payload = createPayload({ signal: 'metrics', origin: 'result', items: 0, gzipped: false, bytes: Buffer.alloc(0) });
+export const EMPTY_PAYLOAD: Payload = createPayload({
+  signal: 'metrics',
+  origin: 'result',
+  items: 0,
+  gzipped: false,
+  bytes: Buffer.alloc(0),
+});
 
 /** Checks an app's protobuf request. `gzipped` is the same request as it arrived, where it arrived compressed. */
 export function checkedPayload(signal: Signal, plain: Buffer, gzipped?: Buffer): Payload {

@@ -23,7 +23,8 @@ export function traceIn(partition: number) {
   }
 }
 
-export const openLog = (kafka: object) => KafkaLog.open({ kafka: kafkaSchema.parse(kafka), directory: '.', data_dir: tempDir() });
+export const openLog = (kafka: object) =>
+  KafkaLog.open({ kafka: kafkaSchema.parse(kafka), directory: '.', data_dir: tempDir() });
 
 /** One broker for the test file, in which each test has topics of its own. */
 export function useBroker(secure?: () => Secure) {

@@ -63,7 +63,11 @@ export function warnOfKafka(doing: string, error: unknown): void {
 
 /** Tries until it works. Rejects only when `signal` aborts. */
 export function persist<Value>(doing: string, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
-  return retry(() => unlessAborted(work(), signal), { ...BACKOFF, signal, onRetry: (error) => warnOfKafka(doing, error) });
+  return retry(() => unlessAborted(work(), signal), {
+    ...BACKOFF,
+    signal,
+    onRetry: (error) => warnOfKafka(doing, error),
+  });
 }
 
 /** For `catch`: an abort is how work on a partition ends, and anything else is a fault. */

@@ -74,7 +74,11 @@ export class KafkaLog implements TelemetryLog {
     const topics = skipsResults ? [telemetry] : [telemetry, results];
     return new GroupReader(this.cluster, { name, topic: telemetry, commitsForReplay }, (claim) => {
       return Promise.all(
-        topics.map((topic) => claim.open(topic, checkedEntryOf).then((cursor) => consume(this.#guard.watch(cursor, options)), ignoreAbort(claim.signal))),
+        topics.map((topic) =>
+          claim
+            .open(topic, checkedEntryOf)
+            .then((cursor) => consume(this.#guard.watch(cursor, options)), ignoreAbort(claim.signal)),
+        ),
       );
     });
   }
