@@ -4,7 +4,9 @@ import type { AssemblyConfig } from '../config/sections/assembly.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { gunzip } from '../otlp/payload.ts';
 import { Assembler, type ClosedTurn } from './assembler.ts';
+import { compileMappings } from './dialects/mapped.ts';
 import { requestsIn } from './saved-requests.ts';
+import { UnreadSpans } from './unread-spans.ts';
 
 const READABLE = /\.(pb|binpb|json|jsonl|ndjson)(\.gz)?$|\.gz$/i;
 
@@ -19,17 +21,20 @@ async function filesIn(folder: string): Promise<string[]> {
   return paths.sort(new Intl.Collator('en', { numeric: true }).compare);
 }
 
-/** The turns in saved OTLP bodies and the Collector's file-exporter output, in start-time order. */
+/** The turns in saved OTLP bodies and exports, in start-time order. */
 export async function assembleSavedFiles(
   paths: string[],
   { limits, onNote }: { limits: AssemblyConfig; onNote: (note: string) => void },
 ): Promise<ClosedTurn[]> {
   // Every trace stays open until the last file is read, so the bounds on open traces would only cut turns short.
   const assembler = new Assembler({ limits: { ...limits, max_open_traces: Infinity, max_open_size: Infinity } });
+  const unread = new UnreadSpans(compileMappings(limits.mappings));
   let offset = 0;
   const addFile = async (path: string): Promise<void> => {
-    for (const records of requestsIn(path, await readBytes(path), onNote))
+    for (const records of requestsIn(path, await readBytes(path), onNote)) {
+      unread.add(records);
       assembler.add(records, { offset: offset++, now: 0 });
+    }
   };
   for (const path of paths) {
     const stats = await stat(path).catch((error: NodeJS.ErrnoException) => {
@@ -46,5 +51,7 @@ export async function assembleSavedFiles(
       else await addFile(file).catch((error: unknown) => onNote(`Passed over ${file}. ${messageOf(error)}`));
     }
   }
-  return assembler.closeAll().sort((a, b) => a.turn.startTime - b.turn.startTime);
+  const closed = assembler.closeAll().sort((a, b) => a.turn.startTime - b.turn.startTime);
+  for (const note of unread.notes(closed)) onNote(note);
+  return closed;
 }

@@ -1,24 +1,36 @@
 import { basename } from 'node:path';
-import { isObject, tryParseJson } from '../model/json.ts';
+import { tryParseJson } from '../model/json.ts';
 import { checkRequest } from '../otlp/check.ts';
 import { decodeLogs, decodeSpans } from '../otlp/decode.ts';
 import { jsonToProtobuf } from '../otlp/from-json.ts';
 import { MalformedRequestError } from '../otlp/schema.ts';
 import type { Records } from './assembler.ts';
+import { requestsInExport } from './export-formats.ts';
 
-const SIGNAL_KEY = /"resource_?(spans|logs|metrics)"\s*:/i;
+const SIGNAL_KEY = /^\s*\{\s*"resource_?(spans|logs|metrics)"\s*:/i;
+/** An older spelling, ids in base64, or a second signal. */
+const NOT_PLAIN = /"instrumentation_?library|"trace_?id":\s*"[^"]{22}=="|,\s*"resource_?(spans|logs)"/i;
 
 function decode(signal: 'traces' | 'logs', bytes: Buffer): Records {
   checkRequest(signal, bytes);
   return signal === 'traces' ? { spans: decodeSpans(bytes) } : { logs: decodeLogs(bytes) };
 }
 
-function decodeJson(text: string): Records {
-  const signal = SIGNAL_KEY.exec(text)?.[1]!.toLowerCase();
-  if (signal === undefined) throw new MalformedRequestError('Not OTLP/JSON: it has no resourceSpans or resourceLogs.');
+function decodeRequest(text: string): Records {
+  const signal = SIGNAL_KEY.exec(text)![1]!.toLowerCase();
   if (signal === 'metrics') return {};
   const name = signal === 'spans' ? 'traces' : 'logs';
   return decode(name, jsonToProtobuf(name, text));
+}
+
+function decodeJson(text: string): Records[] {
+  if (SIGNAL_KEY.test(text) && !NOT_PLAIN.test(text)) return [decodeRequest(text)];
+  const value = tryParseJson(text);
+  if (value === undefined) throw new MalformedRequestError('Not OTLP/JSON: it is not valid JSON.');
+  const requests = requestsInExport(value);
+  if (requests.length === 0)
+    throw new MalformedRequestError('Not OTLP/JSON, nor an export of Tempo or Jaeger: it has no resourceSpans, resourceLogs, batches or spans.');
+  return requests.map((request) => decodeRequest(JSON.stringify(request)));
 }
 
 function* linesOf(bytes: Buffer): Generator<string> {
@@ -30,7 +42,7 @@ function* linesOf(bytes: Buffer): Generator<string> {
   }
 }
 
-/** The requests in one saved file: a protobuf body, a JSON body, or one on each line. */
+/** The requests in one saved file: a protobuf body, a JSON body or export, or one on each line. */
 export function* requestsIn(path: string, bytes: Buffer, onNote: (note: string) => void): Generator<Records> {
   const name = basename(path).toLowerCase();
   if (/\.(bin)?pb(\.gz)?$/.test(name)) {
@@ -45,18 +57,18 @@ export function* requestsIn(path: string, bytes: Buffer, onNote: (note: string) 
     number++;
     if (line.trim() === '') continue;
     if (isFirst) {
-      if (!line.trimStart().startsWith('{')) {
-        const expected = 'The file must hold one request, or one on each line, with no array, comment or fence around.';
-        throw new MalformedRequestError(`Line ${number} does not start a JSON object. ${expected}`);
+      if (!/^\s*[[{]/.test(line)) {
+        const expected = 'The file must hold JSON, or JSON on each line, with no comment or fence around.';
+        throw new MalformedRequestError(`Line ${number} does not start a JSON object or array. ${expected}`);
       }
       // Either each line is a request, or the whole file is one.
-      if (!isObject(tryParseJson(line))) return yield decodeJson(new TextDecoder().decode(bytes));
+      if (tryParseJson(line) === undefined) return yield* decodeJson(new TextDecoder().decode(bytes));
       isFirst = false;
-      yield decodeJson(line);
+      yield* decodeJson(line);
       continue;
     }
     try {
-      yield decodeJson(line);
+      yield* decodeJson(line);
     } catch (error) {
       if (!(error instanceof MalformedRequestError)) throw error;
       // The Collector may be in the middle of writing its last line.

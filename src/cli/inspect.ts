@@ -1,6 +1,7 @@
 import { inspectionOf } from '../assemble/inspection.ts';
 import { assembleSavedFiles } from '../assemble/saved-files.ts';
 import { loadConfig } from '../config/load.ts';
+import { describeAnswerSource } from '../model/answer-source.ts';
 import type { Turn } from '../model/turn.ts';
 import { oneLine } from './layout.ts';
 import { print, printJson, printNote, type GlobalOptions } from './output.ts';
@@ -21,6 +22,7 @@ function describeTurn(turn: Turn, show: (text: string) => string): string {
       `${name}(${JSON.stringify(args)}) -> ${JSON.stringify(result)}`,
     ]),
     ['response', turn.response === '' ? '(empty)' : (turn.response ?? '(missing)')],
+    ['found', describeAnswerSource(turn)],
   ];
   const line = (label: string, text: string): string =>
     `  ${label}`.padEnd(LABEL_WIDTH + 2) + text.replaceAll('\n', `\n${' '.repeat(LABEL_WIDTH + 2)}`);
@@ -39,6 +41,6 @@ export async function inspect(paths: string[], options: GlobalOptions & { full?:
   const show = (text: string): string => (options.full ? text : oneLine(text, SHORT_LENGTH));
   for (const turn of turns) print(`${describeTurn(turn, show)}\n`);
   const scorable = turns.filter(({ skip }) => skip === null).length;
-  if (turns.length === 0) print('No turns: these files hold no model call or agent span.');
+  if (turns.length === 0) print('No turns: these files hold no model call or agent span that Turnmark recognises.');
   else print(`${turns.length} ${turns.length === 1 ? 'turn' : 'turns'}, ${scorable} scorable.`);
 }

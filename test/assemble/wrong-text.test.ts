@@ -62,3 +62,51 @@ it('takes the conversation from a handler span that ends before its streamed ans
     { conversationId: 'talk-1' },
   ]);
 });
+
+const turnSaying = (answer: string, more = {}, scope?: string) => {
+  const { spans } = request([span('call', '', 0, 9, { ...chat(Q, answer), ...more })]);
+  if (scope) spans[0].scope.name = scope;
+  return replay([{ spans }])[0].turn;
+};
+
+it.each([
+  [`<think>Noon? Yes.</think>\n\n${A}`, A],
+  [`<thinking>\nHm.\n</thinking><answer>${A}</answer>`, A],
+  [`Hm, the tables say noon.\n</think>\n\n${A}`, A],
+  [`[THINK]Hm.[/THINK]${A}`, A],
+  [`<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>${A}`, A],
+  ['<think>The tables say', ''],
+  ['Wrap it in <think> and </think>\nlike so.', 'Wrap it in <think> and </think>\nlike so.'],
+])('leaves the reasoning out of %j', (said, response) => expect(turnSaying(said).response).toBe(response));
+
+it.each(['REDACTED', '{{redacted}}', '[Masked]', '***', "[Scrubbed due to 'auth']", '<content hidden>', ' (REMOVED) '])(
+  'takes the marker %j for no text',
+  (marker) => expect(turnSaying(marker)).toMatchObject({ response: null, skip: { reason: 'content_missing' } }),
+);
+
+it.each(['Removed.', 'Hidden', 'Call [REDACTED] today.', '[REDACTED] and [REDACTED]'])('scores %j', (answer) =>
+  expect(turnSaying(answer)).toMatchObject({ response: answer, skip: null }),
+);
+
+it('does not pair an answer with the question before a masked one', () => {
+  const [turn] = turnsOf(span('call', '', 0, 9, chat([Q, said('assistant', A), '<Redacted>'], 'At six.')));
+  expect(turn).toMatchObject({ query: null, skip: { reason: 'content_missing' } });
+});
+
+it.each([
+  ['noon, so come early.', 9, 'content_truncated'],
+  ['Come early, and bring boots for the slipway.', 40, 'content_truncated'],
+  ['Come early, and bring boots for the slipway.', 11, undefined],
+  ['1911, 1912, 1913', 16, undefined],
+])("tells Traceloop's last Gemini chunk from an answer: %j in %i tokens", (answer, tokens, reason) => {
+  const attributes = { 'gen_ai.operation.name': 'generate_content', 'gen_ai.usage.output_tokens': tokens };
+  expect(turnSaying(answer, attributes, 'opentelemetry.instrumentation.google_generativeai').skip?.reason).toBe(reason);
+});
+
+it.each([
+  [PREAMBLE, 'unfinished'],
+  ['Sure! Let me check the tables for you.', 'unfinished'],
+  [`${A} Let me know if you need more.`, undefined],
+])("does not score OpenLIT's preamble alone in its trace: %j", (answer, reason) => {
+  expect(turnSaying(answer, { 'openai.api.type': 'responses' }, 'openlit.instrumentation.openai').skip?.reason).toBe(reason);
+});

@@ -1,3 +1,4 @@
+import type { Attributes } from '../../model/attributes.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import { textMessage, type Message } from '../../model/turn.ts';
 import type { Span } from '../../otlp/records.ts';
@@ -6,7 +7,7 @@ import { toDocuments } from '../messages/documents.ts';
 import { toExchange } from '../messages/messages.ts';
 import { textOf } from '../messages/parts.ts';
 import { toToolDefinitions } from '../messages/tool-definitions.ts';
-import { indexedList, nonEmpty, objectIn, structured } from '../messages/values.ts';
+import { indexedList, listIn, nonEmpty, objectIn, structured } from '../messages/values.ts';
 import {
   blankReading,
   readFreeForm,
@@ -79,6 +80,14 @@ function keywordArguments(input: unknown): unknown {
   return isObject(kwargs) && Array.isArray(args) && args.length === 0 ? kwargs : input;
 }
 
+/** CrewAI gives a task as the app wrote it with its outcome. A crew lists its tasks before their blanks are filled in. */
+function crewTask(attributes: Attributes): string | undefined {
+  if (attributes.task_key !== undefined) return nonEmpty(objectIn(attributes['output.value']).description);
+  const tasks = listIn(attributes.crew_tasks);
+  const task = tasks.length === 1 ? nonEmpty(objectIn(tasks[0]).description) : undefined;
+  return task?.includes('{') ? undefined : task;
+}
+
 function read(span: Span, reading: Reading): void {
   const { attributes } = span;
   const input = attributes['input.value'];
@@ -104,8 +113,7 @@ function read(span: Span, reading: Reading): void {
     if (reading.input) readSystem(reading, 'llm.invocation_parameters', parameters.system);
     return;
   }
-  // CrewAI gives the task as the app wrote it only with the outcome.
-  const task = attributes.task_key === undefined ? undefined : nonEmpty(objectIn(output).description);
+  const task = crewTask(attributes);
   if (task) reading.input = [textMessage('user', task)];
   readFreeForm(reading, 'input', 'input.value', input);
   if (reading.kind === 'retrieval') {

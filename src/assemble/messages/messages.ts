@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../../model/json.ts';
 import type { Message, Part } from '../../model/turn.ts';
 import { isPart, textOf, toolResult, toParts, toToolCall } from './parts.ts';
-import { isHidden, listIn, MAX_NESTING, nonEmpty, objectIn, structured } from './values.ts';
+import { isHidden, listIn, MAX_NESTING, nonEmpty, objectIn, printedValue } from './values.ts';
 
 export type Role = Message['role'];
 
@@ -118,11 +118,13 @@ function add(into: Exchange, value: unknown, role: Role, depth: number): void {
     const hasAnswer = role === 'assistant' && phaseOf(value.at(-1)) === 'final_answer';
     for (const item of value) {
       if (hasAnswer && phaseOf(item) === 'commentary') continue;
-      add(into, typeof item === 'string' ? structured(item) : item, role, depth + 1);
+      add(into, printedValue(item), role, depth + 1);
     }
     return;
   }
   if (!isObject(value)) return;
+  // Haystack prints a message with the names of its private fields.
+  if (typeof value['_role'] === 'string') return addMessage(into, { role: value['_role'], parts: value['_content'] }, role);
   if (typeof value.role === 'string' && !isObject(value.message)) {
     // The app's own JSON may have a field of this name.
     if (value.role !== '' && !roleNamed(value.role) && toMessage(value, role).parts.length === 0) return;

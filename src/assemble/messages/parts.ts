@@ -154,8 +154,12 @@ function toMedia(part: JsonObject, name: string): Part {
   return { type: 'media', modality: /image|audio|video/.exec(hint as string)?.[0] ?? 'file' };
 }
 
+/** Stands for a text that was replaced by a marker. Leaving it out would make the message look empty. */
+export const MASKED: Part = Object.freeze({ type: 'media', modality: 'masked text' });
+
 function textParts(text: unknown): Part[] {
-  return text == null || isHidden(text) ? [] : [{ type: 'text', text: asText(text) }];
+  if (isHidden(text)) return [MASKED];
+  return text == null ? [] : [{ type: 'text', text: asText(text) }];
 }
 
 /** Lists are written as literals, since one that is pushed to takes room for 17 parts, and most hold one. */
@@ -210,7 +214,7 @@ export function withParts(messages: Message[], isKept: (part: Part) => boolean):
 
 /** Where capture is off, some emitters send messages with empty text. */
 export function hasContent(messages: Message[] | undefined): boolean {
-  return messages?.some(({ parts }) => parts.some((part) => part.type !== 'text' || part.text !== '')) ?? false;
+  return messages?.some(({ parts }) => parts.some((part) => (part.type === 'text' ? part.text !== '' : part !== MASKED))) ?? false;
 }
 
 export function textOf(parts: Part[]): string {

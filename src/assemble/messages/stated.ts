@@ -19,7 +19,7 @@ const TEXT_KEYS = {
   assistant: [...RESULT_KEYS, ...'output result reply generation text content'.split(' ')],
 };
 const WRAPPERS = {
-  user: ['kwargs', 'inputs', 'input_args', 'input', 'args'],
+  user: ['kwargs', 'inputs', 'input_args', 'input', 'data', 'args'],
   assistant: ['kwargs', 'outputs', 'return_values', 'output', 'response', 'result', 'args'],
 };
 const MAX_DEPTH = 4;

@@ -71,8 +71,9 @@ export function answerOf(thread: Thread, frame: Content | undefined, group: Grou
   if (frame === last.content) return inferred;
   const stated: Answer = { text: shown, rule: 'enclosing_span' };
   const isWholeResult = frame!.kind === 'agent' || !frame!.reading.bareOutput;
-  // An output tool's arguments are the answer before the framework has checked and converted them.
-  if (inferred?.rule === 'output_tool' && isWholeResult && !endsInPreamble(shown, last)) return stated;
+  // The framework has yet to check and convert an output tool's arguments, and a sub-agent only reports to its caller.
+  const isSubAgent = frame!.kind === 'agent' && last.place.nearestAgent !== frame && !!said?.includes(shown) && !said.startsWith(shown);
+  if ((inferred?.rule === 'output_tool' || isSubAgent) && isWholeResult && !endsInPreamble(shown, last)) return stated;
   if (said) return isBelieved(shown, frame!, said, group.threads) ? stated : inferred;
   return !endsInPreamble(shown, last) && (isWholeResult || isProse(shown)) ? stated : inferred;
 }

@@ -2,6 +2,7 @@ import type { Skip } from '../../model/result.ts';
 import type { Message, Turn } from '../../model/turn.ts';
 import { STANDARD_SWITCH } from '../dialects/gen-ai.ts';
 import { adviceOnUnread } from '../dialects/unread.ts';
+import { MASKED } from '../messages/parts.ts';
 import type { Dialogue } from './call.ts';
 
 const ANNOUNCEMENT =
@@ -29,7 +30,7 @@ export function skipOf(turn: Turn, call: Dialogue, unreadKeys: () => string[] = 
     return { reason: 'unfinished', detail: 'The last model call asked for a tool, and no answer followed.' };
   }
   const hasMedia = (messages: Message[] | undefined): boolean =>
-    messages?.at(-1)?.parts.some(({ type }) => type === 'media') ?? false;
+    messages?.at(-1)?.parts.some((part) => part.type === 'media' && part !== MASKED) ?? false;
   if (hasMedia(turn.query === null ? call.messages : call.reading.output)) {
     return {
       reason: 'content_missing',
@@ -38,6 +39,8 @@ export function skipOf(turn: Turn, call: Dialogue, unreadKeys: () => string[] = 
   }
   const missing =
     turn.query === null ? (turn.response === null ? 'query and the response are' : 'query is') : 'response is';
+  if ((turn.query === null ? call.messages : call.reading.output)?.at(-1)?.parts.includes(MASKED))
+    return { reason: 'content_missing', detail: `The ${missing} masked in the telemetry, by the app or on the way.` };
   const keys = unreadKeys();
   if (keys.length > 0)
     return {

@@ -1,4 +1,5 @@
 import { genAi } from '../dialects/gen-ai.ts';
+import { traceloop } from '../dialects/traceloop.ts';
 import { unlisted } from '../dialects/unlisted.ts';
 import type { Content } from '../content.ts';
 import { toCall, type Call } from './call.ts';
