@@ -24,7 +24,10 @@ function toScopeSpans(span: JsonObject): JsonObject {
   const hasFailed = tag('otel.status_code') === 'ERROR' || String(tag('error')) === 'true';
   const parent = objectsIn(span.references).find(({ refType }) => refType === 'CHILD_OF');
   const events = objectsIn(span.logs).map(({ timestamp, fields }) => {
-    const { true: names = [], false: others = [] } = Object.groupBy(objectsIn(fields), ({ key }) => `${key === 'event'}`);
+    const { true: names = [], false: others = [] } = Object.groupBy(
+      objectsIn(fields),
+      ({ key }) => `${key === 'event'}`,
+    );
     return { timeUnixNano: nanoseconds(timestamp), name: names[0]?.value, attributes: toAttributes(others) };
   });
   const converted = {
@@ -44,7 +47,10 @@ function toScopeSpans(span: JsonObject): JsonObject {
 
 /** The `resourceSpans` of a trace as Jaeger's UI and its query API export it. */
 export function fromJaeger(trace: JsonObject): JsonObject[] {
-  const byProcess = Map.groupBy(objectsIn(trace.spans), (span) => span.process ?? objectIn(trace.processes)[span.processID as string]);
+  const byProcess = Map.groupBy(
+    objectsIn(trace.spans),
+    (span) => span.process ?? objectIn(trace.processes)[span.processID as string],
+  );
   return [...byProcess].map(([process, spans]) => {
     const { serviceName = '', tags } = objectIn(process);
     const attributes = toAttributes([{ key: 'service.name', value: serviceName }, ...objectsIn(tags)]);

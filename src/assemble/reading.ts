@@ -124,14 +124,16 @@ export function readMessages(reading: Reading, side: Side, key: string, value: u
 }
 
 const MAX_RESULT_TEXTS = 32;
+const PRINTED_REPLY = /^\w{0,40}(Response|Completion|Message|Result)\(\s*\w+=/;
 
 /** Reads a value that may hold messages, plain text, or whatever the app passed or returned. */
 export function readFreeForm(reading: Reading, side: Side, key: string, value: unknown): void {
   if (isBlank(value) || (side === 'input' && (reading.input ??= messagesOfPrompt(value)))) return;
   const role = roleOf(side);
   const isModel = reading.kind === 'model';
-  const parsed = isModel ? structured(value) : printedValue(value);
-  const isReply = isModel && side === 'output';
+  // A model's own reply may be code or data, so only a client's printed object is read as one.
+  const isReply = side === 'output' && isModel && !(typeof value === 'string' && PRINTED_REPLY.test(value));
+  const parsed = isReply ? structured(value) : printedValue(value);
   const stated: Stated | undefined = isReply ? { exchange: toExchange(parsed, role) } : statedIn(parsed, role);
   const wasRead = reading[side] !== undefined;
   if (stated) takeExchange(reading, side, stated.exchange);

@@ -29,7 +29,9 @@ function decodeJson(text: string): Records[] {
   if (value === undefined) throw new MalformedRequestError('Not OTLP/JSON: it is not valid JSON.');
   const requests = requestsInExport(value);
   if (requests.length === 0)
-    throw new MalformedRequestError('Not OTLP/JSON, nor an export of Tempo or Jaeger: it has no resourceSpans, resourceLogs, batches or spans.');
+    throw new MalformedRequestError(
+      'Not OTLP/JSON, nor an export of Tempo or Jaeger: it has no resourceSpans, resourceLogs, batches or spans.',
+    );
   return requests.map((request) => decodeRequest(JSON.stringify(request)));
 }
 

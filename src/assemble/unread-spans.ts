@@ -27,7 +27,9 @@ export class UnreadSpans {
     for (const { turn } of closed) this.#keys.delete(turn.traceId);
     const byName = new Map([...this.#keys.values()].flatMap((spans) => [...spans]));
     return [
-      ...[...byName].slice(0, MAX_NOTES).map(([name, keys]) => `The span ${JSON.stringify(name)} made no turn. ${adviceOnUnread(keys)}`),
+      ...[...byName]
+        .slice(0, MAX_NOTES)
+        .map(([name, keys]) => `The span ${JSON.stringify(name)} made no turn. ${adviceOnUnread(keys)}`),
       ...[...this.#unused].map(({ span }) => `No span matches the mapping for ${JSON.stringify(span)}.`),
     ];
   }

@@ -45,7 +45,10 @@ it('reads the exports of Tempo and Jaeger, and a list of requests', async () => 
   );
   const tags = (values: object) => Object.entries(values).map(([key, value]) => ({ key, type: 'string', value }));
   const times = { traceID: 'abc', startTime: 1_798_000_000_000_000, duration: 900, processID: 'p1' };
-  const event = (name: string, content: string) => ({ timestamp: times.startTime, fields: tags({ event: name, content }) });
+  const event = (name: string, content: string) => ({
+    timestamp: times.startTime,
+    fields: tags({ event: name, content }),
+  });
   const spans = [
     { ...times, spanID: '1', operationName: 'POST', tags: tags({ 'span.kind': 'server', 'session.id': 'talk-1' }) },
     {
@@ -57,13 +60,24 @@ it('reads the exports of Tempo and Jaeger, and a list of requests', async () => 
       logs: [event('gen_ai.user.message', 'Is it open?'), event('gen_ai.choice', 'Until six.')],
     },
   ];
-  const dir = tempDir({ 'v2.json': inBase64, 'jaeger.json': { data: [{ spans, processes: { p1: { serviceName: 'desk' } } }] } });
+  const dir = tempDir({
+    'v2.json': inBase64,
+    'jaeger.json': { data: [{ spans, processes: { p1: { serviceName: 'desk' } } }] },
+  });
   const files = ['array', 'tempo', 'tempo-key-renamed'].map((name) => `test/fixtures/saved/${name}.json`);
   const inspect = async (file: string) => (await runCli(['inspect', resolve(file), '-o', 'json'])).json();
   for (const turns of await Promise.all([...files, join(dir, 'v2.json')].map(inspect)))
-    expect(turns).toMatchObject([{ service_name: 'seed-desk', response: 'You may borrow six packets this season.', scorable: true }]);
+    expect(turns).toMatchObject([
+      { service_name: 'seed-desk', response: 'You may borrow six packets this season.', scorable: true },
+    ]);
   expect(await inspect(join(dir, 'jaeger.json'))).toMatchObject([
-    { trace_id: 'abc'.padStart(32, '0'), service_name: 'desk', conversation_id: 'talk-1', query: 'Is it open?', response: 'Until six.' },
+    {
+      trace_id: 'abc'.padStart(32, '0'),
+      service_name: 'desk',
+      conversation_id: 'talk-1',
+      query: 'Is it open?',
+      response: 'Until six.',
+    },
   ]);
 });
 
@@ -71,10 +85,14 @@ it('names the keys of a span that made no turn, and reads them once they are map
   const attributes = { 'app.question': 'Is the café open?', 'app.answer': 'It is open until six.' };
   const dir = tempDir({
     '1.traces.pb': encodeSpans([{ traceId: 'a1'.repeat(16), name: 'handle_chat', attributes }]),
-    'mapped.yaml': 'assembly: {mappings: [{span: handle_chat, query: app.question, response: app.answer}, {span: chta, query: q}]}',
+    'mapped.yaml':
+      'assembly: {mappings: [{span: handle_chat, query: app.question, response: app.answer}, {span: chta, query: q}]}',
   });
   const file = join(dir, '1.traces.pb');
-  const [before, after] = await Promise.all([runCli(['inspect', file]), runCli(['inspect', file, '--config', join(dir, 'mapped.yaml')])]);
+  const [before, after] = await Promise.all([
+    runCli(['inspect', file]),
+    runCli(['inspect', file, '--config', join(dir, 'mapped.yaml')]),
+  ]);
   expect(before.stderr).toMatch(/"handle_chat" made no turn.*app\.question, app\.answer.*assembly\.mappings/);
   expect(after.stdout).toMatch(/response +It is open until six\.\n +found +Stated in the attribute/);
   expect(after.stderr).toMatch(/No span matches the mapping for "chta"/);
@@ -94,7 +112,12 @@ it.each([
   ['list.json', /no resourceSpans/],
   ['fenced.json', /Line 1 does not start a JSON object/],
 ])('refuses %s when it is named', async (name, message) => {
-  const dir = tempDir({ 'bad.traces.pb': Buffer.from([10, 200, 1]), 'other.json': { a: 1 }, 'list.json': [], 'fenced.json': '```json\n{}' });
+  const dir = tempDir({
+    'bad.traces.pb': Buffer.from([10, 200, 1]),
+    'other.json': { a: 1 },
+    'list.json': [],
+    'fenced.json': '```json\n{}',
+  });
   const { code, stderr } = await runCli(['inspect', join(dir, name)]);
   expect([code, stderr]).toEqual([1, expect.stringMatching(message)]);
 });

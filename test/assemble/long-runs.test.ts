@@ -5,16 +5,26 @@ import { createAssembler, replay } from '../support/turns.ts';
 import { chat, request, root, span } from './spans.ts';
 
 const decoded = (run: ReturnType<typeof longRun>) =>
-  run.map(({ signal, bytes }) => (signal === 'logs' ? { logs: decodeLogs(bytes) } : { spans: decodeSpans(bytes) })).toArray();
+  run
+    .map(({ signal, bytes }) => (signal === 'logs' ? { logs: decodeLogs(bytes) } : { spans: decodeSpans(bytes) }))
+    .toArray();
 
 it.each(RUN_FORMATS)('holds a history that is repeated as %s once', (format) => {
   // About 4 MB are sent.
   const requests = decoded(longRun({ format, calls: 40, historyBytes: 200_000 }));
   const closed = replay(requests, 1000, createAssembler({ max_open_size: '600kB' }));
-  expect(closed).toMatchObject([{ cause: 'complete', turn: { query: 'Find why the build fails.', response: 'A path is misspelt.', skip: null } }]);
+  expect(closed).toMatchObject([
+    { cause: 'complete', turn: { query: 'Find why the build fails.', response: 'A path is misspelt.', skip: null } },
+  ]);
   const [{ turn, operations }] = closed;
-  expect(turn.toolCalls.map(({ result }: any) => result.split(':')[0])).toEqual(Array.from({ length: 39 }, (_, at) => `File ${at}`));
-  expect(operations().map(({ steps }: any) => steps.length).at(-1)).toBe(78);
+  expect(turn.toolCalls.map(({ result }: any) => result.split(':')[0])).toEqual(
+    Array.from({ length: 39 }, (_, at) => `File ${at}`),
+  );
+  expect(
+    operations()
+      .map(({ steps }: any) => steps.length)
+      .at(-1),
+  ).toBe(78);
 });
 
 it("gives up the largest trace at the limit, and leaves another service's waiting turn alone", () => {

@@ -6,12 +6,15 @@ import { agent, calls, chat, exchanges, FAILED, request, returns, root, said, sp
 
 const [Q, A] = ['When is high tide?', 'It is at noon.'];
 const reply = (text: string) => said('assistant', text);
-const REACT = 'Use this format:\nThought: what to do\nAction: a tool\nAction Input: its input\nFinal Answer: the answer';
+const REACT =
+  'Use this format:\nThought: what to do\nAction: a tool\nAction Input: its input\nFinal Answer: the answer';
 
 /** One model span for each reply, whose prompt is all that came before it. */
 function loop(transcript: any[], system?: string, parent = 'root') {
   return transcript.flatMap((message, at) =>
-    message.role === 'assistant' ? span(`call${at}`, parent, at * 10, at * 10 + 5, chat(transcript.slice(0, at), message, system)) : [],
+    message.role === 'assistant'
+      ? span(`call${at}`, parent, at * 10, at * 10 + 5, chat(transcript.slice(0, at), message, system))
+      : [],
   );
 }
 
@@ -44,7 +47,12 @@ describe('a loop in plain text', () => {
   });
 
   it('ends where the user asks again', () => {
-    const transcript = [Q, reply(`Thought: Easy.\nFinal Answer: ${A}`), 'And low?', reply('Thought: Easy.\nFinal Answer: Six.')];
+    const transcript = [
+      Q,
+      reply(`Thought: Easy.\nFinal Answer: ${A}`),
+      'And low?',
+      reply('Thought: Easy.\nFinal Answer: Six.'),
+    ];
     expect(exchanges(turnsOf(...loop(transcript, REACT), root()))).toEqual([
       [Q, A],
       ['And low?', 'Six.'],
@@ -52,7 +60,7 @@ describe('a loop in plain text', () => {
   });
 
   it.each([
-    ['final_answer(answer=\'It\\\'s "noon".\')', 'It\'s "noon".'],
+    ["final_answer(answer='It\\'s \"noon\".')", 'It\'s "noon".'],
     ['text = """At\nnoon."""\nfinal_answer(text)', 'At\nnoon.'],
     ['final_answer(12)', '12'],
     ['final_answer(f"At {hour}.")', null],
@@ -65,10 +73,16 @@ describe('a loop in plain text', () => {
   });
 
   it("takes a computed answer from the output tool's span", () => {
-    const ran = span('tool', 'root', 20, 21, tool('final_answer', { 'gen_ai.tool.call.arguments': `{"args":["${A}"]}` }));
-    expect(turnsOf(...loop([Q, reply('Thought: So.\n<code>\nfinal_answer(f(x))\n</code>')]), ran, root())).toMatchObject([
-      { response: A, toolCalls: [], answerSource: { rule: 'output_tool' } },
-    ]);
+    const ran = span(
+      'tool',
+      'root',
+      20,
+      21,
+      tool('final_answer', { 'gen_ai.tool.call.arguments': `{"args":["${A}"]}` }),
+    );
+    expect(
+      turnsOf(...loop([Q, reply('Thought: So.\n<code>\nfinal_answer(f(x))\n</code>')]), ran, root()),
+    ).toMatchObject([{ response: A, toolCalls: [], answerSource: { rule: 'output_tool' } }]);
   });
 
   it.each([
@@ -77,7 +91,9 @@ describe('a loop in plain text', () => {
     'Use this:\n```python\nfinal_answer("x")\n```',
     'Thought: that which thinking makes.',
   ])('is not seen in the ordinary answer %j', (answer) => {
-    expect(exchanges(turnsOf(...loop([Q, reply(answer), 'Observation: that was slow. Why?', reply(A)]), root()))).toEqual([
+    expect(
+      exchanges(turnsOf(...loop([Q, reply(answer), 'Observation: that was slow. Why?', reply(A)]), root())),
+    ).toEqual([
       [Q, answer],
       ['Observation: that was slow. Why?', A],
     ]);
@@ -85,7 +101,16 @@ describe('a loop in plain text', () => {
 });
 
 describe('a message in the user role', () => {
-  const nudged = (text: string) => [Q, calls('tide'), returns('noon'), text, calls('tide', {}, 'c2'), returns('one', 'c2'), text, reply(A)];
+  const nudged = (text: string) => [
+    Q,
+    calls('tide'),
+    returns('noon'),
+    text,
+    calls('tide', {}, 'c2'),
+    returns('one', 'c2'),
+    text,
+    reply(A),
+  ];
 
   it("continues the turn after a tool's result", () => {
     const [turn, ...more] = turnsOf(...loop(nudged('Use the tool result to go on.')), root());
@@ -98,13 +123,19 @@ describe('a message in the user role', () => {
   });
 
   it('starts a new turn where a person breaks in', () => {
-    const turns = turnsOf(...loop([Q, calls('tide'), returns('noon'), 'Wait, is the café open?', reply('Yes.')]), root());
+    const turns = turnsOf(
+      ...loop([Q, calls('tide'), returns('noon'), 'Wait, is the café open?', reply('Yes.')]),
+      root(),
+    );
     expect(exchanges(turns).at(-1)).toEqual(['Wait, is the café open?', 'Yes.']);
   });
 
-  it.each(['exitcode: 0 (execution succeeded)\nCode output: noon', '<tool_response>noon</tool_response>', 'Validation feedback:\nToo vague.'])(
-    'continues the turn as %j',
-    (text) => expect(exchanges(turnsOf(...loop([Q, reply('Checking.'), text, reply(A)]), root()))).toEqual([[Q, A]]),
+  it.each([
+    'exitcode: 0 (execution succeeded)\nCode output: noon',
+    '<tool_response>noon</tool_response>',
+    'Validation feedback:\nToo vague.',
+  ])('continues the turn as %j', (text) =>
+    expect(exchanges(turnsOf(...loop([Q, reply('Checking.'), text, reply(A)]), root()))).toEqual([[Q, A]]),
   );
 });
 
@@ -129,11 +160,19 @@ describe('an output tool', () => {
   it('gives no answer where the request or the tool failed', () => {
     const spans = loop([Q, calls('final_answer', { answer: A })]);
     expect(turnsOf(...spans, { ...root(), ...FAILED })).toMatchObject([{ response: null, failed: true }]);
-    expect(turnsOf(...spans, span('tool', 'root', 20, 21, tool('final_answer'), FAILED), root())).toMatchObject([{ response: null }]);
+    expect(turnsOf(...spans, span('tool', 'root', 20, 21, tool('final_answer'), FAILED), root())).toMatchObject([
+      { response: null },
+    ]);
   });
 
   it('is followed by a new turn, and not by a nudge', () => {
-    const transcript = [Q, calls('final_answer', { answer: A }), returns('ok'), 'Answer in Dutch.', calls('final_answer', { answer: 'Om twaalf uur.' }, 'c2')];
+    const transcript = [
+      Q,
+      calls('final_answer', { answer: A }),
+      returns('ok'),
+      'Answer in Dutch.',
+      calls('final_answer', { answer: 'Om twaalf uur.' }, 'c2'),
+    ];
     expect(exchanges(turnsOf(...loop(transcript), root()))).toEqual([
       [Q, A],
       ['Answer in Dutch.', 'Om twaalf uur.'],

@@ -6,8 +6,13 @@ import { calls, chat, exchanges, root, said, span, turnsOf } from './spans.ts';
 const [Q, A, DRAFT] = ['When is high tide?', 'High tide is at noon.', 'The tables list noon for today.'];
 const text = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
 const frame = (input: unknown, output: unknown, kind = 'CHAIN', name = 'graph', parent = '') =>
-  span(name, parent, 0, 100, { 'openinference.span.kind': kind, 'input.value': text(input), 'output.value': text(output) });
-const call = (output: any, at = 1, system = 'Help.', parent = 'graph') => span(`call${at}`, parent, at * 10, at * 10 + 5, chat(Q, output, system));
+  span(name, parent, 0, 100, {
+    'openinference.span.kind': kind,
+    'input.value': text(input),
+    'output.value': text(output),
+  });
+const call = (output: any, at = 1, system = 'Help.', parent = 'graph') =>
+  span(`call${at}`, parent, at * 10, at * 10 + 5, chat(Q, output, system));
 const messages = (...contents: string[]) => contents.map((content, at) => ({ type: at ? 'ai' : 'human', content }));
 
 describe('an agent span with no model call', () => {
@@ -23,9 +28,14 @@ describe('an agent span with no model call', () => {
     expect(turnsOf(frame({ task: Q }, output, 'AGENT'))).toMatchObject([{ query: Q, response: A }]);
   });
 
-  it.each(['<generator object run at 0x7f3a>', 'None', "Result(steps=3, state='done')", "{'cut': 'off}"])('has no answer in %j', (output) => {
-    expect(turnsOf(frame(Q, output, 'AGENT'))).toMatchObject([{ response: null, skip: { reason: 'content_missing' } }]);
-  });
+  it.each(['<generator object run at 0x7f3a>', 'None', "Result(steps=3, state='done')", "{'cut': 'off}"])(
+    'has no answer in %j',
+    (output) => {
+      expect(turnsOf(frame(Q, output, 'AGENT'))).toMatchObject([
+        { response: null, skip: { reason: 'content_missing' } },
+      ]);
+    },
+  );
 });
 
 describe('the stated result wins', () => {
@@ -42,7 +52,11 @@ describe('the stated result wins', () => {
 
   it("in a field of the graph's own, beside messages that end in a middle node's text", () => {
     const state = { messages: messages(Q, DRAFT), briefing: A };
-    const turns = turnsOf(call(DRAFT, 1, 'Research.'), call(A, 2, 'Write it up.'), frame({ messages: messages(Q) }, state));
+    const turns = turnsOf(
+      call(DRAFT, 1, 'Research.'),
+      call(A, 2, 'Write it up.'),
+      frame({ messages: messages(Q) }, state),
+    );
     expect(exchanges(turns)).toEqual([[Q, A]]);
   });
 
@@ -71,10 +85,14 @@ it.each([
   ['a preamble and the answer', `I will check. ${A}`],
   ['a printed object', `Reply(${A})`],
 ])("keeps the model's answer where the span gives %s", (_, output) => {
-  expect(turnsOf(call(A), frame(Q, output))).toMatchObject([{ response: A, answerSource: { kind: 'inferred', rule: 'last_call' } }]);
+  expect(turnsOf(call(A), frame(Q, output))).toMatchObject([
+    { response: A, answerSource: { kind: 'inferred', rule: 'last_call' } },
+  ]);
 });
 
 it('says when the answer was picked among calls by how they look', () => {
   const title = span('title', 'root', 30, 35, chat([said('system', 'Write a title for this chat.'), Q], 'Tides'));
-  expect(turnsOf(call(A, 1, 'Help.', 'root'), title, root())).toMatchObject([{ response: A, answerSource: { rule: 'likeliest_call' } }]);
+  expect(turnsOf(call(A, 1, 'Help.', 'root'), title, root())).toMatchObject([
+    { response: A, answerSource: { rule: 'likeliest_call' } },
+  ]);
 });

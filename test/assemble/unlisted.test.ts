@@ -17,7 +17,10 @@ describe('messages', () => {
   it.each([
     ['under the standard keys, whatever the operation', chat(Q, A, undefined, 'ask_oracle')],
     ['under the standard keys of an agent by another name', chat(Q, A, undefined, 'run_agent')],
-    ["under the app's keys", { ...MODEL, 'acme.sent': json([asked]), 'acme.reply': json({ choices: [{ message: answered }] }) }],
+    [
+      "under the app's keys",
+      { ...MODEL, 'acme.sent': json([asked]), 'acme.reply': json({ choices: [{ message: answered }] }) },
+    ],
     ['as one transcript on a span of no dialect', { 'acme.messages': json([asked, answered]) }],
   ])('are read %s', (_, attributes) => {
     expect(exchanges(turnsOf(span('call', 'root', 1, 9, attributes), root()))).toEqual([[Q, A]]);
@@ -31,13 +34,22 @@ describe('messages', () => {
   });
 
   it("make no second turn where a request's body repeats a model call", () => {
-    const bodies = { 'http.request.body': json({ messages: [asked] }), 'http.response.body': json({ choices: [{ message: answered }] }) };
+    const bodies = {
+      'http.request.body': json({ messages: [asked] }),
+      'http.response.body': json({ choices: [{ message: answered }] }),
+    };
     for (const parent of ['call', 'root'])
-      expect(exchanges(turnsOf(span('http', parent, 2, 8, bodies), span('call', 'root', 1, 9, chat(Q, A)), root()))).toEqual([[Q, A]]);
+      expect(
+        exchanges(turnsOf(span('http', parent, 2, 8, bodies), span('call', 'root', 1, 9, chat(Q, A)), root())),
+      ).toEqual([[Q, A]]);
   });
 
   it("are not seen in an app's records of its users", () => {
-    expect(turnsOf(span('save', '', 1, 9, { request: json({ role: 'user', name: 'Ailsa' }), response: json({ role: 'user' }) }))).toEqual([]);
+    expect(
+      turnsOf(
+        span('save', '', 1, 9, { request: json({ role: 'user', name: 'Ailsa' }), response: json({ role: 'user' }) }),
+      ),
+    ).toEqual([]);
   });
 });
 
@@ -47,7 +59,10 @@ it.each([
   [{ documents: [['Noon is high tide.']] }],
   ["[Document(metadata={'page': 1}, page_content='Noon is high tide.')]"],
 ])('keeps the text of the documents %j', (found) => {
-  const search = { 'langfuse.observation.type': 'retriever', 'langfuse.observation.output': typeof found === 'string' ? found : json(found) };
+  const search = {
+    'langfuse.observation.type': 'retriever',
+    'langfuse.observation.output': typeof found === 'string' ? found : json(found),
+  };
   const [turn] = turnsOf(span('search', 'root', 1, 2, search), span('call', 'root', 3, 9, chat(Q, A)), root());
   expect(turn.context).toEqual(['Noon is high tide.']);
 });
@@ -57,9 +72,18 @@ it.each([
   ['stt', { 'gen_ai.operation.name': 'stt', transcript: Q }],
   ['openai.audio', { 'gen_ai.request.model': 'whisper-1' }],
   ['speak', { 'gen_ai.request.model': 'voice-1', 'gen_ai.output.type': 'speech' }],
-  ['tts', { 'langfuse.observation.type': 'generation', 'langfuse.observation.input': A, 'langfuse.observation.output': 'a.mp3' }],
+  [
+    'tts',
+    {
+      'langfuse.observation.type': 'generation',
+      'langfuse.observation.input': A,
+      'langfuse.observation.output': 'a.mp3',
+    },
+  ],
 ])('makes no turn of the speech span %s %j', (name, attributes) => {
-  expect(exchanges(turnsOf(span(name, 'root', 10, 19, attributes), span('call', 'root', 1, 9, chat(Q, A)), root()))).toEqual([[Q, A]]);
+  expect(
+    exchanges(turnsOf(span(name, 'root', 10, 19, attributes), span('call', 'root', 1, 9, chat(Q, A)), root())),
+  ).toEqual([[Q, A]]);
 });
 
 it('keeps apart the turns of one LiveKit session', () => {
@@ -68,7 +92,9 @@ it('keeps apart the turns of one LiveKit session', () => {
     name: 'agent_turn',
   });
   const session = span('session', '', 0, 99, { 'gen_ai.operation.name': 'invoke_workflow', 'lk.agent_label': 'desk' });
-  expect(exchanges(turnsOf(turn('a', 1, Q, A), turn('b', 9, 'And low?', 'Six.'), { ...session, name: 'agent_session' }))).toEqual([
+  expect(
+    exchanges(turnsOf(turn('a', 1, Q, A), turn('b', 9, 'And low?', 'Six.'), { ...session, name: 'agent_session' })),
+  ).toEqual([
     [Q, A],
     ['And low?', 'Six.'],
   ]);
@@ -77,24 +103,47 @@ it('keeps apart the turns of one LiveKit session', () => {
 describe('assembly.mappings', () => {
   const own = { 'app.question': Q, 'app.answer': A };
   const MAPPING = { span: 'handle', query: 'app.question', response: 'app.answer' };
-  const mapped = (mappings: object[], ...spans: object[]) => replay([request(spans)], 0, createAssembler({ mappings })).map(({ turn }) => turn);
+  const mapped = (mappings: object[], ...spans: object[]) =>
+    replay([request(spans)], 0, createAssembler({ mappings })).map(({ turn }) => turn);
 
   it('is pointed to, with the keys, where content is there and unread', () => {
-    const [{ skip }] = turnsOf(span('call', 'handle', 1, 8, { ...MODEL, 'app.region': 'north' }), span('handle', '', 0, 9, own));
+    const [{ skip }] = turnsOf(
+      span('call', 'handle', 1, 8, { ...MODEL, 'app.region': 'north' }),
+      span('handle', '', 0, 9, own),
+    );
     expect(skip.detail).toMatch(/app\.question, app\.answer\. .*assembly\.mappings/);
     expect(skip.detail).not.toMatch(/CAPTURE/);
   });
 
   it('makes a turn of a span that no dialect reads, and keeps its texts from filters', () => {
-    const more = { 'app.rules': 'Be brief.', 'app.notes': ['One note.', 'Another.'], 'app.ticket': 17, 'app.region': 'north' };
+    const more = {
+      'app.rules': 'Be brief.',
+      'app.notes': ['One note.', 'Another.'],
+      'app.ticket': 17,
+      'app.region': 'north',
+    };
     const mapping = { ...MAPPING, system: 'app.rules', context: 'app.notes', conversation_id: 'app.ticket' };
     const [turn] = mapped([mapping], span('handle', '', 0, 9, { ...own, ...more }));
-    expect(turn).toMatchObject({ query: Q, response: A, system: 'Be brief.', context: more['app.notes'], conversationId: '17', skip: null });
-    expect([turn.answerSource, turn.attributes]).toEqual([{ kind: 'stated', rule: 'mapping' }, { 'app.ticket': 17, 'app.region': 'north' }]);
+    expect(turn).toMatchObject({
+      query: Q,
+      response: A,
+      system: 'Be brief.',
+      context: more['app.notes'],
+      conversationId: '17',
+      skip: null,
+    });
+    expect([turn.answerSource, turn.attributes]).toEqual([
+      { kind: 'stated', rule: 'mapping' },
+      { 'app.ticket': 17, 'app.region': 'north' },
+    ]);
   });
 
   it('wins over the model calls below the span', () => {
-    const turns = mapped([MAPPING], span('call', 'handle', 1, 8, chat('A prompt.', 'A draft.')), span('handle', '', 0, 9, own));
+    const turns = mapped(
+      [MAPPING],
+      span('call', 'handle', 1, 8, chat('A prompt.', 'A draft.')),
+      span('handle', '', 0, 9, own),
+    );
     expect(exchanges(turns)).toEqual([[Q, A]]);
   });
 
@@ -103,7 +152,11 @@ describe('assembly.mappings', () => {
       { span: 'recv*', query: 'body.form.text' },
       { span: 'send', response: 'app.answer' },
     ];
-    const spans = [span('recv/1', 'root', 1, 2, { body: json({ form: { text: Q } }) }), span('send', 'root', 8, 9, own), root()];
+    const spans = [
+      span('recv/1', 'root', 1, 2, { body: json({ form: { text: Q } }) }),
+      span('send', 'root', 8, 9, own),
+      root(),
+    ];
     expect(exchanges(mapped(mappings, ...spans))).toEqual([[Q, A]]);
     expect(exchanges(mapped(mappings, span('call', 'root', 3, 7, MODEL), ...spans))).toEqual([[Q, A]]);
   });

@@ -108,5 +108,7 @@ it.each([
   ['Sure! Let me check the tables for you.', 'unfinished'],
   [`${A} Let me know if you need more.`, undefined],
 ])("does not score OpenLIT's preamble alone in its trace: %j", (answer, reason) => {
-  expect(turnSaying(answer, { 'openai.api.type': 'responses' }, 'openlit.instrumentation.openai').skip?.reason).toBe(reason);
+  expect(turnSaying(answer, { 'openai.api.type': 'responses' }, 'openlit.instrumentation.openai').skip?.reason).toBe(
+    reason,
+  );
 });

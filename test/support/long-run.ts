@@ -25,7 +25,11 @@ function attributesOf(format: Run['format'], history: object[], reply: object) {
   if (format === 'logs') return { 'gen_ai.operation.name': 'chat' };
   const body = `{"model":"m","messages":${input}}`;
   if (format === 'body')
-    return { 'langfuse.observation.type': 'generation', 'langfuse.observation.input': body, 'langfuse.observation.output': output };
+    return {
+      'langfuse.observation.type': 'generation',
+      'langfuse.observation.input': body,
+      'langfuse.observation.output': output,
+    };
   const listed = (messages: object[]) => messages.map((message) => ({ message }));
   return {
     'openinference.span.kind': 'LLM',
@@ -48,19 +52,42 @@ export function* longRun({ format, calls, historyBytes, traceId = newTraceId() }
     const reply = isLast
       ? { role: 'assistant', content: 'A path is misspelt.' }
       : { role: 'assistant', tool_calls: [{ id, type: 'function', function: { name: 'read', arguments: args } }] };
-    const words = randomBytes(historyBytes / calls / 2.25).toString('hex').replaceAll(/.{8}/g, '$& ');
+    const words = randomBytes(historyBytes / calls / 2.25)
+      .toString('hex')
+      .replaceAll(/.{8}/g, '$& ');
     const result = `File ${at}: ${words}`;
     if (format === 'logs') {
-      const events = [...history.map((body) => [`gen_ai.${body.role}.message`, body]), ['gen_ai.choice', { index: 0, message: reply }]];
-      const records = events.map(([name, body]) => ({ traceId, spanId, time: start, body, attributes: { 'event.name': name } }));
+      const events = [
+        ...history.map((body) => [`gen_ai.${body.role}.message`, body]),
+        ['gen_ai.choice', { index: 0, message: reply }],
+      ];
+      const records = events.map(([name, body]) => ({
+        traceId,
+        spanId,
+        time: start,
+        body,
+        attributes: { 'event.name': name },
+      }));
       yield { signal: 'logs' as const, bytes: encodeLogs(records) };
     }
     const tool = { 'gen_ai.operation.name': 'execute_tool', 'gen_ai.tool.name': 'read', 'gen_ai.tool.call.id': id };
     const spans = [
       { traceId, spanId, parentSpanId, start, end: start + 4, attributes: attributesOf(format, history, reply) },
       isLast
-        ? { traceId, spanId: parentSpanId, start: began, end: start + 9, attributes: { 'gen_ai.operation.name': 'invoke_agent' } }
-        : { traceId, parentSpanId, start: start + 5, end: start + 9, attributes: { ...tool, 'gen_ai.tool.call.result': result } },
+        ? {
+            traceId,
+            spanId: parentSpanId,
+            start: began,
+            end: start + 9,
+            attributes: { 'gen_ai.operation.name': 'invoke_agent' },
+          }
+        : {
+            traceId,
+            parentSpanId,
+            start: start + 5,
+            end: start + 9,
+            attributes: { ...tool, 'gen_ai.tool.call.result': result },
+          },
     ];
     yield { signal: 'traces' as const, bytes: encodeSpans(spans) };
     history.push(reply, { role: 'tool', tool_call_id: id, content: result });

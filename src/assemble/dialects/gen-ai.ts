@@ -56,8 +56,9 @@ function kindOf({ attributes, events }: Span): Kind | undefined {
 export const genAi: Dialect = {
   markers: ['gen_ai', 'llm.request.type'],
   kindOf,
-  read({ scope }, reading) {
-    if (/traceloop|^pipecat/.test(scope.name)) reading.hidesToolCalls = true;
+  read({ attributes, scope }, reading) {
+    if (/traceloop|^pipecat/.test(scope.name) || attributes['gen_ai.operation.name'] === 'call_llm')
+      reading.hidesToolCalls = true;
   },
   captureSwitch: (scopeName) => SWITCHES.find(([pattern]) => pattern.test(scopeName))?.[1] ?? STANDARD_SWITCH,
 };

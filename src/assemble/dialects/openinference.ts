@@ -7,7 +7,7 @@ import { toDocuments } from '../messages/documents.ts';
 import { toExchange } from '../messages/messages.ts';
 import { textOf } from '../messages/parts.ts';
 import { toToolDefinitions } from '../messages/tool-definitions.ts';
-import { indexedList, listIn, nonEmpty, objectIn, structured } from '../messages/values.ts';
+import { indexedList, listIn, nonEmpty, objectIn, structured, unquoted } from '../messages/values.ts';
 import {
   blankReading,
   readFreeForm,
@@ -49,7 +49,7 @@ function readSide(span: Span, reading: Reading, side: Side): void {
   const listed = indexedList(attributes, key).map((item) => ({ role: '', ...objectIn(objectIn(item).message) }));
   // With an attribute for each message, a long history overflows the SDK's limit, and the raw body is then the only whole copy.
   if (span.droppedAttributes > 0 || listed.length === 0) {
-    readFreeForm(reading, side, rawKey, raw);
+    readFreeForm(reading, side, rawKey, unquoted(raw));
     if (span.droppedAttributes > 0 && !reading[side]) reading.damage ??= cutByCountLimit(span);
     return;
   }
@@ -95,7 +95,13 @@ function read(span: Span, reading: Reading): void {
   reading.isSide = /^(GUARDRAIL|EVALUATOR)$/.test(nonEmpty(attributes['openinference.span.kind']) ?? '');
   if (reading.kind === 'tool') {
     const id = attributes['tool_call.id'] ?? attributes['tool.id'];
-    return readTool(reading, attributes['tool.name'] ?? span.name, id, keywordArguments(input), output);
+    return readTool(
+      reading,
+      attributes['tool.name'] ?? span.name.replace(METHOD, ''),
+      id,
+      keywordArguments(input),
+      output,
+    );
   }
   if (reading.kind === 'detail') return;
   const metadata = objectIn(attributes.metadata);
@@ -131,7 +137,7 @@ export const openInference: Dialect = {
   kindOf({ attributes, name }) {
     const kind = attributes['openinference.span.kind'];
     // LlamaIndex marks every method of a model class as a model call, private helpers too.
-    if (kind === 'LLM' && name.includes('._') && attributes['llm.input_messages.0.message.role'] === undefined)
+    if (kind === 'LLM' && /\._[a-z]/.test(name) && attributes['llm.input_messages.0.message.role'] === undefined)
       return 'detail';
     return kind === undefined ? undefined : (KINDS.get(kind) ?? 'detail');
   },

@@ -82,7 +82,9 @@ function addEnvelope(into: Exchange, body: JsonObject, role: Role, depth: number
       config.system_instruction);
   if (system != null) into.messages.push({ role: 'system', parts: toParts(system) });
 
-  if (typeof inner === 'string') {
+  const printed = typeof inner === 'string' && inner.startsWith('Request(') ? printedValue(inner) : undefined;
+  if (isObject(printed)) add(into, printed, role, depth + 1);
+  else if (typeof inner === 'string') {
     // In a reply this would be a field of the app's own JSON answer.
     if (!isReply) addMessage(into, { content: inner }, role);
   } else if (Array.isArray(choices) && isObject(inner) && typeof inner.text === 'string' && !inner.message) {
@@ -124,7 +126,8 @@ function add(into: Exchange, value: unknown, role: Role, depth: number): void {
   }
   if (!isObject(value)) return;
   // Haystack prints a message with the names of its private fields.
-  if (typeof value['_role'] === 'string') return addMessage(into, { role: value['_role'], parts: value['_content'] }, role);
+  if (typeof value['_role'] === 'string')
+    return addMessage(into, { role: value['_role'], parts: value['_content'] }, role);
   if (typeof value.role === 'string' && !isObject(value.message)) {
     // The app's own JSON may have a field of this name.
     if (value.role !== '' && !roleNamed(value.role) && toMessage(value, role).parts.length === 0) return;

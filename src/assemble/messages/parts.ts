@@ -214,7 +214,10 @@ export function withParts(messages: Message[], isKept: (part: Part) => boolean):
 
 /** Where capture is off, some emitters send messages with empty text. */
 export function hasContent(messages: Message[] | undefined): boolean {
-  return messages?.some(({ parts }) => parts.some((part) => (part.type === 'text' ? part.text !== '' : part !== MASKED))) ?? false;
+  return (
+    messages?.some(({ parts }) => parts.some((part) => (part.type === 'text' ? part.text !== '' : part !== MASKED))) ??
+    false
+  );
 }
 
 export function textOf(parts: Part[]): string {

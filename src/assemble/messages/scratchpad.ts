@@ -3,7 +3,7 @@ import { textMessage, type Message, type Part } from '../../model/turn.ts';
 import { textOf, toolResult, toolValue, toToolCall } from './parts.ts';
 import { withoutReasoning } from './reasoning.ts';
 import { dspyFields, taskIn } from './templates.ts';
-import { asText, objectIn } from './values.ts';
+import { asText, listIn, objectIn } from './values.ts';
 
 // Some frameworks run their tool loop in plain text. The model writes "Thought: … Action: …" or code, the result comes
 // back in the user role, and the answer follows "Final Answer:". This file rewrites such a loop as an ordinary one.
@@ -62,6 +62,8 @@ function answerInCode(code: string): string | undefined {
 
 function readDspy(fields: Map<string, string>): Scratchpad {
   const [tool, thought = ''] = [fields.get('next_tool_name'), fields.get('next_thought')];
+  const calls = fields.get('tool_calls');
+  if (calls !== undefined) return step(thought, listIn(objectIn(calls).tool_calls ?? calls).map(toToolCall));
   if (tool) return step(thought, tool === 'finish' ? [] : [callOf(tool, fields.get('next_tool_args'))]);
   for (const name of ['reasoning', 'rationale']) if (fields.size > 1) fields.delete(name);
   const [only] = fields.size === 1 ? fields.values() : [];

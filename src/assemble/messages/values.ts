@@ -31,7 +31,7 @@ export function structured(value: unknown): unknown {
   return typeof value === 'string' && JSON_START.test(value) ? (tryParseJson(value) ?? value) : value;
 }
 
-const PRINTED = /^\[?(\{'|[A-Z]\w*\((\w+=|\{'))/;
+const PRINTED = /^\[?(\{'|[A-Z]\w*\(\s*(\w+=|\{'))/;
 /** Pydantic prints a model as its fields, with no brackets around them. */
 const PRINTED_FIELD = /^(content|text|output|raw|response|answer)=(?=['"])/;
 const PRINTED_ADDRESS = /^<[\w.<> ]{1,200} at 0x[\da-f]+>$/;

@@ -57,7 +57,8 @@ function lastQueryAt(messages: Message[]): number {
     if (textOf(parts) !== '') return at;
     // A picture, a recording or a masked text after an answer is a new request, which earlier text does not describe.
     const before = messages[at - 1];
-    if (parts.some(({ type }) => type === 'media') && before?.role === 'assistant' && !before.parts.some(isToolPart)) break;
+    if (parts.some(({ type }) => type === 'media') && before?.role === 'assistant' && !before.parts.some(isToolPart))
+      break;
   }
   return -1;
 }

@@ -72,7 +72,8 @@ export function answerOf(thread: Thread, frame: Content | undefined, group: Grou
   const stated: Answer = { text: shown, rule: 'enclosing_span' };
   const isWholeResult = frame!.kind === 'agent' || !frame!.reading.bareOutput;
   // The framework has yet to check and convert an output tool's arguments, and a sub-agent only reports to its caller.
-  const isSubAgent = frame!.kind === 'agent' && last.place.nearestAgent !== frame && !!said?.includes(shown) && !said.startsWith(shown);
+  const isSubAgent =
+    frame!.kind === 'agent' && last.place.nearestAgent !== frame && !!said?.includes(shown) && !said.startsWith(shown);
   if ((inferred?.rule === 'output_tool' || isSubAgent) && isWholeResult && !endsInPreamble(shown, last)) return stated;
   if (said) return isBelieved(shown, frame!, said, group.threads) ? stated : inferred;
   return !endsInPreamble(shown, last) && (isWholeResult || isProse(shown)) ? stated : inferred;

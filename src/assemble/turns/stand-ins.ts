@@ -15,7 +15,9 @@ function isWholeExchange({ content, place, reading, query, answer }: Call, hasCa
   if (reading.mapped?.response !== undefined) return !hasCalls;
   if (query === null || answer === null || reading.bareInput) return false;
   const isOwnSpan = !reading.dialect || reading.dialect === genAi || reading.dialect === unlisted;
-  return isOwnSpan ? !hasCalls || place.scope.isLocalRoot : !hasCalls && place.scope.isLocalRoot && !reading.bareOutput;
+  if (isOwnSpan) return !hasCalls || place.scope.isLocalRoot;
+  // Traceloop makes a trace of each step of a chain that runs outside any span.
+  return !hasCalls && place.scope.isLocalRoot && !reading.bareOutput && reading.dialect !== traceloop;
 }
 
 /** Agent and chain spans with no model call below them, as when the model is hosted elsewhere, stand for their own. */

@@ -89,7 +89,7 @@ function continues(thread: Thread, call: Call): boolean {
   const { last } = thread;
   if (last.place.tool !== call.place.tool && last.place.scope === call.place.scope) return false;
   const isUnsettled = last.wantsTools || last.reading.failed;
-  const mayHaveCalledTools = !!last.reading.hidesToolCalls && last.system === call.system;
+  const mayHaveCalledTools = !!last.reading.hidesToolCalls && (last.system === call.system || !call.reading.input);
   if (call.query === null || last.query === null) {
     // With history kept by the server, or not captured, there is only the order to go by.
     if (last.place.agent !== call.place.agent) return answersCallOf(last, call) === true || isRerun(last, call);

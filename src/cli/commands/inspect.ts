@@ -5,7 +5,10 @@ export function register(program: Command): void {
   program
     .command('inspect')
     .description('print the turns in saved OTLP files or folders; calls nothing')
-    .argument('<path...>', "raw bodies (*.traces.pb, *.logs.pb, *.json, gzipped too), the Collector's JSON Lines, or Tempo and Jaeger exports")
+    .argument(
+      '<path...>',
+      "raw bodies (*.traces.pb, *.logs.pb, *.json, gzipped too), the Collector's JSON Lines, or Tempo and Jaeger exports",
+    )
     .option('--full', 'print texts whole, where the default shortens them')
     .addHelpText('after', '\nExample:\n  turnmark inspect ./saved-otlp -o json')
     .action(async (paths: string[], _options: unknown, command: Command) => {

@@ -55,7 +55,9 @@ function expectedTurn(step: Ask, exchanges: Exchange[], values: unknown[]) {
     response: kept(text),
   };
   const calls = toolCalls(step, exchanges, kept);
-  const schemas = values.filter((value: any) => SCHEMA_KEYS.some((key) => value?.[key]));
+  const schemas = values.filter(
+    (value: any) => SCHEMA_KEYS.some((key) => value?.[key]) || (value?.type === 'function' && value.description),
+  );
   return {
     ...turn,
     // Whether a call that hands off, or that carries the answer, counts as a tool call is left open.
@@ -76,13 +78,25 @@ function expectedTurn(step: Ask, exchanges: Exchange[], values: unknown[]) {
   };
 }
 
+/** A framework with a format of its own rewrites prompts and tool calls, so only the user's two texts are compared. */
+function expectedTexts(step: Ask, values: unknown[]) {
+  const kept = (text: string) =>
+    values.some(
+      (value) => typeof value === 'string' && [text, JSON.stringify(text)].some((form) => value.includes(form)),
+    )
+      ? text
+      : null;
+  const [query, response] = [kept(step.query), step.shown ? kept(step.shown) : null];
+  return { query, response, failed: !step.shown, scorable: query !== null && response !== null };
+}
+
 export const asksOf = ({ steps }: Scenario) => flatten(steps).filter((step) => step.op === 'ask');
 
 /** Fails unless the app used up its script and saw the scripted answers. */
 export function checkRun(plan: Scenario, reports: Report[], exchangesOf: (step: Ask) => Exchange[]) {
   for (const step of asksOf(plan)) {
     const report = reports.find(({ url }) => url === step.url);
-    if (!step.side) assert.equal(report?.answer, step.replies.at(-1)!.text, report?.error);
+    if (!step.side) assert.equal(report?.answer, step.shown ?? step.replies.at(-1)!.text, report?.error);
     assert.equal(exchangesOf(step).length, step.replies.length, `requests to ${step.url}`);
   }
 }
@@ -102,6 +116,7 @@ export function expectedTurns(
     .map((step, index) => {
       const traceId = reports.find(({ url }) => url === step.url)!.traceId ?? traceIds[index];
       const values = valuesIn(records.filter((record) => record.traceId === traceId));
+      if (step.shown !== undefined) return { trace_id: traceId, ...expectedTexts(step, plan.contentOff ? [] : values) };
       const turn = { trace_id: traceId, ...expectedTurn(step, exchangesOf(step), values), ...plan.expect };
       // A prompt that slips past a library's content switch need not be found.
       return plan.contentOff && turn.system ? { ...turn, system: undefined } : turn;

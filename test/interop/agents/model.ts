@@ -28,8 +28,9 @@ function checkRequest(step: Ask, earlier: Exchange[], exchange: Exchange, body: 
   assert.equal(body.n ?? 1, step.n ?? 1, 'n');
   if (earlier.length === 0) assert.ok(exchange.user.at(-1)!.includes(step.query), 'another question');
   const answered = new Map(exchange.results);
-  // A framework may keep its hand-off call out of the next agent's history, and Gemini's calls have no ids.
-  if (!step.handoff && !body.contents)
+  // A framework may keep its hand-off call out of the next agent's history, or give results as the user's text.
+  // Gemini's calls have no ids.
+  if (!step.handoff && !step.shown && !body.contents)
     for (const call of earlier.at(-1)?.sent?.calls ?? []) assert.ok(answered.has(call.id), `no result for ${call.id}`);
 }
 
@@ -79,7 +80,7 @@ export async function startModel(scenarios: Record<string, { steps: Step[] }>) {
       id: `${idPrefix}${id}`,
       calls: calls.map((call, index) => {
         const name = declared.find((tool) => tool.endsWith(call.name));
-        assert.ok(name, `${call.name} is not declared`);
+        assert.ok(name, `${call.name} is not among ${declared.join()}`);
         return { ...call, name, id: `call_${id}-${index + 1}` };
       }),
     };
@@ -97,6 +98,8 @@ export async function startModel(scenarios: Record<string, { steps: Step[] }>) {
       const { authorization, 'x-api-key': anthropicKey, 'x-goog-api-key': geminiKey } = request.headers;
       assert.equal(anthropicKey ?? geminiKey ?? authorization?.replace(/^Bearer /, ''), MODEL_KEY);
       const json = request.method === 'POST' ? JSON.parse(body.toString()) : undefined;
+      // LiveKit opens its connection early with this request.
+      if (route === 'models') return sendJson(response, 200, { object: 'list', data: [] });
       if (!route.startsWith('threads/')) return answer(key, route, json, response);
       const { step, exchanges } = scripts.get(key)!;
       const handle = threadsApi(step as Ask, key, exchanges, threads);

@@ -13,6 +13,8 @@ export interface Reply {
   /** The text, which is JSON, is given as the arguments of a call to this tool. */
   outputTool?: string;
   status?: number;
+  /** Sent as it is to a framework that expects a format of its own, which then tells the model to try again. */
+  offProtocol?: boolean;
 }
 
 /** One run of an agent, or one request of a plain client with its tool loop. */
@@ -45,6 +47,8 @@ export interface Ask {
   side?: boolean;
   /** What the user typed, where the model is given something else. */
   typed?: string;
+  /** What the user saw, where the model answers in a framework's own format. Null where the run fails. */
+  shown?: string | null;
   /** Set by the stand-in. */
   url?: string;
 }

@@ -11,13 +11,23 @@ import { type Report, startCommand } from '../agents/app.ts';
 import { installed, pythonEnvironment, run } from '../agents/environments.ts';
 import { asksOf, checkRun, expectedTurns } from '../agents/expected.ts';
 import { startModel } from '../agents/model.ts';
-import type { Scenario } from '../agents/plan.ts';
+import { request as requestOf, type Scenario } from '../agents/plan.ts';
 import { type Body, save } from '../agents/save.ts';
+import { inProtocol } from './protocols.ts';
 import { type Survey, SURVEY_SCENARIOS, SURVEYS } from './recipes.ts';
 
 const here = (path: string) => join(import.meta.dirname, path);
 
 function commandOf({ environment, app }: Survey) {
+  if (environment === 'java') {
+    const dir = installed(`java-survey-${app}`, readFileSync(here(`java/${app}/pom.xml`), 'utf8'), (target) => {
+      const goal = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies';
+      run('mvn', ['-q', '-B', '-f', here(`java/${app}/pom.xml`), goal, `-DoutputDirectory=${target}`]);
+    });
+    const [classes, sources] = [tempDir(), [here('java/Harness.java'), here(`java/${app}/App.java`)]];
+    run('javac', ['-parameters', '-proc:none', '-encoding', 'UTF-8', '-cp', `${dir}/*`, '-d', classes, ...sources]);
+    return ['java', '-Dfile.encoding=UTF-8', '-cp', `${classes}:${dir}/*`, 'App'];
+  }
   if (environment !== 'js') {
     const dir = pythonEnvironment(`survey-${environment}`, here(`python/${environment}.txt`));
     return [join(dir, 'bin/python'), '-B', here('python/app.py'), app];
@@ -35,7 +45,7 @@ function commandOf({ environment, app }: Survey) {
 function isModelCall({ attributes, name }: any) {
   if (name === 'anthropic.messages.create') return 'gen_ai.input.messages' in attributes;
   return (
-    /^(chat|generate_content)$/.test(attributes['gen_ai.operation.name']) ||
+    /^(chat|generate_content|call_llm)$/.test(attributes['gen_ai.operation.name']) ||
     attributes['openinference.span.kind'] === 'LLM'
   );
 }
@@ -51,6 +61,12 @@ function withTraceIds(plan: Scenario, reports: Report[], records: any[]) {
     .map(({ url }, at) => ({ ...reports.find((report) => report.url === url)!, traceId: ids[at] ?? ids[0] }));
 }
 
+function scenarioOf({ protocol, inRequest }: Survey, name: string): Scenario {
+  const scenario = protocol ? inProtocol(SURVEY_SCENARIOS[name], protocol) : SURVEY_SCENARIOS[name];
+  const steps = scenario.steps.map((step) => (inRequest && step.op === 'ask' ? requestOf(step) : step));
+  return { ...scenario, steps };
+}
+
 async function capture(folder: string, survey: Survey, names: string[]) {
   const received: Body[] = [];
   const receiver = await startServer((request, bytes, response) => {
@@ -61,7 +77,7 @@ async function capture(folder: string, survey: Survey, names: string[]) {
       received.push({ signal, bytes: isJson ? Buffer.from(jsonToProtobuf(signal, bytes.toString())) : bytes });
     response.writeHead(200, { 'content-type': type }).end(isJson ? '{}' : '');
   });
-  const model = await startModel(Object.fromEntries(names.map((name) => [name, SURVEY_SCENARIOS[name]])));
+  const model = await startModel(Object.fromEntries(names.map((name) => [name, scenarioOf(survey, name)])));
   const app = startCommand(survey.name, commandOf(survey), {
     HOME: tempDir(),
     INSTRUMENT: survey.instrument,

@@ -3,6 +3,7 @@ import { MESSY_SCENARIOS } from '../agents/messy-scenarios.ts';
 import { ask, request, type Scenario } from '../agents/plan.ts';
 import { CAPTURE, OFF_IN_CODE, OPENINFERENCE_HIDDEN } from '../agents/recipe.ts';
 import { SCENARIOS } from '../agents/scenarios.ts';
+import { answerTool, BEEAI_REACT, CODE, DSPY, DSPY_PREDICT, AS_USUAL, type Protocol, REACT } from './protocols.ts';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==';
 const said = (query: string, text: string, more = {}) => ask({ query, replies: [{ text }], ...more });
@@ -13,6 +14,22 @@ export const SURVEY_SCENARIOS: Record<string, Scenario> = {
   error: { steps: [ask({ query: 'Where is crate 5150?', replies: [{ status: 500 }] })] },
   image: {
     steps: [said('Wat is dit? 这是什么？ 👩‍👩‍👧 "café"\nTweede regel.', 'Één rode pixel 🟥. مرحبا', { image: PIXEL })],
+  },
+  quoted: {
+    steps: [
+      said(
+        'What does the sign at Skipper\'s Gate say?\nI could only read "No".',
+        'It\'s an old one. It says:\n\n"No mooring" (fine: £40).',
+      ),
+    ],
+  },
+  nudge: {
+    steps: [
+      ask({
+        query: 'Is the slipway open on Sundays?',
+        replies: [{ text: 'Hmm, let me think about Sundays.', offProtocol: true }, { text: 'Yes, from nine to four.' }],
+      }),
+    ],
   },
   'two-turns': {
     steps: [
@@ -34,10 +51,14 @@ export const SURVEY_SCENARIOS: Record<string, Scenario> = {
 
 export interface Survey {
   name: string;
-  environment: 'js' | 'vendors' | 'agents' | 'crewai' | 'openlit' | 'contrib';
-  /** The function that asks, in js/ or python/libraries.py. */
+  /** `js`, `java`, or a file of requirements in python/. */
+  environment: string;
+  /** The function that asks, in js/ or python/, or a folder of java/. */
   app: string;
   instrument?: string;
+  protocol?: Protocol;
+  /** Only the model's client is instrumented, so each `ask` needs a span around it to stay in one trace. */
+  inRequest?: boolean;
   scenarios: string[];
   env?: Record<string, string>;
   contentOff?: Record<string, string>;
@@ -45,7 +66,8 @@ export interface Survey {
 
 const NEW = ['image', 'two-turns', 'two-turns-history', 'stream-tools'];
 const ALL = ['simple', 'history', 'stream', 'tools', 'error', 'nocontent', 'router-title', ...NEW];
-const allBut = (...names: string[]) => ALL.filter((name) => !names.includes(name));
+const without = (all: string[], ...names: string[]) => all.filter((name) => !names.includes(name));
+const allBut = (...names: string[]) => without(ALL, ...names);
 const LANGCHAIN = [...ALL, 'retrieval', 'parallel-subagents'];
 const AGENTS = [...ALL, 'handoff', 'parallel-subagents'];
 const LATEST = { OTEL_SEMCONV_STABILITY_OPT_IN: 'gen_ai_latest_experimental' };
@@ -76,6 +98,11 @@ const ANTHROPIC_CONTENT = { env: { ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE:
 const TRACELOOP_OFF = { contentOff: { TRACELOOP_TRACE_CONTENT: 'false' } };
 const TEXT = allBut('image');
 const UNSTREAMED = allBut('image', 'stream', 'stream-tools');
+const LOOP = ['simple', 'quoted', 'tools', 'error', 'two-turns'];
+const CHATS = [...LOOP, 'history', 'two-turns-history'];
+const SMOLAGENTS = openInference('smolagents', 'Smolagents');
+const LITELLM = openInference('litellm', 'LiteLLM');
+const BEEAI = openInference('beeai', 'BeeAI');
 
 export const SURVEYS: Survey[] = [
   js('openlit', 'chat', 'openlit', [...allBut('stream-tools'), 'rag-system-prompt']),
@@ -188,7 +215,9 @@ export const SURVEYS: Survey[] = [
     openInference('autogen_agentchat', 'AutogenAgentChat'),
     allBut('image'),
   ),
-  python('agents', 'haystack', 'haystack', openInference('haystack', 'Haystack'), [...allBut('image'), 'retrieval']),
+  python('agents', 'haystack', 'haystack', openInference('haystack', 'Haystack'), [...allBut('image'), 'retrieval'], {
+    protocol: AS_USUAL,
+  }),
   python('agents', 'haystack-openai', 'haystack', `${openInference('haystack', 'Haystack')},${OPENAI}`, [
     ...allBut('image'),
     'retrieval',
@@ -259,4 +288,59 @@ export const SURVEYS: Survey[] = [
     allBut('stream-tools'),
     TRACELOOP_OFF,
   ),
+
+  python('crewai', 'crewai-react', 'crewai_react', `${openInference('crewai', 'CrewAI')},${OPENAI}`, LOOP, {
+    protocol: REACT,
+  }),
+  python('crewai', 'crewai-openai', 'crewai_react', OPENAI, LOOP, { protocol: REACT, inRequest: true }),
+  python('agents', 'smolagents-code', 'smolagents_code', SMOLAGENTS, [...CHATS, 'nudge', 'stream', 'nocontent'], {
+    protocol: CODE,
+  }),
+  python('agents', 'smolagents-openai', 'smolagents_code', OPENAI, [...CHATS, 'nudge'], {
+    protocol: CODE,
+    inRequest: true,
+  }),
+  python('litellm', 'beeai', 'beeai', BEEAI, [...CHATS, 'nocontent'], { protocol: answerTool('response') }),
+  python('litellm', 'beeai-react', 'beeai', BEEAI, CHATS, { protocol: BEEAI_REACT, env: { REACT: 'true' } }),
+  python('any-agent', 'any-agent', 'any_agent', undefined, LOOP, {
+    protocol: answerTool('answer'),
+    env: { FRAMEWORK: 'tinyagent' },
+  }),
+  python('livekit', 'livekit', 'livekit', undefined, CHATS),
+  python('pipecat', 'pipecat', 'pipecat', undefined, CHATS),
+
+  // These were first run after the rules for those above were written.
+  python('agents', 'smolagents-tools', 'smolagents_tools', SMOLAGENTS, [...CHATS, 'nudge', 'stream', 'nocontent'], {
+    protocol: answerTool('answer'),
+  }),
+  python('litellm', 'dspy', 'dspy', openInference('dspy', 'DSPy'), [...LOOP, 'nocontent'], { protocol: DSPY }),
+  python('any-agent', 'any-agent-langchain', 'any_agent', undefined, without(LOOP, 'error'), {
+    env: { FRAMEWORK: 'langchain' },
+  }),
+  { name: 'langchain4j', environment: 'java', app: 'langchain4j', scenarios: [...CHATS, 'router-title'] },
+  { name: 'spring-ai', environment: 'java', app: 'spring-ai', scenarios: [...CHATS, 'router-title'] },
+
+  // And these after the faults that those showed were fixed.
+  python(
+    'litellm',
+    'dspy-predict',
+    'dspy',
+    `${openInference('dspy', 'DSPy')},${LITELLM}`,
+    [...without(LOOP, 'tools'), 'nocontent'],
+    { protocol: DSPY_PREDICT, env: { PREDICT: 'true' } },
+  ),
+  python('litellm', 'beeai-litellm', 'beeai', LITELLM, CHATS, {
+    protocol: BEEAI_REACT,
+    inRequest: true,
+    env: { REACT: 'true' },
+  }),
+  python('agents', 'smolagents-tools-openai', 'smolagents_tools', OPENAI, [...CHATS, 'nudge'], {
+    protocol: answerTool('answer'),
+    inRequest: true,
+  }),
+  python('crewai', 'crewai-tools-openai', 'crewai', OPENAI, LOOP, { protocol: AS_USUAL, inRequest: true }),
+  python('any-agent', 'any-agent-smolagents', 'any_agent', undefined, without(LOOP, 'error'), {
+    protocol: answerTool('answer'),
+    env: { FRAMEWORK: 'smolagents' },
+  }),
 ];

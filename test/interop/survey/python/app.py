@@ -13,6 +13,7 @@ from opentelemetry.sdk._logs.export import BatchLogRecordProcessor
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
+import frameworks
 import harness
 import libraries
 
@@ -41,4 +42,4 @@ for name in filter(None, os.environ.get("INSTRUMENT", "").split(",")):
 if sys.argv[1].endswith("_app"):
     importlib.import_module(sys.argv[1])  # one of ../../agents/python, which runs as it is loaded
 else:
-    harness.main(getattr(libraries, sys.argv[1]))
+    harness.main((vars(libraries) | vars(frameworks))[sys.argv[1]])
