@@ -65,6 +65,11 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
       { traceId: trace.id, service: turn.serviceName, bytes: trace.bytes },
       `A turn was given up unscored, because assembly.${force} was reached. Its trace held ${held}. Raise the limit if this goes on.`,
     );
+  } else if (contents.some(({ isCut }) => isCut)) {
+    skip = {
+      reason: 'too_large',
+      detail: 'A span or log record of the turn, or its request, is too large to be scored.',
+    };
   } else if (wait === 'answer' && turn.response && cause === 'timeout') {
     skip = {
       reason: 'unfinished',

@@ -23,6 +23,8 @@ export class Content {
   end = 0;
   receivedAt = 0;
   size = 0;
+  /** One of its records was too large to be decoded whole. */
+  isCut = false;
   #reading: Reading | undefined = undefined;
   /** The reading of the records that `settle` has let go. */
   #settled: Reading | undefined = undefined;

@@ -203,6 +203,7 @@ export class Trace {
       this.open.push(node.content);
     }
     node.content.receivedAt = now;
+    if (record.isCut) node.content.isCut = true;
     node.content.size += record.size;
     this.#contentBytes += record.size;
     if (this.#unsettled.at(-1) !== node.content) this.#unsettled.push(node.content);
