@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import {
   choicesShape,
-  dimension,
   labelShape,
   mark,
   overviewShape,
@@ -10,6 +9,7 @@ import {
   turnSummaryShape,
 } from './dashboard-shapes.ts';
 import type { Routes } from './route.ts';
+import { period } from './turn-filter.ts';
 
 const name = z.string().optional();
 const slice = { eval: name, service_name: name, agent_name: name, agent_version: name, model: name };
@@ -27,8 +27,13 @@ export const dashboardRoutes = {
     path: '/overview',
     summary: 'Rates and scores over time, by eval and evaluator',
     input: z.strictObject({
-      range: rangeName.optional().describe('By default, one that suits the stored results.'),
-      split: dimension.optional(),
+      range: rangeName.optional().describe('By default, one that suits the stored results. `from` replaces it.'),
+      ...period,
+      split: name.describe('`service_name`, `agent_name`, `agent_version`, `model` or a declared dimension.'),
+      dimensions: z
+        .record(z.string(), z.string())
+        .optional()
+        .describe('Only turns with these values of declared dimensions, as JSON.'),
       ...slice,
     }),
     output: overviewShape,

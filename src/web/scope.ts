@@ -2,7 +2,7 @@
 import type { Dimension, RangeName } from '../api/dashboard-shapes.ts';
 import { UserError } from '../model/errors.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
-import { pick, type Query } from './page.ts';
+import { omit, pick, type Query } from './page.ts';
 
 export const SOURCES: Record<Dimension, string> = {
   service_name: 'Service',
@@ -79,7 +79,15 @@ export function scopeOf(query: Query): object {
   return { ...pick(query, [...SOURCE_KEYS, ...(from === undefined ? ['range'] : [])]), from, to };
 }
 
+/** The filters on declared dimensions: every key that is not one of the page's own. */
+export function dimensionsOf(query: Query): Record<string, string> {
+  return omit(query, [...FILTER_NAMES.keys(), 'range', 'split', 'chart', 'sort', 'after', 'status']) as Record<
+    string,
+    string
+  >;
+}
+
 /** The filters of the turn list that hold exactly the turns behind figures that start at `from`. */
 export function turnsIn(query: Query, from: number): Query {
-  return { ...pick(query, SOURCE_KEYS), ...periodQuery(from, periodOf(query).to) };
+  return { ...pick(query, SOURCE_KEYS), ...dimensionsOf(query), ...periodQuery(from, periodOf(query).to) };
 }

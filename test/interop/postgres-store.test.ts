@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startPostgres, type Postgres } from '../../scripts/postgres/server.ts';
 import { insertRows, sql } from '../../src/store/database/sql.ts';
 import { dashboardContract } from '../dashboard/queries-contract.ts';
+import { slicesContract } from '../dashboard/slices-contract.ts';
 import { resultsContract } from '../store/results-contract.ts';
 import { databaseContract, NOTES } from '../store/database-contract.ts';
 import { selfSigned } from '../support/certificate.ts';
@@ -17,6 +18,7 @@ afterAll(() => postgres.remove());
 describe('the database', () => databaseContract(() => newLocation(postgres.url)));
 describe('the results', () => resultsContract(() => newLocation(postgres.url)));
 describe('the dashboard', () => dashboardContract(() => newLocation(postgres.url)));
+describe('slices of the overview', () => slicesContract(() => newLocation(postgres.url)));
 
 test('TLS verifies the server, and a refusal never shows the password', async () => {
   const ask = async (url: string, tls?: boolean | { ca_file: string }) => {

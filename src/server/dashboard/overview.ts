@@ -1,37 +1,16 @@
 import type { OverviewRequest } from '../../api/dashboard.ts';
-import type { EvaluatorTrend, Figures, Overview, RangeName, Trend } from '../../api/dashboard-shapes.ts';
+import type { EvaluatorTrend, Figures, Overview, Trend } from '../../api/dashboard-shapes.ts';
 import { figuresOf } from '../../api/figures.ts';
+import { UserError } from '../../model/errors.ts';
 import { addTally, coverageOf, emptyTally, summarize } from '../../model/stats.ts';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import type { Queries } from '../../store/database/database.ts';
-import { storedCriteria, type StoredCriterion } from '../../store/results/slice.ts';
+import { isDimension } from '../../store/results/dimension-sums.ts';
+import { isSourceColumn, storedCriteria, type StoredCriterion } from '../../store/results/slice.ts';
 import { turnSpan, Trends, type Cell } from '../../store/results/trends.ts';
-
-const RANGES: Record<RangeName, { length: number; width: number; step: number }> = {
-  '15m': { length: 15 * MINUTE_MS, width: MINUTE_MS, step: MINUTE_MS },
-  '1h': { length: HOUR_MS, width: MINUTE_MS, step: 2 * MINUTE_MS },
-  '24h': { length: DAY_MS, width: HOUR_MS, step: HOUR_MS },
-  '7d': { length: 7 * DAY_MS, width: HOUR_MS, step: 6 * HOUR_MS },
-  '30d': { length: 30 * DAY_MS, width: DAY_MS, step: DAY_MS },
-  '90d': { length: 90 * DAY_MS, width: DAY_MS, step: 2 * DAY_MS },
-};
+import { suitableRange, windowOf } from './time-window.ts';
 
 /** As many as have colours that can be told apart. */
 const MOST_GROUPS = 6;
-
-/** Ranges start on a step and end with the step in progress, so they reach back by at least their length. */
-function startOf(range: RangeName, now: number): number {
-  const { length, step } = RANGES[range];
-  return now - (now % step) - length;
-}
-
-/** A day, or less where all the results are younger, or more where they are all older. */
-function suitableRange(span: Awaited<ReturnType<typeof turnSpan>>, now: number): RangeName {
-  if (!span) return '15m';
-  const reach = (time: number, ranges: RangeName[]): RangeName | undefined =>
-    ranges.find((range) => startOf(range, now) <= time);
-  return reach(span.first, ['15m', '1h']) ?? reach(span.last, ['24h', '7d', '30d']) ?? '90d';
-}
 
 function totalsOf(cells: Cell[]): Figures {
   const tally = cells.reduce(addTally, emptyTally());
@@ -80,14 +59,19 @@ export async function overviewOf(
   now: number,
 ): Promise<Overview> {
   const span = database && (await turnSpan(database));
-  const range = request.range ?? suitableRange(span, now);
-  const { length, width, step } = RANGES[range];
-  const from = startOf(range, now);
-  const times = Array.from({ length: length / step + 1 }, (_, slot) => from + slot * step);
+  const { range = suitableRange(span, now), from, to, split, dimensions = {}, ...slice } = request;
+  const { window, times } = windowOf({ range, from, to }, now);
+  if (database && split && !isSourceColumn(split) && !(await isDimension(database, split, to ?? now + 1))) {
+    throw new UserError(
+      'invalid_request',
+      `No recent turn has the dimension "${split}".`,
+      'See `dimensions` in the config.',
+    );
+  }
 
-  const trends = database && (await Trends.of(database, { width, step, from }, request));
+  const trends = database && (await Trends.of(database, window, { ...slice, dimensions }, split));
   // By name, so that a value keeps its colour while the volumes change.
-  const parts = (request.split ? ((await trends?.busiest(request.split, MOST_GROUPS)) ?? []) : []).toSorted((a, b) =>
+  const parts = ((await trends?.busiest(MOST_GROUPS)) ?? []).toSorted((a, b) =>
     a.value.localeCompare(b.value, 'en', { numeric: true }),
   );
   const values = parts.map(({ value }) => value);
@@ -109,7 +93,9 @@ export async function overviewOf(
   return {
     range,
     times,
-    step_ms: step,
+    to: window.to ?? null,
+    step_ms: window.step,
+    has_tokens: trends?.readsRollups ?? true,
     last_turn_at: span?.last ?? null,
     split_values: values,
     totals: totalsOf(cells),

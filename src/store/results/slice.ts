@@ -6,6 +6,10 @@ export const SOURCE_COLUMNS = ['service_name', 'agent_name', 'agent_version', 'm
 
 export type SourceColumn = (typeof SOURCE_COLUMNS)[number];
 
+export function isSourceColumn(key: string): key is SourceColumn {
+  return SOURCE_COLUMNS.includes(key as SourceColumn);
+}
+
 /** A part of the results, by name. What is absent does not narrow it. */
 export type Slice = Partial<Record<SourceColumn | 'eval' | 'evaluator', string | undefined>>;
 

@@ -6,7 +6,7 @@ import { href, pick, SLOW_REFRESH_MS, type Child, type Query } from '../page.ts'
 import { Badge, isPoorlyCovered, RangeBar } from '../parts/figures.tsx';
 import { Panel } from '../parts/layout.tsx';
 import { useData } from '../parts/use-data.ts';
-import { filterName, periodOf, SOURCE_KEYS, valueName } from '../scope.ts';
+import { dimensionsOf, filterName, periodOf, SOURCE_KEYS, valueName } from '../scope.ts';
 
 const SHOWN_AT_FIRST = 3;
 
@@ -93,6 +93,7 @@ export function FindingsPanel({ query, range, from }: { query: Query; range: str
   const hidden = showsAll ? 0 : findings.length - SHOWN_AT_FIRST;
   return (
     <Panel title="Findings" kind="findings">
+      {Object.keys(dimensionsOf(query)).length > 0 && <p class="muted">Over all values of the declared dimensions.</p>}
       {findings.length > 0 && (
         <ol>
           {findings.slice(0, showsAll ? undefined : SHOWN_AT_FIRST).map((finding) => (

@@ -27,6 +27,7 @@ function spentOf({ name, spent, limit }: { name: string; spent: number; limit: n
 
 function problemTitle({ kind, subject }: Status['problems'][0]): string {
   if (kind === 'exporter') return `The exporter ${subject.replace('exporters.', '')} is failing.`;
+  if (kind === 'store') return 'The store is failing.';
   return kind === 'budget' ? 'Not every turn is judged.' : 'The judge is failing.';
 }
 
@@ -115,7 +116,12 @@ export function Tiles(props: HealthProps): Child {
       <Tile title="Time to score" value={lags.length > 0 ? format.duration(Math.max(...lags)) : format.NONE}>
         mean of the slowest evaluator
       </Tile>
-      <Tile title="Judge tokens" value={format.compact(evaluators.reduce((sum, { tokens }) => sum + tokens, 0))}>
+      <Tile
+        title="Judge tokens"
+        value={
+          overview.has_tokens ? format.compact(evaluators.reduce((sum, { tokens }) => sum + tokens, 0)) : format.NONE
+        }
+      >
         {daily
           ? `today ${spentOf(daily)}`
           : evaluators.some(({ judge_model }) => judge_model)
@@ -200,6 +206,11 @@ export function SidecarPanel({ status }: HealthProps): Child {
       <Facts
         pairs={[
           ['Received', `${format.plural(received_items, 'record')} in ${format.duration(Date.now() - started_at)}`],
+          [
+            'Store',
+            status.store.engine === 'postgres' &&
+              `PostgreSQL, shared by ${format.plural(status.store.sidecars, 'sidecar')}`,
+          ],
           ['Not yet read', scoring.backlog_bytes > 0 && format.bytes(scoring.backlog_bytes)],
           ['Being scored', format.plural(scoring.pending_turns, 'turn') + waited],
           ['Open conversations', scoring.open_conversations > 0 && format.count(scoring.open_conversations)],

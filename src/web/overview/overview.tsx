@@ -1,12 +1,14 @@
 import type { Overview } from '../../api/dashboard-shapes.ts';
+import type { Status } from '../../api/status.ts';
 import { api, hasInsights } from '../api.ts';
 import * as format from '../format.ts';
 import { FindingsPanel } from '../insights/findings.tsx';
-import { href, pick, REFRESH_MS, type Child, type Page, type Query, type Screen } from '../page.ts';
+import { href, pick, REFRESH_MS, SLOW_REFRESH_MS, type Child, type Page, type Query, type Screen } from '../page.ts';
 import { Segmented } from '../parts/controls.tsx';
 import { Chips, evalGroup, FilterMenu, sourceGroups, SplitMenu, TimeRange } from '../parts/filters.tsx';
 import { Empty, Heading } from '../parts/layout.tsx';
-import { scopeOf, SOURCE_KEYS, turnsIn } from '../scope.ts';
+import { dimensionsOf, scopeOf, SOURCE_KEYS, turnsIn } from '../scope.ts';
+import type { Choices } from '../turns/shapes.ts';
 import { EvaluatorCard } from './card.tsx';
 import { Notices, SidecarPanel, Tiles, UnscoredPanel } from './health.tsx';
 import { Welcome } from './welcome.tsx';
@@ -37,7 +39,7 @@ function EvalSection({
 
 /** Another range is the advice only where it would show something. */
 function NoResults({ overview: { last_turn_at, times }, query }: { overview: Overview; query: Query }): Child {
-  const isNarrowed = Object.keys(pick(query, ['eval', 'to', ...SOURCE_KEYS])).length > 0;
+  const isNarrowed = Object.keys({ ...pick(query, ['eval', 'to', ...SOURCE_KEYS]), ...dimensionsOf(query) }).length > 0;
   const isOlder = last_turn_at !== null && last_turn_at < times[0]!;
   return (
     <Empty title="No results in this range">
@@ -55,15 +57,18 @@ function NoResults({ overview: { last_turn_at, times }, query }: { overview: Ove
 }
 
 export async function overviewView(page: Page): Promise<Screen> {
-  const { query } = page;
-  const [overview, choices, status] = await Promise.all([
-    api.getOverview({ ...scopeOf(query), ...pick(query, ['split', 'eval']) }),
+  const dimensions = dimensionsOf(page.query);
+  const [overview, choices, status]: [Overview, Choices, Status | undefined] = await Promise.all([
+    api.getOverview({ ...scopeOf(page.query), ...pick(page.query, ['split', 'eval']), dimensions }),
     api.getChoices({}),
     api.getStatus?.({}),
   ]);
-  const { evals, last_turn_at, times } = overview;
+  const { evals, last_turn_at, times, to, has_tokens } = overview;
+  // The server widens a period to whole steps, and links must lead to the same turns.
+  const query: Query = { ...page.query, to: to === null ? undefined : String(to) };
+  const declared = Object.entries(choices.dimensions ?? {});
   const health = { overview, status, turns: { ...turnsIn(query, times[0]!), ...pick(query, ['eval']) } };
-  const screen = { title: 'Overview', refreshMs: REFRESH_MS };
+  const screen = { title: 'Overview', refreshMs: has_tokens ? REFRESH_MS : SLOW_REFRESH_MS };
   if (choices.evals.length === 0) {
     const hasRuns = !status && (await api.listRuns({ limit: 1 })).count > 0;
     const content = (
@@ -78,8 +83,8 @@ export async function overviewView(page: Page): Promise<Screen> {
   const content = (
     <>
       <Heading title="Overview" note={last_turn_at !== null && `The last turn arrived ${format.ago(last_turn_at)}.`}>
-        <FilterMenu page={page} groups={[evalGroup(choices), ...sourceGroups(choices)]} />
-        <SplitMenu page={page} keys={SOURCE_KEYS} />
+        <FilterMenu page={page} groups={[evalGroup(choices), ...sourceGroups(choices), ...declared]} />
+        <SplitMenu page={page} keys={[...SOURCE_KEYS, ...declared.map(([key]) => key)]} />
         <Segmented
           label="Chart"
           options={[
@@ -89,7 +94,7 @@ export async function overviewView(page: Page): Promise<Screen> {
         />
         <TimeRange page={page} usual={overview.range} />
       </Heading>
-      <Chips page={page} keys={['eval', ...SOURCE_KEYS, 'from', 'to']} />
+      <Chips page={page} keys={['eval', ...SOURCE_KEYS, ...Object.keys(dimensions), 'from', 'to']} />
       <Notices {...health} />
       {hasInsights && evals.length > 0 && <FindingsPanel query={query} range={overview.range} from={times[0]!} />}
       <Tiles {...health} />

@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { errored, skipped } from '../../src/model/result.ts';
+import { DAY_MS as DAY, HOUR_MS as HOUR } from '../../src/model/time.ts';
+import type { StoreLocation } from '../../src/store/store.ts';
+import { scored, storeWith } from './queries-contract.ts';
+
+/** The overview over a period or by a declared dimension, alike on both engines. */
+export function slicesContract(newLocation: () => StoreLocation) {
+  test('a period holds the results between its ends, in whole minutes, hours or days', async () => {
+    const ages = [40 * DAY, 10 * DAY, 5 * HOUR, 3 * HOUR, 0];
+    const { api } = await storeWith(
+      newLocation(),
+      ages.map((age) => ({ age, outcomes: { relevance: scored(4) } })),
+    );
+    const between = async (from: number, to?: number) => {
+      const overview = await api.getOverview({ from: Date.now() - from, to: to && Date.now() - to });
+      expect(overview.times.length).toBeLessThanOrEqual(61);
+      return overview.totals.passed;
+    };
+    expect(await between(4 * HOUR, 2 * HOUR)).toBe(1);
+    expect(await between(10 * DAY + 60_000, 10 * DAY - 60_000)).toBe(1);
+    expect(await between(50 * DAY, 5 * DAY)).toBe(2);
+    expect(await between(6 * HOUR)).toBe(3);
+    await expect(between(HOUR, 2 * HOUR)).rejects.toMatchObject({ code: 'invalid_request' });
+  });
+
+  test('a declared dimension splits and filters exactly as a source does', async () => {
+    const outcomes = [scored(5), scored(1), scored(4), errored('judge_timeout', ''), skipped('not_applicable', '')];
+    const key = 'app."locale"';
+    const entries = Array.from({ length: 90 }, (_, index) => {
+      const model = ['', 'nl', "n'l", 'a', 'b', 'c', 'd', 'e'][index < 2 ? 7 - index : index % 6];
+      const dimensions = model ? { [key]: model } : undefined;
+      return {
+        model,
+        dimensions,
+        age: index * 9000,
+        probability: 2 ** -(index % 4),
+        outcomes: { relevance: outcomes[index % 5] },
+      };
+    });
+    const { api } = await storeWith(newLocation(), entries);
+    const figures = async (request: object) => {
+      const { evals, totals, unscored } = await api.getOverview({ range: '24h', ...request });
+      const { tokens: _tokens, ...evaluator } = evals[0].evaluators[0];
+      return { evaluator, totals, unscored };
+    };
+    expect(await figures({ split: key })).toEqual(await figures({ split: 'model' }));
+    expect(await figures({ dimensions: { [key]: "n'l" } })).toEqual(await figures({ model: "n'l" }));
+    await expect(figures({ split: 'app.other' })).rejects.toMatchObject({ code: 'invalid_request' });
+  });
+}
