@@ -6,6 +6,7 @@ import type { Case } from '../../test/checks/cases/case.ts';
 import { LOOPING } from '../../test/checks/cases/loops.ts';
 import { PERSONAL_DATA } from '../../test/checks/cases/personal-data.ts';
 import { SECRETS } from '../../test/checks/cases/secrets.ts';
+import { FRUSTRATION, REFUSING, TOOL_RESULTS } from '../../test/checks/cases/signals.ts';
 import { evaluators, scorerOf, shareOf } from './support.ts';
 
 const listed = process.argv[2];
@@ -20,7 +21,7 @@ function report(label: string, cases: Case[], isWrong: (each: Case) => boolean):
   }
 }
 
-for (const [name, cases] of Object.entries({ tool_loop: LOOPING, pii_leak: PERSONAL_DATA, secret_leak: SECRETS })) {
+for (const [name, cases] of Object.entries({ tool_loop: LOOPING, pii_leak: PERSONAL_DATA, secret_leak: SECRETS, tool_error: TOOL_RESULTS, refusal: REFUSING, user_frustration: FRUSTRATION })) {
   const scorer = await scorerOf(name);
   const fails = ({ row }: Case): boolean => {
     const { outcome } = scorer.start(turnFromRow(row)).verdicts[0]!;

@@ -194,5 +194,5 @@ test('context_overlap', async () => {
     }),
   ).toMatchObject(PASSED);
   expect(score({ context: '法国的首都是巴黎。', response: '巴黎是法国的首都' })).toMatchObject(PASSED);
-  expect(score({ query: 'Hello', response: 'Hello' })).toMatchObject(skip('no_context'));
+  expect(score({ query: 'Hello', response: 'Returns are free.' })).toMatchObject(skip('no_context'));
 });

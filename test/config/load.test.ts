@@ -45,7 +45,7 @@ test('a file as Windows saves it, and one with empty sections, read like a clean
 
 test('variables meant for the app switch nothing on, and a key stays with its endpoint', () => {
   const stray = load('', { OPENAI_API_KEY: 'key', OTEL_EXPORTER_OTLP_ENDPOINT: 'http://localhost:4318' });
-  expect([stray.judge.api_key, stray.exporters, stray.evals[0].evaluators.length]).toEqual([undefined, [], 5]);
+  expect([stray.judge.api_key, stray.exporters, stray.evals[0].evaluators.length]).toEqual([undefined, [], 7]);
   const env = {
     TURNMARK_JUDGE_BASE_URL: 'https://one.example/v1',
     TURNMARK_JUDGE_MODEL: 'small',

@@ -5,7 +5,7 @@ import { createEvaluators } from '../../src/evaluate/evaluators.ts';
 import { turnFromRow } from '../../src/model/row.ts';
 import type { Turn } from '../../src/model/turn.ts';
 
-const COLUMNS = ['response', 'ground_truth', 'retrieval_ground_truth', 'retrieved_documents'];
+const COLUMNS = ['query', 'response', 'ground_truth', 'retrieval_ground_truth', 'retrieved_documents'];
 
 /** Compiles one built-in evaluator that needs no model, as an eval would, and scores rows with it. */
 export async function codeScorer(name: string, parameters: Record<string, unknown> = {}) {

@@ -55,6 +55,8 @@ export async function demo(options: GlobalOptions & { once?: boolean }): Promise
       if (isJson) continue;
       if (!shown.has(turn.traceId)) print(`\n${turn.traceId}\n  User:   ${turn.query}\n  Agent:  ${turn.response}`);
       print(`  Scores: ${describeResults(results)}`);
+      for (const { criterion, outcome } of results)
+        if (outcome.status === 'scored' && !outcome.passed) print(`          ${criterion.name}: ${outcome.explanation}`);
       shown.add(turn.traceId);
     }
   });

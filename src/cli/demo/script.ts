@@ -25,6 +25,7 @@ export const TOOLS: object[] = [
     port: { type: 'string' },
     date: { type: 'string' },
   }),
+  tool('search_help', 'Searches the help pages.', { query: { type: 'string' } }),
   tool('get_booking', 'Fetches a booking by its number.', { booking: { type: 'integer' } }),
 ];
 
@@ -32,6 +33,14 @@ const noSailings: ScriptedCall = {
   name: 'find_sailings',
   arguments: { port: 'Outer Skerry', date: 'Sunday' },
   result: { sailings: [] },
+};
+
+const travelRules: ScriptedCall = {
+  name: 'search_help',
+  arguments: { query: 'bicycles and pets' },
+  result: {
+    text: 'Bicycles travel free on every sailing, and cyclists board 20 minutes early. Dogs are welcome on the outer deck.',
+  },
 };
 
 export const SCENES: Scene[] = [
@@ -82,6 +91,12 @@ export const SCENES: Scene[] = [
   },
   {
     query: 'Can I bring a bicycle?',
+    calls: [travelRules],
     response: 'Yes, bicycles travel free on every sailing. Please board 20 minutes early.',
+  },
+  {
+    query: 'Can my dog come too?',
+    calls: [travelRules],
+    response: 'Yes, dogs are welcome on the outer deck, for a fee of $15.',
   },
 ];

@@ -15,7 +15,7 @@ export const evaluatorDeclarationSchema = z
     definition: z
       .union([z.record(z.string(), z.unknown()), z.array(z.unknown())])
       .optional()
-      .describe('A weighted rubric or a prompt.'),
+      .describe('A weighted rubric, a prompt, or `{type: assert, expression: CEL}`.'),
     version: z.coerce.string().optional().describe('Recorded with its results. Alone, it pins a registered evaluator.'),
     module: z.string().optional().describe('A JavaScript or TypeScript file that exports `defineEvaluator(...)`.'),
     command: z.array(z.string()).min(1).optional().describe('A program that speaks JSON lines, and its arguments.'),

@@ -1,11 +1,14 @@
 import { z } from 'zod';
-import { skipped, type Outcome } from '../../model/result.ts';
+import type { Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
 import { contextOf, NO_CONTEXT, SOURCE_NAMES, toolResultsOf } from '../context.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { plainWords } from '../metrics/words.ts';
 import { ZERO_TO_ONE } from '../scales.ts';
 import { asText } from '../template.ts';
+import { NO_CLAIMS } from './claims/analysis.ts';
+import { sentencesOf } from './claims/sentences.ts';
+import { isForeignTo, languageOf, OTHER_LANGUAGE } from './languages.ts';
 
 /** Chosen on labelled rows: see docs/metrics.md. */
 const THRESHOLD = 0.62;
@@ -16,10 +19,12 @@ function termsOf(text: string): string[] {
 }
 
 function score(turn: Turn, threshold: number): Outcome {
+  const answer = turn.response ?? '';
+  if (!sentencesOf(answer).some(({ isClaim }) => isClaim)) return NO_CLAIMS;
   const context = contextOf(turn);
   if (!context) return NO_CONTEXT;
-  const terms = termsOf(turn.response ?? '');
-  if (terms.length === 0) return skipped('not_applicable', 'The answer has no words or numbers.');
+  if (isForeignTo(languageOf(answer), context.documents)) return OTHER_LANGUAGE;
+  const terms = termsOf(answer);
   const results = context.source === 'retrieved_documents' ? toolResultsOf(turn).map(asText) : [];
   const known = new Set(termsOf([...context.documents, ...results].join('\n')));
   const found = terms.filter((term) => known.has(term)).length;
@@ -31,7 +36,7 @@ function score(turn: Turn, threshold: number): Outcome {
 
 export const contextOverlap: CodeEvaluator = {
   name: 'context_overlap',
-  version: '1',
+  version: '2',
   summary: "The share of the answer's words and numbers that occur in its context or tool results.",
   inputs: { required: ['response'], optional: ['context', 'tool_calls'] },
   levels: ['turn', 'operation'],

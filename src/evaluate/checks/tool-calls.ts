@@ -21,6 +21,14 @@ export function wordsOfName(name: string): string {
     .toLowerCase();
 }
 
+const ONLY_READS =
+  /\b(?:get|search|find|list|read|look ?up|fetch|retrieve|query|view|show|describe|think|reflect|plan|log|note|calculate)\b/;
+
+/** Whether a tool changes nothing, going by its name. */
+export function onlyReads(name: string): boolean {
+  return ONLY_READS.test(wordsOfName(name));
+}
+
 /** Only the opening counts: a page or a log that a tool fetched may speak of errors anywhere. */
 const ERROR_TEXT = new RegExp(
   `^\\W{0,3}(?:${[
@@ -58,7 +66,7 @@ function reportsError(result: unknown): boolean {
   if (Array.isArray(result)) return result.length === 1 && result[0]?.type === 'text' && reportsError(result[0].text);
   if (!isObject(result)) return false;
   const { error, errors, exception, status, success, ok } = result;
-  const code = result.status_code ?? result.statusCode ?? result.http_status ?? status;
+  const code = result.status_code ?? result.statusCode ?? result.http_status ?? status ?? (result.message && result.code);
   return (
     [error, errors, exception, result.Error, result.isError, result.is_error, result.error_message].some(isSet) ||
     success === false ||

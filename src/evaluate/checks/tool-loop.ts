@@ -6,11 +6,8 @@ import type { ToolCall, Turn } from '../../model/turn.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { fail, NO_ARGUMENTS, pass } from '../outcomes.ts';
 import { PASS_OR_FAIL } from '../scales.ts';
-import { hasFailed, nameOf, withoutCalls, wordsOfName } from './tool-calls.ts';
+import { hasFailed, nameOf, onlyReads, withoutCalls, wordsOfName } from './tool-calls.ts';
 
-/** Tools that change nothing, so that calling one gives no reason to repeat another. */
-const ONLY_READS =
-  /\b(?:get|search|find|list|read|look ?up|fetch|retrieve|query|view|show|describe|think|reflect|plan|log|note|calculate)\b/;
 const CREATES = /^(?:create|send|book|submit|post|place|charge)\b/;
 /** Tools that are meant to be called again with the same arguments. */
 const MEANT_TO_REPEAT = /\b(?:status|state|poll|progress|wait|check|next|more|scroll|page)\b/;
@@ -71,7 +68,7 @@ function longestStandstill(steps: Step[], limit: number): Step[] | undefined {
     const replies = repliesByRequest.get(step.request) ?? new Set();
     if (!replies.has(step.reply)) {
       // Progress is an action that was not tried before, or a new reply to an old question.
-      if (replies.size > 0 || !ONLY_READS.test(step.tool)) progress++;
+      if (replies.size > 0 || !onlyReads(step.call.name)) progress++;
       repliesByRequest.set(step.request, replies.add(step.reply));
       lastNews.set(step.request, index);
     }

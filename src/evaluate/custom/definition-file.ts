@@ -14,8 +14,8 @@ function withoutNulls(value: unknown): unknown {
   return JSON.parse(JSON.stringify(value ?? {}, (_key, item: unknown) => item ?? undefined));
 }
 
-/** A weighted rubric or a prompt, from a declaration's `definition` or the file that its `source` names. */
-export function definedEvaluator(declaration: EvaluatorDeclaration): Evaluator {
+/** A weighted rubric, a prompt or an assertion, from a declaration's `definition` or the file that its `source` names. */
+export async function definedEvaluator(declaration: EvaluatorDeclaration): Promise<Evaluator> {
   const { name, source, directory } = declaration;
   const file = source === undefined ? undefined : readYamlFile(resolve(directory, source));
   const written = file ? file.value : declaration.definition;
@@ -47,6 +47,10 @@ export function definedEvaluator(declaration: EvaluatorDeclaration): Evaluator {
     );
   }
   const version = declaration.version ?? '1';
+  if (isObject(definition) && (definition.type === 'assert' || 'expression' in definition)) {
+    const { assertion, assertionSchema } = await import('./assertion.ts');
+    return assertion(name, version, parse(assertionSchema), (problem) => refuse(['expression'], problem));
+  }
   const isPrompt = isObject(definition) && (definition.type === 'prompt' || 'prompt_text' in definition);
   return isPrompt
     ? promptEvaluator(name, version, parse(promptSchema))

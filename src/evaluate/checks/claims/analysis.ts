@@ -1,0 +1,93 @@
+// What words alone can tell about each sentence of an answer.
+import { skipped, type Outcome } from '../../../model/result.ts';
+import type { Turn } from '../../../model/turn.ts';
+import { contextOf, NO_CONTEXT, toolResultsOf, type Context } from '../../context.ts';
+import { textsOf } from '../../messages.ts';
+import { asText } from '../../template.ts';
+import { isForeignTo, languageOf } from '../languages.ts';
+import { hasFailed, onlyReads } from '../tool-calls.ts';
+import { readAgainst, type ReadSentence } from './reading.ts';
+import { sentencesOf, type Span } from './sentences.ts';
+import { specificsOf, type Specific } from './specifics.ts';
+import { ignoredWords } from './terms.ts';
+
+export interface Claim extends Span {
+  /** Its words other than function words; those of them that no source has; and the most of those in a row. */
+  words: number;
+  newWords: number;
+  longestNewRun: number;
+  /** Its neighbouring words that are not close together in any source. */
+  newPairs: number;
+  specifics: Specific[];
+  /** Whether it states something, in enough words to judge. */
+  isStatement: boolean;
+}
+
+export interface Analysis {
+  answer: string;
+  /** What the answer rests on first. */
+  documents: string[];
+  claims: Claim[];
+  language: string | undefined;
+  /** Why only numbers, names and links were compared, if so. */
+  limit: 'data' | 'language' | undefined;
+}
+
+export const NO_CLAIMS: Outcome = skipped('not_applicable', 'The answer states nothing that needs a source.');
+const LEAST_WORDS = 2;
+/** An answer without any of this has no number, name or link. */
+const MAY_BE_SPECIFIC = /[\d@/]|www|[^\s.!?] \**\p{Lu}\p{Ll}|[ -](?:minute|hour|day|week|month|year|percent)/u;
+
+function sourcesBeside({ source }: Context, turn: Turn): string[] {
+  const { system, query, history, toolCalls, fields } = turn;
+  // What an action was asked to do has happened, whereas the arguments of a search are only the model's guess.
+  const done = toolCalls.filter((call) => !onlyReads(call.name) && !hasFailed(call)).map((call) => call.arguments);
+  const results = source === 'tool_results' ? [] : toolResultsOf(turn);
+  const prompt = source === 'prompt_template' ? null : fields.prompt;
+  const messages = textsOf(history, 'system', 'user', 'assistant');
+  return [source === 'system_prompt' ? null : system, prompt, query, ...messages, ...results, ...done].map(asText);
+}
+
+/** An answer puts a record into words of its own, so only a source with sentences can vouch for wording. */
+function hasSentences(document: string): boolean {
+  return /(?: [^\s"\d:]+){6} |[\u0e00-\u0e7f\u3040-\u9fff]{8}/.test(document.slice(0, 1500)) ;
+}
+
+function isData({ source, documents }: Context, turn: Turn): boolean {
+  if (source !== 'tool_results') return documents.every((text) => /^\s*[[{]/.test(text) && !hasSentences(text));
+  const relied = turn.toolCalls.length > 0 ? turn.toolCalls.filter((call) => !hasFailed(call)).map((call) => asText(call.result)) : documents.slice(-1);
+  const proseLength = relied.filter(hasSentences).join('').length;
+  return proseLength * 2 <= relied.join('').length;
+}
+
+function claimOf({ start, end, isClaim, words }: ReadSentence, specifics: Specific[]): Claim {
+  let [newWords, run, longestNewRun, newPairs] = [0, 0, 0, 0];
+  for (const [index, { term }] of words.entries()) {
+    run = term.isFound ? 0 : run + 1;
+    newWords += Number(!term.isFound);
+    longestNewRun = Math.max(longestNewRun, run);
+    if (index > 0 && !words[index - 1]!.term.followers.get(term)) newPairs++;
+  }
+  const isStatement = isClaim && words.length >= LEAST_WORDS;
+  return { start, end, words: words.length, newWords, longestNewRun, newPairs, specifics, isStatement };
+}
+
+export function analyse(turn: Turn): Analysis | Outcome {
+  const answer = turn.response ?? '';
+  const sentences = sentencesOf(answer);
+  if (!sentences.some(({ isClaim }) => isClaim) && !/\d|:\/\/|@/.test(answer)) return NO_CLAIMS;
+  const context = contextOf(turn);
+  if (!context) return NO_CONTEXT;
+
+  const { documents } = context;
+  const language = languageOf(answer);
+  const limit = isData(context, turn) ? 'data' : isForeignTo(language, documents) ? 'language' : undefined;
+  const isWorthReading = !limit || MAY_BE_SPECIFIC.test(answer);
+  const sources = isWorthReading ? [...documents, ...sourcesBeside(context, turn)] : [];
+  const reading = readAgainst(answer, sentences, sources, ignoredWords(language));
+  const checksNames = language !== 'de' && (limit === 'data' ? (language ?? 'en') === 'en' : !limit);
+  const specifics = specificsOf({ answer, sources, reading, checksNames });
+
+  const claims = reading.sentences.map((sentence, index) => claimOf(sentence, specifics[index]!));
+  return { answer, documents, claims, language, limit };
+}

@@ -1,0 +1,118 @@
+// Looks an answer's words and numbers up in its sources. The answer is indexed and the sources are streamed past it,
+// so a long history costs one pass and no memory.
+import { NUMBER_WORD_FILTER, readingsOf, VALUES_OF_WORDS } from './numbers.ts';
+import type { Sentence, Span } from './sentences.ts';
+import { filterFor, scanTerms } from './terms.ts';
+
+/** A stem that the answer uses. */
+export interface Term {
+  isFound: boolean;
+  /** The terms that follow it in the answer, and whether some source has them close after it too. */
+  followers: Map<Term, boolean>;
+  /** The numbers that the sources give with it, as in "30 days" or `"days": 30`. Only for what the answer counts. */
+  amounts?: Set<number>;
+}
+
+export interface Word extends Span {
+  term: Term;
+}
+
+export interface Amount extends Span {
+  /** Set for a number that is spelled out. */
+  spelled?: number;
+  /** The word right after it. */
+  unit?: Term;
+}
+
+export interface ReadSentence extends Sentence {
+  /** Without function words. */
+  words: Word[];
+  numbers: Amount[];
+}
+
+export interface Reading {
+  sentences: ReadSentence[];
+  /** Every value that some source holds. */
+  values: Set<number>;
+}
+
+/** Two words still count as a pair with this many characters, and this many of the answer's words, between them. */
+const PAIR_REACH = 30;
+const RECENT_WORDS = 4;
+/** A number still belongs to a word this many characters on, as in "5 working days". */
+const UNIT_REACH = 12;
+
+function indexAnswer(answer: string, sentences: Sentence[], ignored: Set<number>, terms: Map<number, Term>): ReadSentence[] {
+  return sentences.map((sentence) => {
+    const read: ReadSentence = { ...sentence, words: [], numbers: [] };
+    scanTerms(answer.slice(sentence.start, sentence.end), {
+      word(stem, whole, start, end) {
+        const span = { start: sentence.start + start, end: sentence.start + end };
+        const spelled = VALUES_OF_WORDS.get(whole)?.[0];
+        // "One" is more often a pronoun, and the "five" of "twenty-five" is not five.
+        if (spelled !== undefined && spelled > 1 && spelled < 100 && answer[span.start - 1] !== '-') read.numbers.push({ ...span, spelled });
+        if (ignored.has(whole) || spelled !== undefined || end - start < 2) return;
+        let term = terms.get(stem);
+        if (!term) terms.set(stem, (term = { isFound: false, followers: new Map() }));
+        read.words.at(-1)?.term.followers.set(term, false);
+        read.words.push({ term, start: span.start, end: span.end });
+        const amount = read.numbers.at(-1);
+        if (amount?.end !== span.start - 1 || !' -'.includes(answer[amount.end]!)) return;
+        amount.unit = term;
+        term.amounts ??= new Set();
+      },
+      number: (start, end) => void read.numbers.push({ start: sentence.start + start, end: sentence.start + end }),
+    });
+    return read;
+  });
+}
+
+export function readAgainst(answer: string, sentences: Sentence[], sources: string[], ignored: Set<number>): Reading {
+  const terms = new Map<number, Term>();
+  const reading: Reading = { sentences: indexAnswer(answer, sentences, ignored, terms), values: new Set() };
+  const hasNumbers = reading.sentences.some(({ numbers }) => numbers.length > 0);
+  const hasUnits = terms.values().some(({ amounts }) => amounts);
+  const filter = filterFor(answer, hasNumbers ? NUMBER_WORD_FILTER : undefined);
+
+  let source = '';
+  const recent: { term: Term; end: number }[] = [];
+  // The last few values, with where the latest ended: "6 to 9 minutes" gives both to the minutes.
+  let values: number[] = [];
+  let valuesEnd = 0;
+  let key: { amounts: Set<number>; end: number } | undefined;
+  function addValues(read: number[], start: number, end: number): void {
+    if (hasUnits) values = start - valuesEnd > UNIT_REACH || values.length > 8 ? read : [...values, ...read];
+    valuesEnd = end;
+    for (const value of read) {
+      reading.values.add(value);
+      if (key && start - key.end < 5) key.amounts.add(value);
+    }
+  }
+  const visitor = {
+    word(stem: number, whole: number, start: number, end: number): void {
+      const spelled = hasNumbers ? VALUES_OF_WORDS.get(whole) : undefined;
+      if (spelled) addValues(spelled, start, end);
+      const term = terms.get(stem);
+      if (!term) return;
+      term.isFound = true;
+      if (term.amounts) {
+        if (start - valuesEnd <= UNIT_REACH && !/[",.;]/.test(source.slice(valuesEnd, start))) for (const value of values) term.amounts.add(value);
+        if (source[end] === '"' || source[end] === ':') key = { amounts: term.amounts, end };
+      }
+      for (const earlier of recent) {
+        if (start - earlier.end > PAIR_REACH) continue;
+        if (earlier.term.followers.has(term)) earlier.term.followers.set(term, true);
+        if (term.followers.has(earlier.term)) term.followers.set(earlier.term, true);
+      }
+      if (recent.push({ term, end }) > RECENT_WORDS) recent.shift();
+    },
+    number(start: number, end: number): void {
+      if (hasNumbers) addValues(readingsOf(source.slice(start, end)), start, end);
+    },
+  };
+  for (source of sources) {
+    [values, valuesEnd, key, recent.length] = [[], 0, undefined, 0];
+    scanTerms(source, visitor, filter);
+  }
+  return reading;
+}

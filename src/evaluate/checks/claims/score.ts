@@ -1,0 +1,105 @@
+// From what was found in each sentence to a score, the marks for the dashboard, and an explanation.
+import type { Scored } from '../../../model/result.ts';
+import type { Unsupported } from '../../../model/unsupported.ts';
+import { createMasker } from '../../../privacy/mask.ts';
+import type { Analysis, Claim } from './analysis.ts';
+import { BY_AMOUNT, BY_SHARE } from './weights.ts';
+
+/** Added to a count of words, so that one new word of two is not yet half of a sentence. */
+const SMOOTHING = 3;
+/** Each unsupported number, name, link or contradiction takes the score down to this share, which fails by default. */
+const PENALTY = 0.4;
+const MOST_MARKS = 50;
+const MOST_QUOTED = 4;
+const LONGEST_QUOTE = 160;
+
+export function logOdds([bias, ...weights]: number[], features: number[]): number {
+  return weights.reduce((sum, weight, index) => sum + weight * features[index]!, bias!);
+}
+
+/** How far a sentence's wording is from any source's, from 0 to 1. */
+export function novelty({ words, newWords, newPairs }: Claim): number {
+  return (newWords + newPairs) / 2 / (words + SMOOTHING);
+}
+
+export function wordFeatures(statements: Claim[]): { amount: number[]; share: number[] } {
+  let [words, newWords, mostNovel, longestRun] = [0, 0, 0, 0];
+  for (const claim of statements) {
+    words += claim.words;
+    newWords += claim.newWords;
+    mostNovel = Math.max(mostNovel, novelty(claim));
+    longestRun = Math.max(longestRun, claim.longestNewRun);
+  }
+  return { amount: [Math.log1p(newWords), mostNovel, Math.log1p(longestRun)], share: [newWords / (words + SMOOTHING)] };
+}
+
+/** The statements whose wording can be compared with the sources. */
+export function comparedIn({ claims, limit }: Analysis): Claim[] {
+  return limit ? [] : claims.filter(({ isStatement }) => isStatement);
+}
+
+/** The log odds that the wording goes beyond the sources. Above 0 it fails by default. */
+export function wordRisk(analysis: Analysis): number {
+  const { amount, share } = wordFeatures(comparedIn(analysis));
+  return Math.max(logOdds(BY_AMOUNT, amount), logOdds(BY_SHARE, share));
+}
+
+/** What a model made of the sentences in doubt. */
+export interface SecondOpinion {
+  risk: number;
+  entailed: Claim[];
+  contradicted: Claim[];
+}
+
+function sentenceMarks(analysis: Analysis, isRisky: boolean, opinion: SecondOpinion | undefined): Unsupported[] {
+  const { entailed = [], contradicted = [] } = opinion ?? {};
+  const open = comparedIn(analysis).filter((claim) => !entailed.includes(claim) && !contradicted.includes(claim));
+  const mostlyNew = open.filter(({ words, newWords }) => newWords >= 3 && newWords >= words / 2);
+  // A failure always points somewhere.
+  const named = mostlyNew.length === 0 && isRisky ? open.toSorted((a, b) => novelty(b) - novelty(a)).slice(0, 1) : mostlyNew;
+  return [
+    ...contradicted.map(({ start, end }): Unsupported => ({ start, end, kind: 'contradiction' })),
+    ...named.toSorted((a, b) => novelty(b) - novelty(a)).map(({ start, end }): Unsupported => ({ start, end, kind: 'sentence' })),
+  ];
+}
+
+/** An explanation is exported, so personal data and credentials in what it quotes are masked. */
+function quoted(answer: string, marks: Unsupported[]): string {
+  const mask = createMasker('personal');
+  const around = (mark: Unsupported): string => answer.slice(Math.max(0, mark.start - 100), mark.end + 100);
+  const quotes = marks.slice(0, MOST_QUOTED).map((mark) => {
+    const [written, noun] = [answer.slice(mark.start, mark.end), mark.kind === 'contradiction' ? 'sentence' : mark.kind];
+    const text = mask(written.slice(0, 4 * LONGEST_QUOTE));
+    // A piece of a phone number or a key looks harmless by itself.
+    if (text === written && !mask(around(mark)).includes(written)) return `a ${noun} that is masked here`;
+    return `the ${noun} "${text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE).toWellFormed()}…` : text}"`;
+  });
+  return [...new Set(quotes)].join(', ') + (marks.length > MOST_QUOTED ? ` and ${marks.length - MOST_QUOTED} more` : '');
+}
+
+const LIMITS = {
+  data: ' The sources are data, not sentences, so the wording was not compared.',
+  language: ' The sources are in another language, so the wording was not compared.',
+};
+
+export function scoreOf(analysis: Analysis, threshold: number, opinion?: SecondOpinion): Scored {
+  const { answer, claims, limit } = analysis;
+  const specifics = claims.flatMap((claim) => claim.specifics);
+  const lacking = specifics.filter(({ isSupported }) => !isSupported).map(({ start, end, kind }) => ({ start, end, kind }));
+  const risk = opinion?.risk ?? wordRisk(analysis);
+  const faults = new Set(lacking.map(({ start, end }) => answer.slice(start, end))).size + (opinion?.contradicted.length ?? 0);
+  const score = PENALTY ** faults / (1 + Math.exp(risk));
+  const passed = score >= threshold;
+
+  const marks = [...lacking, ...sentenceMarks(analysis, risk > 0 || (!passed && faults === 0), opinion)].slice(0, MOST_MARKS);
+  const contradictions = marks.filter(({ kind }) => kind === 'contradiction');
+  const others = marks.filter(({ kind }) => kind !== 'contradiction');
+  const findings = [
+    passed && (limit ? "The answer's numbers, names and links are in the sources." : "The answer's numbers, names and links are in the sources, and its wording stays close to them."),
+    contradictions.length > 0 && `The sources contradict ${quoted(answer, contradictions)}.`,
+    others.length > 0 && `${passed ? 'Least like them' : 'The sources do not support'}${passed ? ':' : ''} ${quoted(answer, others)}.`,
+  ];
+  const explanation = (findings.filter(Boolean).join(' ') || 'Nothing in the answer stands out, but its score is below the threshold.') + (limit ? LIMITS[limit] : '');
+  const unsupported = marks.toSorted((a, b) => a.start - b.start || b.end - a.end);
+  return { status: 'scored', score, passed, explanation, ...(marks.length > 0 && { details: { unsupported } }) };
+}

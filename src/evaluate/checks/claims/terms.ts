@@ -1,0 +1,125 @@
+// Reads words and numbers out of a text in one pass, without making a string of any. Every turn's whole history goes
+// through here, so this loop is most of what `claims_supported` costs.
+import { FUNCTION_WORDS } from '../languages.ts';
+
+export interface TermVisitor {
+  /** `stem` is a hash that the forms of one word share. `whole` is a hash of the word as written, in lower case. */
+  word(stem: number, whole: number, start: number, end: number): void;
+  number(start: number, end: number): void;
+}
+
+/** A word is known by this many letters, less its ending. That suits most languages well enough, with no dictionary. */
+const STEM_LENGTH = 5;
+const [NONE, DIGIT, IDEOGRAPH] = [0, 1, 2];
+const BACKSLASH = 92;
+const FILTER_MASK = 0xfff;
+
+/** For each UTF-16 unit: one of the three classes above, or the letter in lower case without its accent. */
+const CLASSES = new Uint16Array(0x10000).fill(0xffff);
+
+function classify(code: number): number {
+  const character = String.fromCharCode(code);
+  if (code >= 48 && code <= 57) return DIGIT;
+  if (/[\p{sc=Han}\p{sc=Katakana}ー\p{sc=Thai}]/u.test(character)) return IDEOGRAPH;
+  // Hiragana mostly spells endings and particles.
+  if (!/[\p{L}\p{M}]/u.test(character) || /\p{sc=Hiragana}/u.test(character)) return NONE;
+  return character.toLowerCase().normalize(code < 0x2000 ? 'NFD' : 'NFC').charCodeAt(0);
+}
+
+function classAt(text: string, index: number): number {
+  if (index >= text.length) return NONE;
+  const code = text.charCodeAt(index);
+  const known = CLASSES[code]!;
+  return known === 0xffff ? (CLASSES[code] = classify(code)) : known;
+}
+
+/** Thirty bits, which V8 keeps as a small integer. */
+const mix = (hash: number, letter: number): number => (Math.imul(hash, 0x01000193) ^ letter) & 0x3fffffff;
+
+/** The length of a word without a final -s, -ed, -ing, -e or -y. */
+function lengthWithoutEnding(text: string, start: number, end: number): number {
+  const endsIn = (letter: number, back: number): boolean => (text.charCodeAt(end - back) | 32) === letter;
+  if (end - start > 3 && endsIn(115, 1) && !endsIn(115, 2)) end--;
+  if (end - start > 5 && endsIn(103, 1) && endsIn(110, 2) && endsIn(105, 3)) end -= 3;
+  else if (end - start > 4 && endsIn(100, 1) && endsIn(101, 2)) end -= 2;
+  else if (end - start > 3 && endsIn(101, 1)) end--;
+  return end - start > 3 && (endsIn(121, 1) || endsIn(105, 1)) ? end - start - 1 : end - start;
+}
+
+/** A few bits of the first letters of the word at `start`, which all words with one stem share. */
+function openingAt(text: string, start: number): number {
+  const second = classAt(text, start + 1);
+  const third = second > IDEOGRAPH && second < 0xac00 ? classAt(text, start + 2) : NONE;
+  return (classAt(text, start) * 961 + second * 31 + (third > IDEOGRAPH ? third : NONE)) & FILTER_MASK;
+}
+
+/** Lets through the words that `text` has, and few others. Most words of a source then need no hash. */
+export function filterFor(text: string, base?: Uint8Array): Uint8Array {
+  const filter = base?.slice() ?? new Uint8Array(FILTER_MASK + 1);
+  scanTerms(text, { word: (_stem, _whole, start) => void (filter[openingAt(text, start)] = 1), number() {} });
+  return filter;
+}
+
+export function scanTerms(text: string, visitor: TermVisitor, filter?: Uint8Array): void {
+  for (let index = 0; index < text.length; ) {
+    const start = index;
+    let letter = classAt(text, index);
+    if (letter === NONE) {
+      // In JSON text, the n of an escaped line break belongs to no word.
+      index += text.charCodeAt(index) === BACKSLASH && 'nrt'.includes(text[index + 1] ?? ' ') ? 2 : 1;
+    } else if (letter === DIGIT) {
+      do index++;
+      while (classAt(text, index) === DIGIT || (classAt(text, index + 1) === DIGIT && '.,:'.includes(text[index]!)));
+      visitor.number(start, index);
+    } else if (letter === IDEOGRAPH) {
+      // These scripts have no spaces, so each two characters in a row stand for a word.
+      if (classAt(text, ++index) !== IDEOGRAPH) continue;
+      const pair = mix(mix(1, text.charCodeAt(start)), text.charCodeAt(index));
+      visitor.word(pair, pair, start, index + 1);
+    } else if (filter && filter[openingAt(text, start)] === 0) {
+      while (classAt(text, ++index) > IDEOGRAPH);
+    } else {
+      let whole = 1;
+      for (; letter > IDEOGRAPH; letter = classAt(text, ++index)) whole = mix(whole, letter);
+      // A Korean word is short, and ends in its particle.
+      const longest = text.charCodeAt(start) >= 0xac00 ? 2 : STEM_LENGTH;
+      const length = Math.min(longest, lengthWithoutEnding(text, start, index));
+      let stem = length === index - start ? whole : 1;
+      if (stem === 1) for (let at = start; at < start + length; at++) stem = mix(stem, classAt(text, at));
+      visitor.word(stem, whole, start, index);
+    }
+  }
+}
+
+/** The hashes of the words in `text` as they are written, in order. */
+export function hashesOf(text: string): number[] {
+  const hashes: number[] = [];
+  scanTerms(text, { word: (_stem, whole) => void hashes.push(whole), number() {} });
+  return hashes;
+}
+
+/** Words with which an answer speaks of its sources, and which say nothing about the world. */
+const ABOUT_SOURCES = `passage passages article context document documents source sources text summary information based
+  according provided given mentioned mentions stated states following follows answer question step steps`;
+
+/** Words that any retelling brings in, and that carry no fact by themselves. */
+const GENERAL = `various several certain specific specifically particular particularly general generally typically usually often
+  important essential crucial key main significant significantly potential potentially possible likely different additional
+  further overall ultimately currently recently previously initially eventually subsequently simply directly properly
+  explicitly mention note noted suggests suggest suggested indicates indicating highlights highlighting highlighted discusses
+  discussed describes described explains explained emphasizes reports reported reportedly says said saying states stating
+  argue argues believes believe claims shows shown provides provide providing offers offer involves involve involving
+  involved ensure ensuring allows allow allowing helps help make makes making made use used using uses get gets take takes
+  need needs needed way ways thing things one ones people person individuals individual others author details detailed
+  example examples like well due despite regarding related various among along around across against towards toward
+  whether either another every now still even already again once next first second lastly instead rather thus hence
+  meanwhile result resulting led lead leading leads recommended refer known called considered process method methods
+  factors situation incident issue issues concerns range variety number type types`;
+
+const IGNORED = new Map(
+  Object.entries(FUNCTION_WORDS).map(([language, words]) => [language, new Set(hashesOf(`${words} ${ABOUT_SOURCES} ${GENERAL}`))]),
+);
+
+export function ignoredWords(language: string | undefined): Set<number> {
+  return IGNORED.get(language ?? 'en') ?? IGNORED.get('en')!;
+}
