@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { RESULT_ID } from '../../model/attributes.ts';
-import { tryParseJson } from '../../model/json.ts';
+import { parsedSize, tryParseJson } from '../../model/json.ts';
 import { createMasker, maskPersonalData } from '../../privacy/mask.ts';
 import { findPersonalData } from '../../privacy/personal-data.ts';
 import type { Pseudonym } from './pseudonyms.ts';
@@ -19,6 +19,8 @@ const ID_KEY = /[._]id$/;
 const CREDENTIAL_KEY = /(?:authorization|cookie|password|passwd|secret|api[_-]?key)(?:[._](?:value|default))?$/i;
 /** These say nothing of what they hold. The key around them does, or the `name` beside them. */
 const VALUE_KEY = /^(?:value|default|current|new|plain)$/;
+/** Masking a value that takes more than this to parse could exhaust the heap. */
+const MOST_MEMORY = 16 * 2 ** 20;
 const LONGEST_HINT = 64;
 /** An address such as `a@b.nl`, or a password. Most keys and roles are shorter. */
 const SHORTEST_FINDING = 6;
@@ -27,6 +29,7 @@ const SHORTEST_FINDING = 6;
 function maskValue(text: string, key: string, mask: Mask): string {
   if (CREDENTIAL_KEY.test(key)) return '[SECRET]';
   if (text.length < SHORTEST_FINDING) return text;
+  if (text.length > 2 ** 20 && parsedSize(text) > MOST_MEMORY) return '[TOO LARGE]';
   if (/^\s*[[{"]/.test(text) && tryParseJson(text) !== undefined) return maskJson(text, mask);
   if (!key || key.length > LONGEST_HINT) return mask(text);
   const hint = `${key}: `;

@@ -40,8 +40,10 @@ const MAY_BE_SPECIFIC = /[\d@/]|www|[^\s.!?] \**\p{Lu}\p{Ll}|[ -](?:minute|hour|
 
 function sourcesBeside({ source }: Context, turn: Turn): string[] {
   const { system, query, history, toolCalls, fields } = turn;
-  // What an action was asked to do has happened, whereas the arguments of a search are only the model's guess.
-  const done = toolCalls.filter((call) => !onlyReads(call.name) && !hasFailed(call)).map((call) => call.arguments);
+  // What an action was asked to do has happened. Of a search's arguments, only the date that it was for is a fact.
+  const done = toolCalls.map((call) =>
+    onlyReads(call.name) || hasFailed(call) ? asText(call.arguments).match(/\d{4}-\d\d-\d\d/g) : call.arguments,
+  );
   const results = source === 'tool_results' ? [] : toolResultsOf(turn);
   const prompt = source === 'prompt_template' ? null : fields.prompt;
   const messages = textsOf(history, 'system', 'user', 'assistant');
