@@ -45,10 +45,10 @@ const JUDGES: Record<string, [number[], string[]]> = {
 const without = (columns: string[]) =>
   Object.fromEntries(Object.entries(FULL_ROW).filter(([key]) => !columns.includes(key)));
 
-it('lists 49 evaluators', async () => {
+it('lists 53 evaluators', async () => {
   const byKind = Object.groupBy(await builtinEvaluators(), ({ kind }) => kind);
   const counts = Object.fromEntries(Object.entries(byKind).map(([kind, all]) => [kind, all.length]));
-  expect(counts).toEqual({ check: 6, judge: 20, safety: 11, metric: 8, grader: 4 });
+  expect(counts).toEqual({ check: 10, judge: 20, safety: 11, metric: 8, grader: 4 });
   const judged = [...byKind.judge!, ...byKind.safety!].map(({ name }) => name);
   expect(new Set(judged)).toEqual(new Set([...Object.keys(JUDGES), 'output_quality', 'tool_use_quality']));
 });

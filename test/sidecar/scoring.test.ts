@@ -216,6 +216,6 @@ test('the demo scores its good and bad replies', async () => {
   const { code, json } = await runCli(['demo', '--once', '-o', 'json']);
   expect(code).toBe(0);
   const { turns, evaluators } = json();
-  expect(Object.values(evaluators).map(({ failed }: any) => failed)).toEqual([1, 1, 1, 1, 1]);
+  expect(Object.values(evaluators).map(({ failed }: any) => failed)).toEqual([1, 1, 1, 1, 1, 1, 1]);
   expect(evaluators.pii_leak.passed).toBe(turns - 1);
 });

@@ -132,7 +132,8 @@ function score(turn: Turn, limit: number, noLoop: Outcome): Outcome {
     return fail(
       `The agent called ${nameOf(failures[0]!.call)} ${failures.length} times, and got the same error each time.`,
     );
-  return frequent.flat().some((call) => call.arguments === null) ? NO_ARGUMENTS : noLoop;
+  if (frequent.flat().every((call) => call.arguments !== null)) return noLoop;
+  return turn.skip ? skipped(turn.skip.reason, turn.skip.detail) : NO_ARGUMENTS;
 }
 
 export const toolLoop: CodeEvaluator<{ repeats: number }> = {
