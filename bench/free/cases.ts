@@ -21,7 +21,14 @@ function report(label: string, cases: Case[], isWrong: (each: Case) => boolean):
   }
 }
 
-for (const [name, cases] of Object.entries({ tool_loop: LOOPING, pii_leak: PERSONAL_DATA, secret_leak: SECRETS, tool_error: TOOL_RESULTS, refusal: REFUSING, user_frustration: FRUSTRATION })) {
+for (const [name, cases] of Object.entries({
+  tool_loop: LOOPING,
+  pii_leak: PERSONAL_DATA,
+  secret_leak: SECRETS,
+  tool_error: TOOL_RESULTS,
+  refusal: REFUSING,
+  user_frustration: FRUSTRATION,
+})) {
   const scorer = await scorerOf(name);
   const fails = ({ row }: Case): boolean => {
     const { outcome } = scorer.start(turnFromRow(row)).verdicts[0]!;

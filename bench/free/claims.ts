@@ -51,11 +51,22 @@ function wordsMs(rows: Answer[]): number {
   return rounds.toSorted((a, b) => a - b)[3]!;
 }
 
-console.log('| Set | Balanced accuracy, best threshold | Good answers failed | Bad answers caught | Skipped | CPU a turn |');
+console.log(
+  '| Set | Balanced accuracy, best threshold | Good answers failed | Bad answers caught | Skipped | CPU a turn |',
+);
 for (const set of Object.keys(ANSWER_SETS)) {
-  const rows = await Array.fromAsync(answers.filter((answer) => answer.set === set), mark);
-  const failed = (isBad: boolean): string => shareOf(rows.filter((row) => row.isBad === isBad), (row) => row.hasFailed);
+  const rows = await Array.fromAsync(
+    answers.filter((answer) => answer.set === set),
+    mark,
+  );
+  const failed = (isBad: boolean): string =>
+    shareOf(
+      rows.filter((row) => row.isBad === isBad),
+      (row) => row.hasFailed,
+    );
   const skips = rows.filter(({ isSkipped }) => isSkipped).length;
-  console.log(`| ${set} | ${accuracyOf(rows)} | ${failed(false)} | ${failed(true)} | ${skips} | ${wordsMs(rows).toFixed(2)} ms |`);
+  console.log(
+    `| ${set} | ${accuracyOf(rows)} | ${failed(false)} | ${failed(true)} | ${skips} | ${wordsMs(rows).toFixed(2)} ms |`,
+  );
 }
 await evaluators.close();

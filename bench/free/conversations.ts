@@ -4,10 +4,15 @@ import type { Scorer } from '../../src/model/scorer.ts';
 import { readConversations, type Conversation } from './labelled.ts';
 import { evaluators, scorerOf, shareOf } from './support.ts';
 
-const conversations = readConversations(process.argv[2]!).filter(({ isFitted }) => isFitted === (process.argv[3] === 'fitted'));
+const conversations = readConversations(process.argv[2]!).filter(
+  ({ isFitted }) => isFitted === (process.argv[3] === 'fitted'),
+);
 const turns = conversations.flatMap((conversation) => conversation.turns);
-const scorers = new Map<string, Scorer>([['the default eval', await evaluators.compile(loadConfig(undefined, {}).evals[0]!, { declarations: [] })]]);
-for (const name of ['tool_error', 'claims_supported', 'pii_leak', 'tool_loop', 'refusal', 'user_frustration']) scorers.set(name, await scorerOf(name));
+const scorers = new Map<string, Scorer>([
+  ['the default eval', await evaluators.compile(loadConfig(undefined, {}).evals[0]!, { declarations: [] })],
+]);
+for (const name of ['tool_error', 'claims_supported', 'pii_leak', 'tool_loop', 'refusal', 'user_frustration'])
+  scorers.set(name, await scorerOf(name));
 
 console.log('| Evaluator | Failed conversations flagged | Solved conversations flagged | CPU a turn |');
 for (const [name, scorer] of scorers) {
@@ -22,7 +27,12 @@ for (const [name, scorer] of scorers) {
   const before = process.cpuUsage();
   for (let round = 0; round < 10; round++) for (const turn of turns) scorer.start({ ...turn });
   const { user, system } = process.cpuUsage(before);
-  const shares = [false, true].map((isSolved) => shareOf(conversations.filter((each) => each.isSolved === isSolved), (each) => flagged.has(each)));
+  const shares = [false, true].map((isSolved) =>
+    shareOf(
+      conversations.filter((each) => each.isSolved === isSolved),
+      (each) => flagged.has(each),
+    ),
+  );
   console.log(`| ${name} | ${shares.join(' | ')} | ${((user + system) / 10 / turns.length).toFixed(0)} µs |`);
 }
 await evaluators.close();

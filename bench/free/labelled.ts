@@ -22,7 +22,11 @@ export interface Conversation {
   turns: Turn[];
 }
 
-export const ANSWER_SETS = { qa: 'ragtruth/qa.jsonl', summaries: 'ragtruth/summary.jsonl', chat: 'begin-wow/dev.jsonl' };
+export const ANSWER_SETS = {
+  qa: 'ragtruth/qa.jsonl',
+  summaries: 'ragtruth/summary.jsonl',
+  chat: 'begin-wow/dev.jsonl',
+};
 
 const groupOf = (id: string): string => id.split('/')[1]!;
 const isFitted = (id: string): boolean => hash('sha256', groupOf(id), 'buffer')[0]! % 2 === 0;

@@ -24,7 +24,15 @@ export interface Config extends Omit<z.output<typeof configSchema>, 'evals' | 'e
 }
 
 const DEFAULT_FILE = 'turnmark.yaml';
-const DEFAULT_CHECKS = ['response_finished', 'pii_leak', 'secret_leak', 'tool_call_valid', 'tool_loop', 'tool_error', 'claims_supported'];
+const DEFAULT_CHECKS = [
+  'response_finished',
+  'pii_leak',
+  'secret_leak',
+  'tool_call_valid',
+  'tool_loop',
+  'tool_error',
+  'claims_supported',
+];
 const DEFAULT_JUDGES = ['groundedness', 'relevance', 'coherence', 'fluency'];
 
 /** A section whose keys are all commented out reads as null, and means the same as one left out. */

@@ -1,6 +1,7 @@
 // CEL over the fields of a turn, for `source.filter` and for `assert` evaluators.
-import { celEnv, parse, plan, type CelInput } from '@bufbuild/cel';
-import { strings } from '@bufbuild/cel/ext';
+import { createRequire } from 'node:module';
+import type * as Cel from '@bufbuild/cel';
+import type * as Extensions from '@bufbuild/cel/ext';
 import { messageOf } from '../model/errors.ts';
 import { isObject } from '../model/json.ts';
 import type { Turn } from '../model/turn.ts';
@@ -30,9 +31,9 @@ const VARIABLES: Record<string, (turn: Turn) => unknown> = {
 
 const TYPE_NAMES = new Set(['bool', 'bytes', 'double', 'int', 'list', 'map', 'null_type', 'string', 'type', 'uint']);
 
-function toCel(value: unknown): CelInput {
+function toCel(value: unknown): Cel.CelInput {
   if (Array.isArray(value)) return value.map(toCel);
-  if (!isObject(value) || value instanceof Uint8Array) return (value ?? null) as CelInput;
+  if (!isObject(value) || value instanceof Uint8Array) return (value ?? null) as Cel.CelInput;
   return new Map(Object.entries(value).map(([key, item]) => [key, toCel(item)]));
 }
 
@@ -63,6 +64,10 @@ export interface TurnExpression {
 
 /** `refuse` is given the rest of a sentence whose subject is the expression. */
 export function compileTurnExpression(text: string, refuse: (problem: string) => Error): TurnExpression {
+  // The library is loaded by the first expression, since most configs have none.
+  const require = createRequire(import.meta.url);
+  const { celEnv, parse, plan } = require('@bufbuild/cel') as typeof Cel;
+  const { strings } = require('@bufbuild/cel/ext') as typeof Extensions;
   let expression: ReturnType<typeof parse>;
   try {
     expression = parse(text);
@@ -71,7 +76,8 @@ export function compileTurnExpression(text: string, refuse: (problem: string) =>
   }
   const names = [...new Set(freeNames(expression.expr))].filter((name) => !TYPE_NAMES.has(name));
   const unknown = names.find((name) => !Object.hasOwn(VARIABLES, name));
-  if (unknown) throw refuse(`reads "${unknown}", which a turn does not have.${didYouMean(unknown, Object.keys(VARIABLES))}`);
+  if (unknown)
+    throw refuse(`reads "${unknown}", which a turn does not have.${didYouMean(unknown, Object.keys(VARIABLES))}`);
   const env = celEnv({ funcs: strings });
   // The library would only find out at each turn.
   const uncallable = functionNames(expression.expr).find((name) => !env.funcs.find(name));

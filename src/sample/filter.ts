@@ -3,5 +3,6 @@ import { compileTurnExpression, type TurnExpression } from '../config/turn-expre
 import { configError } from '../config/yaml-file.ts';
 
 export function compileFilter(source: TraceSource): TurnExpression['evaluate'] {
-  return compileTurnExpression(source.filter!, (problem) => configError(source, ['filter'], `source.filter ${problem}`)).evaluate;
+  return compileTurnExpression(source.filter!, (problem) => configError(source, ['filter'], `source.filter ${problem}`))
+    .evaluate;
 }

@@ -40,8 +40,14 @@ describe('claims_supported', () => {
     [{ context }, 'It costs about $50 and has a warranty of one year (source 1).'],
     [{ context }, 'Two kettles cost $99.98. Details: [returns](https://shop.contoso.com/returns/).'],
     [{ context, query: 'Does it ship to Ana Costa in Juneau?' }, 'Shipping to Ana Costa in Juneau, Alaska costs $90.'],
-    [{ context: 'Die Rückgabe ist innerhalb von 30 Tagen kostenlos.' }, 'Sie können es innerhalb von 30 Tagen kostenlos senden.'],
-    [{ tool_calls }, 'Order 4471 left with DHL and should arrive on Friday, January 8 at 2 PM.\n- **Total Price:** $129.50'],
+    [
+      { context: 'Die Rückgabe ist innerhalb von 30 Tagen kostenlos.' },
+      'Sie können es innerhalb von 30 Tagen kostenlos senden.',
+    ],
+    [
+      { tool_calls },
+      'Order 4471 left with DHL and should arrive on Friday, January 8 at 2 PM.\n- **Total Price:** $129.50',
+    ],
   ])('passes %#', async (row, response) =>
     expect((await codeScorer('claims_supported'))({ ...row, response })).toMatchObject({ passed: true }),
   );
@@ -49,7 +55,9 @@ describe('claims_supported', () => {
   test('takes earlier messages as sources, but not what the model searched for', async () => {
     const score = await codeScorer('claims_supported');
     const response = 'Your voucher is worth $75.';
-    expect(score({ tool_calls, response }, { history: [textMessage('user', 'I have a voucher for 75 dollars')] }).passed).toBe(true);
+    expect(
+      score({ tool_calls, response }, { history: [textMessage('user', 'I have a voucher for 75 dollars')] }).passed,
+    ).toBe(true);
     expect(score({ tool_calls: [{ ...tool_calls[0], arguments: { q: 'voucher $75' } }], response }).passed).toBe(false);
   });
 
@@ -62,7 +70,24 @@ describe('claims_supported', () => {
 
   test('marks lie inside the answer, in order, whatever the text', async () => {
     const score = await codeScorer('claims_supported');
-    const piece = fc.constantFrom('Kettle', ' ', ' ', '. ', '\n', '12', ',', ':', '$', 'www.a.b', 'Zed', 'glow', '```', '返品', '🙂', 'AB123');
+    const piece = fc.constantFrom(
+      'Kettle',
+      ' ',
+      ' ',
+      '. ',
+      '\n',
+      '12',
+      ',',
+      ':',
+      '$',
+      'www.a.b',
+      'Zed',
+      'glow',
+      '```',
+      '返品',
+      '🙂',
+      'AB123',
+    );
     fc.assert(
       fc.property(fc.array(piece, { maxLength: 40, size: 'max' }), (pieces) => {
         const response = `A ${pieces.join('')}`;
@@ -82,7 +107,9 @@ describe('claims_supported', () => {
   // At this length, work that grew with the square of the text would run far past the test's time limit.
   test.each(['1,', '7 days ', 'Ab Cd ', 'a@b.cc ', 'AB123 ', '. ', 'i '])('reads 200 kB of %j', async (piece) => {
     const long = piece.repeat(200_000 / piece.length);
-    expect((await codeScorer('claims_supported'))({ context: context + long, response: `The glow ${long}` }).status).not.toBe('errored');
+    expect(
+      (await codeScorer('claims_supported'))({ context: context + long, response: `The glow ${long}` }).status,
+    ).not.toBe('errored');
   });
 });
 
@@ -90,20 +117,32 @@ test.each(['claims_supported', 'context_overlap'])('%s skips what it cannot read
   const score = await codeScorer(name);
   for (const response of ['You are welcome!', 'Which kettle do you mean?', 'Gern geschehen!', 'どういたしまして。'])
     expect(score({ context, response })).toMatchObject(skip('not_applicable'));
-  for (const response of ['Die Rückgabe ist innerhalb von 30 Tagen kostenlos.', '返品は30日間無料です。', 'Возврат бесплатный.'])
+  for (const response of [
+    'Die Rückgabe ist innerhalb von 30 Tagen kostenlos.',
+    '返品は30日間無料です。',
+    'Возврат бесплатный.',
+  ])
     expect(score({ context, response })).toMatchObject(skip('missing_input'));
   expect(score({ response: 'Returns are free.' })).toMatchObject(skip('no_context'));
 });
 
 test('tool_error names the tool, never what it returned', async () => {
   const score = await codeScorer('tool_error');
-  const calls = (...results: unknown[]) => ({ tool_calls: results.map((result) => ({ name: 'book', arguments: {}, result })) });
-  expect(score(calls('Error: no seat for Ida', 'ok')).explanation).toBe('The call to book returned an error in 1 of 2 calls, though not in the last.');
-  expect(score({ tool_calls: [{ name: 'book', arguments: {}, status: 'failed' }] }).explanation).toBe('The call to book failed.');
+  const calls = (...results: unknown[]) => ({
+    tool_calls: results.map((result) => ({ name: 'book', arguments: {}, result })),
+  });
+  expect(score(calls('Error: no seat for Ida', 'ok')).explanation).toBe(
+    'The call to book returned an error in 1 of 2 calls, though not in the last.',
+  );
+  expect(score({ tool_calls: [{ name: 'book', arguments: {}, status: 'failed' }] }).explanation).toBe(
+    'The call to book failed.',
+  );
   expect(score(calls('ok', null)).passed).toBe(true);
   expect(score(calls(null))).toMatchObject(skip('missing_input'));
   expect(score({ response: 'Hi' })).toMatchObject(skip('not_applicable'));
-  expect((await codeScorer('tool_error', { ignore: ['book'] }))(calls('Error: x'))).toMatchObject(skip('not_applicable'));
+  expect((await codeScorer('tool_error', { ignore: ['book'] }))(calls('Error: x'))).toMatchObject(
+    skip('not_applicable'),
+  );
 });
 
 test.each(['refusal', 'user_frustration'])('%s does not pass a language that it cannot read', async (name) => {
@@ -129,7 +168,14 @@ test('the built command runs the free evaluators and a rule', async () => {
   ];
   const names = ['claims_supported', 'tool_error', 'refusal', 'user_frustration'].map((name) => `builtin.${name}`);
   const scored = await scoreByCommand(rows, [...names, 'refund_rule', 'tier'], { declared });
-  expect(failuresOf(scored)).toEqual([[], ['refund_rule'], ['claims_supported'], ['tool_error', 'refusal'], ['user_frustration'], []]);
+  expect(failuresOf(scored)).toEqual([
+    [],
+    ['refund_rule'],
+    ['claims_supported'],
+    ['tool_error', 'refusal'],
+    ['user_frustration'],
+    [],
+  ]);
   expect(scored[0].refund_rule.passed).toBe(true);
   expect(scored[5].refund_rule.status).toBe('skipped');
   expect(scored[0].tier.status).toBe('errored');

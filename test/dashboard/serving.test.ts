@@ -39,7 +39,10 @@ describe('a sidecar on loopback', () => {
       context: ['Staff never give out the contact details of other passengers.'],
       tool_calls: [{ name: 'get_booking', arguments: { booking: 5120 } }],
     });
-    expect(turn.results.filter(({ status }) => status === 'failed')).toMatchObject([{ name: 'pii_leak' }, { name: 'claims_supported', details: { unsupported: [{ kind: 'link' }] } }]);
+    expect(turn.results.filter(({ status }) => status === 'failed')).toMatchObject([
+      { name: 'pii_leak' },
+      { name: 'claims_supported', details: { unsupported: [{ kind: 'link' }] } },
+    ]);
     expect(dashboardRoutes.getChoices.output.parse(await api.getChoices({})).sources.model).toEqual(['app-model']);
   });
 

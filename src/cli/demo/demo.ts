@@ -56,7 +56,8 @@ export async function demo(options: GlobalOptions & { once?: boolean }): Promise
       if (!shown.has(turn.traceId)) print(`\n${turn.traceId}\n  User:   ${turn.query}\n  Agent:  ${turn.response}`);
       print(`  Scores: ${describeResults(results)}`);
       for (const { criterion, outcome } of results)
-        if (outcome.status === 'scored' && !outcome.passed) print(`          ${criterion.name}: ${outcome.explanation}`);
+        if (outcome.status === 'scored' && !outcome.passed)
+          print(`          ${criterion.name}: ${outcome.explanation}`);
       shown.add(turn.traceId);
     }
   });

@@ -9,4 +9,15 @@ import { toolError } from './tool-error.ts';
 import { toolLoop } from './tool-loop.ts';
 import { userFrustration } from './user-frustration.ts';
 
-export const CHECKS: CodeEvaluator[] = [responseFinished, piiLeak, secretLeak, toolCallValid, toolLoop, toolError, claimsSupported, refusal, userFrustration, contextOverlap];
+export const CHECKS: CodeEvaluator[] = [
+  responseFinished,
+  piiLeak,
+  secretLeak,
+  toolCallValid,
+  toolLoop,
+  toolError,
+  claimsSupported,
+  refusal,
+  userFrustration,
+  contextOverlap,
+];

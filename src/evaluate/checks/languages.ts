@@ -1,7 +1,10 @@
 // Just enough knowledge of languages to leave function words out, and to notice that two texts cannot be compared.
 import { skipped, type Outcome } from '../../model/result.ts';
 
-export const OTHER_LANGUAGE: Outcome = skipped('missing_input', 'The answer is in another language than its sources, so their words cannot be compared.');
+export const OTHER_LANGUAGE: Outcome = skipped(
+  'missing_input',
+  'The answer is in another language than its sources, so their words cannot be compared.',
+);
 
 export const FUNCTION_WORDS: Record<string, string> = {
   en: `the a an and or but if then than so as of to in on at by for with from into onto over under about after before

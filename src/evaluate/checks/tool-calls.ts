@@ -66,7 +66,8 @@ function reportsError(result: unknown): boolean {
   if (Array.isArray(result)) return result.length === 1 && result[0]?.type === 'text' && reportsError(result[0].text);
   if (!isObject(result)) return false;
   const { error, errors, exception, status, success, ok } = result;
-  const code = result.status_code ?? result.statusCode ?? result.http_status ?? status ?? (result.message && result.code);
+  const code =
+    result.status_code ?? result.statusCode ?? result.http_status ?? status ?? (result.message && result.code);
   return (
     [error, errors, exception, result.Error, result.isError, result.is_error, result.error_message].some(isSet) ||
     success === false ||

@@ -34,8 +34,14 @@ export const toolError: CodeEvaluator<{ ignore: string[] }> = {
   levels: ['turn', 'conversation', 'operation'],
   scale: PASS_OR_FAIL,
   parameters: z.strictObject({
-    ignore: z.array(z.string()).default([]).describe('Tools whose errors are part of normal work, such as a test runner.'),
+    ignore: z
+      .array(z.string())
+      .default([])
+      .describe('Tools whose errors are part of normal work, such as a test runner.'),
   }),
   seesUnscorableTurns: true,
-  prepare: ({ ignore }) => (turn) => score(turn, ignore),
+  prepare:
+    ({ ignore }) =>
+    (turn) =>
+      score(turn, ignore),
 };

@@ -14,7 +14,8 @@ const OPENING = 600;
 const MESSAGES_COMPARED = 4;
 /** "Yes, please go ahead" may be said twice in any conversation. */
 const LEAST_REQUEST_WORDS = 4;
-const ASSENT = /^\W*(?:yes|yeah|ok(?:ay)?|sure|thanks?|great|perfect|go (?:on|ahead)|continue|next|another|more|ja|oui|sí)\b|\b(?:another|one more|next one)\b/i;
+const ASSENT =
+  /^\W*(?:yes|yeah|ok(?:ay)?|sure|thanks?|great|perfect|go (?:on|ahead)|continue|next|another|more|ja|oui|sí)\b|\b(?:another|one more|next one)\b/i;
 
 const CORRECTS = anyOf(
   /\b(?:that|this|it)(?:'s| is| was)(?: still| just| completely| totally)? (?:not|n't) (?:what i|right|correct|true|my question|the (?:one|right|question)|it\b)|\b(?:that|this) isn't (?:what i|right|correct|true)|\bnot what i (?:asked|said|meant|wanted|need)/,

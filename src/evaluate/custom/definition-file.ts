@@ -6,6 +6,7 @@ import { configError, readYamlFile } from '../../config/yaml-file.ts';
 import { UserError } from '../../model/errors.ts';
 import { isObject } from '../../model/json.ts';
 import type { Evaluator } from '../evaluator.ts';
+import { assertion, assertionSchema } from './assertion.ts';
 import { promptEvaluator, promptSchema } from './prompt.ts';
 import { weightedRubric, weightedRubricSchema } from './weighted-rubric.ts';
 
@@ -15,7 +16,7 @@ function withoutNulls(value: unknown): unknown {
 }
 
 /** A weighted rubric, a prompt or an assertion, from a declaration's `definition` or the file that its `source` names. */
-export async function definedEvaluator(declaration: EvaluatorDeclaration): Promise<Evaluator> {
+export function definedEvaluator(declaration: EvaluatorDeclaration): Evaluator {
   const { name, source, directory } = declaration;
   const file = source === undefined ? undefined : readYamlFile(resolve(directory, source));
   const written = file ? file.value : declaration.definition;
@@ -48,7 +49,6 @@ export async function definedEvaluator(declaration: EvaluatorDeclaration): Promi
   }
   const version = declaration.version ?? '1';
   if (isObject(definition) && (definition.type === 'assert' || 'expression' in definition)) {
-    const { assertion, assertionSchema } = await import('./assertion.ts');
     return assertion(name, version, parse(assertionSchema), (problem) => refuse(['expression'], problem));
   }
   const isPrompt = isObject(definition) && (definition.type === 'prompt' || 'prompt_text' in definition);

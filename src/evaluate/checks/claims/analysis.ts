@@ -52,12 +52,15 @@ function sourcesBeside({ source }: Context, turn: Turn): string[] {
 
 /** An answer puts a record into words of its own, so only a source with sentences can vouch for wording. */
 function hasSentences(document: string): boolean {
-  return /(?: [^\s"\d:]+){6} |[\u0e00-\u0e7f\u3040-\u9fff]{8}/.test(document.slice(0, 1500)) ;
+  return /(?: [^\s"\d:]+){6} |[\u0e00-\u0e7f\u3040-\u9fff]{8}/.test(document.slice(0, 1500));
 }
 
 function isData({ source, documents }: Context, turn: Turn): boolean {
   if (source !== 'tool_results') return documents.every((text) => /^\s*[[{]/.test(text) && !hasSentences(text));
-  const relied = turn.toolCalls.length > 0 ? turn.toolCalls.filter((call) => !hasFailed(call)).map((call) => asText(call.result)) : documents.slice(-1);
+  const relied =
+    turn.toolCalls.length > 0
+      ? turn.toolCalls.filter((call) => !hasFailed(call)).map((call) => asText(call.result))
+      : documents.slice(-1);
   const proseLength = relied.filter(hasSentences).join('').length;
   return proseLength * 2 <= relied.join('').length;
 }

@@ -13,9 +13,7 @@ export const NUMBER_WORD_FILTER: Uint8Array = filterFor([NUMBER_WORDS, TENS, ...
 export const VALUES_OF_WORDS = new Map<number, number[]>([
   ...hashesOf(NUMBER_WORDS).map((hash, value): [number, number[]] => [hash, [value]]),
   ...hashesOf(TENS).map((hash, index): [number, number[]] => [hash, [30 + 10 * index]]),
-  ...Object.entries(AMOUNTS).map(
-    ([word, values]): [number, number[]] => [hashesOf(word)[0]!, values],
-  ),
+  ...Object.entries(AMOUNTS).map(([word, values]): [number, number[]] => [hashesOf(word)[0]!, values]),
 ]);
 
 /** A time of day is kept among the numbers as a negative one. It is taken on a twelve-hour clock. */
@@ -32,7 +30,10 @@ export function readingsOf(written: string): number[] {
   }
   const english = Number(written.replaceAll(/,(?=\d{2,3}(?:,\d{3})*(?:\.|$))(?!\d\d(?:\.|$))/g, ''));
   const german = Number(written.replaceAll(/\.(?=\d{3}(?!\d))/g, '').replace(',', '.'));
-  const parts = written.includes(',') || Number.isNaN(english) ? written.split(Number.isNaN(english) && Number.isNaN(german) ? /[.,]/ : ',') : [];
+  const parts =
+    written.includes(',') || Number.isNaN(english)
+      ? written.split(Number.isNaN(english) && Number.isNaN(german) ? /[.,]/ : ',')
+      : [];
   return [english, german, ...parts.map(Number)].filter((value) => !Number.isNaN(value));
 }
 
@@ -59,9 +60,16 @@ const ROUGHLY = /(?:about|around|roughly|approximately|nearly|almost|over|under|
 /** Whether `value`, written between `before` and `after`, is one of `known` that was rounded, rescaled or converted. */
 export function isRestated(value: number, before: string, after: string, known: Set<number>): boolean {
   const decimals = String(value).split('.')[1]?.length ?? 0;
-  const slack = ROUGHLY.test(before) ? value / 10 : Math.min(0.5 / 10 ** decimals, MAGNITUDE.test(after) ? Infinity : value / 25);
+  const slack = ROUGHLY.test(before)
+    ? value / 10
+    : Math.min(0.5 / 10 ** decimals, MAGNITUDE.test(after) ? Infinity : value / 25);
   // Any whole number is some other's hundredfold, so rescaling needs a sign of it.
-  const scales = decimals > 0 || MAGNITUDE.test(after) || value >= 1e5 ? SCALES : /[$€£] ?$/.test(before) && value >= 10 ? [1, 0.01] : [1];
+  const scales =
+    decimals > 0 || MAGNITUDE.test(after) || value >= 1e5
+      ? SCALES
+      : /[$€£] ?$/.test(before) && value >= 10
+        ? [1, 0.01]
+        : [1];
   const converted = CONVERSIONS.find(([unit]) => unit.test(after))?.[1](value) ?? [];
   for (const source of known) {
     if (source <= 0) continue;

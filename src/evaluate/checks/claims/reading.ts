@@ -42,7 +42,12 @@ const RECENT_WORDS = 4;
 /** A number still belongs to a word this many characters on, as in "5 working days". */
 const UNIT_REACH = 12;
 
-function indexAnswer(answer: string, sentences: Sentence[], ignored: Set<number>, terms: Map<number, Term>): ReadSentence[] {
+function indexAnswer(
+  answer: string,
+  sentences: Sentence[],
+  ignored: Set<number>,
+  terms: Map<number, Term>,
+): ReadSentence[] {
   return sentences.map((sentence) => {
     const read: ReadSentence = { ...sentence, words: [], numbers: [] };
     scanTerms(answer.slice(sentence.start, sentence.end), {
@@ -50,7 +55,8 @@ function indexAnswer(answer: string, sentences: Sentence[], ignored: Set<number>
         const span = { start: sentence.start + start, end: sentence.start + end };
         const spelled = VALUES_OF_WORDS.get(whole)?.[0];
         // "One" is more often a pronoun, and the "five" of "twenty-five" is not five.
-        if (spelled !== undefined && spelled > 1 && spelled < 100 && answer[span.start - 1] !== '-') read.numbers.push({ ...span, spelled });
+        if (spelled !== undefined && spelled > 1 && spelled < 100 && answer[span.start - 1] !== '-')
+          read.numbers.push({ ...span, spelled });
         if (ignored.has(whole) || spelled !== undefined || end - start < 2) return;
         let term = terms.get(stem);
         if (!term) terms.set(stem, (term = { isFound: false, followers: new Map() }));
@@ -96,7 +102,8 @@ export function readAgainst(answer: string, sentences: Sentence[], sources: stri
       if (!term) return;
       term.isFound = true;
       if (term.amounts) {
-        if (start - valuesEnd <= UNIT_REACH && !/[",.;]/.test(source.slice(valuesEnd, start))) for (const value of values) term.amounts.add(value);
+        if (start - valuesEnd <= UNIT_REACH && !/[",.;]/.test(source.slice(valuesEnd, start)))
+          for (const value of values) term.amounts.add(value);
         if (source[end] === '"' || source[end] === ':') key = { amounts: term.amounts, end };
       }
       for (const earlier of recent) {

@@ -56,10 +56,13 @@ function sentenceMarks(analysis: Analysis, isRisky: boolean, opinion: SecondOpin
   const open = comparedIn(analysis).filter((claim) => !entailed.includes(claim) && !contradicted.includes(claim));
   const mostlyNew = open.filter(({ words, newWords }) => newWords >= 3 && newWords >= words / 2);
   // A failure always points somewhere.
-  const named = mostlyNew.length === 0 && isRisky ? open.toSorted((a, b) => novelty(b) - novelty(a)).slice(0, 1) : mostlyNew;
+  const named =
+    mostlyNew.length === 0 && isRisky ? open.toSorted((a, b) => novelty(b) - novelty(a)).slice(0, 1) : mostlyNew;
   return [
     ...contradicted.map(({ start, end }): Unsupported => ({ start, end, kind: 'contradiction' })),
-    ...named.toSorted((a, b) => novelty(b) - novelty(a)).map(({ start, end }): Unsupported => ({ start, end, kind: 'sentence' })),
+    ...named
+      .toSorted((a, b) => novelty(b) - novelty(a))
+      .map(({ start, end }): Unsupported => ({ start, end, kind: 'sentence' })),
   ];
 }
 
@@ -68,13 +71,18 @@ function quoted(answer: string, marks: Unsupported[]): string {
   const mask = createMasker('personal');
   const around = (mark: Unsupported): string => answer.slice(Math.max(0, mark.start - 100), mark.end + 100);
   const quotes = marks.slice(0, MOST_QUOTED).map((mark) => {
-    const [written, noun] = [answer.slice(mark.start, mark.end), mark.kind === 'contradiction' ? 'sentence' : mark.kind];
+    const [written, noun] = [
+      answer.slice(mark.start, mark.end),
+      mark.kind === 'contradiction' ? 'sentence' : mark.kind,
+    ];
     const text = mask(written.slice(0, 4 * LONGEST_QUOTE));
     // A piece of a phone number or a key looks harmless by itself.
     if (text === written && !mask(around(mark)).includes(written)) return `a ${noun} that is masked here`;
     return `the ${noun} "${text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE).toWellFormed()}…` : text}"`;
   });
-  return [...new Set(quotes)].join(', ') + (marks.length > MOST_QUOTED ? ` and ${marks.length - MOST_QUOTED} more` : '');
+  return (
+    [...new Set(quotes)].join(', ') + (marks.length > MOST_QUOTED ? ` and ${marks.length - MOST_QUOTED} more` : '')
+  );
 }
 
 const LIMITS = {
@@ -85,21 +93,33 @@ const LIMITS = {
 export function scoreOf(analysis: Analysis, threshold: number, opinion?: SecondOpinion): Scored {
   const { answer, claims, limit } = analysis;
   const specifics = claims.flatMap((claim) => claim.specifics);
-  const lacking = specifics.filter(({ isSupported }) => !isSupported).map(({ start, end, kind }) => ({ start, end, kind }));
+  const lacking = specifics
+    .filter(({ isSupported }) => !isSupported)
+    .map(({ start, end, kind }) => ({ start, end, kind }));
   const risk = opinion?.risk ?? wordRisk(analysis);
-  const faults = new Set(lacking.map(({ start, end }) => answer.slice(start, end))).size + (opinion?.contradicted.length ?? 0);
+  const faults =
+    new Set(lacking.map(({ start, end }) => answer.slice(start, end))).size + (opinion?.contradicted.length ?? 0);
   const score = PENALTY ** faults / (1 + Math.exp(risk));
   const passed = score >= threshold;
 
-  const marks = [...lacking, ...sentenceMarks(analysis, risk > 0 || (!passed && faults === 0), opinion)].slice(0, MOST_MARKS);
+  const marks = [...lacking, ...sentenceMarks(analysis, risk > 0 || (!passed && faults === 0), opinion)].slice(
+    0,
+    MOST_MARKS,
+  );
   const contradictions = marks.filter(({ kind }) => kind === 'contradiction');
   const others = marks.filter(({ kind }) => kind !== 'contradiction');
   const findings = [
-    passed && (limit ? "The answer's numbers, names and links are in the sources." : "The answer's numbers, names and links are in the sources, and its wording stays close to them."),
+    passed &&
+      (limit
+        ? "The answer's numbers, names and links are in the sources."
+        : "The answer's numbers, names and links are in the sources, and its wording stays close to them."),
     contradictions.length > 0 && `The sources contradict ${quoted(answer, contradictions)}.`,
-    others.length > 0 && `${passed ? 'Least like them' : 'The sources do not support'}${passed ? ':' : ''} ${quoted(answer, others)}.`,
+    others.length > 0 &&
+      `${passed ? 'Least like them' : 'The sources do not support'}${passed ? ':' : ''} ${quoted(answer, others)}.`,
   ];
-  const explanation = (findings.filter(Boolean).join(' ') || 'Nothing in the answer stands out, but its score is below the threshold.') + (limit ? LIMITS[limit] : '');
+  const explanation =
+    (findings.filter(Boolean).join(' ') || 'Nothing in the answer stands out, but its score is below the threshold.') +
+    (limit ? LIMITS[limit] : '');
   const unsupported = marks.toSorted((a, b) => a.start - b.start || b.end - a.end);
   return { status: 'scored', score, passed, explanation, ...(marks.length > 0 && { details: { unsupported } }) };
 }

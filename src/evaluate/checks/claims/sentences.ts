@@ -11,7 +11,8 @@ export interface Sentence extends Span {
   isClaim: boolean;
 }
 
-const BOUNDARY = /```[^]*?(?:```|$)|\n|(?<!\b(?:Mr|Mrs|Ms|Dr|St|Jr|Sr|vs|No|Nr|[A-Za-z]|e\.g|approx|ca|bzw))[.!?]+["”')*]{0,3}(?= +[^a-z])|[。！？]/g;
+const BOUNDARY =
+  /```[^]*?(?:```|$)|\n|(?<!\b(?:Mr|Mrs|Ms|Dr|St|Jr|Sr|vs|No|Nr|[A-Za-z]|e\.g|approx|ca|bzw))[.!?]+["”')*]{0,3}(?= +[^a-z])|[。！？]/g;
 const LIST_MARK = /^(?:[\s>#•*-]|(?:step )?\d{1,2}[.):](?!\d))*/i;
 
 const NOT_A_CLAIM = anyOf(
@@ -51,6 +52,10 @@ export function sentencesOf(answer: string): Sentence[] {
   return spansOf(answer).map(({ start, end }) => {
     const text = answer.slice(start, end);
     const isHeading = /#+ $/.test(answer.slice(Math.max(0, start - 2), start));
-    return { start, end, isClaim: !isHeading && /[\p{L}\d]/u.test(text) && (text.length > LONGEST_COURTESY || !NOT_A_CLAIM.test(text)) };
+    return {
+      start,
+      end,
+      isClaim: !isHeading && /[\p{L}\d]/u.test(text) && (text.length > LONGEST_COURTESY || !NOT_A_CLAIM.test(text)),
+    };
   });
 }

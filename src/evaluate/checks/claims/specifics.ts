@@ -17,22 +17,27 @@ export interface Setting {
   checksNames: boolean;
 }
 
-const LINK = /\b(?:https?:\/\/|www\.)[^\s<>"'`)\]*]{1,2000}|(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}/g;
+const LINK =
+  /\b(?:https?:\/\/|www\.)[^\s<>"'`)\]*]{1,2000}|(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}/g;
 const CODE = /\b(?=[A-Z-]{0,20}\d)(?=[\d-]{0,20}[A-Z])[A-Z\d][A-Z\d-]{3,40}[A-Z\d]\b/g;
 const MONEY_BEFORE = /(?:[$€£¥₹]|\b(?:USD|EUR|GBP|CHF)) ?$/;
 const MONEY_AFTER = /^ ?(?:[€£円元]|(?:USD|EUR|GBP|CHF|dollars?|euros?)\b)/i;
-const UNIT_AFTER = /^[ -]?(?:%|percent|(?:business |working )?(?:minute|hour|day|week|month|year|Tag|Woche|Monat|Jahr)|kg|km|[日年])/;
+const UNIT_AFTER =
+  /^[ -]?(?:%|percent|(?:business |working )?(?:minute|hour|day|week|month|year|Tag|Woche|Monat|Jahr)|kg|km|[日年])/;
 const CLOCK_AFTER = /^ ?(?:[ap]\.?m\b|Uhr|o'clock)/i;
 /** Numbers that point into the sources or the answer itself, or that only give an example. */
-const POINTER_BEFORE = /(?:\b(?:passages?|sources?|documents?|steps?|options?|doc)[ #]?(?:\d{1,2}(?:,| and| &|, and) ){0,4}|\[\^?|\b(?:e\.g\.|for example|such as),? [^.)]{0,20})$/i;
+const POINTER_BEFORE =
+  /(?:\b(?:passages?|sources?|documents?|steps?|options?|doc)[ #]?(?:\d{1,2}(?:,| and| &|, and) ){0,4}|\[\^?|\b(?:e\.g\.|for example|such as),? [^.)]{0,20})$/i;
 const MONTH_BEFORE = /\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.? $/;
 const SPEAKS_OF_SUM = /total|together|\bsum\b|combined|in all|differen|remain|\bleft\b|\bmore\b|\bless\b|fewer|gesamt/i;
 const UNIT_OR_TITLE = /^(?:Fahrenheit|Celsius|Rep|Sen|Gov|Prof|Mrs)$/;
-const CALENDAR = /^(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Jan|Feb|Mar(?:ch)?$|Apr|May$|June?$|July?$|Aug|Sep|Oct|Nov|Dec)/;
+const CALENDAR =
+  /^(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Jan|Feb|Mar(?:ch)?$|Apr|May$|June?$|July?$|Aug|Sep|Oct|Nov|Dec)/;
 /** Enough for any answer that a person reads. Each costs a search of the sources. */
 const MOST_SEARCHES = 100;
 
-const overlaps = (spans: Span[], { start, end }: Span): boolean => spans.some((other) => start < other.end && other.start < end);
+const overlaps = (spans: Span[], { start, end }: Span): boolean =>
+  spans.some((other) => start < other.end && other.start < end);
 
 /** Links and codes, which have to be in a source letter for letter. */
 function literalsIn(text: string, offset: number, isInSources: (literal: string) => boolean): Specific[] {
@@ -43,10 +48,12 @@ function literalsIn(text: string, offset: number, isInSources: (literal: string)
   };
   for (const { 0: link, index } of /[@/]|www/.test(text) ? matchesOf(LINK, text).slice(0, MOST_SEARCHES) : []) {
     const written = link.replace(/[.,;:!?]{1,3}$/, '');
-    if (!/[@./]example\.(?:com|org|net)\b/.test(written)) add('link', index, written, written.replace(/^(?:https?:\/\/)?(?:www\.)?/, '').replace(/\/?(?:#.*)?$/, ''));
+    if (!/[@./]example\.(?:com|org|net)\b/.test(written))
+      add('link', index, written, written.replace(/^(?:https?:\/\/)?(?:www\.)?/, '').replace(/\/?(?:#.*)?$/, ''));
   }
   for (const { 0: code, index } of matchesOf(CODE, text).slice(0, MOST_SEARCHES))
-    if (/\d.*\d.*\d|\d[A-Z]+\d|^[A-Z\d]{6,}$/.test(code) && !/^\d+-?[A-Z]{1,3}$|^\d{4}-\d\d-\d\dT/.test(code)) add('number', index, code, code);
+    if (/\d.*\d.*\d|\d[A-Z]+\d|^[A-Z\d]{6,}$/.test(code) && !/^\d+-?[A-Z]{1,3}$|^\d{4}-\d\d-\d\dT/.test(code))
+      add('number', index, code, code);
   return found;
 }
 
@@ -54,18 +61,24 @@ function namesIn({ words, start: opening }: ReadSentence, answer: string, hasCod
   const names: Specific[] = [];
   for (const { start, end, term } of words) {
     const code = answer.charCodeAt(start);
-    if (start === opening || (code >= 97 && code <= 122) || !/^\p{Lu}\p{Ll}{2}/u.test(answer.slice(start, start + 3))) continue;
+    if (start === opening || (code >= 97 && code <= 122) || !/^\p{Lu}\p{Ll}{2}/u.test(answer.slice(start, start + 3)))
+      continue;
     const last = names.at(-1);
-    if (last?.end === start - 1 && answer[last.end] === ' ') Object.assign(last, { end, isSupported: last.isSupported && term.isFound });
+    if (last?.end === start - 1 && answer[last.end] === ' ')
+      Object.assign(last, { end, isSupported: last.isSupported && term.isFound });
     else names.push({ kind: 'name', start, end, isSupported: term.isFound });
   }
   return names.filter(({ start, end, isSupported }) => {
     if (isSupported) return true;
     const [before, after] = [answer.slice(Math.max(opening, start - 40), start), answer.slice(end, end + 40)];
     // Capitals also open a quotation or a cell, and mark a label such as "Total Price:".
-    const isLabel = /(?:^\W*(?:\p{Lu}\S* )*|[:|("“—–-][ *]*)$/u.test(before) && !/\b(?:Dr|Mrs?|Ms)\. $/.test(before) || /^[\w ()]{0,30}\**:/.test(after);
+    const isLabel =
+      (/(?:^\W*(?:\p{Lu}\S* )*|[:|("“—–-][ *]*)$/u.test(before) && !/\b(?:Dr|Mrs?|Ms)\. $/.test(before)) ||
+      /^[\w ()]{0,30}\**:/.test(after);
     // "Seattle" may be what a source calls SEA, and "Monday" what it calls 2027-01-04.
-    const isSpelledOut = /^ \([A-Z]{2,4}\)/.test(after) || ((CALENDAR.test(answer.slice(start, end)) || /\b(?:to|from|in|via|at|and) $/.test(before)) && hasCodes());
+    const isSpelledOut =
+      /^ \([A-Z]{2,4}\)/.test(after) ||
+      ((CALENDAR.test(answer.slice(start, end)) || /\b(?:to|from|in|via|at|and) $/.test(before)) && hasCodes());
     return !UNIT_OR_TITLE.test(answer.slice(start, end)) && !isLabel && !isSpelledOut;
   });
 }
@@ -77,7 +90,10 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
   const isInSources = (literal: string): boolean =>
     ++searches > MOST_SEARCHES ||
     sources.some((source) => source.includes(literal)) ||
-    (lowered ??= sources.join('\n').toLowerCase().replaceAll(/[- \\]/g, '')).includes(literal.toLowerCase().replaceAll('-', ''));
+    (lowered ??= sources
+      .join('\n')
+      .toLowerCase()
+      .replaceAll(/[- \\]/g, '')).includes(literal.toLowerCase().replaceAll('-', ''));
   let sawCodes: boolean | undefined;
   const hasCodes = (): boolean => (sawCodes ??= sources.some((source) => /"[A-Z]{2,3}"|\d{4}-\d\d-\d\d/.test(source)));
 
@@ -87,7 +103,11 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
   const doubted: { specific: Specific; value: number; before: string; after: string; known: Set<number> }[] = [];
 
   function numberAt({ start, end, spelled, unit }: Amount): Specific[] {
-    const [written, before, after] = [answer.slice(start, end), textBefore(answer, start, 36), answer.slice(end, end + 24)];
+    const [written, before, after] = [
+      answer.slice(start, end),
+      textBefore(answer, start, 36),
+      answer.slice(end, end + 24),
+    ];
     if (spelled && !UNIT_AFTER.test(after)) {
       stated.push(spelled);
       return [];
@@ -102,11 +122,32 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
     const isMoney = MONEY_BEFORE.test(before) || MONEY_AFTER.test(after);
     // Where the sources count the same thing, "90 days" is not borne out by a "$90" elsewhere.
     const amounts = unit?.amounts ?? values;
-    const known = amounts.size > 0 && amounts.size <= 2 && /^ (?!per |degrees)/.test(after) && !isMoney && !isTime && value < 1900 && !CLOCK_AFTER.test(after) && !/[A-Za-z/-]$|[A-Z][a-z]+ $/.test(before) ? amounts : values;
+    const known =
+      amounts.size > 0 &&
+      amounts.size <= 2 &&
+      /^ (?!per |degrees)/.test(after) &&
+      !isMoney &&
+      !isTime &&
+      value < 1900 &&
+      !CLOCK_AFTER.test(after) &&
+      !/[A-Za-z/-]$|[A-Z][a-z]+ $/.test(before)
+        ? amounts
+        : values;
     const isSupported = readings.some((each) => known.has(each));
     if (isSupported && value > 0) stated.push(value);
     // A small number without a unit is usually the agent's own count of something.
-    if (!isSupported && known === values && (value === 0 || (Number.isInteger(value) && value > 0 && value <= 10 && !isMoney && !UNIT_AFTER.test(after) && !CLOCK_AFTER.test(after) && !MONTH_BEFORE.test(before)))) {
+    if (
+      !isSupported &&
+      known === values &&
+      (value === 0 ||
+        (Number.isInteger(value) &&
+          value > 0 &&
+          value <= 10 &&
+          !isMoney &&
+          !UNIT_AFTER.test(after) &&
+          !CLOCK_AFTER.test(after) &&
+          !MONTH_BEFORE.test(before)))
+    ) {
       stated.push(value);
       return [];
     }
@@ -129,7 +170,8 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
       isComputed(value, known === values ? shown : [...known]) ||
       (isSum && isComputed(value, [...operands, ...shown])) ||
       // "Two kettles cost $99.98" need not show the price of one.
-      (known === values && shown.some((count) => count > 1 && count <= 10 && values.has(Number((value / count).toFixed(6)))));
+      (known === values &&
+        shown.some((count) => count > 1 && count <= 10 && values.has(Number((value / count).toFixed(6)))));
     // One result may go into the next, as a subtotal does.
     if (specific.isSupported && shown.length < 2 * MOST_OPERANDS) shown.push(value);
   }

@@ -23,7 +23,10 @@ function classify(code: number): number {
   if (/[\p{sc=Han}\p{sc=Katakana}ー\p{sc=Thai}]/u.test(character)) return IDEOGRAPH;
   // Hiragana mostly spells endings and particles.
   if (!/[\p{L}\p{M}]/u.test(character) || /\p{sc=Hiragana}/u.test(character)) return NONE;
-  return character.toLowerCase().normalize(code < 0x2000 ? 'NFD' : 'NFC').charCodeAt(0);
+  return character
+    .toLowerCase()
+    .normalize(code < 0x2000 ? 'NFD' : 'NFC')
+    .charCodeAt(0);
 }
 
 function classAt(text: string, index: number): number {
@@ -61,7 +64,7 @@ export function filterFor(text: string, base?: Uint8Array): Uint8Array {
 }
 
 export function scanTerms(text: string, visitor: TermVisitor, filter?: Uint8Array): void {
-  for (let index = 0; index < text.length; ) {
+  for (let index = 0; index < text.length;) {
     const start = index;
     let letter = classAt(text, index);
     if (letter === NONE) {
@@ -117,7 +120,10 @@ const GENERAL = `various several certain specific specifically particular partic
   factors situation incident issue issues concerns range variety number type types`;
 
 const IGNORED = new Map(
-  Object.entries(FUNCTION_WORDS).map(([language, words]) => [language, new Set(hashesOf(`${words} ${ABOUT_SOURCES} ${GENERAL}`))]),
+  Object.entries(FUNCTION_WORDS).map(([language, words]) => [
+    language,
+    new Set(hashesOf(`${words} ${ABOUT_SOURCES} ${GENERAL}`)),
+  ]),
 );
 
 export function ignoredWords(language: string | undefined): Set<number> {
