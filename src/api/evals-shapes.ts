@@ -134,6 +134,13 @@ export const itemShape = z.object({
       label: z.enum(['pass', 'fail']).nullable(),
       passed: z.boolean().nullable(),
       threshold: z.number(),
+      scale: z.object({
+        type: z.enum(['boolean', 'ordinal', 'continuous']),
+        min: z.number(),
+        max: z.number(),
+        direction: z.enum(['increase', 'decrease']),
+        threshold: z.number(),
+      }),
       reason: z.string(),
       code: z.string().optional().describe('The cause of an error, or the reason for a skip.'),
       properties: jsonObject.optional(),
@@ -229,6 +236,6 @@ export type ItemStatus = z.output<typeof itemStatus>;
 export type Change = z.output<typeof change>;
 export type RowChange = z.output<typeof rowChange>;
 export type Comparison = z.output<typeof comparisonShape>;
-export type JobKind = z.output<typeof jobKind>;
-export type Job = z.output<typeof jobShape>;
-export type TaskStatus = Run['status'];
+export type GenerationKind = z.output<typeof jobKind>;
+export type Generation = z.output<typeof jobShape>;
+export type JobStatus = Run['status'];

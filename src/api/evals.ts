@@ -32,7 +32,10 @@ function route<Input extends z.ZodRawShape, Output extends z.ZodType>(
 
 const paging = {
   limit: numeric(z.int().min(1).max(1000)).default(50),
-  after: z.string().regex(/^\d+$/, { error: 'Expected the continuation_token of the page before' }).optional(),
+  after: z
+    .string()
+    .regex(/^\d{1,15}$/, { error: 'Expected the continuation_token of the page before' })
+    .optional(),
 };
 const name = catalogueName;
 const version = versionSchema.optional();
@@ -182,7 +185,9 @@ export const evalRoutes = {
       status: commaList
         .pipe(z.array(itemStatus))
         .optional()
-        .describe('Any of passed, failed, errored and skipped, with commas between.'),
+        .describe(
+          'Any of passed, failed, errored and skipped, with commas between. Errored includes failed rows that have an errored result.',
+        ),
       ...paging,
     },
     pageOf(itemShape),

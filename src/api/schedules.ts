@@ -13,7 +13,7 @@ const stateShape = z.object({
   scored_until: time.describe('Where the first window that is not yet scored begins.'),
   next_run_at: time,
   last_run_id: z.string().nullable(),
-  problem: z.string().nullable().describe('Why it cannot run, or why its last run failed.'),
+  problem: z.string().nullable().describe('Why it cannot run, or what went wrong in its last run.'),
 });
 
 export type Schedule = EvalDefinition & { is_enabled: boolean; state: z.output<typeof stateShape> };

@@ -95,7 +95,7 @@ export async function runCalibrate(files: string[], flags: CalibrateFlags): Prom
     tokens.cached_input += usage.cachedInputTokens;
     tokens.output += usage.outputTokens;
   };
-  const evaluators = createEvaluators({ judge: config.judge, onUsage });
+  const evaluators = createEvaluators({ ...config, onUsage });
   // Unlike dying of the signal, an exit also ends the processes of custom evaluators.
   process.once('SIGINT', () => process.exit(130));
   const isJson = flags.output === 'json';

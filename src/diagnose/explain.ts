@@ -7,14 +7,14 @@ import type { Turn } from '../model/turn.ts';
 import { appRecords, type TraceChooser } from '../otlp/decode.ts';
 import { Replay } from '../pipeline/replay.ts';
 import { compileSelector, REJECTION_TEXT } from '../sample/selector.ts';
-import { ScheduleStore } from '../jobs/schedules/store.ts';
 import { readerPlaces, readRetained, retainedSince } from '../log/sqlite/retained.ts';
 import { hasLog } from '../log/sqlite/table.ts';
 import { UserError } from '../model/errors.ts';
 import { isTraceDeleted } from '../store/results/deletions.ts';
 import { turnsOfTrace, type StoredResult, type TurnRecord } from '../store/results/reader.ts';
 import { RESULTS } from '../store/results/schema.ts';
-import { openStore } from '../store/store.ts';
+import { ScheduleStore } from '../store/schedules.ts';
+import { openStore, type Store } from '../store/store.ts';
 
 export interface EvalExplanation {
   name: string;
@@ -159,13 +159,9 @@ function explainExports({ exporters, data_dir: dataDir }: Config, entries: LogEn
 }
 
 /** The config's evals, and those that the API created. */
-function knownEvals(config: Config): KnownEval[] {
-  using store = new ScheduleStore(config.data_dir);
-  const disabled = store.shelf('disabled').all;
-  const byName = new Map([
-    ...store.shelf<EvalDefinition>('definition').all,
-    ...config.evals.map((entry) => [entry.name, entry] as const),
-  ]);
+async function knownEvals(config: Config, store: Store): Promise<KnownEval[]> {
+  const { definitions, disabled } = await new ScheduleStore(store).settings();
+  const byName = new Map([...definitions, ...config.evals.map((entry) => [entry.name, entry] as const)]);
   return [...byName].map(([name, definition]) => ({ ...definition, isEnabled: !disabled.has(name) }));
 }
 
@@ -188,7 +184,7 @@ export async function explainTrace(config: Config, traceId: string): Promise<Exp
     throw new UserError('no_data', `There is no Turnmark data in ${config.data_dir}.`, 'Check data_dir and --config.');
   }
   const database = store.database(RESULTS);
-  const evals = knownEvals(config);
+  const evals = await knownEvals(config, store);
   const stored = await turnsOfTrace(database, traceId);
   // In 0.1.0, a turn that no live eval selected got a second row if a recurring eval scored it later.
   const isRepeated = ({ id, answerSpanId, level, results }: TurnRecord): boolean =>

@@ -1,9 +1,9 @@
 import type { eraseRoutes, Erased } from '../api/erase.ts';
 import type { Handlers } from '../api/route.ts';
-import { eraseTracesFromRuns } from '../jobs/runs/store/erase.ts';
-import { deleteLabels } from '../store/labels.ts';
+import { LabelStore } from '../store/labels.ts';
 import { deleteTurns } from '../store/results/deletions.ts';
 import { RESULTS } from '../store/results/schema.ts';
+import { eraseTracesFromRuns } from '../store/runs/erase.ts';
 import type { Store } from '../store/store.ts';
 import { eraseFromLog, eraseFromSetAside, tracesNaming } from './telemetry.ts';
 
@@ -35,8 +35,8 @@ export function eraseHandlers(dataDir: string, store: Store, live?: LiveErasure)
     const records =
       (await count(() => eraseFromLog(dataDir, erasure))) + (await count(() => eraseFromSetAside(dataDir, erasure)));
     live?.afterLogChanged();
-    const labels = await count(() => deleteLabels(dataDir, { traceIds: [...traceIds], conversationIds }));
-    const runItems = await count(() => eraseTracesFromRuns(dataDir, traceIds));
+    const labels = await count(() => new LabelStore(store).deleteOfTurns([...traceIds], conversationIds));
+    const runItems = await count(() => eraseTracesFromRuns(store, traceIds));
     if (failures.length > 0) throw failures[0];
     return { traces: traceIds.size, records, turns, run_items: runItems, labels };
   }

@@ -33,14 +33,13 @@ export interface Backend {
 function localSchedules(config: Config, log: SqliteLog, { recorder }: Pipeline): ScheduleHome {
   return {
     now: Date.now,
-    isLeader: () => true,
-    progress: (store) => store.shelf('progress'),
+    startsRuns: true,
     log: {
       seal: (time) => log.seal(time),
       isOverSize: (time) =>
         (log.pruner.oldestAt() ?? 0) >= time && log.pruner.deliveredBytes() > HELD_SHARE * config.retention.max_size,
     },
-    async beforeFiring({ name, source }, { window }) {
+    beforeRun({ name, source }, { window }) {
       if (window && source?.type !== 'app_insights' && retainedSince(config.data_dir) >= window.from)
         logger.warn({ schedule: name }, "Some of this window's telemetry was removed before it could be scored");
     },

@@ -32,10 +32,8 @@ export async function openKafkaBackend(config: Config, store: Store): Promise<Ba
     pipeline,
     schedules: {
       now: () => Date.now() - SETTLE_MS,
-      isLeader: () => log.cluster.settings.role !== 'receiver',
-      progress: (store) => store.shelf('progress'),
+      startsRuns: log.cluster.settings.role !== 'receiver',
       log: { seal() {}, isOverSize: () => false },
-      async beforeFiring() {},
       record: (definition, scored) =>
         recordRunResults(pipeline.recorder, {
           evalName: definition.name,

@@ -1,5 +1,5 @@
 import type { ResultsConfig } from '../config/sections/results.ts';
-import type { ScoredTurn } from '../jobs/schedules/firing.ts';
+import type { ScoredTurn } from '../jobs/schedules/scheduled-run.ts';
 import { addVerdicts, type Recorder } from '../pipeline/recorder.ts';
 import type { TurnWrite } from '../store/results/batch.ts';
 

@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mount } from '../server/api.ts';
 import { startAdmin, startHealth } from '../server/server.ts';
@@ -16,6 +14,7 @@ import { lockDataDir, publishAdminUrl } from '../data-folder/lock.ts';
 import { UserError } from '../model/errors.ts';
 import { RESULTS } from '../store/results/schema.ts';
 import { ResultPruner } from '../store/results/pruner.ts';
+import { expireScheduledRunText } from '../store/runs/erase.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { logger } from '../telemetry/logger.ts';
 import { startAlerts } from './alerts.ts';
@@ -75,9 +74,9 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
     const { startSelfTracing } = await import('./self-tracing.ts');
     started.adopt(startSelfTracing(config.self_tracing, pipeline.recorder), (tracing) => tracing.stop());
   }
-  const schedules = await startSchedules({ config, evaluators, pipeline, home: backend.schedules });
+  const schedules = await startSchedules({ config, store, evaluators, pipeline, home: backend.schedules });
   if (!store.isShared) await refuseNewerData(store);
-  pipeline.start(Promise.resolve());
+  pipeline.start(schedules.ready);
   started.defer(() => pipeline.stop(GRACE_MS.scoring));
   started.defer(() => schedules.stop());
   for (const { name, bytes } of backend.absentReaders()) {
@@ -91,10 +90,7 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   const local = { log: backend.pruner, disk };
   const stored = {
     results: new ResultPruner(store.database(RESULTS)),
-    // The code for runs is loaded only in a folder that has some.
-    expireRunText: async (before: number): Promise<boolean> =>
-      existsSync(join(dataDir, 'runs.db')) &&
-      (await import('../jobs/runs/store/erase.ts')).expireFiringText(dataDir, before),
+    expireRunText: (before: number) => expireScheduledRunText(store, before),
   };
   // A shared store is on another disk, so it has the size limit to itself.
   for (const retained of store.isShared ? [local, stored] : [{ ...local, ...stored }]) {

@@ -1,24 +1,31 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import type { DatabaseSync } from 'node:sqlite';
 import { UserError } from '../model/errors.ts';
 import type { JsonObject } from '../model/json.ts';
 import { rowFromTurn } from '../model/row.ts';
-import { openDatabase, query, releaseFreePages, transaction } from '../data-folder/database.ts';
+import type { Schema } from './database/database.ts';
+import { postgresMigration } from './database/postgres-sql.ts';
+import { allOf, isIn, sql, type Sql } from './database/sql.ts';
 import type { StoredResult, TurnRecord } from './results/reader.ts';
+import type { Store } from './store.ts';
 
-const FILE = 'labels.db';
 const PREVIEW_LENGTH = 200;
 
-const migrations = [
-  `CREATE TABLE turns (id INTEGER PRIMARY KEY, trace_id TEXT NOT NULL, answer_span_id TEXT NOT NULL, level TEXT NOT NULL,
+const VERSION_1 = `CREATE TABLE turns (id INTEGER PRIMARY KEY, trace_id TEXT NOT NULL, answer_span_id TEXT NOT NULL, level TEXT NOT NULL,
      conversation_id TEXT, query TEXT, row TEXT NOT NULL, UNIQUE (trace_id, answer_span_id, level));
    CREATE TABLE labels (id INTEGER PRIMARY KEY, result_id TEXT NOT NULL UNIQUE, turn_id INTEGER NOT NULL,
      eval_name TEXT NOT NULL, name TEXT NOT NULL, passed INTEGER NOT NULL, should_pass INTEGER NOT NULL,
      time INTEGER NOT NULL);
-   CREATE INDEX labels_by_turn ON labels (turn_id);`,
-];
+   CREATE INDEX labels_by_turn ON labels (turn_id);`;
 
+/** In PostgreSQL these tables lie beside those of live results, which have the name `turns` too. */
+export const LABELS: Schema = {
+  name: 'labels',
+  migrations: [
+    { sqlite: VERSION_1, postgres: postgresMigration(VERSION_1.replace('TABLE turns', 'TABLE labelled_turns')) },
+    { sqlite: 'ALTER TABLE turns RENAME TO labelled_turns', postgres: '' },
+  ],
+};
+
+/** What a person says of a verdict. */
 export type Mark = 'right' | 'wrong';
 
 export interface Label {
@@ -39,101 +46,111 @@ interface MarkCounts {
   wrong: number;
 }
 
-const MARK = "iif(passed = should_pass, 'right', 'wrong')";
+export interface LabelledRows {
+  id: number;
+  /** One, or where two evals have a result of the same name, one for each eval. */
+  rows: JsonObject[];
+}
 
-/** People's marks on verdicts. Each keeps a copy of its turn, so that it outlives retention. */
-export class LabelStore implements Disposable {
-  readonly #database: DatabaseSync;
+const MARK = sql`CASE WHEN passed = should_pass THEN 'right' ELSE 'wrong' END`;
 
-  constructor(dataDir: string) {
-    this.#database = openDatabase(join(dataDir, FILE), { migrations });
-    this.#database.exec('PRAGMA secure_delete = ON');
+/** People's marks on verdicts. Each keeps a copy of its turn, so that it outlives retention. Reading creates no file. */
+export class LabelStore {
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
   }
 
-  /** Undefined until the first label, so that looking at a folder writes nothing to it. */
-  static ifPresent(dataDir: string): LabelStore | undefined {
-    return existsSync(join(dataDir, FILE)) ? new LabelStore(dataDir) : undefined;
-  }
-
-  set(record: TurnRecord, { id, evalName, criterion, outcome }: StoredResult, mark: Mark): void {
+  async set(record: TurnRecord, { id, evalName, criterion, outcome }: StoredResult, mark: Mark): Promise<void> {
     if (outcome.status !== 'scored') throw new UserError('conflict', 'This result has no verdict to mark.');
     const { traceId, answerSpanId, level, conversationId, turn } = record;
     if (!turn) throw new UserError('conflict', "This turn's text is past retention, so a label could not be used.");
-    transaction(this.#database, () => {
-      const preview = turn.query?.slice(0, PREVIEW_LENGTH) ?? null;
-      const stored = this.#database
-        .prepare('INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET id = id RETURNING id')
-        .get(traceId, answerSpanId, level, conversationId, preview, JSON.stringify(rowFromTurn(turn)))!;
-      const shouldPass = outcome.passed === (mark === 'right');
-      this.#database
-        .prepare('REPLACE INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)')
-        .run(id, stored.id!, evalName, criterion.name, Number(outcome.passed), Number(shouldPass), Date.now());
+    const preview = turn.query?.slice(0, PREVIEW_LENGTH);
+    await this.#store.database(LABELS).transaction(async (tx) => {
+      const stored = await tx.get<{ id: number }>(sql`
+        INSERT INTO labelled_turns (trace_id, answer_span_id, level, conversation_id, query, "row")
+        VALUES (${traceId}, ${answerSpanId}, ${level}, ${conversationId}, ${preview}, ${JSON.stringify(rowFromTurn(turn))})
+        ON CONFLICT (trace_id, answer_span_id, level) DO UPDATE SET level = excluded.level RETURNING id`);
+      await tx.batch([
+        sql`DELETE FROM labels WHERE result_id = ${id}`,
+        sql`INSERT INTO labels (result_id, turn_id, eval_name, name, passed, should_pass, time) VALUES (${id}, ${stored!.id},
+          ${evalName}, ${criterion.name}, ${outcome.passed}, ${outcome.passed === (mark === 'right')}, ${Date.now()})`,
+      ]);
     });
   }
 
-  markOf(resultId: string): Mark | undefined {
-    const sql = `SELECT ${MARK} AS mark FROM labels WHERE result_id = ?`;
-    return query<{ mark: Mark }>(this.#database, sql).get(resultId)?.mark;
+  /** By result id. */
+  async marksOf(resultIds: string[]): Promise<Map<string, Mark>> {
+    const found = await this.#all<{ id: string; mark: Mark }>(
+      sql`SELECT result_id AS id, ${MARK} AS mark FROM labels WHERE result_id ${isIn(resultIds)}`,
+    );
+    return new Map(found.map(({ id, mark }) => [id, mark]));
   }
 
   /** Newest first, from below the id `before`. */
-  list(limit: number, before: number = Infinity): Label[] {
-    const sql = `SELECT labels.id, result_id AS resultId, trace_id AS traceId, eval_name AS evalName, name, query,
-          iif(passed, 'pass', 'fail') AS verdict, ${MARK} AS mark, time
-        FROM labels JOIN turns ON turns.id = turn_id WHERE labels.id < ? ORDER BY labels.id DESC LIMIT ?`;
-    return query<Label>(this.#database, sql).all(before, limit);
+  list(limit: number, before: number = Number.MAX_SAFE_INTEGER): Promise<Label[]> {
+    return this.#all(sql`SELECT labels.id, result_id AS resultId, trace_id AS traceId, eval_name AS evalName, name, query,
+        CASE WHEN passed = 1 THEN 'pass' ELSE 'fail' END AS verdict, ${MARK} AS mark, time
+      FROM labels JOIN labelled_turns ON labelled_turns.id = turn_id
+      WHERE labels.id < ${before} ORDER BY labels.id DESC LIMIT ${limit}`);
   }
 
-  countsByEvaluator(): MarkCounts[] {
-    const sql = `SELECT name AS evaluator, sum(passed = should_pass) AS "right", sum(passed != should_pass) AS wrong
-        FROM labels GROUP BY name ORDER BY name`;
-    return query<MarkCounts>(this.#database, sql).all();
+  countsByEvaluator(): Promise<MarkCounts[]> {
+    return this.#all(sql`SELECT name AS evaluator, count(*) FILTER (WHERE passed = should_pass) AS "right",
+      count(*) FILTER (WHERE passed != should_pass) AS wrong FROM labels GROUP BY name ORDER BY name`);
   }
 
-  /** Dataset rows for `calibrate`, oldest first. `human.<name>` is true where the answer should pass that evaluator. */
-  *rows(after: number = 0): Generator<{ id: number; row: JsonObject }> {
-    const labelsOf = this.#database.prepare('SELECT name, should_pass FROM labels WHERE turn_id = ? ORDER BY id');
-    const turns = query<{ id: number; trace_id: string; row: string }>(
-      this.#database,
-      'SELECT id, trace_id, row FROM turns WHERE id > ? ORDER BY id',
-    );
-    for (const turn of turns.iterate(after)) {
-      const human = Object.fromEntries(labelsOf.all(turn.id).map((label) => [label.name, label.should_pass === 1]));
-      yield { id: turn.id, row: { ...JSON.parse(turn.row), trace_id: turn.trace_id, human } };
-    }
+  /** Dataset rows for `calibrate`, oldest turn first. `human.<name>` is true where the answer should pass that evaluator. */
+  async rows({
+    after = 0,
+    limit,
+    traceId,
+  }: {
+    after?: number | undefined;
+    limit: number;
+    traceId?: string | undefined;
+  }): Promise<LabelledRows[]> {
+    const turns = await this.#all<{ id: number; trace_id: string; row: string }>(sql`
+      SELECT id, trace_id, "row" FROM labelled_turns
+      WHERE ${allOf(sql`id > ${after}`, traceId && sql`trace_id = ${traceId}`)} ORDER BY id LIMIT ${limit}`);
+    const labels = await this.#all<{ turn_id: number; eval_name: string; name: string; should_pass: number }>(sql`
+      SELECT turn_id, eval_name, name, should_pass FROM labels WHERE turn_id ${isIn(turns.map(({ id }) => id))} ORDER BY id`);
+    const byTurn = Map.groupBy(labels, ({ turn_id }) => turn_id);
+    return turns.map(({ id, trace_id, row }) => {
+      const all = byTurn.get(id) ?? [];
+      const isSplit = Map.groupBy(all, ({ name }) => name)
+        .values()
+        .some((same) => same.some(({ eval_name }) => eval_name !== same[0]!.eval_name));
+      const rows = [...Map.groupBy(all, ({ eval_name }) => (isSplit ? eval_name : ''))].map(([evalName, own]) => {
+        const human = Object.fromEntries(own.map(({ name, should_pass }) => [name, should_pass === 1]));
+        return { ...JSON.parse(row), trace_id, ...(isSplit && { eval: evalName }), human };
+      });
+      return { id, rows };
+    });
   }
 
-  delete(resultId: string): number {
-    return this.#deleteWhere('result_id = ?', resultId);
+  delete(resultId: string): Promise<number> {
+    return this.#deleteWhere(sql`result_id = ${resultId}`);
   }
 
-  deleteOfTurns(traceIds: string[], conversationIds: string[]): number {
-    const turns = `SELECT id FROM turns WHERE trace_id IN (SELECT value FROM json_each(?))
-      OR conversation_id IN (SELECT value FROM json_each(?))`;
-    return this.#deleteWhere(`turn_id IN (${turns})`, JSON.stringify(traceIds), JSON.stringify(conversationIds));
+  /** Removes the labels of these traces and conversations with their copies of the text, and says how many there were. */
+  deleteOfTurns(traceIds: string[], conversationIds: string[]): Promise<number> {
+    return this.#deleteWhere(sql`turn_id IN (
+      SELECT id FROM labelled_turns WHERE trace_id ${isIn(traceIds)} OR conversation_id ${isIn(conversationIds)})`);
   }
 
-  [Symbol.dispose](): void {
-    this.#database.close();
+  async #all<Row>(statement: Sql): Promise<Row[]> {
+    return this.#store.has(LABELS) ? this.#store.database(LABELS).all(statement) : [];
   }
 
   /** A turn's copy goes with its last label, and is left in neither the file nor its journal. */
-  #deleteWhere(condition: string, ...values: string[]): number {
-    const deleted = transaction(this.#database, () => {
-      const { changes } = this.#database.prepare(`DELETE FROM labels WHERE ${condition}`).run(...values);
-      this.#database.exec('DELETE FROM turns WHERE id NOT IN (SELECT turn_id FROM labels)');
-      return Number(changes);
+  async #deleteWhere(condition: Sql): Promise<number> {
+    if (!this.#store.has(LABELS)) return 0;
+    return this.#store.database(LABELS).erase(async (tx) => {
+      const deleted = await tx.run(sql`DELETE FROM labels WHERE ${condition}`);
+      await tx.run(sql`DELETE FROM labelled_turns WHERE id NOT IN (SELECT turn_id FROM labels)`);
+      return deleted;
     });
-    while (releaseFreePages(this.#database, 0));
-    return deleted;
   }
-}
-
-/** Removes the labels of these traces and conversations with their copies of the text, and says how many there were. */
-export function deleteLabels(
-  dataDir: string,
-  { traceIds = [], conversationIds = [] }: { traceIds?: string[]; conversationIds?: string[] },
-): number {
-  using labels = LabelStore.ifPresent(dataDir);
-  return labels?.deleteOfTurns(traceIds, conversationIds) ?? 0;
 }

@@ -42,7 +42,7 @@ export async function storeWith(location: StoreLocation, entries: any[]) {
   });
   await new ResultWriter(database, 'test').write(writes);
   const dataDir = location.data_dir;
-  return { dataDir, store, database, api: localService(dashboardRoutes, createDashboardHandlers(dataDir, store)) };
+  return { dataDir, store, database, api: localService(dashboardRoutes, createDashboardHandlers(store)) };
 }
 
 const times = (count: number, entry: object) => Array.from({ length: count }, () => entry);

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { skipped } from '../../src/model/result.ts';
-import { deleteLabels } from '../../src/store/labels.ts';
+import { LabelStore } from '../../src/store/labels.ts';
 import { ResultPruner } from '../../src/store/results/pruner.ts';
 import { newLocation } from '../support/stores.ts';
 import { dashboardContract, scored, storeWith } from './queries-contract.ts';
@@ -51,9 +51,9 @@ describe('labels', () => {
   });
 
   test('only a verdict can be marked, and looking creates no file', async () => {
-    const { api, dataDir } = await folderWith([{ outcomes: { a: skipped('no_context', '') } }]);
+    const { api, dataDir, store } = await folderWith([{ outcomes: { a: skipped('no_context', '') } }]);
     expect(await api.listLabels({})).toEqual({ items: [], next: null, evaluators: [] });
-    expect(deleteLabels(dataDir, { traceIds: ['a'.repeat(32)] })).toBe(0);
+    expect(await new LabelStore(store).deleteOfTurns(['a'.repeat(32)], [])).toBe(0);
     expect(existsSync(join(dataDir, 'labels.db'))).toBe(false);
     await expect(mark(api, 1, 'a', 'right')).rejects.toThrow('no verdict');
     await expect(api.putLabel({ turn: 1, result_id: 'x', mark: 'right' })).rejects.toMatchObject({ code: 'not_found' });
@@ -61,7 +61,7 @@ describe('labels', () => {
 
   test('deleting a label, a trace or a conversation leaves none of its text in the file', async () => {
     const outcomes = { a: scored(1) };
-    const { api, dataDir } = await folderWith([
+    const { api, dataDir, store } = await folderWith([
       { query: 'first-secret', outcomes },
       { query: 'second-secret '.repeat(2000), traceId: 'b'.repeat(32), outcomes },
       { query: 'third-secret', conversationId: 'chat-3', outcomes },
@@ -73,7 +73,7 @@ describe('labels', () => {
     expect((await api.listLabelledRows({ after: firstPage.next })).items).toMatchObject([{ query: 'kept-text' }]);
 
     expect(await api.deleteLabel({ result_id })).toEqual({ deleted: 1 });
-    expect(deleteLabels(dataDir, { traceIds: ['b'.repeat(32)], conversationIds: ['chat-3'] })).toBe(2);
+    expect(await new LabelStore(store).deleteOfTurns(['b'.repeat(32)], ['chat-3'])).toBe(2);
     expect((await api.listLabels({})).items).toMatchObject([{ query: 'kept-text', verdict: 'fail', mark: 'right' }]);
     expect([holds(dataDir, '-secret'), holds(dataDir, 'kept-text')]).toEqual([false, true]);
   });

@@ -9,8 +9,8 @@ import { junitReport } from '../../src/cli/eval/formats/junit.ts';
 import { markdownSummary } from '../../src/cli/eval/formats/markdown.ts';
 import { compareRuns } from '../../src/jobs/runs/compare.ts';
 import { decideGate, parseGate } from '../../src/jobs/runs/gates.ts';
-import { eraseTracesFromRuns } from '../../src/jobs/runs/store/erase.ts';
-import { RunStore } from '../../src/jobs/runs/store/store.ts';
+import { eraseTracesFromRuns } from '../../src/store/runs/erase.ts';
+import { RunStore } from '../../src/store/runs/store.ts';
 import { addRow, emptyTotals, totalsView } from '../../src/jobs/runs/totals.ts';
 import { outcomeOfView } from '../../src/jobs/runs/views.ts';
 import { tempDir } from '../support/cli.ts';
@@ -127,7 +127,7 @@ test.each([
 const row = (query: string, response: string) => ({ query, response, ground_truth: 'yes', trace_id: `trace ${query}` });
 
 test('stored runs compare as their exports do, with repeated queries and other evaluators', async () => {
-  const { run, service } = openService();
+  const { run, service } = await openService();
   const before = await run({ evaluators: uses('bleu_score', 'f1_score') }, [
     row('twice', 'yes'),
     row('twice', 'no'),
@@ -157,7 +157,7 @@ test('stored runs compare as their exports do, with repeated queries and other e
 });
 
 test('a comparison reads every row of a long run', async () => {
-  const { run, service } = openService();
+  const { run, service } = await openService();
   const { id } = await run(
     { evaluators: uses('f1_score') },
     numbered(4001, (index) => row(`q${index}`, 'yes')),
@@ -166,32 +166,32 @@ test('a comparison reads every row of a long run', async () => {
 });
 
 test('an erased row cannot be recognised by guessing its query', async () => {
-  const { run, service, config } = openService();
+  const { run, service, store } = await openService();
   const score = async () =>
     (await run({ evaluators: uses('f1_score') }, [row('secret', 'yes'), row('kept', 'yes')])).id;
   const baseline = await score();
-  await eraseTracesFromRuns(config.data_dir, new Set(['trace secret']));
+  await eraseTracesFromRuns(store, new Set(['trace secret']));
   const { rows } = await service.compareRuns({ baseline, run: await score() });
   expect(rows).toEqual({ paired: 1, baseline_only: 1, candidate_only: 1 });
 });
 
 test('a dataset version that is made during an erasure does not keep the text', async () => {
-  const { service, config } = openService();
+  const { service, store } = await openService();
   await service.uploadRows({ rows: [...numbered(20_000, (index) => row(`q${index}`, 'yes')), row('secret', 'yes')] });
-  using store = new RunStore(config.data_dir);
-  const erasing = eraseTracesFromRuns(config.data_dir, new Set(['trace secret']));
-  const copy = store.contents.create('rows', store.contents.get(1));
+  const runs = new RunStore(store);
+  const erasing = eraseTracesFromRuns(store, new Set(['trace secret']));
+  const copy = await runs.transaction(async ({ contents }) => contents.create('rows', await contents.get(1)));
   expect(await erasing).toBe(2);
-  expect(store.contents.page(copy, 20_000, 1)[0].json).not.toContain('"query"');
+  expect((await runs.contents.page(copy, 20_000, 1))[0].json).not.toContain('"query"');
 });
 
 test('a row that is erased while the judge has it keeps its score and no explanation', async () => {
   const judge = await judgeForTest({
     reply: async ({ data }) => {
-      if (data.includes('secret')) await eraseTracesFromRuns(config.data_dir, new Set(['trace secret']));
+      if (data.includes('secret')) await eraseTracesFromRuns(store, new Set(['trace secret']));
     },
   });
-  const { run, config } = openService({ judge: judge.config });
+  const { run, store } = await openService({ judge: judge.config });
   const { items } = await run({ evaluators: uses('relevance') }, [row('secret', 'yes'), row('kept', 'yes')]);
   expect(items.map(({ results }) => results[0])).toMatchObject([
     { score: 5, reason: '' },
@@ -241,9 +241,9 @@ test('CI compares with an exported file from an empty store, and each outcome ha
 
 test("users' text stays text in CSV, JUnit and Markdown", async () => {
   const query = '=cmd|`x` <img src="a"> @team \u0007;=1+1';
-  const { items, ...run } = await openService().run({ evaluators: uses('f1_score') }, [
-    { query, response: '-2', ground_truth: 'no' },
-  ]);
+  const { items, ...run } = await (
+    await openService()
+  ).run({ evaluators: uses('f1_score') }, [{ query, response: '-2', ground_truth: 'no' }]);
   const stream = () => ReadableStream.from(items);
   const text = async (pieces: AsyncIterable<string>) => (await Array.fromAsync(pieces)).join('');
   const csv = await text(itemsCsv(run, stream(), { bom: false }));

@@ -16,7 +16,7 @@ async function stalledRun(...flags: string[]) {
     },
     'rows.jsonl': jsonl(numbered(30, (index) => ({ query: `Question ${index}`, response: 'An answer' }))),
   });
-  const { service, config } = openService({}, dir);
+  const { service, config } = await openService({}, dir);
   const cli = spawnCli(['eval', 'run', 'start', ...flags], { cwd: dir });
   const latest = async () => (await service.listRuns({})).items[0];
   await until(async () => (await latest())?.progress.done === 12 && judge.calls.length === 16);
@@ -56,7 +56,7 @@ test('a run outlives --no-wait, stops when canceled, and resumes only with the s
 
 test('resuming a completed run tries its errored rows again, and no others', async () => {
   const judge = await judgeForTest({ reply: (_call, count) => (count === 2 ? { status: 400 } : undefined) });
-  const { service, run } = openService({ judge: judge.config });
+  const { service, run } = await openService({ judge: judge.config });
   const { id, result_counts } = await run(
     { evaluators: uses('relevance') },
     numbered(3, (index) => ({ query: `Question ${index}`, response: 'An answer' })),

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { replayTurns } from '../../src/jobs/runs/sources/replay.ts';
-import { eraseTracesFromRuns } from '../../src/jobs/runs/store/erase.ts';
+import { eraseTracesFromRuns } from '../../src/store/runs/erase.ts';
 import { tempDir } from '../support/cli.ts';
 import { chatSpans, encodeSpans, newTraceId } from '../support/otlp.ts';
 import { startSidecar } from '../support/sidecar.ts';
@@ -22,7 +22,7 @@ test('a trace run chooses by agent, time, level and response id, and says what i
   }
   await sidecar.sendSpans(chatSpans({ query: 'other', start: now - 5000 }), { 'service.name': 'billing' });
   await sidecar.scoredTurns(5);
-  const { run, config } = openService({}, sidecar.dir);
+  const { run, config } = await openService({}, sidecar.dir);
   const of = (source: object, more = {}) => run({ source: { type: 'traces', ...source }, evaluators, ...more });
   const queries = async (source: object) =>
     (await of(source)).items.map(({ datasource_item }) => datasource_item.query);
@@ -79,7 +79,7 @@ test('failing turns become masked rows, once, and can be erased again', async ()
     failed_evaluators: ['pii_leak'],
   });
 
-  const local = openService({}, dir);
+  const local = await openService({}, dir);
   expect(await local.service.addTurnsToDataset({ name: 'bugs', trace_ids: [leaky, fine] })).toMatchObject({
     added: [{}],
     already_present: 1,
@@ -88,7 +88,7 @@ test('failing turns become masked rows, once, and can be erased again', async ()
   expect(created.json().datasets).toMatchObject([{ version: '3', changed: false, added_rows: 1 }]);
 
   const { id } = await local.run({ evaluators });
-  expect(await eraseTracesFromRuns(sidecar.dataDir, new Set([leaky]))).toBe(3);
+  expect(await eraseTracesFromRuns(local.store, new Set([leaky]))).toBe(3);
   expect((await local.service.listRunItems({ run: id, status: 'failed' })).items).toMatchObject([
     { results: [{ score: 0, reason: '' }] },
   ]);

@@ -4,10 +4,13 @@ import { evalRoutes } from '../../src/api/evals.ts';
 import { localService } from '../../src/api/local.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { createEvalHandlers } from '../../src/jobs/runs/service.ts';
-import { executeTask } from '../../src/jobs/runs/task.ts';
+import { executeJob } from '../../src/jobs/job.ts';
+import { RunStore } from '../../src/store/runs/store.ts';
+import type { Store } from '../../src/store/store.ts';
 import { runCli, tempDir } from '../support/cli.ts';
 import { startJudge, type JudgeOptions } from '../support/judge.ts';
 import { startServer } from '../support/server.ts';
+import { openTestStore } from '../support/stores.ts';
 
 export const jsonl = (rows: object[]) => rows.map((row) => `${JSON.stringify(row)}\n`).join('');
 export const numbered = <Row>(count: number, row: (index: number) => Row) =>
@@ -66,12 +69,15 @@ export function generatingModel(): JudgeOptions['reply'] {
 }
 
 /** The eval operations in this process, on a new data folder. */
-export function openService(settings: object = {}, dir = tempDir({ 'turnmark.yaml': settings })) {
+export async function openService(settings: object = {}, dir = tempDir({ 'turnmark.yaml': settings }), given?: Store) {
   const config = loadConfig(join(dir, 'turnmark.yaml'), {});
-  const launch = (_config: unknown, id: string) => executeTask(config, id, new AbortController().signal);
-  const service = localService(evalRoutes, createEvalHandlers(config, { launch }));
+  const store = given ?? (await openTestStore(config));
+  const launch = (_config: unknown, id: string) =>
+    executeJob(config, new RunStore(store), id, new AbortController().signal);
+  const service = localService(evalRoutes, createEvalHandlers(config, store, launch));
   return {
     dir,
+    store,
     config,
     service,
     /** Runs an eval to its end, on `rows` where they are given. */

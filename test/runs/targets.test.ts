@@ -14,7 +14,7 @@ test('a chat target is retried when it turns a row away, and its failure errors 
     if (query === 'moved') return [307, {}, { location: '/elsewhere' }];
     return query === 'crash' ? [500, { error: 'bad key k-12345678' }] : chatReply('At seven');
   });
-  const { run } = openService({
+  const { run } = await openService({
     targets: { bot: { api: 'chat', base_url: `${agent.url}/v1/`, model: 'm', api_key: 'k-12345678' } },
   });
   const rows = ['busy', 'crash', 'moved', null].map((query) => ({
@@ -43,7 +43,7 @@ test('a chat target is retried when it turns a row away, and its failure errors 
 
 test("a row's stored answer, used as the reference, is not confused with the new answer", async () => {
   const agent = await agentForTest(() => chatReply('No idea'));
-  const { run } = openService({ targets: { bot: { api: 'chat', base_url: agent.url } } });
+  const { run } = await openService({ targets: { bot: { api: 'chat', base_url: agent.url } } });
   const data_mapping = { response: '{{sample.output_text}}', ground_truth: '{{item.response}}' };
   const rows = ['At seven', 'No idea'].map((response) => ({ query: 'When?', response }));
   const { items } = await run({ target, evaluators: [{ evaluator: 'builtin.f1_score', data_mapping }] }, rows);
@@ -62,7 +62,7 @@ test("a Responses target's tool calls are scored, and a cut-off answer is seen a
       message('At seven'),
     ],
   }));
-  const { run } = openService({ targets: { bot: { api: 'responses', base_url: agent.url } } });
+  const { run } = await openService({ targets: { bot: { api: 'responses', base_url: agent.url } } });
   const [item] = (await run({ target, evaluators: uses('f1_score', 'response_finished') }, [row])).items;
   expect(item.sample).toMatchObject({
     output_text: 'At seven',
@@ -73,7 +73,7 @@ test("a Responses target's tool calls are scored, and a cut-off answer is seen a
 
 test("a model target needs no entry where it is on the judge's endpoint", async () => {
   const endpoint = await agentForTest(() => chatReply('At seven'));
-  const { run } = openService({ judge: { base_url: endpoint.url } });
+  const { run } = await openService({ judge: { base_url: endpoint.url } });
   const rows = [{ ...row, system: 'Be brief', tool_definitions: [{ name: 'f', parameters: {} }] }];
   expect((await run({ target: { type: 'model', name: 'small' }, evaluators }, rows)).pass_rate).toBe(1);
   expect(endpoint.requests[0].body).toMatchObject({
@@ -86,7 +86,7 @@ test("a model target needs no entry where it is on the judge's endpoint", async 
 test("a plain HTTP target gets the row's text as text", async () => {
   const agent = await agentForTest(({ user }) => (user === 7 ? { data: [{ text: 'At seven' }] } : {}));
   const body = { ask: 'Q: {{item.query}}', user: '{{item.user}}' };
-  const { run } = openService({
+  const { run } = await openService({
     targets: { bot: { url: agent.url, body, response_path: 'data[0].text', concurrency: 1 } },
   });
   const query = '", "admin": true {{item.ground_truth}}';
@@ -100,7 +100,7 @@ test("a plain HTTP target gets the row's text as text", async () => {
 
 test('a body that asks for messages is sent the conversation up to the request', async () => {
   const agent = await agentForTest(() => ({ response: 'At seven' }));
-  const { run } = openService({ targets: { bot: { url: agent.url, body: { messages: '{{messages}}' } } } });
+  const { run } = await openService({ targets: { bot: { url: agent.url, body: { messages: '{{messages}}' } } } });
   const messages = [
     { role: 'system', content: 'Be brief.' },
     { role: 'user', content: 'Hello' },
@@ -116,7 +116,7 @@ test('a command reads the row on stdin', async () => {
   const script = `const { query } = JSON.parse(fs.readFileSync(0));
     if (query === 'crash') throw new Error('boom');
     console.log(query === 'json' ? JSON.stringify({ response: 'At seven', context: ['7:00'] }) : query)`;
-  const { run } = openService({ targets: { bot: { command: [process.execPath, '-e', script] } } });
+  const { run } = await openService({ targets: { bot: { command: [process.execPath, '-e', script] } } });
   const { items } = await run(
     { target, evaluators },
     ['$(echo a)', 'json', 'crash'].map((query) => ({ ...row, query })),
@@ -130,7 +130,7 @@ test('a command reads the row on stdin', async () => {
 
 test('a target that never answers is given up', async () => {
   const agent = await agentForTest(() => new Promise(() => {}));
-  const { run } = openService({ targets: { bot: { url: agent.url, timeout: '50ms' } } });
+  const { run } = await openService({ targets: { bot: { url: agent.url, timeout: '50ms' } } });
   expect((await run({ target, evaluators }, [row])).unscored).toMatchObject([
     { example: 'bot: No answer came within 0.05 s.' },
   ]);
@@ -138,7 +138,10 @@ test('a target that never answers is given up', async () => {
 
 test('a missing column or target is named before any call', async () => {
   const judge = await judgeForTest();
-  const { run } = openService({ judge: judge.config, targets: { bot: { api: 'chat', base_url: judge.baseUrl } } });
+  const { run } = await openService({
+    judge: judge.config,
+    targets: { bot: { api: 'chat', base_url: judge.baseUrl } },
+  });
   await expect(run({ evaluators: uses('relevance') }, [row])).rejects.toThrow('no column "response"');
   await expect(run({ target, evaluators }, [{ question: 'a' }])).rejects.toThrow('needs the column "query"');
   await expect(run({ target: { name: 'bob' }, evaluators }, [row])).rejects.toThrow('how to reach the agent "bob"');
@@ -152,7 +155,7 @@ test('stored responses are fetched by id, with their last turns', async () => {
     if (url.includes('after=x')) return { data: [said('user', 'When?')] };
     return { data: [said('user', 'Hi'), message('Hello')], has_more: true, last_id: 'x' };
   });
-  const { run } = openService({ targets: { bot: { api: 'responses', base_url: agent.url } } });
+  const { run } = await openService({ targets: { bot: { api: 'responses', base_url: agent.url } } });
   const of = (source: object) =>
     run({ target, source: { type: 'responses', ...source }, evaluators: uses('pii_leak') });
   expect((await of({ response_ids: ['resp_1'] })).items[0].datasource_item.query).toHaveLength(3);
@@ -172,7 +175,9 @@ test.each([
     const page = Number(new URLSearchParams(url).get('after')) + 1;
     return { data: [{ role: 'user', content: `page ${page}` }], has_more: page < pages, last_id: String(page) };
   });
-  const run = await openService({ targets: { bot: { api: 'responses', base_url: api.url } } }).run({
+  const run = await (
+    await openService({ targets: { bot: { api: 'responses', base_url: api.url } } })
+  ).run({
     source: { type: 'responses', response_ids: ['resp_1'] },
     target: { type: 'agent', name: 'bot' },
     evaluators: uses('pii_leak'),

@@ -4,7 +4,7 @@ import { generatingModel, judgeForTest, numbered, openService, uses } from './su
 const answers = (...texts: string[]) => texts.map((response) => ({ query: 'When?', response }));
 
 test('versions follow content, and a run keeps the rows that it used', async () => {
-  const { service, run } = openService();
+  const { service, run } = await openService();
   const publish = async (rows: any[], version?: string) =>
     service.publishDataset({ name: 'd', version, ...(await service.uploadRows({ rows })) });
   expect(await publish(answers('a', 'b'))).toMatchObject({ version: '1', changed: true, row_count: 2 });
@@ -23,7 +23,7 @@ test('versions follow content, and a run keeps the rows that it used', async () 
 });
 
 test('a change to what an eval measures gives a new id, and its name keeps the whole history', async () => {
-  const { service, run } = openService();
+  const { service, run } = await openService();
   const ids = [];
   for (const change of [{}, { description: 'New words', max_samples: 1 }, { evaluators: uses('secret_leak') }, {}]) {
     ids.push((await run({ evaluators: uses('pii_leak'), ...change }, answers('a'))).eval_id);
@@ -43,7 +43,7 @@ test('a change to what an eval measures gives a new id, and its name keeps the w
 
 test('a rubric follows its latest version unless it is pinned', async () => {
   const judge = await judgeForTest({ score: () => 4 });
-  const { service, run } = openService({ judge: judge.config });
+  const { service, run } = await openService({ judge: judge.config });
   const dimensions = [{ id: 'polite', description: 'Is polite.', always_applicable: true }];
   for (const pass_threshold of [0.5, 0.5, 0.9])
     await service.publishEvaluator({ name: 'r', definition: { dimensions, pass_threshold } });
@@ -55,7 +55,7 @@ test('a rubric follows its latest version unless it is pinned', async () => {
 
 test('a preview counts what the judge would see, and calls nothing', async () => {
   const judge = await judgeForTest();
-  const { service } = openService({ judge: judge.config, evals: [{ name: 'e', evaluators: uses('relevance') }] });
+  const { service } = await openService({ judge: judge.config, evals: [{ name: 'e', evaluators: uses('relevance') }] });
   const upload = await service.uploadRows({ rows: answers('a', '', 'b', 'c') });
   expect(await service.previewRun({ eval: 'e', ...upload, max_samples: 3 })).toMatchObject({
     turns: 3,
@@ -66,7 +66,7 @@ test('a preview counts what the judge would see, and calls nothing', async () =>
 
 test('1,000 generated rows hold no repeats', async () => {
   const judge = await judgeForTest({ reply: generatingModel() });
-  const { service } = openService({ judge: judge.config });
+  const { service } = await openService({ judge: judge.config });
   const { id } = await service.startJob({
     kind: 'dataset',
     name: 'd',
@@ -82,7 +82,9 @@ test('1,000 generated rows hold no repeats', async () => {
 test('a model that only repeats itself is not paid for ever', async () => {
   const cases = numbered(10, () => ({ query: 'Hello', expected_behavior: 'Greets.' }));
   const judge = await judgeForTest({ reply: ({ keys }) => (keys[0] === 'cases' ? { content: { cases } } : undefined) });
-  const job = await openService({ judge: judge.config }).service.startJob({
+  const job = await (
+    await openService({ judge: judge.config })
+  ).service.startJob({
     kind: 'dataset',
     name: 'd',
     target: 'bot',

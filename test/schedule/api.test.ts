@@ -126,7 +126,7 @@ test('a mistake in a schedule file is reported with its line', async () => {
 /** Runs Node with a hook that prints each module's address as it loads. */
 function modulesLoadedBy(code: string, cwd = '.') {
   const hook = `(await import('node:module')).registerHooks({ load: (url, context, next) => (console.log(url), next(url, context)) });`;
-  const { stdout, stderr, status } = spawnSync(process.execPath, ['--input-type=module', '-e', hook + code], {
+  const { stdout, stderr, status } = spawnSync(process.execPath, ['-e', hook + code], {
     cwd,
     env: {},
     encoding: 'utf8',
@@ -151,5 +151,5 @@ test('a sidecar with no recurring eval loads neither the cron parser nor the run
     await (await (await import('${dist}sidecar/sidecar.js')).startSidecar(config)).stop();`;
   const loaded = modulesLoadedBy(start, dir);
   expect(loaded).toContain('schedules/scheduler.js');
-  expect(loaded).not.toMatch(/croner|runs\/(engine|plan|task)|schedules\/firing/);
+  expect(loaded).not.toMatch(/croner|runs\/(engine|plan)|jobs\/(job|runner)|scheduled-run/);
 });

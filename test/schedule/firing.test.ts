@@ -2,11 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { expireFiringText } from '../../src/jobs/runs/store/erase.ts';
+import { expireScheduledRunText } from '../../src/store/runs/erase.ts';
 import { runCli } from '../support/cli.ts';
 import { chatSpans } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
 import { startAppInsights, startOtlpSink } from '../support/sinks.ts';
+import { openTestStore } from '../support/stores.ts';
 import { judgeForTest, LEAK, RELEVANCE, startWithClient } from './harness.ts';
 import { RESOURCE_ID, startLogsApi } from './logs-api.ts';
 import { envelopes, HOUR, inferenceSpans, OWN_QUERY } from './telemetry.ts';
@@ -101,25 +102,26 @@ test('above the budget an even share is judged, with its probability, and checks
   expect((await sidecar.client.listRuns()).items).toMatchObject([{ unscored: [{ code: 'over_budget', count: 2 }] }]);
 });
 
-test("a firing's text expires and its scores stay, while a run that was asked for stays whole", async () => {
+test("a scheduled run's text expires and its scores stay, while a run that was asked for stays whole", async () => {
   const sidecar = await startWithClient({ config: { evals: [{ name: 'daily', trigger: DAILY, evaluators: LEAK }] } });
   const { client, dataDir } = sidecar;
+  const store = await openTestStore({ data_dir: dataDir });
   const rowsOf = async (run: string) => (await client.listRunItems({ run })).items;
   await sendTurns(sidecar, turns(3, 'Early'));
   await sidecar.run('daily');
-  const [firing] = (await client.listRuns()).items;
-  while (expireFiringText(dataDir, Date.parse(firing.finished_at!)));
-  expect(JSON.stringify(await rowsOf(firing.id))).toContain('Early 2');
+  const [scheduled] = (await client.listRuns()).items;
+  while (await expireScheduledRunText(store, Date.parse(scheduled.finished_at!)));
+  expect(JSON.stringify(await rowsOf(scheduled.id))).toContain('Early 2');
 
-  while (expireFiringText(dataDir, Date.now()));
-  expect(await rowsOf(firing.id)).toMatchObject(
+  while (await expireScheduledRunText(store, Date.now()));
+  expect(await rowsOf(scheduled.id)).toMatchObject(
     Array(3).fill({ status: 'passed', results: [{ score: 1, reason: '' }] }),
   );
   expect(readFileSync(join(dataDir, 'runs.db')).includes('Early')).toBe(false);
 
   const asked = await client.startRun({ eval: 'daily' });
   await until(async () => (await client.getRun({ run: asked.id })).status === 'completed');
-  while (expireFiringText(dataDir, Date.now()));
+  while (await expireScheduledRunText(store, Date.now()));
   expect(JSON.stringify(await rowsOf(asked.id))).toContain('Early 2');
 });
 
@@ -180,7 +182,7 @@ test('history from last week is estimated for free, and its scores reach their t
   expect([insights.violations, new Set(api.identities)]).toEqual([[], new Set(['reader-id'])]);
 });
 
-test("retention reaches a firing's text by itself", async () => {
+test("retention reaches a scheduled run's text by itself", async () => {
   const evals = [{ name: 'often', trigger: { cron: '*/2 * * * * *' }, evaluators: LEAK }];
   const sidecar = await startWithClient({ config: { evals, retention: { max_age: '1s' } } });
   await sidecar.sendSpans(turns(1));

@@ -6,9 +6,10 @@ import { evalSchema } from '../../src/config/sections/eval.ts';
 import { checkedPayload } from '../../src/otlp/payload.ts';
 import { replayLeadMs, replayTurns } from '../../src/jobs/runs/sources/replay.ts';
 import { Scheduler, type SchedulerOptions } from '../../src/jobs/schedules/scheduler.ts';
-import { ScheduleStore, type Shelf } from '../../src/jobs/schedules/store.ts';
+import { ScheduleStore } from '../../src/store/schedules.ts';
+import { openStore } from '../../src/store/store.ts';
 import { compileTimetable } from '../../src/jobs/schedules/timetable.ts';
-import type { Firing, Progress } from '../../src/jobs/schedules/windows.ts';
+import type { ScheduledRun } from '../../src/jobs/schedules/windows.ts';
 import { SqliteLog } from '../../src/log/sqlite/sqlite-log.ts';
 import { tempDir } from '../support/cli.ts';
 import { chatSpans, encodeSpans } from '../support/otlp.ts';
@@ -35,33 +36,41 @@ const TRIGGERS = await Promise.all(
   ].map(planned),
 );
 
-function memoryShelf(): Shelf<Progress> {
-  const all = new Map<string, Progress>();
-  return { all, set: (name, value) => void all.set(name, value), delete: (name) => void all.delete(name) };
+function memoryStore(): SchedulerOptions['store'] {
+  const all = new Map<string, Map<string, any>>();
+  return {
+    progress: async () => new Map(all),
+    async changeProgress(name, change) {
+      const scopes = new Map(all.get(name));
+      change(scopes);
+      all.set(name, scopes);
+      return scopes;
+    },
+  };
 }
 
-/** A scheduler on a clock that the test sets, whose firings succeed at once. */
+/** A scheduler on a clock that the test sets, whose runs succeed at once. */
 function simple(options: Partial<SchedulerOptions> = {}) {
-  const rig = { now: START, firings: [] as Firing[], problems: [] as string[] };
+  const rig = { now: START, runs: [] as ScheduledRun[], problems: [] as string[] };
   const scheduler = new Scheduler({
-    progress: memoryShelf(),
+    store: memoryStore(),
     now: () => rig.now,
-    isLeader: () => true,
+    startsRuns: true,
     turnsPerHour: () => 100,
     historyDelayMs: () => 10 * MINUTE,
     log: { seal() {}, isOverSize: () => false, leadMs },
-    fire: async (_definition, firing) => (rig.firings.push(firing), { runId: 'run', judged: firing.judgeLimit! }),
+    execute: async (_definition, run) => (rig.runs.push(run), { runId: 'run', judged: run.judgeLimit! }),
     onFailure: (_name, problem) => rig.problems.push(problem),
     ...options,
   });
   const pass = async (ms: number) => {
     rig.now += ms;
-    scheduler.tick();
+    await scheduler.tick();
     await setImmediate();
   };
-  const windows = () =>
-    rig.firings.map(({ window }) => [window!.from, window!.to].map((time) => (time - START) / MINUTE));
-  return Object.assign(rig, { scheduler, pass, windows });
+  const replace = (all: any[]) => (scheduler.replace(all), scheduler.tick());
+  const windows = () => rig.runs.map(({ window }) => [window!.from, window!.to].map((time) => (time - START) / MINUTE));
+  return Object.assign(rig, { scheduler, pass, replace, windows });
 }
 
 const step = fc.oneof(
@@ -72,7 +81,7 @@ const step = fc.oneof(
   { weight: 4, arbitrary: fc.record({ send: fc.constantFrom('whole', 'call', 'roots', 'again') }) },
   fc.record({ setBack: fc.constantFrom(10, 90_000, 2 * HOUR) }),
   fc.record({ downFor: fc.constantFrom(0, 5 * MINUTE, 2 * DAY) }),
-  fc.record({ nextFiring: fc.constantFrom('fails', 'hangs') }),
+  fc.record({ nextRun: fc.constantFrom('fails', 'hangs') }),
   fc.record({ trigger: fc.nat(TRIGGERS.length - 1) }),
   fc.record({ isOverSize: fc.boolean() }),
 );
@@ -87,16 +96,16 @@ test('each turn is in exactly one window, through restarts, failures, edits, ret
     let elapsed = 0;
     let reading: Promise<unknown> = Promise.resolve();
 
-    function start() {
+    async function start() {
       const log = new SqliteLog(dataDir, {
         maxBacklogBytes: 2 ** 30,
         clock: { wall: () => Date.now(), monotonic: () => elapsed },
       });
-      const store = new ScheduleStore(dataDir);
+      const store = await openStore({ data_dir: dataDir });
       const scheduler = new Scheduler({
-        progress: store.shelf('progress'),
+        store: new ScheduleStore(store),
         now: () => Date.now(),
-        isLeader: () => true,
+        startsRuns: true,
         turnsPerHour: () => 100,
         historyDelayMs: () => 0,
         log: {
@@ -104,9 +113,9 @@ test('each turn is in exactly one window, through restarts, failures, edits, ret
           isOverSize: () => state.isOverSize,
           leadMs,
         },
-        async fire(_definition, { window }, signal) {
-          const fate = state.nextFiring;
-          state.nextFiring = undefined;
+        async execute(_definition, { window }, signal) {
+          const fate = state.nextRun;
+          state.nextRun = undefined;
           if (fate === 'hangs') await new Promise((resolve) => signal.addEventListener('abort', resolve));
           if (fate) throw new Error(fate);
           const closed = await (reading = Array.fromAsync(replayTurns({ data_dir: dataDir, assembly }, window!)));
@@ -117,17 +126,18 @@ test('each turn is in exactly one window, through restarts, failures, edits, ret
         onFailure() {},
       });
       scheduler.replace([TRIGGERS[state.trigger]]);
+      await scheduler.tick();
       return { log, store, scheduler };
     }
-    let sidecar = start();
+    let sidecar = await start();
     const stop = async () => {
       await sidecar.scheduler.stop();
-      sidecar.store[Symbol.dispose]();
+      await sidecar.store[Symbol.asyncDispose]();
       await sidecar.log.close();
     };
     const send = (spans: any[]) => sidecar.log.append(checkedPayload('traces', Buffer.from(encodeSpans(spans))));
     async function tick() {
-      sidecar.scheduler.tick();
+      await sidecar.scheduler.tick();
       await reading;
       await setImmediate();
       // Retention at its most eager.
@@ -139,7 +149,7 @@ test('each turn is in exactly one window, through restarts, failures, edits, ret
       if (downFor !== undefined) await stop();
       vi.setSystemTime(Date.now() + wait - setBack + (downFor ?? 0));
       elapsed += wait;
-      if (downFor !== undefined) sidecar = start();
+      if (downFor !== undefined) sidecar = await start();
       if ('trigger' in change) sidecar.scheduler.replace([TRIGGERS[state.trigger]]);
       if (what === 'whole' || what === 'call') {
         const [call, root] = chatSpans();
@@ -154,9 +164,9 @@ test('each turn is in exactly one window, through restarts, failures, edits, ret
       await tick();
     }
     await stop();
-    state.nextFiring = undefined;
+    state.nextRun = undefined;
     vi.setSystemTime(Date.now() + 10 * DAY);
-    sidecar = start();
+    sidecar = await start();
     await tick();
     await tick();
     await stop();
@@ -169,7 +179,7 @@ test('each turn is in exactly one window, through restarts, failures, edits, ret
 
 test('missed windows are one run, after which the timetable goes on as before', async () => {
   const rig = simple();
-  rig.scheduler.replace([TRIGGERS[2]]);
+  await rig.replace([TRIGGERS[2]]);
   for (const minutes of [59, 2, 200, 39]) await rig.pass(minutes * MINUTE);
   expect(rig.windows()).toEqual([
     [0, 60],
@@ -180,33 +190,38 @@ test('missed windows are one run, after which the timetable goes on as before', 
 
 test('the time that a schedule was disabled is in no window, and holds nothing back', async () => {
   const rig = simple();
-  rig.scheduler.replace([TRIGGERS[2]]);
+  await rig.replace([TRIGGERS[2]]);
   expect(rig.scheduler.keepFrom()).toBe(START - leadMs);
-  rig.scheduler.replace([]);
+  await rig.replace([]);
   await rig.pass(5 * HOUR);
   expect(rig.scheduler.keepFrom()).toBe(Infinity);
-  rig.scheduler.replace([TRIGGERS[2]]);
+  await rig.replace([TRIGGERS[2]]);
   await rig.pass(HOUR);
   expect(rig.windows()).toEqual([[300, 360]]);
 });
 
-test('only the leader fires, and it takes up what fell due before', async () => {
-  let isLeader = false;
-  const rig = simple({ isLeader: () => isLeader });
-  rig.scheduler.replace([TRIGGERS[2]]);
+test('a process that only receives runs nothing', async () => {
+  const rig = simple({ startsRuns: false });
+  await rig.replace([TRIGGERS[2]]);
+  await rig.pass(2 * HOUR);
+  expect(rig.runs).toEqual([]);
+});
+
+test('a clock that was a year ahead does not stop a schedule for a year', async () => {
+  const rig = simple();
+  await rig.replace([TRIGGERS[2]]);
+  await rig.pass(365 * DAY);
+  await rig.pass(-365 * DAY);
   await rig.pass(HOUR);
-  expect(rig.firings).toEqual([]);
-  isLeader = true;
-  await rig.pass(1);
-  expect(rig.windows()).toEqual([[0, 60]]);
+  expect(rig.windows().at(-1)).toEqual([0, 60]);
 });
 
 test('history is read only once its window is older than the delay', async () => {
   const rig = simple();
   const source = { type: 'app_insights' as const, resource_id: 'resource' };
-  rig.scheduler.replace([{ ...TRIGGERS[2], definition: { ...TRIGGERS[2].definition, source } }]);
+  await rig.replace([{ ...TRIGGERS[2], definition: { ...TRIGGERS[2].definition, source } }]);
   await rig.pass(69 * MINUTE);
-  expect(rig.firings).toEqual([]);
+  expect(rig.runs).toEqual([]);
   await rig.pass(MINUTE);
   expect(rig.windows()).toEqual([[0, 60]]);
   expect(rig.scheduler.keepFrom()).toBe(Infinity);
@@ -214,9 +229,9 @@ test('history is read only once its window is older than the delay', async () =>
 
 test("however short the windows, the judge sees the hourly budget and one hour's savings", async () => {
   const rig = simple();
-  rig.scheduler.replace([TRIGGERS[0]]);
+  await rig.replace([TRIGGERS[0]]);
   for (let minute = 0; minute < 180; minute++) await rig.pass(MINUTE);
-  const limits = rig.firings.map(({ judgeLimit }) => judgeLimit!);
+  const limits = rig.runs.map(({ judgeLimit }) => judgeLimit!);
   expect(limits[0]).toBe(100);
   expect(limits.reduce((sum, limit) => sum + limit)).toBe(398);
 });
@@ -224,12 +239,12 @@ test("however short the windows, the judge sees the hourly budget and one hour's
 test('a failed window is retried with growing pauses, and the next waits for it', async () => {
   const attempts: number[] = [];
   const rig = simple({
-    async fire(_definition, { window }) {
+    async execute(_definition, { window }) {
       attempts.push((rig.now - window!.to) / 1000);
       throw new Error('No access.');
     },
   });
-  rig.scheduler.replace([TRIGGERS[0]]);
+  await rig.replace([TRIGGERS[0]]);
   for (let second = 0; second < 200; second++) await rig.pass(1000);
   expect(attempts).toEqual([0, 5, 15, 35, 75]);
   expect(rig.scheduler.progress('e')).toMatchObject({ problem: 'No access.', pending: { window: { from: START } } });

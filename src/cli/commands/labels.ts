@@ -12,6 +12,6 @@ export function register(program: Command): void {
     .addHelpText('after', example)
     .action(async (_options, command: Command) => {
       const { exportLabels } = await import('../labels.ts');
-      exportLabels(command.optsWithGlobals<GlobalOptions>());
+      await exportLabels(command.optsWithGlobals<GlobalOptions>());
     });
 }

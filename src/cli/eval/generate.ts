@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { Job, JobKind } from '../../api/evals-shapes.ts';
+import type { Generation, GenerationKind } from '../../api/evals-shapes.ts';
 import { catalogueName } from '../../config/evals-file.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { declaredAgents } from './azure-yaml.ts';
@@ -55,7 +55,7 @@ function instructionOf({ options }: GenerateSession, target: string): string | u
 }
 
 /** Settled before anything is spent. A default name that is taken gives way to a numbered one. */
-function nameFor(session: GenerateSession, kind: JobKind, target: string): string {
+function nameFor(session: GenerateSession, kind: GenerationKind, target: string): string {
   const { options } = session;
   const given = kind === 'dataset' ? options.datasetName : options.evaluatorName;
   const first = given ?? asName(`${target}-${kind}`);
@@ -108,7 +108,7 @@ export async function generate(session: GenerateSession): Promise<void> {
     (kind) => options[kind] ?? !(options.dataset ?? options.evaluator),
   );
   const requests = kinds.map((kind) => ({ ...common, kind, name: nameFor(session, kind, target) }));
-  const started: Job[] = [];
+  const started: Generation[] = [];
   for (const request of requests) started.push(await session.service.startJob(request));
   if (!options.wait) {
     const folder = options.outputDir === undefined ? '' : ` --output-dir ${options.outputDir}`;

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import type { Job, JobKind } from '../../api/evals-shapes.ts';
+import type { Generation, GenerationKind } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
 import { isCsv } from '../../jobs/runs/dataset-file.ts';
 import { formatFields } from '../layout.ts';
@@ -19,9 +19,9 @@ export type JobSession<Options = object> = Session<
 >;
 
 /** A job, with what became of its artifact. */
-export type Collected = Job & { file?: string; written?: boolean };
+export type Collected = Generation & { file?: string; written?: boolean };
 
-function declaredFile(project: Project, kind: JobKind, name: string): { file: string | undefined } | undefined {
+function declaredFile(project: Project, kind: GenerationKind, name: string): { file: string | undefined } | undefined {
   if (kind === 'dataset') return project.datasets.find((entry) => entry.name === name);
   const entry = project.evaluators.find((declared) => declared.name === name);
   return entry && { file: entry.source && resolve(entry.directory, entry.source) };
@@ -30,7 +30,7 @@ function declaredFile(project: Project, kind: JobKind, name: string): { file: st
 /** Where an artifact goes, and whether that would replace something of the user's. */
 export function destinationOf(
   { project, options }: JobSession,
-  kind: JobKind,
+  kind: GenerationKind,
   name: string,
 ): { file: string; isTaken: boolean } {
   const declared = declaredFile(project, kind, name);
@@ -42,7 +42,7 @@ export function destinationOf(
 }
 
 /** Writes a finished job's artifact and declares it. A file that is there may have been edited, and is left alone. */
-export async function collect(session: JobSession, job: Job): Promise<Collected> {
+export async function collect(session: JobSession, job: Generation): Promise<Collected> {
   if (job.status !== 'completed') return job;
   const { project, options, service } = session;
   const { file, isTaken } = destinationOf(session, job.kind, job.name);
@@ -67,17 +67,17 @@ export function formatJob(job: Collected): string {
   });
 }
 
-export function waitForJob(session: Session, job: Job): Promise<Job> {
+export function waitForJob(session: Session, job: Generation): Promise<Generation> {
   return waitFor(session, job, () => session.service.getJob({ job: job.id }));
 }
 
-function kindOf({ options }: JobSession): JobKind {
+function kindOf({ options }: JobSession): GenerationKind {
   if (!options.dataset && !options.evaluator)
     throw new UserError('usage', 'Say which jobs, with --dataset or --evaluator.');
   return options.dataset ? 'dataset' : 'evaluator';
 }
 
-async function findJob(session: JobSession, id: string): Promise<Job> {
+async function findJob(session: JobSession, id: string): Promise<Generation> {
   const kind = kindOf(session);
   const job = await session.service.getJob({ job: id });
   if (job.kind !== kind) throw new UserError('not_found', `${id} is not among the ${kind} jobs. Give --${job.kind}.`);

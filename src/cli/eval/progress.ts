@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import type { Job, Run } from '../../api/evals-shapes.ts';
+import type { Generation, Run } from '../../api/evals-shapes.ts';
 import { isActive } from '../../api/task-status.ts';
 import { UserError } from '../../model/errors.ts';
 import { formatCount } from '../../model/format.ts';
@@ -12,13 +12,13 @@ const LOG_EVERY_MS = 30_000;
 const UNREACHABLE_FOR_MS = 60_000;
 const CLEAR_LINE = '\r\x1b[2K';
 
-function describe(task: Run | Job, donePerSecond: number): string {
-  const { done, total } = task.progress;
+function describe(job: Run | Generation, donePerSecond: number): string {
+  const { done, total } = job.progress;
   if (total === null) return 'Collecting turns';
-  const { failed = 0, errored = 0 } = 'result_counts' in task ? task.result_counts : {};
+  const { failed = 0, errored = 0 } = 'result_counts' in job ? job.result_counts : {};
   const seconds = Math.ceil((total - done) / donePerSecond);
   return [
-    `${formatCount(done)}/${formatCount(total)}${'kind' in task ? ` ${task.name}` : ' rows'}`,
+    `${formatCount(done)}/${formatCount(total)}${'kind' in job ? ` ${job.name}` : ' rows'}`,
     ...(failed ? [`${formatCount(failed)} failed`] : []),
     ...(errored ? [`${formatCount(errored)} errored`] : []),
     ...(Number.isFinite(seconds) ? [`${seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`} left`] : []),
@@ -31,22 +31,22 @@ function barOf({ done, total }: Run['progress']): string {
 }
 
 /** Waits for a run or a job to end, with a bar on a terminal and a line now and then in a CI log. */
-export async function waitFor<Task extends Run | Job>(
+export async function waitFor<Job extends Run | Generation>(
   session: Session,
-  started: Task,
-  read: () => Promise<Task>,
-): Promise<Task> {
+  started: Job,
+  read: () => Promise<Job>,
+): Promise<Job> {
   const hasBar = process.stderr.isTTY && !session.isJson;
   const work = session.working.get(started.id);
   const startedAt = Date.now();
-  let task: Task = started;
+  let job: Job = started;
   let [loggedAt, heardAt] = [startedAt, startedAt];
   try {
-    while (isActive(task)) {
-      const text = describe(task, (task.progress.done - started.progress.done) / ((Date.now() - startedAt) / 1000));
+    while (isActive(job)) {
+      const text = describe(job, (job.progress.done - started.progress.done) / ((Date.now() - startedAt) / 1000));
       if (hasBar) {
         process.stderr.write(
-          CLEAR_LINE + `${barOf(task.progress)} ${text}`.slice(0, (process.stderr.columns || 80) - 1),
+          CLEAR_LINE + `${barOf(job.progress)} ${text}`.slice(0, (process.stderr.columns || 80) - 1),
         );
       } else if (Date.now() - loggedAt > LOG_EVERY_MS) {
         printNote(text);
@@ -55,7 +55,7 @@ export async function waitFor<Task extends Run | Job>(
       const pause = setTimeout(work ? 100 : Math.min(1000, 100 + (Date.now() - startedAt) / 10), null, { ref: !work });
       await (work ? Promise.race([work, pause]) : pause);
       try {
-        task = await read();
+        job = await read();
         heardAt = Date.now();
       } catch (error) {
         if (!(error instanceof UserError && error.code === 'unreachable') || Date.now() - heardAt > UNREACHABLE_FOR_MS)
@@ -66,5 +66,5 @@ export async function waitFor<Task extends Run | Job>(
     if (hasBar) process.stderr.write(CLEAR_LINE);
   }
   await work;
-  return task;
+  return job;
 }

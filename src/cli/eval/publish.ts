@@ -8,7 +8,7 @@ import { configError, readYamlFile } from '../../config/yaml-file.ts';
 import { UserError } from '../../model/errors.ts';
 import { isObject } from '../../model/json.ts';
 import { readDataset } from '../../jobs/runs/dataset-file.ts';
-import { extendFingerprint } from '../../jobs/runs/fingerprint.ts';
+import { extendFingerprint } from '../../store/runs/fingerprint.ts';
 import { printNote } from '../output.ts';
 import { shown } from './project.ts';
 

@@ -5,9 +5,10 @@ import { localService } from '../../api/local.ts';
 import { remoteService } from '../../api/remote.ts';
 import { loadConfig, type Config } from '../../config/load.ts';
 import { UserError } from '../../model/errors.ts';
-import { keepHeapSmall } from '../../jobs/runs/heap.ts';
+import { executeJob } from '../../jobs/job.ts';
 import { createEvalHandlers } from '../../jobs/runs/service.ts';
-import { executeTask } from '../../jobs/runs/task.ts';
+import { RunStore } from '../../store/runs/store.ts';
+import { openStore, type Store } from '../../store/store.ts';
 import { connectionTo, ownAdminUrls } from '../connection.ts';
 import { print, printJson, type GlobalOptions } from '../output.ts';
 import { loadProject, type Project } from './project.ts';
@@ -44,20 +45,31 @@ function connect(endpoint: string, config: Config): EvalService {
 }
 
 /** What every `eval` command works with. Files are read, and the store is opened, only when they are first needed. */
-export class Session<Options = object> {
+export class Session<Options = object> implements AsyncDisposable {
   readonly options: EvalOptions & Options;
   readonly config: Config;
   /** The runs and jobs that this process is carrying out itself. */
   readonly working = new Map<string, Promise<void>>();
   #project: Project | undefined;
   #service: EvalService | undefined;
+  readonly #store: Store;
 
-  constructor(options: EvalOptions & Options) {
-    keepHeapSmall();
-    enter(options);
+  private constructor(options: EvalOptions & Options, config: Config, store: Store) {
     this.options = options;
+    this.config = config;
+    this.#store = store;
+  }
+
+  static async open<Options>(options: EvalOptions & Options): Promise<Session<Options>> {
+    enter(options);
     // `init` and `generate` may be about to write it.
-    this.config = loadConfig(options.config, process.env, { evalsFileMayBeMissing: true });
+    const config = loadConfig(options.config, process.env, { evalsFileMayBeMissing: true });
+    return new Session(options, config, await openStore(config));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.allSettled(this.working.values());
+    await this.#store[Symbol.asyncDispose]();
   }
 
   get project(): Project {
@@ -99,7 +111,7 @@ export class Session<Options = object> {
     const { evals, evaluators } = this.project;
     // Work that is waited for stays in this process, so that ending the command ends the spending.
     const launch = this.options.wait ? (config: Config, id: string): void => this.#carryOut(config, id) : undefined;
-    return localService(evalRoutes, createEvalHandlers({ ...this.config, evals, evaluators }, { launch }));
+    return localService(evalRoutes, createEvalHandlers({ ...this.config, evals, evaluators }, this.#store, launch));
   }
 
   #carryOut(config: Config, id: string): void {
@@ -109,7 +121,7 @@ export class Session<Options = object> {
     // The summary gives each cause of error once, and a log line would break up the progress bar.
     const work = import('../../telemetry/logger.ts').then(({ logger }) => {
       if (!this.options.debug) logger.level = 'error';
-      return executeTask(config, id, interruption.signal);
+      return executeJob(config, new RunStore(this.#store), id, interruption.signal);
     });
     this.working.set(
       id,

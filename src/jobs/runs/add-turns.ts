@@ -10,9 +10,9 @@ import type { Queries } from '../../store/database/database.ts';
 import { tallies, turnRecords, turnsOfTrace, type TurnRecord } from '../../store/results/reader.ts';
 import { RESULTS } from '../../store/results/schema.ts';
 import { findTurnIds } from '../../store/results/turn-list.ts';
-import { openStore, type StoreLocation } from '../../store/store.ts';
+import { RunStore } from '../../store/runs/store.ts';
+import type { Store } from '../../store/store.ts';
 import { originOf, originsIn, publishRows } from './catalogue.ts';
-import type { RunStore } from './store/store.ts';
 import { hasBlankAnswer } from './totals.ts';
 
 /** How far back among an eval's failures to look for ones that the dataset lacks. */
@@ -78,18 +78,13 @@ function sourceColumns({ traceId, spanId, level, turn }: TurnRecord): JsonObject
   };
 }
 
-async function findTurns(location: StoreLocation, request: AddTurnsRequest): Promise<TurnRecord[]> {
+async function findTurns(store: Store, request: AddTurnsRequest): Promise<TurnRecord[]> {
   const { trace_ids, evaluator, lookback_hours } = request;
   if (trace_ids.length === 0 && request.eval === undefined) {
     throw new UserError('invalid_request', 'Name the turns to add, by trace id or by the eval that they failed.');
   }
-  await using store = await openStore(location);
   if (!store.has(RESULTS)) {
-    throw new UserError(
-      'no_data',
-      `There is no Turnmark data in ${location.data_dir}.`,
-      'Check data_dir and --config.',
-    );
+    throw new UserError('no_data', 'No sidecar has stored any turn here.', 'Check data_dir and --config.');
   }
   const database = store.database(RESULTS);
   if (trace_ids.length > 0)
@@ -111,15 +106,14 @@ async function findTurns(location: StoreLocation, request: AddTurnsRequest): Pro
 
 /** Publishes a version that has the latest one's rows and then the turns. A turn is never added twice. */
 export async function addTurns(
-  store: RunStore,
-  location: StoreLocation,
+  store: Store,
   request: AddTurnsRequest,
 ): Promise<{ dataset: Asset; added: JsonObject[]; already_present: number }> {
-  const records = await findTurns(location, request);
-  return store.atomically(() => {
-    const [latest] = store.assets.versions('datasets', request.name);
-    const base = latest && store.contents.get(latest.content!);
-    const present = originsIn(store, base);
+  const records = await findTurns(store, request);
+  return new RunStore(store).transaction(async (tx) => {
+    const [latest] = await tx.assets.versions('datasets', request.name);
+    const base = latest && (await tx.contents.get(latest.content!));
+    const present = await originsIn(tx, base);
     const fresh = records.filter((record) => present.size < present.add(originOf(sourceColumns(record))).size);
     const added = fresh.slice(0, request.limit).map((record) => ({
       ...(maskValue(rowFromTurn(record.turn!), createMasker('personal')) as JsonObject),
@@ -131,10 +125,10 @@ export async function addTurns(
       if (latest) return { dataset: latest.asset, added, already_present };
       throw new UserError('not_found', `No turn whose text is still kept has failed "${request.eval}".`);
     }
-    const id = store.contents.create('rows', base);
-    store.contents.append(id, added, { seal: true });
+    const id = await tx.contents.create('rows', base);
+    await tx.contents.append(id, added, { seal: true });
     const added_rows = (latest?.asset.added_rows ?? 0) + added.length;
-    const dataset = publishRows(store, { name: request.name, tags: latest?.asset.tags, added_rows }, id);
+    const dataset = await publishRows(tx, { name: request.name, tags: latest?.asset.tags, added_rows }, id);
     return { dataset, added, already_present };
   });
 }

@@ -12,8 +12,8 @@ import {
   STATUS_OF,
   type Letter,
   type ScoreVector,
-} from './score-vector.ts';
-import type { RunStore } from './store/store.ts';
+} from '../../store/runs/score-vector.ts';
+import type { RunStore } from '../../store/runs/store.ts';
 import { outcomeOfView, runView } from './views.ts';
 
 export interface ComparedRun {
@@ -51,11 +51,13 @@ function verdictOf(row: ScoreVector, indexes: number[]): Letter {
   return rowLetter(letters, row[2] === 1);
 }
 
-function totalsOf({ rows }: Side): Comparison['totals']['baseline'] {
+function totalsOf({ rows, run }: Side): Comparison['totals']['baseline'] {
   const counts = { passed: 0, failed: 0, errored: 0, skipped: 0 };
   for (const row of rows) counts[statusOf(row)]++;
   const scored = counts.passed + counts.failed;
-  return { total: rows.length, ...counts, pass_rate: scored === 0 ? null : counts.passed / scored };
+  // The run's own rate is weighted where the app sampled its traces.
+  const own = rows.length === run?.result_counts?.total ? run.pass_rate : undefined;
+  return { total: rows.length, ...counts, pass_rate: own ?? (scored === 0 ? null : counts.passed / scored) };
 }
 
 function scoringDifferences(baseline: Side, candidate: Side): Comparison['scoring'] {
@@ -204,18 +206,23 @@ async function sideOfItems({ label, run, items }: ComparedRun): Promise<Side> {
   return { label, run, evaluators, rows, queriesOf: async () => queries };
 }
 
-function storedSide(store: RunStore, id: string): Side {
-  const run = getRun(store, id);
+async function storedSide(store: RunStore, id: string): Promise<Side> {
+  const run = await getRun(store, id);
   return {
     label: id,
     run: runView(run),
     evaluators: run.plan.criteria.map(({ name }) => name),
-    rows: [...store.items.marks(run)],
+    rows: await store.items.scoreVectors(run),
     async queriesOf(ids) {
       if (run.content === null) return new Map();
-      const { holds } = store.contents.get(run.content);
+      const { holds } = await store.contents.get(run.content);
       const rows = store.contents.rowsAt(run.content, ids.map(Number));
-      return new Map(rows.map(({ position, json }) => [String(position), previewOf(sourceRow(holds, json))]));
+      return new Map(
+        await Array.fromAsync(
+          rows,
+          ({ position, json }) => [String(position), previewOf(sourceRow(holds, json))] as const,
+        ),
+      );
     },
   };
 }
@@ -230,11 +237,11 @@ export async function compareRuns(
 }
 
 /** The same for two runs of one store, without reading their rows or reasons. */
-export function compareStoredRuns(
+export async function compareStoredRuns(
   store: RunStore,
   baselineId: string,
   candidateId: string,
   listing: Listing,
 ): Promise<Comparison> {
-  return compare(storedSide(store, baselineId), storedSide(store, candidateId), listing);
+  return compare(await storedSide(store, baselineId), await storedSide(store, candidateId), listing);
 }

@@ -6,10 +6,11 @@ import { estimateTokens } from '../../evaluate/judge/shorten.ts';
 import { rowFromTurn } from '../../model/row.ts';
 import type { Scorer } from '../../model/scorer.ts';
 import type { Turn } from '../../model/turn.ts';
+import { judgeOf } from './judge-of.ts';
 import { compilePlan, pinEvaluators } from './plan.ts';
 import type { TimeWindow } from './run.ts';
 import { turnsFromSource } from './sources/index.ts';
-import { RunStore } from './store/store.ts';
+import type { RunStore } from '../../store/runs/store.ts';
 
 /** What a judge's call takes beyond the turn itself: the instructions, and for each criterion its rubric and verdict. */
 const TOKENS = { call: 100, rubric: 130, verdict: 60 };
@@ -21,13 +22,14 @@ export async function estimateTurns(
   scorer: Scorer,
   turns: AsyncIterable<Turn>,
 ): Promise<Pick<Estimate, 'turns' | 'judged_turns' | 'estimated_tokens'>> {
+  const { max_input_tokens } = judgeOf(config, definition);
   const tokens = { input: 0, output: 0 };
   const estimate = { turns: 0, judged_turns: 0, estimated_tokens: tokens };
   for await (const turn of turns) {
     const models = scorer.start(turn).waiting.flatMap(({ judgeModel }) => judgeModel ?? []);
     if (models.length > 0) {
       const calls = definition.separate_calls ? models.length : new Set(models).size;
-      const material = Math.min(estimateTokens(JSON.stringify(rowFromTurn(turn))), config.judge.max_input_tokens);
+      const material = Math.min(estimateTokens(JSON.stringify(rowFromTurn(turn))), max_input_tokens);
       estimate.judged_turns++;
       tokens.input += calls * (TOKENS.call + material) + models.length * TOKENS.rubric;
       tokens.output += models.length * TOKENS.verdict;
@@ -39,13 +41,13 @@ export async function estimateTurns(
 
 /** Reads the turns that a run would take from the eval's `source`. */
 export async function estimateRun(
+  store: RunStore,
   config: Config,
   definition: EvalDefinition,
   { window, signal }: { window?: TimeWindow | undefined; signal?: AbortSignal } = {},
 ): Promise<Estimate> {
-  using store = new RunStore(config.data_dir);
-  await using evaluators = createEvaluators({ judge: config.judge });
-  const plan = { definition, evaluators: pinEvaluators(store, config, definition, {}) };
+  await using evaluators = createEvaluators(config);
+  const plan = { definition, evaluators: await pinEvaluators(store, config, definition, {}) };
   const scorer = await compilePlan(evaluators, config, plan, undefined);
 
   const notes: string[] = [];

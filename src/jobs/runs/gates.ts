@@ -24,6 +24,7 @@ type Decision = Omit<GateResult, 'gate'>;
 
 /** What a gate rests on: whole rows, or one evaluator's results. */
 interface Evidence extends Pick<EvaluatorFigures, 'passed' | 'failed' | 'errored' | 'skipped' | 'inapplicable'> {
+  pass_rate: number | null;
   coverage: number | null;
   /** Names the evaluators that fall short, and says why. */
   gaps: string;
@@ -61,7 +62,7 @@ function decidePassRate(evidence: Evidence, limit: number, minCoverage: number):
   // Rows without a score stay out of the rate. They cannot save a gate that would be breached even if all had passed.
   const couldBeMet = isAtLeast(1 - failed / dueCount(evidence), limit);
   if (passed + failed === 0 || (couldBeMet && !isAtLeast(coverage, minCoverage))) return undecided(gaps, minCoverage);
-  const rate = passed / (passed + failed);
+  const rate = evidence.pass_rate!;
   const isMet = isAtLeast(rate, limit);
   const message = `The pass rate of ${percent(rate)} is ${isMet ? 'at or above' : 'below'} ${percent(limit)}.`;
   return { status: isMet ? 'met' : 'breached', message };
@@ -135,7 +136,13 @@ function evidenceFor({ evaluator }: Gate, run: Run, minCoverage: number): Eviden
     // Several evaluators may each miss too few rows to be named, and too many together.
     const short = poorlyCovered(run, minCoverage);
     const gaps = (short.length > 0 ? short : poorlyCovered(run, 1)).map(describeCoverage).join(' ');
-    return { ...run.result_counts, inapplicable: run.inapplicable, coverage: run.coverage, gaps };
+    return {
+      ...run.result_counts,
+      inapplicable: run.inapplicable,
+      pass_rate: run.pass_rate,
+      coverage: run.coverage,
+      gaps,
+    };
   }
   const figures = criteria.find(({ testing_criteria }) => testing_criteria === evaluator);
   if (figures) return { ...figures, gaps: describeCoverage(figures) };

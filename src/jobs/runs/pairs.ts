@@ -1,7 +1,7 @@
 import type { Change } from '../../api/evals-shapes.ts';
 import { isAtLeast } from '../../api/run-coverage.ts';
 import { ENOUGH_COVERAGE } from '../../model/stats.ts';
-import type { Letter } from './score-vector.ts';
+import type { Letter } from '../../store/runs/score-vector.ts';
 
 export type Flip = 'regressed' | 'newly_failed' | 'lost' | 'improved' | 'newly_passed';
 

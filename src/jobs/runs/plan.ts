@@ -9,22 +9,23 @@ import { UserError } from '../../model/errors.ts';
 import { canonicalJson } from '../../model/json.ts';
 import type { Scorer } from '../../model/scorer.ts';
 import { compileSelector } from '../../sample/selector.ts';
-import { emptyRunProgress, getRun, hasErrors, type RunPlan, type RunTask, type TimeWindow } from './run.ts';
-import type { Content } from './store/contents.ts';
-import type { RunStore } from './store/store.ts';
+import { emptyRunProgress, getRun, hasErrors, type RunPlan, type RunJob, type RunWindow } from './run.ts';
+import type { Content } from '../../store/runs/contents.ts';
+import type { RunStore, RunTables } from '../../store/runs/store.ts';
 import { columnsWithAnswer, keepStoredAnswers, resolveTarget } from './targets/target.ts';
 
 export interface RunOptions extends Partial<Omit<RunRequest, 'eval'>> {
-  window?: TimeWindow;
+  window?: RunWindow | undefined;
+  windowKey?: string;
 }
 
 /** A pinned version comes from the store. Otherwise the config's own declaration stands, and failing that the latest. */
-export function pinEvaluators(
+export async function pinEvaluators(
   store: RunStore,
   config: Config,
   definition: EvalDefinition,
   options: RunOptions,
-): RunPlan['evaluators'] {
+): Promise<RunPlan['evaluators']> {
   const pinned = new Map<string, RunPlan['evaluators'][0]>();
   for (const { evaluator: name, version: own } of definition.evaluators) {
     if (name.startsWith('builtin.')) continue;
@@ -33,7 +34,7 @@ export function pinEvaluators(
     const hasBody = (declared?.source ?? declared?.definition) !== undefined;
     const version = own ?? options.evaluator_versions?.[name] ?? (hasBody ? undefined : declared?.version);
     if (hasBody && (version === undefined || (own !== undefined && own === declared!.version))) continue;
-    const { asset } = store.assets.get('evaluators', name, version);
+    const { asset } = await store.assets.get('evaluators', name, version);
     if ((pinned.get(name)?.version ?? asset.version) !== asset.version) {
       throw new UserError('invalid_config', `One eval cannot use two versions of "${name}". Compare two runs instead.`);
     }
@@ -80,12 +81,16 @@ export async function recompile(
   throw new UserError('conflict', problem, 'Start a new run.');
 }
 
-function fixedRows(store: RunStore, definition: EvalDefinition, options: RunOptions): [Content?, RunPlan['dataset']?] {
-  if (options.upload_id !== undefined) return [store.contents.sealed(options.upload_id)];
+async function fixedRows(
+  store: RunStore,
+  definition: EvalDefinition,
+  options: RunOptions,
+): Promise<[Content?, RunPlan['dataset']?]> {
+  if (options.upload_id !== undefined) return [await store.contents.sealed(options.upload_id)];
   const name = options.dataset ?? definition.dataset;
   if (name !== undefined) {
-    const { asset, content } = store.assets.get('datasets', name, options.dataset_version);
-    return [store.contents.get(content!), { name, version: asset.version }];
+    const { asset, content } = await store.assets.get('datasets', name, options.dataset_version);
+    return [await store.contents.get(content!), { name, version: asset.version }];
   }
   if (definition.source?.type !== 'local') return [];
   throw new UserError(
@@ -96,16 +101,16 @@ function fixedRows(store: RunStore, definition: EvalDefinition, options: RunOpti
 }
 
 /** Only stored answers are safe to take up unasked: an agent may have been redeployed since, and traces have moved on. */
-function interruptedTwin(
-  store: RunStore,
+async function interruptedTwin(
+  store: RunTables,
   evalId: string,
   plan: RunPlan,
   content: Content | undefined,
-): string | undefined {
+): Promise<string | undefined> {
   if (!content || callsTarget(plan, content)) return undefined;
-  const [last] = store.tasks.list('run', evalId, 1) as RunTask[];
+  const [last] = (await store.jobs.list({ kind: 'run', eval: evalId }, 1)) as RunJob[];
   if (last?.status !== 'interrupted' || last.content === null) return undefined;
-  const hasSameRows = store.contents.get(last.content).fingerprint === content.fingerprint;
+  const hasSameRows = (await store.contents.get(last.content)).fingerprint === content.fingerprint;
   return hasSameRows && canonicalJson(last.plan) === canonicalJson(plan) ? last.id : undefined;
 }
 
@@ -116,11 +121,11 @@ export async function planRun(
   declared: EvalDefinition,
   options: RunOptions,
 ): Promise<{ plan: RunPlan; content: Content | undefined }> {
-  const [content, dataset] = fixedRows(store, declared, options);
+  const [content, dataset] = await fixedRows(store, declared, options);
   const definition = dataset ? { ...declared, dataset: dataset.name, source: undefined } : declared;
   if (!content) await compileSelector(definition);
-  const pinned = { definition, evaluators: pinEvaluators(store, config, definition, options) };
-  await using evaluators = createEvaluators({ judge: config.judge });
+  const pinned = { definition, evaluators: await pinEvaluators(store, config, definition, options) };
+  await using evaluators = createEvaluators(config);
   const { criteria } = await compilePlan(evaluators, config, pinned, content);
   const names = criteria.map(({ name }) => name);
   const unknown = options.required_results?.find((name) => !names.includes(name));
@@ -148,27 +153,30 @@ export async function queueRun(
   options: RunOptions = {},
 ): Promise<string> {
   const { plan, content } = await planRun(store, config, declared, options);
-  return store.atomically(() => {
-    const { id: evalId } = store.evals.register(declared);
-    const twin = options.resume ? interruptedTwin(store, evalId, plan, content) : undefined;
-    if (twin) store.tasks.setStatus(twin, 'queued');
+  return store.transaction(async (tx) => {
+    const { id: evalId } = await tx.evals.register(declared);
+    const twin = options.resume ? await interruptedTwin(tx, evalId, plan, content) : undefined;
+    if (twin) await tx.jobs.setStatus(twin, 'queued');
     const progress = emptyRunProgress(
       plan.criteria,
       content ? Math.min(content.size, plan.maxSamples || Infinity) : null,
     );
-    return twin ?? store.tasks.create({ kind: 'run', evalId, content: content?.id ?? null, plan, progress });
+    return (
+      twin ??
+      tx.jobs.create({ kind: 'run', evalId, content: content?.id, plan, progress, windowKey: options.windowKey })
+    );
   });
 }
 
 /** Queues a run again. A refusal leaves it as it was. */
 export async function requeueRun(store: RunStore, config: Config, id: string): Promise<void> {
-  const { plan, content } = getRun(store, id);
-  await using evaluators = createEvaluators({ judge: config.judge });
-  await recompile(evaluators, config, plan, content === null ? undefined : store.contents.get(content));
-  store.atomically(() => {
-    const run = getRun(store, id);
+  const { plan, content } = await getRun(store, id);
+  await using evaluators = createEvaluators(config);
+  await recompile(evaluators, config, plan, content === null ? undefined : await store.contents.get(content));
+  await store.transaction(async (tx) => {
+    const run = await getRun(tx, id);
     if (isActive(run)) throw new UserError('conflict', `${id} is still running.`);
     if (run.status === 'completed' && !hasErrors(run)) throw new UserError('conflict', `${id} has already completed.`);
-    store.tasks.setStatus(id, 'queued');
+    await tx.jobs.setStatus(id, 'queued');
   });
 }

@@ -7,7 +7,8 @@ import { estimateRun, estimateTurns } from './estimate.ts';
 import { paced } from './paced.ts';
 import { callsTarget, compilePlan, planRun, type RunOptions } from './plan.ts';
 import { turnOf } from './run.ts';
-import type { RunStore } from './store/store.ts';
+import type { Content } from '../../store/runs/contents.ts';
+import type { RunStore } from '../../store/runs/store.ts';
 
 const ASSUMED_ANSWER = 'word '.repeat(100);
 
@@ -20,13 +21,15 @@ export async function previewRun(
 ): Promise<Estimate> {
   const { plan, content } = await planRun(store, config, declared, options);
   const definition = { ...plan.definition, max_samples: plan.maxSamples };
-  if (!content) return estimateRun(config, definition);
+  if (!content) return estimateRun(store, config, definition);
   const asksTarget = callsTarget(plan, content);
-  const turns = store.contents.rows(content.id).map(({ json }): Turn => {
-    return { ...turnOf(content.holds, json), ...(asksTarget && { response: ASSUMED_ANSWER }) };
-  });
-  await using evaluators = createEvaluators({ judge: config.judge });
+  async function* turns({ id, holds }: Content): AsyncGenerator<Turn> {
+    for await (const { json } of store.contents.rows(id)) {
+      yield { ...turnOf(holds, json), ...(asksTarget && { response: ASSUMED_ANSWER }) };
+    }
+  }
+  await using evaluators = createEvaluators(config);
   const scorer = await compilePlan(evaluators, config, plan, content);
   const notes = asksTarget ? ["This assumes answers of 100 words, and leaves out the target's own tokens."] : [];
-  return { rows: null, ...(await estimateTurns(config, definition, scorer, paced(turns))), notes };
+  return { rows: null, ...(await estimateTurns(config, definition, scorer, paced(turns(content)))), notes };
 }

@@ -1,18 +1,35 @@
 import { idsOf } from '../../assemble/inspection.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import type { JsonObject } from '../../model/json.ts';
-import type { Criterion, Verdict } from '../../model/result.ts';
+import type { Criterion } from '../../model/result.ts';
 import { rowFromTurn, turnFromRow } from '../../model/row.ts';
 import { createTurn, type Turn } from '../../model/turn.ts';
-import type { Content } from './store/contents.ts';
-import type { RunStore } from './store/store.ts';
-import { emptyProgress, type Progress, type Task } from './store/tasks.ts';
-import { addRow, emptyTotals, type RowResults, type RunTotals } from './totals.ts';
+import type { Content } from '../../store/runs/contents.ts';
+import type { RunTables } from '../../store/runs/store.ts';
+import type { Job, JobProgress } from '../../store/runs/jobs.ts';
+import type { RowResults } from '../../store/runs/score-vector.ts';
+import { emptyProgress } from '../job.ts';
+import { addRow, emptyTotals, type RunTotals } from './totals.ts';
 
 /** From `from` up to but not including `to`, in milliseconds since the epoch. */
 export interface TimeWindow {
   from: number;
   to: number;
+}
+
+/** The conversations that had not ended when a window did: when each one's first turn was received, by a hash of its id. */
+export type OpenConversations = Record<string, number>;
+
+export function oldestOf(conversations: OpenConversations): number {
+  return Object.values(conversations).reduce((oldest, time) => Math.min(oldest, time), Infinity);
+}
+
+/** A schedule's window. A conversation is scored in the window in which it ends. */
+export interface RunWindow extends TimeWindow {
+  /** What the window before left open. */
+  carried?: OpenConversations | undefined;
+  /** Whether conversations that are still going on are left to the next window. */
+  leavesOpen?: boolean | undefined;
 }
 
 /** All that a run depends on, fixed when it starts. */
@@ -26,30 +43,31 @@ export interface RunPlan {
   /** 0 is no limit. */
   maxSamples: number;
   /** Set by a schedule: the turns that arrived in it, instead of the source's own window. */
-  window?: TimeWindow | undefined;
+  window?: RunWindow | undefined;
   metadata: Record<string, string>;
 }
 
-export interface RunProgress extends Progress {
+export interface RunProgress extends JobProgress {
   totals: RunTotals;
+  leftOpen?: OpenConversations | undefined;
 }
 
-export type RunTask = Task<RunPlan, RunProgress>;
+export type RunJob = Job<RunPlan, RunProgress>;
 
-export function getRun(store: RunStore, id: string): RunTask {
-  return store.tasks.get(id, 'run') as RunTask;
+export function getRun(store: RunTables, id: string): Promise<RunJob> {
+  return store.jobs.get(id, 'run') as Promise<RunJob>;
 }
 
 export function emptyRunProgress(criteria: Criterion[], total: number | null): RunProgress {
   return { ...emptyProgress(total), totals: emptyTotals(criteria.length) };
 }
 
-export function countItem(progress: RunProgress, item: RowResults): void {
+export function countItem(progress: RunProgress, item: RowResults, probability: number | undefined): void {
   progress.done++;
-  addRow(progress.totals, item);
+  addRow(progress.totals, item, probability);
 }
 
-export function hasErrors({ progress }: RunTask): boolean {
+export function hasErrors({ progress }: RunJob): boolean {
   return progress.totals.evaluators.some(({ tally }) => tally.errored > 0);
 }
 
@@ -62,15 +80,4 @@ export function sourceRow(holds: Content['holds'], json: string): JsonObject {
   if (holds === 'rows') return JSON.parse(json);
   const turn = turnOf(holds, json);
   return { ...Object.fromEntries(Object.entries(idsOf(turn)).filter(([, id]) => id)), ...rowFromTurn(turn) };
-}
-
-/** A run's finished turns with their verdicts, which is all that exporting them needs. */
-export function* runVerdicts(store: RunStore, id: string): Generator<{ turn: Turn; verdicts: Verdict[] }> {
-  const run = getRun(store, id);
-  if (run.content === null) return;
-  const { holds } = store.contents.get(run.content);
-  for (const { json, outcomes } of store.items.all(run)) {
-    const verdicts = outcomes.map((outcome, index) => ({ criterion: run.plan.criteria[index]!, outcome }));
-    yield { turn: turnOf(holds, json), verdicts };
-  }
 }

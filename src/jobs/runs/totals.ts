@@ -1,16 +1,10 @@
-import type { ItemStatus, Run } from '../../api/evals-shapes.ts';
+import type { Run } from '../../api/evals-shapes.ts';
 import { figuresOf } from '../../api/figures.ts';
 import { codeOf } from '../../model/outcome.ts';
-import { DOES_NOT_APPLY, type Outcome } from '../../model/result.ts';
+import { DOES_NOT_APPLY } from '../../model/result.ts';
 import { addOutcome, dueCount, emptyTally, type Tally } from '../../model/stats.ts';
 import type { Turn } from '../../model/turn.ts';
-import { letterOf, rowLetter, STATUS_OF } from './score-vector.ts';
-
-/** A row's results, in the order of the run's criteria. */
-export interface RowResults {
-  outcomes: Outcome[];
-  isBlank: boolean;
-}
+import { letterOf, rowLetter, type RowResults } from '../../store/runs/score-vector.ts';
 
 /** The sums over a run's finished rows. */
 export interface RunTotals {
@@ -26,10 +20,6 @@ export function hasBlankAnswer({ response, finishReason, failed }: Turn): boolea
   return response !== null && finishReason !== 'tool_calls' && !failed && !/[^\s\p{Cf}\p{Cc}]/u.test(response);
 }
 
-export function rowStatus({ outcomes, isBlank }: RowResults): ItemStatus {
-  return STATUS_OF[rowLetter(outcomes.map(letterOf).join(''), isBlank)];
-}
-
 export function emptyTotals(evaluatorCount: number): RunTotals {
   const evaluators = Array.from({ length: evaluatorCount }, () => ({ tally: emptyTally(), unscored: [] }));
   return { rows: emptyTally(), blankAnswers: 0, partlyScored: 0, evaluators };
@@ -41,18 +31,20 @@ function addUnscored(list: Run['unscored'], entry: Run['unscored'][0]): void {
   else list.push({ ...entry });
 }
 
-export function addRow(totals: RunTotals, { outcomes, isBlank }: RowResults): void {
+/** `probability` is the chance that the app's own sampler kept the turn, by which the rates are weighted. */
+export function addRow(totals: RunTotals, { outcomes, isBlank }: RowResults, probability: number = 1): void {
   const letters = outcomes.map(letterOf).join('');
   const letter = rowLetter(letters, isBlank);
   const passed = letter === 'p';
-  if (passed || letter === 'f') addOutcome(totals.rows, { status: 'scored', passed, score: Number(passed) });
+  if (passed || letter === 'f')
+    addOutcome(totals.rows, { status: 'scored', passed, score: Number(passed) }, probability);
   else if (letter === 'e') addOutcome(totals.rows, { status: 'errored' });
   else addOutcome(totals.rows, { status: 'skipped', reason: letter === 'n' ? DOES_NOT_APPLY : undefined });
   if (isBlank) totals.blankAnswers++;
   if (passed && letters.includes('s')) totals.partlyScored++;
   for (const [index, outcome] of outcomes.entries()) {
     const { tally, unscored } = totals.evaluators[index]!;
-    addOutcome(tally, outcome);
+    addOutcome(tally, outcome, probability);
     if (outcome.status === 'scored') continue;
     addUnscored(unscored, { status: outcome.status, code: codeOf(outcome), count: 1, example: outcome.detail });
   }

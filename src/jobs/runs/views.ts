@@ -1,5 +1,5 @@
 import type { GenerationRequest } from '../../api/evals.ts';
-import type { Job, RegisteredEval, Run, RunItem } from '../../api/evals-shapes.ts';
+import type { Generation, RegisteredEval, Run, RunItem } from '../../api/evals-shapes.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { bareName, resultName } from '../../model/evaluator-name.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -12,11 +12,12 @@ import {
   type Outcome,
   type SkipReason,
 } from '../../model/result.ts';
-import { sourceRow, type RunTask } from './run.ts';
-import type { Content, StoredRow } from './store/contents.ts';
-import type { StoredEval } from './store/evals.ts';
-import type { Item } from './store/items.ts';
-import type { Task } from './store/tasks.ts';
+import { sourceRow, type RunJob } from './run.ts';
+import type { Content, StoredRow } from '../../store/runs/contents.ts';
+import type { StoredEval } from '../../store/runs/evals.ts';
+import type { Item } from '../../store/runs/items.ts';
+import type { Job } from '../../store/runs/jobs.ts';
+import { rowStatus } from '../../store/runs/score-vector.ts';
 import { totalsView } from './totals.ts';
 
 const iso = (time: number): string => new Date(time).toISOString();
@@ -43,14 +44,14 @@ export function evalView({ id, createdAt, definition }: StoredEval): RegisteredE
   };
 }
 
-function taskView(task: Task<{ name: string }>): Omit<Job, 'kind' | 'target' | 'model'> {
-  const { done, total, usage, notes } = task.progress;
+function jobView(job: Job<{ name: string }>): Omit<Generation, 'kind' | 'target' | 'model'> {
+  const { done, total, usage, notes } = job.progress;
   return {
-    id: task.id,
-    name: task.plan.name,
-    status: task.status,
-    created_at: iso(task.createdAt),
-    finished_at: task.finishedAt === null ? undefined : iso(task.finishedAt),
+    id: job.id,
+    name: job.plan.name,
+    status: job.status,
+    created_at: iso(job.createdAt),
+    finished_at: job.finishedAt === null ? undefined : iso(job.finishedAt),
     progress: { done, total },
     usage: {
       input_tokens: usage.inputTokens,
@@ -58,23 +59,23 @@ function taskView(task: Task<{ name: string }>): Omit<Job, 'kind' | 'target' | '
       output_tokens: usage.outputTokens,
     },
     notes,
-    error: task.error,
+    error: job.error,
   };
 }
 
-export function jobView(task: Task): Job {
-  const job = task as Task<GenerationRequest & { model: string }>;
-  return { ...taskView(job), kind: job.plan.kind, target: job.plan.target, model: job.plan.model };
+export function generationView(stored: Job): Generation {
+  const job = stored as Job<GenerationRequest & { model: string }>;
+  return { ...jobView(job), kind: job.plan.kind, target: job.plan.target, model: job.plan.model };
 }
 
-export function runView(run: RunTask): Run {
+export function runView(run: RunJob): Run {
   const { plan, progress } = run;
   const criteria = plan.criteria.map(({ name, evaluator, version, fingerprint }) => {
     return { testing_criteria: name, evaluator, evaluator_version: version, fingerprint };
   });
   const window = plan.window && { from: iso(plan.window.from), to: iso(plan.window.to) };
   return {
-    ...taskView(run),
+    ...jobView(run),
     run_id: run.id,
     eval_id: run.evalId!,
     eval_name: plan.definition.name,
@@ -87,7 +88,7 @@ export function runView(run: RunTask): Run {
 }
 
 function resultView({ name, evaluator, scale }: Criterion, outcome: Outcome): RunItem['results'][0] {
-  const common = { name, metric: bareName(evaluator), status: statusOf(outcome) };
+  const common = { name, metric: bareName(evaluator), status: statusOf(outcome), scale };
   const { threshold } = scale;
   if (outcome.status === 'scored') {
     const { score, passed, explanation: reason, details: properties } = outcome;
@@ -104,11 +105,11 @@ export function outcomeOfView({ status, score, code, reason }: RunItem['results'
   return { status: 'scored', score: score ?? 0, passed: status === 'passed', explanation: reason };
 }
 
-export function itemView(run: RunTask, holds: Content['holds'], item: Item & StoredRow): RunItem {
+export function itemView(run: RunJob, holds: Content['holds'], item: Item & StoredRow): RunItem {
   return {
     id: String(item.position),
     run_id: run.id,
-    status: item.status,
+    status: rowStatus(item),
     blank_answer: item.isBlank || undefined,
     datasource_item: sourceRow(holds, item.json),
     sample: item.sample ?? undefined,

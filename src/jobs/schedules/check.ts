@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Config } from '../../config/load.ts';
 import type { EvalDefinition, EvaluatorReference } from '../../config/sections/eval.ts';
 import { configError } from '../../config/yaml-file.ts';
@@ -7,6 +5,8 @@ import { createEvaluators } from '../../evaluate/evaluators.ts';
 import { columnsOfSource, UNKNOWN_COLUMNS } from '../../evaluate/unknown-columns.ts';
 import { HOUR_MS } from '../../model/time.ts';
 import { compileSelector } from '../../sample/selector.ts';
+import { faultOf } from '../../store/database/database.ts';
+import type { Store } from '../../store/store.ts';
 import { compileTimetable, type Timetable } from './timetable.ts';
 import type { Planned } from './windows.ts';
 
@@ -34,26 +34,41 @@ async function timetableOf(definition: EvalDefinition, config: Config): Promise<
   return timetable;
 }
 
+/** Undefined while the store cannot say. A sidecar starts all the same, and a run checks its evaluators again. */
+async function registeredIn(store: Store): Promise<string[] | undefined> {
+  const [{ RUNS }, { Assets }] = await Promise.all([
+    import('../../store/runs/schema.ts'),
+    import('../../store/runs/assets.ts'),
+  ]);
+  if (!store.has(RUNS)) return [];
+  try {
+    return (await new Assets(store.database(RUNS)).latestOfEach('evaluators')).map(({ name }) => name);
+  } catch (error) {
+    if (faultOf(error)) return undefined;
+    throw error;
+  }
+}
+
 /** Leaves out the evaluators that a run takes from the store, which were checked when they were registered. */
-async function declaredHere({ evaluators }: EvalDefinition, config: Config): Promise<EvaluatorReference[]> {
+async function declaredHere(
+  { evaluators }: EvalDefinition,
+  config: Config,
+  store: Store,
+): Promise<EvaluatorReference[]> {
   const custom = evaluators.filter(({ evaluator }) => !evaluator.startsWith('builtin.'));
   const hasBody = (name: string): boolean | undefined => {
     const declared = config.evaluators.find((entry) => entry.name === name);
     return declared && (declared.source ?? declared.definition ?? declared.module ?? declared.command) !== undefined;
   };
-  let registered: string[] = [];
-  if (
-    custom.some(({ evaluator }) => hasBody(evaluator) === undefined) &&
-    existsSync(join(config.data_dir, 'runs.db'))
-  ) {
-    using store = new (await import('../runs/store/store.ts')).RunStore(config.data_dir);
-    registered = store.assets.latestOfEach('evaluators').map(({ name }) => name);
-  }
-  return evaluators.filter(({ evaluator }) => hasBody(evaluator) ?? !registered.includes(evaluator));
+  const registered = custom.some(({ evaluator }) => hasBody(evaluator) === undefined) ? await registeredIn(store) : [];
+  return evaluators.filter(
+    ({ evaluator }) =>
+      hasBody(evaluator) ?? (evaluator.startsWith('builtin.') || registered?.includes(evaluator) === false),
+  );
 }
 
 /** Checks an eval that is not continuous, as far as that can be done without its rows. Nothing is called or spent. */
-export async function planEval(definition: EvalDefinition, config: Config): Promise<Planned> {
+export async function planEval(definition: EvalDefinition, config: Config, store: Store): Promise<Planned> {
   const timetable = await timetableOf(definition, config);
   const { source } = definition;
   await compileSelector(
@@ -67,9 +82,9 @@ export async function planEval(definition: EvalDefinition, config: Config): Prom
         base_url: config.judge.base_url ?? 'http://judge.invalid',
         model: config.judge.model ?? 'none',
       };
-  await using evaluators = createEvaluators({ judge });
+  await using evaluators = createEvaluators({ ...config, judge });
   const columns = readsTraces(definition) ? columnsOfSource(definition) : UNKNOWN_COLUMNS;
-  const own = { ...definition, evaluators: await declaredHere(definition, config) };
+  const own = { ...definition, evaluators: await declaredHere(definition, config, store) };
   await evaluators.compile(own, { declarations: config.evaluators, columns });
   return { definition, timetable };
 }

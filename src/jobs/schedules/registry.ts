@@ -1,11 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import PQueue from 'p-queue';
 import { didYouMean } from '../../config/issues.ts';
 import type { Config } from '../../config/load.ts';
 import { isContinuous, type EvalDefinition } from '../../config/sections/eval.ts';
 import { UserError } from '../../model/errors.ts';
+import { canonicalJson } from '../../model/json.ts';
+import { ScheduleStore, type ScheduleSettings } from '../../store/schedules.ts';
+import type { Store } from '../../store/store.ts';
 import { logger } from '../../telemetry/logger.ts';
 import { planEval } from './check.ts';
-import type { ScheduleStore, Shelf } from './store.ts';
 import type { Planned } from './windows.ts';
 
 /** An eval as the sidecar knows it. It has one of `live`, `planned` and `problem`. */
@@ -19,7 +22,7 @@ export interface Registered<Live> {
 }
 
 export interface RegistryOptions<Live> {
-  store: ScheduleStore;
+  store: Store;
   compileLive(definition: EvalDefinition, config: Config): Promise<Live>;
   /** Given the enabled evals after each change. */
   onChange(enabled: Registered<Live>[]): void;
@@ -28,16 +31,17 @@ export interface RegistryOptions<Live> {
 /** The evals of the config and of the API, under one set of names. A change is checked whole before any of it applies. */
 export class Registry<Live> {
   readonly #use: RegistryOptions<Live>;
-  readonly #stored: Shelf<EvalDefinition>;
-  readonly #disabled: Shelf<true>;
+  readonly #stored: ScheduleStore;
   readonly #changes = new PQueue({ concurrency: 1 });
   #entries = new Map<string, Registered<Live>>();
   #config: Config | undefined;
+  #configured: Registered<Live>[] = [];
+  /** Undefined until the store has answered. No eval is in force before, since any may have been switched off. */
+  #settings: ScheduleSettings | undefined;
 
   constructor(options: RegistryOptions<Live>) {
     this.#use = options;
-    this.#stored = options.store.shelf('definition');
-    this.#disabled = options.store.shelf('disabled');
+    this.#stored = new ScheduleStore(options.store);
   }
 
   all(): Registered<Live>[] {
@@ -51,70 +55,92 @@ export class Registry<Live> {
   }
 
   isEnabled(name: string): boolean {
-    return !this.#disabled.all.has(name);
+    return !this.#settings?.disabled.has(name);
   }
 
   /** Throws for a bad eval of `config`, and then changes nothing. `onAccepted` runs just before the change applies. */
   load(config: Config, onAccepted?: () => void): Promise<void> {
     return this.#changes.add(async () => {
-      const entries = new Map<string, Registered<Live>>();
-      for (const definition of config.evals) {
-        entries.set(definition.name, await this.#prepare(definition, 'config', config));
-      }
-      for (const [name, definition] of this.#stored.all) {
-        if (entries.has(name)) {
-          logger.warn({ schedule: name }, 'The config has an eval of this name, which replaces the one from the API');
-          continue;
-        }
-        const entry = await this.#prepare(definition, 'api', config).catch((error: unknown): Registered<Live> => {
-          if (!(error instanceof UserError)) throw error;
-          logger.error(
-            { schedule: name, problem: error.message },
-            'A schedule does not fit this config, and cannot run',
-          );
-          return { definition, origin: 'api', problem: error.message };
-        });
-        entries.set(name, entry);
-      }
+      const configured: Registered<Live>[] = [];
+      for (const definition of config.evals) configured.push(await this.#prepare(definition, 'config', config));
+      const entries = await this.#entriesOf(configured, this.#settings, config, new Map());
       onAccepted?.();
-      [this.#config, this.#entries] = [config, entries];
+      [this.#config, this.#configured, this.#entries] = [config, configured, entries];
       this.#announce();
     });
+  }
+
+  /** Takes up what the API has changed, here or on another sidecar. */
+  refresh(): Promise<void> {
+    return this.#change(async () => {});
   }
 
   /** Without `isEnabled`, a replaced schedule stays as it was, so that a deployment does not undo a kill switch. */
   put(definition: EvalDefinition, isEnabled: boolean | undefined): Promise<void> {
     const { name } = definition;
-    return this.#changes.add(async () => {
+    return this.#change(async () => {
       this.#refuseConfigured(name);
-      const entry = await this.#prepare(definition, 'api', this.#config!);
-      this.#setFlag(name, isEnabled ?? (!this.#entries.has(name) || this.isEnabled(name)));
-      this.#stored.set(name, definition);
-      this.#entries.set(name, entry);
-      this.#announce();
+      await this.#prepare(definition, 'api', this.#config!);
+      await this.#stored.put(definition, isEnabled ?? (this.#entries.has(name) ? undefined : true));
     });
   }
 
   delete(name: string): Promise<void> {
-    return this.#changes.add(async () => {
+    return this.#change(async () => {
       this.get(name);
       this.#refuseConfigured(name);
-      this.#stored.delete(name);
-      this.#disabled.delete(name);
-      this.#entries.delete(name);
+      await this.#stored.delete(name);
+    });
+  }
+
+  setEnabled(name: string, isEnabled: boolean): Promise<void> {
+    return this.#change(async () => {
+      this.get(name);
+      await this.#stored.setEnabled(name, isEnabled);
+    });
+  }
+
+  /** The store is the truth, so a change is written there and then read back. */
+  #change(write: () => Promise<void>): Promise<void> {
+    return this.#changes.add(async () => {
+      await write();
+      const settings = await this.#stored.settings();
+      if (isDeepStrictEqual(settings, this.#settings)) return;
+      this.#entries = await this.#entriesOf(this.#configured, settings, this.#config!, this.#entries);
+      this.#settings = settings;
       this.#announce();
     });
   }
 
-  setEnabled(name: string, isEnabled: boolean): void {
-    this.get(name);
-    this.#setFlag(name, isEnabled);
-    this.#announce();
+  /** An entry of `known` whose definition has not changed is kept, and with it the work that waits for it. */
+  async #entriesOf(
+    configured: Registered<Live>[],
+    settings: ScheduleSettings | undefined,
+    config: Config,
+    known: Map<string, Registered<Live>>,
+  ): Promise<Map<string, Registered<Live>>> {
+    const entries = new Map(configured.map((entry) => [entry.definition.name, entry]));
+    for (const [name, definition] of settings?.definitions ?? []) {
+      const old = known.get(name);
+      if (entries.has(name)) {
+        logger.warn({ schedule: name }, 'The config has an eval of this name, which replaces the one from the API');
+      } else if (old && canonicalJson(old.definition) === canonicalJson(definition)) entries.set(name, old);
+      else entries.set(name, await this.#prepareStored(definition, config));
+    }
+    return entries;
   }
 
-  #setFlag(name: string, isEnabled: boolean): void {
-    if (isEnabled) this.#disabled.delete(name);
-    else this.#disabled.set(name, true);
+  async #prepareStored(definition: EvalDefinition, config: Config): Promise<Registered<Live>> {
+    try {
+      return await this.#prepare(definition, 'api', config);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      logger.error(
+        { schedule: definition.name, problem: error.message },
+        'A schedule does not fit this config, and cannot run',
+      );
+      return { definition, origin: 'api', problem: error.message };
+    }
   }
 
   #refuseConfigured(name: string): void {
@@ -133,10 +159,10 @@ export class Registry<Live> {
   ): Promise<Registered<Live>> {
     return isContinuous(definition)
       ? { definition, origin, live: await this.#use.compileLive(definition, config) }
-      : { definition, origin, planned: await planEval(definition, config) };
+      : { definition, origin, planned: await planEval(definition, config, this.#use.store) };
   }
 
   #announce(): void {
-    this.#use.onChange(this.all().filter(({ definition }) => this.isEnabled(definition.name)));
+    if (this.#settings) this.#use.onChange(this.all().filter(({ definition }) => this.isEnabled(definition.name)));
   }
 }

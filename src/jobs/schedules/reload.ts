@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { loadConfig, type Config } from '../../config/load.ts';
+import { CodeFiles } from '../../evaluate/external/code-files.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { isObject } from '../../model/json.ts';
 import { counter } from '../../telemetry/metrics.ts';
@@ -26,9 +27,10 @@ function changedKeys(before: unknown, after: unknown, path: string[] = []): stri
 }
 
 function filesOf({ file, evals_file, evaluators }: Config): string[] {
-  const bodies = evaluators.flatMap(({ directory, source, module }) => {
-    const path = source ?? module;
-    return path === undefined ? [] : [resolve(directory, path)];
+  const bodies = evaluators.flatMap((declaration) => {
+    const { directory, source, module, command } = declaration;
+    const named = [source, module].flatMap((path) => (path === undefined ? [] : [resolve(directory, path)]));
+    return (module ?? command) ? [...named, ...new CodeFiles(declaration).paths] : named;
   });
   return [file, evals_file, ...bodies].filter((path) => path !== undefined);
 }

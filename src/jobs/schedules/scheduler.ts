@@ -1,23 +1,39 @@
+import PQueue from 'p-queue';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
-import type { Shelf } from './store.ts';
-import { closeWindow, continueProgress, LOG_STREAM, type Firing, type Planned, type Progress } from './windows.ts';
+import { DAY_MS, MINUTE_MS } from '../../model/time.ts';
+import type { Leases } from '../../store/leases.ts';
+import type { ProgressByScope, ScheduleStore } from '../../store/schedules.ts';
+import {
+  closeWindow,
+  continueProgress,
+  LOG_STREAM,
+  scopedKey,
+  type Planned,
+  type ScheduledRun,
+  type ScheduledRunOutcome,
+  type ScheduleProgress,
+} from './windows.ts';
 
 const MOST_AT_ONCE = 4;
 const FIRST_RETRY_MS = 5000;
-const LONGEST_RETRY_MS = 15 * 60_000;
+const LONGEST_RETRY_MS = 15 * MINUTE_MS;
+const LEASE_MS = 15_000;
+const SEEN_EVERY_MS = MINUTE_MS;
+const FORGOTTEN_AFTER_MS = 30 * DAY_MS;
 
-export interface FiringOutcome {
-  runId: string;
-  /** How much of its `judgeLimit` it used. */
-  judged: number;
-}
+type Scopes = ProgressByScope<ScheduleProgress>;
 
 export interface SchedulerOptions {
-  progress: Shelf<Progress>;
+  store: Pick<ScheduleStore, 'progress' | 'changeProgress'>;
+  /** Given where other sidecars share the store. */
+  leases?: Pick<Leases, 'acquire' | 'release'> | undefined;
+  /** Given where those each have a log of their own: it names this sidecar's. */
+  logId?: string | undefined;
+  /** False in a process that only receives. */
+  startsRuns: boolean;
   now(): number;
-  isLeader(): boolean;
-  turnsPerHour(): number;
+  turnsPerHour(definition: EvalDefinition): number;
   /** How long after its end a window of history is read. */
   historyDelayMs(): number;
   log: {
@@ -28,107 +44,153 @@ export interface SchedulerOptions {
     /** How far before its start a window is replayed, for the turns that were open then. */
     leadMs: number;
   };
-  /** Resolves once the results are stored. It may be called again for the same firing, and then repeats nothing. */
-  fire(definition: EvalDefinition, firing: Firing, signal: AbortSignal): Promise<FiringOutcome>;
+  /** Resolves once the results are stored. It may be called again for the same run, and then repeats nothing. */
+  execute(definition: EvalDefinition, run: ScheduledRun, signal: AbortSignal): Promise<ScheduledRunOutcome>;
   onFailure(name: string, problem: string): void;
 }
 
 interface Entry extends Planned {
+  scope: string;
+  /** Until its stored progress has been fitted to this definition. */
+  isNew: boolean;
   /** The next end of a window, which a cron expression is slow to give. */
-  boundary?: { cursor: number; at: number };
-  failures: number;
-  retryAt: number;
+  boundary?: { cursor: number; anchor: number; at: number };
 }
 
-/** Decides when each schedule fires, and for which window. It has no timer: its owner calls `tick`. */
+interface Running {
+  key: string;
+  stop: AbortController;
+  done: Promise<void>;
+  /** Renews the lease, and says whether it is still held. */
+  renew: () => Promise<boolean>;
+}
+
+/**
+ * Decides when each schedule runs, and for which window. It has no timer: its owner calls `tick`.
+ *
+ * A window is closed in a transaction, so any sidecar may do that. Scoring it takes a lease, so only one does, and
+ * another takes over if that one dies.
+ */
 export class Scheduler {
   readonly #use: SchedulerOptions;
-  readonly #running = new Map<string, { stop: AbortController; done: Promise<void> }>();
+  readonly #running = new Map<string, Running>();
+  readonly #steps = new PQueue({ concurrency: 1 });
   #entries = new Map<string, Entry>();
+  #paused: ReadonlySet<string> = new Set();
+  /** Schedules that were taken out of force here, and whose progress is yet to be deleted. */
+  readonly #removed = new Map<string, string>();
+  /** The store's progress by name, as last seen. Undefined until it has been read. */
+  #known: Map<string, Scopes> | undefined;
 
   constructor(options: SchedulerOptions) {
     this.#use = options;
   }
 
-  /** Sets the schedules in force. One that is left out loses its place, unless it is among the `paused`. */
+  /** Sets the schedules in force, from the next `tick`. One that is left out loses its progress, unless it is `paused`. */
   replace(planned: Planned[], paused: ReadonlySet<string> = new Set()): void {
-    const { progress: shelf, log } = this.#use;
     const entries = new Map<string, Entry>();
     for (const each of planned) {
-      const { name } = each.definition;
-      const [old, known] = [this.#entries.get(name), shelf.all.get(name)];
-      entries.set(name, old?.definition === each.definition ? old : { ...each, failures: 0, retryAt: 0 });
-      const progress = continueProgress(known, each, this.#use.now(), this.#use.turnsPerHour());
-      if (progress !== known && (known || each.timetable)) shelf.set(name, progress);
-      if (progress.stream === LOG_STREAM) log.seal(progress.cursor);
-      if (!progress.pending) this.#running.get(name)?.stop.abort();
+      const { name, source } = each.definition;
+      const old = this.#entries.get(name);
+      const scope = source?.type === 'app_insights' ? '' : (this.#use.logId ?? '');
+      entries.set(name, old?.definition === each.definition ? old : { ...each, scope, isNew: true });
     }
-    this.#entries = entries;
-    for (const name of shelf.all.keys()) {
-      if (entries.has(name)) continue;
+    for (const [name, { scope }] of this.#entries) {
+      if (entries.get(name)?.scope === scope) continue;
       this.#running.get(name)?.stop.abort();
-      if (!paused.has(name)) shelf.delete(name);
+      if (!paused.has(name)) this.#removed.set(name, scope);
     }
+    [this.#entries, this.#paused] = [entries, paused];
   }
 
-  tick(): void {
-    if (!this.#use.isLeader()) return this.#running.forEach(({ stop }) => stop.abort());
-    const now = this.#use.now();
-    // Longest waiting first, so that frequent schedules cannot crowd out the others.
-    const waiting = [...this.#entries]
-      .filter(([name, { retryAt }]) => !this.#running.has(name) && retryAt <= now && this.progress(name))
-      .toSorted(([a], [b]) => this.progress(a)!.cursor - this.progress(b)!.cursor);
-    for (const [name, entry] of waiting) {
-      if (this.#running.size >= MOST_AT_ONCE) return;
-      const end = this.progress(name)!.pending ? undefined : this.#dueEnd(entry, now);
-      if (end !== undefined) this.#close(name, end);
-      if (this.progress(name)!.pending) this.#start(name, entry);
-    }
+  /** Brings the store in line with the schedules in force, closes the windows that are due, and starts their runs. */
+  tick(): Promise<void> {
+    return this.#steps.add(async () => {
+      await this.#read();
+      for (const [name, scope] of this.#removed) {
+        await this.#change(name, (scopes) => scopes.delete(scope));
+        this.#removed.delete(name);
+      }
+      if (!this.#use.startsRuns) return;
+      for (const entry of this.#entries.values()) await this.#fit(entry);
+      for (const [name, { key, stop, renew }] of this.#running) {
+        if (this.progress(name)?.pending?.key !== key || !(await renew())) stop.abort();
+      }
+      const now = this.#use.now();
+      // Longest waiting first, so that frequent schedules cannot crowd out the others.
+      const waiting = [...this.#entries]
+        .filter(
+          ([name]) => !this.#running.has(name) && this.progress(name) && (this.progress(name)!.retry?.at ?? 0) <= now,
+        )
+        .toSorted(([a], [b]) => this.progress(a)!.cursor - this.progress(b)!.cursor);
+      for (const [name, entry] of waiting) {
+        if (this.#running.size >= MOST_AT_ONCE) return;
+        const advance = (progress: ScheduleProgress, scopes: Scopes): ScheduleProgress =>
+          this.#advanced(entry, progress, scopes);
+        const before = this.progress(name);
+        if (before && advance(before, this.#known!.get(name)!) !== before) await this.#changeOwn(entry, advance);
+        if (this.progress(name)?.pending) await this.#start(entry);
+      }
+    });
   }
 
   /** Ends a recurring schedule's window now, or runs one without a trigger over its source's own time. */
-  request(name: string): void {
+  async request(name: string): Promise<void> {
     const entry = this.#entries.get(name)!;
-    const now = this.#use.now();
-    const progress = continueProgress(this.progress(name), entry, now, 0);
-    if (this.#running.has(name)) throw new UserError('conflict', `"${name}" is running now.`);
-    entry.retryAt = 0;
-    if (!progress.pending && !entry.timetable) {
-      this.#use.progress.set(name, { ...progress, pending: { key: `request-${now}` }, problem: undefined });
-    } else if (!progress.pending) {
-      const end = now - this.#delay(progress);
-      if (end <= progress.cursor)
-        throw new UserError('conflict', `No part of the window of "${name}" can be read yet.`);
-      this.#close(name, end);
-    }
-    this.tick();
+    await this.#steps.add(() =>
+      this.#change(name, (scopes) => {
+        const now = this.#use.now();
+        const own = continueProgress(scopes.get(entry.scope), entry, now, 0);
+        if (this.#running.has(name) || (own.pending && !own.retry))
+          throw new UserError('conflict', `"${name}" is running now.`);
+        if (entry.timetable && !own.pending && now - this.#delay(own) <= own.cursor) {
+          throw new UserError('conflict', `No part of the window of "${name}" can be read yet.`);
+        }
+        for (const [scope, other] of this.#current(entry, scopes)) scopes.set(scope, { ...other, isRequested: true });
+        const retried = { ...own, retry: undefined, problem: undefined };
+        scopes.set(entry.scope, this.#advanced(entry, { ...retried, isRequested: !own.pending }, scopes));
+      }),
+    );
+    await this.tick();
   }
 
-  progress(name: string): Progress | undefined {
-    return this.#use.progress.all.get(name);
+  /** This sidecar's, where each has its own. */
+  progress(name: string): ScheduleProgress | undefined {
+    return this.#known?.get(name)?.get(this.#entries.get(name)?.scope ?? this.#use.logId ?? '');
+  }
+
+  /** That of every sidecar that keeps up with the schedule, this one first. */
+  allProgress(name: string): ScheduleProgress[] {
+    const [entry, own] = [this.#entries.get(name), this.progress(name)];
+    const all = entry ? this.#current(entry, this.#known?.get(name) ?? new Map()).values() : [];
+    return [...new Set([...(own ? [own] : []), ...all])];
   }
 
   isRunning(name: string): boolean {
-    return this.#running.has(name);
+    return (
+      this.#running.has(name) ||
+      this.allProgress(name).some(({ pending, retry, isRequested }) => (pending ? !retry : isRequested))
+    );
   }
 
   nextRunAt(name: string): number | undefined {
     const [entry, progress] = [this.#entries.get(name), this.progress(name)];
     if (!entry?.timetable || !progress) return undefined;
-    if (progress.pending && !this.#running.has(name)) return Math.max(entry.retryAt, this.#use.now());
+    if (progress.retry && !this.#running.has(name)) return Math.max(progress.retry.at, this.#use.now());
     return this.#boundary(entry, progress) + this.#delay(progress);
   }
 
-  /** The oldest arrival time that a window still needs. */
+  /** The oldest arrival time that a window still needs. While the store has not answered, that may be any. */
   keepFrom(): number {
+    if (!this.#known) return 0;
     const starts = [...this.#entries.keys()]
       .flatMap((name) => this.progress(name) ?? [])
       .filter(({ stream }) => stream === LOG_STREAM)
-      .map(({ pending, cursor }) => pending?.window?.from ?? cursor);
+      .map(({ pending, cursor, openSince }) => openSince ?? pending?.window?.from ?? cursor);
     return Math.min(...starts) - this.#use.log.leadMs;
   }
 
-  /** Interrupts what is running. It is still owed, so the next start resumes it. */
+  /** Interrupts what is running. It is still owed, so the next start, or another sidecar, resumes it. */
   async stop(): Promise<void> {
     this.#entries = new Map();
     const running = [...this.#running.values()];
@@ -136,60 +198,161 @@ export class Scheduler {
     await Promise.all(running.map(({ done }) => done));
   }
 
-  #delay({ stream }: Progress): number {
+  /** Where no other sidecar writes, once is enough. */
+  async #read(): Promise<void> {
+    const { store, leases, logId } = this.#use;
+    if (this.#known && !leases) return;
+    const isFirst = !this.#known;
+    this.#known = await store.progress();
+    // Progress that all sidecars share is left alone: another may have a config that this one does not have yet.
+    if (!isFirst || (leases && logId === undefined)) return;
+    for (const [name, scopes] of this.#known) {
+      if (scopes.has(logId ?? '') && !this.#entries.has(name) && !this.#paused.has(name))
+        this.#removed.set(name, logId ?? '');
+    }
+  }
+
+  async #change(name: string, change: (scopes: Scopes) => unknown): Promise<void> {
+    const scopes = await this.#use.store.changeProgress<ScheduleProgress>(name, change);
+    this.#known?.set(name, scopes);
+  }
+
+  #changeOwn(entry: Entry, change: (progress: ScheduleProgress, scopes: Scopes) => ScheduleProgress): Promise<void> {
+    return this.#change(entry.definition.name, (scopes) => {
+      const progress = scopes.get(entry.scope);
+      if (progress) scopes.set(entry.scope, change(progress, scopes));
+    });
+  }
+
+  /** Stores the progress of a schedule that is new, edited or enabled again. */
+  async #fit(entry: Entry): Promise<void> {
+    const { name } = entry.definition;
+    const fitted = (known: ScheduleProgress | undefined): ScheduleProgress => {
+      const progress = continueProgress(known, entry, this.#use.now(), this.#use.turnsPerHour(entry.definition));
+      // The edit or the restart may be the fix, so a failed run is tried again at once.
+      return entry.isNew && progress.retry ? { ...progress, retry: { failures: 0, at: 0 } } : progress;
+    };
+    const known = this.progress(name);
+    // Only an edit here changes the trigger, or two sidecars would undo each other's during a rollout.
+    const mayChange = entry.isNew || !known || known.cursor > this.#use.now();
+    // One without a trigger needs progress only where another sidecar may ask it to run.
+    const isNeeded = known ?? entry.timetable ?? entry.scope;
+    if (mayChange && isNeeded && fitted(known) !== known) {
+      await this.#change(name, (scopes) => scopes.set(entry.scope, fitted(scopes.get(entry.scope))));
+    }
+    const progress = this.progress(name);
+    if (entry.isNew && progress?.stream === LOG_STREAM) this.#use.log.seal(progress.cursor);
+    entry.isNew = false;
+    if (progress && entry.scope !== '' && (progress.seenAt ?? 0) < this.#use.now() - SEEN_EVERY_MS) {
+      await this.#changeOwn(entry, (own, scopes) => {
+        for (const [scope, { seenAt = Infinity }] of scopes) {
+          if (scope !== entry.scope && seenAt < this.#use.now() - FORGOTTEN_AFTER_MS) scopes.delete(scope);
+        }
+        return { ...own, seenAt: this.#use.now() };
+      });
+    }
+  }
+
+  /** Leaves out the sidecars that have gone, or that read another source. */
+  #current({ scope: own }: Entry, scopes: Scopes): Scopes {
+    const since = this.#use.now() - 3 * SEEN_EVERY_MS;
+    return new Map(
+      scopes.entries().filter(([scope, { seenAt = 0 }]) => scope === own || (own !== '' && seenAt > since)),
+    );
+  }
+
+  /** `progress` with the run that is due, or itself if none is. */
+  #advanced(entry: Entry, progress: ScheduleProgress, scopes: Scopes): ScheduleProgress {
+    const { pending, isRequested = false } = progress;
+    const now = this.#use.now();
+    if (pending) return progress;
+    if (!entry.timetable) {
+      return isRequested
+        ? { ...progress, pending: { key: `request-${now}` }, problem: undefined, isRequested: undefined }
+        : progress;
+    }
+    const end = isRequested ? now - this.#delay(progress) : this.#dueEnd(entry, progress, now);
+    if (end === undefined || end <= progress.cursor) return progress;
+    if (progress.stream === LOG_STREAM) this.#use.log.seal(end);
+    // The budget is for all the sidecars together.
+    const share = this.#use.turnsPerHour(entry.definition) / Math.max(1, this.#current(entry, scopes).size);
+    return closeWindow(progress, end, share, isRequested);
+  }
+
+  #delay({ stream }: ScheduleProgress): number {
     return stream === LOG_STREAM ? 0 : this.#use.historyDelayMs();
   }
 
-  #boundary(entry: Entry, { cursor, anchor }: Progress): number {
-    if (entry.boundary?.cursor !== cursor) entry.boundary = { cursor, at: entry.timetable!.next(cursor, anchor) };
+  #boundary(entry: Entry, { cursor, anchor }: ScheduleProgress): number {
+    if (entry.boundary?.cursor !== cursor || entry.boundary.anchor !== anchor) {
+      entry.boundary = { cursor, anchor, at: entry.timetable!.next(cursor, anchor) };
+    }
     return entry.boundary.at;
   }
 
   /** Where the open window ends, if it is due. */
-  #dueEnd(entry: Entry, now: number): number | undefined {
-    if (!entry.timetable) return undefined;
-    const progress = this.progress(entry.definition.name)!;
+  #dueEnd(entry: Entry, progress: ScheduleProgress, now: number): number | undefined {
     const [readable, end] = [now - this.#delay(progress), this.#boundary(entry, progress)];
     // Several missed windows are one run.
-    if (end <= readable) return entry.timetable.next(end, progress.anchor) <= readable ? readable : end;
+    if (end <= readable) return entry.timetable!.next(end, progress.anchor) <= readable ? readable : end;
     // A window that outgrows the size limit ends early, which lets retention go on without losing any of it.
     const { log } = this.#use;
     const isLong = progress.stream === LOG_STREAM && now - progress.cursor > log.leadMs;
     return isLong && log.isOverSize(progress.cursor - log.leadMs) ? now : undefined;
   }
 
-  #close(name: string, end: number): void {
-    const progress = this.progress(name)!;
-    if (progress.stream === LOG_STREAM) this.#use.log.seal(end);
-    this.#use.progress.set(name, closeWindow(progress, end, this.#use.turnsPerHour()));
-  }
-
-  #start(name: string, entry: Entry): void {
+  async #start(entry: Entry): Promise<void> {
+    const { name } = entry.definition;
+    // Nobody else can run what only this sidecar can read.
+    const leases = entry.scope === '' ? this.#use.leases : undefined;
+    const lease = `schedule/${name}`;
+    const renew = async (): Promise<boolean> => leases?.acquire(lease, LEASE_MS) ?? true;
+    if (!(await renew())) return;
+    // The last holder may have finished it since it was read.
+    if (leases) await this.#change(name, () => {});
+    const { pending, retry } = this.progress(name) ?? {};
+    if (!pending || (retry?.at ?? 0) > this.#use.now() || this.#entries.get(name) !== entry)
+      return leases?.release(lease);
     const stop = new AbortController();
-    const done = this.#fire(name, entry, stop.signal)
+    const done = this.#execute(entry, pending, stop.signal)
+      .then(() => leases?.release(lease))
       .catch((error) => this.#use.onFailure(name, messageOf(error)))
       .finally(() => this.#running.delete(name));
-    this.#running.set(name, { stop, done });
+    this.#running.set(name, { key: pending.key, stop, done, renew });
   }
 
-  async #fire(name: string, entry: Entry, signal: AbortSignal): Promise<void> {
-    const firing = this.progress(name)!.pending!;
-    const update = (change: (progress: Progress) => Partial<Progress>): void => {
-      const progress = this.progress(name);
-      if (progress?.pending?.key === firing.key) this.#use.progress.set(name, { ...progress, ...change(progress) });
-    };
+  async #execute(entry: Entry, run: ScheduledRun, signal: AbortSignal): Promise<void> {
+    const update = (change: (progress: ScheduleProgress) => Partial<ScheduleProgress>): Promise<void> =>
+      this.#steps.add(() =>
+        this.#changeOwn(entry, (progress) =>
+          progress.pending?.key === run.key ? { ...progress, ...change(progress) } : progress,
+        ),
+      );
+    const scoped = { ...run, key: scopedKey(run.key, entry.scope) };
     try {
-      const { runId: lastRunId, judged } = await this.#use.fire(entry.definition, firing, signal);
-      update(({ credit }) => ({ credit: credit - judged, pending: undefined, lastRunId, problem: undefined }));
-      entry.failures = 0;
+      const {
+        runId: lastRunId,
+        judged,
+        openSince,
+        problem,
+      } = await this.#use.execute(entry.definition, scoped, signal);
+      await update(({ credit }) => ({
+        credit: credit - judged,
+        pending: undefined,
+        retry: undefined,
+        lastRunId,
+        openSince,
+        problem,
+      }));
     } catch (error) {
       if (signal.aborted) return;
       const problem = [messageOf(error), error instanceof UserError && error.suggestion].filter(Boolean).join(' ');
       // A window is owed until it is scored. A request is answered by its failure.
-      if (firing.window)
-        entry.retryAt = this.#use.now() + Math.min(FIRST_RETRY_MS * 2 ** entry.failures++, LONGEST_RETRY_MS);
-      update(() => ({ problem, pending: firing.window && firing }));
-      this.#use.onFailure(name, problem);
+      await update(({ retry: { failures } = { failures: 0 } }) => {
+        const at = this.#use.now() + Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
+        return run.window ? { problem, retry: { failures: failures + 1, at } } : { problem, pending: undefined };
+      });
+      this.#use.onFailure(entry.definition.name, problem);
     }
   }
 }

@@ -3,9 +3,10 @@ import type { Schedule, scheduleRoutes } from '../../api/schedules.ts';
 import type { Config } from '../../config/load.ts';
 import { isContinuous, type EvalDefinition } from '../../config/sections/eval.ts';
 import { UserError } from '../../model/errors.ts';
+import type { Store } from '../../store/store.ts';
+import { inWorker } from '../runner.ts';
 import { historyProblem } from '../runs/sources/history/settings.ts';
 import { planEval, readsTraces } from './check.ts';
-import { estimate } from './firing.ts';
 import type { Registry } from './registry.ts';
 import type { Scheduler } from './scheduler.ts';
 
@@ -22,15 +23,17 @@ function requireTraces(definition: EvalDefinition): void {
 
 export function createScheduleHandlers(parts: {
   config: Config;
+  store: Store;
   registry: Registry<unknown>;
   scheduler: Scheduler;
   stopping: AbortSignal;
 }): Handlers<typeof scheduleRoutes> {
-  const { config, registry, scheduler, stopping } = parts;
+  const { config, store, registry, scheduler, stopping } = parts;
 
   function show(name: string): Schedule {
     const { definition, origin, problem } = registry.get(name);
-    const progress = scheduler.progress(name);
+    const all = scheduler.allProgress(name);
+    const starts = all.map(({ pending, cursor }) => pending?.window?.from ?? cursor);
     const isRecurring = typeof definition.trigger === 'object';
     return {
       ...definition,
@@ -38,36 +41,49 @@ export function createScheduleHandlers(parts: {
       state: {
         origin,
         mode: isContinuous(definition) ? 'continuous' : isRecurring ? 'recurring' : 'on_request',
-        is_running: scheduler.isRunning(name) || (progress?.pending !== undefined && progress.problem === undefined),
-        scored_until: iso(isRecurring ? (progress?.pending?.window?.from ?? progress?.cursor) : undefined),
+        is_running: scheduler.isRunning(name),
+        scored_until: iso(isRecurring && starts.length > 0 ? Math.min(...starts) : undefined),
         next_run_at: iso(scheduler.nextRunAt(name)),
-        last_run_id: progress?.lastRunId ?? null,
-        problem: problem ?? historyProblem(config, definition) ?? progress?.problem ?? null,
+        last_run_id: all.find(({ lastRunId }) => lastRunId)?.lastRunId ?? null,
+        problem: problem ?? historyProblem(config, definition) ?? all.find((each) => each.problem)?.problem ?? null,
       },
     };
   }
 
-  function setEnabled(name: string, isEnabled: boolean): Schedule {
-    registry.setEnabled(name, isEnabled);
-    return show(name);
+  /** Another sidecar may have made a change a moment ago, so every answer starts from the store. */
+  async function current<Value>(answer: () => Value, change?: () => Promise<void>): Promise<Value> {
+    await registry.refresh();
+    await change?.();
+    await scheduler.tick();
+    return answer();
   }
 
+  const setEnabled = (name: string, isEnabled: boolean): Promise<Schedule> =>
+    current(
+      () => show(name),
+      () => registry.setEnabled(name, isEnabled),
+    );
+
   return {
-    async putSchedule({ is_enabled, ...definition }) {
+    putSchedule({ is_enabled, ...definition }) {
       requireTraces(definition);
-      await registry.put(definition, is_enabled);
-      return show(definition.name);
+      return current(
+        () => show(definition.name),
+        () => registry.put(definition, is_enabled),
+      );
     },
-    getSchedule: ({ name }) => show(name),
-    listSchedules: () => ({ items: registry.all().map(({ definition }) => show(definition.name)) }),
+    getSchedule: ({ name }) => current(() => show(name)),
+    listSchedules: () => current(() => ({ items: registry.all().map(({ definition }) => show(definition.name)) })),
     disableSchedule: ({ name }) => setEnabled(name, false),
     enableSchedule: ({ name }) => setEnabled(name, true),
-    async deleteSchedule({ name }) {
-      await registry.delete(name);
-      return { deleted: 1 };
-    },
+    deleteSchedule: ({ name }) =>
+      current(
+        () => ({ deleted: 1 }),
+        () => registry.delete(name),
+      ),
 
-    runSchedule({ name }) {
+    async runSchedule({ name }) {
+      await registry.refresh();
       const { definition, live, problem } = registry.get(name);
       requireTraces(definition);
       if (live) throw new UserError('conflict', `"${name}" scores turns as they arrive, so it has nothing to run.`);
@@ -75,16 +91,16 @@ export function createScheduleHandlers(parts: {
         throw new UserError('conflict', `"${name}" is disabled.`, `Enable it: turnmark schedule enable ${name}`);
       }
       if (problem) throw new UserError('conflict', problem);
-      scheduler.request(name);
+      await scheduler.request(name);
       return show(name);
     },
 
     async estimateSchedule(definition) {
       requireTraces(definition);
-      const timetable = isContinuous(definition) ? undefined : (await planEval(definition, config)).timetable;
+      const timetable = isContinuous(definition) ? undefined : (await planEval(definition, config, store)).timetable;
       const now = Date.now();
-      const window = timetable ? { from: now - timetable.longestWindowMs, to: now } : null;
-      return estimate({ config, definition, estimate: window }, stopping);
+      const window = timetable ? { from: now - timetable.longestWindowMs, to: now } : undefined;
+      return inWorker((worker) => worker.estimate(config, definition, window), stopping);
     },
   };
 }

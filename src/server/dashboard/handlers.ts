@@ -18,9 +18,8 @@ function nextAfter(found: number[], limit: number): number | null {
 }
 
 /** On SQLite they block while they query, so they run on a thread of their own. */
-export function createDashboardHandlers(dataDir: string, store: Store): Handlers<typeof dashboardRoutes> {
-  let labelStore: LabelStore | undefined;
-  const labels = (): LabelStore | undefined => (labelStore ??= LabelStore.ifPresent(dataDir));
+export function createDashboardHandlers(store: Store): Handlers<typeof dashboardRoutes> {
+  const labels = new LabelStore(store);
 
   /** Undefined until a sidecar has written to the folder: it may hold only runs. */
   const results = (): Database | undefined => (store.has(RESULTS) ? store.database(RESULTS) : undefined);
@@ -56,20 +55,23 @@ export function createDashboardHandlers(dataDir: string, store: Store): Handlers
       return { items: await listedTurns(database, ids.slice(0, limit)), next: nextAfter(ids, limit) };
     },
 
-    getTurn: async ({ turn }) => turnDetail(await recordOf(turn), labels()),
+    async getTurn({ turn }) {
+      const record = await recordOf(turn);
+      return turnDetail(record, await labels.marksOf(record.results.map(({ id }) => id)));
+    },
 
     async putLabel({ turn, result_id, mark }) {
       const record = await recordOf(turn);
       const result = record.results.find(({ id }) => id === result_id);
       if (!result) throw new UserError('not_found', `Turn ${turn} has no such result.`);
-      (labelStore ??= new LabelStore(dataDir)).set(record, result, mark);
+      await labels.set(record, result, mark);
       return { mark };
     },
 
-    deleteLabel: ({ result_id }) => ({ deleted: labels()?.delete(result_id) ?? 0 }),
+    deleteLabel: async ({ result_id }) => ({ deleted: await labels.delete(result_id) }),
 
-    listLabels({ limit, after }) {
-      const found = labels()?.list(limit + 1, after) ?? [];
+    async listLabels({ limit, after }) {
+      const found = await labels.list(limit + 1, after);
       const items = found.slice(0, limit).map((label) => ({
         result_id: label.resultId,
         trace_id: label.traceId,
@@ -84,17 +86,13 @@ export function createDashboardHandlers(dataDir: string, store: Store): Handlers
         found.map(({ id }) => id),
         limit,
       );
-      return { items, next, evaluators: labels()?.countsByEvaluator() ?? [] };
+      return { items, next, evaluators: await labels.countsByEvaluator() };
     },
 
-    listLabelledRows({ limit, after }) {
-      const found =
-        labels()
-          ?.rows(after)
-          .take(limit + 1)
-          .toArray() ?? [];
+    async listLabelledRows({ limit, after }) {
+      const found = await labels.rows({ after, limit: limit + 1 });
       return {
-        items: found.slice(0, limit).map(({ row }) => row),
+        items: found.slice(0, limit).flatMap(({ rows }) => rows),
         next: nextAfter(
           found.map(({ id }) => id),
           limit,

@@ -1,6 +1,6 @@
 import type { TurnDetail, TurnResult } from '../../api/dashboard-shapes.ts';
 import { codeOf, statusOf } from '../../model/outcome.ts';
-import type { LabelStore } from '../../store/labels.ts';
+import type { Mark } from '../../store/labels.ts';
 import type { StoredResult, TurnRecord } from '../../store/results/reader.ts';
 
 type OutcomeView = Pick<TurnResult, 'status' | 'score' | 'explanation' | 'code' | 'details'>;
@@ -15,7 +15,7 @@ function outcomeView(outcome: StoredResult['outcome']): OutcomeView {
   return { status: outcome.status, score: null, explanation: outcome.detail, code };
 }
 
-export function turnDetail(record: TurnRecord, labels: LabelStore | undefined): TurnDetail {
+export function turnDetail(record: TurnRecord, marks: ReadonlyMap<string, Mark>): TurnDetail {
   const { turn, skipReason } = record;
   return {
     id: record.id,
@@ -49,7 +49,7 @@ export function turnDetail(record: TurnRecord, labels: LabelStore | undefined): 
       scale: criterion.scale,
       judge_model: criterion.judgeModel,
       probability,
-      mark: labels?.markOf(id) ?? null,
+      mark: marks.get(id) ?? null,
     })),
   };
 }

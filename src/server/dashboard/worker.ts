@@ -5,4 +5,4 @@ import { createDashboardHandlers } from './handlers.ts';
 
 const location: StoreLocation = workerData;
 const store = await openStore(location);
-answerCalls(() => createDashboardHandlers(location.data_dir, store));
+answerCalls(() => createDashboardHandlers(store));

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import type { Session } from '../session.ts';
+import type { EvalOptions, Session } from '../session.ts';
 
 /** Each example is what follows the command's own words. */
 export function subcommand(parent: Command, usage: string, description: string, ...examples: string[]): Command {
@@ -19,7 +19,8 @@ export function perform<Name extends string>(
 ): (this: Command) => Promise<void> {
   return async function () {
     const [{ Session }, module] = await Promise.all([import('../session.ts'), load()]);
-    await module[name](new Session(this.optsWithGlobals()) as Session<never>, ...(this.processedArgs as never[]));
+    await using session = await Session.open(this.optsWithGlobals<EvalOptions>());
+    await module[name](session as Session<never>, ...(this.processedArgs as never[]));
   };
 }
 

@@ -62,7 +62,7 @@ export async function* junitReport(
   const totals = `name="${name}" tests="${tests}" failures="${count('failed')}" errors="${errors}"`;
   yield `<?xml version="1.0" encoding="UTF-8"?>\n<testsuites ${totals}>\n`;
   yield `  <testsuite ${totals} skipped="${count('skipped')}" timestamp="${run.created_at.slice(0, 19)}">\n`;
-  for await (const item of items) yield testCase(name, item);
+  for await (const item of items) if (!statuses || statuses.includes(item.status)) yield testCase(name, item);
   for (const [title, message] of gaps) {
     yield `    <testcase classname="${name}" name="${escape(title)}">\n      <error message="${escape(message)}"/>\n    </testcase>\n`;
   }

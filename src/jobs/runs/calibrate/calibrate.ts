@@ -6,6 +6,8 @@ import { UserError } from '../../../model/errors.ts';
 import type { Criterion, ErrorCause, Verdict } from '../../../model/result.ts';
 import { turnFromRow } from '../../../model/row.ts';
 import type { Scorer } from '../../../model/scorer.ts';
+import { judgeOf } from '../judge-of.ts';
+import { scoreTurn } from '../score-turn.ts';
 import { readLabelledRows, type LabelledRow } from './labels.ts';
 import { pairEvaluators } from './pairing.ts';
 import { calibrationOf, type Calibration } from './report.ts';
@@ -62,15 +64,15 @@ async function scoreRows(
   let [done, answered, lost] = [0, 0, 0];
   const work = async (): Promise<void> => {
     for (const [index, row] of queue) {
-      const turn = turnFromRow(row.row);
-      const started = scorer.start(turn);
-      const waiting = started.waiting.filter((criterion) => isWanted(row, criterion));
-      const finished = waiting.length > 0 ? await scorer.finish(turn, waiting) : [];
-      for (const { criterion, outcome } of finished) {
+      verdicts[index] = await scoreTurn(scorer, turnFromRow(row.row), {
+        admit: (criterion) => isWanted(row, criterion),
+      });
+      for (const { criterion, outcome, usage } of verdicts[index]) {
+        // A judge's verdict that was decided without a call says nothing of an outage.
+        if (outcome.status !== 'errored' && !usage) continue;
         if (outcome.status !== 'errored' || !OUTAGES.has(outcome.cause)) answered += criterion.judgeModel ? 1 : 0;
         else if (++lost >= OUTAGE_LIMIT && answered === 0) throw new UserError(outcome.cause, outcome.detail);
       }
-      verdicts[index] = [...started.verdicts, ...finished];
       onProgress?.(++done, rows.length);
     }
   };
@@ -89,8 +91,11 @@ export async function calibrate(
   const labels = [...new Set([...all.flatMap((row) => [...row.labels.keys()]), ...faults.keys()])];
   const pairings = await pairEvaluators(labels, config, options.evaluator ?? [], options.eval);
   for (const { label } of pairings) if (faults.has(label)) throw faults.get(label)!;
+  // `turnmark labels export` gives a row for each eval where two share the name of a result.
+  const isOfEval = ({ row }: LabelledRow): boolean =>
+    options.eval === undefined || (row.eval ?? options.eval) === options.eval;
   const rows = sampleOf(
-    all.filter((row) => pairings.some(({ label }) => row.labels.has(label))),
+    all.filter((row) => isOfEval(row) && pairings.some(({ label }) => row.labels.has(label))),
     options.maxRows ?? Infinity,
   );
 
@@ -113,7 +118,7 @@ export async function calibrate(
   const isWanted = (row: LabelledRow, { name }: Criterion): boolean =>
     compared.some(({ label, criterion }) => criterion.name === name && row.labels.has(label));
   const verdicts = await scoreRows(rows, scorer, isWanted, {
-    concurrency: config.judge.concurrency,
+    concurrency: judgeOf(config, definition).concurrency,
     onProgress: options.onProgress,
   });
   return {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { GenerationRequest } from '../../../api/evals.ts';
 import { messageOf, UserError } from '../../../model/errors.ts';
 import type { JsonObject } from '../../../model/json.ts';
-import type { Progress } from '../store/tasks.ts';
+import type { JobProgress } from '../../../store/runs/jobs.ts';
 import type { Ask } from './ask.ts';
 import type { Brief } from './brief.ts';
 import { distinctTexts } from './distinct.ts';
@@ -70,7 +70,7 @@ export async function generateRows(
   brief: Brief,
   request: GenerationRequest,
   ask: Ask,
-  progress: Progress,
+  progress: JobProgress,
 ): Promise<JsonObject[]> {
   const size = request.max_samples;
   const isConversation = request.evaluation_level === 'conversation';

@@ -1,15 +1,17 @@
 import type { Config } from '../../../config/load.ts';
 import type { EvalDefinition } from '../../../config/sections/eval.ts';
-import type { TimeWindow } from '../run.ts';
+import type { OpenConversations, RunWindow } from '../run.ts';
 
 export interface SourceContext {
   config: Config;
   definition: EvalDefinition;
   /** A schedule's window, which stands in for the source's own. */
-  window?: TimeWindow | undefined;
+  window?: RunWindow | undefined;
   /** When the run was started. */
   now: number;
   signal?: AbortSignal;
   /** Tells the run's reader something, such as why there are no turns. Never given conversation text. */
   note(text: string): void;
+  /** Told which conversations are left to a schedule's next window. */
+  leaveOpen?(conversations: OpenConversations): void;
 }

@@ -1,11 +1,12 @@
 import type { ClosedTurn } from '../../../assemble/assembler.ts';
 import type { TraceSource } from '../../../config/sections/eval.ts';
-import { joinTurns } from '../../../model/conversation.ts';
 import { HOUR_MS } from '../../../model/time.ts';
 import type { Turn } from '../../../model/turn.ts';
+import type { TraceChooser } from '../../../otlp/decode.ts';
 import { compileSelector, REJECTION_TEXT } from '../../../sample/selector.ts';
-import type { TimeWindow } from '../run.ts';
+import { oldestOf, type TimeWindow } from '../run.ts';
 import type { SourceContext } from './context.ts';
+import { conversationOf, joinConversations, type ReceivedTurn } from './conversations.ts';
 import { replayTurns } from './replay.ts';
 
 type Batch = Iterable<ClosedTurn> | AsyncIterable<ClosedTurn>;
@@ -24,8 +25,8 @@ function ownWindow(context: SourceContext): TimeWindow {
   return { from: lookback_hours ? (end_time ? to : context.now) - lookback_hours * HOUR_MS : -Infinity, to };
 }
 
-function keepNewest(groups: Map<string, Turn[]>, limit: number): void {
-  const byAge = [...groups].toSorted(([, a], [, b]) => b.at(-1)!.startTime - a.at(-1)!.startTime);
+function keepNewest(groups: Map<string, ReceivedTurn[]>, limit: number): void {
+  const byAge = [...groups].toSorted(([, a], [, b]) => b.at(-1)!.turn.startTime - a.at(-1)!.turn.startTime);
   for (const [key] of byAge.slice(limit)) groups.delete(key);
 }
 
@@ -45,7 +46,7 @@ export async function* chooseTurns(batches: Iterable<Batch>, context: SourceCont
   const { from, to } = ownWindow(context);
   const { max_traces } = sourceOf(context);
   const limit = max_traces || (context.window ? Infinity : DEFAULT_MAX_TRACES);
-  const groups = new Map<string, Turn[]>();
+  const groups = new Map<string, ReceivedTurn[]>();
   const rejections = new Map<string, number>();
   const seen = new Set<string>();
   let matched = 0;
@@ -67,9 +68,11 @@ export async function* chooseTurns(batches: Iterable<Batch>, context: SourceCont
           yield turn;
           continue;
         }
-        const isPart = level === 'conversation' && turn.conversationId !== null;
-        const key = isPart ? `${turn.serviceName}\n${turn.conversationId}` : turn.traceId;
-        if (!groups.get(key)?.push(turn)) groups.set(key, [turn]);
+        // As in live scoring, a turn without a conversation id is a conversation of its own.
+        const alone = level === 'conversation' ? `${turn.traceId} ${turn.answerSpanId}` : turn.traceId;
+        const key = level === 'conversation' && turn.conversationId !== null ? conversationOf(turn) : alone;
+        const received = { turn, receivedAt: closed.receivedAt };
+        if (!groups.get(key)?.push(received)) groups.set(key, [received]);
         if (groups.size > 2 * limit + 100) keepNewest(groups, limit);
       }
     }
@@ -79,7 +82,10 @@ export async function* chooseTurns(batches: Iterable<Batch>, context: SourceCont
   if (!max_traces && groups.size >= limit)
     context.note('Took the newest 1,000 traces; source.max_traces sets another limit.');
   keepNewest(groups, limit);
-  const turns = [...groups.values()].flatMap((group) => (level === 'conversation' ? joinTurns(group) : group));
+  const turns =
+    level === 'conversation'
+      ? joinConversations(groups.values(), context)
+      : [...groups.values()].flatMap((group) => group.map(({ turn }) => turn));
   // Newest first, so that a cap on rows keeps the newest too.
   yield* turns.toSorted((a, b) => b.startTime - a.startTime);
 }
@@ -91,15 +97,36 @@ function* widening({ from, to }: TimeWindow): Generator<TimeWindow> {
   }
 }
 
+/** The earlier turns of the conversations that the window before left open. */
+async function* carriedTurns(
+  { config, window, signal }: SourceContext,
+  choose: TraceChooser | undefined,
+): AsyncGenerator<ClosedTurn> {
+  if (!window?.carried) return;
+  const { carried } = window;
+  for await (const closed of replayTurns(config, { from: oldestOf(carried), to: window.from }, { choose, signal })) {
+    if (closed.receivedAt >= (carried[conversationOf(closed.turn)] ?? Infinity)) yield closed;
+  }
+}
+
+async function* chain<Item>(...lists: AsyncIterable<Item>[]): AsyncGenerator<Item> {
+  for (const list of lists) yield* list;
+}
+
 export async function* retainedTurns(context: SourceContext): AsyncGenerator<Turn> {
   const { config, definition, signal } = context;
   const { choosesTrace: choose } = await compileSelector(definition);
   // The hour allows for an app whose clock runs ahead of the sidecar's.
   const arrival = context.window ?? { from: Math.max(0, ownWindow(context).from - HOUR_MS), to: Date.now() };
+  if (config.store && !config.kafka && !context.window) {
+    context.note(
+      "This run covers the telemetry that one sidecar received. Other sidecars' logs cannot be read from here.",
+    );
+  }
   const isWhole = context.window !== undefined || definition.evaluation_level === 'conversation';
   const windows = isWhole ? [arrival].values() : widening(arrival);
   yield* chooseTurns(
-    windows.map((window) => replayTurns(config, window, { choose, signal })),
+    windows.map((window) => chain(carriedTurns(context, choose), replayTurns(config, window, { choose, signal }))),
     context,
   );
 }

@@ -39,6 +39,16 @@ export function rowLetter(letters: string, isBlank: boolean): Letter {
   return isBlank ? 'f' : (PRECEDENCE.find((letter) => letters.includes(letter)) ?? 'n');
 }
 
+/** A row's results, in the order of the run's criteria. */
+export interface RowResults {
+  outcomes: Outcome[];
+  isBlank: boolean;
+}
+
+export function rowStatus({ outcomes, isBlank }: RowResults): ItemStatus {
+  return STATUS_OF[rowLetter(outcomes.map(letterOf).join(''), isBlank)];
+}
+
 const KEY_LENGTH = 16;
 
 export function requestOf({ query, messages, conversation }: JsonObject): Pick<Turn, 'history' | 'query'> {
@@ -54,10 +64,7 @@ export function keyOf(row: JsonObject): string {
   return hash('sha1', JSON.stringify([id, earlier, query ?? row.trace_id]), 'base64').slice(0, KEY_LENGTH);
 }
 
-export function scoreVectorOf(
-  id: string,
-  { key, isBlank, outcomes }: { key: string; isBlank: boolean; outcomes: Outcome[] },
-): ScoreVector {
+export function scoreVectorOf(id: string, { key, isBlank, outcomes }: RowResults & { key: string }): ScoreVector {
   const scores = outcomes.map((outcome) => (outcome.status === 'scored' ? outcome.score : null));
   return [id, key, isBlank ? 1 : 0, outcomes.map(letterOf).join(''), scores];
 }
