@@ -1,4 +1,4 @@
-// Times the request behind each dashboard view, over HTTP, on a million stored results: node bench/dashboard/run.ts
+// Times the request behind each dashboard view, over HTTP, on a million stored results: node bench/dashboard/run.ts [SHAPE]
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -23,6 +23,7 @@ const RANGES = ['1h', '24h', '7d', '90d'];
 const REQUESTS = [
   ...RANGES.map((range) => `overview?range=${range}`),
   ...RANGES.map((range) => `overview?range=${range}&split=service_name`),
+  ...['24h', '90d'].map((range) => `overview?range=${range}&split=app.locale`),
   'choices',
   'turns',
   'turns?status=failed',
@@ -43,7 +44,7 @@ async function time(url: string): Promise<number> {
 }
 
 const table: Record<string, Record<string, number>> = {};
-for (const [name, shape] of Object.entries(SHAPES)) {
+for (const [name, shape] of Object.entries(SHAPES).filter(([each]) => (process.argv[2] ?? each) === each)) {
   const dataDir = mkdtempSync(join(tmpdir(), 'turnmark-bench-'));
   await writeSampleData({ data_dir: dataDir }, shape);
   const ui = spawn(process.execPath, [BIN, 'ui', dataDir, '--port', '0', '-o', 'json'], { cwd: dataDir });
