@@ -42,7 +42,7 @@ test('an empty dashboard says what to do, fills in live, and outlasts a restart'
   await expectText(card, 'mean 0.75');
 
   await sidecar.stop();
-  await expectText(page, 'Connection lost', '75.0%');
+  await expectText(page, 'Connection lost', 'says nothing about now', '75.0%');
   await startSidecar({ dir: sidecar.dir, config: { ...config, admin: { listen: new URL(sidecar.urls.admin).host } } });
   await expectText(page.locator('#connection'), 'Live');
 });

@@ -2,6 +2,7 @@ import { Fragment } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { api } from '../api.ts';
 import type { Child } from '../page.ts';
+import { Notice } from '../parts/layout.tsx';
 import { Toast } from '../parts/toast.tsx';
 import { currentToken, forgetToken, onSessionChange } from '../session.ts';
 import { SignIn } from './sign-in.tsx';
@@ -55,6 +56,11 @@ function Dashboard({ onRefused }: { onRefused: () => void }): Child {
         aria-busy={shown?.hash !== hash}
         onClick={() => history.replaceState({ scroll: scrollY }, '')}
       >
+        {shown?.isStale && (
+          <Notice tone="bad" title="The sidecar does not answer.">
+            This is what it showed last, and says nothing about now.
+          </Notice>
+        )}
         <Fragment key={shown?.place}>{!isRefused && shown?.content}</Fragment>
       </main>
       <Toast />

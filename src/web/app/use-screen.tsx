@@ -11,6 +11,8 @@ export interface Shown extends Screen {
   place: string;
   /** The code of the error that the last load ended in. */
   failure?: string | undefined;
+  /** It is from before the connection was lost. */
+  isStale?: boolean;
 }
 
 export function readAddress(hash: string): { path: string; query: Query } {
@@ -67,7 +69,7 @@ export function useScreen(hash: string): Shown | undefined {
       setShown((old) =>
         // While the sidecar restarts, the last figures are more use than an error.
         failure === 'unreachable' && old?.hash === hash
-          ? { ...old, failure }
+          ? { ...old, failure, isStale: old.isStale ?? old.failure === undefined }
           : { ...screen, hash, place: `${path} ${query.after} ${query.offset} ${failure}` },
       );
       if (refreshMs !== undefined)

@@ -14,6 +14,8 @@ const SPEAKERS = { system: 'System', user: 'User', assistant: 'Assistant', tool:
 const PREVIEW_LENGTH = 160;
 /** Up to this many tool calls, or documents, are shown open. */
 const FEW = 2;
+/** A call with more JSON than this stays folded, since it would push the answer off the screen. */
+const SHORT_CALL = 400;
 const END_STEPS = 10;
 
 export function contentOfTurn(turn: Turn): TurnContent {
@@ -79,7 +81,7 @@ function Call({ call, isOpen }: { call: ToolCall; isOpen: boolean }): Child {
     </>
   );
   return (
-    <Fold summary={summary} kind="tool" isOpenAtFirst={isOpen}>
+    <Fold summary={summary} kind="tool" isOpenAtFirst={isOpen && JSON.stringify(call).length <= SHORT_CALL}>
       <Labelled label="Arguments" value={call.arguments} />
       <Labelled label="Result" value={call.result} />
     </Fold>

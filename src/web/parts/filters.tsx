@@ -72,7 +72,7 @@ export function SplitMenu({ page, keys }: { page: Page; keys: string[] }): Child
       onChange={(split) => go(page.with({ split: split || undefined }))}
     >
       <option value="">No split</option>
-      {keys.map((key) => (
+      {[...new Set([keys, page.query.split ?? []].flat())].map((key) => (
         <option value={key}>Split by {filterName(key) === key ? key : filterName(key).toLowerCase()}</option>
       ))}
     </Select>
