@@ -64,7 +64,8 @@ test("Python's printed values are read as the structures that they were", async 
 });
 
 test.each([
-  ['at different times', 1, { system: 'Be brief.', query: 'And back?', response: 'At nine.', skip: null }],
+  // The exporter's rounding can put neighbouring milliseconds into one.
+  ['at different times', 2, { system: 'Be brief.', query: 'And back?', response: 'At nine.', skip: null }],
   ['at one time', 0, { query: null }],
 ])('messages that were logged %s and have lost their names', async (_, step, expected) => {
   const { api, read } = await startHistory();

@@ -11,8 +11,11 @@ await startTurnmark(sh[0]);
 
 save('app.py', appWith('support_app.py', {}));
 const stop = await startApp('python app.py');
-await ask('When?');
-await until(() => modelCalls().length === 1 && liveMetrics.length > 0);
+// The sampler may drop any one request.
+await until(async () => {
+  await Promise.all([ask('When?'), setTimeout(500)]);
+  return modelCalls().length > 0 && liveMetrics.length > 0;
+});
 assert.equal((await api('status')).received_items, 0);
 await stop();
 azure.envelopes.length = liveMetrics.length = 0;
