@@ -1,6 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { chat, logs, request, root, span, turnsOf } from '../assemble/spans.ts';
+import { runCli } from '../support/cli.ts';
 import { chatSpans } from '../support/otlp.ts';
+import { startSidecar } from '../support/sidecar.ts';
 import { replay } from '../support/turns.ts';
 
 const [Q, A] = ['When does the ferry leave?', 'It leaves at seven.'];
@@ -33,4 +35,16 @@ describe("a turn under the app's own sampler", () => {
     const closed = replay([logged, request(chatSpans({ attributes: { '_MS.sampleRate': rate } }))], 5000);
     expect(closed.map(({ turn }) => turn.query)).toEqual(queries);
   });
+});
+
+it('weights the live results and a run over the same traces alike', async () => {
+  const evals = [
+    { name: 'finished', source: { type: 'traces' }, evaluators: [{ evaluator: 'builtin.response_finished' }] },
+  ];
+  const sidecar = await startSidecar({ config: { evals } });
+  await sidecar.sendSpans([...chatSpans(), ...chatSpans({ response: '', attributes: { '_MS.sampleRate': 25 } })]);
+  const turns = await sidecar.scoredTurns(2);
+  expect(new Set(turns.map(({ results }) => results[0].probability))).toEqual(new Set([1, 0.25]));
+  const run = await runCli(['eval', 'run', 'start', '-o', 'json'], { cwd: sidecar.dir });
+  expect(run.json()).toMatchObject({ result_counts: { passed: 1, failed: 1 }, pass_rate: 0.2 });
 });
