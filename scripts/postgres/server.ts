@@ -18,6 +18,8 @@ export interface Postgres {
   port: number;
   /** Runs a statement as the superuser, on a connection of its own. */
   query(text: string): Promise<Record<string, unknown>[]>;
+  /** User and system time of all its processes. */
+  cpuSeconds(): number;
   start(): Promise<void>;
   /** SIGKILL reaches every process of the server, as a crash of its machine would. */
   stop(signal?: 'SIGINT' | 'SIGKILL'): Promise<void>;
@@ -42,11 +44,13 @@ async function freePort(): Promise<number> {
   return port;
 }
 
+const childrenOf = (pid: number): number[] =>
+  readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean).map(Number);
+
 /** Each of the server's processes leads a group of its own, so they are found by their parent. */
 function killWithChildren({ pid }: ChildProcess): void {
   process.kill(pid!, 'SIGSTOP');
-  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean);
-  for (const id of [...children.map(Number), pid!]) process.kill(id, 'SIGKILL');
+  for (const id of [...childrenOf(pid!), pid!]) process.kill(id, 'SIGKILL');
 }
 
 /** With `tls`, a key and certificate in PEM, it also takes encrypted connections. */
@@ -89,6 +93,14 @@ export async function startPostgres(tls?: { key: string; cert: string }): Promis
       } finally {
         await client.end();
       }
+    },
+    cpuSeconds() {
+      // The last two of these four fields count the children that have ended.
+      const ticksOf = (pid: number): string[] =>
+        readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]!.split(' ').slice(11, 15);
+      return (
+        [child!.pid!, ...childrenOf(child!.pid!)].flatMap(ticksOf).reduce((sum, ticks) => sum + Number(ticks), 0) / 100
+      );
     },
     async start() {
       let output = '';

@@ -7,6 +7,7 @@ import type { RunningServer } from '../net/listen.ts';
 import { loadConfig, type Config } from '../config/load.ts';
 import { UserError } from '../model/errors.ts';
 import { runningAdminUrl } from '../data-folder/lock.ts';
+import { storeFiles } from '../store/store.ts';
 import { print, printJson, type GlobalOptions } from './output.ts';
 
 export interface UiOptions extends GlobalOptions {
@@ -34,7 +35,9 @@ function configOf(folder: string, configFile: string | undefined): Config {
     (cwd) => globSync('{results,runs,log}.db', { cwd }).length > 0,
   );
   if (dataDir === undefined) throw new UserError('no_data', `There is no Turnmark data in ${folder}.`, advice);
-  return { ...loadConfig(configFile), data_dir: dataDir };
+  // A folder with results of its own is what was asked for, whatever store the config names.
+  const config = loadConfig(configFile);
+  return { ...config, data_dir: dataDir, store: storeFiles(dataDir).length > 0 ? undefined : config.store };
 }
 
 export async function ui(folder: string | undefined, options: UiOptions): Promise<void> {

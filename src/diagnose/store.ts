@@ -1,11 +1,10 @@
-import { globSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import type { Config } from '../config/load.ts';
 import { databaseNow, sql } from '../store/database/sql.ts';
 import { damagedFile, explained } from '../store/database/sqlite-files.ts';
 import { RESULTS } from '../store/results/schema.ts';
-import { openStore } from '../store/store.ts';
+import { openStore, storeFiles } from '../store/store.ts';
 
 /** Reads every page, since a damaged one shows only when a query reaches it. It changes nothing. */
 function checkFile(file: string): void {
@@ -21,7 +20,7 @@ function checkFile(file: string): void {
 /** Throws an error that names the file or the server, and the way back. */
 export async function checkStore(config: Config): Promise<string> {
   if (!config.store) {
-    const files = globSync('{results,runs,schedules,labels,leases}.db', { cwd: config.data_dir }).sort();
+    const files = storeFiles(config.data_dir);
     for (const name of files) checkFile(join(config.data_dir, name));
     return files.length === 0 ? 'It is SQLite, and has no files yet.' : `No damage in ${files.join(', ')}.`;
   }

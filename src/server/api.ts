@@ -12,6 +12,11 @@ const STATUSES: Record<string, number> = {
   not_found: 404,
   conflict: 409,
   too_large: 413,
+  store_busy: 503,
+  store_full: 503,
+  store_damaged: 503,
+  store_unreachable: 503,
+  store_refused: 503,
 };
 
 /** A set of routes with their handlers. */

@@ -1,3 +1,4 @@
+import { globSync } from 'node:fs';
 import type { StoreConfig } from '../config/sections/store.ts';
 import type { Database, Driver, Schema } from './database/database.ts';
 import { sqliteDriver } from './database/sqlite.ts';
@@ -39,6 +40,11 @@ export class Store implements AsyncDisposable {
   [Symbol.asyncDispose](): Promise<void> {
     return (this.#closed ??= this.#driver.close());
   }
+}
+
+/** The names of the SQLite files in which a data folder holds history. */
+export function storeFiles(dataDir: string): string[] {
+  return globSync('{results,runs,schedules,labels}.db', { cwd: dataDir }).sort();
 }
 
 /**

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { startPostgres, type Postgres } from '../../scripts/postgres/server.ts';
 import { insertRows, sql } from '../../src/store/database/sql.ts';
 import { dashboardContract } from '../dashboard/queries-contract.ts';
@@ -9,6 +9,15 @@ import { resultsContract } from '../store/results-contract.ts';
 import { databaseContract, NOTES } from '../store/database-contract.ts';
 import { selfSigned } from '../support/certificate.ts';
 import { newLocation, openTestStore } from '../support/stores.ts';
+
+const { getToken } = vi.hoisted(() => ({ getToken: vi.fn() }));
+
+// No real credential class is ever constructed: it would look for the cloud's metadata address.
+vi.mock('@azure/identity', () => ({
+  ManagedIdentityCredential: class {
+    getToken = getToken;
+  },
+}));
 
 const certificate = selfSigned();
 let postgres: Postgres;
@@ -36,6 +45,30 @@ test('TLS verifies the server, and a refusal never shows the password', async ()
   });
   const error = await ask(postgres.url.replace(/:[^:@]+@/, ':not-this-one@')).catch((error) => error);
   expect(error).toMatchObject({ code: 'store_refused', message: expect.not.stringContaining('not-this-one') });
+});
+
+test('with Entra, a token is the password, and a user who was given a schema needs no other right', async () => {
+  const location = newLocation(postgres.url.replace(/\/\/.*@/, '//app%40example.com@'));
+  await postgres.query(`CREATE ROLE "app@example.com" LOGIN PASSWORD 'the-token';
+    CREATE SCHEMA ${location.store!.schema} AUTHORIZATION "app@example.com"`);
+  const store = await openTestStore({ ...location, store: { ...location.store!, auth: 'managed_identity' } });
+  const ask = () => store.database(NOTES).get(sql`SELECT current_user AS name`);
+  getToken.mockRejectedValueOnce(new Error('AADSTS700016'));
+  await expect(ask()).rejects.toMatchObject({
+    code: 'store_refused',
+    message: expect.stringContaining('AADSTS700016'),
+  });
+  getToken.mockResolvedValue({ token: 'the-token', expiresOnTimestamp: Date.now() + 3_600_000 });
+  expect(await ask()).toEqual({ name: 'app@example.com' });
+  expect(getToken).toHaveBeenLastCalledWith('https://ossrdbms-aad.database.windows.net/.default', expect.anything());
+});
+
+test('a server that has become a standby counts as unreachable, and its connection is not kept', async () => {
+  const database = (await openTestStore(newLocation(postgres.url))).database(NOTES);
+  await database.run(sql`SET default_transaction_read_only = on`);
+  const add = () => database.run(insertRows('notes', [{ title: 'after the failover' }]));
+  await expect(add()).rejects.toMatchObject({ code: 'store_unreachable' });
+  expect(await add()).toBe(1);
 });
 
 test('a killed server is unreachable, and is used again once it is back', async () => {

@@ -26,7 +26,7 @@ const keyOf = ({ turn, results, pending }: TurnWrite): number =>
   turnKey(turn, results[0]?.results[0]?.evalName ?? pending[0]?.evalName);
 
 /** Ids for new turns. SQLite by itself would give a deleted turn's id to the next one. */
-export async function newTurnIds(tx: Queries, count: number): Promise<number[]> {
+async function newTurnIds(tx: Queries, count: number): Promise<number[]> {
   const rows = await tx.all<{ id: number }>(
     perEngine({
       sqlite: sql`UPDATE totals SET last_turn_id = last_turn_id + ${count} RETURNING last_turn_id - ${count} + 1 AS id`,
@@ -36,10 +36,21 @@ export async function newTurnIds(tx: Queries, count: number): Promise<number[]> 
   return Array.from({ length: count }, (_, index) => rows[index]?.id ?? rows[0]!.id + index);
 }
 
-function columnsOf(write: TurnWrite, id: number, sourceId: number): Record<string, SqlValue> {
+/** Adds rows of `turns`, and sets their `id`. Gives each one's id, or undefined where the store has that turn already. */
+export async function insertTurns(tx: Queries, rows: Record<string, SqlValue>[]): Promise<(number | undefined)[]> {
+  if (rows.length === 0) return [];
+  const ids = await newTurnIds(tx, rows.length);
+  for (const [index, row] of rows.entries()) row.id = ids[index];
+  if ((await tx.run(insertRows('turns', rows, 'ON CONFLICT DO NOTHING'))) === rows.length) return ids;
+  const found = await tx.all<{ id: number }>(sql`SELECT id FROM turns WHERE id ${isIn(ids)}`);
+  const inserted = new Set(found.map(({ id }) => id));
+  return ids.map((id) => (inserted.has(id) ? id : undefined));
+}
+
+function columnsOf(write: TurnWrite, sourceId: number): Record<string, SqlValue> {
   const { turn } = write;
   return {
-    id,
+    id: null,
     trace_key: traceKey(turn.traceId),
     turn_key: keyOf(write),
     trace_id: turn.traceId,
@@ -74,7 +85,8 @@ async function findStored(tx: Queries, writes: TurnWrite[]): Promise<FoundRow[]>
 /** Finds or adds each write's turn. A write has no row where its turn was deleted, or is new and was stored already. */
 export async function placeTurns(tx: Queries, writes: Map<TurnWrite, number>): Promise<Map<TurnWrite, TurnRow>> {
   const all = [...writes.keys()];
-  const [found, isDeleted] = await Promise.all([findStored(tx, all), deletedAmong(tx, all)]);
+  const found = await findStored(tx, all);
+  const isDeleted = await deletedAmong(tx, all);
   const byId = new Map(found.map((row) => [row.id, row]));
   const byTrace = Map.groupBy(found, ({ traceId }) => traceId);
   const sameTurn = (write: TurnWrite): FoundRow | undefined =>
@@ -92,17 +104,13 @@ export async function placeTurns(tx: Queries, writes: Map<TurnWrite, number>): P
       stored.hasText = 1;
     } else if (write.id === undefined) fresh.push(write);
   }
-  if (fresh.length === 0) return rows;
-
-  const ids = await newTurnIds(tx, fresh.length);
-  const columns = fresh.map((write, index) => columnsOf(write, ids[index]!, writes.get(write)!));
-  const inserted = await tx.run(insertRows('turns', columns, 'ON CONFLICT DO NOTHING'));
-  const some =
-    inserted < fresh.length && (await tx.all<{ id: number }>(sql`SELECT id FROM turns WHERE id ${isIn(ids)}`));
-  const insertedIds = new Set(some ? some.map(({ id }) => id) : ids);
+  const ids = await insertTurns(
+    tx,
+    fresh.map((write) => columnsOf(write, writes.get(write)!)),
+  );
   for (const [index, write] of fresh.entries()) {
-    const [id, sourceId, { receivedAt }] = [ids[index]!, writes.get(write)!, write];
-    if (insertedIds.has(id)) rows.set(write, { id, sourceId, receivedAt, isNew: true, lacksText: keepsText(write) });
+    const [id, sourceId, { receivedAt }] = [ids[index], writes.get(write)!, write];
+    if (id !== undefined) rows.set(write, { id, sourceId, receivedAt, isNew: true, lacksText: keepsText(write) });
   }
   return rows;
 }
