@@ -110,11 +110,19 @@ export function wilsonInterval(rate: number, size: number): Interval {
 }
 
 /**
+ * The weight of an outcome that the sample missed. It lies between that of the `count` which were seen and that of the
+ * other outcome, and nearer the first the more were seen. The constants come from simulating the interval's coverage.
+ */
+function weightOfMissed(ofSeen: number, count: number, ofOther: number): number {
+  return ofOther + (2 / 3) * (count / (count + 3)) * (ofSeen - ofOther);
+}
+
+/**
  * How many equally weighted scores would say as much as these do about whether the pass rate is `rate`.
  *
  * The variance of a weighted rate comes mostly from its rarer outcome. A steered judge gives the failures that it went
- * looking for small weights, so passes and failures are measured apart. For the rate to be lower than it seems, turns
- * like those that passed must fail, and they would have a pass's weight; likewise the other way round.
+ * looking for small weights, so passes and failures are measured apart. For the rate to be lower than it seems, the
+ * sample must have missed some failures, and their weight counts too; likewise the other way round.
  * Where both outcomes weigh alike, this is Kish's effective sample size.
  */
 export function effectiveSize(tally: Tally, rate: number): number {
@@ -125,8 +133,8 @@ export function effectiveSize(tally: Tally, rate: number): number {
   const seen = weightedPasses / weight;
   const ofPass = tally.weightSquaredPasses / weightedPasses;
   const ofFailure = (weightSquared - tally.weightSquaredPasses) / (weight - weightedPasses);
-  const passWeight = rate > seen ? (seen * ofPass + (rate - seen) * ofFailure) / rate : ofPass;
-  const failureWeight = rate < seen ? ((1 - seen) * ofFailure + (seen - rate) * ofPass) / (1 - rate) : ofFailure;
+  const passWeight = rate > seen ? (seen * ofPass + (rate - seen) * weightOfMissed(ofPass, passed, ofFailure)) / rate : ofPass;
+  const failureWeight = rate < seen ? ((1 - seen) * ofFailure + (seen - rate) * weightOfMissed(ofFailure, failed, ofPass)) / (1 - rate) : ofFailure;
   return weight / (rate * failureWeight + (1 - rate) * passWeight);
 }
 

@@ -1,5 +1,6 @@
+import { fairShare } from '../../model/fair-share.ts';
 import type { Passage } from './fence.ts';
-import { cutMiddle, estimateTokens, fairShare } from './shorten.ts';
+import { cutMiddle, estimateTokens } from './shorten.ts';
 
 /** A passage cut to less than this says nothing, so whole passages are left out instead. */
 const SMALLEST_PASSAGE_TOKENS = 60;

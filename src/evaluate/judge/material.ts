@@ -1,9 +1,9 @@
+import { fairShare } from '../../model/fair-share.ts';
 import type { Message, Part, ToolCall, Turn } from '../../model/turn.ts';
 import { templatedDocuments } from '../context.ts';
 import { asText } from '../template.ts';
 import { fence, SECTIONS, type Passage, type Section } from './fence.ts';
 import { fit, sizeOf } from './fit.ts';
-import { fairShare } from './shorten.ts';
 
 function callPassage(name: string, input: unknown, failed: boolean): Passage {
   const text = `${name} ${input === null ? '(arguments not recorded)' : asText(input)}`;

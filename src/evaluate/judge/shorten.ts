@@ -5,17 +5,6 @@ export function estimateTokens(text: string): number {
   return Math.ceil(text.length / 4 + (Buffer.byteLength(text) - text.length) / 3);
 }
 
-/** The largest size such that cutting every one of `sizes` down to it makes them fit in `room`. */
-export function fairShare(sizes: number[], room: number): number {
-  let left = room;
-  for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
-    const share = Math.floor(left / (sizes.length - index));
-    if (size > share) return share;
-    left -= size;
-  }
-  return Infinity;
-}
-
 /** Keeps the start and the end, where requests and conclusions are. */
 export function cutMiddle(text: string, tokens: number): string {
   const kept = Math.floor((text.length * tokens) / estimateTokens(text) / 2);

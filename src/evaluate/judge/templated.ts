@@ -1,3 +1,4 @@
+import { fairShare } from '../../model/fair-share.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { errored, type Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
@@ -8,7 +9,7 @@ import { parseTemplate } from '../template.ts';
 import { fence } from './fence.ts';
 import type { Draft } from './judge.ts';
 import { DATA_NOTICE, reasonOf, strictObject } from './question.ts';
-import { cutMiddle, estimateTokens, fairShare, noteShortening } from './shorten.ts';
+import { cutMiddle, estimateTokens, noteShortening } from './shorten.ts';
 
 /** A judge whose prompt the user wrote. It has a call of its own, since its wording is not ours to merge. */
 export interface TemplatedJudge {
