@@ -5,7 +5,7 @@ import { Monitor } from '../../src/alerts/monitor.ts';
 import { alertsSchema } from '../../src/config/sections/alerts.ts';
 import { addOutcome, addTally, emptyTally, type Tally } from '../../src/model/stats.ts';
 import { createTurn } from '../../src/model/turn.ts';
-import { emptyBudgetState } from '../../src/sample/budgets.ts';
+import { restoreBudgetState } from '../../src/sample/budgets.ts';
 import { riskFeatures, type Features } from '../../src/sample/risk-features.ts';
 import { Risk } from '../../src/sample/risk.ts';
 import { play, START } from '../../test/sample/simulation.ts';
@@ -27,7 +27,7 @@ function topicsOf(folder: string, first: number): Features[][] {
 /** A sidecar's learning and sums, which can be copied so that many faults start from one healthy day. */
 interface World {
   risk: Risk;
-  state: ReturnType<typeof emptyBudgetState>;
+  state: ReturnType<typeof restoreBudgetState>;
   minutes: Tally[];
 }
 
@@ -66,7 +66,7 @@ export function topicFault(folder: string, first: number): void {
     return { features: pick(topic, random), isBad: random() < (topic === badTopic ? 0.9 : 0.05) };
   };
   const [plain, steered] = [0, 0.5].map((targeted) => {
-    const healthy: World = { risk: new Risk(), state: emptyBudgetState(), minutes: [] };
+    const healthy: World = { risk: new Risk(), state: restoreBudgetState(undefined), minutes: [] };
     watch(healthy, targeted, 20, turnWith(), random);
     return [...topics, ...topics].map((topic, index) => {
       if (index % 4 === 0) watch(healthy, targeted, 2, turnWith(), random);
@@ -92,6 +92,6 @@ export function falseAlarms(folder: string, first: number, days: number): void {
     const index = Math.floor(random() * topics.length);
     return { features: pick(topics[index]!, random), isBad: random() < 0.01 + 0.24 * (index / 19) ** 6 };
   };
-  const { outbreak, overall } = watch({ risk: new Risk(), state: emptyBudgetState(), minutes: [] }, 0.5, days * 24, turnAt, random);
+  const { outbreak, overall } = watch({ risk: new Risk(), state: restoreBudgetState(undefined), minutes: [] }, 0.5, days * 24, turnAt, random);
   console.log(`False alerts in ${days} steered days: ${outbreak.length} for a kind of turn, ${overall.length} for the pass rate`);
 }

@@ -67,9 +67,9 @@ async function readTallies(database: Queries, rehearse: (tallyOf: TallyOf) => vo
 }
 
 async function failingTurnIds(database: Queries, { kind, state, evalName, evaluator }: Alert): Promise<number[]> {
-  if (kind !== 'quality_fell' || state !== 'firing') return [];
+  if ((kind !== 'quality_fell' && kind !== 'outbreak') || state !== 'firing') return [];
   // The alert matters more than its examples.
-  return findTurnIds(database, { eval: evalName!, evaluator: evaluator!, status: 'failed' }, EXAMPLES).catch(() => []);
+  return findTurnIds(database, { eval: evalName!, evaluator: evaluator ?? undefined, status: 'failed' }, EXAMPLES).catch(() => []);
 }
 
 /** Resolves to what went wrong, if anything. It never names the URL, whose path is the secret. */
@@ -112,7 +112,10 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
     isSaved = false;
     sentAlerts.inc({ kind, state });
     logger.warn({ kind, state, eval: evalName, evaluator }, text);
-    unsent.push(...config.webhooks.map((_, webhook) => ({ webhook, notice })));
+    const to = options.evals().find(({ name }) => name === evalName)?.alerts?.[evaluator ?? '']?.to;
+    for (const [webhook, { name }] of config.webhooks.entries()) {
+      if (to === undefined || [to].flat().includes(name!)) unsent.push({ webhook, notice });
+    }
   }
 
   async function takeTurn(): Promise<void> {

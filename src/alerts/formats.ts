@@ -10,6 +10,7 @@ export interface Notice extends Alert {
 
 const HEADLINES: Record<Alert['kind'], string> = {
   quality_fell: 'Quality fell',
+  outbreak: 'One kind of turn is failing',
   evaluator_failing: 'An evaluator is failing',
   coverage_low: 'Many turns cannot be scored',
   traffic_stopped: 'Traffic stopped',

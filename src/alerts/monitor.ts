@@ -1,7 +1,9 @@
-import type { AlertsConfig } from '../config/sections/alerts.ts';
+import { qualityRuleSchema, type AlertsConfig, type EvalAlerts } from '../config/sections/alerts.ts';
+import type { Outbreak } from '../sample/risk.ts';
 import {
   readCoverage,
   readFailing,
+  readOutbreak,
   readQuality,
   readTraffic,
   type AlertKind,
@@ -30,6 +32,15 @@ export type MonitorState = Record<string, { raisedAt: number; isFiring: boolean;
 export interface WatchedEval {
   name: string;
   evaluators: string[];
+  alerts?: EvalAlerts | undefined;
+  outbreak?: Outbreak | undefined;
+}
+
+const keyOf = (kind: AlertKind, { evalName, evaluator }: Subject): string => JSON.stringify([kind, evalName, evaluator]);
+
+/** An eval's own floor holds even where `alerts.quality` is off. */
+function withFloor(quality: AlertsConfig['quality'], floor: number | undefined): AlertsConfig['quality'] {
+  return floor === undefined ? quality : { ...(quality || qualityRuleSchema.parse({ baseline: false })), floor };
 }
 
 /** Applies the rules, and gives one alert when something goes wrong and one when it is over. */
@@ -51,7 +62,7 @@ export class Monitor {
       rule: Rule | false,
       read: (rule: Rule, context: Parameters<typeof readQuality>[1]) => Reading,
     ): void => {
-      const key = JSON.stringify([kind, subject.evalName, subject.evaluator]);
+      const key = keyOf(kind, subject);
       const last = this.state[key];
       const reading =
         rule === false ? undefined : read(rule, { now, subject, tallyOf, raised: last?.isFiring ? last : undefined });
@@ -63,13 +74,17 @@ export class Monitor {
       const { isBad, text, cause } = reading;
       alerts.push({ ...subject, kind, state: isBad ? 'firing' : 'recovered', text, cause, time: now });
     };
-    for (const { name: evalName, evaluators } of evals) {
+    for (const { name: evalName, evaluators, alerts: own, outbreak } of evals) {
       apply('traffic_stopped', { evalName, evaluator: null }, traffic, readTraffic);
       for (const evaluator of evaluators) {
-        apply('quality_fell', { evalName, evaluator }, quality, readQuality);
+        apply('quality_fell', { evalName, evaluator }, withFloor(quality, own?.[evaluator]?.floor), readQuality);
         apply('evaluator_failing', { evalName, evaluator }, failing, readFailing);
         apply('coverage_low', { evalName, evaluator }, coverage, readCoverage);
       }
+      // A fall of the whole pass rate is already the same news.
+      const hasFallen = evaluators.some((evaluator) => this.state[keyOf('quality_fell', { evalName, evaluator })]?.isFiring);
+      const isWatched = quality && quality.baseline && !(hasFallen && outbreak?.isActive);
+      apply('outbreak', { evalName, evaluator: null }, (isWatched && outbreak) || false, readOutbreak);
     }
     return alerts;
   }

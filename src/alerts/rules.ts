@@ -2,8 +2,9 @@ import type { AlertsConfig } from '../config/sections/alerts.ts';
 import { formatPercent } from '../model/format.ts';
 import { isSkipReason, reasonFix, reasonText } from '../model/reasons.ts';
 import { DOES_NOT_APPLY } from '../model/result.ts';
-import { coverageOf, dueCount, emptyTally, summarize, type Tally } from '../model/stats.ts';
+import { coverageOf, dueCount, effectiveSize, emptyTally, summarize, type Interval, type Tally } from '../model/stats.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
+import type { Outbreak } from '../sample/risk.ts';
 
 const BASELINE_MS = DAY_MS;
 /** A fall must be this unlikely by chance (a likelihood-ratio statistic, about 4.5 standard deviations)... */
@@ -13,6 +14,7 @@ const SMALLEST_FALL = 0.03;
 
 export type AlertKind =
   | 'quality_fell'
+  | 'outbreak'
   | 'evaluator_failing'
   | 'coverage_low'
   | 'traffic_stopped'
@@ -46,8 +48,10 @@ export function resultCount({ passed, failed, errored, skipped }: Tally): number
   return passed + failed + errored + skipped;
 }
 
-function sampleOf(tally: Tally = emptyTally()): Sample {
-  return { rate: summarize(tally).passRate ?? 0, size: tally.weight ** 2 / (tally.weightSquared || 1) };
+/** With unequal weights, the size depends on the `side` on which the other sample lies. */
+function sampleOf(tally: Tally | undefined, side: keyof Interval): Sample {
+  const { passRate, interval } = summarize(tally ?? emptyTally());
+  return passRate === null ? { rate: 0, size: 0 } : { rate: passRate, size: effectiveSize(tally!, interval![side]) };
 }
 
 function evidenceOfDifference(samples: Sample[]): number {
@@ -76,9 +80,9 @@ export function readQuality(rule: Exclude<AlertsConfig['quality'], false>, conte
   const tally = trailing(context, rule.window);
   const scored = tally.passed + tally.failed;
   if (scored < rule.min_sample) return undefined;
-  const recent = sampleOf(tally);
+  const recent = sampleOf(tally, 'high');
   const baselineEnd = floorTo(now - rule.window, HOUR_MS);
-  const baseline = raised?.baseline ?? sampleOf(tallyOf(subject, baselineEnd - BASELINE_MS, baselineEnd));
+  const baseline = raised?.baseline ?? sampleOf(tallyOf(subject, baselineEnd - BASELINE_MS, baselineEnd), 'low');
   const seen = `The pass rate is ${formatPercent(recent.rate)} over the last ${scored} scores`;
 
   if (rule.floor !== undefined && recent.rate < rule.floor) {
@@ -88,6 +92,12 @@ export function readQuality(rule: Exclude<AlertsConfig['quality'], false>, conte
   // It takes much more evidence to raise the alert than to keep it, so that it does not flap.
   const isBad = isLower && evidenceOfDifference([recent, baseline]) >= (raised ? EVIDENCE / 5 : EVIDENCE);
   return { isBad, text: isBad ? `${seen}, down from ${formatPercent(baseline.rate)}.` : `${seen}.`, baseline };
+}
+
+export function readOutbreak({ isActive, judged, failed, expected }: Outbreak): Reading {
+  if (!isActive) return { isBad: false, text: 'No kind of turn fails more than it used to.' };
+  const counts = `${failed} of ${judged} similar turns failed, where ${Math.max(1, Math.round(expected))} usually would`;
+  return { isBad: true, text: `One kind of turn has begun to fail, such as one topic or tool: ${counts}.` };
 }
 
 /** The commonest reason for a missing score, with a sentence that names it and its fix. */

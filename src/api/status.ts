@@ -3,6 +3,8 @@ import type { Routes } from './route.ts';
 
 const time = z.number().nullable().describe('Milliseconds since the epoch.');
 
+const limit = z.object({ name: z.string(), limit: z.number(), spent: z.number() });
+
 const status = z.object({
   started_at: z.number(),
   store: z.object({
@@ -49,7 +51,16 @@ const status = z.object({
   judge: z
     .object({
       model: z.string().nullable(),
-      budget: z.array(z.object({ name: z.string(), limit: z.number(), spent: z.number() })),
+      budget: z.array(limit).describe('The limits of `judge.budget`. `spent` includes runs and calibration.'),
+      other_budgets: z.array(limit.extend({ of: z.string().describe('`judges.NAME` or `evals.NAME`.') })),
+      judges: z.array(
+        z.object({
+          key: z.string().describe('`judge` or `judges.NAME`.'),
+          model: z.string().nullable(),
+          tokens_today: z.number().describe('In this UTC day, by live evals, runs and calibration.'),
+          usd_today: z.number().nullable().describe('Null where it has no `prices`.'),
+        }),
+      ),
     })
     .nullable()
     .describe('Null where no judge is configured.'),

@@ -6,7 +6,7 @@ import { evalSchema } from './sections/eval.ts';
 import { evaluatorDeclarationSchema } from './sections/evaluators.ts';
 import { exportersSchema } from './sections/exporters.ts';
 import { historySchema } from './sections/history-source.ts';
-import { judgeSchema } from './sections/judge.ts';
+import { judgeSchema, judgesSchema } from './sections/judge.ts';
 import { kafkaSchema } from './sections/kafka.ts';
 import { adminSchema, healthSchema, receiversSchema } from './sections/listeners.ts';
 import { modelsSchema } from './sections/models.ts';
@@ -31,6 +31,7 @@ const sections = z.strictObject({
   exporters: exportersSchema.prefault({}),
   results: resultsSchema.prefault({}),
   judge: judgeSchema.prefault({}),
+  judges: judgesSchema.default({}).describe('Further judges, each with the keys of `judge`, for evals to name.'),
   models: modelsSchema.prefault({}).describe('Small models that run on this machine, once they are pulled.'),
   history: historySchema.optional(),
   alerts: alertsSchema.optional(),

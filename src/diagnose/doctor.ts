@@ -113,7 +113,7 @@ export async function* diagnose(configFile: string | undefined): AsyncGenerator<
 }
 
 async function* diagnoseLoaded(config: Config): AsyncGenerator<Finding> {
-  await using evaluators = createEvaluators({ judge: config.judge });
+  await using evaluators = createEvaluators(config);
   const models = new Set(config.judge.model ? [config.judge.model] : []);
   yield await run('evals', () => checkEvals(config, evaluators, models));
   yield await run('disk', () => checkDisk(config));

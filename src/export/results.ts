@@ -41,7 +41,15 @@ function internalProperties(criterion: Criterion): string {
   return text;
 }
 
-function sharedAttributes(turn: Turn, { id, evalName, criterion, probability, outcome }: Result): Attributes {
+/** Rows under the plain name stay a uniform sample, since Microsoft's workbooks do not weight. */
+function nameOf({ criterion, sampling }: Result): string {
+  return sampling?.isTargeted ? `${criterion.name}_targeted` : criterion.name;
+}
+
+function sharedAttributes(turn: Turn, result: Result): Attributes {
+  const { id, evalName, criterion, outcome, sampling } = result;
+  // A row of the uniform sample is weighted as if there were no targeted rows, so that the plain name is right by itself.
+  const probability = result.probability * (sampling && !sampling.isTargeted ? sampling.uniformShare : 1);
   const attributes: Attributes = {
     [RESULT_ID]: id,
     'turnmark.eval.name': evalName,
@@ -61,7 +69,7 @@ function conventionAttributes(turn: Turn, result: Result): Attributes {
   const { outcome } = result;
   const attributes = sharedAttributes(turn, result);
   for (const key in turn.dimensions) if (!MODEL_CALL_KEY.test(key)) attributes[key] ??= turn.dimensions[key]!;
-  attributes['gen_ai.evaluation.name'] = result.criterion.name;
+  attributes['gen_ai.evaluation.name'] = nameOf(result);
   if (outcome.status === 'scored') {
     attributes['gen_ai.evaluation.score.value'] = outcome.score;
     attributes['gen_ai.evaluation.score.label'] = outcome.passed ? 'pass' : 'fail';
@@ -85,7 +93,7 @@ function eventAttributes(turn: Turn, result: Result): Attributes {
 function traceAttributes(turn: Turn, result: Result, name: string): Attributes {
   const attributes = sharedAttributes(turn, result);
   attributes['event.name'] = name;
-  attributes['gen_ai.evaluator.name'] = result.criterion.name;
+  attributes['gen_ai.evaluator.name'] = nameOf(result);
   if (result.outcome.status === 'scored') attributes['gen_ai.evaluation.score'] = result.outcome.score;
   // The Foundry dashboard filters this row by it. It counts model calls among spans only.
   if (turn.model) attributes['gen_ai.request.model'] = turn.model;
@@ -125,7 +133,7 @@ export function encodeResults(batch: { turn: Turn; results: Result[]; settings: 
     for (const result of results) {
       const { outcome } = result;
       if (outcome.status === 'skipped') continue;
-      const name = `gen_ai.evaluation.${result.criterion.name}`;
+      const name = `gen_ai.evaluation.${nameOf(result)}`;
       const time: Time = [Math.floor(result.time / 1000), Math.floor(result.time % 1000) * 1e6];
       if (settings.shapes.includes('span')) {
         const context = { traceId: turn.traceId, spanId: result.id.slice(0, 16), traceFlags: SAMPLED };

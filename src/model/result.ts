@@ -108,6 +108,14 @@ export interface Verdict {
   usage?: Usage;
 }
 
+/** Under a steered judge, a turn has a chance of being in the uniform sample, and a further one of being targeted. */
+export interface Sampling {
+  /** Whether it was judged only because it looked suspicious. */
+  isTargeted: boolean;
+  /** The part of `probability` that is the uniform chance. */
+  uniformShare: number;
+}
+
 /** One evaluator's outcome on one live turn. */
 export interface Result extends Verdict {
   /** The same on every retry and replay. */
@@ -116,7 +124,7 @@ export interface Result extends Verdict {
   /** The chance that this turn had of being scored: the sample rate, times the judge budget's share. */
   probability: number;
   /** How the judge budget chose the turn, where there is more to say than `probability`. */
-  sampling?: JsonObject | undefined;
+  sampling?: Sampling | undefined;
   /** When the outcome was decided, in milliseconds since the epoch. */
   time: number;
 }

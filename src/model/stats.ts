@@ -17,7 +17,7 @@ export interface Tally {
   weightSquared: number;
   weightedPasses: number;
   /** The part of `weightSquared` that comes from passes. */
-  weightSquaredPasses?: number;
+  weightSquaredPasses: number;
   weightedScore: number;
 }
 
@@ -69,7 +69,7 @@ export function addOutcome(
   tally.weightedScore += weight * outcome.score;
   if (!outcome.passed) return;
   tally.weightedPasses += weight;
-  tally.weightSquaredPasses = (tally.weightSquaredPasses ?? 0) + weight * weight;
+  tally.weightSquaredPasses += weight * weight;
 }
 
 /** Scored results over all that are due, of which `pending` are still being worked on. Null when none is due. */

@@ -1,14 +1,17 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { JudgeConfig } from '../config/sections/judge.ts';
-import type { Criterion } from '../model/result.ts';
+import { judgeKeyOf, judgesByKey, type JudgeConfig, type Judges } from '../config/sections/judge.ts';
+import { addUsage, NO_USAGE } from '../evaluate/usage.ts';
+import type { Criterion, Verdict } from '../model/result.ts';
 import type { Executor } from '../model/scorer.ts';
 import type { Pending, StoredTurn, TurnWrite } from '../store/results/batch.ts';
 import { readTurns } from '../store/results/turn-texts.ts';
 import { logger } from '../telemetry/logger.ts';
+import { Admission, awaitsBudget, decideAtOf, needsJudge, skipForBudget } from './admission.ts';
 import type { LiveEvals } from './live-eval.ts';
 import { addSkips, addVerdicts, type Recorder } from './recorder.ts';
-import { awaitsBudget, decideAtOf, needsJudge, skipForBudget, type SharedBudget } from './shared-budget.ts';
+import type { RiskLearning } from './risk-learning.ts';
+import type { SharedBudget } from './shared-budget.ts';
 import type { StoreAccess } from './store-access.ts';
 import { WorkQueue } from './work-queue.ts';
 
@@ -32,11 +35,13 @@ interface Queue {
   work: WorkQueue<WaitingTurn>;
   /** Those that wait or are being worked on. */
   size: number;
+  limits: Pick<JudgeConfig, 'max_waiting' | 'max_wait'>;
 }
 
 interface Dependencies {
-  judge: JudgeConfig;
+  judges: Judges;
   budget: SharedBudget;
+  risks: RiskLearning;
   evals: LiveEvals;
   recorder: Recorder;
   access: StoreAccess;
@@ -61,10 +66,12 @@ export class EvaluationQueue {
   readonly #unfinished = new Map<string, WaitingTurn>();
   readonly #running = new Set<Promise<void>>();
   readonly #stopping = new AbortController();
-  #unsettled = 0;
+  readonly #admission: Admission;
 
   constructor(dependencies: Dependencies) {
     this.#use = dependencies;
+    const waits = [...judgesByKey(dependencies.judges).values()].map((judge) => judge.max_wait);
+    this.#admission = new Admission({ ...dependencies, longestDelayMs: Math.min(...waits) / 2 });
     setMaxListeners(0, this.#stopping.signal);
   }
 
@@ -74,7 +81,7 @@ export class EvaluationQueue {
       const overflow = write.pending.filter((part) => this.#isFull(this.#queueOf(this.#executorOf(part))));
       if (overflow.length > 0) addSkips(write, overflow, 'queue_full', QUEUE_FULL);
     }
-    return this.#use.budget.admit(writes, this.#unsettled);
+    return this.#admission.admit(writes);
   }
 
   /** Takes work that is stored as pending, unless it has it already. */
@@ -87,8 +94,8 @@ export class EvaluationQueue {
       const waiting: WaitingTurn = { key, turnId, stored, parts: byEval(parts), queue };
       const isOverflow = this.#isFull(queue);
       this.#unfinished.set(key, waiting);
-      this.#count(waiting, 1);
-      const delay = Math.min((decideAtOf(parts[0]!) ?? 0) - Date.now(), this.#use.judge.max_wait / 2);
+      queue.size++;
+      const delay = Math.min((decideAtOf(parts[0]!) ?? 0) - Date.now(), queue.limits.max_wait / 2);
       if (!isOverflow && (delay > 0 || !queue.work.hasFreePlace)) waiting.stored = undefined;
       if (isOverflow) void this.#run(waiting, true);
       else if (delay > 0)
@@ -103,7 +110,7 @@ export class EvaluationQueue {
   /** Forgets the work that has not started, for when another sidecar may have taken it over. */
   forgetWaiting(): void {
     for (const waiting of this.#queues.values().flatMap(({ work }) => work.takeWaiting())) {
-      this.#count(waiting, -1);
+      waiting.queue.size--;
       this.#unfinished.delete(waiting.key);
     }
   }
@@ -132,19 +139,16 @@ export class EvaluationQueue {
   #queueOf({ name, concurrency }: Executor): Queue {
     let queue = this.#queues.get(name);
     if (!queue) {
-      queue = { work: new WorkQueue(concurrency, (waiting) => this.#run(waiting)), size: 0 };
+      const { judges } = this.#use;
+      const limits = judgesByKey(judges).get(name) ?? judges.judge;
+      queue = { work: new WorkQueue(concurrency, (waiting) => this.#run(waiting)), size: 0, limits };
       this.#queues.set(name, queue);
     }
     return queue;
   }
 
-  #isFull({ size }: Queue): boolean {
-    return size >= this.#use.judge.max_waiting;
-  }
-
-  #count({ queue, parts }: WaitingTurn, change: 1 | -1): void {
-    queue.size += change;
-    if (parts[0]!.isAdmitted && needsJudge(parts[0]!)) this.#unsettled += change;
+  #isFull({ size, limits }: Queue): boolean {
+    return size >= limits.max_waiting;
   }
 
   #run(waiting: WaitingTurn, isOverflow: boolean = false): Promise<void> {
@@ -158,7 +162,7 @@ export class EvaluationQueue {
         );
       })
       .then(() => {
-        this.#count(waiting, -1);
+        waiting.queue.size--;
         this.#running.delete(running);
         const forget = (): boolean => this.#unfinished.delete(waiting.key);
         // A turn that the budget puts off comes back under the same key.
@@ -169,47 +173,45 @@ export class EvaluationQueue {
     return running;
   }
 
-  async #finish({ turnId, stored: held, parts }: WaitingTurn, isOverflow: boolean): Promise<void> {
-    const { access, budget, judge, recorder } = this.#use;
+  async #finish({ turnId, stored: held, parts, queue }: WaitingTurn, isOverflow: boolean): Promise<void> {
+    const { access, recorder } = this.#use;
     this.#stopping.signal.throwIfAborted();
     const stored = held ?? (await access.persist((database) => readTurns(database, [turnId]))).get(turnId);
     // It has been deleted.
-    if (!stored) return;
+    if (!stored) return parts.forEach((part) => this.#settle(part, []));
     const write: TurnWrite = { id: turnId, turn: stored.turn, receivedAt: stored.receivedAt, results: [], pending: [] };
-    const patienceMs = Math.min(parts[0]!.since - Date.now(), 0) + judge.max_wait;
-    const exhausted = needsJudge(parts[0]!) ? budget.view.exhaustedLimit(Date.now()) : undefined;
+    const patienceMs = Math.min(parts[0]!.since - Date.now(), 0) + queue.limits.max_wait;
     if (isOverflow) addSkips(write, parts, 'queue_full', QUEUE_FULL);
-    else if (exhausted) skipForBudget(write, parts, exhausted);
     else if (patienceMs <= 0) addSkips(write, parts, 'expired', 'The turn waited for longer than judge.max_wait.');
     else if (awaitsBudget(parts[0]!)) write.pending = parts.map((part) => ({ ...part }));
-    else return this.#evaluate(write, parts, patienceMs);
+    else return void (await Promise.all(parts.map((part) => this.#evaluate({ ...write, results: [] }, part, patienceMs))));
+    for (const part of parts) this.#settle(part, []);
     recorder.add(write);
   }
 
-  async #evaluate(empty: TurnWrite, parts: Pending[], patienceMs: number): Promise<void> {
-    const { budget, evals, recorder } = this.#use;
-    const { signal } = this.#stopping;
-    const usages = parts.map(async (part) => {
-      const write: TurnWrite = { ...empty, results: [] };
-      const live = evals.get(part.evalName);
-      const current =
-        live?.scorer.criteria.filter((criterion) => part.criteria.some((old) => isSame(criterion, old))) ?? [];
-      const gone = part.criteria.filter((old) => !current.some((criterion) => isSame(criterion, old)));
-      addSkips(
-        write,
-        [{ ...part, criteria: gone }],
-        'eval_changed',
-        'The eval was changed or disabled while the turn waited.',
-      );
-      const verdicts =
-        current.length === 0 ? [] : await live!.scorer.finish(write.turn, current, { signal, patienceMs });
-      addVerdicts(write, part, verdicts, live?.results);
-      recorder.add(write);
-      return verdicts.flatMap(({ usage }) => usage ?? []);
-    });
-    const spent = (await Promise.all(usages)).flat();
-    if (spent.length === 0) return;
-    budget.settle(spent);
-    recorder.flush();
+  async #evaluate(write: TurnWrite, part: Pending, patienceMs: number): Promise<void> {
+    const { budget, evals, recorder, risks } = this.#use;
+    const live = evals.get(part.evalName);
+    const current = live?.scorer.criteria.filter((criterion) => part.criteria.some((old) => isSame(criterion, old))) ?? [];
+    const gone = part.criteria.filter((old) => !current.some((criterion) => isSame(criterion, old)));
+    addSkips(write, [{ ...part, criteria: gone }], 'eval_changed', 'The eval was changed or disabled while the turn waited.');
+    const usedUp = needsJudge(part) ? budget.view.usedUpLimit(part.evalName) : undefined;
+    let verdicts: Verdict[] = [];
+    if (usedUp) skipForBudget(write, [{ ...part, criteria: current }], usedUp);
+    else if (live && current.length > 0) {
+      verdicts = await live.scorer.finish(write.turn, current, { signal: this.#stopping.signal, patienceMs });
+      addVerdicts(write, part, verdicts, live.results);
+      if (needsJudge(part)) risks.learn(live, write.turn, verdicts);
+    }
+    this.#settle(part, verdicts);
+    recorder.add(write);
+  }
+
+  /** The budget holds a turn's expected cost from its admission until it is told the real one. */
+  #settle(part: Pending, verdicts: Verdict[]): void {
+    if (!part.isAdmitted || !needsJudge(part)) return;
+    const { budget, evals } = this.#use;
+    const usage = verdicts.reduce((sum, verdict) => addUsage(sum, verdict.usage ?? NO_USAGE), NO_USAGE);
+    budget.settle(part.evalName, judgeKeyOf(evals.get(part.evalName)?.definition.judge), usage);
   }
 }

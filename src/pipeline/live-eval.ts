@@ -1,11 +1,14 @@
+import { didYouMean } from '../config/issues.ts';
 import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import type { ResultsConfig } from '../config/sections/results.ts';
+import { configError } from '../config/yaml-file.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
 import type { Scorer } from '../model/scorer.ts';
 import type { Level } from '../model/turn.ts';
 import type { TraceChooser } from '../otlp/decode.ts';
 import { chooseTraces, compileSelector, type Selector } from '../sample/selector.ts';
+import { logger } from '../telemetry/logger.ts';
 
 /** An eval that scores turns as they arrive. */
 export interface LiveEval {
@@ -20,11 +23,25 @@ export function resultSettings(definition: EvalDefinition, config: Config): Resu
   return { shapes, comment };
 }
 
+function checkAlerts(definition: EvalDefinition, { alerts }: Config): void {
+  if (definition.alerts && !alerts) {
+    return logger.warn({ eval: definition.name }, 'This eval has `alerts`, but none is sent until alerts.webhooks is set');
+  }
+  const names = alerts?.webhooks.flatMap(({ name }) => name ?? []) ?? [];
+  for (const [evaluator, { to = [] }] of Object.entries(definition.alerts ?? {})) {
+    const unknown = [to].flat().find((name) => !names.includes(name));
+    if (unknown === undefined) continue;
+    const problem = `No entry of alerts.webhooks is named "${unknown}".${didYouMean(unknown, names)}`;
+    throw configError(definition, ['alerts', evaluator, 'to'], problem);
+  }
+}
+
 export async function compileLiveEval(
   definition: EvalDefinition,
   config: Config,
   evaluators: Evaluators,
 ): Promise<LiveEval> {
+  checkAlerts(definition, config);
   return {
     definition,
     selector: await compileSelector(definition),
@@ -36,6 +53,8 @@ export async function compileLiveEval(
 /** The evals in force. They can be replaced at any time; each turn meets the ones that are there when it closes. */
 export class LiveEvals {
   all: readonly LiveEval[] = [];
+  /** Those that use a judge. */
+  judged: readonly LiveEval[] = [];
   byLevel: Partial<Record<Level, LiveEval[]>> = {};
   /** Chooses the traces that any eval may want. Undefined when none wants any. */
   choosesTrace: TraceChooser | undefined;
@@ -43,6 +62,7 @@ export class LiveEvals {
   replace(evals: LiveEval[]): void {
     const rate = Math.max(0, ...evals.map(({ selector }) => selector.traceRate));
     this.all = evals;
+    this.judged = evals.filter(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel !== null));
     this.byLevel = Object.groupBy(evals, ({ definition }) => definition.evaluation_level);
     this.choosesTrace = rate > 0 ? chooseTraces(rate) : undefined;
   }

@@ -5,8 +5,6 @@ import { folderId } from '../data-folder/id.ts';
 import { unlessAborted } from '../model/abort.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Cursor, LogReader, ReaderOptions, TelemetryLog } from '../model/log.ts';
-import type { Usage } from '../model/result.ts';
-import type { JudgeBudget } from '../sample/budget.ts';
 import { Leases } from '../store/leases.ts';
 import { closedTurnsOf } from '../store/results/closed-turns.ts';
 import { RESULTS } from '../store/results/schema.ts';
@@ -21,6 +19,7 @@ import { Membership } from './membership.ts';
 import { Partition } from './partition.ts';
 import { Recorder } from './recorder.ts';
 import { countResults } from './result-metrics.ts';
+import { RiskLearning } from './risk-learning.ts';
 import { Scoring } from './scoring.ts';
 import { SharedBudget } from './shared-budget.ts';
 import { StoreAccess } from './store-access.ts';
@@ -44,6 +43,8 @@ export class Pipeline {
   readonly matches: MatchWatch = new MatchWatch();
   readonly access: StoreAccess;
   readonly recorder: Recorder;
+  readonly budget: SharedBudget;
+  readonly risks: RiskLearning;
   readonly queue: EvaluationQueue;
   readonly conversations: OpenConversations;
   /** Both are undefined on a store that is this sidecar's alone. */
@@ -55,7 +56,6 @@ export class Pipeline {
   readonly #config: Config;
   readonly #log: TelemetryLog;
   readonly #id: string;
-  readonly #budget: SharedBudget;
   readonly #scoring: Scoring;
   readonly #partitions = new Set<Partition>();
   readonly #stopping = new AbortController();
@@ -71,32 +71,23 @@ export class Pipeline {
     const id = (this.#id = folderId(config.data_dir));
     setMaxListeners(0, this.#givingUp.signal);
     const { evals, matches } = this;
-    const { judge, conversations: limits } = config;
+    const { conversations: limits } = config;
     const access = (this.access = new StoreAccess(store.database(RESULTS), this.#givingUp.signal));
-    const budget = (this.#budget = new SharedBudget(judge, access));
+    const budget = (this.budget = new SharedBudget(config, evals, access));
+    const risks = (this.risks = new RiskLearning(evals, access.database));
     const recorder = (this.recorder = new Recorder({
       access,
       owner: id,
       log: config.exporters.length > 0 ? log : undefined,
       admit: (writes) => this.queue.admit(writes),
     }));
-    this.queue = new EvaluationQueue({ judge, budget, evals, recorder, access });
+    this.queue = new EvaluationQueue({ judges: config, budget, risks, evals, recorder, access });
     const conversationMs = Math.min(limits.idle, limits.max_age);
     const scoring = (this.#scoring = new Scoring({ evals, recorder, matches, conversationMs }));
     const leases = (this.leases = store.isShared ? new Leases(store, id) : undefined);
     this.conversations = new OpenConversations({ limits, evals, access, recorder, scoring, leases });
     this.membership = store.isShared ? new Membership(id, access) : undefined;
     recorder.on('results', countResults).on('pending', (...work) => this.queue.add(...work));
-  }
-
-  get budget(): JudgeBudget {
-    return this.#budget.view;
-  }
-
-  /** Counts a paid call against the budget. */
-  spend(usage: Usage): void {
-    this.#budget.spend(usage);
-    this.recorder.flush();
   }
 
   /** The oldest time that the log may give again after a crash. The turns since then must stay in the store. */
@@ -123,6 +114,7 @@ export class Pipeline {
     };
     this.reader = this.#log.read(options, (cursor) => this.#consume(cursor, ready));
     this.#repeat(ready, CONVERSATION_SWEEP_MS, 'Cannot close conversations', () => this.#closeConversations());
+    this.#repeat(ready, RENEW_MS, 'Cannot share the budget and the risk', () => this.#share());
     if (this.membership) this.#repeat(ready, RENEW_MS, 'Cannot take over work', () => this.#renew());
   }
 
@@ -154,6 +146,7 @@ export class Pipeline {
     await this.recorder.settled();
     await this.recorder.settled();
     const { signal } = this.#givingUp;
+    await unlessAborted(this.risks.save(), signal).catch(() => {});
     if (this.membership && !signal.aborted) await unlessAborted(this.membership.leave(), signal).catch(() => {});
     clearTimeout(timer);
     this.#givingUp.abort();
@@ -164,8 +157,9 @@ export class Pipeline {
     const { access, membership } = this;
     const startedAt = Date.now();
     try {
-      await access.persist(() => this.#budget.refresh());
+      await access.persist(() => this.budget.refresh());
       await unlessAborted(evalsAreSet, this.#stopping.signal);
+      await access.persist(() => this.risks.save());
       await membership?.renew(() => this.#ownRow());
       // While another replica was running, the app could send.
       const wasAnyUp = membership?.others.some(({ isExpired }) => !isExpired);
@@ -218,6 +212,13 @@ export class Pipeline {
     if (this.#partitions.size > 0) await this.conversations.closeDue(Math.min(readUntil, ...others));
   }
 
+  /** Runs, labels and other sidecars change both, from other processes. */
+  async #share(): Promise<void> {
+    if (this.budget.hasUnsaved) this.recorder.flush();
+    else await this.budget.refresh();
+    await this.risks.save();
+  }
+
   #ownRow(): { scoredUntil: number; report: JsonObject } {
     return { scoredUntil: this.#scoredUntil, report: this.report() };
   }
@@ -227,7 +228,6 @@ export class Pipeline {
     if (hadLapsed) this.queue.forgetWaiting();
     const hasTakenOver = (hasOneLeft || performance.now() >= this.#nextTakeoverAt) && (await this.#takeOver());
     if (hadLapsed || hasTakenOver) this.recorder.recover();
-    await this.#budget.refresh();
   }
 
   /** Sidecars on one store may have different evals, so each takes only the work that it can do or that has expired. */

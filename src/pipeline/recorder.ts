@@ -30,12 +30,14 @@ export interface Recorded {
 /** Without `settings` the results are stored and not exported. */
 export function addVerdicts(
   write: TurnWrite,
-  { evalName, probability }: Pick<Pending, 'evalName' | 'probability'>,
+  { evalName, probability, sampling }: Pick<Pending, 'evalName' | 'probability' | 'sampling'>,
   verdicts: Verdict[],
   settings?: ResultsConfig,
 ): void {
-  if (verdicts.length > 0)
-    write.results.push({ results: resultsOf(write.turn, evalName, verdicts, probability), settings });
+  if (verdicts.length === 0) return;
+  const results = resultsOf(write.turn, evalName, verdicts, probability);
+  if (sampling && 'isTargeted' in sampling) for (const result of results) result.sampling = sampling;
+  write.results.push({ results, settings });
 }
 
 /** Ends pending work without a score. */

@@ -1,12 +1,15 @@
 import type { ClosedTurn } from '../assemble/assembler.ts';
 import { joinTurns } from '../model/conversation.ts';
+import { drawForText, EXECUTOR_SALT } from '../sample/chance.ts';
 import type { ReceivedTurn, TurnWrite } from '../store/results/batch.ts';
 import { counter } from '../telemetry/metrics.ts';
 import type { LiveEval, LiveEvals } from './live-eval.ts';
 import { noteMissingConversationId } from './missing-conversation-id.ts';
-import { addVerdicts, type Recorder } from './recorder.ts';
+import { addSkips, addVerdicts, type Recorder } from './recorder.ts';
 import { passOver } from './scoring-faults.ts';
 import type { MatchWatch } from './unmatched.ts';
+
+const OVER_CPU_SHARE = 'The local model is at its share of CPU. Raise models.cpu to check more turns.';
 
 const selectedResults = counter('selected', 'Results asked for: turns selected, times their evaluators.', ['eval']);
 
@@ -79,7 +82,11 @@ export class Scoring {
       addVerdicts(write, { evalName, probability }, verdicts, results);
       for (const criteria of Map.groupBy(waiting, (criterion) => scorer.executorOf(criterion)?.name).values()) {
         const isAdmitted = criteria[0]!.judgeModel === null;
-        write.pending.push({ evalName, criteria, probability, isAdmitted, since: Date.now() });
+        const chance = scorer.executorOf(criteria[0]!)?.chance?.() ?? 1;
+        const part = { evalName, criteria, probability: probability * chance, isAdmitted, since: Date.now() };
+        const { traceId, answerSpanId } = write.turn;
+        if (chance === 1 || drawForText(traceId + answerSpanId, EXECUTOR_SALT) < chance) write.pending.push(part);
+        else addSkips(write, [part], 'over_budget', OVER_CPU_SHARE);
       }
     }
     this.#use.recorder.add(write);

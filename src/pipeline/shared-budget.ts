@@ -1,103 +1,98 @@
-import type { JudgeConfig } from '../config/sections/judge.ts';
+import type { EvalDefinition } from '../config/sections/eval.ts';
+import { judgeKeyOf, type Judges } from '../config/sections/judge.ts';
 import type { Usage } from '../model/result.ts';
-import { JudgeBudget, type BudgetState, type Decision, type LimitName } from '../sample/budget.ts';
-import type { Pending, TurnWrite } from '../store/results/batch.ts';
+import { planBudgets, type BudgetPlan } from '../sample/budget-plan.ts';
+import { BUDGET_STATE, Budgets, restoreBudgetState, type BudgetState } from '../sample/budgets.ts';
 import { readState, updateState } from '../store/results/state.ts';
-import { warnOccasionally } from '../telemetry/logger.ts';
-import { addSkips } from './recorder.ts';
+import type { LiveEvals } from './live-eval.ts';
 import type { StoreAccess } from './store-access.ts';
 
-const BUDGET_STATE = 'judge_budget';
-
-export const needsJudge = ({ criteria }: Pending): boolean => criteria[0]!.judgeModel !== null;
-
-export const awaitsBudget = (part: Pending): boolean => !part.isAdmitted && needsJudge(part);
-
-/** Where the budget has counted the turn and put its decision off: until when. */
-export const decideAtOf = ({ sampling }: Pending): number | undefined => sampling?.decideAt as number | undefined;
-
-export function skipForBudget(write: TurnWrite, parts: Pending[], limit: LimitName): void {
-  const traffic = `judge.budget.${limit}`;
-  warnOccasionally(`budget-${limit}`, { limit }, `Traffic is above ${traffic}, so only a share of turns is judged`);
-  addSkips(write, parts, 'over_budget', `Traffic was above ${traffic}, and this turn was not among those judged.`);
-}
-
 /**
- * The one judge budget of all sidecars on a store. Each decision is made on the stored state while its row is locked,
+ * The judge budgets of all sidecars on a store. Each decision is made on the stored state while its row is locked,
  * so no turn is judged unless the store has counted it.
  */
 export class SharedBudget {
-  /** As of the last look at the store, with what this process has spent since. */
-  readonly view: JudgeBudget;
-  readonly #judge: JudgeConfig;
+  readonly #judges: Judges;
+  readonly #evals: LiveEvals;
   readonly #access: StoreAccess;
-  /** What this process has done to `view` that the store does not have yet. */
-  readonly #unsaved: (() => void)[] = [];
+  /** As of the last look at the store, with `#unsaved` applied. */
+  #state: BudgetState = restoreBudgetState(undefined);
+  /** What this process has spent that the store does not have yet. */
+  readonly #unsaved: ((state: BudgetState) => void)[] = [];
+  #planned: { for: LiveEvals['judged']; plan: BudgetPlan } | undefined;
 
-  constructor(judge: JudgeConfig, access: StoreAccess) {
-    this.view = new JudgeBudget(judge.budget);
-    this.#judge = judge;
+  constructor(judges: Judges, evals: LiveEvals, access: StoreAccess) {
+    this.#judges = judges;
+    this.#evals = evals;
     this.#access = access;
   }
 
-  /** Counts one paid call. The next `admit` stores it. */
-  spend(usage: Usage): void {
-    const now = Date.now();
-    this.#change(() => this.view.spend(usage, now));
+  /** For reading only. */
+  get view(): Budgets {
+    return new Budgets(this.#plan(), this.#state, Date.now());
   }
 
-  /** Learns from a finished turn what a turn costs. */
-  settle(usages: Usage[]): void {
-    this.#change(() => this.view.settle(usages));
+  get hasUnsaved(): boolean {
+    return this.#unsaved.length > 0;
   }
 
-  /** Takes in what other sidecars have spent. */
+  /** Ends a turn that was admitted, with what it cost. The next `update` stores it. */
+  settle(evalName: string, judgeKey: string, usage: Usage): void {
+    this.#change(this.#plan(), (budgets) => budgets.settle(evalName, judgeKey, usage));
+  }
+
+  /** Counts a scheduled run's call. Such an eval shares the daily limits with the live ones. */
+  spendOnSchedule(definition: EvalDefinition, usage: Usage): void {
+    this.#change(this.#planWith(definition), (budgets) => budgets.spend(definition.name, judgeKeyOf(definition.judge), usage));
+  }
+
+  hasSpentItsShare(definition: EvalDefinition): boolean {
+    return new Budgets(this.#planWith(definition), this.#state, Date.now()).hasSpentItsShare(definition.name);
+  }
+
+  /** Takes in what other processes have spent. */
   async refresh(): Promise<void> {
-    this.#restore(await readState(this.#access.database, BUDGET_STATE));
+    const before = this.#state;
+    const saved = await readState<BudgetState>(this.#access.database, BUDGET_STATE);
+    if (this.#state === before) this.#adopt(restoreBudgetState(saved));
   }
 
-  /** Admits, skips or puts off each turn's work for a judge. `unsettled` turns are admitted already, and unfinished. */
-  async admit(writes: TurnWrite[], unsettled: number): Promise<void> {
-    const asking = writes.filter(({ pending }) => pending.some(awaitsBudget));
-    if (asking.length + this.#unsaved.length === 0) return;
-    let decisions: (Decision | { decideAt: number })[] = [];
+  /** Runs `work` on the stored budgets, and stores what it has changed. It runs again if the store has to be retried. */
+  async update<Value>(work: (budgets: Budgets) => Value): Promise<Value> {
+    let value!: Value;
     let savedCount = 0;
-    const decideAll = (saved: BudgetState | undefined): BudgetState => {
-      this.#restore(saved);
+    const change = (saved: BudgetState | undefined): BudgetState => {
+      const state = restoreBudgetState(saved);
       savedCount = this.#unsaved.length;
-      this.view.unsettled = unsettled;
-      decisions = asking.map((write) => this.#decide(write, Date.now()));
-      return this.view.state();
+      for (const apply of this.#unsaved) apply(state);
+      value = work(new Budgets(this.#plan(), state, Date.now()));
+      return state;
     };
-    await this.#access.persist((database) => updateState(database, BUDGET_STATE, decideAll));
+    const state = await this.#access.persist((database) => updateState(database, BUDGET_STATE, change));
     this.#unsaved.splice(0, savedCount);
-
-    for (const [index, write] of asking.entries()) {
-      const decision = decisions[index]!;
-      const parts = write.pending.filter(awaitsBudget);
-      for (const part of parts) {
-        part.sampling = 'decideAt' in decision ? decision : undefined;
-        if ('decideAt' in decision) continue;
-        part.isAdmitted = decision.isAdmitted;
-        part.probability *= decision.probability;
-      }
-      if ('limit' in decision && !decision.isAdmitted) skipForBudget(write, parts, decision.limit);
-    }
+    this.#adopt(state);
+    return value;
   }
 
-  #decide({ turn, pending }: TurnWrite, now: number): Decision | { decideAt: number } {
-    const hasArrived = decideAtOf(pending.find(awaitsBudget)!) !== undefined;
-    const delay = hasArrived ? 0 : Math.min(this.view.arrive(now), this.#judge.max_wait / 2);
-    return delay > 0 ? { decideAt: now + delay } : this.view.decide(turn, now);
-  }
-
-  #change(apply: () => void): void {
-    apply();
+  #change(plan: BudgetPlan, work: (budgets: Budgets) => void): void {
+    const now = Date.now();
+    const apply = (state: BudgetState): void => work(new Budgets(plan, state, now));
+    apply(this.#state);
     this.#unsaved.push(apply);
   }
 
-  #restore(saved: BudgetState | undefined): void {
-    this.view.restore(saved);
-    for (const apply of this.#unsaved) apply();
+  #adopt(state: BudgetState): void {
+    for (const apply of this.#unsaved) apply(state);
+    this.#state = state;
+  }
+
+  #plan(): BudgetPlan {
+    const { judged } = this.#evals;
+    if (this.#planned?.for !== judged) this.#planned = { for: judged, plan: this.#planWith() };
+    return this.#planned.plan;
+  }
+
+  #planWith(...scheduled: EvalDefinition[]): BudgetPlan {
+    return planBudgets(this.#judges, [...this.#evals.judged.map(({ definition }) => definition), ...scheduled]);
   }
 }

@@ -33,8 +33,24 @@ export interface LimitUsage extends LimitSetting {
   spent: number;
 }
 
-export function emptyBudgetState(): BudgetState {
-  return { limits: {}, costs: {}, days: {} };
+/** What 0.1.0 stored, when there was one budget. */
+interface ReleasedState {
+  allowances: Record<LimitName, { window: number; spent: number }>;
+}
+
+/** The name under which the store keeps it. */
+export const BUDGET_STATE = 'judge_budget';
+
+export function restoreBudgetState(saved: BudgetState | ReleasedState | undefined): BudgetState {
+  if (saved && 'limits' in saved) return saved;
+  const state: BudgetState = { limits: {}, costs: {}, days: {} };
+  if (!saved) return state;
+  const { tokens_per_day: tokens, usd_per_day: dollars } = saved.allowances;
+  state.days.judge = { day: tokens.window, tokens: tokens.spent, dollars: dollars.window === tokens.window ? dollars.spent : 0 };
+  for (const [name, { window, spent }] of Object.entries(saved.allowances)) {
+    state.limits[`judge.budget.${name}`] = { window, spent, spentByRuns: 0, accounts: {} };
+  }
+  return state;
 }
 
 /** The judge budgets at one moment. It changes `state` in place, so that a caller can do that in one transaction. */
@@ -86,15 +102,21 @@ export class Budgets {
   settle(evalName: string, judgeKey: string, usage: Usage): void {
     const costs = this.#costsOf(evalName);
     costs.unsettled = Math.max(0, costs.unsettled - 1);
-    const paid = this.#pay(judgeKey, usage);
+    const paid = this.spend(evalName, judgeKey, usage);
     if (paid.tokens_per_day === 0) return;
-    for (const limit of this.#limitsOf(evalName)) limit.spend(evalName, paid[limit.setting.name]);
     costs.turns = costs.turns * COST_MEMORY + 1;
     costs.tokens = costs.tokens * COST_MEMORY + paid.tokens_per_day;
     costs.dollars = costs.dollars * COST_MEMORY + paid.usd_per_day;
   }
 
-  /** Pays for calls that no live eval made: those of a run, a generation job or a calibration. */
+  /** Counts an eval's calls under each of its limits, and gives the amounts. */
+  spend(evalName: string, judgeKey: string, usage: Usage): Record<LimitName, number> {
+    const paid = this.#pay(judgeKey, usage);
+    for (const limit of this.#limitsOf(evalName)) limit.spend(evalName, paid[limit.setting.name]);
+    return paid;
+  }
+
+  /** Pays for calls that no limit stops: those of a run, a generation job or a calibration. */
   spendOnRuns(judgeKey: string, usage: Usage): void {
     const paid = this.#pay(judgeKey, usage);
     for (const setting of this.#plan.judges.get(judgeKey)?.limits ?? []) this.#open(setting).spendOnRuns(paid[setting.name]);
@@ -102,8 +124,12 @@ export class Budgets {
 
   /** The daily limit that finished calls have used up, if any. It stops even the turns that were admitted. */
   usedUpLimit(evalName: string): string | undefined {
-    const daily = this.#limitsOf(evalName).filter(({ setting }) => setting.name !== 'turns_per_hour');
-    return daily.find(({ isUsedUp }) => isUsedUp)?.setting.subject;
+    return this.#dailyLimitsOf(evalName).find(({ isUsedUp }) => isUsedUp)?.setting.subject;
+  }
+
+  /** For a scheduled eval, whose turns come all at once and so are stopped instead of paced. */
+  hasSpentItsShare(evalName: string): boolean {
+    return this.#dailyLimitsOf(evalName).some((limit) => limit.hasSpentItsShare(evalName));
   }
 
   /** Every limit in force: the judges' first, and then the evals' own. */
@@ -146,6 +172,10 @@ export class Budgets {
 
   #limitsOf(evalName: string): SharedLimit<PlannedLimit>[] {
     return (this.#plan.evals.get(evalName)?.limits ?? []).map((setting) => this.#open(setting));
+  }
+
+  #dailyLimitsOf(evalName: string): SharedLimit<PlannedLimit>[] {
+    return this.#limitsOf(evalName).filter(({ setting }) => setting.name !== 'turns_per_hour');
   }
 
   #open(setting: PlannedLimit): SharedLimit<PlannedLimit> {

@@ -10,6 +10,7 @@ function mix(hash: number, word: number): number {
 
 export const SAMPLE_SALT = 0x7475726e;
 export const BUDGET_SALT = 0x6d61726b;
+export const EXECUTOR_SALT = 0x65786563;
 
 /** From the 16 bytes of a trace id, where they lie on the wire. */
 export function drawForTrace(bytes: Buffer, position: number): number {

@@ -47,10 +47,10 @@ export class Risk {
   readonly #progress: Omit<RiskState, 'model' | 'usual'>;
 
   constructor(saved: RiskState = UNTRAINED) {
-    const { model, usual, ...progress } = saved;
+    const { model, usual, outbreak, verdicts, minutes, followedAt } = saved;
     this.#model = new RiskModel(model);
     this.#usual = new RiskModel(usual);
-    this.#progress = progress;
+    this.#progress = { outbreak, verdicts, minutes, followedAt };
   }
 
   get outbreak(): Outbreak {

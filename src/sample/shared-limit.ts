@@ -97,6 +97,12 @@ export class SharedLimit<Setting extends LimitSetting> {
     return this.isUsedUp ? 0 : this.#demandOf(evalName).rate(capacity, left);
   }
 
+  hasSpentItsShare(evalName: string): boolean {
+    const { capacity } = this.#shareOf(evalName);
+    const { costOfTurn } = this.#members.find(({ name }) => name === evalName)!;
+    return this.isUsedUp || this.#accountOf(evalName).spent >= (capacity - 2 * EPSILON) * costOfTurn;
+  }
+
   /** Records the rate that this limit forced on an eval; 1 where it forced none. */
   noteRate(evalName: string, rate: number): void {
     const account = this.#accountOf(evalName);

@@ -18,6 +18,8 @@ export async function startAlerts(
       pipeline.evals.all.map(({ definition, scorer }) => ({
         name: definition.name,
         evaluators: scorer.criteria.map(({ name }) => name),
+        alerts: definition.alerts,
+        outbreak: pipeline.risks.outbreakOf(definition.name),
       })),
     health,
   });

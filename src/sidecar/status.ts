@@ -1,10 +1,12 @@
 import type { Health } from '../alerts/problem-monitor.ts';
 import type { Status } from '../api/status.ts';
 import type { Config } from '../config/load.ts';
+import { judgesByKey } from '../config/sections/judge.ts';
 import type { Exporter } from '../export/exporter.ts';
 import type { Backlog } from '../model/log.ts';
 import type { Problem } from '../model/problem.ts';
 import type { Intake } from '../receive/intake.ts';
+import type { Budgets } from '../sample/budgets.ts';
 import { gauge } from '../telemetry/metrics.ts';
 import { setupWarnings } from '../telemetry/setup-warnings.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
@@ -24,12 +26,11 @@ type Report = { problems: Problem[]; hasJudged: boolean; hasExported: boolean };
 
 /** A schedule may use a judge that no live eval does. */
 const usesJudge = ({ config, pipeline }: Parts): boolean =>
-  config.judge.base_url !== undefined ||
-  pipeline.evals.all.some(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel !== null));
+  pipeline.evals.judged.length > 0 || judgesByKey(config).values().some((judge) => judge.base_url !== undefined);
 
 function ownProblems(parts: Parts): Problem[] {
   const { access, budget } = parts.pipeline;
-  const others = problemsOf(usesJudge(parts) ? budget : undefined, parts.exporters, Date.now());
+  const others = problemsOf(usesJudge(parts) ? budget.view : undefined, parts.exporters, Date.now());
   return access.problem ? [access.problem, ...others] : others;
 }
 
@@ -71,6 +72,23 @@ export function shareHealth(parts: Parts): () => Health {
   };
 }
 
+/** `of` is the config key that the budget stands under: `judge`, `judges.NAME` or `evals.NAME`. */
+function limitsOf(budgets: Budgets): { of: string; name: string; limit: number; spent: number }[] {
+  return budgets.usage().map(({ subject, name, amount, spent }) => {
+    return { of: subject.slice(0, -`.budget.${name}`.length), name, limit: amount, spent };
+  });
+}
+
+function judgeStatus(config: Config, budgets: Budgets): Status['judge'] {
+  const limits = limitsOf(budgets);
+  const judges = [...judgesByKey(config)].map(([key, { model }]) => {
+    const { tokens, dollars } = budgets.spentToday(key);
+    return { key, model: model ?? null, tokens_today: tokens, usd_today: dollars };
+  });
+  const budget = limits.filter(({ of }) => of === 'judge').map(({ name, limit, spent }) => ({ name, limit, spent }));
+  return { model: config.judge.model ?? null, budget, other_budgets: limits.filter(({ of }) => of !== 'judge'), judges };
+}
+
 export function statusOf(parts: Parts): Status {
   const { config, startedAt, receivers, intake, exporters, pipeline } = parts;
   const { evals, queue, budget, membership } = pipeline;
@@ -101,7 +119,7 @@ export function statusOf(parts: Parts): Status {
       oldest_pending_at: pending.oldestAt,
       open_conversations: pipeline.conversations.size,
     },
-    judge: usesJudge(parts) ? { model: config.judge.model ?? null, budget: budget.usage(Date.now()) } : null,
+    judge: usesJudge(parts) ? judgeStatus(config, budget.view) : null,
     evals: evals.all.map((live) => ({
       name: live.definition.name,
       evaluators: live.scorer.criteria.map(({ name }) => name),
@@ -135,9 +153,9 @@ export function declareGauges(parts: Parts): void {
     gauge(
       `judge_budget_${part}`,
       `The judge budget's ${part === 'limit' ? 'limits' : 'use in the current window'}.`,
-      ['limit'],
+      ['limit', 'of'],
       (metric) => {
-        for (const usage of budget.usage(Date.now())) metric.set({ limit: usage.name }, usage[part]);
+        for (const usage of limitsOf(budget.view)) metric.set({ limit: usage.name, of: usage.of }, usage[part]);
       },
     );
   }

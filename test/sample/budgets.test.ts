@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { judgeSchema } from '../../src/config/sections/judge.ts';
 import { planBudgets } from '../../src/sample/budget-plan.ts';
-import { Budgets, emptyBudgetState } from '../../src/sample/budgets.ts';
+import { Budgets, restoreBudgetState } from '../../src/sample/budgets.ts';
 import { seededRandom } from '../support/random.ts';
 import { HOUR, play, START, type Arrival, type Setting } from './simulation.ts';
 
@@ -63,7 +63,7 @@ test.each([
 });
 
 test('a restart does not refill it', () => {
-  const state = emptyBudgetState();
+  const state = restoreBudgetState(undefined);
   expect(judged(evenly(100, 50), { state })).toHaveLength(100);
   expect(judged(evenly(50, 50, 60_000), { state: JSON.parse(JSON.stringify(state)) })).toEqual([]);
 });
@@ -97,7 +97,7 @@ test('a turn that two evals judge counts once', () => {
 
 test('runs count in what was spent, and leave live evals half', () => {
   const budget = { tokens_per_day: 100_000, prices: { input: 2, output: 8 } };
-  const state = emptyBudgetState();
+  const state = restoreBudgetState(undefined);
   const budgets = new Budgets(planBudgets({ judge: judgeSchema.parse({ budget }) }, []), state, START);
   budgets.spendOnRuns('judge', { inputTokens: 500_000, cachedInputTokens: 0, outputTokens: 0 });
   expect(budgets.usage()[1]).toMatchObject({ name: 'tokens_per_day', spent: 500_000 });

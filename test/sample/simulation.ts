@@ -1,7 +1,7 @@
 import { judgeSchema } from '../../src/config/sections/judge.ts';
-import { decide, type Decision } from '../../src/sample/admission.ts';
+import { decide, type Decision } from '../../src/sample/decision.ts';
 import { planBudgets, type BudgetedEval } from '../../src/sample/budget-plan.ts';
-import { Budgets, emptyBudgetState } from '../../src/sample/budgets.ts';
+import { Budgets, restoreBudgetState } from '../../src/sample/budgets.ts';
 import type { Features } from '../../src/sample/risk-features.ts';
 import { Risk } from '../../src/sample/risk.ts';
 import { Steering } from '../../src/sample/steering.ts';
@@ -23,7 +23,7 @@ export interface Arrival {
 export interface Setting {
   budget?: object;
   evals?: BudgetedEval[];
-  state?: ReturnType<typeof emptyBudgetState>;
+  state?: ReturnType<typeof restoreBudgetState>;
   model?: Pick<Risk, 'of' | 'learnVerdict'>;
 }
 
@@ -32,7 +32,7 @@ export interface Setting {
  * answers `isBad`. Each is decided when its delay has passed.
  */
 export function* play<Turn extends Arrival>(arrivals: Iterable<Turn>, random: () => number, setting: Setting = {}) {
-  const { budget, evals = [{ name: 'live' }], state = emptyBudgetState(), model = new Risk() } = setting;
+  const { budget, evals = [{ name: 'live' }], state = restoreBudgetState(undefined), model = new Risk() } = setting;
   const plan = planBudgets({ judge: judgeSchema.parse({ budget }) }, evals);
   const steering = new Map(evals.map(({ name }) => [name, new Steering()]));
   const budgetsAt = (time: number) => new Budgets(plan, state, START + time);

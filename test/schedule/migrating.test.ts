@@ -53,7 +53,7 @@ test("the page's script sets up a schedule that writes Foundry's rows", async ()
   expect((await sidecar.run('daily-quality')).problem).toBeNull();
   await sidecar.stop();
 
-  expect(judge.calls.map(({ body }) => body.model)).toEqual(['gpt-4.1-mini']);
+  expect(judge.calls.map(({ body }) => body.model)).toEqual(['gpt-5.4-mini']);
   expect(insights.rows('traces')).toMatchObject(
     ['relevance', 'coherence'].map((name) => ({
       tags: { 'ai.operation.id': call.traceId, 'ai.operation.parentId': root.spanId },

@@ -12,7 +12,7 @@ const webhook = z.strictObject({
   headers: z.record(z.string(), z.string()).default({}).describe('Sent with every request.'),
 });
 
-const quality = z.strictObject({
+export const qualityRuleSchema = z.strictObject({
   floor: share.optional().describe('Alert when a pass rate is below this.'),
   baseline: flag.prefault(true).describe('Alert when a pass rate is clearly below that of the day before.'),
   window: duration.prefault('2h').describe('The span that a pass rate is taken over.'),
@@ -58,7 +58,7 @@ export const alertsSchema = z.strictObject({
     })
     .describe("Each alert goes to all of these, unless an eval's `alerts` say which."),
   quality: z
-    .union([quality, z.literal(false)])
+    .union([qualityRuleSchema, z.literal(false)])
     .prefault({})
     .describe('Quality fell. `false` switches it off.'),
   failing: z

@@ -1,6 +1,5 @@
 import type { ResultsConfig } from '../../config/sections/results.ts';
-import type { JsonObject } from '../../model/json.ts';
-import type { Criterion, Result } from '../../model/result.ts';
+import type { Criterion, Result, Sampling } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
 
 export interface ReceivedTurn {
@@ -21,8 +20,8 @@ export interface Pending {
   /** False while the judge budget has yet to decide on the turn. */
   isAdmitted: boolean;
   since: number;
-  /** Whatever else the budget needs to remember about the turn. */
-  sampling?: JsonObject | undefined;
+  /** How the budget chose the turn, or until when it has put off deciding. */
+  sampling?: Sampling | { decideAt: number } | undefined;
 }
 
 /** One eval's results on one turn. With `settings` they are exported as well as stored. */
