@@ -97,6 +97,7 @@ export function addTally(sum: Tally, more: Tally): Tally {
   sum.weight += more.weight;
   sum.weightSquared += more.weightSquared;
   sum.weightedPasses += more.weightedPasses;
+  sum.weightSquaredPasses += more.weightSquaredPasses;
   sum.weightedScore += more.weightedScore;
   return sum;
 }

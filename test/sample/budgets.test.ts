@@ -105,3 +105,19 @@ test('runs count in what was spent, and leave live evals half', () => {
   const count = judged(evenly(1000, DAY), { budget, state }).length;
   expect([count > 40, count <= 50]).toEqual([true, true]);
 });
+
+test('what 0.1.0 had spent stays spent', () => {
+  const allowance = (windowMs: number, spent: number) => ({ window: START / windowMs, spent });
+  const allowances = { turns_per_hour: allowance(HOUR, 100), tokens_per_day: allowance(DAY, 5000), usd_per_day: allowance(DAY, 0) };
+  expect(judged(evenly(10, 50), { state: restoreBudgetState({ allowances }) })).toEqual([]);
+});
+
+test('a scheduled eval stops at its share of a daily limit', () => {
+  const plan = planBudgets({ judge: judgeSchema.parse({ budget: { tokens_per_day: 100_000 } }) }, TEAMS);
+  const budgets = new Budgets(plan, restoreBudgetState(undefined), START);
+  let calls = 0;
+  for (; calls < 200 && !budgets.hasSpentItsShare('staging'); calls++) {
+    budgets.spend('staging', 'judge', { inputTokens: 1000, cachedInputTokens: 0, outputTokens: 0 });
+  }
+  expect([calls, budgets.rate('production').rate]).toEqual([75, 1]);
+});

@@ -1,0 +1,58 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { judgeForTest } from '../runs/support.ts';
+import { chatSpans } from '../support/otlp.ts';
+import { until } from '../support/server.ts';
+import { startSidecar } from '../support/sidecar.ts';
+import { startOtlpSink } from '../support/sinks.ts';
+
+const QUERIES = ['Wo darf mein Wohnmobil parken?', 'When does the ferry leave?', 'How much is a ticket?', 'Can I bring my dog?'];
+const isAboutParking = (index: number) => index % 10 === 0;
+const spansOf = (count: number) =>
+  Array.from({ length: count }, (_, index) =>
+    chatSpans({ query: QUERIES[isAboutParking(index) ? 0 : 1 + (index % 3)], response: 'Please ask at the desk.' }),
+  );
+const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
+
+test('above the budget, the judge goes to the topic that it has failed before a restart, and exports it apart', async () => {
+  const judge = await judgeForTest({ score: (_key, { data }) => (data.includes('Wohnmobil') ? 1 : 5) });
+  const sink = await startOtlpSink();
+  onTestFinished(() => sink.close());
+  const config = {
+    judge: { ...judge.config, budget: { turns_per_hour: 300 } },
+    exporters: { otlp: { endpoint: sink.url, send: 'results' } },
+    results: { shapes: ['span'] },
+    evals: [{ name: 'live', evaluators: [{ evaluator: 'builtin.relevance' }] }],
+  };
+  const first = await startSidecar({ config });
+  await first.sendSpans(spansOf(150).flat());
+  const underBudget = (await first.scoredTurns(150)).map(({ results }) => results[0]);
+  expect(underBudget.filter(({ probability, sampling }) => probability === 1 && !sampling)).toHaveLength(150);
+  await first.stop();
+
+  const second = await startSidecar({ config, dir: first.dir });
+  const later = spansOf(1500);
+  const blanks = Array.from({ length: 40 }, () => chatSpans({ response: ' ' }));
+  await second.sendSpans(later.flat());
+  await second.scoredTurns(1650);
+  await second.sendSpans(blanks.flat());
+  const byTrace = new Map<string, any>((await second.scoredTurns(1690)).map((turn) => [turn.traceId, turn.results[0]]));
+  const results = later.map(([{ traceId }]) => byTrace.get(traceId));
+  const chances = (isParking: boolean) =>
+    results.filter((_, index) => index > 500 && isAboutParking(index) === isParking).map(({ probability }) => probability);
+  expect(mean(chances(true))).toBeGreaterThan(3 * mean(chances(false)));
+  expect(Math.min(...chances(false))).toBeGreaterThan(0);
+
+  const judged = [...byTrace].filter(([, { outcome }]) => outcome.status === 'scored');
+  await until(() => sink.spans.length >= judged.length);
+  const exported = new Map(sink.spans.map((span) => [span.traceId, span]));
+  for (const [traceId, { probability, sampling }] of judged) {
+    const { name, attributes } = exported.get(traceId);
+    const expected = sampling?.isTargeted ? 'relevance_targeted' : 'relevance';
+    expect([name, attributes['gen_ai.evaluation.name']]).toEqual([`gen_ai.evaluation.${expected}`, expected]);
+    const share = sampling && !sampling.isTargeted ? sampling.uniformShare : 1;
+    expect(attributes['turnmark.sample.probability']).toBeCloseTo(probability * share, 9);
+  }
+  expect(results.some(({ sampling }) => sampling?.isTargeted)).toBe(true);
+  // Every blank answer fails without a call, yet the plain name gets only a sample's share of them.
+  expect(blanks.filter(([{ traceId }]) => byTrace.get(traceId).sampling.isTargeted).length).toBeGreaterThan(25);
+});
