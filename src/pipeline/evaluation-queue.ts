@@ -76,21 +76,31 @@ export class EvaluationQueue {
   }
 
   /** Skips the work for which there is no place or no budget. It runs before the writes are stored. */
-  admit(writes: TurnWrite[]): Promise<void> {
+  async admit(writes: TurnWrite[]): Promise<void> {
     for (const write of writes) {
       const overflow = write.pending.filter((part) => this.#isFull(this.#queueOf(this.#executorOf(part))));
       if (overflow.length > 0) addSkips(write, overflow, 'queue_full', QUEUE_FULL);
     }
-    return this.#admission.admit(writes);
+    await this.#admission.admit(writes);
+    // One batch may hold more than a queue has room for.
+    const planned = new Map<Queue, number>();
+    for (const write of writes) {
+      for (const [queue, parts] of Map.groupBy(write.pending, (part) => this.#queueOf(this.#nextExecutorOf(part)))) {
+        const count = planned.get(queue) ?? 0;
+        planned.set(queue, count + 1);
+        if (!this.#isFull(queue, count)) continue;
+        addSkips(write, parts, 'queue_full', QUEUE_FULL);
+        for (const part of parts) this.#settle(part, []);
+      }
+    }
   }
 
   /** Takes work that is stored as pending, unless it has it already. */
   add(turnId: number, pending: Pending[], stored?: StoredTurn): void {
-    const executorOf = (part: Pending): Executor => (awaitsBudget(part) ? UNDECIDED : this.#executorOf(part));
-    for (const [name, parts] of Map.groupBy(pending, (part) => executorOf(part).name)) {
+    for (const [name, parts] of Map.groupBy(pending, (part) => this.#nextExecutorOf(part).name)) {
       const key = `${turnId} ${name}`;
       if (this.#unfinished.has(key)) continue;
-      const queue = this.#queueOf(executorOf(parts[0]!));
+      const queue = this.#queueOf(this.#nextExecutorOf(parts[0]!));
       const waiting: WaitingTurn = { key, turnId, stored, parts: byEval(parts), queue };
       const isOverflow = this.#isFull(queue);
       this.#unfinished.set(key, waiting);
@@ -136,6 +146,10 @@ export class EvaluationQueue {
     return this.#use.evals.get(evalName)?.scorer.executorOf(criteria[0]!) ?? NO_EXECUTOR;
   }
 
+  #nextExecutorOf(part: Pending): Executor {
+    return awaitsBudget(part) ? UNDECIDED : this.#executorOf(part);
+  }
+
   #queueOf({ name, concurrency }: Executor): Queue {
     let queue = this.#queues.get(name);
     if (!queue) {
@@ -147,8 +161,8 @@ export class EvaluationQueue {
     return queue;
   }
 
-  #isFull({ size, limits }: Queue): boolean {
-    return size >= limits.max_waiting;
+  #isFull({ size, limits }: Queue, planned: number = 0): boolean {
+    return size + planned >= limits.max_waiting;
   }
 
   #run(waiting: WaitingTurn, isOverflow: boolean = false): Promise<void> {

@@ -10,8 +10,8 @@ const WARM_UP = { verdicts: 500, minutes: 120 };
 const LEAST_RISE = { risk: 0.2, factor: 2 };
 /** A log-likelihood ratio. It is never more than twice this, so that a recovery shows soon. */
 const EVIDENCE = 8;
-/** The share of the evidence that each verdict leaves. */
-const EVIDENCE_KEPT = 0.998;
+/** The share of the evidence that each verdict leaves. An outbreak that lasts renews it, so then it can fade sooner. */
+const EVIDENCE_KEPT = { gathering: 0.998, active: 0.99 };
 
 /** One kind of turn that has begun to fail, such as one topic, however little that moves the overall rate. */
 export interface Outbreak {
@@ -86,7 +86,8 @@ export class Risk {
   /** A cumulative sum (CUSUM) of how much better the model foresaw each verdict than the average did. */
   #weigh(features: Features, hasFailed: boolean): void {
     const [risk, usual] = [this.#model.risk(features), this.#usual.risk(features)];
-    const next = { ...this.outbreak, evidence: this.outbreak.evidence * EVIDENCE_KEPT };
+    const next = { ...this.outbreak };
+    next.evidence *= EVIDENCE_KEPT[next.isActive ? 'active' : 'gathering'];
     if (risk >= LEAST_RISE.risk && risk >= LEAST_RISE.factor * usual) {
       next.evidence = Math.min(next.evidence + Math.log(hasFailed ? risk / usual : (1 - risk) / (1 - usual)), 2 * EVIDENCE);
       next.judged++;
