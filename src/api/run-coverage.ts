@@ -1,5 +1,5 @@
 // Apart from the schemas, so that the dashboard's page need not load those.
-import { formatCount } from '../model/format.ts';
+import { formatCost, formatCount } from '../model/format.ts';
 import { DOES_NOT_APPLY } from '../model/result.ts';
 import { dueCount, ENOUGH_COVERAGE } from '../model/stats.ts';
 import type { Comparison, RowChange, Run } from './evals-shapes.ts';
@@ -33,7 +33,7 @@ export function poorlyCovered(run: Run, minCoverage: number = ENOUGH_COVERAGE): 
 /** What the judge did in a run. Calls that fail report no tokens, so the causes of errors are read too. */
 export function describeJudgeUse({ usage, unscored }: Run): string | undefined {
   if (usage.input_tokens > 0) {
-    return `The judge used ${formatCount(usage.input_tokens)} input and ${formatCount(usage.output_tokens)} output tokens.`;
+    return `The judge used ${formatCount(usage.input_tokens)} input and ${formatCount(usage.output_tokens)} output tokens${formatCost(usage.usd)}.`;
   }
   const causes = unscored.map(({ code }) => code).filter((code) => /^(judge_|verdict_|content_filter)/.test(code));
   return causes.length > 0 ? `Every call to the judge failed (${causes.join(', ')}).` : undefined;

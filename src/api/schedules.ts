@@ -25,6 +25,7 @@ export const estimateShape = z.object({
   turns: z.int(),
   judged_turns: z.int().describe('The turns that need the judge, before any budget.'),
   estimated_tokens: z.object({ input: z.int(), output: z.int() }),
+  estimated_usd: z.number().optional().describe('Where the judge has `prices`.'),
   notes: z.array(z.string()),
 });
 

@@ -1,13 +1,17 @@
 import { loadConfig } from '../config/load.ts';
+import { judgesByKey } from '../config/sections/judge.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import { runSelfTest, type SelfTestReport } from '../evaluate/self-test.ts';
+import { dollarsOf } from '../model/cost.ts';
 import { UserError } from '../model/errors.ts';
-import { formatScore } from '../model/format.ts';
+import { formatCost, formatScore } from '../model/format.ts';
 import type { Usage } from '../model/result.ts';
 import { ENOUGH_COVERAGE } from '../model/stats.ts';
 import type { Estimate } from '../jobs/runs/calibrate/agreement.ts';
 import { calibrate, type CalibrateOptions } from '../jobs/runs/calibrate/calibrate.ts';
 import type { Calibration } from '../jobs/runs/calibrate/report.ts';
+import { RunSpending } from '../pipeline/run-spending.ts';
+import { openStore } from '../store/store.ts';
 import { oneLine } from './layout.ts';
 import { print, printJson, type GlobalOptions } from './output.ts';
 import { formatTable } from './table.ts';
@@ -88,8 +92,13 @@ export async function runCalibrate(files: string[], flags: CalibrateFlags): Prom
     );
   }
   const config = loadConfig(flags.config);
-  const tokens = { calls: 0, input: 0, cached_input: 0, output: 0 };
-  const onUsage = (usage: Usage): void => {
+  await using store = await openStore(config);
+  await using spending = new RunSpending(store, config);
+  const tokens = { calls: 0, input: 0, cached_input: 0, output: 0, usd: undefined as number | undefined };
+  const onUsage = (usage: Usage, judgeKey: string): void => {
+    spending.add(usage, judgeKey);
+    const dollars = dollarsOf(usage, judgesByKey(config).get(judgeKey)!.budget.prices);
+    if (dollars !== undefined) tokens.usd = (tokens.usd ?? 0) + dollars;
     tokens.calls++;
     tokens.input += usage.inputTokens;
     tokens.cached_input += usage.cachedInputTokens;
@@ -119,7 +128,7 @@ export async function runCalibrate(files: string[], flags: CalibrateFlags): Prom
     }
     if (!isJson)
       print(
-        `Tokens: ${tokens.input} in (${tokens.cached_input} cached) and ${tokens.output} out, in ${tokens.calls} calls.`,
+        `Tokens: ${tokens.input} in (${tokens.cached_input} cached) and ${tokens.output} out, in ${tokens.calls} calls${formatCost(tokens.usd)}.`,
       );
   } finally {
     await evaluators.close();

@@ -1,10 +1,13 @@
 import PQueue from 'p-queue';
 import type { Config } from '../config/load.ts';
+import { judgesByKey } from '../config/sections/judge.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
 import { addUsage, NO_USAGE } from '../evaluate/usage.ts';
+import { dollarsOf } from '../model/cost.ts';
 import { reportOf, type ErrorReport } from '../model/error-report.ts';
 import type { Usage } from '../model/result.ts';
 import { retry } from '../net/retry.ts';
+import { RunSpending } from '../pipeline/run-spending.ts';
 import { faultOf } from '../store/database/database.ts';
 import { SILENT_FOR_MS, type Job, type JobProgress } from '../store/runs/jobs.ts';
 import type { RunStore, RunTables } from '../store/runs/store.ts';
@@ -14,7 +17,7 @@ const HEARTBEAT_MS = 1000;
 /** Bounds what a run that nobody asked for, such as a schedule's, spends on the judge. */
 export interface JudgeGate {
   admits(position: number, total: number): boolean;
-  onUsage(usage: Usage, judgeKey: string): void;
+  onUsage(usage: Usage): void;
 }
 
 /** What a run or a generation works with. It changes `job.progress` and `job.content` in place. */
@@ -80,11 +83,14 @@ export async function executeJob(
     });
   };
   const { createEvaluators } = await import('../evaluate/evaluators.ts');
+  await using spending = new RunSpending(store.whole, config);
   await using evaluators = createEvaluators({
     ...config,
     onUsage(usage, judgeKey) {
       job.progress.usage = addUsage(job.progress.usage, usage);
-      gate?.onUsage(usage, judgeKey);
+      job.progress.dollars = dollarsOf(job.progress.usage, judgesByKey(config).get(judgeKey)!.budget.prices);
+      if (gate) gate.onUsage(usage);
+      else spending.add(usage, judgeKey);
     },
   });
   const signal = AbortSignal.any([interruption, stop.signal]);

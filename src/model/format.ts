@@ -19,3 +19,9 @@ export function formatScore(score: number | null): string {
 export function formatCount(count: number): string {
   return count.toLocaleString('en');
 }
+
+/** To follow a count of tokens, as in `1,200 tokens ($0.006)`. Empty where the judge has no prices. */
+export function formatCost(dollars: number | undefined): string {
+  if (dollars === undefined) return '';
+  return ` ($${dollars >= 0.1 ? dollars.toFixed(2) : dollars.toLocaleString('en', { maximumSignificantDigits: 2 })})`;
+}

@@ -90,6 +90,9 @@ export class Pipeline {
     recorder.on('results', countResults).on('pending', (...work) => this.queue.add(...work));
   }
 
+  /** Live calls are paid for when their turn settles. */
+  spend(_usage: unknown): void {}
+
   /** The oldest time that the log may give again after a crash. The turns since then must stay in the store. */
   replaysFrom(): number {
     return Math.min(...this.#partitions.values().map((partition) => partition.replaysFrom()));

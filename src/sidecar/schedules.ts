@@ -58,8 +58,8 @@ export interface Schedules {
 
 function createScheduler({ config, store, pipeline, home }: ScheduleParts): Scheduler {
   const host: ScheduledRunHost = {
-    spend: (usage) => pipeline.spend(usage),
-    isBudgetSpent: () => pipeline.budget.exhaustedLimit(Date.now()) !== undefined,
+    spend: (definition, usage) => pipeline.budget.spendOnSchedule(definition, usage),
+    isBudgetSpent: (definition) => pipeline.budget.hasSpentItsShare(definition),
     record: (definition, scored) => home.record(definition, scored),
   };
   return new Scheduler({

@@ -55,8 +55,9 @@ test("reads a spreadsheet's ratings, and prints a report", async () => {
     '\ufeffQuery;Response;Human.Fluency\r\nQ;worth 1;1\r\nQ;worth 2;1,5\r\nQ;worth 4;2,5\r\nQ;worth 5;3\r\nQ;worth 3;\r\nQ;;2\r\n';
   const { stdout } = await calibrate({ 'rows.csv': csv }, ['rows.csv'], obedient);
   expect(stdout).toContain('fluency (small) against human.fluency, where a rating of 2 or better passes');
-  expect(stdout).toContain('4 scored, 1 skipped, 0 errored');
-  expect(stdout).toMatch(/Spearman +1.000 \(95%/);
+  expect(stdout).toContain('5 scored, 0 skipped, 0 errored');
+  expect(stdout).toMatch(/Spearman +0.821 \(95%/);
+  expect(stdout).toMatch(/False failures +1 of 3 .*The answer is empty/s);
 });
 
 test('where lower is better, true is still a pass and 1 is a detection', async () => {

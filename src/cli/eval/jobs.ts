@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Generation, GenerationKind } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
+import { formatCost } from '../../model/format.ts';
 import { isCsv } from '../../jobs/runs/dataset-file.ts';
 import { formatFields } from '../layout.ts';
 import { editYaml } from './edit-yaml.ts';
@@ -60,7 +61,7 @@ export function formatJob(job: Collected): string {
     Job: `${job.id}: ${job.status}`,
     [job.kind === 'dataset' ? 'Dataset' : 'Evaluator']: job.name,
     Rows: job.kind === 'dataset' ? `${job.progress.done} of ${job.progress.total}` : undefined,
-    Tokens: `${job.usage.input_tokens} input and ${job.usage.output_tokens} output, on ${job.model}`,
+    Tokens: `${job.usage.input_tokens} input and ${job.usage.output_tokens} output${formatCost(job.usage.usd)}, on ${job.model}`,
     File: job.file && `${job.file}${job.written ? '' : ' (already there; --force overwrites it)'}`,
     Note: job.notes.join('\n'),
     Error: job.error && [job.error.message, job.error.suggestion].join('\n').trim(),

@@ -8,7 +8,7 @@ import {
 } from '../../api/run-coverage.ts';
 import type { Estimate } from '../../api/schedules.ts';
 import { asText } from '../../evaluate/template.ts';
-import { formatCount, formatPercent, formatPoints } from '../../model/format.ts';
+import { formatCost, formatCount, formatPercent, formatPoints } from '../../model/format.ts';
 import { DOES_NOT_APPLY } from '../../model/result.ts';
 import { turnFromRow } from '../../model/row.ts';
 import { formatFields, oneLine } from '../layout.ts';
@@ -84,12 +84,13 @@ export function formatEstimate({
   turns,
   judged_turns,
   estimated_tokens: { input, output },
+  estimated_usd,
   notes,
 }: Estimate): string {
   return formatFields({
     'History rows': rows === null ? undefined : formatCount(rows),
     Rows: `${formatCount(turns)}, of which the judge would see ${formatCount(judged_turns)}`,
-    'Judge tokens': `about ${formatCount(input)} input and ${formatCount(output)} output`,
+    'Judge tokens': `about ${formatCount(input)} input and ${formatCount(output)} output${formatCost(estimated_usd)}`,
     Note: notes.join('\n'),
   });
 }

@@ -3,6 +3,7 @@ import type { Config } from '../../config/load.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { createEvaluators } from '../../evaluate/evaluators.ts';
 import { estimateTokens } from '../../evaluate/judge/shorten.ts';
+import { dollarsOf } from '../../model/cost.ts';
 import { rowFromTurn } from '../../model/row.ts';
 import type { Scorer } from '../../model/scorer.ts';
 import type { Turn } from '../../model/turn.ts';
@@ -21,8 +22,8 @@ export async function estimateTurns(
   definition: EvalDefinition,
   scorer: Scorer,
   turns: AsyncIterable<Turn>,
-): Promise<Pick<Estimate, 'turns' | 'judged_turns' | 'estimated_tokens'>> {
-  const { max_input_tokens } = judgeOf(config, definition);
+): Promise<Pick<Estimate, 'turns' | 'judged_turns' | 'estimated_tokens' | 'estimated_usd'>> {
+  const { max_input_tokens, budget } = judgeOf(config, definition);
   const tokens = { input: 0, output: 0 };
   const estimate = { turns: 0, judged_turns: 0, estimated_tokens: tokens };
   for await (const turn of turns) {
@@ -36,7 +37,8 @@ export async function estimateTurns(
     }
     if (++estimate.turns === definition.max_samples) break;
   }
-  return estimate;
+  const usage = { inputTokens: tokens.input, cachedInputTokens: 0, outputTokens: tokens.output };
+  return { ...estimate, estimated_usd: dollarsOf(usage, budget.prices) };
 }
 
 /** Reads the turns that a run would take from the eval's `source`. */

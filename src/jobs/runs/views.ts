@@ -45,7 +45,7 @@ export function evalView({ id, createdAt, definition }: StoredEval): RegisteredE
 }
 
 function jobView(job: Job<{ name: string }>): Omit<Generation, 'kind' | 'target' | 'model'> {
-  const { done, total, usage, notes } = job.progress;
+  const { done, total, usage, dollars, notes } = job.progress;
   return {
     id: job.id,
     name: job.plan.name,
@@ -57,6 +57,7 @@ function jobView(job: Job<{ name: string }>): Omit<Generation, 'kind' | 'target'
       input_tokens: usage.inputTokens,
       cached_input_tokens: usage.cachedInputTokens,
       output_tokens: usage.outputTokens,
+      usd: dollars,
     },
     notes,
     error: job.error,

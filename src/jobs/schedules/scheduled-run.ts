@@ -27,7 +27,7 @@ export interface ScoredTurn {
 /** What a scheduled run needs from the sidecar. */
 export interface ScheduledRunHost {
   /** Counts a paid call against the daily budget. */
-  spend(usage: Usage, judgeKey: string): void | Promise<void>;
+  spend(definition: EvalDefinition, usage: Usage): void | Promise<void>;
   isBudgetSpent(definition: EvalDefinition): boolean | Promise<boolean>;
   /** Resolves when they are stored for export. Verdicts that are stored already are passed over. */
   record(definition: EvalDefinition, scored: ScoredTurn[]): Promise<void>;
@@ -68,14 +68,14 @@ function isAmongJudged(position: number, total: number, limit: number): boolean 
 
 async function budgetGate({ host, definition }: Context, judgeLimit: number): Promise<JudgeGate> {
   let isSpent = await host.isBudgetSpent(definition);
-  async function spend(usage: Usage, judgeKey: string): Promise<void> {
-    await host.spend(usage, judgeKey);
+  async function spend(usage: Usage): Promise<void> {
+    await host.spend(definition, usage);
     isSpent = await host.isBudgetSpent(definition);
   }
   return {
     admits: (position, total) => !isSpent && isAmongJudged(position, total, judgeLimit),
     // Only a sidecar that has gone fails to answer, and that interrupts the run.
-    onUsage: (usage, judgeKey) => void spend(usage, judgeKey).catch(() => {}),
+    onUsage: (usage) => void spend(usage).catch(() => {}),
   };
 }
 

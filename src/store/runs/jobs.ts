@@ -14,6 +14,8 @@ export interface JobProgress {
   done: number;
   total: number | null;
   usage: Usage;
+  /** What `usage` cost, where the judge has prices. */
+  dollars?: number | undefined;
   notes: string[];
 }
 

@@ -26,11 +26,14 @@ export class RunTables {
 
 /** The part of the store that holds datasets, evaluators, evals and jobs. Any number of processes may use it. */
 export class RunStore extends RunTables {
+  /** The store that it is a part of. */
+  readonly whole: Store;
   readonly #database: Database;
 
   constructor(store: Store) {
     const database = store.database(RUNS);
     super(database);
+    this.whole = store;
     this.#database = database;
   }
 
