@@ -24,9 +24,17 @@ interface Example {
 }
 
 /** A summary for each two hours of traffic drawn from `examples`, after the first two, in which the pacing settles. */
-function judge(examples: Example[], hours: number, targeted: number, model: Pick<Risk, 'of' | 'learnVerdict'>, random: () => number): Summary[] {
+function judge(
+  examples: Example[],
+  hours: number,
+  targeted: number,
+  model: Pick<Risk, 'of' | 'learnVerdict'>,
+  random: () => number,
+): Summary[] {
   const [good, bad] = [false, true].map((isBad) => examples.filter((example) => example.isBad === isBad));
-  const arrivals = traffic({ perHour: PER_HOUR, hours }, random, () => pick(random() < BAD_SHARE ? bad! : good!, random));
+  const arrivals = traffic({ perHour: PER_HOUR, hours }, random, () =>
+    pick(random() < BAD_SHARE ? bad! : good!, random),
+  );
   const tallies = Array.from({ length: hours / WINDOW_HOURS }, emptyTally);
   for (const { turn, pickedAs, total } of play(arrivals, random, { budget: { targeted }, model })) {
     const outcome = { status: 'scored' as const, score: Number(!turn.isBad), passed: !turn.isBad };
@@ -61,13 +69,34 @@ export async function failuresFound(folder: string, set: string, isTuning: boole
   type Trials = typeof trials;
   const average = (sample: Trials, side: 'plain' | 'steered', read: (summary: Summary) => number): number =>
     mean(sample.flatMap((trial) => trial[side].map(read)));
-  const ratioOf = (read: (summary: Summary) => number) => (sample: Trials) => average(sample, 'steered', read) / average(sample, 'plain', read);
+  const ratioOf = (read: (summary: Summary) => number) => (sample: Trials) =>
+    average(sample, 'steered', read) / average(sample, 'plain', read);
   const failures = ratioOf(({ failed }) => failed);
-  const spread = trials.map((trial) => mean(trial.steered.map(({ failed }) => failed / (BAD_SHARE * 100 * WINDOW_HOURS)))).toSorted((a, b) => a - b);
+  const spread = trials
+    .map((trial) => mean(trial.steered.map(({ failed }) => failed / (BAD_SHARE * 100 * WINDOW_HOURS))))
+    .toSorted((a, b) => a - b);
   console.log(`${set}: ${measured!.length} answers of ${sources.length} sources, steered against a random sample`);
-  console.log(`  failures found  ${withInterval(trials, failures, random)}; over resampled sources ${spread[1]!.toFixed(1)} to ${spread.at(-2)!.toFixed(1)}`);
-  console.log(`  interval width  ${withInterval(trials, ratioOf(({ interval }) => interval!.high - interval!.low), random)}`);
-  console.log(`  turns judged    ${withInterval(trials, ratioOf(({ passed, failed }) => passed + failed), random)}`);
-  console.log(`  pass rate       ${withInterval(trials, (sample) => average(sample, 'steered', ({ passRate }) => passRate!), random, 3)}, of a true 0.950`);
-  console.log(`  coverage        ${withInterval(trials, (sample) => average(sample, 'steered', (summary) => covers(summary)), random)}`);
+  console.log(
+    `  failures found  ${withInterval(trials, failures, random)}; over resampled sources ${spread[1]!.toFixed(1)} to ${spread.at(-2)!.toFixed(1)}`,
+  );
+  console.log(
+    `  interval width  ${withInterval(
+      trials,
+      ratioOf(({ interval }) => interval!.high - interval!.low),
+      random,
+    )}`,
+  );
+  console.log(
+    `  turns judged    ${withInterval(
+      trials,
+      ratioOf(({ passed, failed }) => passed + failed),
+      random,
+    )}`,
+  );
+  console.log(
+    `  pass rate       ${withInterval(trials, (sample) => average(sample, 'steered', ({ passRate }) => passRate!), random, 3)}, of a true 0.950`,
+  );
+  console.log(
+    `  coverage        ${withInterval(trials, (sample) => average(sample, 'steered', (summary) => covers(summary)), random)}`,
+  );
 }

@@ -7,7 +7,10 @@ import { covers, mean, RISKS, sampleRates } from '../../test/sample/coverage.ts'
 import { failuresFound } from './found.ts';
 import { falseAlarms, topicFault } from './topic.ts';
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { tuning: { type: 'boolean', default: false } } });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { tuning: { type: 'boolean', default: false } },
+});
 const [folder, ...asked] = positionals;
 if (!folder) throw new Error('Give the folder of the labelled sets.');
 
@@ -22,7 +25,9 @@ const PARTS: Record<string, () => void | Promise<void>> = {
       const rate = mean(samples.map(({ all }) => all.passRate!)).toFixed(4);
       const width = mean(samples.map(({ all }) => all.interval!.high - all.interval!.low)).toFixed(3);
       const uniform = mean(samples.map(({ uniformOnly }) => covers(uniformOnly))).toFixed(3);
-      console.log(`  risk ${kind.padEnd(9)} ${share.toFixed(3)} (${low.toFixed(3)} to ${high.toFixed(3)}); mean rate ${rate}; width ${width}; uniform rows alone ${uniform}`);
+      console.log(
+        `  risk ${kind.padEnd(9)} ${share.toFixed(3)} (${low.toFixed(3)} to ${high.toFixed(3)}); mean rate ${rate}; width ${width}; uniform rows alone ${uniform}`,
+      );
     }
   },
   async found() {

@@ -69,7 +69,11 @@ async function readTallies(database: Queries, rehearse: (tallyOf: TallyOf) => vo
 async function failingTurnIds(database: Queries, { kind, state, evalName, evaluator }: Alert): Promise<number[]> {
   if ((kind !== 'quality_fell' && kind !== 'outbreak') || state !== 'firing') return [];
   // The alert matters more than its examples.
-  return findTurnIds(database, { eval: evalName!, evaluator: evaluator ?? undefined, status: 'failed' }, EXAMPLES).catch(() => []);
+  return findTurnIds(
+    database,
+    { eval: evalName!, evaluator: evaluator ?? undefined, status: 'failed' },
+    EXAMPLES,
+  ).catch(() => []);
 }
 
 /** Resolves to what went wrong, if anything. It never names the URL, whose path is the secret. */

@@ -36,7 +36,8 @@ export interface WatchedEval {
   outbreak?: Outbreak | undefined;
 }
 
-const keyOf = (kind: AlertKind, { evalName, evaluator }: Subject): string => JSON.stringify([kind, evalName, evaluator]);
+const keyOf = (kind: AlertKind, { evalName, evaluator }: Subject): string =>
+  JSON.stringify([kind, evalName, evaluator]);
 
 /** An eval's own floor holds even where `alerts.quality` is off. */
 function withFloor(quality: AlertsConfig['quality'], floor: number | undefined): AlertsConfig['quality'] {
@@ -82,7 +83,9 @@ export class Monitor {
         apply('coverage_low', { evalName, evaluator }, coverage, readCoverage);
       }
       // A fall of the whole pass rate is already the same news.
-      const hasFallen = evaluators.some((evaluator) => this.state[keyOf('quality_fell', { evalName, evaluator })]?.isFiring);
+      const hasFallen = evaluators.some(
+        (evaluator) => this.state[keyOf('quality_fell', { evalName, evaluator })]?.isFiring,
+      );
       const isWatched = quality && quality.baseline && !(hasFallen && outbreak?.isActive);
       apply('outbreak', { evalName, evaluator: null }, (isWatched && outbreak) || false, readOutbreak);
     }

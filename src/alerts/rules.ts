@@ -2,7 +2,15 @@ import type { AlertsConfig } from '../config/sections/alerts.ts';
 import { formatPercent } from '../model/format.ts';
 import { isSkipReason, reasonFix, reasonText } from '../model/reasons.ts';
 import { DOES_NOT_APPLY } from '../model/result.ts';
-import { coverageOf, dueCount, effectiveSize, emptyTally, summarize, type Interval, type Tally } from '../model/stats.ts';
+import {
+  coverageOf,
+  dueCount,
+  effectiveSize,
+  emptyTally,
+  summarize,
+  type Interval,
+  type Tally,
+} from '../model/stats.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
 import type { Outbreak } from '../sample/risk.ts';
 

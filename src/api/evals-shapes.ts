@@ -83,7 +83,12 @@ const task = {
   created_at: time,
   finished_at: time.optional(),
   progress: z.object({ done: z.int(), total: z.int().nullable().describe('Null while turns are being collected.') }),
-  usage: z.object({ input_tokens: z.int(), cached_input_tokens: z.int(), output_tokens: z.int(), usd: z.number().optional().describe('Where the judge has `prices`.') }),
+  usage: z.object({
+    input_tokens: z.int(),
+    cached_input_tokens: z.int(),
+    output_tokens: z.int(),
+    usd: z.number().optional().describe('Where the judge has `prices`.'),
+  }),
   notes: z.array(z.string()),
   error: z.object({ code: z.string(), message: z.string(), suggestion: z.string().optional() }).optional(),
 };

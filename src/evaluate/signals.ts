@@ -29,9 +29,13 @@ export async function prepareSignals(): Promise<(turn: Turn, verdicts: Verdict[]
   const always = await Promise.all(checks);
   return (turn, verdicts) => {
     const free = verdicts.filter(({ criterion }) => criterion.judgeModel === null);
-    const own = free.map(({ criterion, outcome }) => [criterion.name, suspicionOf(criterion.evaluator, outcome)] as const);
+    const own = free.map(
+      ({ criterion, outcome }) => [criterion.name, suspicionOf(criterion.evaluator, outcome)] as const,
+    );
     const added = always
-      .filter(({ evaluator }) => turn.response !== null && free.every(({ criterion }) => criterion.evaluator !== evaluator))
+      .filter(
+        ({ evaluator }) => turn.response !== null && free.every(({ criterion }) => criterion.evaluator !== evaluator),
+      )
       .map(({ evaluator, score }) => [evaluator, suspicionOf(evaluator, score(turn))] as const);
     return Object.fromEntries([...own, ...added].filter(([, suspicion]) => suspicion !== 0));
   };

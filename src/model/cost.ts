@@ -11,7 +11,10 @@ export function tokensOf({ inputTokens, outputTokens }: Usage): number {
   return inputTokens + outputTokens;
 }
 
-export function dollarsOf({ inputTokens, cachedInputTokens, outputTokens }: Usage, prices: Prices | undefined): number | undefined {
+export function dollarsOf(
+  { inputTokens, cachedInputTokens, outputTokens }: Usage,
+  prices: Prices | undefined,
+): number | undefined {
   if (!prices) return undefined;
   const { input, cached_input: cached = input, output } = prices;
   return ((inputTokens - cachedInputTokens) * input + cachedInputTokens * cached + outputTokens * output) / 1e6;

@@ -134,8 +134,12 @@ export function effectiveSize(tally: Tally, rate: number): number {
   const seen = weightedPasses / weight;
   const ofPass = tally.weightSquaredPasses / weightedPasses;
   const ofFailure = (weightSquared - tally.weightSquaredPasses) / (weight - weightedPasses);
-  const passWeight = rate > seen ? (seen * ofPass + (rate - seen) * weightOfMissed(ofPass, passed, ofFailure)) / rate : ofPass;
-  const failureWeight = rate < seen ? ((1 - seen) * ofFailure + (seen - rate) * weightOfMissed(ofFailure, failed, ofPass)) / (1 - rate) : ofFailure;
+  const passWeight =
+    rate > seen ? (seen * ofPass + (rate - seen) * weightOfMissed(ofPass, passed, ofFailure)) / rate : ofPass;
+  const failureWeight =
+    rate < seen
+      ? ((1 - seen) * ofFailure + (seen - rate) * weightOfMissed(ofFailure, failed, ofPass)) / (1 - rate)
+      : ofFailure;
   return weight / (rate * failureWeight + (1 - rate) * passWeight);
 }
 

@@ -90,7 +90,8 @@ export class Admission {
     this.#uniformChances.set(part.evalName, uniform);
     part.isAdmitted = pickedAs !== null;
     part.probability *= total;
-    part.sampling = pickedAs && uniform < total ? { isTargeted: pickedAs === 'targeted', uniformShare: uniform / total } : undefined;
+    part.sampling =
+      pickedAs && uniform < total ? { isTargeted: pickedAs === 'targeted', uniformShare: uniform / total } : undefined;
     if (!pickedAs) skipForBudget(write, [part], limit!);
   }
 
@@ -99,11 +100,13 @@ export class Admission {
    * is. Only the usual share of them may count as uniform, or a reader who does not weight would see too many failures.
    */
   #placeFreeVerdicts({ turn, results: ofEvals }: TurnWrite): void {
-    const isJudged = ({ criterion, outcome }: Result): boolean => criterion.judgeModel !== null && outcome.status === 'scored';
+    const isJudged = ({ criterion, outcome }: Result): boolean =>
+      criterion.judgeModel !== null && outcome.status === 'scored';
     for (const { results } of ofEvals) {
       const uniformShare = this.#uniformChances.get(results[0]!.evalName) ?? 1;
       if (uniformShare === 1) continue;
-      for (const result of results.filter(isJudged)) result.sampling = { isTargeted: budgetDraw(turn) >= uniformShare, uniformShare };
+      for (const result of results.filter(isJudged))
+        result.sampling = { isTargeted: budgetDraw(turn) >= uniformShare, uniformShare };
     }
   }
 }

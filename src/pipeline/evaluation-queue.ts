@@ -198,7 +198,10 @@ export class EvaluationQueue {
     if (isOverflow) addSkips(write, parts, 'queue_full', QUEUE_FULL);
     else if (patienceMs <= 0) addSkips(write, parts, 'expired', 'The turn waited for longer than judge.max_wait.');
     else if (awaitsBudget(parts[0]!)) write.pending = parts.map((part) => ({ ...part }));
-    else return void (await Promise.all(parts.map((part) => this.#evaluate({ ...write, results: [] }, part, patienceMs))));
+    else {
+      await Promise.all(parts.map((part) => this.#evaluate({ ...write, results: [] }, part, patienceMs)));
+      return;
+    }
     for (const part of parts) this.#settle(part, []);
     recorder.add(write);
   }
@@ -206,9 +209,15 @@ export class EvaluationQueue {
   async #evaluate(write: TurnWrite, part: Pending, patienceMs: number): Promise<void> {
     const { budget, evals, recorder, risks } = this.#use;
     const live = evals.get(part.evalName);
-    const current = live?.scorer.criteria.filter((criterion) => part.criteria.some((old) => isSame(criterion, old))) ?? [];
+    const current =
+      live?.scorer.criteria.filter((criterion) => part.criteria.some((old) => isSame(criterion, old))) ?? [];
     const gone = part.criteria.filter((old) => !current.some((criterion) => isSame(criterion, old)));
-    addSkips(write, [{ ...part, criteria: gone }], 'eval_changed', 'The eval was changed or disabled while the turn waited.');
+    addSkips(
+      write,
+      [{ ...part, criteria: gone }],
+      'eval_changed',
+      'The eval was changed or disabled while the turn waited.',
+    );
     const usedUp = needsJudge(part) ? budget.view.usedUpLimit(part.evalName) : undefined;
     let verdicts: Verdict[] = [];
     if (usedUp) skipForBudget(write, [{ ...part, criteria: current }], usedUp);

@@ -25,7 +25,10 @@ export function resultSettings(definition: EvalDefinition, config: Config): Resu
 
 function checkAlerts(definition: EvalDefinition, { alerts }: Config): void {
   if (definition.alerts && !alerts) {
-    return logger.warn({ eval: definition.name }, 'This eval has `alerts`, but none is sent until alerts.webhooks is set');
+    return logger.warn(
+      { eval: definition.name },
+      'This eval has `alerts`, but none is sent until alerts.webhooks is set',
+    );
   }
   const names = alerts?.webhooks.flatMap(({ name }) => name ?? []) ?? [];
   for (const [evaluator, { to = [] }] of Object.entries(definition.alerts ?? {})) {

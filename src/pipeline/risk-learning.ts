@@ -63,7 +63,8 @@ export class RiskLearning {
     const isBad = outcomes.some((outcome) => outcome.status === 'scored' && !outcome.passed);
     const statuses = outcomes.map(({ status }) => status);
     const { lessons } = this.#learnerOf(live.definition.name);
-    if ((!isBad && (statuses.includes('errored') || !statuses.includes('scored'))) || lessons.length >= MOST_LESSONS) return;
+    if ((!isBad && (statuses.includes('errored') || !statuses.includes('scored'))) || lessons.length >= MOST_LESSONS)
+      return;
     const [features, now] = [this.#featuresOf(live, turn), Date.now()];
     lessons.push((risk) => risk.learnVerdict(features, isBad, now));
   }
@@ -102,7 +103,8 @@ export class RiskLearning {
       if (!turn?.response) continue;
       for (const live of this.#evals.judged) {
         const { name, evaluation_level: level } = live.definition;
-        const isOwn = evalName === undefined ? level === turn.level && !live.selector.rejection(turn) : evalName === name;
+        const isOwn =
+          evalName === undefined ? level === turn.level && !live.selector.rejection(turn) : evalName === name;
         if (!isOwn) continue;
         const features = this.#featuresOf(live, turn);
         this.#learnerOf(name).lessons.push((risk) => risk.learnOpinion(features, isBad));
@@ -114,7 +116,11 @@ export class RiskLearning {
     try {
       return riskFeatures(turn, this.#signalsOf?.(turn, verdicts ?? live.scorer.start(turn).verdicts) ?? {});
     } catch (error) {
-      warnOccasionally('risk', { error: (error as Error).name }, "A free evaluator failed, so a turn's risk is rougher");
+      warnOccasionally(
+        'risk',
+        { error: (error as Error).name },
+        "A free evaluator failed, so a turn's risk is rougher",
+      );
       return riskFeatures(turn, {});
     }
   }

@@ -37,7 +37,9 @@ export class RunSpending implements AsyncDisposable {
     this.#timer = undefined;
     this.#saving = this.#saving
       .then(() => this.#save())
-      .catch((error) => warnOccasionally('run-spending', { error: messageOf(error) }, 'Cannot count calls in the budget'));
+      .catch((error) =>
+        warnOccasionally('run-spending', { error: messageOf(error) }, 'Cannot count calls in the budget'),
+      );
     return this.#saving;
   }
 

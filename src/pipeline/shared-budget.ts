@@ -43,7 +43,9 @@ export class SharedBudget {
 
   /** Counts a scheduled run's call. Such an eval shares the daily limits with the live ones. */
   spendOnSchedule(definition: EvalDefinition, usage: Usage): void {
-    this.#change(this.#planWith(definition), (budgets) => budgets.spend(definition.name, judgeKeyOf(definition.judge), usage));
+    this.#change(this.#planWith(definition), (budgets) =>
+      budgets.spend(definition.name, judgeKeyOf(definition.judge), usage),
+    );
   }
 
   hasSpentItsShare(definition: EvalDefinition): boolean {

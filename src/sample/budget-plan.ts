@@ -24,17 +24,23 @@ export function planBudgets(judges: Judges, evals: readonly BudgetedEval[]): Bud
   const addLimits = (owner: string, budget: Partial<Record<LimitName, number>> = {}): PlannedLimit[] => {
     const limits = (Object.keys(WINDOWS) as LimitName[]).flatMap((name) => {
       const amount = budget[name];
-      return amount === undefined ? [] : { subject: `${owner}.budget.${name}`, name, amount, evalNames: new Set<string>() };
+      return amount === undefined
+        ? []
+        : { subject: `${owner}.budget.${name}`, name, amount, evalNames: new Set<string>() };
     });
     plan.limits.push(...limits);
     return limits;
   };
   const configs = judgesByKey(judges);
-  for (const [key, { budget }] of configs) plan.judges.set(key, { limits: addLimits(key, budget), prices: budget.prices });
+  for (const [key, { budget }] of configs)
+    plan.judges.set(key, { limits: addLimits(key, budget), prices: budget.prices });
   for (const { name, judge, budget } of evals) {
     const key = judgeKeyOf(judge);
     const { limits: shared, prices } = plan.judges.get(key)!;
-    const limits = [...addLimits(`evals.${name}`, budget), ...shared.filter((limit) => budget?.[limit.name] === undefined)];
+    const limits = [
+      ...addLimits(`evals.${name}`, budget),
+      ...shared.filter((limit) => budget?.[limit.name] === undefined),
+    ];
     for (const limit of limits) limit.evalNames.add(name);
     plan.evals.set(name, { limits, prices, targeted: budget?.targeted ?? configs.get(key)!.budget.targeted });
   }

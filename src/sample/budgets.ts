@@ -46,7 +46,11 @@ export function restoreBudgetState(saved: BudgetState | ReleasedState | undefine
   const state: BudgetState = { limits: {}, costs: {}, days: {} };
   if (!saved) return state;
   const { tokens_per_day: tokens, usd_per_day: dollars } = saved.allowances;
-  state.days.judge = { day: tokens.window, tokens: tokens.spent, dollars: dollars.window === tokens.window ? dollars.spent : 0 };
+  state.days.judge = {
+    day: tokens.window,
+    tokens: tokens.spent,
+    dollars: dollars.window === tokens.window ? dollars.spent : 0,
+  };
   for (const [name, { window, spent }] of Object.entries(saved.allowances)) {
     state.limits[`judge.budget.${name}`] = { window, spent, spentByRuns: 0, accounts: {} };
   }
@@ -119,7 +123,8 @@ export class Budgets {
   /** Pays for calls that no limit stops: those of a run, a generation job or a calibration. */
   spendOnRuns(judgeKey: string, usage: Usage): void {
     const paid = this.#pay(judgeKey, usage);
-    for (const setting of this.#plan.judges.get(judgeKey)?.limits ?? []) this.#open(setting).spendOnRuns(paid[setting.name]);
+    for (const setting of this.#plan.judges.get(judgeKey)?.limits ?? [])
+      this.#open(setting).spendOnRuns(paid[setting.name]);
   }
 
   /** The daily limit that finished calls have used up, if any. It stops even the turns that were admitted. */
@@ -161,7 +166,9 @@ export class Budgets {
   #dayOf(judgeKey: string): BudgetState['days'][string] {
     const { days } = this.#state;
     const day = Math.floor(this.#now / DAY_MS);
-    return days[judgeKey] && days[judgeKey].day >= day ? days[judgeKey] : (days[judgeKey] = { day, tokens: 0, dollars: 0 });
+    return days[judgeKey] && days[judgeKey].day >= day
+      ? days[judgeKey]
+      : (days[judgeKey] = { day, tokens: 0, dollars: 0 });
   }
 
   /** Evals that share `turns_per_hour` split a turn that they all judge, so that it counts once. Each pays its own tokens. */
@@ -195,7 +202,13 @@ export class Budgets {
   }
 
   #costsOf(evalName: string): Costs {
-    const costs = (this.#state.costs[`eval ${evalName}`] ??= { turns: 0, tokens: 0, dollars: 0, unsettled: 0, admittedAt: 0 });
+    const costs = (this.#state.costs[`eval ${evalName}`] ??= {
+      turns: 0,
+      tokens: 0,
+      dollars: 0,
+      unsettled: 0,
+      admittedAt: 0,
+    });
     if (this.#now - costs.admittedAt > DEBT_LIFETIME_MS) costs.unsettled = 0;
     return costs;
   }

@@ -33,7 +33,8 @@ export function decide(budgets: Budgets, draw: number, requests: Request[]): Dec
   const decisions = requests.map((request): Decision => {
     const { rate, subject: limit } = budgets.rate(request.evalName);
     const share = rate > 0 && rate < 1 ? budgets.targetedShare(request.evalName) : 0;
-    const { uniform, total } = share > 0 ? request.steering.chances(request.risk(), rate, share) : { uniform: rate, total: rate };
+    const { uniform, total } =
+      share > 0 ? request.steering.chances(request.risk(), rate, share) : { uniform: rate, total: rate };
     return { uniform, total, limit, pickedAs: draw < uniform ? 'uniform' : draw < total ? 'targeted' : null };
   });
   budgets.admit(requests.filter((_request, index) => decisions[index]!.pickedAs).map(({ evalName }) => evalName));

@@ -89,7 +89,10 @@ export class Risk {
     const next = { ...this.outbreak };
     next.evidence *= EVIDENCE_KEPT[next.isActive ? 'active' : 'gathering'];
     if (risk >= LEAST_RISE.risk && risk >= LEAST_RISE.factor * usual) {
-      next.evidence = Math.min(next.evidence + Math.log(hasFailed ? risk / usual : (1 - risk) / (1 - usual)), 2 * EVIDENCE);
+      next.evidence = Math.min(
+        next.evidence + Math.log(hasFailed ? risk / usual : (1 - risk) / (1 - usual)),
+        2 * EVIDENCE,
+      );
       next.judged++;
       next.failed += Number(hasFailed);
       next.expected += usual;

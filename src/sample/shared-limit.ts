@@ -151,7 +151,9 @@ export class SharedLimit<Setting extends LimitSetting> {
     const available = members.reduce((sum, member) => sum + usedBy(member), unspent);
     const reserve = (RESERVED_SHARE * available) / members.length;
     const claims = members.map((member) =>
-      member === own ? Infinity : Math.max(usedBy(member), this.#demandOf(member.name).total * member.costOfTurn, reserve),
+      member === own
+        ? Infinity
+        : Math.max(usedBy(member), this.#demandOf(member.name).total * member.costOfTurn, reserve),
     );
     const left = Math.min(fairShare(claims, available) - usedBy(own), unspent);
     // An eval that is past its share keeps a small chance for as long as anything is left.

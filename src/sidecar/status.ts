@@ -26,7 +26,10 @@ type Report = { problems: Problem[]; hasJudged: boolean; hasExported: boolean };
 
 /** A schedule may use a judge that no live eval does. */
 const usesJudge = ({ config, pipeline }: Parts): boolean =>
-  pipeline.evals.judged.length > 0 || judgesByKey(config).values().some((judge) => judge.base_url !== undefined);
+  pipeline.evals.judged.length > 0 ||
+  judgesByKey(config)
+    .values()
+    .some((judge) => judge.base_url !== undefined);
 
 function ownProblems(parts: Parts): Problem[] {
   const { access, budget } = parts.pipeline;
@@ -86,7 +89,12 @@ function judgeStatus(config: Config, budgets: Budgets): Status['judge'] {
     return { key, model: model ?? null, tokens_today: tokens, usd_today: dollars };
   });
   const budget = limits.filter(({ of }) => of === 'judge').map(({ name, limit, spent }) => ({ name, limit, spent }));
-  return { model: config.judge.model ?? null, budget, other_budgets: limits.filter(({ of }) => of !== 'judge'), judges };
+  return {
+    model: config.judge.model ?? null,
+    budget,
+    other_budgets: limits.filter(({ of }) => of !== 'judge'),
+    judges,
+  };
 }
 
 export function statusOf(parts: Parts): Status {

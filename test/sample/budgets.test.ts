@@ -11,9 +11,14 @@ const TEAMS = [{ name: 'staging' }, { name: 'production' }];
 const evenly = (count: number, spanMs: number, from = 0, evals?: string[]): Arrival[] =>
   Array.from({ length: count }, (_, index) => ({ at: from + (index * spanMs) / count, evals }));
 const decided = (arrivals: Arrival[], setting?: Setting) => [
-  ...play(arrivals.toSorted((a, b) => a.at - b.at), seededRandom(1), setting),
+  ...play(
+    arrivals.toSorted((a, b) => a.at - b.at),
+    seededRandom(1),
+    setting,
+  ),
 ];
-const judged = (arrivals: Arrival[], setting?: Setting) => decided(arrivals, setting).filter(({ pickedAs }) => pickedAs);
+const judged = (arrivals: Arrival[], setting?: Setting) =>
+  decided(arrivals, setting).filter(({ pickedAs }) => pickedAs);
 const within = (all, from: number, to: number) => all.filter(({ at }) => at >= from && at < to);
 const countOf = (all, name: string) => all.filter(({ evalName }) => evalName === name).length;
 
@@ -22,7 +27,9 @@ test.each([
   ['two bursts', [...evenly(60, 50), ...evenly(40, 50, HOUR / 3)]],
   ['a steady flow', evenly(95 * 5, 5 * HOUR)],
 ])('%s under the budget is all judged, and none of it is targeted', (_name, arrivals) => {
-  expect(decided(arrivals).filter(({ pickedAs, uniform }) => pickedAs === 'uniform' && uniform === 1)).toHaveLength(arrivals.length);
+  expect(decided(arrivals).filter(({ pickedAs, uniform }) => pickedAs === 'uniform' && uniform === 1)).toHaveLength(
+    arrivals.length,
+  );
 });
 
 test.each([1000, 20_000])('%i turns an hour are judged all through each hour, within the budget', (rate) => {
@@ -71,7 +78,11 @@ test('a restart does not refill it', () => {
 test('evals share a budget equally, and what a small one does not need goes to the other', () => {
   const flood = evenly(6000, 3 * HOUR, 0, ['staging']);
   const counts = (perHour: number) => {
-    const all = within(judged([...flood, ...evenly(3 * perHour, 3 * HOUR, 0, ['production'])], { evals: TEAMS }), HOUR, 3 * HOUR);
+    const all = within(
+      judged([...flood, ...evenly(3 * perHour, 3 * HOUR, 0, ['production'])], { evals: TEAMS }),
+      HOUR,
+      3 * HOUR,
+    );
     return TEAMS.map(({ name }) => countOf(all, name) / 2);
   };
   for (const count of counts(300)) expect(Math.abs(count - 50)).toBeLessThan(4);
@@ -108,7 +119,11 @@ test('runs count in what was spent, and leave live evals half', () => {
 
 test('what 0.1.0 had spent stays spent', () => {
   const allowance = (windowMs: number, spent: number) => ({ window: START / windowMs, spent });
-  const allowances = { turns_per_hour: allowance(HOUR, 100), tokens_per_day: allowance(DAY, 5000), usd_per_day: allowance(DAY, 0) };
+  const allowances = {
+    turns_per_hour: allowance(HOUR, 100),
+    tokens_per_day: allowance(DAY, 5000),
+    usd_per_day: allowance(DAY, 0),
+  };
   expect(judged(evenly(10, 50), { state: restoreBudgetState({ allowances }) })).toEqual([]);
 });
 

@@ -38,4 +38,5 @@ export function sampleRates(kind: string, { trials = 2000, judged = 200, rate = 
 }
 
 export const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
-export const covers = ({ interval }: Summary, passRate = 1 - FAILURE_RATE) => Number(interval!.low <= passRate && passRate <= interval!.high);
+export const covers = ({ interval }: Summary, passRate = 1 - FAILURE_RATE) =>
+  Number(interval!.low <= passRate && passRate <= interval!.high);

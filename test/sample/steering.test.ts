@@ -16,7 +16,14 @@ test.each(Object.keys(RISKS))('with a risk that is %s, rates are unbiased and in
   expect(mean(samples.map(({ all }) => all.passed + all.failed)) / 300).toBeCloseTo(1, 1);
 });
 
-const TOPICS = ['駐車場はどこですか', 'when does it leave', 'price of a ticket', 'bringing my dog', 'lost luggage', 'cabin upgrade'];
+const TOPICS = [
+  '駐車場はどこですか',
+  'when does it leave',
+  'price of a ticket',
+  'bringing my dog',
+  'lost luggage',
+  'cabin upgrade',
+];
 const FEATURES = TOPICS.map((query) => riskFeatures(createTurn({ query }), {}));
 
 test('a topic that goes bad is found, raises an outbreak that lasts while it does, and recovers', () => {
@@ -25,20 +32,29 @@ test('a topic that goes bad is found, raises an outbreak that lasts while it doe
   const watch = (from: number, hours: number, badRate: number) => {
     const arrivals = Array.from({ length: hours * 600 }, (_, index) => {
       const topic = index % 20 === 0 ? 0 : 1 + (index % 5);
-      return { at: (from + index / 600) * HOUR, features: FEATURES[topic], isBad: random() < (topic === 0 ? badRate : 0.05) };
+      return {
+        at: (from + index / 600) * HOUR,
+        features: FEATURES[topic],
+        isBad: random() < (topic === 0 ? badRate : 0.05),
+      };
     });
-    return play(arrivals, random, { state, model }).map((decision) => ({ ...decision, isActive: model.outbreak.isActive })).toArray();
+    return play(arrivals, random, { state, model })
+      .map((decision) => ({ ...decision, isActive: model.outbreak.isActive }))
+      .toArray();
   };
   expect(watch(0, 12, 0.05).filter(({ isActive }) => isActive)).toEqual([]);
   const lastHours = watch(12, 16, 0.9).slice(-12 * 600);
   expect(lastHours.every(({ isActive }) => isActive)).toBe(true);
-  expect(mean(lastHours.filter(({ turn }) => turn.features === FEATURES[0]).map(({ total }) => total))).toBeGreaterThan(0.6);
+  expect(mean(lastHours.filter(({ turn }) => turn.features === FEATURES[0]).map(({ total }) => total))).toBeGreaterThan(
+    0.6,
+  );
   expect(watch(28, 2, 0.05).at(-1)!.isActive).toBe(false);
 });
 
 test("people's opinions teach it, and what is saved holds none of the text", () => {
   const risk = new Risk();
-  for (let round = 0; round < 5; round++) for (const [index, features] of FEATURES.entries()) risk.learnOpinion(features, index === 4);
+  for (let round = 0; round < 5; round++)
+    for (const [index, features] of FEATURES.entries()) risk.learnOpinion(features, index === 4);
   const saved = risk.save();
   const restored = new Risk(JSON.parse(JSON.stringify(saved)));
   expect(restored.of(FEATURES[4])).toBeGreaterThan(3 * restored.of(FEATURES[1]));

@@ -9,7 +9,12 @@ import { startSidecar } from '../support/sidecar.ts';
 
 const RELEVANCE = [{ evaluator: 'builtin.relevance' }];
 const USAGE = { prompt_tokens: 900, completion_tokens: 100 };
-const evalFor = (name: string, more = {}) => ({ name, source: { type: 'traces', service_name: name }, evaluators: RELEVANCE, ...more });
+const evalFor = (name: string, more = {}) => ({
+  name,
+  source: { type: 'traces', service_name: name },
+  evaluators: RELEVANCE,
+  ...more,
+});
 
 async function start(config: object, dir?: string) {
   const sidecar = await startSidecar({ config, dir });
@@ -18,16 +23,24 @@ async function start(config: object, dir?: string) {
     ...sidecar,
     status: async (): Promise<any> => (await fetch(`${sidecar.urls.admin}/api/v1/status`)).json(),
     send: (service: string, count: number) =>
-      sidecar.sendSpans(numbered(count, () => chatSpans({ response: `Answer ${++sent}.` })).flat(), { 'service.name': service }),
+      sidecar.sendSpans(numbered(count, () => chatSpans({ response: `Answer ${++sent}.` })).flat(), {
+        'service.name': service,
+      }),
     scored: (evalName: string) =>
-      sidecar.turns().flatMap(({ results }) => results).filter((result) => result.evalName === evalName && result.outcome.status === 'scored').length,
+      sidecar
+        .turns()
+        .flatMap(({ results }) => results)
+        .filter((result) => result.evalName === evalName && result.outcome.status === 'scored').length,
   };
 }
 
 test('a flood from staging leaves production its share of the day', async () => {
   const judge = await judgeForTest({ reply: () => ({ usage: USAGE }) });
   const budget = { turns_per_hour: 10_000, tokens_per_day: 100_000 };
-  const sidecar = await start({ judge: { ...judge.config, budget }, evals: [evalFor('staging'), evalFor('production')] });
+  const sidecar = await start({
+    judge: { ...judge.config, budget },
+    evals: [evalFor('staging'), evalFor('production')],
+  });
   await sidecar.send('staging', 300);
   await sidecar.scoredTurns(300);
   await sidecar.send('production', 15);
@@ -53,7 +66,11 @@ test('an eval has its own judge, gateway headers, budget, floor and webhook', as
     },
     evals: [
       evalFor('staging'),
-      evalFor('production', { judge: 'strong', budget: { turns_per_hour: 20 }, alerts: { relevance: { floor: 0.95, to: 'pager' } } }),
+      evalFor('production', {
+        judge: 'strong',
+        budget: { turns_per_hour: 20 },
+        alerts: { relevance: { floor: 0.95, to: 'pager' } },
+      }),
     ],
   };
   const sidecar = await start(config);
@@ -63,7 +80,12 @@ test('an eval has its own judge, gateway headers, budget, floor and webhook', as
   expect([usual.calls.length, strong.calls.length]).toEqual([4, 5]);
   expect(strong.calls[0]).toMatchObject({ body: { model: 'large' }, headers: { 'ocp-apim-subscription-key': 'gate' } });
   expect(usual.calls[0].headers['ocp-apim-subscription-key']).toBeUndefined();
-  expect((await sidecar.status()).judge.other_budgets).toContainEqual({ of: 'evals.production', name: 'turns_per_hour', limit: 20, spent: expect.any(Number) });
+  expect((await sidecar.status()).judge.other_budgets).toContainEqual({
+    of: 'evals.production',
+    name: 'turns_per_hour',
+    limit: 20,
+    spent: expect.any(Number),
+  });
   await until(() => alerts.length);
   await sidecar.stop();
   expect(alerts).toMatchObject([{ url: '/pager', kind: 'quality_fell', eval: 'production' }]);
@@ -77,7 +99,9 @@ test.each([
 ])('an eval with %j is refused', async (more, problem) => {
   const judge = { base_url: 'http://127.0.0.1:9/v1', model: 'unused' };
   const alerts = { webhooks: [{ name: 'pager', url: 'http://127.0.0.1:9/' }] };
-  await expect(start({ judge, judges: { strong: judge }, alerts, evals: [evalFor('live', more)] })).rejects.toThrow(problem);
+  await expect(start({ judge, judges: { strong: judge }, alerts, evals: [evalFor('live', more)] })).rejects.toThrow(
+    problem,
+  );
 });
 
 test('what was spent counts live turns, runs and calibration, in tokens and in dollars', async () => {

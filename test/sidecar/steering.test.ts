@@ -5,7 +5,12 @@ import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { startOtlpSink } from '../support/sinks.ts';
 
-const QUERIES = ['Wo darf mein Wohnmobil parken?', 'When does the ferry leave?', 'How much is a ticket?', 'Can I bring my dog?'];
+const QUERIES = [
+  'Wo darf mein Wohnmobil parken?',
+  'When does the ferry leave?',
+  'How much is a ticket?',
+  'Can I bring my dog?',
+];
 const isAboutParking = (index: number) => index % 10 === 0;
 const spansOf = (count: number) =>
   Array.from({ length: count }, (_, index) =>
@@ -38,7 +43,9 @@ test('above the budget, the judge goes to the topic that it has failed before a 
   const byTrace = new Map<string, any>((await second.scoredTurns(1690)).map((turn) => [turn.traceId, turn.results[0]]));
   const results = later.map(([{ traceId }]) => byTrace.get(traceId));
   const chances = (isParking: boolean) =>
-    results.filter((_, index) => index > 500 && isAboutParking(index) === isParking).map(({ probability }) => probability);
+    results
+      .filter((_, index) => index > 500 && isAboutParking(index) === isParking)
+      .map(({ probability }) => probability);
   expect(mean(chances(true))).toBeGreaterThan(3 * mean(chances(false)));
   expect(Math.min(...chances(false))).toBeGreaterThan(0);
 
