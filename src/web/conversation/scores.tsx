@@ -11,7 +11,7 @@ export interface ShownResult {
   name: string;
   status: string;
   score: number | null;
-  scale?: Scale;
+  scale: Scale;
   explanation: string;
   code?: string | null | undefined;
   details?: Record<string, unknown> | undefined;
@@ -43,7 +43,7 @@ function ResultItem({
   actions,
 }: ShownResult): Child {
   const text = explanation || (code && reasonText(code));
-  const isGraded = scale !== undefined && scale.type !== 'boolean';
+  const isGraded = scale.type !== 'boolean';
   const passMark =
     isGraded && `${scale.min}–${scale.max}, passes at ${scale.direction === 'increase' ? '≥' : '≤'} ${scale.threshold}`;
   const { unsupported: _marked, ...others } = details ?? {};

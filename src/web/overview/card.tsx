@@ -8,6 +8,9 @@ import { periodQuery, turnsIn, valueName } from '../scope.ts';
 /** Where the axis of a pass rate may start: close enough to show a fall, and far enough not to inflate noise. */
 const RATE_FLOORS = [0.8, 0.6, 0.4, 0];
 
+/** Where the counts alone would give a rate this far from the weighted one, the card says why. */
+const NOTABLE_WEIGHTING = 0.03;
+
 interface CardProps {
   overview: Overview;
   evalName: string;
@@ -146,6 +149,12 @@ export function EvaluatorCard(card: CardProps): Child {
             <GroupRow key={group.value} card={card} group={group} />
           ))}
         </ul>
+      )}
+      {scored > 0 && Math.abs(passed / scored - evaluator.pass_rate!) > NOTABLE_WEIGHTING && (
+        <p class="footnote">
+          Some turns, such as suspicious ones, are likelier to be scored. The rate corrects for that, and the counts do
+          not.
+        </p>
       )}
       <footer>
         <span>{format.compact(scored)} scored</span>

@@ -21,8 +21,26 @@ interface HealthProps {
   turns: Query;
 }
 
-function spentOf({ name, spent, limit }: { name: string; spent: number; limit: number }): string {
+interface Limit {
+  name: string;
+  spent: number;
+  limit: number;
+  /** The config key of a further judge's or an eval's own budget. */
+  of?: string;
+}
+
+function spentOf({ name, spent, limit }: Limit): string {
   return [spent, limit].map(name === 'usd_per_day' ? format.dollars : format.compact).join(' of ');
+}
+
+/** By live evals, runs and calibration together. */
+function spentToday(judges: NonNullable<Status['judge']>['judges']): string {
+  const used = judges.filter(({ tokens_today }) => tokens_today > 0);
+  const sum = (key: 'tokens_today' | 'usd_today'): number =>
+    used.reduce((total, judge) => total + (judge[key] ?? 0), 0);
+  const unpriced = used.filter(({ usd_today }) => usd_today === null).length;
+  const cost = unpriced === used.length ? '' : `, ${unpriced > 0 ? 'over ' : ''}${format.dollars(sum('usd_today'))}`;
+  return `today with runs ${format.compact(sum('tokens_today'))}${cost}`;
 }
 
 function problemTitle({ kind, subject }: Status['problems'][0]): string {
@@ -91,7 +109,6 @@ export function Tiles(props: HealthProps): Child {
   const { totals } = overview;
   const evaluators = overview.evals.flatMap((each) => each.evaluators);
   const lags = evaluators.flatMap(({ lag_ms }) => lag_ms ?? []);
-  const daily = status?.judge?.budget.findLast(({ name }) => name.endsWith('_per_day'));
   const scored = totals.passed + totals.failed;
   const counted = (amount: number, state: string): Child =>
     amount > 0 && (
@@ -122,11 +139,7 @@ export function Tiles(props: HealthProps): Child {
           overview.has_tokens ? format.compact(evaluators.reduce((sum, { tokens }) => sum + tokens, 0)) : format.NONE
         }
       >
-        {daily
-          ? `today ${spentOf(daily)}`
-          : evaluators.some(({ judge_model }) => judge_model)
-            ? 'in this range'
-            : 'no judge in this range'}
+        {status?.judge ? `live; ${spentToday(status.judge.judges)}` : 'by live evals'}
       </Tile>
       <BacklogTile {...props} />
     </dl>
@@ -191,8 +204,8 @@ export function SidecarPanel({ status }: HealthProps): Child {
   }
   const { scoring, judge, exporters, received_items, started_at } = status;
   const waited = scoring.oldest_pending_at === null ? '' : `, the oldest from ${format.ago(scoring.oldest_pending_at)}`;
-  const budget = (judge?.budget ?? []).map((usage): Fact => {
-    const name = LIMITS[usage.name] ?? usage.name;
+  const budget = [...(judge?.budget ?? []), ...(judge?.other_budgets ?? [])].map((usage: Limit): Fact => {
+    const name = (LIMITS[usage.name] ?? usage.name) + (usage.of ? ` (${usage.of})` : '');
     return [
       name,
       <span class="budget">

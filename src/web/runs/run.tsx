@@ -88,7 +88,7 @@ function RunTiles({ run }: { run: Run }): Child {
       </Tile>
       <Tile title="Judge tokens" value={format.compact(usage.input_tokens + usage.output_tokens)}>
         {usage.input_tokens > 0
-          ? `${format.compact(usage.output_tokens)} of them output`
+          ? `${format.compact(usage.output_tokens)} of them output${usage.usd == null ? '' : `, ${format.dollars(usage.usd)}`}`
           : (describeJudgeUse(run) ?? 'no tokens were spent')}
       </Tile>
     </dl>
