@@ -8,8 +8,9 @@ import type { Session } from './session.ts';
 
 const BAR_WIDTH = 24;
 const LOG_EVERY_MS = 30_000;
-/** Runs outlive a restart of the sidecar, so the wait for one does too. */
+/** Runs outlive a restart of the sidecar or of its store, so the wait for one does too. */
 const UNREACHABLE_FOR_MS = 60_000;
+const OUTAGES = ['unreachable', 'store_unreachable', 'store_busy'];
 const CLEAR_LINE = '\r\x1b[2K';
 
 function describe(job: Run | Generation, donePerSecond: number): string {
@@ -58,8 +59,8 @@ export async function waitFor<Job extends Run | Generation>(
         job = await read();
         heardAt = Date.now();
       } catch (error) {
-        if (!(error instanceof UserError && error.code === 'unreachable') || Date.now() - heardAt > UNREACHABLE_FOR_MS)
-          throw error;
+        const isOutage = error instanceof UserError && OUTAGES.includes(error.code);
+        if (!isOutage || Date.now() - heardAt > UNREACHABLE_FOR_MS) throw error;
       }
     }
   } finally {
