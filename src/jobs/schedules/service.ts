@@ -5,8 +5,8 @@ import { isContinuous, type EvalDefinition } from '../../config/sections/eval.ts
 import { UserError } from '../../model/errors.ts';
 import type { Store } from '../../store/store.ts';
 import { inWorker } from '../runner.ts';
-import { historyProblem } from '../runs/sources/history/settings.ts';
 import { planEval, readsTraces } from './check.ts';
+import { problemOf } from './problems.ts';
 import type { Registry } from './registry.ts';
 import type { Scheduler } from './scheduler.ts';
 
@@ -31,7 +31,8 @@ export function createScheduleHandlers(parts: {
   const { config, store, registry, scheduler, stopping } = parts;
 
   function show(name: string): Schedule {
-    const { definition, origin, problem } = registry.get(name);
+    const registered = registry.get(name);
+    const { definition, origin } = registered;
     const all = scheduler.allProgress(name);
     const starts = all.map(({ pending, cursor }) => pending?.window?.from ?? cursor);
     const isRecurring = typeof definition.trigger === 'object';
@@ -45,7 +46,7 @@ export function createScheduleHandlers(parts: {
         scored_until: iso(isRecurring && starts.length > 0 ? Math.min(...starts) : undefined),
         next_run_at: iso(scheduler.nextRunAt(name)),
         last_run_id: all.find(({ lastRunId }) => lastRunId)?.lastRunId ?? null,
-        problem: problem ?? historyProblem(config, definition) ?? all.find((each) => each.problem)?.problem ?? null,
+        problem: problemOf(registered, config, scheduler) ?? null,
       },
     };
   }

@@ -107,5 +107,5 @@ export function closeWindow(
     follows: progress.openSince === undefined ? undefined : progress.lastRunId,
     leavesOpen: progress.stream === LOG_STREAM && !isRequested,
   };
-  return { ...progress, cursor: to, credit, pending, problem: undefined, isRequested: undefined };
+  return { ...progress, cursor: to, credit, pending, isRequested: undefined };
 }
