@@ -45,10 +45,10 @@ async function perform(context: JobContext): Promise<void> {
 }
 
 /** Waits out a failover or a lock, for as long as others would still take the job to be alive. */
-function patiently(write: () => Promise<void>, interruption: AbortSignal): Promise<void> {
+export function patiently<Value>(query: () => Promise<Value>, interruption: AbortSignal): Promise<Value> {
   const deadline = performance.now() + SILENT_FOR_MS;
   const isPassing = (error: unknown): boolean => faultOf(error) === 'unreachable' || faultOf(error) === 'busy';
-  return retry(write, {
+  return retry(query, {
     longestMs: 2000,
     isRetryable: (error) => isPassing(error) && !interruption.aborted && performance.now() < deadline,
   });

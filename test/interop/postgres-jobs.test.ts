@@ -14,7 +14,7 @@ afterAll(() => postgres.remove());
 
 describe('jobs', () => jobsContract(() => newLocation(postgres.url)));
 
-test("two sidecars have one list of schedules and runs, and a scheduled run covers the traffic of both", async () => {
+test('two sidecars have one list of schedules and runs, and a scheduled run covers the traffic of both', async () => {
   const config = { store: storeSection(postgres.url) };
   const [one, other] = await Promise.all([startWithClient({ config }), startWithClient({ config })]);
   await one.client.putSchedule({ name: 'daily', trigger: { frequency: 'day' }, evaluators: LEAK });

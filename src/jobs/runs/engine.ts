@@ -4,10 +4,11 @@ import PQueue from 'p-queue';
 import { errored, skipped, type Criterion } from '../../model/result.ts';
 import type { Scorer } from '../../model/scorer.ts';
 import type { Turn } from '../../model/turn.ts';
-import type { Content, StoredRow } from '../../store/runs/contents.ts';
+import { pagesOf, type Content, type StoredRow } from '../../store/runs/contents.ts';
 import type { KeyedItem } from '../../store/runs/items.ts';
 import { keyOf, type RowResults } from '../../store/runs/score-vector.ts';
-import type { JobContext } from '../job.ts';
+import type { RunStore } from '../../store/runs/store.ts';
+import { patiently, type JobContext } from '../job.ts';
 import { judgeOf } from './judge-of.ts';
 import { paced } from './paced.ts';
 import { callsTarget, recompile } from './plan.ts';
@@ -94,6 +95,11 @@ class ItemWriter {
   }
 }
 
+async function* rowsOf(store: RunStore, { id }: Content, signal: AbortSignal): AsyncGenerator<StoredRow> {
+  for await (const page of pagesOf((after, limit) => patiently(() => store.contents.page(id, after, limit), signal)))
+    yield* page;
+}
+
 async function scoreRows(
   context: JobContext,
   content: Content,
@@ -139,7 +145,7 @@ async function scoreRows(
   const { concurrency } = judgeOf(context.config, run.plan.definition);
   const queue = new PQueue({ concurrency: concurrency + (target?.concurrency ?? concurrency) });
   try {
-    for await (const row of paced(store.contents.rows(content.id), signal)) {
+    for await (const row of paced(rowsOf(store, content, signal), signal)) {
       if (row.position > total) break;
       if (finished.has(row.position)) continue;
       queue.add(() => score(row)).catch((error: unknown) => failure.abort(error));

@@ -3,9 +3,9 @@ import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { DAY_MS, MINUTE_MS } from '../../model/time.ts';
 import type { Leases } from '../../store/leases.ts';
-import type { ProgressByScope, ScheduleStore } from '../../store/schedules.ts';
+import type { ScheduleStore } from '../../store/schedules.ts';
+import { DueWindows, SEEN_EVERY_MS, type DueOptions, type ScopedSchedule, type Scopes } from './due.ts';
 import {
-  closeWindow,
   continueProgress,
   LOG_STREAM,
   scopedKey,
@@ -19,12 +19,9 @@ const MOST_AT_ONCE = 4;
 const FIRST_RETRY_MS = 5000;
 const LONGEST_RETRY_MS = 15 * MINUTE_MS;
 const LEASE_MS = 15_000;
-const SEEN_EVERY_MS = MINUTE_MS;
 const FORGOTTEN_AFTER_MS = 30 * DAY_MS;
 
-type Scopes = ProgressByScope<ScheduleProgress>;
-
-export interface SchedulerOptions {
+export interface SchedulerOptions extends DueOptions {
   store: Pick<ScheduleStore, 'progress' | 'changeProgress'>;
   /** Given where other sidecars share the store. */
   leases?: Pick<Leases, 'acquire' | 'release'> | undefined;
@@ -32,29 +29,14 @@ export interface SchedulerOptions {
   logId?: string | undefined;
   /** False in a process that only receives. */
   startsRuns: boolean;
-  now(): number;
-  turnsPerHour(definition: EvalDefinition): number;
-  /** How long after its end a window of history is read. */
-  historyDelayMs(): number;
-  log: {
-    /** Nothing may be stamped earlier than `time` from now on. */
-    seal(time: number): void;
-    /** Whether keeping all that arrived since `time` leaves retention nothing to remove as it nears its size limit. */
-    isOverSize(time: number): boolean;
-    /** How far before its start a window is replayed, for the turns that were open then. */
-    leadMs: number;
-  };
   /** Resolves once the results are stored. It may be called again for the same run, and then repeats nothing. */
   execute(definition: EvalDefinition, run: ScheduledRun, signal: AbortSignal): Promise<ScheduledRunOutcome>;
   onFailure(name: string, problem: string): void;
 }
 
-interface Entry extends Planned {
-  scope: string;
+interface Entry extends ScopedSchedule {
   /** Until its stored progress has been fitted to this definition. */
   isNew: boolean;
-  /** The next end of a window, which a cron expression is slow to give. */
-  boundary?: { cursor: number; anchor: number; at: number };
 }
 
 interface Running {
@@ -73,6 +55,7 @@ interface Running {
  */
 export class Scheduler {
   readonly #use: SchedulerOptions;
+  readonly #due: DueWindows;
   readonly #running = new Map<string, Running>();
   readonly #steps = new PQueue({ concurrency: 1 });
   #entries = new Map<string, Entry>();
@@ -84,6 +67,7 @@ export class Scheduler {
 
   constructor(options: SchedulerOptions) {
     this.#use = options;
+    this.#due = new DueWindows(options);
   }
 
   /** Sets the schedules in force, from the next `tick`. One that is left out loses its progress, unless it is `paused`. */
@@ -126,7 +110,7 @@ export class Scheduler {
       for (const [name, entry] of waiting) {
         if (this.#running.size >= MOST_AT_ONCE) return;
         const advance = (progress: ScheduleProgress, scopes: Scopes): ScheduleProgress =>
-          this.#advanced(entry, progress, scopes);
+          this.#due.advanced(entry, progress, scopes);
         const before = this.progress(name);
         if (before && advance(before, this.#known!.get(name)!) !== before) await this.#changeOwn(entry, advance);
         if (this.progress(name)?.pending) await this.#start(entry);
@@ -143,12 +127,13 @@ export class Scheduler {
         const own = continueProgress(scopes.get(entry.scope), entry, now, 0);
         if (this.#running.has(name) || (own.pending && !own.retry))
           throw new UserError('conflict', `"${name}" is running now.`);
-        if (entry.timetable && !own.pending && now - this.#delay(own) <= own.cursor) {
+        if (entry.timetable && !own.pending && now - this.#due.delay(own) <= own.cursor) {
           throw new UserError('conflict', `No part of the window of "${name}" can be read yet.`);
         }
-        for (const [scope, other] of this.#current(entry, scopes)) scopes.set(scope, { ...other, isRequested: true });
+        for (const [scope, other] of this.#due.current(entry, scopes))
+          scopes.set(scope, { ...other, isRequested: true });
         const retried = { ...own, retry: undefined, problem: undefined };
-        scopes.set(entry.scope, this.#advanced(entry, { ...retried, isRequested: !own.pending }, scopes));
+        scopes.set(entry.scope, this.#due.advanced(entry, { ...retried, isRequested: !own.pending }, scopes));
       }),
     );
     await this.tick();
@@ -162,7 +147,7 @@ export class Scheduler {
   /** That of every sidecar that keeps up with the schedule, this one first. */
   allProgress(name: string): ScheduleProgress[] {
     const [entry, own] = [this.#entries.get(name), this.progress(name)];
-    const all = entry ? this.#current(entry, this.#known?.get(name) ?? new Map()).values() : [];
+    const all = entry ? this.#due.current(entry, this.#known?.get(name) ?? new Map()).values() : [];
     return [...new Set([...(own ? [own] : []), ...all])];
   }
 
@@ -177,7 +162,7 @@ export class Scheduler {
     const [entry, progress] = [this.#entries.get(name), this.progress(name)];
     if (!entry?.timetable || !progress) return undefined;
     if (progress.retry && !this.#running.has(name)) return Math.max(progress.retry.at, this.#use.now());
-    return this.#boundary(entry, progress) + this.#delay(progress);
+    return this.#due.boundary(entry, progress) + this.#due.delay(progress);
   }
 
   /** The oldest arrival time that a window still needs. While the store has not answered, that may be any. */
@@ -251,54 +236,6 @@ export class Scheduler {
         return { ...own, seenAt: this.#use.now() };
       });
     }
-  }
-
-  /** Leaves out the sidecars that have gone, or that read another source. */
-  #current({ scope: own }: Entry, scopes: Scopes): Scopes {
-    const since = this.#use.now() - 3 * SEEN_EVERY_MS;
-    return new Map(
-      scopes.entries().filter(([scope, { seenAt = 0 }]) => scope === own || (own !== '' && seenAt > since)),
-    );
-  }
-
-  /** `progress` with the run that is due, or itself if none is. */
-  #advanced(entry: Entry, progress: ScheduleProgress, scopes: Scopes): ScheduleProgress {
-    const { pending, isRequested = false } = progress;
-    const now = this.#use.now();
-    if (pending) return progress;
-    if (!entry.timetable) {
-      return isRequested
-        ? { ...progress, pending: { key: `request-${now}` }, problem: undefined, isRequested: undefined }
-        : progress;
-    }
-    const end = isRequested ? now - this.#delay(progress) : this.#dueEnd(entry, progress, now);
-    if (end === undefined || end <= progress.cursor) return progress;
-    if (progress.stream === LOG_STREAM) this.#use.log.seal(end);
-    // The budget is for all the sidecars together.
-    const share = this.#use.turnsPerHour(entry.definition) / Math.max(1, this.#current(entry, scopes).size);
-    return closeWindow(progress, end, share, isRequested);
-  }
-
-  #delay({ stream }: ScheduleProgress): number {
-    return stream === LOG_STREAM ? 0 : this.#use.historyDelayMs();
-  }
-
-  #boundary(entry: Entry, { cursor, anchor }: ScheduleProgress): number {
-    if (entry.boundary?.cursor !== cursor || entry.boundary.anchor !== anchor) {
-      entry.boundary = { cursor, anchor, at: entry.timetable!.next(cursor, anchor) };
-    }
-    return entry.boundary.at;
-  }
-
-  /** Where the open window ends, if it is due. */
-  #dueEnd(entry: Entry, progress: ScheduleProgress, now: number): number | undefined {
-    const [readable, end] = [now - this.#delay(progress), this.#boundary(entry, progress)];
-    // Several missed windows are one run.
-    if (end <= readable) return entry.timetable!.next(end, progress.anchor) <= readable ? readable : end;
-    // A window that outgrows the size limit ends early, which lets retention go on without losing any of it.
-    const { log } = this.#use;
-    const isLong = progress.stream === LOG_STREAM && now - progress.cursor > log.leadMs;
-    return isLong && log.isOverSize(progress.cursor - log.leadMs) ? now : undefined;
   }
 
   async #start(entry: Entry): Promise<void> {
