@@ -1,6 +1,7 @@
 import type { AlertsConfig, Webhook } from '../config/sections/alerts.ts';
 import { unlessAborted } from '../model/abort.ts';
 import { messageOf } from '../model/errors.ts';
+import { HOUR_MS } from '../model/time.ts';
 import type { Queries } from '../store/database/database.ts';
 import type { Leases } from '../store/leases.ts';
 import { tallies, type EvaluatorTally } from '../store/results/reader.ts';
@@ -14,6 +15,7 @@ import { checkProblems, type Health, type ProblemState } from './problem-monitor
 import { resultCount, type TallyOf } from './rules.ts';
 
 const EXAMPLES = 3;
+const FINDINGS = 3;
 const ALERTS = 'alerts';
 /** Longer than a check takes when the store or a webhook is slow. */
 const LEASE_MS = 60_000;
@@ -39,6 +41,8 @@ interface Options {
   adminUrl: string;
   evals(): WatchedEval[];
   health(): Health;
+  /** Sentences on where these failures concentrate, strongest first. */
+  findings(scope: { eval: string; evaluator: string | undefined; from: number }): Promise<string[]>;
 }
 
 const sentAlerts = counter('alerts', 'Alerts raised and recoveries.', ['kind', 'state']);
@@ -66,8 +70,10 @@ async function readTallies(database: Queries, rehearse: (tallyOf: TallyOf) => vo
   return tallyOf;
 }
 
-async function failingTurnIds(database: Queries, { kind, state, evalName, evaluator }: Alert): Promise<number[]> {
-  if ((kind !== 'quality_fell' && kind !== 'outbreak') || state !== 'firing') return [];
+const isAboutFailures = ({ kind, state }: Alert): boolean =>
+  (kind === 'quality_fell' || kind === 'outbreak') && state === 'firing';
+
+async function failingTurnIds(database: Queries, { evalName, evaluator }: Alert): Promise<number[]> {
   // The alert matters more than its examples.
   return findTurnIds(
     database,
@@ -106,10 +112,11 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
   let rulesDueAt = Date.now() + config.check_every;
   let checking: Promise<void> | undefined;
 
-  function raise(alert: Alert, turnIds: number[]): void {
+  function raise(alert: Alert, turnIds: number[] = [], findings: string[] = []): void {
     const { kind, state, evalName, evaluator, text } = alert;
     const notice = {
       ...alert,
+      findings,
       dashboard: `${dashboard}/`,
       examples: turnIds.map((id) => `${dashboard}/#/turns/${id}`),
     };
@@ -120,6 +127,13 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
     for (const [webhook, { name }] of config.webhooks.entries()) {
       if (to === undefined || [to].flat().includes(name!)) unsent.push({ webhook, notice });
     }
+  }
+
+  /** Over twice the rule's window, so that a fault that fills the window can be told from the time before it. */
+  async function findingsFor({ evalName, evaluator, time }: Alert): Promise<string[]> {
+    const from = time - 2 * (config.quality ? config.quality.window : HOUR_MS);
+    const found = await options.findings({ eval: evalName!, evaluator: evaluator ?? undefined, from }).catch(() => []);
+    return found.slice(0, FINDINGS);
   }
 
   async function takeTurn(): Promise<void> {
@@ -142,7 +156,10 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
     const check = (state: MonitorState, tallyOf: TallyOf): Alert[] =>
       new Monitor(config, state).check(now, evals, tallyOf);
     const tallyOf = await readTallies(database, (partial) => check(structuredClone(monitor), partial));
-    for (const alert of check(monitor, tallyOf)) raise(alert, await failingTurnIds(database, alert));
+    for (const alert of check(monitor, tallyOf)) {
+      if (isAboutFailures(alert)) raise(alert, await failingTurnIds(database, alert), await findingsFor(alert));
+      else raise(alert);
+    }
   }
 
   /** While the store cannot be used, the sidecar that last held the lease goes on, since it must report just that. */
@@ -157,7 +174,7 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
     const now = Date.now();
     if (config.problems) {
       const timing = { now, graceMs: Math.min(config.check_every, PROBLEM_GRACE_MS), coolDownMs: config.cool_down };
-      for (const alert of checkProblems(problems, options.health(), timing)) raise(alert, []);
+      for (const alert of checkProblems(problems, options.health(), timing)) raise(alert);
     }
     await withStore(checkRules(now));
     isSaved &&= unsent.length === 0;

@@ -6,6 +6,8 @@ export interface Notice extends Alert {
   dashboard: string;
   /** Links to recent failing turns. */
   examples: string[];
+  /** Where the failures concentrate, as sentences. Absent from what 0.1.0 saved. */
+  findings?: string[];
 }
 
 const HEADLINES: Record<Alert['kind'], string> = {
@@ -25,6 +27,8 @@ function titleOf({ kind, state, evalName, evaluator, subject }: Notice): string 
   return `${state === 'recovered' ? 'Recovered: ' : ''}${HEADLINES[kind]} (${name})`;
 }
 
+const linesOf = ({ text, findings = [] }: Notice): string[] => [text, ...findings];
+
 function linksOf({ dashboard, examples }: Notice): { title: string; url: string }[] {
   return [
     { title: 'Dashboard', url: dashboard },
@@ -35,7 +39,7 @@ function linksOf({ dashboard, examples }: Notice): { title: string; url: string 
 function slack(notice: Notice): object {
   const escape = (text: string): string =>
     text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-  const text = `${titleOf(notice)}\n${notice.text}`;
+  const text = `${titleOf(notice)}\n${linesOf(notice).join('\n')}`;
   const links = linksOf(notice).map(({ title, url }) => `<${escape(url)}|${title}>`);
   return {
     text: escape(text),
@@ -57,7 +61,7 @@ function teams(notice: Notice): object {
     $schema: 'http://adaptivecards.io/schemas/adaptive-card.json',
     type: 'AdaptiveCard',
     version: '1.4',
-    body: [line(titleOf(notice), 'Bolder'), line(notice.text, 'Default')],
+    body: [line(titleOf(notice), 'Bolder'), ...linesOf(notice).map((text) => line(text, 'Default'))],
     actions: linksOf(notice).map((link) => ({ type: 'Action.OpenUrl', ...link })),
   };
   const card = { contentType: 'application/vnd.microsoft.card.adaptive', contentUrl: null, content };
@@ -65,7 +69,7 @@ function teams(notice: Notice): object {
 }
 
 function json(notice: Notice): object {
-  const { kind, state, evalName, evaluator, cause = null, text, time, dashboard, examples } = notice;
+  const { kind, state, evalName, evaluator, cause = null, text, time, dashboard, examples, findings = [] } = notice;
   return {
     kind,
     state,
@@ -74,6 +78,7 @@ function json(notice: Notice): object {
     cause,
     title: titleOf(notice),
     message: text,
+    findings,
     time: new Date(time).toISOString(),
     dashboard,
     examples,

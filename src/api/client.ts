@@ -3,6 +3,8 @@ import type { evalSchema } from '../config/sections/eval.ts';
 import type { dashboardRoutes } from './dashboard.ts';
 import type { eraseRoutes } from './erase.ts';
 import type { evalRoutes } from './evals.ts';
+import type { feedbackRoutes } from './feedback.ts';
+import type { insightRoutes } from './insights.ts';
 import { remoteService, type Connection } from './remote.ts';
 import type { Routes, Service } from './route.ts';
 import type { Estimate, Schedule, scheduleRoutes } from './schedules.ts';
@@ -27,7 +29,13 @@ export type ScheduleInput = Omit<Written, 'evaluators'> & {
 
 type Calls = Omit<
   Service<
-    typeof scheduleRoutes & typeof evalRoutes & typeof statusRoutes & typeof dashboardRoutes & typeof eraseRoutes
+    typeof scheduleRoutes &
+      typeof evalRoutes &
+      typeof statusRoutes &
+      typeof dashboardRoutes &
+      typeof eraseRoutes &
+      typeof insightRoutes &
+      typeof feedbackRoutes
   >,
   'putSchedule' | 'estimateSchedule'
 > & {
@@ -49,6 +57,8 @@ async function connect(connection: Connection): Promise<Service<Routes>> {
     import('./status.ts').then((module) => module.statusRoutes),
     import('./dashboard.ts').then((module) => module.dashboardRoutes),
     import('./erase.ts').then((module) => module.eraseRoutes),
+    import('./insights.ts').then((module) => module.insightRoutes),
+    import('./feedback.ts').then((module) => module.feedbackRoutes),
   ]);
   return remoteService<Routes>(Object.assign({}, ...sets), connection);
 }

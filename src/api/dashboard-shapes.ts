@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { feedbackShape } from './insights-shapes.ts';
 
 const time = z.number().describe('Milliseconds since the epoch.');
 
@@ -63,6 +64,7 @@ export const overviewShape = z.object({
 export const choicesShape = z.object({
   evals: z.array(z.object({ name: z.string(), evaluators: z.array(z.string()) })),
   sources: z.record(dimension, z.array(z.string())),
+  dimensions: z.record(z.string(), z.array(z.string())).describe('The declared dimensions, with their recent values.'),
 });
 
 const resultStatus = z.enum(['passed', 'failed', 'errored', 'skipped', 'pending']);
@@ -76,6 +78,11 @@ const turnHead = z.object({
   agent_version: z.string(),
   model: z.string(),
   received_at: time,
+  conversation_id: z.string().nullable(),
+  user: z.string().nullable(),
+  topic: z.object({ id: z.string(), name: z.string() }).nullable(),
+  dimensions: z.record(z.string(), z.string()),
+  feedback: z.array(feedbackShape).optional(),
 });
 
 export const turnSummaryShape = turnHead.extend({
@@ -134,8 +141,9 @@ const turnResult = z.object({
 
 export const turnShape = turnHead.extend({
   span_id: z.string(),
-  conversation_id: z.string().nullable(),
+  started_at: time.nullable().describe("By the app's clock; null where no text is stored."),
   duration_ms: z.number().nullable(),
+  answer_note: z.string().nullable().describe('Whether a span stated the answer, or by which rule it was inferred.'),
   finish_reason: z.string().nullable(),
   skip: z.object({ reason: z.string(), detail: z.string() }).nullable().describe('Why the turn cannot be scored.'),
   content: content.nullable().describe('Null where no eval selected the turn, or where retention has ended.'),

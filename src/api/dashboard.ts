@@ -9,7 +9,7 @@ import {
   turnSummaryShape,
 } from './dashboard-shapes.ts';
 import type { Routes } from './route.ts';
-import { period } from './turn-filter.ts';
+import { period, turnSearch } from './turn-filter.ts';
 
 const name = z.string().optional();
 const slice = { eval: name, service_name: name, agent_name: name, agent_version: name, model: name };
@@ -48,19 +48,22 @@ export const dashboardRoutes = {
   listTurns: {
     method: 'GET',
     path: '/turns',
-    summary: 'List live turns, newest first',
-    input: z.strictObject({
-      ...slice,
-      evaluator: name,
-      status: z.enum(['failed', 'errored', 'skipped']).optional().describe('Only turns that have such a result.'),
-      reason: name.describe('The reason for a skip, or the cause of an error.'),
-      trace_id: z
-        .string()
-        .regex(/^[\da-f]{32}$/i, { error: 'A trace id has 32 hexadecimal digits' })
-        .optional()
-        .describe("This trace's turns, whatever the other filters say."),
-      ...paging,
-    }),
+    summary: 'List live turns, newest first. A declared dimension is a filter under its own key',
+    input: z
+      .object({
+        ...slice,
+        ...turnSearch,
+        evaluator: name,
+        status: z.enum(['failed', 'errored', 'skipped']).optional().describe('Only turns that have such a result.'),
+        reason: name.describe('The reason for a skip, or the cause of an error.'),
+        trace_id: z
+          .string()
+          .regex(/^[\da-f]{32}$/i, { error: 'A trace id has 32 hexadecimal digits' })
+          .optional()
+          .describe("This trace's turns, whatever the other filters say."),
+        ...paging,
+      })
+      .catchall(z.unknown()),
     output: z.object({ items: z.array(turnSummaryShape), next }),
   },
   getTurn: {
@@ -99,7 +102,7 @@ export const dashboardRoutes = {
     method: 'GET',
     path: '/labelled-rows',
     summary: 'Read labelled turns as rows for `turnmark calibrate`',
-    input: z.strictObject(paging),
+    input: z.strictObject({ ...paging, trace_id: name }),
     output: z.object({ items: z.array(z.record(z.string(), z.unknown())), next }),
   },
 } satisfies Routes;

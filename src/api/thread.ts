@@ -26,6 +26,11 @@ const IDLE_MS = 60_000;
  * Where `workerData` is an object, such as a config that is reloaded in place, the thread's copy follows its entries.
  */
 export function threadedHandlers<Set extends Routes>(routes: Set, script: URL, workerData: unknown): Handlers<Set> {
+  return threadedCalls(Object.keys(routes), script, workerData);
+}
+
+/** Likewise for any functions that take and give plain data. */
+export function threadedCalls<Calls>(names: (keyof Calls & string)[], script: URL, workerData: unknown): Calls {
   const pending = new Map<number, PromiseWithResolvers<unknown>>();
   let worker: Worker | undefined;
   let lastId = 0;
@@ -63,7 +68,7 @@ export function threadedHandlers<Set extends Routes>(routes: Set, script: URL, w
     return thread;
   }
 
-  const handlers = Object.keys(routes).map((operation) => [
+  const handlers = names.map((operation) => [
     operation,
     (input: unknown) => {
       const call = Promise.withResolvers();

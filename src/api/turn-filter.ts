@@ -19,11 +19,15 @@ export const source = { service_name: name, agent_name: name, agent_version: nam
 
 /** The filters that a finding, a topic or the search box leads to. A declared dimension is a filter under its own key. */
 export const turnSearch = {
-  q: name.describe('A phrase; a conversation, user or response id; a trace id, with or without dashes; a traceparent.'),
+  q: z
+    .string()
+    .max(1000)
+    .optional()
+    .describe('A phrase; a conversation, user or response id; a trace id, with or without dashes; a traceparent.'),
   conversation_id: name,
   user: name.describe("The turn's `user.id` or `enduser.id`."),
   topic: name.describe("A topic's id or name."),
-  tool: name.describe('Only turns that called this tool.'),
+  tool: name.describe('Only turns that called this tool. Like the next two, it takes one value a line.'),
   tool_error: name.describe('Only turns in which this tool failed.'),
   document: name.describe('Only turns that retrieved the document with this id, as a finding gives it.'),
   language: name.describe("The language of the user's message, such as `nl`."),
@@ -31,3 +35,5 @@ export const turnSearch = {
   disputed: z.boolean().optional().describe('Only turns that a judge passed and the user did not.'),
   ...period,
 };
+
+export type TurnSearchInput = z.output<z.ZodObject<typeof turnSearch>>;

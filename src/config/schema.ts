@@ -12,7 +12,7 @@ import { adminSchema, healthSchema, receiversSchema } from './sections/listeners
 import { modelsSchema } from './sections/models.ts';
 import { resultsSchema } from './sections/results.ts';
 import { selfTracingSchema } from './sections/self-tracing.ts';
-import { backlogSchema, retentionSchema } from './sections/storage.ts';
+import { backlogSchema, indexSchema, retentionSchema } from './sections/storage.ts';
 import { storeSchema } from './sections/store.ts';
 import { targetsSchema } from './sections/targets.ts';
 
@@ -20,6 +20,7 @@ const sections = z.strictObject({
   data_dir: z.string().default('.turnmark').describe('The folder of the log and the stored results.'),
   store: storeSchema.optional().describe('Keeps results, runs and schedules in PostgreSQL, which sidecars can share.'),
   retention: retentionSchema.prefault({}),
+  index: indexSchema.prefault({}).describe('What is worked out from stored turns in the background.'),
   backlog: backlogSchema.prefault({}),
   kafka: kafkaSchema.optional().describe('Keeps the log in Kafka, where many Turnmarks share the work.'),
   receivers: receiversSchema.prefault({}),

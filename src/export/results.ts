@@ -8,9 +8,9 @@ import { createPayload } from '../otlp/payload.ts';
 
 // No result has an operation name, a provider, messages or `gen_ai.usage.*`: those make a record a model call.
 
-const EVENT_NAME = 'gen_ai.evaluation.result';
+export const EVENT_NAME = 'gen_ai.evaluation.result';
 const SCOPE = { name: 'turnmark' };
-const SAMPLED = 1;
+export const SAMPLED = 1;
 const INFO = 9;
 const SDK_INTERNAL_KIND = 0;
 // A judge's failure is not the app's, so it must not show among the app's failed dependencies.
@@ -82,6 +82,11 @@ function eventAttributes(turn: Turn, result: Result): Attributes {
   const attributes = conventionAttributes(turn, result);
   attributes['microsoft.custom_event.name'] = EVENT_NAME;
   attributes.internal_properties = internalProperties(result.criterion);
+  return withAgent(attributes, turn);
+}
+
+/** Adds which agent answered, and in which conversation. */
+export function withAgent(attributes: Attributes, turn: Turn): Attributes {
   if (turn.agentId) attributes['gen_ai.agent.id'] = turn.agentId;
   if (turn.agentName) attributes['gen_ai.agent.name'] = turn.agentName;
   if (turn.agentVersion) attributes['gen_ai.agent.version'] = turn.agentVersion;
@@ -105,6 +110,35 @@ function payloadOf(signal: Signal, items: number, bytes: Uint8Array): Payload {
   return createPayload({ signal, origin: 'result', items, bytes: buffer, gzipped: false });
 }
 
+export const timeOf = (milliseconds: number): Time => [
+  Math.floor(milliseconds / 1000),
+  Math.floor(milliseconds % 1000) * 1e6,
+];
+
+/** A log record below this span, as the SDK's serializer takes it. */
+export function logRecordOf(
+  resource: { attributes: Attributes },
+  spanContext: { traceId: string; spanId: string; traceFlags: number } | undefined,
+  time: Time,
+  { eventName, body, attributes }: { eventName: string | undefined; body: string; attributes: Attributes },
+): object {
+  return {
+    resource,
+    instrumentationScope: SCOPE,
+    spanContext,
+    hrTime: time,
+    hrTimeObserved: time,
+    severityNumber: INFO,
+    eventName,
+    body,
+    attributes,
+  };
+}
+
+export function encodeLogs(logs: object[]): Payload {
+  return payloadOf('logs', logs.length, ProtobufLogsSerializer.serializeRequest(logs as SdkLogs)!);
+}
+
 /**
  * Scored and errored results as OTLP. Every byte follows from the turn and the result, so a replay gives the same
  * records. They bear the time of the result, which Application Insights accepts however old the turn is.
@@ -118,23 +152,13 @@ export function encodeResults(batch: { turn: Turn; results: Result[]; settings: 
     resources.set(turn.resource, resource);
     const judged = { traceId: turn.traceId, spanId: turn.spanId, traceFlags: SAMPLED };
     const addLog = (time: Time, eventName: string | undefined, body: string, attributes: Attributes): number =>
-      logs.push({
-        resource,
-        instrumentationScope: SCOPE,
-        spanContext: judged,
-        hrTime: time,
-        hrTimeObserved: time,
-        severityNumber: INFO,
-        eventName,
-        body,
-        attributes,
-      });
+      logs.push(logRecordOf(resource, judged, time, { eventName, body, attributes }));
 
     for (const result of results) {
       const { outcome } = result;
       if (outcome.status === 'skipped') continue;
       const name = `gen_ai.evaluation.${nameOf(result)}`;
-      const time: Time = [Math.floor(result.time / 1000), Math.floor(result.time % 1000) * 1e6];
+      const time = timeOf(result.time);
       if (settings.shapes.includes('span')) {
         const context = { traceId: turn.traceId, spanId: result.id.slice(0, 16), traceFlags: SAMPLED };
         spans.push({
@@ -164,8 +188,6 @@ export function encodeResults(batch: { turn: Turn; results: Result[]; settings: 
   if (spans.length > 0) {
     payloads.push(payloadOf('traces', spans.length, ProtobufTraceSerializer.serializeRequest(spans as SdkSpans)!));
   }
-  if (logs.length > 0) {
-    payloads.push(payloadOf('logs', logs.length, ProtobufLogsSerializer.serializeRequest(logs as SdkLogs)!));
-  }
+  if (logs.length > 0) payloads.push(encodeLogs(logs));
   return payloads;
 }

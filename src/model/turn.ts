@@ -61,6 +61,8 @@ export interface Turn {
   dimensions?: Record<string, string>;
   /** The chance that the app's own sampler gave this turn of reaching Turnmark. Absent where it is 1. */
   upstreamProbability?: number;
+  /** The tokens of the agent's own model calls, where they report any. */
+  usage?: { inputTokens: number; outputTokens: number };
 
   system: string | null;
   /** What was said before `query`, without the system prompt. At conversation level, all the earlier turns. */

@@ -1,10 +1,12 @@
 import { Assembler, type ClosedTurn, type Records } from '../assemble/assembler.ts';
 import { pastTurnOf } from '../assemble/past.ts';
 import type { AssemblyConfig } from '../config/sections/assembly.ts';
+import type { Feedback } from '../model/feedback.ts';
 import type { Cursor, LogEntry } from '../model/log.ts';
 import { Pacer } from '../model/pacer.ts';
 import { appRecords } from '../otlp/decode.ts';
 import type { ClosedTurns } from '../store/results/closed-turns.ts';
+import { feedbackIn } from './feedback-events.ts';
 import type { LiveEvals } from './live-eval.ts';
 import { passOver } from './scoring-faults.ts';
 import { WallTime } from './wall-time.ts';
@@ -23,6 +25,8 @@ export interface PartitionDependencies {
   /** What the store has of these traces, which needs no scoring any more. Rejects if the sidecar stops first. */
   closedTurnsOf(traceIds: string[]): Promise<Map<string, ClosedTurns>>;
   take(closed: ClosedTurn): void;
+  /** Resolves once it is stored. */
+  takeFeedback(feedback: Feedback[]): Promise<unknown>;
   /** Resolves when more may be read. */
   room(): Promise<unknown> | undefined;
   /** Resolves to true once every turn that was taken is in the store. */
@@ -115,18 +119,23 @@ export class Partition {
   /** Takes entries from the front, as many as can share one look into the store without taking much memory. */
   async #decodeSome(entries: LogEntry[], pacer: Pacer): Promise<Decoded[]> {
     const decoded: Decoded[] = [];
+    const feedback: Feedback[][] = [];
     for (let bytes = 0; entries.length > 0 && bytes < READ_BYTES; await pacer.pause()) {
       const { payload, offset, receivedAt, uptime } = entries.shift()!;
       const choose = this.#use.evals.choosesTrace;
       let records: Records = {};
       try {
-        if (choose) records = appRecords(payload, choose);
+        if (choose) {
+          records = appRecords(payload, choose);
+          feedback.push(feedbackIn(payload, receivedAt));
+        }
       } catch (error) {
         passOver({ offset }, error);
       }
       bytes += payload.plainSize;
       decoded.push({ offset, receivedAt, uptime, records });
     }
+    if (feedback.some(({ length }) => length > 0)) await this.#use.takeFeedback(feedback.flat());
     return decoded;
   }
 

@@ -5,6 +5,7 @@ import { folderId } from '../data-folder/id.ts';
 import { unlessAborted } from '../model/abort.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Cursor, LogReader, ReaderOptions, TelemetryLog } from '../model/log.ts';
+import { saveFeedback } from '../store/analysis/feedback.ts';
 import { Leases } from '../store/leases.ts';
 import { closedTurnsOf } from '../store/results/closed-turns.ts';
 import { RESULTS } from '../store/results/schema.ts';
@@ -89,9 +90,6 @@ export class Pipeline {
     this.membership = store.isShared ? new Membership(id, access) : undefined;
     recorder.on('results', countResults).on('pending', (...work) => this.queue.add(...work));
   }
-
-  /** Live calls are paid for when their turn settles. */
-  spend(_usage: unknown): void {}
 
   /** The oldest time that the log may give again after a crash. The turns since then must stay in the store. */
   replaysFrom(): number {
@@ -183,6 +181,7 @@ export class Pipeline {
       evals,
       closedTurnsOf: (traceIds) => access.persist((database) => closedTurnsOf(database, traceIds)),
       take: (closed) => this.#scoring.take(closed),
+      takeFeedback: (feedback) => access.persist((database) => saveFeedback(database, feedback)),
       room: () => recorder.room(),
       settled: () => recorder.settled(),
     });

@@ -1,6 +1,7 @@
 import type { Health } from '../alerts/problem-monitor.ts';
 import type { AlertsConfig } from '../config/sections/alerts.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
+import type { InsightThread } from '../server/services.ts';
 
 /** Watches the evals that are live at each check. */
 export async function startAlerts(
@@ -8,6 +9,7 @@ export async function startAlerts(
   adminUrl: string,
   pipeline: Pipeline,
   health: () => Health,
+  insights: InsightThread,
 ): Promise<{ stop(): Promise<void> }> {
   const { startAlerting } = await import('../alerts/alerting.ts');
   return startAlerting(config, {
@@ -22,5 +24,6 @@ export async function startAlerts(
         outbreak: pipeline.risks.outbreakOf(definition.name),
       })),
     health,
+    findings: async (scope) => (await insights.getFindings(scope)).findings.map(({ summary }) => summary),
   });
 }

@@ -67,16 +67,19 @@ export class Retention {
   async #prune(now: number): Promise<void> {
     const { log } = this.#use;
     const keepsLogFrom = (): number => this.#use.keepsLogFrom();
-    const { max_age: maxAge, max_size: maxSize, scores } = this.#limits;
+    const { max_age: maxAge, max_size: maxSize, scores, failures = maxAge } = this.#limits;
     this.#results = this.#use.results;
     await this.#relieveDisk();
     const wasOverSize = await this.#shrinkTo(maxSize, keepsLogFrom);
     let wasOverAge = await this.#repeat(() => log?.removeBefore(Math.min(now - maxAge, keepsLogFrom()), Infinity));
-    wasOverAge = (await this.#repeat(() => this.#results?.removeTextBefore(now - maxAge))) || wasOverAge;
+    wasOverAge =
+      (await this.#repeat(() => this.#results?.removeTextBefore(now - maxAge, failures > maxAge))) || wasOverAge;
+    wasOverAge = (await this.#repeat(() => this.#results?.removeSparedTextBefore(now - failures))) || wasOverAge;
     if (performance.now() - this.#scoresPrunedAt >= Math.min(SCORES_EVERY_MS, scores, maxAge)) {
       this.#scoresPrunedAt = performance.now();
       wasOverAge = (await this.#repeat(() => this.#results?.removeScoresBefore(now - scores))) || wasOverAge;
       await this.#attempt(() => this.#results?.removeSumsBefore(now - scores, now));
+      await this.#attempt(() => this.#results?.removeUnlinkedFeedbackBefore(now - maxAge));
       const idsBefore = now - Math.max(maxAge, DELETED_IDS_MS);
       await this.#attempt(() => this.#results?.forgetDeletions(idsBefore, Math.min(idsBefore, now - scores)));
       await this.#repeat(() => this.#use.expireRunText?.(now - maxAge));
@@ -108,9 +111,10 @@ export class Retention {
     return { total: (this.#use.log?.deliveredBytes() ?? 0) + stored.text + stored.scores, scores: stored.scores };
   }
 
-  /** Telemetry and text go oldest first, whichever file they are in. */
+  /** Telemetry and text go oldest first, whichever file they are in. The text that `failures` keeps goes last. */
   #shrinkTo(limit: number, keepsLogFrom: () => number): Promise<boolean> {
     const { log } = this.#use;
+    const spares = (this.#limits.failures ?? 0) > this.#limits.max_age;
     return this.#repeat(async () => {
       const { total, scores } = await this.#bytes();
       if (total <= limit) return false;
@@ -118,9 +122,10 @@ export class Retention {
         scores > share * limit && this.#results?.removeScoresBefore(this.#use.keepsTurnsFrom());
       return (
         (await this.#attempt(() => removeScoresOver(SCORES_SHARE.most))) ||
-        (await this.#attempt(() => this.#results?.removeTextBefore(log?.oldestAt() ?? Infinity))) ||
+        (await this.#attempt(() => this.#results?.removeTextBefore(log?.oldestAt() ?? Infinity, spares))) ||
         (await this.#attempt(() => log?.removeBefore(keepsLogFrom(), total - limit))) ||
-        (await this.#attempt(() => this.#results?.removeTextBefore(Infinity))) ||
+        (await this.#attempt(() => this.#results?.removeTextBefore(Infinity, spares))) ||
+        (await this.#attempt(() => this.#results?.removeSparedTextBefore(Infinity))) ||
         removeScoresOver(SCORES_SHARE.least)
       );
     });

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mount } from '../server/api.ts';
 import { startAdmin, startHealth } from '../server/server.ts';
-import { dashboardServices } from '../server/services.ts';
+import { dashboardServices, insightThread } from '../server/services.ts';
 import type { RunningServer } from '../net/listen.ts';
 import type { Status } from '../api/status.ts';
 import type { Config } from '../config/load.ts';
@@ -20,6 +20,8 @@ import { logger } from '../telemetry/logger.ts';
 import { startAlerts } from './alerts.ts';
 import { openBackend } from './backend.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
+import { FeedbackService } from './feedback.ts';
+import { startIndexing } from './indexing.ts';
 import { Retention } from './retention.ts';
 import { startSchedules } from './schedules.ts';
 import { declareGauges, shareHealth, statusOf, type Parts } from './status.ts';
@@ -54,7 +56,7 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   const isReady = (): boolean => isRunning && !disk.isRefusing;
   const serve = (server: RunningServer): string => started.adopt(server, () => server.close(GRACE_MS.requests)).url;
 
-  const evaluators = createEvaluators({ ...config, onUsage: (usage) => pipeline.spend(usage) });
+  const evaluators = createEvaluators(config);
   started.defer(() => evaluators.close());
 
   started.use(lockDataDir(dataDir));
@@ -103,9 +105,16 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   const status = (): Status => statusOf(parts);
   declareGauges(parts);
   const healthOfAll = shareHealth(parts);
+  const insights = insightThread(config);
+  started.adopt(startIndexing(pipeline, insights), (indexing) => indexing.stop());
+  const feedback = started.use(new FeedbackService(pipeline, exporters.length > 0 ? log : undefined));
   const services = [
     schedules.service,
-    ...dashboardServices(config),
+    ...dashboardServices(config, insights),
+    mount(
+      async () => (await import('../api/feedback.ts')).feedbackRoutes,
+      () => feedback.handlers,
+    ),
     mount(
       async () => (await import('../api/status.ts')).statusRoutes,
       () => ({ getStatus: status }),
@@ -118,7 +127,7 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   const admin = serve(await startAdmin(config.admin, { isReady, services }));
   publishAdminUrl(dataDir, admin);
   if (config.alerts)
-    started.adopt(await startAlerts(config.alerts, admin, pipeline, healthOfAll), (alerts) => alerts.stop());
+    started.adopt(await startAlerts(config.alerts, admin, pipeline, healthOfAll, insights), (alerts) => alerts.stop());
 
   if (receivers.http) parts.receivers.http = serve(await startHttpReceiver(receivers.http, intake));
   if (receivers.grpc) {

@@ -101,6 +101,11 @@ export class LabelStore {
       count(*) FILTER (WHERE passed != should_pass) AS wrong FROM labels GROUP BY name ORDER BY name`);
   }
 
+  countsByVerdict(): Promise<{ evalName: string; name: string; passed: 0 | 1; isGood: 0 | 1; count: number }[]> {
+    return this.#all(sql`SELECT eval_name AS evalName, name, passed, should_pass AS isGood, count(*) AS count
+      FROM labels GROUP BY 1, 2, 3, 4`);
+  }
+
   /** Dataset rows for `calibrate`, oldest turn first. `human.<name>` is true where the answer should pass that evaluator. */
   async rows({
     after = 0,

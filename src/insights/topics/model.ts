@@ -20,6 +20,8 @@ export interface Subject {
 }
 
 export interface SampledSubject extends Subject {
+  /** The turn's id. A sample is in the order of these. */
+  id: number;
   conversation: string;
   asker: string;
   /** The topic that it has now. */
@@ -32,6 +34,8 @@ export interface Topic {
   centre: { positions: number[]; values: number[] };
   /** The number of fits in a row in which no turn belonged to it. */
   idleFits: number;
+  /** Turns with a lower id may be about this topic and yet belong to the older one that it was split from. */
+  countedFrom: number;
 }
 
 /** Plain JSON data. Apart from the names, it holds no text. */
@@ -77,6 +81,11 @@ function usualCount(sample: Subject[]): number {
   return Math.round(Math.sqrt(2 * different));
 }
 
+/** Whether nearly all of a topic's turns are in the later half of the sample, so that it was not there all along. */
+function isLateArrival(members: SampledSubject[], sample: SampledSubject[]): boolean {
+  return members.length > 0 && members[Math.floor(members.length / 10)]!.id > sample[Math.floor(sample.length / 2)]!.id;
+}
+
 /** Moves the known topics to fit `sample`, and adds topics for what they do not cover. `count` overrides their number. */
 export function fitTopics(before: TopicModel, sample: SampledSubject[], space: string, count?: number): TopicModel {
   const { sameSimilarity, nearSimilarity, components } = settingsOf(space);
@@ -119,6 +128,7 @@ export function fitTopics(before: TopicModel, sample: SampledSubject[], space: s
       id,
       name: nameOf(ofTopic, everywhere) ?? known[index]?.name ?? `topic ${id}`,
       centre: axes.vectorOf(centre, components),
+      countedFrom: known[index]?.countedFrom ?? (isLateArrival(ofTopic, sample) ? 0 : sample[0]!.id),
       idleFits: ofTopic.length > 0 ? 0 : (known[index]?.idleFits ?? 0) + 1,
     };
   });

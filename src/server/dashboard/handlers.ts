@@ -4,12 +4,14 @@ import type { Handlers } from '../../api/route.ts';
 import { UserError } from '../../model/errors.ts';
 import type { Database } from '../../store/database/database.ts';
 import { LabelStore } from '../../store/labels.ts';
+import { addOpinions } from '../../store/results/opinions.ts';
 import { turnRecords, type TurnRecord } from '../../store/results/reader.ts';
 import { RESULTS } from '../../store/results/schema.ts';
 import { SOURCE_COLUMNS, sourceNames, storedCriteria } from '../../store/results/slice.ts';
-import { findTurnIds, listedTurns, turnIdsOfTrace } from '../../store/results/turn-list.ts';
 import type { Store } from '../../store/store.ts';
 import { overviewOf } from './overview.ts';
+import { dimensionChoices, withContext } from './turn-context.ts';
+import { turnList } from './turn-list.ts';
 import { turnDetail } from './turn.ts';
 
 /** `found` holds one more than `limit` where there is another page. */
@@ -18,7 +20,7 @@ function nextAfter(found: number[], limit: number): number | null {
 }
 
 /** On SQLite they block while they query, so they run on a thread of their own. */
-export function createDashboardHandlers(store: Store): Handlers<typeof dashboardRoutes> {
+export function createDashboardHandlers(store: Store, dimensions: string[] = []): Handlers<typeof dashboardRoutes> {
   const labels = new LabelStore(store);
 
   /** Undefined until a sidecar has written to the folder: it may hold only runs. */
@@ -43,21 +45,19 @@ export function createDashboardHandlers(store: Store): Handlers<typeof dashboard
       return {
         evals: evals.map(([name, all]) => ({ name, evaluators: [...new Set(all.map((one) => one.criterion.name))] })),
         sources: Object.fromEntries(sources) as Choices['sources'],
+        dimensions: await dimensionChoices(database, dimensions),
       };
     },
 
-    async listTurns({ trace_id, limit, after = Number.MAX_SAFE_INTEGER, ...filter }) {
+    listTurns(request) {
       const database = results();
-      if (!database) return { items: [], next: null };
-      const ids = trace_id
-        ? await turnIdsOfTrace(database, trace_id.toLowerCase(), limit + 1, after)
-        : await findTurnIds(database, filter, limit + 1, after);
-      return { items: await listedTurns(database, ids.slice(0, limit)), next: nextAfter(ids, limit) };
+      return database ? turnList(database, request, dimensions) : { items: [], next: null };
     },
 
     async getTurn({ turn }) {
       const record = await recordOf(turn);
-      return turnDetail(record, await labels.marksOf(record.results.map(({ id }) => id)));
+      const detail = turnDetail(record, await labels.marksOf(record.results.map(({ id }) => id)));
+      return (await withContext(results()!, [detail]))[0]!;
     },
 
     async putLabel({ turn, result_id, mark }) {
@@ -65,6 +65,8 @@ export function createDashboardHandlers(store: Store): Handlers<typeof dashboard
       const result = record.results.find(({ id }) => id === result_id);
       if (!result) throw new UserError('not_found', `Turn ${turn} has no such result.`);
       await labels.set(record, result, mark);
+      const isBad = (result.outcome.status === 'scored' && !result.outcome.passed) === (mark === 'right');
+      await addOpinions(results()!, [{ turnId: record.id, isBad, evalName: result.evalName }]);
       return { mark };
     },
 
@@ -89,8 +91,8 @@ export function createDashboardHandlers(store: Store): Handlers<typeof dashboard
       return { items, next, evaluators: await labels.countsByEvaluator() };
     },
 
-    async listLabelledRows({ limit, after }) {
-      const found = await labels.rows({ after, limit: limit + 1 });
+    async listLabelledRows({ limit, after, trace_id }) {
+      const found = await labels.rows({ after, limit: limit + 1, traceId: trace_id });
       return {
         items: found.slice(0, limit).flatMap(({ rows }) => rows),
         next: nextAfter(

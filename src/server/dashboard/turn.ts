@@ -1,7 +1,9 @@
 import type { TurnDetail, TurnResult } from '../../api/dashboard-shapes.ts';
+import { describeAnswerSource } from '../../model/answer-source.ts';
 import { codeOf, statusOf } from '../../model/outcome.ts';
 import type { Mark } from '../../store/labels.ts';
 import type { StoredResult, TurnRecord } from '../../store/results/reader.ts';
+import type { TurnContext } from './turn-context.ts';
 
 type OutcomeView = Pick<TurnResult, 'status' | 'score' | 'explanation' | 'code' | 'details'>;
 
@@ -15,7 +17,7 @@ function outcomeView(outcome: StoredResult['outcome']): OutcomeView {
   return { status: outcome.status, score: null, explanation: outcome.detail, code };
 }
 
-export function turnDetail(record: TurnRecord, marks: ReadonlyMap<string, Mark>): TurnDetail {
+export function turnDetail(record: TurnRecord, marks: ReadonlyMap<string, Mark>): Omit<TurnDetail, keyof TurnContext> {
   const { turn, skipReason } = record;
   return {
     id: record.id,
@@ -26,8 +28,9 @@ export function turnDetail(record: TurnRecord, marks: ReadonlyMap<string, Mark>)
     agent_name: record.agentName,
     agent_version: record.agentVersion,
     model: record.model,
-    conversation_id: record.conversationId,
     received_at: record.receivedAt,
+    started_at: turn?.startTime ?? null,
+    answer_note: (turn && describeAnswerSource(turn)) ?? null,
     duration_ms: turn && turn.endTime - turn.startTime,
     finish_reason: turn?.finishReason ?? null,
     skip: turn?.skip ?? (skipReason && { reason: skipReason, detail: '' }),

@@ -1,8 +1,9 @@
 import { workerData } from 'node:worker_threads';
 import { answerCalls } from '../../api/thread.ts';
-import { openStore, type StoreLocation } from '../../store/store.ts';
+import type { Config } from '../../config/load.ts';
+import { openStore } from '../../store/store.ts';
 import { createDashboardHandlers } from './handlers.ts';
 
-const location: StoreLocation = workerData;
-const store = await openStore(location);
-answerCalls(() => createDashboardHandlers(store));
+const config: Config = workerData;
+const store = await openStore(config);
+answerCalls(() => createDashboardHandlers(store, config.dimensions));

@@ -59,6 +59,9 @@ export function deleteTurns(database: Database, traceIds: Set<string>, conversat
       SELECT id FROM turns WHERE ${own}
       UNION SELECT id FROM turns
       WHERE level = 'conversation' AND conversation_id IN (SELECT conversation_id FROM turns WHERE ${own})`);
+    // Feedback that is not linked to its turn yet.
+    await tx.run(sql`DELETE FROM feedback WHERE trace_id ${isIn([...traceIds])}
+      OR (turn_id IS NULL AND response_id IN (SELECT response_id FROM turns WHERE ${own}))`);
     await removeTurns(
       tx,
       turns.map(({ id }) => id),

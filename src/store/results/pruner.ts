@@ -1,6 +1,7 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import type { Database, Queries } from '../database/database.ts';
 import { isIn, perEngine, sql, type Sql } from '../database/sql.ts';
+import { isDisliked } from '../analysis/opinions.ts';
 import { indexedBy } from './schema.ts';
 import { removeTexts, removeTurns } from './turn-texts.ts';
 
@@ -20,9 +21,18 @@ const IS_FINISHED = sql`NOT EXISTS (SELECT 1 FROM results WHERE turn_id = turns.
   })})`;
 
 const WITH_TEXT = sql`${indexedBy('turns_with_text_by_time')} WHERE has_text = 1`;
+const KEPT_FOR_REVIEW = sql`${indexedBy('turns_kept_for_review')} WHERE has_text = 2`;
 const WITH_SCORES = sql`${indexedBy('turns_by_time')} WHERE TRUE`;
 
 const whole = (time: number): number => Math.floor(Math.max(0, Math.min(time, Number.MAX_SAFE_INTEGER)));
+
+async function expireTexts(tx: Queries, ids: number[]): Promise<void> {
+  await removeTexts(tx, ids);
+  await tx.batch([
+    sql`UPDATE turns SET has_text = 0 WHERE id ${isIn(ids)}`,
+    sql`UPDATE results SET detail = NULL, details = NULL WHERE turn_id ${isIn(ids)}`,
+  ]);
+}
 
 /** Removes the oldest text and the oldest scores in short steps. It leaves the turns that are still being scored. */
 export class ResultPruner {
@@ -42,15 +52,31 @@ export class ResultPruner {
     return (await this.#database.get(sql`SELECT text_bytes AS text, ${scores} AS scores FROM totals`))!;
   }
 
-  /** Removes some of the text of turns received before `time`, and says whether there was any. */
-  removeTextBefore(time: number): Promise<boolean> {
+  /**
+   * Removes some of the text of turns received before `time`, and says whether there was any. With `sparesFailures`,
+   * the turns that failed or were disliked keep theirs, until `removeSparedTextBefore` takes it.
+   */
+  removeTextBefore(time: number, sparesFailures: boolean = false): Promise<boolean> {
     return this.#step(WITH_TEXT, time, async (tx, ids) => {
-      await removeTexts(tx, ids);
-      await tx.batch([
-        sql`UPDATE turns SET has_text = 0 WHERE id ${isIn(ids)}`,
-        sql`UPDATE results SET detail = NULL, details = NULL WHERE turn_id ${isIn(ids)}`,
-      ]);
+      const spare = sql`UPDATE turns SET has_text = 2 WHERE id ${isIn(ids)} AND (${isDisliked}
+        OR EXISTS (SELECT 1 FROM results WHERE turn_id = turns.id AND passed = 0)) RETURNING id`;
+      const spared = new Set(sparesFailures ? (await tx.all<{ id: number }>(spare)).map(({ id }) => id) : []);
+      await expireTexts(
+        tx,
+        ids.filter((id) => !spared.has(id)),
+      );
     });
+  }
+
+  removeSparedTextBefore(time: number): Promise<boolean> {
+    return this.#step(KEPT_FOR_REVIEW, time, expireTexts);
+  }
+
+  /** Removes the feedback whose turn never came, because it was not sampled or the id was wrong. */
+  async removeUnlinkedFeedbackBefore(time: number): Promise<void> {
+    await this.#database.run(
+      sql`DELETE FROM feedback WHERE turn_id IS NULL AND is_unexported = 0 AND time < ${whole(time)}`,
+    );
   }
 
   /** Likewise for whole turns with their scores. The sums stay. */

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Turn } from '../../model/turn.ts';
+import { INSIGHT_TABLES } from '../analysis/migration.ts';
 import type { Schema } from '../database/database.ts';
 import { perEngine, raw, type Sql } from '../database/sql.ts';
 
@@ -90,7 +91,7 @@ const SHARED = `
  * Live turns and their results. Text is in `turn_texts`, `messages`, and the `detail` and `details` of `results`; the
  * rest outlives it. Turn ids rise as turns are stored, and are never used again.
  */
-export const RESULTS: Schema = { name: 'results', migrations: [FIRST, SHARED] };
+export const RESULTS: Schema = { name: 'results', migrations: [FIRST, SHARED, INSIGHT_TABLES] };
 
 /** SQLite keeps no statistics here, so a query that must stay on a small partial index says so. */
 export const indexedBy = (index: string): Sql => perEngine({ sqlite: raw(`INDEXED BY ${index}`) });

@@ -51,6 +51,15 @@ async function narrowing(database: Queries, { status, reason }: TurnFilter, slic
   return sql`${isAmong('source_id', ids)} AND +received_at >= ${first} AND +received_at < ${last + DAY_MS}`;
 }
 
+/** A condition on `results`. */
+export function resultCondition({ status, reason }: TurnFilter, criteria: Sql | undefined): Sql {
+  return allOf(
+    criteria,
+    status && (status === 'failed' ? sql`passed = 0` : sql`status = ${status}`),
+    reason !== undefined && sql`reason = ${reason}`,
+  );
+}
+
 /** The newest turns below the id `before` that have a result of which all of `filter` is true. */
 export async function findTurnIds(
   database: Queries,
@@ -66,12 +75,7 @@ export async function findTurnIds(
 
   const isUnusual = status === 'errored' || (reason !== undefined && !USUAL_REASONS.includes(reason));
   const index = status === 'failed' ? 'results_failed' : isUnusual && 'results_unusual';
-  const ofResult = allOf(
-    criteria,
-    status && (status === 'failed' ? sql`passed = 0` : sql`status = ${status}`),
-    reason !== undefined && sql`reason = ${reason}`,
-    isUnusual && raw(IS_UNUSUAL),
-  );
+  const ofResult = allOf(resultCondition(filter, criteria), isUnusual && raw(IS_UNUSUAL));
   const results = index ? sql`results ${indexedBy(index)}` : sql`results`;
   // Start from the short index where there is one, unless a source is named: that is on the turn, and rules out more.
   const select =

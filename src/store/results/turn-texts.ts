@@ -38,9 +38,11 @@ export async function addTexts(tx: Queries, texts: Map<number, Packed>): Promise
 
 /** Removes these turns' text, and each shared piece that no other turn uses. */
 export async function removeTexts(tx: Queries, turnIds: number[]): Promise<void> {
-  const [texts, links] = await tx.batch<[{ bytes: number }, { id: number }]>([
+  const [texts, links] = await tx.batch<[{ bytes: number }, { id: number }, ...unknown[]]>([
     sql`DELETE FROM turn_texts WHERE turn_id ${isIn(turnIds)} RETURNING octet_length(turn) AS bytes`,
     sql`DELETE FROM turn_messages WHERE turn_id ${isIn(turnIds)} RETURNING message_id AS id`,
+    sql`DELETE FROM turn_search WHERE rowid ${isIn(turnIds)}`,
+    sql`UPDATE feedback SET comment = NULL WHERE turn_id ${isIn(turnIds)} AND is_unexported = 0`,
   ]);
   const pieces = await tx.all<{ bytes: number }>(sql`
     DELETE FROM messages WHERE id ${isIn([...new Set(links.rows.map(({ id }) => id))])}
@@ -50,13 +52,15 @@ export async function removeTexts(tx: Queries, turnIds: number[]): Promise<void>
   await tx.run(sql`UPDATE totals SET text_bytes = text_bytes - ${bytes}`);
 }
 
-/** Removes these turns with their text and results. The sums behind the trends stay, as they name no one. */
+/** Removes these turns with their text, results and feedback. The sums behind the trends stay, as they name no one. */
 export async function removeTurns(tx: Queries, turnIds: number[]): Promise<void> {
   await removeTexts(tx, turnIds);
-  const [results, , turns] = await tx.batch<[unknown, unknown, unknown]>([
+  const [results, , turns] = await tx.batch<[unknown, unknown, unknown, ...unknown[]]>([
     sql`DELETE FROM results WHERE turn_id ${isIn(turnIds)}`,
     sql`DELETE FROM open_conversations WHERE turn_id ${isIn(turnIds)}`,
     sql`DELETE FROM turns WHERE id ${isIn(turnIds)}`,
+    sql`DELETE FROM turn_facts WHERE turn_id ${isIn(turnIds)}`,
+    sql`DELETE FROM feedback WHERE turn_id ${isIn(turnIds)}`,
   ]);
   await tx.run(sql`UPDATE totals SET score_rows = score_rows - ${results.changes + turns.changes}`);
 }

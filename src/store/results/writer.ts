@@ -14,7 +14,9 @@ type ResultRow = Record<string, SqlValue> & { turn_id: number; criterion_id: num
 /** What the store has in a result's place. */
 type Earlier = { status: 'pending' | 'scored' } | { status: 'skipped' | 'errored'; reason: string };
 
-const OUTCOME_COLUMNS = 'status reason score passed probability time detail details sampling owner'.split(' ');
+const OUTCOME_COLUMNS = 'status reason score passed probability time detail details sampling owner is_judged'.split(
+  ' ',
+);
 const OR_REPLACE = `ON CONFLICT (turn_id, criterion_id) DO UPDATE SET ${OUTCOME_COLUMNS.map((name) => `${name} = excluded.${name}`).join()}`;
 
 function resultRow(turnId: number, criterionId: number, result: Result): ResultRow {
@@ -33,6 +35,7 @@ function resultRow(turnId: number, criterionId: number, result: Result): ResultR
     details: scored?.details && JSON.stringify(scored.details),
     sampling: sampling && JSON.stringify(sampling),
     owner: null,
+    is_judged: scored && result.criterion.judgeModel !== null ? 1 : null,
   };
 }
 
@@ -50,6 +53,7 @@ function pendingRow(turnId: number, criterionId: number, pending: Pending, owner
     details: null,
     sampling: pending.sampling && JSON.stringify(pending.sampling),
     owner,
+    is_judged: null,
   };
 }
 

@@ -1,20 +1,10 @@
 import type { Comparison, Run, RunItem } from '../../../api/evals-shapes.ts';
 import { describeCoverage, poorlyCovered } from '../../../api/run-coverage.ts';
 import { formatPercent, formatScore } from '../../../model/format.ts';
-import { oneLine } from '../../layout.ts';
+import { literal, markdownTable } from '../../markdown.ts';
 import { causesOf, changedRows, comparisonTable, describeCounts, describePairing, exchangeOf } from '../text.ts';
 
 const FAILURES_SHOWN = 20;
-
-/** Only within a code span does a pull request leave links, mentions, images and HTML alone. */
-function literal(text: string, length: number = 160): string {
-  const line = oneLine(text, length).replaceAll('`', "'").replaceAll('\\', '∖').replaceAll('|', '\\|');
-  return line === '' ? '' : `\`${line}\``;
-}
-
-function table(head: string[], rows: (string | number)[][]): string {
-  return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-}
 
 function comparisonSection(comparison: Comparison): string[] {
   const [head, rows] = comparisonTable(comparison);
@@ -32,8 +22,8 @@ function comparisonSection(comparison: Comparison): string[] {
   return [
     '#### Against the baseline',
     describePairing({ ...comparison, ...quoted }),
-    table(head, named),
-    ...(shown.length > 0 ? [table(['Row', 'Change', 'Evaluators', 'Query'], shown)] : []),
+    markdownTable(head, named),
+    ...(shown.length > 0 ? [markdownTable(['Row', 'Change', 'Evaluators', 'Query'], shown)] : []),
     ...(changed.length > shown.length ? ['`turnmark eval run compare --all` lists the rest.'] : []),
   ];
 }
@@ -72,9 +62,12 @@ export async function markdownSummary(
       (figures) => `**Too few rows were scored:** ${literal(describeCoverage(figures), 600)}`,
     ),
     ...[...run.notes, ...(run.error ? [run.error.message] : [])].map((note) => literal(note, 600)),
-    table(['Evaluator', 'Pass rate', '95% interval', 'Mean', 'Failed', 'Errored', 'Skipped', 'Coverage'], evaluators),
+    markdownTable(
+      ['Evaluator', 'Pass rate', '95% interval', 'Mean', 'Failed', 'Errored', 'Skipped', 'Coverage'],
+      evaluators,
+    ),
     ...(comparison ? comparisonSection(comparison) : []),
-    ...(failures.length > 0 ? [title, table(['Row', 'Query', 'Failed', 'Reason'], failures)] : []),
+    ...(failures.length > 0 ? [title, markdownTable(['Row', 'Query', 'Failed', 'Reason'], failures)] : []),
   ];
   return `${blocks.join('\n\n')}\n`;
 }

@@ -1,0 +1,84 @@
+import { RESULT_ID, type Attributes } from '../model/attributes.ts';
+import {
+  DEFAULT_FEEDBACK_NAME,
+  isPositiveOn,
+  LONGEST_COMMENT,
+  LONGEST_FEEDBACK_NAME,
+  type Feedback,
+} from '../model/feedback.ts';
+import { isObject, tryParseJson } from '../model/json.ts';
+import type { Payload } from '../model/log.ts';
+import { appRecords } from '../otlp/decode.ts';
+
+const EVENT_NAME = 'gen_ai.evaluation.result';
+const EVENT_NAME_BYTES = Buffer.from(EVENT_NAME);
+
+const GOOD_LABEL = /^(pass(ed)?|good|(thumbs?[ _-]?)?up|positive|liked?|yes|true|correct|helpful|relevant|👍)$/iu;
+const BAD_LABEL =
+  /^(fail(ed)?|bad|(thumbs?[ _-]?)?down|negative|disliked?|no|false|incorrect|unhelpful|irrelevant|not[ _-].*|👎)$/iu;
+
+const textOf = (value: unknown): string | null => (typeof value === 'string' && value !== '' ? value : null);
+
+function valueOf(score: unknown): boolean | number | undefined {
+  const value = typeof score === 'string' ? tryParseJson(score.toLowerCase()) : score;
+  return typeof value === 'boolean' || Number.isFinite(value) ? (value as boolean | number) : undefined;
+}
+
+/** Azure's SDKs give the scale in a JSON text whose values are strings. */
+function statedMeaning(attributes: Attributes, value: number): boolean | null | undefined {
+  const described = tryParseJson(textOf(attributes.internal_properties) ?? '');
+  if (!isObject(described)) return undefined;
+  const [min, max] = ['min', 'max'].map((end) => Number(described[`gen_ai.evaluation.${end}_value`])) as [
+    number,
+    number,
+  ];
+  if (!(min < max)) return undefined;
+  const isLowerBetter = described['gen_ai.evaluation.desirable_direction'] === 'decrease';
+  return isPositiveOn({ min, max }, isLowerBetter ? min + max - value : value);
+}
+
+function feedbackOf(
+  attributes: Attributes,
+  { traceId, spanId }: { traceId: string; spanId: string },
+  time: number,
+): Feedback[] {
+  // Scores from another Turnmark further up the line are not users' opinions.
+  if (RESULT_ID in attributes) return [];
+  const label = textOf(attributes['gen_ai.evaluation.score.label'])?.trim() ?? '';
+  const labelled = GOOD_LABEL.test(label) ? true : BAD_LABEL.test(label) ? false : undefined;
+  const value = valueOf(attributes['gen_ai.evaluation.score.value']) ?? labelled;
+  const responseId = textOf(attributes['gen_ai.response.id']);
+  if (value === undefined || (traceId === '' && responseId === null)) return [];
+  return [
+    {
+      traceId: traceId || null,
+      spanId: spanId || null,
+      responseId,
+      name: (textOf(attributes['gen_ai.evaluation.name']) ?? DEFAULT_FEEDBACK_NAME).slice(0, LONGEST_FEEDBACK_NAME),
+      value,
+      isPositive: labelled ?? (typeof value === 'number' ? statedMeaning(attributes, value) : value),
+      comment: textOf(attributes['gen_ai.evaluation.explanation'])?.slice(0, LONGEST_COMMENT) ?? null,
+      source: 'telemetry',
+      time,
+    },
+  ];
+}
+
+/** The feedback that the app sent as log records or span events. A request without any is not decoded. */
+export function feedbackIn(payload: Payload, receivedAt: number): Feedback[] {
+  if (payload.origin === 'result' || payload.signal === 'metrics' || !payload.plain().includes(EVENT_NAME_BYTES))
+    return [];
+  const { spans = [], logs = [] } = appRecords(payload);
+  return [
+    ...logs
+      .filter(({ eventName, attributes, body }) =>
+        [eventName, attributes['event.name'], attributes['microsoft.custom_event.name'], body].includes(EVENT_NAME),
+      )
+      .flatMap((log) => feedbackOf(log.attributes, log, receivedAt)),
+    ...spans.flatMap((span) =>
+      span.events
+        .filter(({ name }) => name === EVENT_NAME)
+        .flatMap(({ attributes }) => feedbackOf(attributes, span, receivedAt)),
+    ),
+  ];
+}

@@ -1,0 +1,125 @@
+// What is known of a turn apart from its scores. It holds no conversation text, so it is kept as long as they are.
+import type { Database, Queries } from '../database/database.ts';
+import { insertRows, isIn, sql, type Sql } from '../database/sql.ts';
+import { addToSearch } from './search.ts';
+
+/** The dimensions of which a turn can have several values. */
+export const LISTED_DIMENSIONS = ['tool', 'tool_error', 'document'] as const;
+
+export type ListedDimension = (typeof LISTED_DIMENSIONS)[number];
+
+export interface TurnFacts {
+  turnId: number;
+  /** How many turns of the real traffic it stands for. Null for a conversation, and where no eval selected it. */
+  weight: number | null;
+  topicId: number | null;
+  language: string | null;
+  /** From `facetList`. */
+  facets: string;
+  latencyMs: number | null;
+  inputTokens: number | null;
+  outputTokens: number | null;
+  /** Null where it called no tool. */
+  toolFailed: boolean | null;
+  /** Null where its answer could not be read. */
+  refused: boolean | null;
+}
+
+const LONGEST_VALUE = 200;
+
+export function facetOf(dimension: ListedDimension, value: string): string {
+  return `${dimension}=${value.slice(0, LONGEST_VALUE).replaceAll(/[\n\0]/g, ' ')}`;
+}
+
+/** One on each line, with a line break at both ends, so that a facet is found as a substring. */
+export const facetList = (facets: string[]): string => (facets.length === 0 ? '' : `\n${facets.join('\n')}\n`);
+
+export function hasFacet(dimension: ListedDimension, value: string): Sql {
+  return sql`replace(facets, ${facetList([facetOf(dimension, value)])}, '') != facets`;
+}
+
+/** Every turn gets a row, in the order of their ids. So the highest id is how far the index has come. */
+const LAST_INDEXED = sql`(SELECT coalesce(max(turn_id), 0) FROM turn_facts)`;
+
+export async function indexProgress(database: Queries): Promise<{ lastIndexed: number; unindexed: number }> {
+  return (await database.get(sql`
+    SELECT ${LAST_INDEXED} AS lastIndexed, (SELECT count(*) FROM turns WHERE id > ${LAST_INDEXED}) AS unindexed`))!;
+}
+
+export interface UnindexedTurn {
+  id: number;
+  isConversation: 0 | 1;
+  /** The highest chance that any eval had of selecting it. */
+  probability: number | null;
+}
+
+export async function hasUnindexedTurns(database: Queries): Promise<boolean> {
+  return (await database.get(sql`SELECT id FROM turns WHERE id > ${LAST_INDEXED} LIMIT 1`)) !== undefined;
+}
+
+export async function unindexedTurns(database: Database, limit: number): Promise<UnindexedTurn[]> {
+  // PostgreSQL's writers commit out of order. A transaction waits for them all, so no lower id can follow this one.
+  const newest = (tx: Queries): Promise<{ id: number } | undefined> =>
+    tx.get(sql`SELECT coalesce(max(id), 0) AS id FROM turns`);
+  const { id: last } = (await (database.engine === 'postgres' ? database.transaction(newest) : newest(database)))!;
+  return database.all(sql`
+    SELECT id, CASE WHEN level = 'conversation' THEN 1 ELSE 0 END AS isConversation,
+      (SELECT max(probability) FROM results WHERE turn_id = turns.id) AS probability
+    FROM turns WHERE id > ${LAST_INDEXED} AND id <= ${last} ORDER BY id LIMIT ${limit}`);
+}
+
+/** Leaves out the turns that were deleted, or that another process indexed, since they were read. */
+export function saveFacts(database: Database, facts: TurnFacts[], words: Map<number, string[]>): Promise<void> {
+  const work = async (tx: Queries): Promise<void> => {
+    const present = await tx.all<{ id: number; has_text: number }>(
+      sql`SELECT id, has_text FROM turns WHERE id ${isIn(facts.map(({ turnId }) => turnId))}`,
+    );
+    const hasText = new Map(present.map(({ id, has_text }) => [id, has_text > 0]));
+    const rows = facts
+      .filter(({ turnId }) => hasText.has(turnId))
+      .map((fact) => ({
+        turn_id: fact.turnId,
+        weight: fact.weight,
+        topic_id: fact.topicId,
+        language: fact.language,
+        facets: fact.facets,
+        latency_ms: fact.latencyMs,
+        input_tokens: fact.inputTokens,
+        output_tokens: fact.outputTokens,
+        tool_failed: fact.toolFailed,
+        refused: fact.refused,
+      }));
+    const added = await tx.all<{ turn_id: number }>(
+      insertRows('turn_facts', rows, 'ON CONFLICT DO NOTHING RETURNING turn_id'),
+    );
+    const texts = added
+      .filter(({ turn_id }) => hasText.get(turn_id) && words.has(turn_id))
+      .map(({ turn_id }) => ({ turnId: turn_id, words: words.get(turn_id)! }))
+      .sort((a, b) => a.turnId - b.turnId);
+    await tx.run(addToSearch(tx.engine, texts));
+  };
+  return database.transaction(work, { isConcurrent: true, isUnsynced: true });
+}
+
+export interface TopicHolder {
+  id: number;
+  topic: number | null;
+  conversation: string;
+  asker: string;
+}
+
+/** The newest indexed turns whose text is kept, oldest first. */
+export async function recentTopicHolders(database: Queries, limit: number): Promise<TopicHolder[]> {
+  const rows = await database.all<TopicHolder>(sql`
+    SELECT id, topic_id AS topic, coalesce(conversation_id, trace_id) AS conversation,
+      coalesce(user_id, conversation_id, trace_id) AS asker
+    FROM turn_texts CROSS JOIN turn_facts CROSS JOIN turns
+    WHERE turn_facts.turn_id = turn_texts.turn_id AND id = turn_texts.turn_id AND weight IS NOT NULL
+      AND turn_texts.turn_id <= ${LAST_INDEXED}
+    ORDER BY turn_texts.turn_id DESC LIMIT ${limit}`);
+  return rows.reverse();
+}
+
+export function moveToTopic(topicId: number | null, turnIds: number[]): Sql {
+  return sql`UPDATE turn_facts SET topic_id = ${topicId} WHERE turn_id ${isIn(turnIds)}`;
+}

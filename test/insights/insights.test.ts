@@ -1,0 +1,3 @@
+import { insightsContract } from './insights-contract.ts';
+
+insightsContract(() => undefined);
