@@ -186,7 +186,7 @@ export function insightsContract(store: () => object | undefined) {
     expect((await api.get('/turns', { 'app.locael': 'nl' })).error.message).toContain('app.locael');
 
     await api.feedback({ trace_id: cafe, value: false, comment: 'Cold drinks' });
-    expect((await runCli(['delete', 'trace', cafe], { cwd: sidecar.dir })).code).toBe(0);
+    expect((await runCli(['delete', 'trace', cafe, '--force'], { cwd: sidecar.dir })).code).toBe(0);
     expect(await api.traces({ q: 'cafe' })).toEqual([other]);
     expect((await api.get('/agreement')).negative).toBe(0);
     expect((await api.feedback({ trace_id: cafe, value: false })).status).toBe(409);
