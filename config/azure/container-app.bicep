@@ -19,6 +19,10 @@ param appInsightsName string
 param openAiName string
 param judgeDeployment string = 'gpt-5.4-mini'
 
+@description('A PostgreSQL flexible server in this resource group, with Entra sign-in and a role named as this app.')
+param postgresName string
+param databaseName string = 'turnmark'
+
 var roles = {
   acrPull: '7f951dda-4ed3-4680-a7ca-43fe172d538d'
   monitoringMetricsPublisher: '3913510d-42f4-4e42-8a64-420c390055eb'
@@ -35,6 +39,10 @@ resource appInsights 'Microsoft.Insights/components@2020-02-02' existing = {
 
 resource openAi 'Microsoft.CognitiveServices/accounts@2023-05-01' existing = {
   name: openAiName
+}
+
+resource postgres 'Microsoft.DBforPostgreSQL/flexibleServers@2022-12-01' existing = {
+  name: postgresName
 }
 
 resource identity 'Microsoft.ManagedIdentity/userAssignedIdentities@2023-01-31' = {
@@ -111,12 +119,13 @@ resource app 'Microsoft.App/containerApps@2024-03-01' = {
           env: [
             { name: 'AZURE_CLIENT_ID', value: identity.properties.clientId }
             { name: 'APPLICATIONINSIGHTS_CONNECTION_STRING', value: appInsights.properties.ConnectionString }
+            { name: 'DATABASE_URL', value: 'postgres://${name}@${postgres.properties.fullyQualifiedDomainName}/${databaseName}' }
             { name: 'TURNMARK_JUDGE_BASE_URL', value: 'https://${openAiName}.openai.azure.com/openai/v1/' }
             { name: 'TURNMARK_JUDGE_MODEL', value: judgeDeployment }
           ]
           probes: [
             { type: 'Startup', httpGet: { path: '/readyz', port: 13133 }, periodSeconds: 5, failureThreshold: 10 }
-            { type: 'Readiness', httpGet: { path: '/readyz', port: 13133 }, timeoutSeconds: 5 }
+            // No readiness probe: a full disk here must not take the app out of its ingress.
             { type: 'Liveness', httpGet: { path: '/healthz', port: 13133 }, timeoutSeconds: 5, failureThreshold: 6 }
           ]
           volumeMounts: [

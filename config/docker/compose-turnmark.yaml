@@ -1,4 +1,9 @@
 data_dir: /data
+# Every Turnmark with this store shows the same dashboard and shares one budget. Without it, SQLite in /data is used.
+store:
+  url: postgres://turnmark:${env:POSTGRES_PASSWORD}@postgres/turnmark
+  # The database is reachable only from the project's own network.
+  tls: false
 # These ports are not published, so only the project's own containers reach them.
 receivers:
   http: { listen: '0.0.0.0:4318', token: none }

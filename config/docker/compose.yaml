@@ -1,4 +1,4 @@
-# An app with Turnmark beside it. See docs/deployment.md.
+# An app with Turnmark beside it, and PostgreSQL as its store. See docs/deployment.md.
 name: turnmark
 
 services:
@@ -12,9 +12,10 @@ services:
     tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ['no-new-privileges:true']
-    mem_limit: 512m
+    mem_limit: 1g
     environment:
       TURNMARK_ADMIN_TOKEN: ${TURNMARK_ADMIN_TOKEN:?Choose a token for the dashboard}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Choose a password for the database}
       APPLICATIONINSIGHTS_CONNECTION_STRING:
       TURNMARK_JUDGE_BASE_URL:
       TURNMARK_JUDGE_MODEL:
@@ -23,6 +24,17 @@ services:
     volumes:
       - ./compose-turnmark.yaml:/etc/turnmark/turnmark.yaml:ro
       - data:/data
+    # Not `service_healthy`: Turnmark forwards telemetry while its store is down, and scores it afterwards.
+    depends_on: [postgres]
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: turnmark
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Choose a password for the database}
+    volumes:
+      - postgres:/var/lib/postgresql/data
 
   app:
     image: ${APP_IMAGE:?Name your app's image}
@@ -35,3 +47,4 @@ services:
 
 volumes:
   data:
+  postgres:

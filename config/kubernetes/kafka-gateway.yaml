@@ -1,4 +1,4 @@
-# Receivers and workers around a Kafka cluster that you already have. See docs/deployment.md and docs/scaling.md.
+# Receivers and workers around a Kafka cluster and a PostgreSQL that you already have. See docs/deployment.md and docs/scaling.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -6,7 +6,10 @@ metadata:
 data:
   turnmark.yaml: |
     data_dir: /data
-    retention: {max_size: 2GiB, scores: 7d}
+    store:
+      url: ${env:DATABASE_URL}
+    # For the store. The topics have their own retention.
+    retention: {max_size: 20GiB}
     kafka:
       role: ${env:TURNMARK_ROLE}
       brokers: ["${env:KAFKA_BROKER}"]
@@ -71,7 +74,7 @@ spec:
             failureThreshold: 6
           resources:
             requests: { cpu: 500m, memory: 256Mi }
-            limits: { memory: 512Mi }
+            limits: { memory: 1Gi }
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true
@@ -148,6 +151,6 @@ spec:
         - name: turnmark-config
           configMap: { name: turnmark-gateway }
         - name: turnmark-data
-          emptyDir: { sizeLimit: 8Gi }
+          emptyDir: { sizeLimit: 2Gi }
         - name: turnmark-tmp
           emptyDir: { sizeLimit: 256Mi }

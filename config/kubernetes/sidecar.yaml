@@ -6,6 +6,9 @@ metadata:
 data:
   turnmark.yaml: |
     data_dir: /data
+    # The replicas share one dashboard, budget and deletion. Without it, each has a store of its own in /data.
+    store:
+      url: ${env:DATABASE_URL}
     retention: {max_size: 2GiB}
     backlog: {max_size: 4GiB}
     health: {listen: "0.0.0.0:13133"}
@@ -25,7 +28,7 @@ metadata:
   name: agent
 spec:
   serviceName: agent
-  replicas: 1
+  replicas: 2
   selector:
     matchLabels: { app: agent }
   template:
@@ -50,16 +53,14 @@ spec:
             httpGet: { path: /readyz, port: health }
             periodSeconds: 1
             failureThreshold: 120
-          readinessProbe:
-            httpGet: { path: /readyz, port: health }
-            timeoutSeconds: 5
+          # No readiness probe: a full disk here must not take the app out of its Service.
           livenessProbe:
             httpGet: { path: /healthz, port: health }
             timeoutSeconds: 5
             failureThreshold: 6
           resources:
             requests: { cpu: 100m, memory: 256Mi }
-            limits: { memory: 512Mi }
+            limits: { memory: 1Gi }
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true

@@ -12,9 +12,11 @@ const ENVIRONMENT = {
   APP_IMAGE: 'app',
   APPLICATIONINSIGHTS_CONNECTION_STRING: 'InstrumentationKey=00000000-0000-0000-0000-000000000000',
   AZURE_CLIENT_ID: 'client',
+  DATABASE_URL: 'postgres://user@postgres.invalid/turnmark',
   KAFKA_BROKER: 'kafka.invalid:9093',
   KAFKA_USERNAME: 'user',
   KAFKA_PASSWORD: 'password',
+  POSTGRES_PASSWORD: 'password',
   TURNMARK_ADMIN_TOKEN: 'admin',
   TURNMARK_INGEST_TOKEN: 'ingest',
   TURNMARK_JUDGE_BASE_URL: 'https://judge.invalid/openai/v1/',
@@ -89,6 +91,8 @@ test('every turnmark.yaml among the deployment files loads, with its data on the
     for (const role of ['receiver', 'worker']) {
       const config = loadConfig(file, { ...ENVIRONMENT, TURNMARK_ROLE: role });
       expect(config).toMatchObject({ data_dir: '/data', health: { listen: { host: '0.0.0.0', port: 13_133 } } });
+      // Only the image's own config needs nothing beside it.
+      expect(config.store !== undefined).toBe(file !== files[0]);
     }
   }
 });
