@@ -1,24 +1,31 @@
 // Kills the built sidecar at random moments under load, and then checks that nothing was lost or scored twice.
-// Usage: npm run soak -- [ROUNDS] [SEED]
+// Usage: npm run soak -- [ROUNDS] [SEED] [--postgres]
+// With --postgres, three sidecars share a PostgreSQL that is itself killed now and then.
+import { parseArgs } from 'node:util';
+import { startPostgres } from '../scripts/postgres/server.ts';
 import { checkInvariants } from '../test/faults/invariants.ts';
 import { killRounds, startRig } from '../test/faults/rig.ts';
 import build from '../test/support/build.ts';
 
-const [rounds = 100, seed = Date.now() % 1e6] = process.argv.slice(2).map(Number);
+const { values, positionals } = parseArgs({ allowPositionals: true, options: { postgres: { type: 'boolean' } } });
+const [rounds = 100, seed = Date.now() % 1e6] = positionals.map(Number);
 
 build();
-const rig = await startRig({ seed });
+const postgres = values.postgres ? await startPostgres() : undefined;
+const rig = await startRig({ seed, ...(postgres && { replicas: 3, config: { store: { url: postgres.url } } }) });
 const startedAt = Date.now();
 let pendingAtKills = 0;
 try {
-  await killRounds(rig, rounds, (round) => {
+  const onRound = (round: number): void => {
     pendingAtKills += rig.inherited;
     if (round % 10 === 0) console.log(`${round} kills, ${rig.turns.length} turns (seed ${seed})`);
-  });
+  };
+  const { storeKills } = await killRounds(rig, rounds, { onRound, postgres });
   const { requests, records, turns, outcomes, repeats } = await checkInvariants(rig);
   console.log('Every invariant holds.');
   console.table({
     kills: rounds,
+    'kills of the store': storeKills,
     seconds: Math.round((Date.now() - startedAt) / 1000),
     'requests acknowledged': requests,
     'requests that clients sent again': rig.retries,
@@ -31,4 +38,5 @@ try {
   });
 } finally {
   await rig.close();
+  await postgres?.remove();
 }

@@ -1,4 +1,7 @@
 import assert from 'node:assert/strict';
+import { sql, type Sql } from '../../src/store/database/sql.ts';
+import { RESULTS } from '../../src/store/results/schema.ts';
+import { openStore } from '../../src/store/store.ts';
 import { countInSums } from '../support/stored-turns.ts';
 import { until } from '../support/server.ts';
 import { EVALUATORS, type Rig } from './rig.ts';
@@ -18,19 +21,23 @@ export function missingFrom(rig: Rig, destination: Destination) {
   return [...rig.acknowledged].flatMap(({ records }) => records).filter((record) => !delivered.has(record));
 }
 
-async function settle({ sidecar, turns }: Rig) {
-  const stored = () =>
-    sidecar.read(({ database }) => Number(database.prepare('SELECT count(*) n FROM turns').get()!.n));
-  await until(
-    async () => stored() >= turns.length && (await sidecar.metric('turnmark_pending_results')) === 0,
-    100_000,
-  );
+export async function queryResults<Row>({ sidecar }: Pick<Rig, 'sidecar'>, query: Sql): Promise<Row[]> {
+  await using store = await openStore(sidecar.location);
+  return await store.database(RESULTS).all<Row>(query);
+}
+
+async function metricOfAll({ sidecars }: Rig, name: string, labels?: Record<string, string>) {
+  const values = await Promise.all(sidecars.map((sidecar) => sidecar.metric(name, labels)));
+  return values.reduce((sum, value) => sum + value, 0);
+}
+
+/** Until every turn is stored, and no result is pending, in the outbox or in a backlog. */
+async function settle(rig: Rig) {
+  const counts = sql`SELECT (SELECT count(*) FROM turns) AS turns,
+    (SELECT count(*) FROM results WHERE status = 'pending') + (SELECT count(*) FROM outbox) AS unfinished`;
   await until(async () => {
-    const [selected, finished] = [
-      await sidecar.metric('turnmark_selected_total'),
-      await sidecar.metric('turnmark_results_total'),
-    ];
-    return finished >= selected && (await sidecar.metric('turnmark_backlog_bytes')) === 0;
+    const [{ turns, unfinished }] = await queryResults<{ turns: number; unfinished: number }>(rig, counts);
+    return turns >= rig.turns.length && unfinished === 0 && (await metricOfAll(rig, 'turnmark_backlog_bytes')) === 0;
   }, 100_000);
 }
 
@@ -41,11 +48,7 @@ async function settle({ sidecar, turns }: Rig) {
 export async function checkInvariants(rig: Rig, { mayDrop = [] }: { mayDrop?: Destination[] } = {}) {
   const { sidecar } = rig;
   await settle(rig);
-  // What the process inherited is finished last, and is not among its `selected`.
-  const selected = (await sidecar.metric('turnmark_selected_total')) + rig.inherited;
-  await until(async () => (await sidecar.metric('turnmark_results_total')) >= selected);
-  await settle(rig);
-  const turns = sidecar.turns();
+  const turns = await sidecar.storedTurns();
   const results = turns.flatMap((turn) => turn.results);
 
   // Each turn is stored once, and whole.
@@ -79,7 +82,7 @@ export async function checkInvariants(rig: Rig, { mayDrop = [] }: { mayDrop?: De
     }
     // Every acknowledged record and every result is delivered at least once.
     const missing = missingFrom(rig, destination).length + exported.size - verdicts.size;
-    const dropped = await sidecar.metric('turnmark_export_dropped_total', { exporter: destination });
+    const dropped = await metricOfAll(rig, 'turnmark_export_dropped_total', { exporter: destination });
     if (mayDrop.includes(destination))
       assert.ok(missing <= dropped, `${missing} are missing, and ${dropped} were counted`);
     else assert.deepEqual({ destination, missing, dropped }, { destination, missing: 0, dropped: 0 });
@@ -110,7 +113,12 @@ export async function checkInvariants(rig: Rig, { mayDrop = [] }: { mayDrop?: De
   const tallied = await countInSums(sidecar.location);
   const wanted = rig.turns.length * EVALUATORS.length;
   assert.deepEqual([results.length, tallied, outcomes.pending], [wanted, wanted, undefined]);
-  assert.equal(await sidecar.metric('turnmark_results_total'), selected);
+  if (rig.sidecars.length === 1) {
+    // What the process inherited is not among its `selected`.
+    const selected = (await sidecar.metric('turnmark_selected_total')) + rig.inherited;
+    await until(async () => (await sidecar.metric('turnmark_results_total')) >= selected);
+    assert.equal(await sidecar.metric('turnmark_results_total'), selected);
+  }
 
   const records = [...rig.acknowledged].reduce((sum, request) => sum + request.records.length, 0);
   return { requests: rig.acknowledged.size, records, turns: turns.length, outcomes, repeats };
