@@ -3,7 +3,6 @@ import { eraseRoutes } from '../api/erase.ts';
 import { localService } from '../api/local.ts';
 import { remoteService } from '../api/remote.ts';
 import { loadConfig } from '../config/load.ts';
-import { notWithKafka } from '../config/sections/kafka.ts';
 import { eraseHandlers } from '../erase/erase.ts';
 import { UserError } from '../model/errors.ts';
 import { openStore } from '../store/store.ts';
@@ -16,7 +15,6 @@ export async function erase(
   options: GlobalOptions & { force?: boolean },
 ): Promise<void> {
   const config = loadConfig(options.config);
-  if (config.kafka) throw notWithKafka('delete');
   if (!config.store && !existsSync(config.data_dir))
     throw new UserError('no_data', `There is no Turnmark data in ${config.data_dir}.`, 'Check data_dir and --config.');
   if (!options.force && process.stdin.isTTY && options.output !== 'json') {
@@ -29,17 +27,22 @@ export async function erase(
   await using store = await openStore(config);
   const service = sidecar
     ? remoteService(eraseRoutes, sidecar)
-    : localService(eraseRoutes, eraseHandlers(config.data_dir, store));
+    : localService(eraseRoutes, eraseHandlers(config, store));
   const erased = await (kind === 'trace'
     ? service.deleteTrace({ trace_id: id })
     : service.deleteConversation({ conversation_id: id }));
   if (options.output === 'json') return printJson(erased);
   const { records, turns, run_items: items, labels } = erased;
-  if (records + turns + items + labels === 0) print(`Nothing of this ${kind} is stored.`);
+  if (records + turns + items + labels === 0)
+    print(`Nothing of this ${kind} is stored${config.store ? ' in the store or in this data folder' : ''}.`);
   else print(`Deleted ${records} telemetry record(s), ${turns} turn(s), ${items} run item(s) and ${labels} label(s).`);
   if (kind === 'trace')
     print(
       'Later turns of the same conversation may repeat its text; `turnmark delete conversation ID` removes those too.',
     );
+  if (config.kafka)
+    print("Kafka keeps its records until the topics' retention ends, but Turnmark will neither score nor export them.");
+  else if (config.store)
+    print('The other sidecars remove it from their own logs within seconds, or at their next start.');
   print('Exported copies and dataset files are not touched.');
 }

@@ -43,8 +43,13 @@ const sections = z.strictObject({
   evals_file: z.string().optional().describe('An `azure.eval.yaml` with further evals and evaluators.'),
 });
 
+const withStore = sections.refine(({ kafka, store }) => !kafka || store, {
+  path: ['kafka'],
+  error: 'Kafka needs store.url: a PostgreSQL database that the workers share. See docs/scaling.md.',
+});
+
 /** A role switches off the other role's sections, so that one file serves both. */
-export const configSchema = sections.overwrite((settings) => {
+export const configSchema = withStore.overwrite((settings) => {
   const role = settings.kafka?.role;
   if (role === 'worker') Object.assign(settings.receivers, { http: false, grpc: false });
   if (role === 'receiver') Object.assign(settings, { exporters: [], alerts: undefined });

@@ -2,12 +2,13 @@ import type { ClosedTurn } from '../assemble/assembler.ts';
 import type { Config } from '../config/load.ts';
 import { isContinuous, type EvalDefinition } from '../config/sections/eval.ts';
 import { describeAnswerSource } from '../model/answer-source.ts';
-import type { LogEntry } from '../model/log.ts';
+import type { LogEntry, Payload } from '../model/log.ts';
 import type { Turn } from '../model/turn.ts';
 import { appRecords, type TraceChooser } from '../otlp/decode.ts';
 import { Replay } from '../pipeline/replay.ts';
 import { compileSelector, REJECTION_TEXT } from '../sample/selector.ts';
-import { readerPlaces, readRetained, retainedSince } from '../log/sqlite/retained.ts';
+import { entriesNear, readerOffsetsNear } from '../log/retained.ts';
+import { retainedSince } from '../log/sqlite/retained.ts';
 import { hasLog } from '../log/sqlite/table.ts';
 import { UserError } from '../model/errors.ts';
 import { isTraceDeleted } from '../store/results/deletions.ts';
@@ -54,20 +55,24 @@ interface Replayed {
 }
 
 /** Assembles the trace again from the log, whatever the sample rate, as of now. */
-function replay(config: Config, traceId: string, from: number): Replayed {
+async function replay(
+  config: Config,
+  traceId: string,
+  entries: AsyncIterable<LogEntry> | LogEntry[],
+): Promise<Replayed> {
   const id = Buffer.from(traceId, 'hex');
   const choose: TraceChooser = (bytes, position) => id.compare(bytes, position, position + 16) === 0;
   const again = new Replay({ limits: config.assembly }, choose);
   const found: Replayed = { entries: [], spans: 0, logs: 0, turns: [], waitingFor: undefined };
   const keep = (closed: ClosedTurn[]): unknown => found.turns.push(...closed.map(({ turn }) => turn));
-  for (const entry of hasLog(config.data_dir) ? readRetained(config.data_dir, { from }) : []) {
+  for await (const entry of entries) {
     const { payload } = entry;
     if (payload.signal === 'metrics' || !payload.plain().includes(id)) continue;
     const { spans = [], logs = [] } = appRecords(payload, choose);
     if (payload.origin === 'result' || spans.length + logs.length > 0) found.entries.push(entry);
     found.spans += spans.length;
     found.logs += logs.length;
-    keep(again.add(entry));
+    if (payload.origin === 'app') keep(again.add(entry));
   }
   keep(again.closeBefore(Date.now()));
   return { ...found, waitingFor: again.assembler.waitingFor(traceId) };
@@ -141,21 +146,18 @@ async function explainTurn(
   };
 }
 
-function explainExports({ exporters, data_dir: dataDir }: Config, entries: LogEntry[]): Explanation['exports'] {
-  if (entries.length === 0) return [];
-  const places = readerPlaces(dataDir);
-  const last = (origin: string): number | undefined =>
-    entries.findLast(({ payload }) => payload.origin === origin)?.offset;
-  return exporters.flatMap(({ name }) => {
-    const place = places.get(`export/${name}`);
-    if (place === undefined) return [];
-    const stateAt = (offset: number = -1): 'pending' | 'sent' => (offset >= place ? 'pending' : 'sent');
-    return {
-      exporter: name,
-      originals: stateAt(last('app')),
-      results: last('result') === undefined ? 'none' : stateAt(last('result')),
+async function explainExports(config: Config, traceId: string, entries: LogEntry[]): Promise<Explanation['exports']> {
+  const exports: Explanation['exports'] = [];
+  for (const { name } of entries.length > 0 ? config.exporters : []) {
+    const unfinished = await readerOffsetsNear(config, traceId, `export/${name}`);
+    if (!unfinished) continue;
+    const stateOf = (origin: Payload['origin']): 'pending' | 'sent' | undefined => {
+      const last = entries.findLast(({ payload }) => payload.origin === origin);
+      return last && (last.offset >= unfinished[origin] ? 'pending' : 'sent');
     };
-  });
+    exports.push({ exporter: name, originals: stateOf('app') ?? 'sent', results: stateOf('result') ?? 'none' });
+  }
+  return exports;
 }
 
 /** The config's evals, and those that the API created. */
@@ -165,12 +167,13 @@ async function knownEvals(config: Config, store: Store): Promise<KnownEval[]> {
   return [...byName].map(([name, definition]) => ({ ...definition, isEnabled: !disabled.has(name) }));
 }
 
-function whyUnseen({ data_dir: dataDir, store }: Config, isDeleted: boolean): string {
+function whyUnseen({ data_dir: dataDir, store, kafka }: Config, isDeleted: boolean): string {
   if (isDeleted) return 'This trace was deleted.';
   const since = hasLog(dataDir) ? retainedSince(dataDir) : 0;
   const retention =
     since > 0 ? `, or it came before ${new Date(since).toISOString()} and retention has removed it` : '';
   const advice = "Check the app's OTLP endpoint and its own sampler.";
+  if (kafka) return `No record of this trace has arrived, or the topic's retention has removed it. ${advice}`;
   if (!store) return `No record of this trace has arrived${retention}. ${advice}`;
   const elsewhere =
     'If another sidecar received it, it holds no turn, lies outside every sample_rate, or is not scored yet.';
@@ -191,13 +194,16 @@ export async function explainTrace(config: Config, traceId: string): Promise<Exp
     results.length === 0 &&
     stored.some((other) => other.id > id && other.answerSpanId === answerSpanId && other.level === level);
   const records = stored.filter((record) => !isRepeated(record));
+  const from = records[0] ? records[0].receivedAt - 4 * config.assembly.tool_wait : 0;
+  // Kafka still has the records of a deleted trace.
+  const isDeleted = await isTraceDeleted(database, traceId);
   const {
     entries,
     spans,
     logs,
     turns: replayed,
     waitingFor,
-  } = replay(config, traceId, records[0] ? records[0].receivedAt - 4 * config.assembly.tool_wait : 0);
+  } = await replay(config, traceId, isDeleted ? [] : entriesNear(config, traceId, from));
 
   const isSame = (turn: Turn, record: TurnRecord): boolean =>
     record.level === 'turn' && record.answerSpanId === turn.answerSpanId;
@@ -220,6 +226,6 @@ export async function explainTrace(config: Config, traceId: string): Promise<Exp
             'no_turn',
             'The trace arrived, but holds no model call that Turnmark recognises. See docs/instrumenting.md, or name its attributes in assembly.mappings.',
           ]
-        : ['never_seen', whyUnseen(config, await isTraceDeleted(database, traceId))];
-  return { trace_id: traceId, state, why, spans, logs, turns, exports: explainExports(config, entries) };
+        : ['never_seen', whyUnseen(config, isDeleted)];
+  return { trace_id: traceId, state, why, spans, logs, turns, exports: await explainExports(config, traceId, entries) };
 }

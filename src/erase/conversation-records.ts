@@ -1,4 +1,5 @@
 import { claim, read } from '../assemble/dialects/index.ts';
+import type { Mapping } from '../assemble/dialects/mapped.ts';
 import { structured, unquoted } from '../assemble/messages/values.ts';
 import { isObject } from '../model/json.ts';
 import type { Signal } from '../model/log.ts';
@@ -25,12 +26,12 @@ function holdsId(value: unknown, id: string, depth: number = 0): boolean {
   });
 }
 
-function belongsTo(record: Span | LogRecord, id: string): boolean {
+function belongsTo(record: Span | LogRecord, id: string, mappings: Mapping[]): boolean {
   if (holdsId(record.attributes, id) || holdsId(record.resource, id)) return true;
   if ('body' in record) return holdsId(record.body, id);
   if (record.events.some(({ attributes }) => holdsId(attributes, id))) return true;
   // The assembler has the last word, so that a new dialect needs nothing here.
-  const claimed = claim(record);
+  const claimed = claim(record, mappings);
   return claimed !== undefined && read(claimed, undefined).conversationId === id;
 }
 
@@ -43,8 +44,15 @@ function mayHold(bytes: Buffer, id: string): boolean {
 }
 
 /** The records of a request that name the conversation, each with its position. `traceId` is empty for one without. */
-export function recordsOfConversation(signal: Signal, bytes: Buffer, id: string): { traceId: string; index: number }[] {
+export function recordsOfConversation(
+  signal: Signal,
+  bytes: Buffer,
+  id: string,
+  mappings: Mapping[],
+): { traceId: string; index: number }[] {
   if (!mayHold(bytes, id)) return [];
   const records = signal === 'traces' ? decodeSpans(bytes) : decodeLogs(bytes);
-  return records.flatMap((record, index) => (belongsTo(record, id) ? { traceId: record.traceId, index } : []));
+  return records.flatMap((record, index) =>
+    belongsTo(record, id, mappings) ? { traceId: record.traceId, index } : [],
+  );
 }

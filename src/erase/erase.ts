@@ -1,11 +1,13 @@
 import type { eraseRoutes, Erased } from '../api/erase.ts';
 import type { Handlers } from '../api/route.ts';
+import { compileMappings } from '../assemble/dialects/mapped.ts';
+import type { Config } from '../config/load.ts';
 import { LabelStore } from '../store/labels.ts';
 import { deleteTurns } from '../store/results/deletions.ts';
 import { RESULTS } from '../store/results/schema.ts';
 import { eraseTracesFromRuns } from '../store/runs/erase.ts';
 import type { Store } from '../store/store.ts';
-import { eraseFromLog, eraseFromSetAside, tracesNaming } from './telemetry.ts';
+import { eraseFromLog, eraseFromSetAside, tracesNaming, type Conversations } from './telemetry.ts';
 
 /** What a running sidecar does about the copies in its memory. */
 export interface LiveErasure {
@@ -14,7 +16,14 @@ export interface LiveErasure {
   afterLogChanged(): void;
 }
 
-export function eraseHandlers(dataDir: string, store: Store, live?: LiveErasure): Handlers<typeof eraseRoutes> {
+export function eraseHandlers(config: Config, store: Store, live?: LiveErasure): Handlers<typeof eraseRoutes> {
+  const dataDir = config.data_dir;
+  const mappings = compileMappings(config.assembly.mappings);
+  const naming = (ids: string[]): Conversations => ({
+    conversations: new Map(ids.map((id) => [id, Infinity])),
+    mappings,
+  });
+
   /** A place that fails does not keep the text in the others, but the deletion as a whole then fails. */
   async function erase(traceIds: Set<string>, conversationId?: string): Promise<Erased> {
     const failures: unknown[] = [];
@@ -27,7 +36,7 @@ export function eraseHandlers(dataDir: string, store: Store, live?: LiveErasure)
       }
     };
     const conversationIds = conversationId === undefined ? [] : [conversationId];
-    const erasure = { traceIds, conversationIds };
+    const erasure = { traceIds, ...naming(conversationIds) };
     const turns = await count(() =>
       store.has(RESULTS) ? deleteTurns(store.database(RESULTS), traceIds, conversationId) : 0,
     );
@@ -42,6 +51,6 @@ export function eraseHandlers(dataDir: string, store: Store, live?: LiveErasure)
   }
   return {
     deleteTrace: ({ trace_id: traceId }) => erase(new Set([traceId])),
-    deleteConversation: async ({ conversation_id: id }) => erase(await tracesNaming(dataDir, id), id),
+    deleteConversation: async ({ conversation_id: id }) => erase(await tracesNaming(config, naming([id])), id),
   };
 }

@@ -1,30 +1,48 @@
 import { existsSync, globSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import type { Mapping } from '../assemble/dialects/mapped.ts';
 import { SET_ASIDE_FOLDER } from '../export/set-aside.ts';
 import type { LogEntry, Signal } from '../model/log.ts';
-import { Pacer } from '../model/pacer.ts';
 import { checkRequest } from '../otlp/check.ts';
 import { splitRequest } from '../otlp/split.ts';
 import { eraseCleanly } from '../data-folder/database.ts';
+import { retainedPartitions, type LogSource } from '../log/retained.ts';
 import { Packer } from '../log/sqlite/packing.ts';
-import { readRetained } from '../log/sqlite/retained.ts';
 import { hasLog, openLogDatabase } from '../log/sqlite/table.ts';
 import { recordsOfConversation } from './conversation-records.ts';
 
-/** What to remove: every record of these traces, and every log record that names one of these conversations. */
+/** With more trace ids than this, walking a request is quicker than searching its bytes for each. */
+const FEW_TRACES = 8;
+
+/** What to remove: every record of these traces, and of the traces in which a record names one of these conversations. */
 export interface Erasure {
   traceIds: ReadonlySet<string>;
-  conversationIds: string[];
+  /** When each was deleted. A conversation may go on, and what is received later stays. */
+  conversations: ReadonlyMap<string, number>;
+  /** Those of `assembly.mappings`, which may say where a conversation's id is. */
+  mappings: Mapping[];
 }
 
-/** The whole log, with pauses in which a running sidecar can acknowledge requests. */
-async function* scanLog(dataDir: string): AsyncGenerator<LogEntry> {
-  const pacer = new Pacer(5);
-  for (const entry of hasLog(dataDir) ? readRetained(dataDir) : []) {
-    if (entry.payload.signal !== 'metrics') yield entry;
-    await pacer.pause();
+export type Conversations = Omit<Erasure, 'traceIds'>;
+
+/** Every entry that may hold a trace's records. */
+async function* scanLog(source: LogSource, signal?: AbortSignal): AsyncGenerator<LogEntry> {
+  if (!source.kafka && !hasLog(source.data_dir)) return;
+  for await (const entries of retainedPartitions(source, 0, signal)) {
+    for await (const entry of entries) if (entry.payload.signal !== 'metrics') yield entry;
   }
+}
+
+function recordsNaming(
+  signal: Signal,
+  bytes: Buffer,
+  { conversations, mappings }: Conversations,
+  receivedAt: number,
+): ReturnType<typeof recordsOfConversation> {
+  return [...conversations].flatMap(([id, time]) =>
+    receivedAt <= time ? recordsOfConversation(signal, bytes, id, mappings) : [],
+  );
 }
 
 function* setAsideFiles(dataDir: string): Generator<{ signal: Signal; file: string; bytes: Buffer }> {
@@ -37,38 +55,48 @@ function* setAsideFiles(dataDir: string): Generator<{ signal: Signal; file: stri
 }
 
 /** Includes traces that were never sampled, and so never became turns. */
-export async function tracesNaming(dataDir: string, conversationId: string): Promise<Set<string>> {
+export async function tracesNaming(
+  source: LogSource,
+  wanted: Conversations,
+  abort?: AbortSignal,
+): Promise<Set<string>> {
   const traceIds = new Set<string>();
-  const search = (signal: Signal, bytes: Buffer): void => {
-    for (const { traceId } of recordsOfConversation(signal, bytes, conversationId)) if (traceId) traceIds.add(traceId);
+  if (wanted.conversations.size === 0) return traceIds;
+  const search = (signal: Signal, bytes: Buffer, receivedAt: number): void => {
+    for (const { traceId } of recordsNaming(signal, bytes, wanted, receivedAt)) if (traceId) traceIds.add(traceId);
   };
-  for await (const { payload } of scanLog(dataDir)) search(payload.signal, payload.plain());
-  for (const { signal, bytes } of setAsideFiles(dataDir)) {
-    search(signal, bytes);
+  for await (const { payload, receivedAt } of scanLog(source, abort))
+    search(payload.signal, payload.plain(), receivedAt);
+  for (const { signal, bytes } of setAsideFiles(source.data_dir)) {
+    search(signal, bytes, 0);
     await setImmediate();
   }
   return traceIds;
 }
 
 /** The request without those records, or undefined where it has none. */
-function without(
+export function without(
   signal: Signal,
   bytes: Buffer,
-  { traceIds, conversationIds }: Erasure,
+  erasure: Erasure,
+  receivedAt: number = 0,
 ): { rest: Buffer; removed: number } | undefined {
-  // Only a log record can lack a trace id.
-  const named = signal === 'logs' ? conversationIds.flatMap((id) => recordsOfConversation(signal, bytes, id)) : [];
-  if (named.length === 0 && !traceIds.values().some((id) => bytes.includes(id, 0, 'hex'))) return undefined;
+  const { traceIds } = erasure;
+  const named = recordsNaming(signal, bytes, erasure, receivedAt);
+  const mayHoldTrace = traceIds.size > FEW_TRACES || traceIds.values().some((id) => bytes.includes(id, 0, 'hex'));
+  if (named.length === 0 && !mayHoldTrace) return undefined;
+  // A log record may have no trace id, and is then known by its position.
   const positions = new Set(named.map(({ index }) => index));
+  const namedTraces = new Set(named.flatMap(({ traceId }) => traceId || []));
   let removed = 0;
   const parts = splitRequest(signal, bytes, (traceId, index) =>
-    (traceIds.has(traceId) || positions.has(index)) && ++removed ? undefined : 'rest',
+    (traceIds.has(traceId) || namedTraces.has(traceId) || positions.has(index)) && ++removed ? undefined : 'rest',
   );
   return removed === 0 ? undefined : { rest: parts.get('rest') ?? Buffer.alloc(0), removed };
 }
 
 /** Entries keep their offsets, so that no reader's place changes. */
-export async function eraseFromLog(dataDir: string, erasure: Erasure): Promise<number> {
+export async function eraseFromLog(dataDir: string, erasure: Erasure, abort?: AbortSignal): Promise<number> {
   if (!hasLog(dataDir)) return 0;
   using database = openLogDatabase(dataDir);
   const update = database.prepare(
@@ -76,8 +104,8 @@ export async function eraseFromLog(dataDir: string, erasure: Erasure): Promise<n
   );
   return await eraseCleanly(database, async () => {
     let count = 0;
-    for await (const { offset, payload } of scanLog(dataDir)) {
-      const change = without(payload.signal, payload.plain(), erasure);
+    for await (const { offset, receivedAt, payload } of scanLog({ data_dir: dataDir, directory: '.' }, abort)) {
+      const change = without(payload.signal, payload.plain(), erasure, receivedAt);
       if (!change) continue;
       const { signal, origin } = payload;
       const items = checkRequest(signal, change.rest);

@@ -49,7 +49,7 @@ function plainOrNothing(payload: Payload): Buffer | undefined {
 
 export async function startExporter(
   config: ExporterConfig,
-  log: TelemetryLog,
+  log: Pick<TelemetryLog, 'isShared' | 'read'>,
   options: { dataDir: string },
 ): Promise<Exporter> {
   const { name } = config;

@@ -1,7 +1,7 @@
 import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { isObject, tryParseJson } from '../model/json.ts';
-import type { Cursor, LogEntry, Payload, ReaderOptions } from '../model/log.ts';
+import { forwardTo, type Cursor, type LogEntry, type Payload, type ReaderOptions } from '../model/log.ts';
 import { EMPTY_PAYLOAD } from '../otlp/payload.ts';
 import { logger } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
@@ -87,11 +87,8 @@ export class CrashGuard implements Disposable {
     const keyOf = ({ offset }: LogEntry): string => `${options.name} ${cursor.partition} ${offset}`;
     let waiting: LogEntry[] = [];
     return {
-      partition: cursor.partition,
-      signal: cursor.signal,
+      ...forwardTo(cursor),
       isCaughtUp: () => waiting.length === 0 && cursor.isCaughtUp(),
-      now: () => cursor.now(),
-      commit: (offset) => cursor.commit(offset),
       next: async (maxBytes) => {
         if (waiting.length === 0) waiting = await cursor.next(maxBytes);
         // Suspects go one at a time, so that the next crash tells which of them it was.

@@ -48,6 +48,20 @@ export interface Cursor<Entry = LogEntry> {
   commit(offset: number): void;
 }
 
+/** For a cursor that wraps another and changes what `next` gives. */
+export function forwardTo(cursor: Cursor): Omit<Cursor, 'next'> {
+  return {
+    partition: cursor.partition,
+    signal: cursor.signal,
+    isCaughtUp: () => cursor.isCaughtUp(),
+    now: () => cursor.now(),
+    commit: (offset) => cursor.commit(offset),
+  };
+}
+
+/** The first offset that a reader has yet to finish, among the entries of each origin. */
+export type ReaderOffsets = Record<Payload['origin'], number>;
+
 export interface Backlog {
   bytes: number;
   /** When the oldest unfinished entry was received. */
@@ -56,6 +70,11 @@ export interface Backlog {
 
 export interface LogReader {
   backlog(): Backlog;
+  /**
+   * On a shared log: the processes of this reader have finished all that was received before this time, also in
+   * partitions that have no owner just now. Asking starts the next look, so ask repeatedly.
+   */
+  finishedUntil?(): number;
   /** Aborts the cursors, waits for their consumers to return, and saves their places. */
   stop(): Promise<void>;
 }
@@ -75,6 +94,8 @@ export interface ReaderOptions {
   commitsForReplay?: boolean;
   /** Set by a reader that has no use for results. The log may then leave them out. */
   skipsResults?: boolean;
+  /** A shared log gives this process no partitions until it resolves to true, so that they go to one that can work. */
+  ready?: Promise<boolean>;
 }
 
 /** Thrown by `append` when the sender should try again later. A shared log may have stored a part. */

@@ -2,12 +2,13 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../config/load.ts';
 import { folderId } from '../data-folder/id.ts';
+import { SetAside } from '../export/set-aside.ts';
 import { unlessAborted } from '../model/abort.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Cursor, LogReader, ReaderOptions, TelemetryLog } from '../model/log.ts';
 import { saveFeedback } from '../store/analysis/feedback.ts';
 import { Leases } from '../store/leases.ts';
-import { closedTurnsOf } from '../store/results/closed-turns.ts';
+import { closedTurnsOf, type ClosedTurns } from '../store/results/closed-turns.ts';
 import { RESULTS } from '../store/results/schema.ts';
 import { takeOverWork } from '../store/results/sidecars.ts';
 import type { Store } from '../store/store.ts';
@@ -32,6 +33,8 @@ const RENEW_MS = 1000;
 const TAKE_OVER_MS = 30_000;
 /** What a stop gives the last writes, after its grace time. */
 const LAST_WRITES_MS = 3000;
+/** For requests that ended the process when they were scored. */
+const SET_ASIDE_BYTES = 128 * 2 ** 20;
 
 const unscored = counter('unscored_items', 'Records that scoring lost to a full backlog while the store was unusable.');
 
@@ -52,6 +55,8 @@ export class Pipeline {
   readonly leases: Leases | undefined;
   readonly membership: Membership | undefined;
   reader: LogReader | undefined;
+  /** By trace, spans that were scored before this store was in use. */
+  scoredElsewhere: ReadonlyMap<string, string[]> = new Map();
   /** What to tell the other sidecars on the store. */
   report: () => JsonObject = () => ({});
   readonly #config: Config;
@@ -100,10 +105,14 @@ export class Pipeline {
   start(evalsAreSet: Promise<unknown>): void {
     const { access } = this;
     const ready = this.#prepare(evalsAreSet);
+    const setAside = new SetAside(this.#config.data_dir, 'scoring', SET_ASIDE_BYTES);
     const options: ReaderOptions = {
       name: 'scoring',
       commitsForReplay: true,
       skipsResults: true,
+      ready,
+      onSetAside: (payload) =>
+        setAside.keep(payload.signal, { reason: 'crashed', items: payload.items }, payload.plain()),
       // An outage of the store that outlasts the whole backlog costs scores, and not the app's telemetry.
       get onFull() {
         return access.problem ? 'drop_oldest' : 'refuse';
@@ -179,7 +188,7 @@ export class Pipeline {
     const partition = new Partition(cursor, {
       limits: this.#config.assembly,
       evals,
-      closedTurnsOf: (traceIds) => access.persist((database) => closedTurnsOf(database, traceIds)),
+      closedTurnsOf: (traceIds) => this.#closedTurnsOf(traceIds),
       take: (closed) => this.#scoring.take(closed),
       takeFeedback: (feedback) => access.persist((database) => saveFeedback(database, feedback)),
       room: () => recorder.room(),
@@ -193,6 +202,15 @@ export class Pipeline {
     } finally {
       this.#partitions.delete(partition);
     }
+  }
+
+  async #closedTurnsOf(traceIds: string[]): Promise<Map<string, ClosedTurns>> {
+    const closed = await this.access.persist((database) => closedTurnsOf(database, traceIds));
+    for (const traceId of traceIds.filter((id) => this.scoredElsewhere.has(id))) {
+      const { spanIds = [], latest = [] } = closed.get(traceId) ?? {};
+      closed.set(traceId, { spanIds: new Set([...spanIds, ...this.scoredElsewhere.get(traceId)!]), latest });
+    }
+    return closed;
   }
 
   #repeat(ready: Promise<boolean>, everyMs: number, failure: string, work: () => Promise<void>): void {
@@ -211,7 +229,9 @@ export class Pipeline {
     if (!(await this.recorder.settled())) return;
     this.#scoredUntil = readUntil;
     const others = this.membership?.others.map(({ scoredUntil }) => scoredUntil) ?? [];
-    if (this.#partitions.size > 0) await this.conversations.closeDue(Math.min(readUntil, ...others));
+    // On Kafka, a partition that has no owner just now is in nobody's report.
+    const scoredUntil = this.reader?.finishedUntil?.() ?? Math.min(readUntil, ...others);
+    if (this.#partitions.size > 0) await this.conversations.closeDue(scoredUntil);
   }
 
   /** Runs, labels and other sidecars change both, from other processes. */

@@ -11,6 +11,7 @@ import { SqliteLog } from '../log/sqlite/sqlite-log.ts';
 import { logger } from '../telemetry/logger.ts';
 import { resultSettings } from '../pipeline/live-eval.ts';
 import { Pipeline } from '../pipeline/pipeline.ts';
+import { RESULTS } from '../store/results/schema.ts';
 import type { Store } from '../store/store.ts';
 import { recordRunResults } from './run-results.ts';
 import type { ScheduleHome } from './schedules.ts';
@@ -19,20 +20,30 @@ import type { ScheduleHome } from './schedules.ts';
 const HELD_SHARE = 0.75;
 
 /** The log, and all that depends on whether it is this machine's own. */
-export interface Backend {
+export interface LogBackend {
   log: TelemetryLog;
   pipeline: Pipeline;
-  schedules: ScheduleHome;
+  schedules: Omit<ScheduleHome, 'record'>;
   pruner: LogPruner | undefined;
   /** Ties what the receivers accept to the room that the log has. */
   guard?(intake: Intake, disk: DiskSpace): void;
   absentReaders(): { name: string; bytes: number }[];
+  /** Call after a deletion has rewritten stored entries. */
+  afterLogChanged: () => void;
+  startScoring(evalsAreSet: Promise<unknown>): void;
+  close(): Promise<void>;
+}
+
+export interface Backend extends LogBackend {
+  schedules: ScheduleHome;
+  /** The log as exporters read it, without what was deleted through another process. */
+  exportedLog: Pick<TelemetryLog, 'isShared' | 'read'>;
   eraseHandlers(): Promise<Handlers<typeof eraseRoutes>>;
 }
 
-function localSchedules(config: Config, log: SqliteLog, { recorder }: Pipeline): ScheduleHome {
+function localSchedules(config: Config, log: SqliteLog): LogBackend['schedules'] {
   return {
-    now: Date.now,
+    now: () => Date.now(),
     startsRuns: true,
     log: {
       seal: (time) => log.seal(time),
@@ -43,24 +54,17 @@ function localSchedules(config: Config, log: SqliteLog, { recorder }: Pipeline):
       if (window && source?.type !== 'app_insights' && retainedSince(config.data_dir) >= window.from)
         logger.warn({ schedule: name }, "Some of this window's telemetry was removed before it could be scored");
     },
-    record: (definition, scored) =>
-      recordRunResults(recorder, { evalName: definition.name, settings: resultSettings(definition, config), scored }),
   };
 }
 
-export async function openBackend(config: Config, store: Store): Promise<Backend> {
-  if (config.kafka) return (await import('./kafka-backend.ts')).openKafkaBackend(config, store);
+function openLocalBackend(config: Config, store: Store): LogBackend {
   const log = new SqliteLog(config.data_dir, { maxBacklogBytes: config.backlog.max_size });
   const pipeline = new Pipeline(config, log, store);
   if (!store.isShared) pipeline.access.on('full', () => (log.pruner.isShortOfSpace = true));
-  const erasure: LiveErasure = {
-    settled: () => pipeline.recorder.settled(),
-    afterLogChanged: () => log.forgetRecent(),
-  };
   return {
     log,
     pipeline,
-    schedules: localSchedules(config, log, pipeline),
+    schedules: localSchedules(config, log),
     pruner: log.pruner,
     guard(intake, disk) {
       intake.hasRoomFor = (bytes) => disk.admits(bytes);
@@ -68,6 +72,46 @@ export async function openBackend(config: Config, store: Store): Promise<Backend
       intake.on('accepted', () => log.uptime.accepted());
     },
     absentReaders: () => log.absentReaders(),
-    eraseHandlers: async () => (await import('../erase/erase.ts')).eraseHandlers(config.data_dir, store, erasure),
+    afterLogChanged: () => log.forgetRecent(),
+    startScoring: (evalsAreSet) => pipeline.start(evalsAreSet),
+    close: () => log.close(),
+  };
+}
+
+export async function openBackend(config: Config, store: Store): Promise<Backend> {
+  const backend = config.kafka
+    ? await (await import('./kafka-backend.ts')).openKafkaBackend(config, store)
+    : openLocalBackend(config, store);
+  const { log, pipeline, afterLogChanged } = backend;
+  const deletions =
+    store.isShared && config.kafka?.role !== 'receiver'
+      ? new (await import('../erase/shared-deletions.ts')).SharedDeletions(
+          config,
+          store.database(RESULTS),
+          log,
+          afterLogChanged,
+        )
+      : undefined;
+  const erasure: LiveErasure = {
+    settled: () => Promise.all([pipeline.recorder.settled(), deletions?.refresh()]),
+    afterLogChanged,
+  };
+  return {
+    ...backend,
+    schedules: {
+      ...backend.schedules,
+      record: (definition, scored) =>
+        recordRunResults(pipeline.recorder, {
+          evalName: definition.name,
+          settings: resultSettings(definition, config),
+          scored,
+        }),
+    },
+    exportedLog: deletions?.filteredLog ?? log,
+    eraseHandlers: async () => (await import('../erase/erase.ts')).eraseHandlers(config, store, erasure),
+    async close() {
+      await deletions?.[Symbol.asyncDispose]();
+      await backend.close();
+    },
   };
 }

@@ -1,24 +1,22 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Config } from '../config/load.ts';
-import { notWithKafka } from '../config/sections/kafka.ts';
+import { ignoreAbort } from '../log/kafka/client.ts';
+import type { GroupReader } from '../log/kafka/group-reader.ts';
 import { KafkaLog } from '../log/kafka/kafka-log.ts';
+import { startRelays } from '../log/kafka/relay.ts';
+import { hasLog } from '../log/sqlite/table.ts';
 import { UserError } from '../model/errors.ts';
-import { resultSettings } from '../pipeline/live-eval.ts';
+import type { LogReader } from '../model/log.ts';
 import { Pipeline } from '../pipeline/pipeline.ts';
 import type { Store } from '../store/store.ts';
-import type { Backend } from './backend.ts';
-import { recordRunResults } from './run-results.ts';
+import { gauge } from '../telemetry/metrics.ts';
+import type { LogBackend } from './backend.ts';
+import { upgradeKafka } from './kafka-upgrade.ts';
 
 /** A window is read this long after its end, for writes under way and for a broker whose clock is behind. */
 const SETTLE_MS = 5000;
 
-function refuseDeletion(): never {
-  throw notWithKafka('delete');
-}
-
-export async function openKafkaBackend(config: Config, store: Store): Promise<Backend> {
-  if (existsSync(join(config.data_dir, 'log.db'))) {
+export async function openKafkaBackend(config: Config, store: Store): Promise<LogBackend> {
+  if (hasLog(config.data_dir)) {
     throw new UserError(
       'data_unusable',
       `${config.data_dir} belongs to a Turnmark without Kafka, whose backlog would be left behind.`,
@@ -27,22 +25,33 @@ export async function openKafkaBackend(config: Config, store: Store): Promise<Ba
   }
   const log = await KafkaLog.open(config);
   const pipeline = new Pipeline(config, log, store);
+  const isWorker = log.cluster.settings.role !== 'receiver';
+  const stopping = new AbortController();
+  let relays: LogReader[] = [];
+  let upgraded: Promise<void> | undefined;
   return {
     log,
     pipeline,
-    schedules: {
-      now: () => Date.now() - SETTLE_MS,
-      startsRuns: log.cluster.settings.role !== 'receiver',
-      log: { seal() {}, isOverSize: () => false },
-      record: (definition, scored) =>
-        recordRunResults(pipeline.recorder, {
-          evalName: definition.name,
-          settings: resultSettings(definition, config),
-          scored,
-        }),
-    },
+    schedules: { now: () => Date.now() - SETTLE_MS, startsRuns: isWorker, log: { seal() {}, isOverSize: () => false } },
     pruner: undefined,
     absentReaders: () => [],
-    eraseHandlers: async () => ({ deleteTrace: refuseDeletion, deleteConversation: refuseDeletion }),
+    afterLogChanged() {},
+    startScoring(evalsAreSet) {
+      if (!isWorker) return;
+      upgraded = upgradeKafka({ config, log, store }, stopping.signal).then(
+        (spans) => void (pipeline.scoredElsewhere = spans),
+        ignoreAbort(stopping.signal),
+      );
+      pipeline.start(Promise.all([evalsAreSet, upgraded]));
+      relays = startRelays(log);
+      gauge('kafka_partitions', 'Partitions that this worker scores.', [], (metric) =>
+        metric.set((pipeline.reader as GroupReader).partitionCount),
+      );
+    },
+    async close() {
+      stopping.abort();
+      await Promise.all([upgraded, ...relays.map((relay) => relay.stop())]);
+      await log.close();
+    },
   };
 }

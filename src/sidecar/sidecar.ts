@@ -63,14 +63,15 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   const store = started.use(await openStore(config, { hasOwnThread: true }));
   const backend = await openBackend(config, store);
   const { log, pipeline } = backend;
-  started.defer(() => log.close());
+  started.defer(() => backend.close());
   const health = config.health && serve(await startHealth(config.health, isReady));
 
   const exporters: Exporter[] = [];
   started.defer(async () => {
     await Promise.all(exporters.map((exporter) => exporter.stop(GRACE_MS.exporters)));
   });
-  for (const settings of config.exporters) exporters.push(await startExporter(settings, log, { dataDir }));
+  for (const settings of config.exporters)
+    exporters.push(await startExporter(settings, backend.exportedLog, { dataDir }));
 
   if (config.self_tracing) {
     const { startSelfTracing } = await import('./self-tracing.ts');
@@ -78,7 +79,7 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   }
   const schedules = await startSchedules({ config, store, evaluators, pipeline, home: backend.schedules });
   if (!store.isShared) await refuseNewerData(store);
-  pipeline.start(schedules.ready);
+  backend.startScoring(schedules.ready);
   started.defer(() => pipeline.stop(GRACE_MS.scoring));
   started.defer(() => schedules.stop());
   for (const { name, bytes } of backend.absentReaders()) {

@@ -1,10 +1,8 @@
 import assert from 'node:assert/strict';
-import { sql, type Sql } from '../../src/store/database/sql.ts';
-import { RESULTS } from '../../src/store/results/schema.ts';
-import { openStore } from '../../src/store/store.ts';
+import { sql } from '../../src/store/database/sql.ts';
 import { countInSums } from '../support/stored-turns.ts';
 import { until } from '../support/server.ts';
-import { EVALUATORS, type Rig } from './rig.ts';
+import { EVALUATORS, queryResults, type Rig } from './rig.ts';
 import { traceIdIn } from './traffic.ts';
 
 type Destination = 'otlp' | 'app_insights';
@@ -21,11 +19,6 @@ export function missingFrom(rig: Rig, destination: Destination) {
   return [...rig.acknowledged].flatMap(({ records }) => records).filter((record) => !delivered.has(record));
 }
 
-export async function queryResults<Row>({ sidecar }: Pick<Rig, 'sidecar'>, query: Sql): Promise<Row[]> {
-  await using store = await openStore(sidecar.location);
-  return await store.database(RESULTS).all<Row>(query);
-}
-
 async function metricOfAll({ sidecars }: Rig, name: string, labels?: Record<string, string>) {
   const values = await Promise.all(sidecars.map((sidecar) => sidecar.metric(name, labels)));
   return values.reduce((sum, value) => sum + value, 0);
@@ -36,7 +29,10 @@ async function settle(rig: Rig) {
   const counts = sql`SELECT (SELECT count(*) FROM turns) AS turns,
     (SELECT count(*) FROM results WHERE status = 'pending') + (SELECT count(*) FROM outbox) AS unfinished`;
   await until(async () => {
-    const [{ turns, unfinished }] = await queryResults<{ turns: number; unfinished: number }>(rig, counts);
+    const [{ turns, unfinished }] = await queryResults<{ turns: number; unfinished: number }>(
+      rig.sidecar.location,
+      counts,
+    );
     return turns >= rig.turns.length && unfinished === 0 && (await metricOfAll(rig, 'turnmark_backlog_bytes')) === 0;
   }, 100_000);
 }

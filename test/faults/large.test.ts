@@ -27,6 +27,7 @@ test('JSON that would parse to gigabytes is forwarded, and its turn skipped, wit
   const healthy = chatSpans();
   await sidecar.sendSpans(healthy);
   await until(async () => (await sidecar.metric('turnmark_results_total')) === 3 && isDelivered(healthy[0]));
+  expect(await sidecar.metric('turnmark_results_total', { reason: 'too_large' })).toBe(2);
   expect(await sidecar.metric('turnmark_export_dropped_total')).toBe(0);
 });
 

@@ -1,17 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished, TestRunner } from 'vitest';
 import type { Postgres } from '../../scripts/postgres/server.ts';
-import { sql } from '../../src/store/database/sql.ts';
+import { sql, type Sql } from '../../src/store/database/sql.ts';
+import { RESULTS } from '../../src/store/results/schema.ts';
+import { openStore, type StoreLocation } from '../../src/store/store.ts';
 import { startJudge, type JudgeOptions } from '../support/judge.ts';
 import { seededRandom } from '../support/random.ts';
 import { until } from '../support/server.ts';
 import { startSidecar, type SidecarOptions } from '../support/sidecar.ts';
 import { startAppInsights, startOtlpSink } from '../support/sinks.ts';
-import { queryResults } from './invariants.ts';
 import { connect } from './clients.ts';
 import { exchangeOf, type Exchange, type Request, type SentTurn } from './traffic.ts';
 
 export const EVALUATORS = ['response_finished', 'relevance'];
+
+export async function queryResults<Row>(location: StoreLocation, query: Sql): Promise<Row[]> {
+  await using store = await openStore(location);
+  return await store.database(RESULTS).all<Row>(query);
+}
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
@@ -20,7 +26,12 @@ export type Rig = Awaited<ReturnType<typeof startRig>>;
  * verdict twice. It keeps what `checkInvariants` needs. `config.judge` and `config.exporters` add to its own settings.
  * With `config.store` there may be several `replicas`. As beside an app, all the records of a trace go to one of them.
  */
-export async function startRig({ config = {}, env, seed = 1, replicas = 1 }: SidecarOptions & { seed?: number; replicas?: number } = {}) {
+export async function startRig({
+  config = {},
+  env,
+  seed = 1,
+  replicas = 1,
+}: SidecarOptions & { seed?: number; replicas?: number } = {}) {
   const random = seededRandom(seed);
   const [otlp, azure] = await Promise.all([startOtlpSink(), startAppInsights()]);
   const judge = await startJudge({
@@ -102,7 +113,7 @@ export async function startRig({ config = {}, env, seed = 1, replicas = 1 }: Sid
       const code = await sidecars[replica].stop(signal);
       closing?.close();
       const rows = await queryResults<{ id: string; status: string }>(
-        rig,
+        sidecars[replica].location,
         sql`SELECT trace_id AS id, status FROM results JOIN turns ON turns.id = turn_id
           WHERE criterion_id IN (SELECT id FROM criteria WHERE name = 'relevance')`,
       );

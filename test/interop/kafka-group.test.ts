@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Admin } from '@platformatic/kafka';
 import { expect, onTestFinished, test } from 'vitest';
 import { runCli } from '../support/cli.ts';
 import { startJudge, type JudgeOptions } from '../support/judge.ts';
 import { chatSpans, newSpanId } from '../support/otlp.ts';
+import { startOtlpSink } from '../support/sinks.ts';
 import { balanced, eventually, PARTITIONS, startGateway, traceIn, useBroker } from './kafka-support.ts';
 
-const { broker, settings } = useBroker();
+const { broker, postgres, settings } = useBroker();
 
 const RELEVANCE = { name: 'judged', evaluators: [{ evaluator: 'builtin.relevance' }] };
 const CHECK = { name: 'checked', evaluators: [{ evaluator: 'builtin.pii_leak' }] };
@@ -125,7 +127,7 @@ test('the second half of a turn that the replay point cuts is not scored as a tu
   await gateway.send([openRoot]);
   await eventually(() => gateway.results().some(({ traceId }) => traceId === openCall.traceId));
   expect(await heir.metric('turnmark_late_records_total')).toBe(1);
-  expect(traceIds((await heir.scoredTurns(1)).map(({ turn }) => turn))).toEqual([openCall.traceId]);
+  expect((await heir.scoredTurns(2)).map(({ traceId }) => traceId)).toEqual([answer.traceId, openCall.traceId]);
   expect(judge.calls).toHaveLength(before + 1);
 });
 
@@ -153,19 +155,22 @@ test("a title call that trails a turn is no turn of its own for the partition's 
   expect(await heir.metric('turnmark_results_total')).toBe(0);
 });
 
-test('a slow judge holds reading back, and nothing is skipped', async () => {
-  const judge = await fickleJudge(() => sleep(20));
+test("a stalled judge holds no check back, and a dead worker's waiting turns are judged by another", async () => {
+  const held = Promise.withResolvers<void>();
+  const judge = await fickleJudge(() => held.promise);
   const gateway = await startGateway(settings(), {
-    judge: { ...judge.config, budget: NO_LIMIT, concurrency: 2, max_waiting: 3 },
-    evals: [RELEVANCE],
+    judge: { ...judge.config, budget: NO_LIMIT, concurrency: 2 },
+    evals: [RELEVANCE, CHECK],
   });
   await gateway.send(turns(120).flat());
   const worker = await gateway.worker();
-  await eventually(async () => {
-    expect(await worker.metric('turnmark_pending_results')).toBeLessThanOrEqual(3);
-    return gateway.results().length === 120;
-  });
-  expect(judge.calls).toHaveLength(120);
+  await eventually(() => gateway.results().length === 120);
+  expect(await worker.metric('turnmark_pending_results')).toBe(120);
+  await worker.stop('SIGKILL');
+  held.resolve();
+  await gateway.worker();
+  await eventually(() => gateway.results().length === 240);
+  expect(judge.calls).toHaveLength(122);
 });
 
 test('a conversation whose turns lie in many partitions is scored once and whole, though its worker dies', async () => {
@@ -208,10 +213,6 @@ test('the judge budget holds for the group, and for a worker that starts with an
   });
   const workers = await Promise.all([gateway.worker(), gateway.worker()]);
   await balanced(...workers);
-  const limits = await Promise.all(
-    workers.map((worker) => worker.metric('turnmark_judge_budget_limit', { limit: 'turns_per_hour' })),
-  );
-  expect(limits[0] + limits[1]).toBe(20);
   await gateway.send(turns(12).flat());
   await eventually(() => gateway.results().length === 12);
   for (const worker of workers) await worker.stop();
@@ -226,7 +227,7 @@ test('the judge budget holds for the group, and for a worker that starts with an
   expect(judge.calls).toHaveLength(20);
 });
 
-test("a schedule fires once, on the whole group's traffic, and goes on when its worker dies", async () => {
+test("a schedule fires once, on the whole group's traffic, and goes on when its workers die", async () => {
   const judge = await fickleJudge();
   const gateway = await startGateway(settings(), {
     judge: { ...judge.config, budget: NO_LIMIT },
@@ -235,18 +236,12 @@ test("a schedule fires once, on the whole group's traffic, and goes on when its 
   const workers = await Promise.all([gateway.worker(), gateway.worker()]);
   await balanced(...workers);
   const stateAt = async ({ urls }) => (await (await fetch(`${urls.admin}/api/v1/schedules/judged`)).json()).state;
-  const leading = async () =>
-    (await Promise.all(workers.map(stateAt))).findIndex((state) => state.scored_until && !state.problem);
-  await eventually(async () => (await leading()) >= 0);
-  const [leader, other] = (await leading()) === 0 ? workers : workers.toReversed();
-  expect((await stateAt(other)).problem).toContain('Another process fires');
-
+  await eventually(async () => (await Promise.all(workers.map(stateAt))).every((state) => state.scored_until));
   const [early, late] = [turns(PARTITIONS).flat(), turns(PARTITIONS).flat()];
   await gateway.send(early);
   await eventually(() => gateway.results().length === PARTITIONS);
-  const scoredAt = Date.now();
-  await eventually(async () => Date.parse((await stateAt(leader)).scored_until) > scoredAt - 5000);
-  await leader.stop('SIGKILL');
+  await Promise.all(workers.map((worker) => worker.stop('SIGKILL')));
+  await gateway.worker();
   await gateway.send(late);
   await eventually(() => gateway.results().length === 2 * PARTITIONS);
   expect(traceIds(gateway.results())).toEqual(traceIds([...early, ...late]));
@@ -254,4 +249,70 @@ test("a schedule fires once, on the whole group's traffic, and goes on when its 
 
   const run = await runCli(['eval', 'run', 'start', '--eval', 'judged', '-o', 'json'], { cwd: gateway.receiver.dir });
   expect(run.json().result_counts, run.stdout + run.stderr).toMatchObject({ total: 2 * PARTITIONS });
+});
+
+test('explain, delete and schedule changes work from any process, and a deletion holds against a replay', async () => {
+  const kafka = settings();
+  const gateway = await startGateway(kafka, {
+    evals: [{ ...CHECK, source: { type: 'traces', filter: 'query != "unscored"' } }],
+  });
+  const workers = await Promise.all([gateway.worker(), gateway.worker()]);
+  await balanced(...workers);
+  const run = async (...args: string[]) => {
+    const { code, stdout, stderr, json } = await runCli([...args, '-o', 'json'], { cwd: workers[0].dir });
+    expect(code, stdout + stderr).toBe(0);
+    return json();
+  };
+  const inConversation = { attributes: { 'gen_ai.conversation.id': 'private' } };
+  const [kept, byTrace] = [turnIn(0), turnIn(1)];
+  const byConversation = [turnIn(2, inConversation), turnIn(3, { ...inConversation, query: 'unscored' })];
+  await gateway.send([kept, byTrace, ...byConversation].flat());
+  await eventually(() => gateway.results().length === 3);
+  const explained = () => run('explain', byTrace[0].traceId);
+  await eventually(async () => (await explained()).exports[0].results === 'sent');
+  expect(await explained()).toMatchObject({
+    spans: 2,
+    turns: [{ evals: [{ state: 'selected' }] }],
+    exports: [{ originals: 'sent' }],
+  });
+
+  expect(await run('delete', 'trace', byTrace[0].traceId)).toMatchObject({ turns: 1 });
+  expect(await run('delete', 'conversation', 'private')).toMatchObject({ traces: 2, turns: 1 });
+  expect(await explained()).toMatchObject({ spans: 0, turns: [], why: 'This trace was deleted.' });
+  expect((await run('eval', 'run', 'start', '--eval', 'checked')).result_counts).toMatchObject({ total: 1 });
+
+  await run('schedule', 'disable', 'checked');
+  for (const { urls } of workers)
+    await eventually(async () => (await (await fetch(`${urls.admin}/api/v1/status`)).json()).evals.length === 0);
+  await run('schedule', 'enable', 'checked');
+
+  // A new exporter reads the topics from their start, and so does scoring once its offsets are gone.
+  await Promise.all(workers.map((worker) => worker.stop()));
+  const admin = new Admin({ clientId: 'test', bootstrapBrokers: kafka.brokers });
+  await admin.deleteGroups({ groups: [`${kafka.topic}.scoring`] }).finally(() => admin.close());
+  const second = await startOtlpSink();
+  onTestFinished(() => second.close());
+  const heir = await gateway.worker(undefined, { exporters: { 'otlp/second': { endpoint: second.url } } });
+  const last = turns(PARTITIONS);
+  await gateway.send(last.flat());
+  await eventually(() => second.logs.length >= PARTITIONS + 1 && second.spans.length >= 2 * (PARTITIONS + 1));
+  const remaining = traceIds([kept, ...last].flat());
+  expect([traceIds(second.spans), traceIds(second.logs), traceIds(await heir.storedTurns())]).toEqual([
+    remaining,
+    remaining,
+    remaining,
+  ]);
+});
+
+test('while the store is down, originals are exported, and scoring then catches up', async () => {
+  const gateway = await startGateway(settings(), { evals: [CHECK] });
+  await postgres().stop('SIGKILL');
+  try {
+    await gateway.worker();
+    await gateway.send(turns(PARTITIONS).flat());
+    await eventually(() => gateway.sink.spans.length === 2 * PARTITIONS);
+  } finally {
+    await postgres().start();
+  }
+  await eventually(() => gateway.results().length === PARTITIONS);
 });

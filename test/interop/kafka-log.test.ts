@@ -10,7 +10,7 @@ import { createPayload } from '../../src/otlp/payload.ts';
 import { follow, logContract } from '../store/log-contract.ts';
 import { runCli, tempDir } from '../support/cli.ts';
 import { chatSpans, encodeLogs, encodeSpans, newTraceId, REFERENCE_TYPES, keyValues } from '../support/otlp.ts';
-import { eventually, openLog, startGateway, useBroker } from './kafka-support.ts';
+import { eventually, newStore, openLog, startGateway, useBroker } from './kafka-support.ts';
 
 const ACCOUNT = { username: 'turnmark', password: 'open-sesame-7' };
 const certificates = tempDir();
@@ -201,7 +201,9 @@ describe('TLS and SASL', () => {
     ['an unknown authority', { tls: undefined }, /certificate/],
   ] as const)('%s is named by serve and doctor', async ([, change, cause]) => {
     const listener = { listen: '127.0.0.1:0' };
-    const cwd = tempDir({ 'turnmark.yaml': { kafka: secure({ ...change, role: 'worker' }), admin: listener } });
+    const cwd = tempDir({
+      'turnmark.yaml': { kafka: secure({ ...change, role: 'worker' }), store: newStore(), admin: listener },
+    });
     for (const command of ['serve', 'doctor']) {
       const { code, stdout, stderr } = await runCli([command], { cwd });
       expect(code).toBe(1);
@@ -211,18 +213,12 @@ describe('TLS and SASL', () => {
   });
 });
 
-test('what would be wrong for a group is refused, with the reason', async () => {
+test('doctor names topics whose partitions differ, and a config without a store is refused', async () => {
   const kafka = settings();
-  const worker = await (await startGateway(kafka)).worker();
-  const run = (...args: string[]) => runCli(args, { cwd: worker.dir });
-  const traceId = newTraceId();
-  for (const args of [
-    ['explain', traceId],
-    ['delete', 'trace', traceId],
-    ['schedule', 'disable', 'default'],
-  ])
-    expect(await run(...args)).toMatchObject({ code: 1, stderr: expect.stringContaining('With Kafka') });
-  expect((await fetch(`${worker.urls.admin}/api/v1/traces/${traceId}`, { method: 'DELETE' })).status).toBe(409);
+  const { receiver } = await startGateway(kafka);
+  const run = (...args: string[]) => runCli(args, { cwd: receiver.dir });
+  const alone = await runCli(['serve'], { cwd: tempDir({ 'turnmark.yaml': { kafka } }) });
+  expect(alone).toMatchObject({ code: 1, stderr: expect.stringContaining('Kafka needs store.url') });
   expect((await run('doctor')).stdout).toContain(`${kafka.topic} has 6 partition(s)`);
 
   await client(Admin).createPartitions({ topics: [{ name: kafka.topic, count: 7, assignments: null }] });

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { startBroker, type Broker, type Secure } from '../../scripts/kafka/broker.ts';
+import { startPostgres, type Postgres } from '../../scripts/postgres/server.ts';
 import { kafkaSchema } from '../../src/config/sections/kafka.ts';
 import { KafkaLog } from '../../src/log/kafka/kafka-log.ts';
 import { partitionOf } from '../../src/log/kafka/partitioning.ts';
@@ -10,8 +11,14 @@ import { encodeSpans, newTraceId } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { startOtlpSink } from '../support/sinks.ts';
+import { storeSection } from '../support/stores.ts';
 
 export const PARTITIONS = 6;
+
+let postgres: Postgres;
+
+/** The `store` section for an empty store. */
+export const newStore = () => storeSection(postgres.url);
 
 /** The limit is there to end a broken test. */
 export const eventually = <Value>(read: () => Value | Promise<Value>) => until(read, 240_000);
@@ -26,11 +33,11 @@ export function traceIn(partition: number) {
 export const openLog = (kafka: object) =>
   KafkaLog.open({ kafka: kafkaSchema.parse(kafka), directory: '.', data_dir: tempDir() });
 
-/** One broker for the test file, in which each test has topics of its own. */
+/** One broker and one PostgreSQL for the test file, in which each test has topics and a schema of its own. */
 export function useBroker(secure?: () => Secure) {
   let broker: Broker;
-  beforeAll(async () => void (broker = await startBroker(secure?.())));
-  afterAll(() => broker.remove());
+  beforeAll(async () => void ([broker, postgres] = await Promise.all([startBroker(secure?.()), startPostgres()])));
+  afterAll(() => Promise.all([broker.remove(), postgres.remove()]));
   const settings = (more = {}) => ({
     brokers: [broker.address],
     topic: `t-${randomUUID().slice(0, 8)}`,
@@ -38,21 +45,28 @@ export function useBroker(secure?: () => Secure) {
     session_timeout: '6s',
     ...more,
   });
-  return { broker: () => broker, settings };
+  return { broker: () => broker, postgres: () => postgres, settings };
 }
 
 /** A receiver, a destination, and the means to start workers, all from one config. */
 export async function startGateway(kafka: object, config: Record<string, any> = {}) {
   const sink = await startOtlpSink();
   onTestFinished(() => sink.close());
-  const shared = { exporters: { otlp: { endpoint: sink.url } }, results: { shapes: ['event'] }, ...config };
-  const start = (role: string, dir?: string) => startSidecar({ config: { ...shared, kafka: { ...kafka, role } }, dir });
+  const shared = {
+    exporters: { otlp: { endpoint: sink.url } },
+    results: { shapes: ['event'] },
+    store: newStore(),
+    ...config,
+  };
+  const start = (role: string, dir?: string, changes = {}) =>
+    startSidecar({ config: { ...shared, ...changes, kafka: { ...kafka, role } }, dir });
   const receiver = await start('receiver');
   const events = () => sink.logs.filter(({ attributes }) => attributes['turnmark.result.id']);
   return {
     sink,
     receiver,
-    worker: (dir?: string) => start('worker', dir),
+    config: shared,
+    worker: (dir?: string, changes = {}) => start('worker', dir, changes),
     /** Retries as an OTLP client would, until the spans are acknowledged. */
     async send(spans: any[]) {
       const body = encodeSpans(spans);

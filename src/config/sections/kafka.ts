@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { UserError } from '../../model/errors.ts';
 import { duration, entraKeys, flag, numeric, size } from '../scalars.ts';
 
 const topicName = z.string().regex(/^[\w.-]{1,200}$/, { error: 'Expected letters, digits, ".", "_" and "-" only' });
@@ -58,24 +57,3 @@ export const kafkaSchema = z
   );
 
 export type KafkaConfig = z.output<typeof kafkaSchema>;
-
-const REFUSALS = {
-  explain: [
-    'With Kafka, what became of a trace is spread over the workers, so `explain` could only tell a part of it.',
-    "Look the trace id up at the exporter's destination, or in each worker's dashboard for skips.",
-  ],
-  delete: [
-    'With Kafka, a trace cannot be deleted: it stays in the topics, from which a worker may read it again.',
-    "Bound how long it is kept with the topics' retention.ms and with retention.max_age.",
-  ],
-  schedule: [
-    'With Kafka, this would change one worker alone, and the others would go on as before.',
-    'Edit `evals` in the config that the workers share; they reload it by themselves.',
-  ],
-} as const;
-
-/** For what needs the whole of the data, or all of the work, on one machine. */
-export function notWithKafka(feature: keyof typeof REFUSALS): UserError {
-  const [message, suggestion] = REFUSALS[feature];
-  return new UserError('conflict', message, suggestion);
-}

@@ -23,6 +23,7 @@ export class Cluster implements AsyncDisposable {
   maxBytes: number;
   /** It joins no group and never waits for records, so its answers are prompt. */
   readonly #client: Consumer;
+  readonly #admin: Admin;
 
   constructor({ kafka, directory }: KafkaAccess) {
     this.settings = kafka!;
@@ -30,6 +31,7 @@ export class Cluster implements AsyncDisposable {
     this.topics = { telemetry: kafka!.topic, results: `${kafka!.topic}.results` };
     this.maxBytes = kafka!.max_record_size;
     this.#client = new Consumer({ ...this.options, groupId: kafka!.topic });
+    this.#admin = new Admin(this.options);
   }
 
   metadata(topics: string[], forceUpdate: boolean = false): Promise<ClusterMetadata> {
@@ -52,16 +54,39 @@ export class Cluster implements AsyncDisposable {
     return (await this.offsetsUntil(topic, time, signal, partition))[partition]!;
   }
 
+  groupId(readerName: string): string {
+    return `${this.settings.topic}.${readerName.replaceAll('/', '.')}`;
+  }
+
+  /** Where a reader would go on, by partition. A partition that it never read is absent. */
+  async committedOffsets(readerName: string, topic: string): Promise<Map<number, number>> {
+    const [group] = await this.#admin.listConsumerGroupOffsets({ groups: [this.groupId(readerName)] });
+    const partitions = group?.topics.find(({ name }) => name === topic)?.partitions ?? [];
+    return new Map(
+      partitions.flatMap(({ partitionIndex, committedOffset: offset }) =>
+        offset < 0n ? [] : [[partitionIndex, Number(offset)]],
+      ),
+    );
+  }
+
+  async hasMembers(readerName: string): Promise<boolean> {
+    const groups = await this.#admin.describeGroups({ groups: [this.groupId(readerName)] });
+    return groups.values().some(({ members }) => members.size > 0);
+  }
+
+  listTopics(): Promise<string[]> {
+    return this.#admin.listTopics();
+  }
+
   /** Checks the topics. Gives the missing ones, or with `creates`, makes them. */
   async prepare({ creates }: { creates: boolean }): Promise<string[]> {
-    const admin = new Admin(this.options);
     try {
       const names = Object.values(this.topics);
-      const present = new Set(await admin.listTopics());
+      const present = new Set(await this.listTopics());
       const missing = names.filter((name) => !present.has(name));
-      if (creates) for (const name of missing) await this.#create(admin, name);
+      if (creates) for (const name of missing) await this.#create(name);
       const usable = creates ? names : names.filter((name) => present.has(name));
-      if (usable.length > 0) await Promise.all([this.#countPartitions(usable), this.#readSizeLimit(admin, usable)]);
+      if (usable.length > 0) await Promise.all([this.#countPartitions(usable), this.#readSizeLimit(usable)]);
       return creates ? [] : missing;
     } catch (error) {
       if (error instanceof UserError) throw error;
@@ -70,22 +95,20 @@ export class Cluster implements AsyncDisposable {
         `Cannot use Kafka at ${this.settings.brokers.join(', ')}: ${causeOf(error)}.`,
         'Check kafka.brokers, kafka.tls and kafka.sasl, and that the brokers advertise addresses that can be reached.',
       );
-    } finally {
-      await admin.close();
     }
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.#client.close();
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all([this.#client.close(), this.#admin.close()]);
   }
 
-  async #create(admin: Admin, name: string): Promise<void> {
+  async #create(name: string): Promise<void> {
     const { telemetry } = this.topics;
     if (name !== telemetry && this.partitions === 0) await this.#countPartitions([telemetry]);
     const partitions = this.partitions || this.settings.partitions;
     // One clock for a partition, whichever receiver wrote to it.
     const configs = [{ name: 'message.timestamp.type', value: 'LogAppendTime' }];
-    await admin.createTopics({ topics: [name], partitions, replicas: -1, configs }).catch((error) => {
+    await this.#admin.createTopics({ topics: [name], partitions, replicas: -1, configs }).catch((error) => {
       if (findErrorBy(error, 'apiId', 'TOPIC_ALREADY_EXISTS')) return;
       throw new UserError(
         'kafka_failed',
@@ -110,13 +133,13 @@ export class Cluster implements AsyncDisposable {
     );
   }
 
-  async #readSizeLimit(admin: Admin, names: string[]): Promise<void> {
+  async #readSizeLimit(names: string[]): Promise<void> {
     const configurationKeys = ['max.message.bytes'];
     const resources = names.map(
       (resourceName) => ({ resourceType: TOPIC_RESOURCE, resourceName, configurationKeys }) as const,
     );
     // Not every service answers this, nor is every user allowed to ask.
-    const described = await admin.describeConfigs({ resources }).catch(() => []);
+    const described = await this.#admin.describeConfigs({ resources }).catch(() => []);
     const limits = described.flatMap(({ configs }) => configs.map(({ value }) => Number(value) || Infinity));
     this.maxBytes = Math.min(this.maxBytes, ...limits);
   }

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Backlog, LogReader } from '../../model/log.ts';
+import type { Backlog, LogReader, ReaderOptions } from '../../model/log.ts';
 import { logger } from '../../telemetry/logger.ts';
-import { ignoreAbort } from './client.ts';
+import { ignoreAbort, warnOfKafka } from './client.ts';
 import { EARLIEST, LATEST, type Cluster } from './cluster.ts';
 import { KafkaCursor } from './cursor.ts';
 import { Fetcher } from './fetcher.ts';
@@ -13,6 +13,7 @@ const SAVE_PLACES_EVERY_MS = 500;
 /** Kafka forgets a place that is not saved for a week, in a topic that the group does not subscribe to. */
 const SAVE_AGAIN_AFTER_MS = 3_600_000;
 const LAST_SAVE_MS = 1500;
+const REMEMBERED_ENDS = 2000;
 
 /** A partition of the group's topic, for as long as this process has it. */
 export interface Claim {
@@ -30,10 +31,8 @@ interface Held {
   cursors: Map<KafkaCursor<unknown>, { offset: number; at: number }>;
 }
 
-interface GroupOptions {
-  name: string;
+interface GroupOptions extends Pick<ReaderOptions, 'name' | 'commitsForReplay' | 'ready'> {
   topic: string;
-  commitsForReplay?: boolean | undefined;
 }
 
 /** Serves the partitions that a consumer group gives to this process, and saves its cursors' places. */
@@ -49,6 +48,10 @@ export class GroupReader implements LogReader {
   readonly #saveTimer = setInterval(() => void this.#savePlaces(), SAVE_PLACES_EVERY_MS);
   #saving: Promise<void> | undefined;
   #isStopping = false;
+  #finishedUntil = 0;
+  /** The topic's end offsets at some recent times, oldest first, which the group has yet to commit. */
+  readonly #ends: { at: number; offsets: number[] }[] = [];
+  #isLooking = false;
 
   /** `serve` runs until its claim's signal aborts, and may then reject. */
   constructor(cluster: Cluster, options: GroupOptions, serve: (claim: Claim) => Promise<unknown>) {
@@ -56,8 +59,8 @@ export class GroupReader implements LogReader {
     this.#options = options;
     this.#serve = serve;
     this.#fetcher = new Fetcher(cluster);
-    const groupId = `${cluster.settings.topic}.${options.name.replaceAll('/', '.')}`;
-    this.#membership = new Membership(cluster, groupId, options.topic, (all) => this.#follow(all));
+    const group = { groupId: cluster.groupId(options.name), topic: options.topic, ready: options.ready };
+    this.#membership = new Membership(cluster, group, (all) => this.#follow(all));
   }
 
   backlog(): Backlog {
@@ -71,6 +74,15 @@ export class GroupReader implements LogReader {
     };
   }
 
+  get partitionCount(): number {
+    return this.#held.size;
+  }
+
+  finishedUntil(): number {
+    if (!this.#isLooking) void this.#lookAtGroup();
+    return this.#finishedUntil;
+  }
+
   async stop(): Promise<void> {
     this.#isStopping = true;
     clearInterval(this.#saveTimer);
@@ -79,6 +91,21 @@ export class GroupReader implements LogReader {
     const saved = Promise.resolve(this.#saving).then(() => this.#savePlaces());
     await Promise.race([saved, sleep(LAST_SAVE_MS, undefined, { ref: false })]);
     await Promise.all([this.#membership.leave(), this.#fetcher.close()]);
+  }
+
+  async #lookAtGroup(): Promise<void> {
+    const { name, topic } = this.#options;
+    this.#isLooking = true;
+    try {
+      if (this.#ends.length < REMEMBERED_ENDS)
+        this.#ends.push({ at: Date.now(), offsets: await this.#cluster.offsets(topic, LATEST) });
+      const committed = await this.#cluster.committedOffsets(name, topic);
+      while (this.#ends[0]?.offsets.every((end, partition) => (committed.get(partition) ?? 0) >= end))
+        this.#finishedUntil = this.#ends.shift()!.at;
+    } catch (error) {
+      if (!this.#isStopping) warnOfKafka('look up an offset', error);
+    }
+    this.#isLooking = false;
   }
 
   #follow(assigned: number[]): void {

@@ -69,10 +69,10 @@ export class KafkaLog implements TelemetryLog {
 
   /** Telemetry and results come through cursors of their own. */
   read(options: ReaderOptions, consume: (cursor: Cursor) => Promise<void>): LogReader {
-    const { name, commitsForReplay, skipsResults } = options;
+    const { name, commitsForReplay, skipsResults, ready } = options;
     const { telemetry, results } = this.cluster.topics;
     const topics = skipsResults ? [telemetry] : [telemetry, results];
-    return new GroupReader(this.cluster, { name, topic: telemetry, commitsForReplay }, (claim) => {
+    return new GroupReader(this.cluster, { name, topic: telemetry, commitsForReplay, ready }, (claim) => {
       return Promise.all(
         topics.map((topic) =>
           claim

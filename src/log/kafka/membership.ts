@@ -14,6 +14,13 @@ export interface Place {
   offset: number;
 }
 
+interface Group {
+  groupId: string;
+  topic: string;
+  /** It joins only once this resolves to true. */
+  ready: Promise<boolean> | undefined;
+}
+
 /** This process's seat in a consumer group, which it keeps through outages by joining again. */
 export class Membership {
   readonly #cluster: Cluster;
@@ -22,9 +29,9 @@ export class Membership {
   #client: Consumer | undefined;
 
   /** `onAssigned` is given all that this process has after each change. A rebalance moves only what it must. */
-  constructor(cluster: Cluster, groupId: string, topic: string, onAssigned: (all: number[]) => void) {
+  constructor(cluster: Cluster, group: Group, onAssigned: (all: number[]) => void) {
     this.#cluster = cluster;
-    this.#stayed = this.#stay(groupId, topic, onAssigned);
+    this.#stayed = this.#stay(group, onAssigned);
   }
 
   /** By partition, with -1 where nothing was ever committed. */
@@ -52,8 +59,9 @@ export class Membership {
     return this.#stayed;
   }
 
-  async #stay(groupId: string, topic: string, onAssigned: (all: number[]) => void): Promise<void> {
+  async #stay({ groupId, topic, ready }: Group, onAssigned: (all: number[]) => void): Promise<void> {
     const { signal } = this.#leaving;
+    if (ready && !(await unlessAborted(ready, signal).catch(() => false))) return;
     for (let failures = 0; !signal.aborted; failures++) {
       const client = (this.#client = this.#createClient(groupId));
       let memberId: string | null = null;

@@ -4,11 +4,22 @@ import { retainedPartitions, type LogSource } from '../../../log/retained.ts';
 import { UserError } from '../../../model/errors.ts';
 import type { TraceChooser } from '../../../otlp/decode.ts';
 import { replayLeadMs, replayWindow } from '../../../pipeline/replay.ts';
+import { deletionsAfter } from '../../../store/results/deletions.ts';
+import { RESULTS } from '../../../store/results/schema.ts';
+import { openStore } from '../../../store/store.ts';
 import type { TimeWindow } from '../run.ts';
 
 export { replayLeadMs };
 
-type Source = LogSource & Pick<Config, 'assembly'>;
+type Source = LogSource & Pick<Config, 'assembly' | 'store'>;
+
+/** Kafka keeps a deleted trace's records, and so does for a while the log of a sidecar that shares its store. */
+async function deletedTraces(config: Source): Promise<Set<string>> {
+  if (!config.store) return new Set();
+  await using store = await openStore(config);
+  const deletions = await deletionsAfter(store.database(RESULTS), 0, Number.MAX_SAFE_INTEGER);
+  return new Set(deletions.flatMap(({ traceId }) => traceId ?? []));
+}
 
 /**
  * The turns that closed within `window`, by the sidecar's clock, rebuilt from the retained log. A turn closes at one
@@ -20,9 +31,12 @@ export async function* replayTurns(
   { choose, signal }: { choose?: TraceChooser; signal?: AbortSignal | undefined } = {},
 ): AsyncGenerator<ClosedTurn> {
   const from = Math.max(0, window.from - replayLeadMs(config.assembly));
+  const deleted = await deletedTraces(config);
   try {
-    for await (const entries of retainedPartitions(config, from, signal))
-      yield* replayWindow(entries, { limits: config.assembly }, window, choose);
+    for await (const entries of retainedPartitions(config, from, signal)) {
+      for await (const closed of replayWindow(entries, { limits: config.assembly }, window, choose))
+        if (!deleted.has(closed.turn.traceId)) yield closed;
+    }
   } catch (error) {
     if (!(error instanceof UserError && error.code === 'no_data')) throw error;
     throw new UserError(

@@ -1,0 +1,96 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { expect, onTestFinished, test } from 'vitest';
+import { releasedBinary } from '../../scripts/release.ts';
+import { tempDir } from '../support/cli.ts';
+import { startJudge } from '../support/judge.ts';
+import { chatSpans } from '../support/otlp.ts';
+import { eventually, startGateway, traceIn, useBroker } from './kafka-support.ts';
+
+const { settings } = useBroker();
+
+async function startOldWorker({ store: _store, ...config }: Record<string, any>) {
+  const cwd = tempDir({ 'turnmark.yaml': { ...config, admin: { listen: '127.0.0.1:0' } } });
+  const child = spawn(process.execPath, [releasedBinary(), 'serve', '-o', 'json'], {
+    cwd,
+    env: {},
+    stdio: [0, 'pipe', 'ignore'],
+  });
+  const exited = once(child, 'close');
+  const kill = () => (child.kill('SIGKILL'), exited.then(() => {}));
+  onTestFinished(kill);
+  const [line] = await once(child.stdout!, 'data');
+  const get = (path: string) => fetch(JSON.parse(line).urls.admin + path);
+  return { kill, get };
+}
+
+test('workers take over all that 0.1.0 left in its topics: records, results, open conversations and windows', async () => {
+  let calls = 0;
+  const judge = await startJudge({ score: () => (calls++ % 5) + 1 });
+  onTestFinished(() => judge.close());
+  const kafka = settings();
+  const evaluator = (name: string) => [{ evaluator: `builtin.${name}` }];
+  const config = (idle: string) => ({
+    judge: { ...judge.config, budget: { turns_per_hour: 1e9, tokens_per_day: 1e12 } },
+    assembly: { late_wait: '10m' },
+    conversations: { idle },
+    evals: [
+      { name: 'live', evaluators: evaluator('relevance') },
+      { name: 'talk', evaluation_level: 'conversation', evaluators: evaluator('coherence') },
+      { name: 'often', trigger: { cron: '*/3 * * * * *' }, evaluators: evaluator('pii_leak') },
+    ],
+  });
+  const gateway = await startGateway(kafka, config('3s'));
+  const turnOf = (id: string, query: string, partition: number) =>
+    chatSpans({ traceId: traceIn(partition), query, attributes: { 'gen_ai.conversation.id': id } });
+  const ended = turnOf('ended', 'When is the first ferry?', 1);
+  const [opening, closing] = [turnOf('open', 'Is there a bar?', 0), turnOf('open', 'Does it take cards?', 2)];
+  const [unfinished, unread] = [turnOf('late', 'May I bring a dog?', 0), turnOf('unread', 'Is it heated?', 3)];
+
+  // The destination is down throughout, so nothing that the old worker scores is delivered.
+  gateway.sink.misbehave = () => ({ status: 503 });
+  const old = await startOldWorker({ ...gateway.config, kafka: { ...kafka, role: 'worker' } });
+  const hasScored = async (name: string, count: number) =>
+    new RegExp(`^turnmark_results_total\\{eval="${name}".* ${count}$`, 'm').test(
+      await (await old.get('/metrics')).text(),
+    );
+  await eventually(async () => (await (await old.get('/api/v1/schedules/often')).json()).state.scored_until);
+  await gateway.send(ended);
+  await eventually(async () => (await hasScored('talk', 1)) && (await hasScored('often', 1)));
+  // A turn without its root holds the offset back, so the finished one behind it is read again.
+  await gateway.send([unfinished[0]]);
+  await gateway.send(opening);
+  await eventually(() => hasScored('live', 2));
+
+  const workers = await Promise.all([
+    gateway.worker(undefined, config('20s')),
+    gateway.worker(undefined, config('20s')),
+  ]);
+  await eventually(() =>
+    workers.some(({ output }) => output.stderr.includes('until every worker of 0.1.0 has stopped')),
+  );
+  await old.kill();
+  await gateway.send([unfinished[1], ...unread, ...closing]);
+  gateway.sink.misbehave = undefined;
+
+  const all = [ended, opening, closing, unfinished, unread];
+  const tracesWith = (name: string) =>
+    gateway
+      .results()
+      .filter((result) => result.name === name)
+      .map(({ traceId }) => traceId)
+      .toSorted((a, b) => a.localeCompare(b));
+  await eventually(() => gateway.results().length >= 2 * all.length + 4);
+  const idsOf = (turns: any[][]) => turns.map(([{ traceId }]) => traceId).toSorted((a, b) => a.localeCompare(b));
+  expect(tracesWith('relevance')).toEqual(idsOf(all));
+  expect(tracesWith('pii_leak')).toEqual(idsOf(all));
+  expect(tracesWith('coherence')).toEqual(idsOf([ended, closing, unfinished, unread]));
+  expect(new Set(gateway.sink.spans.map(({ spanId }) => spanId))).toEqual(
+    new Set(all.flat().map(({ spanId }) => spanId)),
+  );
+  // Nothing was judged twice, and the open conversation was judged whole.
+  expect(judge.calls).toHaveLength(all.length + 4);
+  expect(
+    judge.calls.filter(({ data }) => data.includes('Is there a bar?') && data.includes('take cards?')),
+  ).toHaveLength(1);
+});
