@@ -1,6 +1,7 @@
 // Kafka mode on a real broker: `node bench/kafka.ts [judge] [cpu]`, after `npm run build`. See docs/scaling.md.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startBroker } from '../scripts/kafka/broker.ts';
+import { startPostgres } from '../scripts/postgres/server.ts';
 import { startJudge } from '../test/support/judge.ts';
 import { chatSpans, encodeSpans } from '../test/support/otlp.ts';
 import { until } from '../test/support/server.ts';
@@ -8,20 +9,22 @@ import { flood, httpSender, percentile, some } from './sidecar/load.ts';
 import { startSink } from './sidecar/sink.ts';
 import { startTurnmark, type Target } from './sidecar/targets.ts';
 import { ONE_CHECK_ON_A_TENTH, ROUNDS, toOtlp } from './sidecar/throughput.ts';
+import { FIVE_CHECKS, NO_INDEX } from './sidecar/turns.ts';
 import { requests } from './sidecar/workload.ts';
 
 const PARTITIONS = 12;
 const JUDGE = { ms: 500, concurrency: 8, turns: 960 };
 const PATIENCE_MS = 600_000;
 
-const broker = await startBroker();
+const [broker, postgres] = await Promise.all([startBroker(), startPostgres()]);
 let topics = 0;
 
 async function startGateway(workerCount: number, config: object) {
   const kafka = { brokers: [broker.address], topic: `bench-${topics++}`, partitions: PARTITIONS };
+  const store = { url: postgres.url, schema: `bench_${topics}` };
   const started = new AsyncDisposableStack();
   const start = async (role: string): Promise<Target> =>
-    started.use(await startTurnmark({ ...config, kafka: { ...kafka, role } }));
+    started.use(await startTurnmark({ ...config, store, index: NO_INDEX, kafka: { ...kafka, role } }));
   const receiver = await start('receiver');
   const workers = await Promise.all(Array.from({ length: workerCount }, () => start('worker')));
   const isBalanced = async ({ admin }: Target): Promise<boolean> =>
@@ -55,8 +58,8 @@ async function judgedRate(workerCount: number): Promise<number> {
   return JUDGE.turns / seconds;
 }
 
-/** Spans per CPU-second of a receiver and of a worker, after a warm-up. The broker's own CPU is not counted. */
-async function cpuRates(evals: object[] | undefined, count: number): Promise<number[]> {
+/** Spans per CPU-second of a receiver and of a worker, after a warm-up. The CPU of the broker and the store is not counted. */
+async function cpuRates(evals: object[], count: number): Promise<number[]> {
   const [sink, supply] = [await startSink(), requests()];
   const gateway = await startGateway(1, { exporters: toOtlp(sink), evals });
   const targets = [gateway.receiver, ...gateway.workers];
@@ -76,7 +79,7 @@ async function cpuRates(evals: object[] | undefined, count: number): Promise<num
   await run(count / 4);
   const measured = [...(await run(count)), ...targets.map((target) => target.memoryMb('peak'))];
   // Eight spans a turn, and five checks in three shapes.
-  if (evals ? sink.results === 0 : sink.results !== (total / 8) * 15)
+  if (evals === FIVE_CHECKS ? sink.results !== (total / 8) * 15 : sink.results === 0)
     throw new Error(`${sink.results} result records for ${total} spans`);
   await gateway.disposeAsync();
   await sink.close();
@@ -104,7 +107,7 @@ try {
   }
   const loads = [
     ['One check on a tenth', ONE_CHECK_ON_A_TENTH, 1000],
-    ['Five checks on every turn', undefined, 300],
+    ['Five checks on every turn', FIVE_CHECKS, 300],
   ] as const;
   for (const [label, evals, count] of wants('cpu') ? loads : []) {
     const [receiver, worker, receiverMb, workerMb] = (await medians(() => cpuRates(evals, count))).map(Math.round);
@@ -113,5 +116,5 @@ try {
     );
   }
 } finally {
-  await broker.remove();
+  await Promise.all([broker.remove(), postgres.remove()]);
 }

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '../../test/support/server.ts';
 import { httpSender, percentile, some } from './load.ts';
 import { startSink } from './sink.ts';
 import { startTurnmark } from './targets.ts';
@@ -9,6 +11,9 @@ const CHECKS = ['response_finished', 'pii_leak', 'secret_leak', 'tool_call_valid
 
 /** The default eval of 0.1.0, named so that two versions do the same work. */
 export const FIVE_CHECKS = [{ name: 'bench', evaluators: CHECKS.map((name) => ({ evaluator: `builtin.${name}` })) }];
+
+/** Version 0.1.0 has neither. */
+export const NO_INDEX = { search: false, topics: false };
 
 export interface Side {
   /** Another build's `bin.js`. */
@@ -28,9 +33,16 @@ export const turnsIn = (batch: Request[]): number => batch.reduce((sum, { turns 
 async function measure({ bin, config }: Side, warmUp: Request[], batch: Request[]): Promise<TurnCost> {
   const sink = await startSink();
   await using target = await startTurnmark({ exporters: toOtlp(sink), ...config }, bin);
-  await rateOf(target, sink, httpSender(target), warmUp);
-  const spansPerTurn = batch.reduce((sum, { spans }) => sum + spans, 0) / turnsIn(batch);
-  const turnsPerCpuSecond = (await rateOf(target, sink, httpSender(target), batch)) / spansPerTurn;
+  const cpuAfter = async (requests: Request[]): Promise<number> => {
+    await rateOf(target, sink, httpSender(target), requests);
+    // The indexer works in the background with pauses, and its time counts too.
+    const isIndexed = async (): Promise<boolean> =>
+      (await sleep(1000), await (await fetch(`${target.admin}/api/v1/findings`)).json()).unindexed === 0;
+    if (!bin && !('index' in config)) await until(isIndexed, 300_000);
+    return target.cpuSeconds();
+  };
+  const cpuBefore = await cpuAfter(warmUp);
+  const turnsPerCpuSecond = turnsIn(batch) / ((await cpuAfter(batch)) - cpuBefore);
   const turns = turnsIn(warmUp) + turnsIn(batch);
   const metrics = await (await fetch(`${target.admin}/metrics`)).text();
   const selected = sum(metrics, /^turnmark_selected_total\S* (\d+)/gm);

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { LogUnavailableError, type Cursor } from '../../src/model/log.ts';
@@ -130,4 +131,37 @@ test('requests that repeat take less room, and are read back as they arrived bes
   await log.close();
   const read = [...readRetained(dir)].map(({ payload: { bytes } }, index) => bytes.equals(bodies[index]));
   expect(read).toEqual([true, true, true, true]);
+});
+
+test("another program's lock refuses requests while it lasts, and is not taken for a full disk", async () => {
+  const dir = tempDir();
+  const { log } = openLog(dir, 1e9, {});
+  using other = new DatabaseSync(join(dir, 'log.db'));
+  other.exec('BEGIN IMMEDIATE');
+  await expect(log.append(payload(1, 10))).rejects.toThrow(LogUnavailableError);
+  expect(log.pruner.isShortOfSpace).toBe(false);
+  other.exec('COMMIT');
+  await log.append(payload(2, 10));
+  await log.close();
+  expect([...readRetained(dir)]).toHaveLength(1);
+});
+
+test('a damaged entry is passed over, and those around it are read', async () => {
+  const dir = tempDir();
+  const bodies = [noise(1, 300_000), noise(2, 300_000), noise(3, 300_000)];
+  const { log } = openLog(dir, 1e9, { a: {} });
+  for (const body of bodies) await log.append(payloadOf(body));
+  await log.close();
+  // A page of a long entry begins with the number of the next one.
+  const file = readFileSync(join(dir, 'log.db'));
+  const inside = file.indexOf(bodies[1].subarray(150_000, 150_016));
+  file.writeUInt32BE(2 ** 31, inside - (inside % 65_536));
+  writeFileSync(join(dir, 'log.db'), file);
+
+  const again = openLog(dir, 1e9, { a: {} });
+  const sizes: number[] = [];
+  while (!again.cursors.a.isCaughtUp())
+    sizes.push(...(await again.cursors.a.next(1e9)).map((entry) => entry.payload.bytes.length));
+  expect(sizes).toEqual([300_000, 0, 300_000]);
+  await again.log.close();
 });

@@ -4,12 +4,14 @@ import {
   LogUnavailableError,
   type Backlog,
   type Cursor,
+  type LogEntry,
   type LogReader,
   type Payload,
   type ReaderOptions,
   type TelemetryLog,
 } from '../../model/log.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
+import { counter } from '../../telemetry/metrics.ts';
 import { query, transaction } from '../../data-folder/database.ts';
 import { EMPTY_PAYLOAD } from '../../otlp/payload.ts';
 import { CrashGuard } from '../crash-guard.ts';
@@ -18,12 +20,24 @@ import { Packer } from './packing.ts';
 import { LogPruner } from './pruner.ts';
 import { SqliteCursor } from './sqlite-cursor.ts';
 import { Stamper, type Stamp } from './stamper.ts';
-import { LogTable, openLogDatabase, PAGE_SIZE, readPlaces, type Header, type PlacedEntry } from './table.ts';
+import {
+  failedWith,
+  LogTable,
+  openLogDatabase,
+  PAGE_SIZE,
+  readPlaces,
+  type Header,
+  type PlacedEntry,
+} from './table.ts';
 import { Tail } from './tail.ts';
 
 const SAVE_PLACES_EVERY_MS = 500;
 /** Checkpoints run on this thread, so they are kept short. */
 const CHECKPOINT_BYTES = 3 * 2 ** 20;
+/** The thread stands still meanwhile. If another program holds the lock for longer, senders are told to retry. */
+const LOCK_WAIT_MS = 100;
+
+const damagedEntries = counter('damaged_entries', 'Log entries that a reader lost to damage in log.db.', ['reader']);
 
 /**
  * The log of one machine: a single partition in `log.db`.
@@ -56,6 +70,7 @@ export class SqliteLog implements TelemetryLog {
     this.#database = openLogDatabase(dataDir);
     // Only a backstop, since SQLite's own checkpoint runs inside a commit, while senders wait.
     this.#database.exec(`PRAGMA wal_autocheckpoint = ${(2 * CHECKPOINT_BYTES) / PAGE_SIZE}`);
+    this.#database.exec(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}`);
     this.#guard = new CrashGuard(dataDir);
     this.#table = new LogTable(this.#database);
     this.#insert = this.#database.prepare('INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)');
@@ -90,7 +105,7 @@ export class SqliteLog implements TelemetryLog {
       uptime: () => this.uptime.now(),
       entriesFrom: (offset, maxBytes) => {
         const recent = this.#tail.read(offset, maxBytes);
-        return recent.length > 0 ? recent : this.#table.read(offset, maxBytes);
+        return recent.length > 0 ? recent : this.#readStored(options.name, offset, maxBytes);
       },
       onMoved: () => this.#trimTail(),
     });
@@ -140,6 +155,25 @@ export class SqliteLog implements TelemetryLog {
     this.#savePlaces();
     this.#guard[Symbol.dispose]();
     this.#database.close();
+  }
+
+  /** A damaged entry is given as an empty one, so that it holds up no other. */
+  #readStored(reader: string, offset: number, maxBytes: number, table: LogTable = this.#table): LogEntry[] {
+    try {
+      return table.read(offset, maxBytes);
+    } catch (error) {
+      if (!failedWith(error, 'damaged')) throw error;
+      // The fault may lie in a later entry. A statement that has failed repeats its error once, so a new one is used.
+      if (table === this.#table) return this.#readStored(reader, offset, 1, new LogTable(this.#database));
+      damagedEntries.inc({ reader });
+      warnOccasionally(
+        'log-damaged',
+        { reader, offset },
+        'log.db is damaged, and a request in it is lost. Run `turnmark doctor`',
+      );
+      const { receivedAt, uptime } = this.#table.front();
+      return [{ offset, receivedAt, uptime, payload: EMPTY_PAYLOAD }];
+    }
   }
 
   #trimTail(): void {
@@ -193,7 +227,8 @@ export class SqliteLog implements TelemetryLog {
         return { receivedAt, uptime };
       });
     } catch (error) {
-      this.pruner.isShortOfSpace = true;
+      // Removing data would help with neither a lock nor damage.
+      if (!failedWith(error, 'locked') && !failedWith(error, 'damaged')) this.pruner.isShortOfSpace = true;
       committed.reject(new LogUnavailableError(`The log cannot be written: ${messageOf(error)}.`));
       return;
     }

@@ -54,6 +54,12 @@ export function openLogDatabase(dataDir: string, readOnly: boolean = false): Dat
   }
 }
 
+const RESULT_CODES = { locked: 5, damaged: 11 };
+
+export function failedWith(error: unknown, cause: keyof typeof RESULT_CODES): boolean {
+  return ((error as { errcode?: number }).errcode! & 0xff) === RESULT_CODES[cause];
+}
+
 function toEntry(row: EntryRow): PlacedEntry {
   const { offset, position, receivedAt, uptime } = row;
   return { offset, position, receivedAt, uptime, payload: unpack(row) };
