@@ -24,7 +24,7 @@ export class FeedbackService implements AsyncDisposable {
   readonly #timer: NodeJS.Timeout;
   #exporting: Promise<void> | undefined;
 
-  /** `log` is absent where there is no exporter. */
+  /** `log` is absent where no exporter reads it. */
   constructor(pipeline: Pipeline, log: TelemetryLog | undefined) {
     this.#pipeline = pipeline;
     this.#log = log;
@@ -47,19 +47,23 @@ export class FeedbackService implements AsyncDisposable {
           `The value ${value} is outside its scale, ${scale.min} to ${scale.max}.`,
         );
       }
-      const [stored] = await saveFeedback(this.#pipeline.access.database, [
-        {
-          traceId: trace_id === undefined ? null : traceIdIn(trace_id)!,
-          spanId: null,
-          responseId: response_id ?? null,
-          name,
-          value,
-          isPositive: isRated ? isPositiveOn(scale, value) : undefined,
-          comment: comment || null,
-          source: 'api',
-          time: Date.now(),
-        },
-      ]);
+      const [stored] = await saveFeedback(
+        this.#pipeline.access.database,
+        [
+          {
+            traceId: trace_id === undefined ? null : traceIdIn(trace_id)!,
+            spanId: null,
+            responseId: response_id ?? null,
+            name,
+            value,
+            isPositive: isRated ? isPositiveOn(scale, value) : undefined,
+            comment: comment || null,
+            source: 'api',
+            time: Date.now(),
+          },
+        ],
+        this.#log !== undefined,
+      );
       if (!stored)
         throw new UserError('conflict', 'The trace has been deleted, or has newer feedback under this name.');
       return { turn: stored.turnId, positive: stored.isPositive };
@@ -74,8 +78,7 @@ export class FeedbackService implements AsyncDisposable {
 
   async #exportSome(): Promise<void> {
     const { access, leases } = this.#pipeline;
-    // On a shared store, a sidecar that has an exporter takes it.
-    while (!access.problem && (this.#log || !leases)) {
+    while (this.#log && !access.problem) {
       const due = await unexportedFeedback(access.database, Date.now() - WAIT_FOR_TURN_MS, EXPORTED_AT_ONCE);
       if (due.length === 0 || (leases && !(await leases.acquire(LEASE, 10 * EXPORT_EVERY_MS)))) return;
       const turns = await turnRecords(
@@ -83,7 +86,7 @@ export class FeedbackService implements AsyncDisposable {
         due.flatMap(({ turnId }) => turnId ?? []),
       );
       const entries = due.map((feedback) => ({ feedback, about: turns.find(({ id }) => id === feedback.turnId) }));
-      await this.#log?.append(encodeFeedback(entries));
+      await this.#log.append(encodeFeedback(entries));
       await markExported(access.database, due);
     }
   }

@@ -254,14 +254,19 @@ export function insightsContract(store: () => object | undefined) {
   });
 
   test('failed and disliked turns keep their text, and can be searched, after the others have lost theirs', async () => {
-    const sidecar = await start({ ...checks, retention: { max_age: '3s', failures: '1h' } });
-    const api = apiOf(sidecar);
+    const config = { ...checks, store: store() };
+    const first = await start(config);
     const turns = [chatSpans({ response: LEAK }), chatSpans(), chatSpans()];
     const [failed, disliked, liked] = turns.map(([{ traceId }]) => traceId);
-    await api.feedback({ trace_id: disliked, value: false, comment: 'Wrong' });
-    await api.feedback({ trace_id: liked, value: true, comment: 'Right' });
-    await sidecar.sendSpans(turns.flat());
-    await sidecar.scoredTurns(3);
+    await first.sendSpans(turns.flat());
+    await first.scoredTurns(3);
+    await apiOf(first).feedback({ trace_id: disliked, value: false, comment: 'Wrong' });
+    await apiOf(first).feedback({ trace_id: liked, value: true, comment: 'Right' });
+    await until(async () => (await apiOf(first).traces({ q: 'first ferry leave' })).length === 3);
+    await first.stop();
+    const api = apiOf(
+      await startSidecar({ dir: first.dir, config: { ...config, retention: { max_age: '1s', failures: '1h' } } }),
+    );
     const turnOf = async (q: string) => (await api.get('/turns', { q })).items[0];
     await until(
       async () => (await turnOf(liked)).query === null && (await turnOf(liked)).feedback[0]?.comment === null,

@@ -61,10 +61,20 @@ export function startAgent(endpoint: string, token: string | undefined): DemoAge
   const attributes = { 'gen_ai.operation.name': 'invoke_agent', 'gen_ai.agent.name': AGENT_NAME };
   return {
     play(scene) {
-      tracer.startActiveSpan(`invoke_agent ${AGENT_NAME}`, { attributes }, (span) => {
-        converse(scene);
-        span.end();
-      });
+      tracer.startActiveSpan(
+        `invoke_agent ${AGENT_NAME}`,
+        { attributes: { ...attributes, ...scene.attributes } },
+        (span) => {
+          converse(scene);
+          if (scene.isLiked !== undefined) {
+            span.addEvent('gen_ai.evaluation.result', {
+              'gen_ai.evaluation.name': 'thumbs',
+              'gen_ai.evaluation.score.value': Number(scene.isLiked),
+            });
+          }
+          span.end();
+        },
+      );
       return processor.forceFlush();
     },
     stop: () => sdk.shutdown(),

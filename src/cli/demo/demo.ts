@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createClient } from '../../api/client.ts';
 import { loadConfig, type Config } from '../../config/load.ts';
 import { UserError } from '../../model/errors.ts';
 import type { Result } from '../../model/result.ts';
@@ -9,10 +10,13 @@ import { describeResults, printStarted } from '../serve/display.ts';
 import { stopOnSignal } from '../serve/stop.ts';
 import { formatSummaries } from '../table.ts';
 import { startAgent } from './agent.ts';
-import { SCENES } from './script.ts';
+import { SCENES, type Scene } from './script.ts';
+import { everydayScene } from './traffic.ts';
 
 const FIRST_ROUND_PAUSE_MS = 300;
-const LATER_PAUSE_MS = 5000;
+/** Enough everyday turns for a finding to stand out from chance. They are sent quickly, and the rest at a stroll. */
+const RUSH = { turns: 400, pauseMs: 10 };
+const LATER_PAUSE_MS = 1000;
 
 function summariesOf(results: Result[]): [string, Summary][] {
   return [...Map.groupBy(results, ({ criterion }) => criterion.name)].map(([name, ofEvaluator]) => {
@@ -28,6 +32,7 @@ function demoConfig({ config: file, once }: GlobalOptions & { once?: boolean }):
   if (!receivers.http || receivers.http.tls) {
     throw new UserError('invalid_config', 'The sample agent needs receivers.http, without TLS.');
   }
+  if (!config.file) config.dimensions = ['app.locale'];
   // Nobody else will connect, so the usual ports need not be free.
   if (once && !config.file)
     for (const listener of [receivers.http, receivers.grpc, admin]) if (listener) listener.listen.port = 0;
@@ -51,7 +56,8 @@ export async function demo(options: GlobalOptions & { once?: boolean }): Promise
       stored: { turn },
       results,
     } of recorded) {
-      if (!isSummarized) firstRound.push(...results);
+      if (isSummarized) return;
+      firstRound.push(...results);
       if (isJson) continue;
       if (!shown.has(turn.traceId)) print(`\n${turn.traceId}\n  User:   ${turn.query}\n  Agent:  ${turn.response}`);
       print(`  Scores: ${describeResults(results)}`);
@@ -65,15 +71,15 @@ export async function demo(options: GlobalOptions & { once?: boolean }): Promise
   const { http } = config.receivers;
   const agent = startAgent(sidecar.urls.http!, http ? http.token : undefined);
   const pause = (ms: number): Promise<unknown> => sleep(ms, undefined, { signal: interrupted.signal }).catch(() => {});
-  const playRound = async (pauseMs: number): Promise<void> => {
-    for (const scene of SCENES) {
+  const play = async (scenes: Scene[], pauseMs: number): Promise<void> => {
+    for (const scene of scenes) {
       if (interrupted.signal.aborted) return;
       await agent.play(scene);
       await pause(pauseMs);
     }
   };
 
-  await playRound(options.once ? 0 : FIRST_ROUND_PAUSE_MS);
+  await play(SCENES, options.once ? 0 : FIRST_ROUND_PAUSE_MS);
   await sidecar.pipeline.drain(60_000);
   isSummarized = true;
   const summaries = summariesOf(firstRound);
@@ -81,8 +87,18 @@ export async function demo(options: GlobalOptions & { once?: boolean }): Promise
   else if (options.once) printJson({ turns: SCENES.length, evaluators: Object.fromEntries(summaries) });
 
   if (!options.once) {
-    if (!isJson) print(`\nThe agent plays on. Watch it at ${sidecar.urls.admin}, and stop with Ctrl-C.`);
-    while (!interrupted.signal.aborted) await playRound(LATER_PAUSE_MS);
+    if (!isJson)
+      print(`\nThe agent now serves everyday traffic, with a fault in it. Watch it at ${sidecar.urls.admin}.`);
+    await play(Array.from({ length: RUSH.turns }, everydayScene), RUSH.pauseMs);
+    await sidecar.pipeline.drain(10_000);
+    if (!isJson && !interrupted.signal.aborted) {
+      const { findings } = await createClient({ endpoint: sidecar.urls.admin, token: config.admin.token }).getFindings({
+        range: '15m',
+      });
+      for (const { summary } of findings.slice(0, 1)) print(`\nFinding: ${summary}`);
+      print('\nThe agent plays on. Stop with Ctrl-C.');
+    }
+    while (!interrupted.signal.aborted) await play([everydayScene()], LATER_PAUSE_MS);
   }
   await agent.stop();
   await (options.once ? sidecar.stop() : stopped);

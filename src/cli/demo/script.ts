@@ -10,6 +10,10 @@ export interface Scene {
   calls?: ScriptedCall[];
   response: string;
   finishReason?: 'length';
+  /** Further attributes of the agent's span. */
+  attributes?: Record<string, string>;
+  /** The user's thumb, where they gave one. */
+  isLiked?: boolean | undefined;
 }
 
 export const SYSTEM_PROMPT =

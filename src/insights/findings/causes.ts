@@ -31,7 +31,7 @@ const MOST_COMPARED = 12;
 /** Two groups say the same thing when this share of the turns in either is in both. */
 const SAME_OVERLAP = 0.6;
 /** Of two such groups, one that the app stated beats one that Turnmark inferred, unless it is this much weaker. */
-const STATED_SHARE_OF_STRENGTH = 0.75;
+const STATED_SHARE_OF_STRENGTH = 0.9;
 
 const isIn = ({ facets }: Group, observation: Observation): boolean =>
   facets.every((facet) => observation.facets.includes(facet));

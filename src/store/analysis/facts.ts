@@ -38,8 +38,8 @@ export function hasFacet(dimension: ListedDimension, value: string): Sql {
   return sql`replace(facets, ${facetList([facetOf(dimension, value)])}, '') != facets`;
 }
 
-/** Every turn gets a row, in the order of their ids. So the highest id is how far the index has come. */
-const LAST_INDEXED = sql`(SELECT coalesce(max(turn_id), 0) FROM turn_facts)`;
+/** Turns are indexed in the order of their ids. */
+const LAST_INDEXED = sql`(SELECT last_turn_id FROM index_progress)`;
 
 export async function indexProgress(database: Queries): Promise<{ lastIndexed: number; unindexed: number }> {
   return (await database.get(sql`
@@ -68,9 +68,11 @@ export async function unindexedTurns(database: Database, limit: number): Promise
     FROM turns WHERE id > ${LAST_INDEXED} AND id <= ${last} ORDER BY id LIMIT ${limit}`);
 }
 
-/** Leaves out the turns that were deleted, or that another process indexed, since they were read. */
+/** Saves nothing if another process has indexed any of these turns since they were read, and leaves out deleted ones. */
 export function saveFacts(database: Database, facts: TurnFacts[], words: Map<number, string[]>): Promise<void> {
   const work = async (tx: Queries): Promise<void> => {
+    const advance = sql`UPDATE index_progress SET last_turn_id = ${facts.at(-1)!.turnId} WHERE last_turn_id < ${facts[0]!.turnId}`;
+    if ((await tx.run(advance)) === 0) return;
     const present = await tx.all<{ id: number; has_text: number }>(
       sql`SELECT id, has_text FROM turns WHERE id ${isIn(facts.map(({ turnId }) => turnId))}`,
     );
@@ -89,14 +91,9 @@ export function saveFacts(database: Database, facts: TurnFacts[], words: Map<num
         tool_failed: fact.toolFailed,
         refused: fact.refused,
       }));
-    const added = await tx.all<{ turn_id: number }>(
-      insertRows('turn_facts', rows, 'ON CONFLICT DO NOTHING RETURNING turn_id'),
-    );
-    const texts = added
-      .filter(({ turn_id }) => hasText.get(turn_id) && words.has(turn_id))
-      .map(({ turn_id }) => ({ turnId: turn_id, words: words.get(turn_id)! }))
-      .sort((a, b) => a.turnId - b.turnId);
-    await tx.run(addToSearch(tx.engine, texts));
+    const texts = [...words].flatMap(([turnId, own]) => (hasText.get(turnId) ? { turnId, words: own } : []));
+    // An imported turn whose text had gone brought its facts along.
+    await tx.batch([insertRows('turn_facts', rows, 'ON CONFLICT DO NOTHING'), addToSearch(tx.engine, texts)]);
   };
   return database.transaction(work, { isConcurrent: true, isUnsynced: true });
 }

@@ -54,7 +54,7 @@ async function middleOfScale(tx: Queries, name: string): Promise<number | undefi
 }
 
 /** Gives the row's id, or undefined where the trace was deleted or a newer answer is stored. */
-async function save(tx: Queries, feedback: Feedback): Promise<number | undefined> {
+async function save(tx: Queries, feedback: Feedback, isToExport: boolean): Promise<number | undefined> {
   const { traceId, spanId, responseId, name, value, comment, source, time } = feedback;
   if (traceId && (await isTraceDeleted(tx, traceId))) return undefined;
   const stated = typeof value === 'boolean' ? value : feedback.isPositive;
@@ -63,7 +63,7 @@ async function save(tx: Queries, feedback: Feedback): Promise<number | undefined
     INSERT INTO feedback (trace_id, span_id, response_id, name, value, is_boolean, is_stated, positive, comment, source,
       time, is_unexported)
     VALUES (${traceId ?? ''}, ${spanId ?? ''}, ${storedId(responseId ?? '')}, ${name}, ${value}, ${typeof value === 'boolean'},
-      ${stated !== undefined}, ${stated}, ${comment}, ${source}, ${Math.floor(time)}, ${source === 'api'})
+      ${stated !== undefined}, ${stated}, ${comment}, ${source}, ${Math.floor(time)}, ${isToExport})
     ON CONFLICT (trace_id, response_id, span_id, name) DO UPDATE SET value = excluded.value,
       is_boolean = excluded.is_boolean, is_stated = excluded.is_stated, positive = excluded.positive,
       comment = excluded.comment, source = excluded.source, time = excluded.time, is_unexported = excluded.is_unexported
@@ -90,10 +90,14 @@ function teachRisk(database: Database, feedback: StoredFeedback[]): Promise<void
 }
 
 /** Storing the same feedback again changes nothing, so the log may be replayed. */
-export async function saveFeedback(database: Database, all: Feedback[]): Promise<StoredFeedback[]> {
+export async function saveFeedback(
+  database: Database,
+  all: Feedback[],
+  isToExport: boolean = false,
+): Promise<StoredFeedback[]> {
   const stored = await database.transaction(async (tx) => {
     const ids: number[] = [];
-    for (const feedback of all) ids.push((await save(tx, feedback)) ?? 0);
+    for (const feedback of all) ids.push((await save(tx, feedback, isToExport)) ?? 0);
     return readFeedback(tx, sql`id ${isIn(ids)}`);
   });
   await teachRisk(database, stored);

@@ -4,6 +4,8 @@ import { postgresMigration } from '../database/postgres-sql.ts';
 const TABLES = `
   CREATE TABLE turn_facts (turn_id INTEGER PRIMARY KEY, weight REAL, topic_id INTEGER, language TEXT,
     facets TEXT NOT NULL, latency_ms REAL, input_tokens REAL, output_tokens REAL, tool_failed INTEGER, refused INTEGER);
+  CREATE TABLE index_progress (last_turn_id INTEGER NOT NULL);
+  INSERT INTO index_progress VALUES (0);
   CREATE INDEX turn_facts_by_topic ON turn_facts (topic_id, turn_id) WHERE topic_id IS NOT NULL;
 
   CREATE INDEX turns_kept_for_review ON turns (received_at) WHERE has_text = 2;
