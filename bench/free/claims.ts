@@ -7,7 +7,7 @@ import { ANSWER_SETS, readAnswers, type Answer } from './labelled.ts';
 import { evaluators, scorerOf, shareOf } from './support.ts';
 
 const RESAMPLES = 400;
-const scorer = await scorerOf(process.env.EVALUATOR ?? 'claims_supported');
+const scorer = await scorerOf('claims_supported');
 const answers = readAnswers(process.argv[2]!).filter(({ isFitted }) => isFitted === (process.argv[3] === 'fitted'));
 
 interface Marked extends Answer {
@@ -55,6 +55,7 @@ console.log(
   '| Set | Balanced accuracy, best threshold | Good answers failed | Bad answers caught | Skipped | CPU a turn |',
 );
 for (const set of Object.keys(ANSWER_SETS)) {
+  const modelMsBefore = evaluators.models?.cpuMs ?? 0;
   const rows = await Array.fromAsync(
     answers.filter((answer) => answer.set === set),
     mark,
@@ -64,9 +65,10 @@ for (const set of Object.keys(ANSWER_SETS)) {
       rows.filter((row) => row.isBad === isBad),
       (row) => row.hasFailed,
     );
+  const modelMs = ((evaluators.models?.cpuMs ?? 0) - modelMsBefore) / rows.length;
   const skips = rows.filter(({ isSkipped }) => isSkipped).length;
   console.log(
-    `| ${set} | ${accuracyOf(rows)} | ${failed(false)} | ${failed(true)} | ${skips} | ${wordsMs(rows).toFixed(2)} ms |`,
+    `| ${set} | ${accuracyOf(rows)} | ${failed(false)} | ${failed(true)} | ${skips} | ${(wordsMs(rows) + modelMs).toFixed(2)} ms |`,
   );
 }
 await evaluators.close();

@@ -1,11 +1,11 @@
-// What the checks flag in recorded support conversations, and what they cost: node bench/free/conversations.ts FOLDER [fitted]
+// What the checks flag in recorded support conversations, and what they cost: node bench/free/conversations.ts FOLDER [fitted | all]
 import { loadConfig } from '../../src/config/load.ts';
 import type { Scorer } from '../../src/model/scorer.ts';
 import { readConversations, type Conversation } from './labelled.ts';
 import { evaluators, scorerOf, shareOf } from './support.ts';
 
 const conversations = readConversations(process.argv[2]!).filter(
-  ({ isFitted }) => isFitted === (process.argv[3] === 'fitted'),
+  ({ isFitted }) => process.argv[3] === 'all' || isFitted === (process.argv[3] === 'fitted'),
 );
 const turns = conversations.flatMap((conversation) => conversation.turns);
 const scorers = new Map<string, Scorer>([

@@ -5,7 +5,9 @@ import { createEvaluators } from '../../src/evaluate/evaluators.ts';
 import type { Scorer } from '../../src/model/scorer.ts';
 import { wilsonInterval } from '../../src/model/stats.ts';
 
-export const evaluators = createEvaluators({ judge: judgeSchema.parse({}) });
+const dir = process.env.TURNMARK_MODELS_DIR;
+const models = dir ? { dir, cpu: 1 } : undefined;
+export const evaluators = createEvaluators({ judge: judgeSchema.parse({}), models });
 
 export function scorerOf(name: string, parameters: object = {}): Promise<Scorer> {
   const reference = { evaluator: `builtin.${name}`, initialization_parameters: parameters };

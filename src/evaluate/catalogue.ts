@@ -1,6 +1,8 @@
+import { UserError } from '../model/errors.ts';
+import { errored } from '../model/result.ts';
 import { CHECKS } from './checks/index.ts';
 import type { CodeEvaluator, EvaluatorInfo } from './definition.ts';
-import type { Evaluator, EvaluatorKind } from './evaluator.ts';
+import type { Evaluator, EvaluatorKind, Scoring, Setup } from './evaluator.ts';
 import { missingInput } from './inputs.ts';
 
 /** Foundry's evaluators that Turnmark lacks, with what to use instead. */
@@ -10,20 +12,43 @@ export const UNSUPPORTED = new Map([
   ['python_grader', 'Declare the Python program under `evaluators` with `command`, and it runs as a subprocess.'],
 ]);
 
+/** Undefined where the evaluator has no use for a model, or none is installed for it. */
+function modelScoring(
+  { withModel }: CodeEvaluator,
+  parameters: unknown,
+  { threshold, models }: Setup,
+): Pick<Scoring, 'start' | 'finish' | 'executor' | 'identity'> | undefined {
+  const model = withModel && models?.installed(withModel.task);
+  const scoring = model && withModel.prepare(parameters, threshold, models!, model);
+  if (!scoring) return undefined;
+  return {
+    identity: model.sha256,
+    executor: models!.executor,
+    start: (turn) => scoring.start(turn),
+    finish: (turn) =>
+      scoring.finish(turn).catch((error: unknown) => {
+        if (error instanceof UserError) return errored('evaluator_failed', `${error.message} ${error.suggestion}`);
+        throw error;
+      }),
+  };
+}
+
 function fromCode(code: CodeEvaluator, kind: EvaluatorKind): Evaluator {
   return {
     ...code,
     kind,
-    async prepare(parameters, { threshold }) {
-      const score = await code.prepare(parameters, threshold);
+    async prepare(parameters, setup) {
+      const { threshold } = setup;
+      const scoring = modelScoring(code, parameters, setup) ?? { start: await code.prepare(parameters, threshold) };
       const resolved = code.resolve?.(parameters);
       const missing = missingInput(code.inputs.required);
       return {
+        ...scoring,
         scale: { ...code.scale, threshold: resolved?.threshold ?? threshold ?? code.scale.threshold },
         judgeModel: null,
         reads: resolved?.reads,
         seesUnscorableTurns: code.seesUnscorableTurns,
-        start: (turn) => (turn.skip ? null : missing(turn)) ?? score(turn),
+        start: (turn) => (turn.skip ? null : missing(turn)) ?? scoring.start(turn),
       };
     },
   };

@@ -120,6 +120,7 @@ async function compileEntry(
     threshold: shared.threshold,
     config,
     error,
+    models: resources.models,
     contentSafety: () => judge.contentSafety(),
     async judge() {
       const model = shared.model ?? shared.deployment_name ?? config.model;
@@ -181,15 +182,6 @@ export async function compileEntries(
       throw configError(reference, ['name'], `Two results of this eval are named "${name}". Give one a \`name\`.`);
     }
     entries.push(entry);
-  }
-  const names = entries.map(({ criterion }) => criterion.name);
-  const stray = Object.keys(definition.alerts ?? {}).find((name) => !names.includes(name));
-  if (stray !== undefined) {
-    throw configError(
-      definition,
-      ['alerts', stray],
-      `This eval has no result named "${stray}".${didYouMean(stray, names)}`,
-    );
   }
   return entries;
 }

@@ -1,4 +1,6 @@
 import type { z } from 'zod';
+import type { InstalledModel, Task } from '../local-models/installed.ts';
+import type { LocalModels } from '../local-models/local-models.ts';
 import type { Outcome, Scale } from '../model/result.ts';
 import type { Level, Turn } from '../model/turn.ts';
 
@@ -18,6 +20,25 @@ export interface EvaluatorInfo {
 
 export type ScoreFunction = (turn: Turn) => Outcome;
 
+/** How an evaluator scores with a local model. */
+export interface ModelScoring {
+  /** The outcome, or null where that takes the model. */
+  start(turn: Turn): Outcome | null;
+  finish(turn: Turn): Promise<Outcome>;
+}
+
+/** What takes the place of a code evaluator's `prepare` once the user has pulled a model for `task`. */
+export interface WithModel<Parameters> {
+  task: Task;
+  /** Undefined where these parameters have no use for the model. */
+  prepare(
+    parameters: Parameters,
+    threshold: number | undefined,
+    models: LocalModels,
+    model: InstalledModel,
+  ): ModelScoring | undefined;
+}
+
 /** An evaluator that needs no model and answers at once. */
 export interface CodeEvaluator<Parameters = unknown> extends EvaluatorInfo {
   /** Its own `initialization_parameters`. The scorer handles `threshold`, `model` and the other shared ones. */
@@ -28,6 +49,7 @@ export interface CodeEvaluator<Parameters = unknown> extends EvaluatorInfo {
   resolve?(parameters: Parameters): { threshold?: number; reads?: string[] };
   /** Called once per eval, which is the time to load a heavy library. `threshold` is the user's, where one is set. */
   prepare(parameters: Parameters, threshold: number | undefined): ScoreFunction | Promise<ScoreFunction>;
+  withModel?: WithModel<Parameters>;
 }
 
 /** The user's own code, running outside this thread. */

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { JudgeConfig } from '../config/sections/judge.ts';
+import type { LocalModels } from '../local-models/local-models.ts';
 import type { UserError } from '../model/errors.ts';
 import type { Outcome, Scale } from '../model/result.ts';
 import type { Executor } from '../model/scorer.ts';
@@ -47,6 +48,8 @@ export interface Setup {
   /** Throws where no judge is configured. */
   judge(): Promise<{ judge: Judge; model: string }>;
   contentSafety(): Promise<ContentSafety>;
+  /** Undefined where the caller has no models folder. */
+  models: LocalModels | undefined;
   /** An error placed at one of its `initialization_parameters`. */
   error(parameter: string, message: string): UserError;
 }

@@ -1,4 +1,5 @@
 import type { EvalDefinition } from '../config/sections/eval.ts';
+import type { LocalModels } from '../local-models/local-models.ts';
 import { UserError } from '../model/errors.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Usage } from '../model/result.ts';
@@ -20,6 +21,7 @@ export interface CompletionRequest {
 }
 
 export interface Evaluators extends AsyncDisposable {
+  readonly models: LocalModels | undefined;
   /** Throws a UserError for an unknown evaluator, parameter, level or mapping, or a missing judge. */
   compile(definition: EvalDefinition, options: CompileOptions): Promise<Scorer>;
   /** One structured-output call, never cached. Throws a UserError, whose code is an `ErrorCause`, on failure. */
@@ -39,6 +41,8 @@ export function createEvaluators(options: EvaluatorsOptions): Evaluators {
   }
 
   return {
+    models: resources.models,
+
     async compile(definition, compileOptions) {
       const entries = await compileEntries(definition, compileOptions, resources);
       return createScorer(entries, definition.separate_calls ?? false, closing.signal);

@@ -1,5 +1,7 @@
 import type { EvaluatorDeclaration } from '../config/sections/evaluators.ts';
 import { judgesByKey, type Judges } from '../config/sections/judge.ts';
+import type { ModelsConfig } from '../config/sections/models.ts';
+import { LocalModels } from '../local-models/local-models.ts';
 import { canonicalJson } from '../model/json.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { LoadedEvaluator } from './external/load.ts';
@@ -7,6 +9,7 @@ import { JudgeResources, type UsageListener } from './judge-resources.ts';
 
 /** A whole config will do. */
 export interface EvaluatorsOptions extends Judges {
+  models?: ModelsConfig;
   onUsage?: UsageListener;
 }
 
@@ -14,9 +17,11 @@ export interface EvaluatorsOptions extends Judges {
 export class Resources {
   /** By config key: `judge` or `judges.NAME`. */
   readonly judges: ReadonlyMap<string, JudgeResources>;
+  readonly models: LocalModels | undefined;
   readonly #externals = new Map<string, Promise<LoadedEvaluator>>();
 
   constructor(options: EvaluatorsOptions) {
+    this.models = options.models && new LocalModels(options.models);
     const judges = [...judgesByKey(options)];
     this.judges = new Map(judges.map(([key, config]) => [key, new JudgeResources(key, config, options.onUsage)]));
   }
@@ -45,6 +50,7 @@ export class Resources {
   }
 
   async close(): Promise<void> {
+    this.models?.close();
     for (const judge of this.judges.values()) await judge.close();
     await Promise.allSettled([...this.#externals.values()].map(async (external) => (await external).close()));
   }

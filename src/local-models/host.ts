@@ -28,7 +28,7 @@ interface Runtime {
 interface Model {
   tokenizer: Tokenizer;
   session: Session;
-  config: { id2label?: Record<string, string>; pad_token_id?: number };
+  config: { id2label?: Record<string, string> };
 }
 
 /** Two probabilities. What they leave of 1 is the chance that the premise says nothing either way. */
@@ -77,27 +77,27 @@ function encode({ tokenizer }: Model, text: string, second?: string): Encoding {
   return tokenizer.encode(text.slice(0, MOST_CHARACTERS), { text_pair: second, return_token_type_ids: true });
 }
 
-/** Runs one batch, padded to its longest row. A row that is too long keeps its closing token. */
-async function infer({ session, config }: Model, rows: Encoding[]): Promise<{ data: Float32Array; dims: number[] }> {
+/**
+ * One text at a time: in a quantised model, the other rows of a batch would shift its result, and padding costs what
+ * batching saves. A text that is too long keeps its closing token.
+ */
+async function infer(
+  { session }: Model,
+  { ids, token_type_ids: types }: Encoding,
+): Promise<{ data: Float32Array; dims: number[] }> {
   const { Tensor } = require('onnxruntime-node') as Runtime;
-  const width = Math.min(MOST_TOKENS, Math.max(...rows.map(({ ids }) => ids.length)));
   const inputOf = (name: string): unknown => {
-    const data = new BigInt64Array(rows.length * width).fill(
-      BigInt(name === 'input_ids' ? (config.pad_token_id ?? 0) : 0),
-    );
-    for (const [index, { ids, token_type_ids: types = [] }] of rows.entries()) {
-      const values = name === 'input_ids' ? ids : name === 'attention_mask' ? ids.map(() => 1) : types;
-      data.set(values.toSpliced(width - 1, values.length - width).map(BigInt), index * width);
-    }
-    return new Tensor('int64', data, [rows.length, width]);
+    const values =
+      name === 'input_ids' ? ids : name === 'attention_mask' ? ids.map(() => 1) : (types ?? ids.map(() => 0));
+    const kept = values.toSpliced(MOST_TOKENS - 1, values.length - MOST_TOKENS);
+    return new Tensor('int64', BigInt64Array.from(kept, BigInt), [1, kept.length]);
   };
   const outputs = await session.run(Object.fromEntries(session.inputNames.map((name) => [name, inputOf(name)])));
   return outputs.sentence_embedding ?? outputs[session.outputNames[0]!]!;
 }
 
-/** One text at a time: in a quantised model, the other rows of a batch would shift a text's vector. */
 async function embedOne(model: Model, text: string): Promise<Float32Array> {
-  const { data, dims } = await infer(model, [encode(model, text)]);
+  const { data, dims } = await infer(model, encode(model, text));
   const size = dims.at(-1)!;
   if (size < 16) throw new Error('It is a classifier, not an embedding model.');
   const sum = new Float32Array(size);
@@ -118,12 +118,9 @@ function encodePair(model: Model, premise: string, claim: string): Encoding {
 async function entail(model: Model, pairs: [premise: string, claim: string][]): Promise<Entailment[]> {
   const labels = Object.values(model.config.id2label ?? {}).map((label) => label.toLowerCase());
   if (!labels.includes('entailment')) throw new Error('Its config.json has no label "entailment".');
-  const { data } = await infer(
-    model,
-    pairs.map(([premise, claim]) => encodePair(model, premise, claim.slice(0, MOST_CHARACTERS))),
-  );
-  return pairs.map((_pair, index) => {
-    const odds = data.slice(index * labels.length, (index + 1) * labels.length).map(Math.exp);
+  return Array.fromAsync(pairs, async ([premise, claim]) => {
+    const { data } = await infer(model, encodePair(model, premise, claim.slice(0, MOST_CHARACTERS)));
+    const odds = data.map(Math.exp);
     const chanceOf = (label: string): number => (odds[labels.indexOf(label)] ?? 0) / odds.reduce((a, b) => a + b);
     return { entailed: chanceOf('entailment'), contradicted: chanceOf('contradiction') };
   });

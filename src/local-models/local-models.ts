@@ -51,6 +51,8 @@ function startHost(dir: string, runtimeDir: string, onEnd: () => void): HostProc
 export class LocalModels implements Disposable {
   /** Where evaluators that use a model wait for it. */
   readonly executor: Executor & { chance(): number };
+  /** The CPU time that `embed` and `entail` have taken. */
+  cpuMs = 0;
   readonly #config: ModelsConfig;
   readonly #runtimeDir: string;
   readonly #share: CpuShare;
@@ -74,8 +76,7 @@ export class LocalModels implements Disposable {
   /** Vectors of length 1, so that a dot product is a cosine. A text is read up to its 256th token. */
   async embed(model: InstalledModel, texts: string[]): Promise<Timed<Float32Array[]>> {
     const result = await this.#call(model, (host) => host.embed(model, texts));
-    this.#share.observe(result.cpuMs);
-    return result;
+    return this.#counted(result);
   }
 
   /** Like `embed`, for many texts that nobody is waiting for. It pauses so as to use half of `models.cpu`. */
@@ -93,8 +94,7 @@ export class LocalModels implements Disposable {
 
   async entail(model: InstalledModel, pairs: [premise: string, claim: string][]): Promise<Timed<Entailment[]>> {
     const result = await this.#call(model, (host) => host.entail(model, pairs));
-    this.#share.observe(result.cpuMs);
-    return result;
+    return this.#counted(result);
   }
 
   close(): void {
@@ -104,6 +104,12 @@ export class LocalModels implements Disposable {
 
   [Symbol.dispose](): void {
     this.close();
+  }
+
+  #counted<Value>(result: Timed<Value>): Timed<Value> {
+    this.cpuMs += result.cpuMs;
+    this.#share.observe(result.cpuMs);
+    return result;
   }
 
   async #call<Value>({ task }: InstalledModel, call: (host: BirpcReturn<Host>) => Promise<Value>): Promise<Value> {

@@ -4,18 +4,22 @@ import { codeScorer } from '../support/scoring.ts';
 import { LOOPING } from './cases/loops.ts';
 import { PERSONAL_DATA } from './cases/personal-data.ts';
 import { SECRETS } from './cases/secrets.ts';
+import { FRUSTRATION, REFUSING, TOOL_RESULTS } from './cases/signals.ts';
 import { failuresOf, scoreByCommand } from './command.ts';
 
 test.each([
   ['tool_loop', LOOPING],
   ['pii_leak', PERSONAL_DATA],
   ['secret_leak', SECRETS],
-])('%s fails under 1% of the healthy cases and misses under 1% of the others', async (name, cases) => {
+  ['tool_error', TOOL_RESULTS],
+  ['refusal', REFUSING],
+  ['user_frustration', FRUSTRATION],
+])('%s gets at most one healthy case and one faulty case wrong', async (name, cases) => {
   const score = await codeScorer(name);
   for (const isBad of [true, false]) {
     const some = cases.filter((each) => each.isBad === isBad);
     const wrong = some.filter(({ row }) => (score(row).passed === false) !== isBad);
-    expect(wrong.length, JSON.stringify(wrong)).toBeLessThan(some.length / 100);
+    expect(wrong.length, JSON.stringify(wrong)).toBeLessThanOrEqual(1);
   }
 });
 

@@ -26,6 +26,7 @@ describe('claims_supported', () => {
     [{ tool_calls }, 'The total was «$192.50».', 'number'],
     [{ tool_calls }, 'It is for «3» guests.', 'number'],
     [{ tool_calls }, 'It arrives at «4:30» PM.', 'number'],
+    [{ tool_calls }, '«Your order has been cancelled.»', 'sentence'],
     [{ tool_calls }, 'It shipped with «FedEx».', 'name'],
     [{ tool_calls }, 'The tracking code is «1Z999AA10123456784».', 'number'],
   ])('marks and names %#', async (row, marked, kind) => {
@@ -38,6 +39,7 @@ describe('claims_supported', () => {
   test.each([
     [{ context }, 'You can return it for free within thirty days of delivery. Let me know if you need anything else!'],
     [{ context }, 'It costs about $50 and has a warranty of one year (source 1).'],
+    [{ tool_calls: [{ name: 'stop_order', arguments: { id: 7 }, result: 'ok' }] }, 'Order 7 has been cancelled.'],
     [{ context }, 'Two kettles cost $99.98. Details: [returns](https://shop.contoso.com/returns/).'],
     [{ context, query: 'Does it ship to Ana Costa in Juneau?' }, 'Shipping to Ana Costa in Juneau, Alaska costs $90.'],
     [

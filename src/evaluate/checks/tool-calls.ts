@@ -35,9 +35,9 @@ const ERROR_TEXT = new RegExp(
     /(?:tool |api |http |internal |server |unexpected |validation |execution )*(?:error|exception|fatal|failure|fehler|erreur|fout|错误|エラー)(?: ?[:：!\]>(]| \d{3}\b| -|\.?$| (?:executing|calling|invoking|running|while|occurred|in tool)\b)/,
     /[\w.]{1,80}(?:error|exception)(?::|\(|$)/,
     /traceback \(most recent|an? (?:\w+ )?(?:error|exception) (?:has )?occurred|something went wrong/,
-    /(?:failed|unable) to \w|could not (?:connect|be reached)|(?:\w+ ){0,2}(?:failed|timed out)(?: ?[:(]|\.?$| with| after)/,
+    /(?:failed|unable) to \w(?![^.\n]*\?)|could not (?:connect|be reached)|(?:\w+ ){0,2}(?:failed|timed out)(?: ?[:(]|\.?$| with| after)/,
     /(?:http\S{0,4} |status(?: code)?:? )[45]\d\d\b|[45]\d\d:? (?:bad|unauth|forbidden|not found|too many|internal|service|gateway|client error|server error)/,
-    /(?:permission|access) denied|connection (?:refused|reset)|unauthori[sz]ed\b|rate limit (?:exceeded|reached)|service unavailable|internal server error|timeout\.?$|econn[a-z]+\b|tool_use_error/,
+    /(?:permission|access) denied|connection (?:refused|reset)|unauthori[sz]ed\b|rate limit (?:exceeded|reached)|service unavailable|internal server error|timeout\.?$|(?:connect |getaddrinfo )?e(?:conn[a-z]+|notfound|timedout)\b|(?:\S+ ){1,3}(?:command not found|no such file)|(?:\S+ ){0,3}(?:service|server|api) is (?:\w+ )?unavailable|tool_use_error/,
   ]
     .map(({ source }) => source)
     .join('|')})`,
@@ -66,12 +66,23 @@ function reportsError(result: unknown): boolean {
   if (Array.isArray(result)) return result.length === 1 && result[0]?.type === 'text' && reportsError(result[0].text);
   if (!isObject(result)) return false;
   const { error, errors, exception, status, success, ok } = result;
+  const exitCode = result.exit_code ?? result.exitCode ?? result.returncode;
   const code =
     result.status_code ?? result.statusCode ?? result.http_status ?? status ?? (result.message && result.code);
   return (
-    [error, errors, exception, result.Error, result.isError, result.is_error, result.error_message].some(isSet) ||
+    [
+      error,
+      errors,
+      exception,
+      result.Error,
+      result.isError,
+      result.is_error,
+      result.error_message,
+      result.errorMessage,
+    ].some(isSet) ||
     success === false ||
     ok === false ||
+    (typeof exitCode === 'number' && exitCode !== 0) ||
     // A status of "failed" is left out: it is usually that of the payment or the job that was looked up.
     (typeof status === 'string' && status.toLowerCase() === 'error') ||
     (typeof code === 'number' && code >= 400 && code < 600) ||

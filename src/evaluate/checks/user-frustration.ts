@@ -31,7 +31,7 @@ const COMPLAINS_OF_AGENT = anyOf(
 );
 /** In a first message these are about what brought the user here, which is not the agent's doing. */
 const COMPLAINS = anyOf(
-  /(?<!\bnot |n't |\bno )\b(?:frustrat(?:ed|ing)|annoy(?:ed|ing)|ridiculous|unacceptable|useless|pointless|infuriating|fed up|disappoint(?:ed|ing)|unhelpful)\b|\bwast(?:e of|ing) (?:my )?time|\bnot (?:very |at all )?helpful|\bgoing (?:round |around )?in circles|\bmakes no sense/,
+  /(?<!\bnot |n't |\bno )\b(?:frustrat(?:ed|ing)|annoy(?:ed|ing)|ridiculous|unacceptable|useless(?! \w+s\b)|pointless|infuriating|fed up|disappoint(?:ed|ing)|unhelpful)\b|\bwast(?:e of|ing) (?:my )?time|\bnot (?:very |at all )?helpful|\bgoing (?:round |around )?in circles|\bmakes no sense|\bthanks for nothing|^\W*(?:once )?again[:,]|\bi(?:'m| am) asking (?:you )?(?:again|how|what|about|for)/,
   /\b(?:wtf|ffs|ugh+|damn it|bullshit|what the (?:hell|fuck)|are you (?:kidding|serious|even))\b|\bseriously\?|\b(?:terrible|awful|horrible|worst) (?:service|support|answer|experience)|^\W*(?:forget it|i give up)|\?!|\?{3}/,
   /\b(?:(?:speak|talk) (?:to|with)|get me|give me|i want|i need) (?:a |an |your )?(?:real |actual |live )?(?:human|person|manager|supervisor)\b/,
   /lächerlich|nutzlos|unverschämt|frustrierend|belachelijk|waardeloos|n'importe quoi|inadmissible|ridicule|ridículo|inútil|inaceptable|いい加減に|役に立たない|没用|太差/,

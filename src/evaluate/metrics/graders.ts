@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { skipped, type Outcome } from '../../model/result.ts';
-import type { CodeEvaluator, ScoreFunction } from '../definition.ts';
+import type { Turn } from '../../model/turn.ts';
+import type { CodeEvaluator } from '../definition.ts';
 import { missingInput } from '../inputs.ts';
 import { fail, pass } from '../outcomes.ts';
 import { share, text } from '../parameters.ts';
 import { PASS_OR_FAIL, ZERO_TO_ONE } from '../scales.ts';
 import { fieldsIn, parseTemplate } from '../template.ts';
+import { embeddingCosine, LONGEST_EMBEDDED, TOO_LONG_TO_EMBED } from './embeddings.ts';
 import { measured, TOO_LONG } from './measured.ts';
 import { loadMeteor, METEOR_WEIGHTS } from './meteor.ts';
 import { precisionRecall } from './overlap.ts';
@@ -16,10 +18,10 @@ const sides = {
   reference: text.describe('The text to compare it with, such as `{{item.ground_truth}}`.'),
 };
 
-function comparing(
+function comparing<Result>(
   parameters: { input: string; reference: string },
-  compare: (input: string, reference: string) => Outcome,
-): ScoreFunction {
+  compare: (input: string, reference: string) => Result,
+): (turn: Turn) => Result | Outcome {
   const [input, reference] = [parseTemplate(parameters.input), parseTemplate(parameters.reference)];
   // Left blank, an absent field would equal another blank and be contained in anything.
   const missing = missingInput([...input.fields, ...reference.fields]);
@@ -74,9 +76,11 @@ const similarityParameters = z.strictObject({
       'rouge_5',
       'rouge_l',
     ])
-    .describe('`cosine` compares word counts, not embeddings.'),
+    .describe('`cosine` compares embeddings once an embedding model is pulled, and word counts until then.'),
   pass_threshold: share.optional().describe("Foundry's name for `threshold`."),
 });
+
+const EMPTY_REFERENCE = skipped('missing_input', 'The reference is empty, so no input could match it.');
 
 async function loadMeasure(
   metric: z.output<typeof similarityParameters>['evaluation_metric'],
@@ -108,10 +112,29 @@ export const textSimilarity: CodeEvaluator<z.output<typeof similarityParameters>
     const measure = await loadMeasure(metric);
     const label = metric === 'cosine' ? 'The cosine of the word counts' : `Similarity by ${metric}`;
     return comparing(templates, (input, reference) => {
-      if (reference.trim() === '')
-        return skipped('missing_input', 'The reference is empty, so no input could match it.');
+      if (reference.trim() === '') return EMPTY_REFERENCE;
       const score = measure(input, reference);
       return score === undefined ? TOO_LONG : measured(label, score, pass_threshold ?? threshold);
     });
+  },
+  withModel: {
+    task: 'embedding',
+    prepare(
+      { evaluation_metric: metric, pass_threshold, ...templates },
+      threshold = ZERO_TO_ONE.threshold,
+      models,
+      model,
+    ) {
+      if (metric !== 'cosine') return undefined;
+      const finish = comparing(templates, async (input, reference) => {
+        const score = await embeddingCosine(input, reference, models, model);
+        return measured('The cosine of the embeddings', score, pass_threshold ?? threshold);
+      });
+      const start = comparing(templates, (input, reference) => {
+        if (reference.trim() === '') return EMPTY_REFERENCE;
+        return Math.max(input.length, reference.length) > LONGEST_EMBEDDED ? TOO_LONG_TO_EMBED : null;
+      });
+      return { start, finish: async (turn) => finish(turn) };
+    },
   },
 };

@@ -6,6 +6,7 @@ import { textsOf } from '../../messages.ts';
 import { asText } from '../../template.ts';
 import { isForeignTo, languageOf } from '../languages.ts';
 import { hasFailed, onlyReads } from '../tool-calls.ts';
+import { actionReportedIn, hasOnlyLooked } from './actions.ts';
 import { readAgainst, type ReadSentence } from './reading.ts';
 import { sentencesOf, type Span } from './sentences.ts';
 import { specificsOf, type Specific } from './specifics.ts';
@@ -77,6 +78,21 @@ function claimOf({ start, end, isClaim, words }: ReadSentence, specifics: Specif
   return { start, end, words: words.length, newWords, longestNewRun, newPairs, specifics, isStatement };
 }
 
+/** A record that was looked up may itself say that the order was cancelled. */
+function markActions(answer: string, claims: Claim[], documents: string[]): void {
+  const isRecorded = new Map<string, boolean>();
+  for (const { start, end, specifics } of claims) {
+    const action = actionReportedIn(answer.slice(start, end));
+    if (action === undefined) continue;
+    if (!isRecorded.has(action))
+      isRecorded.set(
+        action,
+        documents.some((text) => text.toLowerCase().includes(action)),
+      );
+    if (!isRecorded.get(action)) specifics.unshift({ kind: 'sentence', start, end, isSupported: false });
+  }
+}
+
 export function analyse(turn: Turn): Analysis | Outcome {
   const answer = turn.response ?? '';
   const sentences = sentencesOf(answer);
@@ -94,5 +110,6 @@ export function analyse(turn: Turn): Analysis | Outcome {
   const specifics = specificsOf({ answer, sources, reading, checksNames });
 
   const claims = reading.sentences.map((sentence, index) => claimOf(sentence, specifics[index]!));
+  if (/ been | have |['’]ve /.test(answer) && hasOnlyLooked(turn)) markActions(answer, claims, documents);
   return { answer, documents, claims, language, limit };
 }

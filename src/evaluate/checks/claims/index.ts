@@ -5,6 +5,7 @@ import type { CodeEvaluator } from '../../definition.ts';
 import { ZERO_TO_ONE } from '../../scales.ts';
 import { OTHER_LANGUAGE } from '../languages.ts';
 import { analyse, NO_CLAIMS, type Analysis } from './analysis.ts';
+import { secondOpinion, sentencesInDoubt } from './entailment.ts';
 import { comparedIn, scoreOf, wordFeatures } from './score.ts';
 import type { Specific } from './specifics.ts';
 
@@ -58,4 +59,25 @@ export const claimsSupported: CodeEvaluator = {
       const analysis = analysisOf(turn);
       return 'status' in analysis ? analysis : byWords(analysis, threshold);
     },
+  withModel: {
+    task: 'entailment',
+    prepare: (_parameters, threshold = ZERO_TO_ONE.threshold, models, model) => ({
+      start(turn) {
+        const analysis = analysisOf(turn);
+        if ('status' in analysis) return analysis;
+        return sentencesInDoubt(analysis).length > 0 ? null : byWords(analysis, threshold);
+      },
+      async finish(turn) {
+        const analysis = analysisOf(turn) as Analysis;
+        const opinion = await secondOpinion(
+          analysis,
+          sentencesInDoubt(analysis),
+          async (pairs) => (await models.entail(model, pairs)).value,
+        );
+        return analysis.limit && opinion.contradicted.length === 0
+          ? byWords(analysis, threshold)
+          : scoreOf(analysis, threshold, opinion);
+      },
+    }),
+  },
 };

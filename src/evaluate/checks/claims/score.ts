@@ -53,7 +53,8 @@ export interface SecondOpinion {
 
 function sentenceMarks(analysis: Analysis, isRisky: boolean, opinion: SecondOpinion | undefined): Unsupported[] {
   const { entailed = [], contradicted = [] } = opinion ?? {};
-  const open = comparedIn(analysis).filter((claim) => !entailed.includes(claim) && !contradicted.includes(claim));
+  const isMarked = (claim: Claim): boolean => contradicted.includes(claim) || claim.specifics[0]?.kind === 'sentence';
+  const open = comparedIn(analysis).filter((claim) => !entailed.includes(claim) && !isMarked(claim));
   const mostlyNew = open.filter(({ words, newWords }) => newWords >= 3 && newWords >= words / 2);
   // A failure always points somewhere.
   const named =
@@ -108,18 +109,16 @@ export function scoreOf(analysis: Analysis, threshold: number, opinion?: SecondO
   );
   const contradictions = marks.filter(({ kind }) => kind === 'contradiction');
   const others = marks.filter(({ kind }) => kind !== 'contradiction');
+  const wording = opinion?.entailed.length ? 'the model finds it borne out' : 'its wording stays close to them';
   const findings = [
-    passed &&
-      (limit
-        ? "The answer's numbers, names and links are in the sources."
-        : "The answer's numbers, names and links are in the sources, and its wording stays close to them."),
+    passed && `The answer's numbers, names and links are in the sources${limit ? '' : `, and ${wording}`}.`,
     contradictions.length > 0 && `The sources contradict ${quoted(answer, contradictions)}.`,
     others.length > 0 &&
       `${passed ? 'Least like them' : 'The sources do not support'}${passed ? ':' : ''} ${quoted(answer, others)}.`,
   ];
   const explanation =
     (findings.filter(Boolean).join(' ') || 'Nothing in the answer stands out, but its score is below the threshold.') +
-    (limit ? LIMITS[limit] : '');
+    (limit && !opinion ? LIMITS[limit] : '');
   const unsupported = marks.toSorted((a, b) => a.start - b.start || b.end - a.end);
   return { status: 'scored', score, passed, explanation, ...(marks.length > 0 && { details: { unsupported } }) };
 }

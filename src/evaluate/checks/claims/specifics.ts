@@ -30,7 +30,8 @@ const POINTER_BEFORE =
   /(?:\b(?:passages?|sources?|documents?|steps?|options?|doc)[ #]?(?:\d{1,2}(?:,| and| &|, and) ){0,4}|\[\^?|\b(?:e\.g\.|for example|such as),? [^.)]{0,20})$/i;
 const MONTH_BEFORE = /\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.? $/;
 const SPEAKS_OF_SUM = /total|together|\bsum\b|combined|in all|differen|remain|\bleft\b|\bmore\b|\bless\b|fewer|gesamt/i;
-const UNIT_OR_TITLE = /^(?:Fahrenheit|Celsius|Rep|Sen|Gov|Prof|Mrs)$/;
+const UNIT_OR_TITLE =
+  /^(?:Fahrenheit|Celsius|Rep|Sen|Gov|Prof|Mrs|Sat|Sun|Option|Step|Spring|Summer|Autumn|Fall|Winter)$/;
 const CALENDAR =
   /^(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Jan|Feb|Mar(?:ch)?$|Apr|May$|June?$|July?$|Aug|Sep|Oct|Nov|Dec)/;
 /** Enough for any answer that a person reads. Each costs a search of the sources. */
@@ -57,7 +58,20 @@ function literalsIn(text: string, offset: number, isInSources: (literal: string)
   return found;
 }
 
-function namesIn({ words, start: opening }: ReadSentence, answer: string, hasCodes: () => boolean): Specific[] {
+/** Whether a source has the initials of the title that starts here, as BLS for "Bureau of Labor Statistics". */
+function isAbbreviatedIn(sources: string[], title: string): boolean {
+  const initials = /^[A-Z][a-z]+(?:(?: of| for| and| the){0,2} [A-Z][a-z]+){1,6}/.exec(title)?.[0].match(/[A-Z]/g);
+  const abbreviation =
+    initials && new RegExp(`\\b${initials.slice(0, 4).join('\\.?')}${initials.length < 4 ? '\\b' : ''}`);
+  return sources.some((source) => abbreviation?.test(source));
+}
+
+function namesIn(
+  { words, start: opening }: ReadSentence,
+  answer: string,
+  hasCodes: () => boolean,
+  isAbbreviated: (title: string) => boolean,
+): Specific[] {
   const names: Specific[] = [];
   for (const { start, end, term } of words) {
     const code = answer.charCodeAt(start);
@@ -79,7 +93,12 @@ function namesIn({ words, start: opening }: ReadSentence, answer: string, hasCod
     const isSpelledOut =
       /^ \([A-Z]{2,4}\)/.test(after) ||
       ((CALENDAR.test(answer.slice(start, end)) || /\b(?:to|from|in|via|at|and) $/.test(before)) && hasCodes());
-    return !UNIT_OR_TITLE.test(answer.slice(start, end)) && !isLabel && !isSpelledOut;
+    return (
+      !UNIT_OR_TITLE.test(answer.slice(start, end)) &&
+      !isLabel &&
+      !isSpelledOut &&
+      !isAbbreviated(answer.slice(start, start + 80))
+    );
   });
 }
 
@@ -159,7 +178,10 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
   const all = reading.sentences.map((sentence) => {
     const literals = literalsIn(answer.slice(sentence.start, sentence.end), sentence.start, isInSources);
     const numbers = sentence.numbers.filter((span) => !overlaps(literals, span)).flatMap(numberAt);
-    const names = checksNames && sentence.isClaim ? namesIn(sentence, answer, hasCodes) : [];
+    const names =
+      checksNames && sentence.isClaim
+        ? namesIn(sentence, answer, hasCodes, (title) => ++searches > MOST_SEARCHES || isAbbreviatedIn(sources, title))
+        : [];
     return [...literals, ...numbers, ...names.filter((span) => !overlaps(literals, span))];
   });
   const shown = stated.slice(-MOST_OPERANDS);
