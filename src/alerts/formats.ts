@@ -20,6 +20,7 @@ const HEADLINES: Record<Alert['kind'], string> = {
   over_budget: 'The judge budget is too small',
   export_failing: 'An exporter is failing',
   store_failing: 'Results cannot be stored',
+  schedule_failing: 'A scheduled eval is failing',
 };
 
 function titleOf({ kind, state, evalName, evaluator, subject }: Notice): string {

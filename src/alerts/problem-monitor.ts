@@ -18,6 +18,7 @@ const KINDS = {
   budget: 'over_budget',
   exporter: 'export_failing',
   store: 'store_failing',
+  schedule: 'schedule_failing',
 } as const;
 
 const RECOVERIES = {
@@ -25,6 +26,7 @@ const RECOVERIES = {
   budget: 'Turns are no longer left out for this limit.',
   exporter: 'It delivers again.',
   store: 'It works again, and scoring catches up.',
+  schedule: 'It has run well, or is no longer in force.',
 };
 
 /** Gives one alert for each cause of a subject's problem, and one recovery when the subject has none left. */

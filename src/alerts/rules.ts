@@ -29,7 +29,8 @@ export type AlertKind =
   | 'judge_failing'
   | 'over_budget'
   | 'export_failing'
-  | 'store_failing';
+  | 'store_failing'
+  | 'schedule_failing';
 
 export interface Subject {
   evalName: string;

@@ -82,7 +82,7 @@ const turnHead = z.object({
   user: z.string().nullable(),
   topic: z.object({ id: z.string(), name: z.string() }).nullable(),
   dimensions: z.record(z.string(), z.string()),
-  feedback: z.array(feedbackShape).optional(),
+  feedback: z.array(feedbackShape),
 });
 
 export const turnSummaryShape = turnHead.extend({
@@ -136,6 +136,7 @@ const turnResult = z.object({
   details: z.record(z.string(), z.unknown()).optional(),
   judge_model: z.string().nullable(),
   probability: z.number(),
+  is_targeted: z.boolean().describe('Whether the turn was sent to the judge for being suspicious.'),
   mark: mark.nullable(),
 });
 

@@ -14,7 +14,7 @@ const status = z.object({
   problems: z
     .array(
       z.object({
-        kind: z.enum(['judge', 'budget', 'exporter', 'store']),
+        kind: z.enum(['judge', 'budget', 'exporter', 'store', 'schedule']),
         subject: z.string().describe('Its key in the config.'),
         cause: z.string(),
         message: z.string().describe('The cause and the fix.'),

@@ -6,12 +6,14 @@ import { folderId } from '../data-folder/id.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
 import { judgeOf } from '../jobs/runs/judge-of.ts';
 import { historyDelayMs } from '../jobs/runs/sources/history/settings.ts';
+import { problemOf } from '../jobs/schedules/problems.ts';
 import { Registry } from '../jobs/schedules/registry.ts';
 import { reloadOnChange } from '../jobs/schedules/reload.ts';
 import type { ScheduledRunHost } from '../jobs/schedules/scheduled-run.ts';
 import { Scheduler, type SchedulerOptions } from '../jobs/schedules/scheduler.ts';
 import type { ScheduledRun } from '../jobs/schedules/windows.ts';
 import { messageOf } from '../model/errors.ts';
+import type { Problem } from '../model/problem.ts';
 import { compileLiveEval, type LiveEval } from '../pipeline/live-eval.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import { replayLeadMs } from '../pipeline/replay.ts';
@@ -52,6 +54,7 @@ export interface Schedules {
   ready: Promise<void>;
   /** For `Retention.keepFrom`. */
   keepFrom: () => number;
+  problems(): Problem[];
   /** Interrupts scheduled runs, which the next start resumes. */
   stop(): Promise<void>;
 }
@@ -133,6 +136,20 @@ export async function startSchedules(parts: ScheduleParts): Promise<Schedules> {
     const { createScheduleHandlers } = await import('../jobs/schedules/service.ts');
     return createScheduleHandlers({ config, store, registry, scheduler, stopping });
   });
+  let failingSince = new Map<string, number>();
+  function problems(): Problem[] {
+    const found = registry.all().flatMap((entry): Problem | [] => {
+      const { name } = entry.definition;
+      const problem = registry.isEnabled(name) && problemOf(entry, config, scheduler);
+      if (!problem) return [];
+      // Alerts repeat this, and what a user's own code threw may quote a conversation.
+      const message = problem.replace(/( as (?:evaluator|target)_failed):.*/s, '$1. The run has the error.');
+      const subject = `evals.${name}`;
+      return { kind: 'schedule', subject, cause: 'run_failed', message, since: failingSince.get(subject) ?? Date.now() };
+    });
+    failingSince = new Map(found.map(({ subject, since }) => [subject, since]));
+    return found;
+  }
   const running = started.move();
-  return { service, ready: ready.promise, keepFrom: () => scheduler.keepFrom(), stop: () => running.disposeAsync() };
+  return { service, ready: ready.promise, problems, keepFrom: () => scheduler.keepFrom(), stop: () => running.disposeAsync() };
 }

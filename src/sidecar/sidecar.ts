@@ -102,7 +102,7 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
 
   const intake = new Intake(log, receivers.max_request_size);
   backend.guard?.(intake, disk);
-  const parts: Parts = { config, startedAt: Date.now(), receivers: {}, intake, exporters, pipeline };
+  const parts: Parts = { config, startedAt: Date.now(), receivers: {}, intake, exporters, pipeline, schedules };
   const status = (): Status => statusOf(parts);
   declareGauges(parts);
   const healthOfAll = shareHealth(parts);

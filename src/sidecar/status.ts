@@ -19,6 +19,7 @@ export interface Parts {
   intake: Intake;
   exporters: Exporter[];
   pipeline: Pipeline;
+  schedules: { problems(): Problem[] };
 }
 
 /** What a sidecar tells the others on its store. */
@@ -34,7 +35,7 @@ const usesJudge = ({ config, pipeline }: Parts): boolean =>
 function ownProblems(parts: Parts): Problem[] {
   const { access, budget } = parts.pipeline;
   const others = problemsOf(usesJudge(parts) ? budget.view : undefined, parts.exporters, Date.now());
-  return access.problem ? [access.problem, ...others] : others;
+  return [...(access.problem ? [access.problem] : []), ...others, ...parts.schedules.problems()];
 }
 
 const othersReports = ({ membership }: Pipeline): Report[] =>
@@ -70,7 +71,7 @@ export function shareHealth(parts: Parts): () => Health {
     const hasWorked = (kind: Problem['kind']): boolean =>
       kind === 'exporter'
         ? reports.every((each) => each.hasExported)
-        : kind === 'store' || reports.some((each) => each.hasJudged);
+        : kind === 'store' || kind === 'schedule' || reports.some((each) => each.hasJudged);
     return { problems: allProblems(parts), hasWorked };
   };
 }
@@ -153,7 +154,7 @@ export function declareGauges(parts: Parts): void {
   });
   gauge('problems', "This sidecar's problems now, by kind.", ['kind'], (metric) => {
     const problems = ownProblems(parts);
-    for (const kind of ['judge', 'budget', 'exporter', 'store']) {
+    for (const kind of ['judge', 'budget', 'exporter', 'store', 'schedule']) {
       metric.set({ kind }, problems.filter((problem) => problem.kind === kind).length);
     }
   });

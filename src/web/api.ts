@@ -19,9 +19,21 @@ export const api: Service<Stored> & Partial<Service<typeof statusRoutes>> = remo
   },
 });
 
-export const hasInsights: boolean = 'getFindings' in routes;
-
 /** Rejects unless the server accepts the token. */
 export async function checkToken(token: string): Promise<void> {
   await remoteService(routes, { endpoint, token }).listLabels({ limit: 1 });
+}
+
+/** Reads a list to its end. */
+export async function allItems<Item, Token>(
+  read: (after?: Token) => Promise<{ items: Item[]; next: Token | null }>,
+): Promise<Item[]> {
+  const all: Item[] = [];
+  let after: Token | undefined;
+  do {
+    const { items, next } = await read(after);
+    all.push(...items);
+    after = next ?? undefined;
+  } while (after !== undefined);
+  return all;
 }

@@ -1,15 +1,15 @@
-import { api } from './api.ts';
+import { allItems, api } from './api.ts';
 import * as format from './format.ts';
 import { href, type Page, type Screen } from './page.ts';
 import { Pager } from './parts/controls.tsx';
 import { Badge, StatusBadge, When } from './parts/figures.tsx';
 import { Command, Empty, Heading, List, Panel, RowLink, Table } from './parts/layout.tsx';
-import { labelledPages } from './turns/labelled-copy.tsx';
 
 const NOTE = 'Verdicts that people marked right or wrong. They stay until deleted.';
 
 async function download(): Promise<void> {
-  const lines = (await Array.fromAsync(labelledPages())).flat().map((row) => `${JSON.stringify(row)}\n`);
+  const rows = await allItems((after?: number) => api.listLabelledRows({ after, limit: 200 }));
+  const lines = rows.map((row) => `${JSON.stringify(row)}\n`);
   const url = URL.createObjectURL(new Blob(lines, { type: 'application/jsonl' }));
   Object.assign(document.createElement('a'), { href: url, download: 'labels.jsonl' }).click();
   URL.revokeObjectURL(url);

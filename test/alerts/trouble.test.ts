@@ -7,7 +7,7 @@ import { startSidecar } from '../support/sidecar.ts';
 
 const turns = (count: number, fields = {}) => Array.from({ length: count }, () => chatSpans(fields)).flat();
 
-async function watch({ judge = {}, evaluator = 'relevance', dir = undefined as string | undefined } = {}) {
+async function watch({ judge = {}, evaluator = 'relevance', trigger = 'continuous' as unknown, dir = undefined as string | undefined } = {}) {
   const alerts: any[] = [];
   const hook = await startServer((_request, body, response) => {
     alerts.push(JSON.parse(body.toString()));
@@ -17,7 +17,7 @@ async function watch({ judge = {}, evaluator = 'relevance', dir = undefined as s
   const config = {
     judge,
     assembly: { late_wait: '200ms' },
-    evals: [{ name: 'live', evaluators: [{ evaluator: `builtin.${evaluator}` }] }],
+    evals: [{ name: 'live', trigger, evaluators: [{ evaluator: `builtin.${evaluator}` }] }],
     alerts: { webhooks: [{ url: hook.url }], check_every: '100ms' },
   };
   const sidecar = await startSidecar({ config, dir });
@@ -102,8 +102,19 @@ test('turns without content raise an alert and a warning, and content ends both'
   expect((await get('overview')).missing_content).toEqual([]);
 });
 
-test('the status names a judge that only a schedule uses', async () => {
-  const evals = [{ name: 'nightly', trigger: { cron: '0 3 * * *' }, evaluators: [{ evaluator: 'builtin.relevance' }] }];
-  const sidecar = await startSidecar({ config: { judge: { base_url: 'http://127.0.0.1:1/v1', model: 'm' }, evals } });
-  expect(JSON.parse(sidecar.output.stdout).judge).toMatchObject({ model: 'm' });
+test('a judge that only a schedule uses is named at the start, and so is its trouble', async () => {
+  let isDown = true;
+  const judge = await startJudge({ reply: () => (isDown ? { status: 401 } : undefined) });
+  onTestFinished(() => judge.close());
+  const { sidecar, get, alertsOf } = await watch({ judge: judge.config, trigger: { cron: '* * * * * *' } });
+  expect(JSON.parse(sidecar.output.stdout).judge).toMatchObject({ model: 'stand-in' });
+  await sidecar.sendSpans(turns(1));
+  await until(() => alertsOf('schedule_failing').length === 1);
+  expect(alertsOf('schedule_failing')[0].message).toContain('judge.api_key');
+  expect((await get('status')).problems).toMatchObject([{ kind: 'schedule', subject: 'evals.live' }]);
+
+  isDown = false;
+  await sidecar.sendSpans(turns(1));
+  await until(() => alertsOf('schedule_failing').length === 2);
+  expect(judge.calls).toHaveLength(2);
 });

@@ -44,7 +44,7 @@ export function turnDetail(record: TurnRecord, marks: ReadonlyMap<string, Mark>)
       tool_calls: turn.toolCalls,
       tool_definitions: turn.toolDefinitions,
     },
-    results: record.results.map(({ id, evalName, criterion, outcome, probability }) => ({
+    results: record.results.map(({ id, evalName, criterion, outcome, probability, sampling }) => ({
       id,
       eval: evalName,
       name: criterion.name,
@@ -52,6 +52,7 @@ export function turnDetail(record: TurnRecord, marks: ReadonlyMap<string, Mark>)
       scale: criterion.scale,
       judge_model: criterion.judgeModel,
       probability,
+      is_targeted: sampling?.isTargeted ?? false,
       mark: marks.get(id) ?? null,
     })),
   };

@@ -1,5 +1,4 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { hasInsights } from '../api.ts';
 import { go, href, omit, pick, type Child, type Query } from '../page.ts';
 import { SCOPE_KEYS } from '../scope.ts';
 import { currentToken, signOut } from '../session.ts';
@@ -13,7 +12,7 @@ export type Connection = keyof typeof CONNECTIONS;
 const LIVE_TABS: Record<string, string> = {
   '': 'Overview',
   turns: 'Turns',
-  ...(hasInsights && { topics: 'Topics', agent: 'Agent', feedback: 'Feedback' }),
+  topics: 'Topics', agent: 'Agent', feedback: 'Feedback',
 };
 const TABS = { ...LIVE_TABS, runs: 'Runs', labels: 'Labels' };
 
@@ -51,7 +50,6 @@ function SearchBox({ filter }: { filter: Query }): Child {
   function submit(event: Event): void {
     event.preventDefault();
     const text = field.current!.value.trim();
-    if (!hasInsights) return go(href(['traces', text.replaceAll('-', '')]));
     go(href(['turns'], { ...filter, q: text || undefined }));
   }
   return (

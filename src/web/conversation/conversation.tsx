@@ -1,13 +1,12 @@
-import type { TurnContent } from '../../api/dashboard-shapes.ts';
+import type { TurnContent, TurnDetail, TurnSummary } from '../../api/dashboard-shapes.ts';
 import { UserError } from '../../model/errors.ts';
-import { api } from '../api.ts';
+import { allItems, api } from '../api.ts';
 import * as format from '../format.ts';
 import { href, omit, type Child, type Page, type Screen } from '../page.ts';
 import { Pager } from '../parts/controls.tsx';
 import { Reasons, ResultBadges } from '../parts/figures.tsx';
 import { Heading, Panel } from '../parts/layout.tsx';
 import { FeedbackList, TurnResults } from '../turns/results.tsx';
-import type { TurnDetail, TurnSummary } from '../turns/shapes.ts';
 import { listTurns } from '../turns/turn-list.tsx';
 import { refreshOf } from '../turns/turn.tsx';
 import { marksOf } from './scores.tsx';
@@ -19,14 +18,7 @@ const PAGE_TURNS = 100;
 
 /** Oldest first. */
 async function summariesOf(conversation_id: string): Promise<TurnSummary[]> {
-  const turns: TurnSummary[] = [];
-  let after: number | undefined;
-  do {
-    const { items, next } = await listTurns({ conversation_id }, { after, limit: 500 });
-    turns.push(...items);
-    after = next ?? undefined;
-  } while (after);
-  return turns.reverse();
+  return (await allItems((after?: number) => listTurns({ conversation_id }, { after, limit: 500 }))).reverse();
 }
 
 /** Leaves out what the turn before has shown. The history stays where turns between the two were not stored. */
@@ -48,7 +40,7 @@ interface TurnProps {
 }
 
 function TurnSection({ turn, before, position, page }: TurnProps): Child {
-  const { content, results, feedback = [] } = turn;
+  const { content, results, feedback } = turn;
   const { notable = [], others = [] } = Object.groupBy(results, ({ status }) =>
     status === 'failed' || status === 'errored' ? 'notable' : 'others',
   );

@@ -7,7 +7,6 @@ import { RangeBar } from '../parts/figures.tsx';
 import { SplitMenu } from '../parts/filters.tsx';
 import { Empty } from '../parts/layout.tsx';
 import { periodQuery, scopeOf, SOURCE_KEYS, turnsIn, valueName } from '../scope.ts';
-import type { Choices } from '../turns/shapes.ts';
 import { ScopedHeading } from './scoped-heading.tsx';
 
 interface Measure {
@@ -137,14 +136,14 @@ function MeasureCard({ measure, activity, query }: { measure: Measure; activity:
 
 export async function agentView(page: Page): Promise<Screen> {
   const { query } = page;
-  const [activity, choices]: [Activity, Choices] = await Promise.all([
+  const [activity, choices] = await Promise.all([
     api.getActivity({ ...scopeOf(query), ...pick(query, ['split']) }),
     api.getChoices({}),
   ]);
   const content = (
     <>
       <ScopedHeading title="Agent" note="What the agent did, apart from its scores." page={page} choices={choices}>
-        <SplitMenu page={page} keys={[...SOURCE_KEYS, ...Object.keys(choices.dimensions ?? {})]} />
+        <SplitMenu page={page} keys={[...SOURCE_KEYS, ...Object.keys(choices.dimensions)]} />
       </ScopedHeading>
       {activity.turns === 0 ? (
         <Empty title="No turns in this range" />

@@ -17,7 +17,7 @@ function describe(where: Condition[]): string {
 }
 
 function FindingItem({ finding }: { finding: Finding }): Child {
-  const { where, same_as, rate, rate_elsewhere, rate_before, since, failed, scored } = finding;
+  const { where, same_as, rate, rate_elsewhere, rate_before, since, until, failed, scored } = finding;
   const isEverywhere = where.length === 0;
   const bar = (text: string, value: number, kind: string): Child => (
     <>
@@ -41,6 +41,7 @@ function FindingItem({ finding }: { finding: Finding }): Child {
           {since !== null && ` It began about ${format.moment(since)}`}
           {since !== null &&
             (rate_before === null || isEverywhere ? '.' : `; before that, ${format.percent(rate_before)} failed.`)}
+          {until !== null && ` It ended about ${format.moment(until)}.`}
         </p>
         {same_as.length > 0 && <p class="muted">Nearly the same turns: {same_as.map(describe).join('; ')}.</p>}
         <p class="examples">
@@ -50,7 +51,7 @@ function FindingItem({ finding }: { finding: Finding }): Child {
         </p>
       </div>
       <div class="contrast" title={`95% interval ${format.interval(finding.interval)}`}>
-        {bar(isEverywhere ? 'Fail since' : 'Fail here', rate, 'failing')}
+        {bar(isEverywhere ? 'Fail then' : 'Fail here', rate, 'failing')}
         {bar(isEverywhere ? 'Before' : 'Elsewhere', rate_elsewhere, 'series-other')}
       </div>
     </li>

@@ -45,6 +45,7 @@ function spentToday(judges: NonNullable<Status['judge']>['judges']): string {
 
 function problemTitle({ kind, subject }: Status['problems'][0]): string {
   if (kind === 'exporter') return `The exporter ${subject.replace('exporters.', '')} is failing.`;
+  if (kind === 'schedule') return `The scheduled eval ${subject.replace('evals.', '')} is failing.`;
   if (kind === 'store') return 'The store is failing.';
   return kind === 'budget' ? 'Not every turn is judged.' : 'The judge is failing.';
 }

@@ -1,6 +1,5 @@
 import type { Overview } from '../../api/dashboard-shapes.ts';
-import type { Status } from '../../api/status.ts';
-import { api, hasInsights } from '../api.ts';
+import { api } from '../api.ts';
 import * as format from '../format.ts';
 import { FindingsPanel } from '../insights/findings.tsx';
 import { href, pick, REFRESH_MS, SLOW_REFRESH_MS, type Child, type Page, type Query, type Screen } from '../page.ts';
@@ -8,7 +7,6 @@ import { Segmented } from '../parts/controls.tsx';
 import { Chips, evalGroup, FilterMenu, sourceGroups, SplitMenu, TimeRange } from '../parts/filters.tsx';
 import { Empty, Heading } from '../parts/layout.tsx';
 import { dimensionsOf, scopeOf, SOURCE_KEYS, turnsIn } from '../scope.ts';
-import type { Choices } from '../turns/shapes.ts';
 import { EvaluatorCard } from './card.tsx';
 import { Notices, SidecarPanel, Tiles, UnscoredPanel } from './health.tsx';
 import { Welcome } from './welcome.tsx';
@@ -58,7 +56,7 @@ function NoResults({ overview: { last_turn_at, times }, query }: { overview: Ove
 
 export async function overviewView(page: Page): Promise<Screen> {
   const dimensions = dimensionsOf(page.query);
-  const [overview, choices, status]: [Overview, Choices, Status | undefined] = await Promise.all([
+  const [overview, choices, status] = await Promise.all([
     api.getOverview({ ...scopeOf(page.query), ...pick(page.query, ['split', 'eval']), dimensions }),
     api.getChoices({}),
     api.getStatus?.({}),
@@ -66,7 +64,7 @@ export async function overviewView(page: Page): Promise<Screen> {
   const { evals, last_turn_at, times, to, has_tokens } = overview;
   // The server widens a period to whole steps, and links must lead to the same turns.
   const query: Query = { ...page.query, to: to === null ? undefined : String(to) };
-  const declared = Object.entries(choices.dimensions ?? {});
+  const declared = Object.entries(choices.dimensions);
   const health = { overview, status, turns: { ...turnsIn(query, times[0]!), ...pick(query, ['eval']) } };
   const screen = { title: 'Overview', refreshMs: has_tokens ? REFRESH_MS : SLOW_REFRESH_MS };
   if (choices.evals.length === 0) {
@@ -96,7 +94,7 @@ export async function overviewView(page: Page): Promise<Screen> {
       </Heading>
       <Chips page={page} keys={['eval', ...SOURCE_KEYS, ...Object.keys(dimensions), 'from', 'to']} />
       <Notices {...health} />
-      {hasInsights && evals.length > 0 && <FindingsPanel query={query} range={overview.range} from={times[0]!} />}
+      {evals.length > 0 && <FindingsPanel query={query} range={overview.range} from={times[0]!} />}
       <Tiles {...health} />
       <div class="evals">
         {evals.map((each) => (

@@ -2,7 +2,7 @@ import type { Run, RunItem } from '../../api/evals-shapes.ts';
 import { describeCoverage, describeJudgeUse, poorlyCovered } from '../../api/run-coverage.ts';
 import { isActive } from '../../api/task-status.ts';
 import { reasonText } from '../../model/reasons.ts';
-import { api } from '../api.ts';
+import { allItems, api } from '../api.ts';
 import * as format from '../format.ts';
 import {
   go,
@@ -173,15 +173,11 @@ function itemColumns(query: Query): Column<RunItem>[] {
   ];
 }
 
-async function allRunsOf(evalName: string): Promise<Run[]> {
-  const runs: Run[] = [];
-  let after: string | undefined;
-  do {
-    const page = await api.listRuns({ eval: evalName, after, limit: 1000 });
-    runs.push(...page.items);
-    after = page.continuation_token ?? undefined;
-  } while (after);
-  return runs;
+function allRunsOf(evalName: string): Promise<Run[]> {
+  return allItems(async (after?: string) => {
+    const { items, continuation_token: next } = await api.listRuns({ eval: evalName, after, limit: 1000 });
+    return { items, next };
+  });
 }
 
 function CompareMenu({ run, query }: { run: Run; query: Query }): Child {

@@ -1,11 +1,11 @@
 import { useState } from 'preact/hooks';
+import type { TurnDetail } from '../../api/dashboard-shapes.ts';
 import { api } from '../api.ts';
 import * as format from '../format.ts';
 import type { Child } from '../page.ts';
 import { FormDialog } from '../parts/controls.tsx';
 import { toast } from '../parts/toast.tsx';
 import { useData } from '../parts/use-data.ts';
-import type { TurnDetail } from './shapes.ts';
 
 const LAST_NAME_KEY = 'turnmark.dataset';
 

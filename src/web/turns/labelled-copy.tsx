@@ -6,19 +6,7 @@ import { Facts, Notice, Panel, type Fact } from '../parts/layout.tsx';
 
 /** The copies that labels keep of a trace's turns. */
 export async function labelledRowsOf(traceId: string): Promise<JsonObject[]> {
-  const rows: JsonObject[] = [];
-  for await (const page of labelledPages())
-    rows.push(...page.filter(({ trace_id }) => trace_id === traceId.toLowerCase()));
-  return rows;
-}
-
-export async function* labelledPages(): AsyncGenerator<JsonObject[]> {
-  let after: number | undefined;
-  do {
-    const { items, next } = await api.listLabelledRows({ after, limit: 200 });
-    yield items;
-    after = next ?? undefined;
-  } while (after);
+  return (await api.listLabelledRows({ trace_id: traceId.toLowerCase() })).items;
 }
 
 export function LabelledCopies({ rows }: { rows: JsonObject[] }): Child {

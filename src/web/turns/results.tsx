@@ -1,4 +1,4 @@
-import type { TurnResult } from '../../api/dashboard-shapes.ts';
+import type { TurnDetail, TurnResult } from '../../api/dashboard-shapes.ts';
 import type { FeedbackView } from '../../api/insights-shapes.ts';
 import { api } from '../api.ts';
 import { ResultList } from '../conversation/scores.tsx';
@@ -6,7 +6,6 @@ import { LongText } from '../conversation/text.tsx';
 import * as format from '../format.ts';
 import type { Child, Page } from '../page.ts';
 import { Badge, When } from '../parts/figures.tsx';
-import type { TurnDetail } from './shapes.ts';
 
 interface MarkProps {
   turn: number;
@@ -40,7 +39,7 @@ function MarkButtons({ turn, result: { id: result_id, name, mark: current }, pag
 export function TurnResults({ turn, results, page }: { turn: TurnDetail; results: TurnResult[]; page: Page }): Child {
   const shown = results.map((result) => ({
     ...result,
-    notes: [result.judge_model, result.probability < 1 && `sampled at ${format.percent(result.probability)}`],
+    notes: [result.judge_model, result.is_targeted && 'picked as suspicious', result.probability < 1 && `sampled at ${format.percent(result.probability)}`],
     actions: result.score !== null && turn.content && <MarkButtons turn={turn.id} result={result} page={page} />,
   }));
   return <ResultList results={shown} />;

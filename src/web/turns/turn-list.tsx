@@ -1,12 +1,12 @@
 import { useRef, useState } from 'preact/hooks';
-import { api, hasInsights } from '../api.ts';
+import type { TurnSummary } from '../../api/dashboard-shapes.ts';
+import { api } from '../api.ts';
 import * as format from '../format.ts';
 import { href, omit, type Child, type Query } from '../page.ts';
 import { Badge, Reasons, ResultBadges, When } from '../parts/figures.tsx';
 import { List, RowLink, type Column } from '../parts/layout.tsx';
 import { periodOf, TIME_KEYS } from '../scope.ts';
 import { FeedbackBadge } from './results.tsx';
-import type { TurnSummary } from './shapes.ts';
 
 /** Keys of the address that are no filter. Every other key goes to the server, since a dimension can have any name. */
 export const NO_FILTERS = ['after', 'split', 'chart'];
@@ -15,7 +15,7 @@ export function listTurns(
   query: Query,
   paging: { after?: number | undefined; limit?: number } = {},
 ): Promise<{ items: TurnSummary[]; next: number | null }> {
-  const filter = { ...omit(query, [...NO_FILTERS, ...TIME_KEYS]), ...(hasInsights && periodOf(query)) };
+  const filter = { ...omit(query, [...NO_FILTERS, ...TIME_KEYS]), ...periodOf(query) };
   return api.listTurns({ ...filter, after: Number(query.after) || undefined, ...paging });
 }
 
@@ -49,7 +49,7 @@ function columnsOf(query: Query): Column<TurnSummary>[] {
     {
       title: 'Results',
       kind: 'results',
-      cell: ({ level, results, feedback = [] }) => (
+      cell: ({ level, results, feedback }) => (
         <ResultBadges results={results}>
           {level !== 'turn' && <Badge tone="info">{level}</Badge>}
           {feedback.map((each) => (

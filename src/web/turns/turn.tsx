@@ -1,5 +1,6 @@
+import type { TurnDetail } from '../../api/dashboard-shapes.ts';
 import { reasonText } from '../../model/reasons.ts';
-import { api, hasInsights } from '../api.ts';
+import { api } from '../api.ts';
 import { marksOf } from '../conversation/scores.tsx';
 import { Transcript } from '../conversation/transcript.tsx';
 import * as format from '../format.ts';
@@ -20,7 +21,6 @@ import { filterName } from '../scope.ts';
 import { AddToDataset } from './add-to-dataset.tsx';
 import { LabelledCopies, labelledRowsOf } from './labelled-copy.tsx';
 import { FeedbackList, TurnResults } from './results.tsx';
-import type { TurnDetail } from './shapes.ts';
 import { listTurns } from './turn-list.tsx';
 
 const LEVELS = { turn: 'Turn', conversation: 'Conversation', operation: 'Model call' };
@@ -41,7 +41,7 @@ function About({ turn, query }: { turn: TurnDetail; query: Query }): Child {
           filtered('agent_name', agent_name === service_name ? null : agent_name),
           filtered('agent_version', turn.agent_version),
           filtered('model', turn.model),
-          ...Object.entries(turn.dimensions ?? {}).map(([key, value]) => filtered(key, value)),
+          ...Object.entries(turn.dimensions).map(([key, value]) => filtered(key, value)),
           ['Took', turn.duration_ms !== null && format.duration(turn.duration_ms)],
           ['Finish reason', turn.finish_reason],
           ['Conversation', conversation_id && <code>{conversation_id}</code>],
@@ -86,8 +86,8 @@ async function openOlder(id: number, query: Query): Promise<void> {
 
 export async function turnView(page: Page): Promise<Screen> {
   const { query } = page;
-  const turn: TurnDetail = await api.getTurn({ turn: Number(page.params[0]) });
-  const { id, content, results, skip, conversation_id, feedback = [] } = turn;
+  const turn = await api.getTurn({ turn: Number(page.params[0]) });
+  const { id, content, results, skip, conversation_id, feedback } = turn;
   const copies = !content && results.some(({ mark }) => mark) ? await labelledRowsOf(turn.trace_id) : [];
   const title = `${LEVELS[turn.level]} ${id}`;
   const body = (
@@ -97,7 +97,7 @@ export async function turnView(page: Page): Promise<Screen> {
         back={['Turns', href(['turns'], query)]}
         note={`${turn.service_name} · ${format.moment(turn.received_at)}`}
       >
-        {hasInsights && conversation_id && (
+        {conversation_id && (
           <a class="button" href={href(['conversations', conversation_id], query)}>
             Whole conversation
           </a>

@@ -1,9 +1,9 @@
-import { api, hasInsights } from '../api.ts';
+import type { Choices } from '../../api/dashboard-shapes.ts';
+import { api } from '../api.ts';
 import { href, omit, REFRESH_MS, type Child, type Page, type Screen } from '../page.ts';
 import { Pager, Segmented } from '../parts/controls.tsx';
 import { Chips, evalGroup, FilterMenu, sourceGroups, TimeRange, type FilterGroup } from '../parts/filters.tsx';
 import { Command, Empty, Heading } from '../parts/layout.tsx';
-import type { Choices } from './shapes.ts';
 import { listTurns, NO_FILTERS, TurnList } from './turn-list.tsx';
 
 const STATUSES = [['All'], ['Failed', 'failed'], ['Errored', 'errored'], ['Skipped', 'skipped']] as const;
@@ -14,8 +14,8 @@ function filterGroups(choices: Choices, evalName: string | undefined): FilterGro
     evalGroup(choices),
     ['evaluator', [...new Set(evaluators)]],
     ...sourceGroups(choices),
-    ...Object.entries(choices.dimensions ?? {}),
-    ['feedback', hasInsights ? ['positive', 'negative'] : []],
+    ...Object.entries(choices.dimensions),
+    ['feedback', ['positive', 'negative']],
   ];
 }
 
@@ -54,7 +54,7 @@ export async function turnsView(page: Page): Promise<Screen> {
             query.status === status,
           ])}
         />
-        {hasInsights && <TimeRange page={page} />}
+        <TimeRange page={page} />
       </Heading>
       <Chips page={page} keys={chips} names={{ topic: items[0]?.topic?.name }} />
       {items.length > 0 && <TurnList key={page.with({})} turns={items} query={query} />}
