@@ -145,11 +145,23 @@ export async function startSchedules(parts: ScheduleParts): Promise<Schedules> {
       // Alerts repeat this, and what a user's own code threw may quote a conversation.
       const message = problem.replace(/( as (?:evaluator|target)_failed):.*/s, '$1. The run has the error.');
       const subject = `evals.${name}`;
-      return { kind: 'schedule', subject, cause: 'run_failed', message, since: failingSince.get(subject) ?? Date.now() };
+      return {
+        kind: 'schedule',
+        subject,
+        cause: 'run_failed',
+        message,
+        since: failingSince.get(subject) ?? Date.now(),
+      };
     });
     failingSince = new Map(found.map(({ subject, since }) => [subject, since]));
     return found;
   }
   const running = started.move();
-  return { service, ready: ready.promise, problems, keepFrom: () => scheduler.keepFrom(), stop: () => running.disposeAsync() };
+  return {
+    service,
+    ready: ready.promise,
+    problems,
+    keepFrom: () => scheduler.keepFrom(),
+    stop: () => running.disposeAsync(),
+  };
 }

@@ -7,7 +7,12 @@ import { startSidecar } from '../support/sidecar.ts';
 
 const turns = (count: number, fields = {}) => Array.from({ length: count }, () => chatSpans(fields)).flat();
 
-async function watch({ judge = {}, evaluator = 'relevance', trigger = 'continuous' as unknown, dir = undefined as string | undefined } = {}) {
+async function watch({
+  judge = {},
+  evaluator = 'relevance',
+  trigger = 'continuous' as unknown,
+  dir = undefined as string | undefined,
+} = {}) {
   const alerts: any[] = [];
   const hook = await startServer((_request, body, response) => {
     alerts.push(JSON.parse(body.toString()));

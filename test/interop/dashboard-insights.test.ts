@@ -7,14 +7,19 @@ import { browserPages, expectAccessible, expectText } from './dashboard-browser.
 
 const openPage = browserPages();
 const HOSTILE = '<img src=x onerror="document.title=1">';
-const QUESTIONS = ['Can I bring my dog on board', 'How do I get a refund for a ticket', 'Where is the parking at the terminal'];
+const QUESTIONS = [
+  'Can I bring my dog on board',
+  'How do I get a refund for a ticket',
+  'Where is the parking at the terminal',
+];
 const [FIRST, SECOND] = [newTraceId(), newTraceId()];
 const TURNS = 302;
 
 let sidecar, judge;
 const open = (path: string) => openPage(`${sidecar.urls.admin}/#/${path}`);
 const listed = (page) => page.locator('.row-link').allTextContents();
-const expectListed = (page, length: number) => expect.poll(() => listed(page), { timeout: 60_000 }).toHaveLength(length);
+const expectListed = (page, length: number) =>
+  expect.poll(() => listed(page), { timeout: 60_000 }).toHaveLength(length);
 
 // Of 300 turns, the 30 in Dutch leak an address. One conversation of two turns follows, and its user dislikes the second.
 beforeAll(async () => {
@@ -26,12 +31,23 @@ beforeAll(async () => {
   });
   const traffic = Array.from({ length: 300 }, (_, index) => {
     const isDutch = index % 10 === 0;
-    const attributes = { 'app.locale': isDutch ? 'nl' : 'en', 'gen_ai.conversation.id': `c${index}`, 'gen_ai.usage.input_tokens': 120 };
-    return chatSpans({ query: `${QUESTIONS[index % 3]}, case ${index}?`, response: isDutch ? 'Ask guest.b@mailbox.org.' : 'Yes.', attributes });
+    const attributes = {
+      'app.locale': isDutch ? 'nl' : 'en',
+      'gen_ai.conversation.id': `c${index}`,
+      'gen_ai.usage.input_tokens': 120,
+    };
+    return chatSpans({
+      query: `${QUESTIONS[index % 3]}, case ${index}?`,
+      response: isDutch ? 'Ask guest.b@mailbox.org.' : 'Yes.',
+      attributes,
+    });
   });
   await sidecar.sendSpans(traffic.flat());
   const attributes = { 'gen_ai.conversation.id': 'chat/7', 'user.id': 'user-7' };
-  const first = agentSpans({ traceId: FIRST, response: 'One other guest.' }).map((span) => ({ ...span, attributes: { ...span.attributes, ...attributes } }));
+  const first = agentSpans({ traceId: FIRST, response: 'One other guest.' }).map((span) => ({
+    ...span,
+    attributes: { ...span.attributes, ...attributes },
+  }));
   // The later turn is stored first.
   await sidecar.sendSpans(chatSpans({ traceId: SECOND, query: '船は何時に出ますか', attributes }));
   await sidecar.scoredTurns(TURNS - 1);
@@ -95,7 +111,14 @@ test('one box finds a phrase, an id or a traceparent', async () => {
   const page = await open('runs');
   const dashed = SECOND.replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
   const [cabin, sailing] = ['Who else is in my cabin?', '船は何時に出ますか'];
-  const searches = { 'in my cabin': [cabin], 何時: [sailing], 'user-7': [cabin, sailing], [dashed]: [sailing], 'chat/7': [cabin, sailing], [`00-${FIRST}-${'1'.repeat(16)}-01`]: [cabin] };
+  const searches = {
+    'in my cabin': [cabin],
+    何時: [sailing],
+    'user-7': [cabin, sailing],
+    [dashed]: [sailing],
+    'chat/7': [cabin, sailing],
+    [`00-${FIRST}-${'1'.repeat(16)}-01`]: [cabin],
+  };
   for (const [text, found] of Object.entries(searches)) {
     await page.getByRole('searchbox').fill(text);
     await page.keyboard.press('Enter');
@@ -126,9 +149,15 @@ test('feedback lists what the judge passed and the user did not, with agreement'
 
 test('a topic leads to its turns', async () => {
   const page = await open('topics');
-  await page.getByRole('link', { name: /refund|ticket/i }).first().waitFor();
+  await page
+    .getByRole('link', { name: /refund|ticket/i })
+    .first()
+    .waitFor();
   await expectAccessible(page);
-  await page.getByRole('link', { name: /refund|ticket/i }).first().click();
+  await page
+    .getByRole('link', { name: /refund|ticket/i })
+    .first()
+    .click();
   await expectText(page.locator('.chips'), 'Topic: ');
   expect(new Set((await listed(page)).map((query) => query.split(',')[0]))).toEqual(new Set([QUESTIONS[1]]));
 });

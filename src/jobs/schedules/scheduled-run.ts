@@ -148,5 +148,6 @@ export async function executeScheduledRun(context: Context, scheduled: Scheduled
     judged: run.plan.criteria.some(({ judgeModel }) => judgeModel) ? judged : 0,
     openSince: leftOpen && oldestOf(leftOpen),
     problem: problemOf(run),
+    isEmpty: total === 0,
   };
 }

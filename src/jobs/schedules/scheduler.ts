@@ -272,14 +272,16 @@ export class Scheduler {
         judged,
         openSince,
         problem,
+        isEmpty,
       } = await this.#use.execute(entry.definition, scoped, signal);
-      await update(({ credit }) => ({
+      await update(({ credit, retry, problem: earlier }) => ({
         credit: credit - judged,
         pending: undefined,
         retry: undefined,
         lastRunId,
         openSince,
-        problem,
+        // A window without turns says nothing about an evaluator that failed in the one before.
+        problem: isEmpty && !retry ? earlier : problem,
       }));
     } catch (error) {
       if (signal.aborted) return;

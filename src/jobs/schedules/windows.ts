@@ -26,6 +26,8 @@ export interface ScheduledRunOutcome {
   openSince?: number | undefined;
   /** Set where it ended with too many errors for its scores to stand for the window. */
   problem?: string | undefined;
+  /** Its window held no turn. */
+  isEmpty?: boolean;
 }
 
 /**

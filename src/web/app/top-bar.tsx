@@ -12,7 +12,9 @@ export type Connection = keyof typeof CONNECTIONS;
 const LIVE_TABS: Record<string, string> = {
   '': 'Overview',
   turns: 'Turns',
-  topics: 'Topics', agent: 'Agent', feedback: 'Feedback',
+  topics: 'Topics',
+  agent: 'Agent',
+  feedback: 'Feedback',
 };
 const TABS = { ...LIVE_TABS, runs: 'Runs', labels: 'Labels' };
 

@@ -39,7 +39,11 @@ function MarkButtons({ turn, result: { id: result_id, name, mark: current }, pag
 export function TurnResults({ turn, results, page }: { turn: TurnDetail; results: TurnResult[]; page: Page }): Child {
   const shown = results.map((result) => ({
     ...result,
-    notes: [result.judge_model, result.is_targeted && 'picked as suspicious', result.probability < 1 && `sampled at ${format.percent(result.probability)}`],
+    notes: [
+      result.judge_model,
+      result.is_targeted && 'picked as suspicious',
+      result.probability < 1 && `sampled at ${format.percent(result.probability)}`,
+    ],
     actions: result.score !== null && turn.content && <MarkButtons turn={turn.id} result={result} page={page} />,
   }));
   return <ResultList results={shown} />;
