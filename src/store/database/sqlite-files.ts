@@ -9,6 +9,12 @@ import { statementsOf, type Compiled } from './sql.ts';
 
 /** One statement for many rows takes half the time of one for each. */
 const ROWS_AT_ONCE = 20;
+const SETTINGS = 'PRAGMA busy_timeout = 0';
+/**
+ * Ids are random, so each batch changes pages all over their indexes. With more of those in memory and fewer checkpoints,
+ * a page is read and copied less often. A statement's own journal need not reach the disk.
+ */
+const WRITER_SETTINGS = 'PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 3000; PRAGMA temp_store = MEMORY';
 const [BUSY, LOCKED, READ_ONLY, IO_ERROR, CORRUPT, FULL, CANNOT_OPEN, NOT_A_DATABASE] = [5, 6, 8, 10, 11, 13, 14, 26];
 /** The I/O errors that a quota gives: on a write, a sync, and on creating or growing the shared memory file. */
 const FAILED_WRITES = [778, 1034, 4618, 4874];
@@ -80,7 +86,7 @@ export class SqliteFiles {
     let connection = this.#connections.get(key);
     if ('migrations' in request) {
       const database = openDatabase(request.file, { migrations: request.migrations });
-      database.exec('PRAGMA busy_timeout = 0');
+      database.exec(request.isTransaction ? `${SETTINGS}; ${WRITER_SETTINGS}` : SETTINGS);
       connection?.database.close();
       this.#connections.set(key, (connection = { database, prepared: new LRUCache({ max: 300 }) }));
       return undefined;
