@@ -164,22 +164,24 @@ export class Recorder extends EventEmitter<{
     });
   }
 
-  async #write(writes: TurnWrite[]): Promise<void> {
-    this.#use.access.signal.throwIfAborted();
+  async #write(writes: TurnWrite[], isSuspect: boolean = false): Promise<void> {
+    const { access } = this.#use;
+    access.signal.throwIfAborted();
     if (writes.length + this.#exported.length === 0) return;
     let tries = 0;
+    const attempt = (): ReturnType<ResultWriter['write']> => {
+      // A commit can succeed although its answer is lost. Only the store then knows what is left to do.
+      this.#mustRecover ||= tries++ > 0;
+      return this.#writer.write(writes, this.#exported);
+    };
     let stored: { written: Written[]; outbox?: OutboxEntry };
     try {
-      stored = await this.#use.access.persist(() => {
-        // A commit can succeed although its answer is lost. Only the store then knows what is left to do.
-        this.#mustRecover ||= tries++ > 0;
-        return this.#writer.write(writes, this.#exported);
-      });
+      stored = await access.persist(attempt, { mayBeAtFault: writes.length > 0 });
     } catch (error) {
-      if (this.#use.access.signal.aborted || writes.length === 0) throw error;
-      if (writes.length === 1) return passOver({ traceId: writes[0]!.turn.traceId }, error);
-      // The store refuses something in one of these turns, which must not hold up the others.
-      for (const write of writes) await this.#write([write]);
+      // This waits for as long as the store takes no write at all. After that, the fault lies in one of the turns.
+      await access.persist(() => this.#writer.write([]));
+      if (isSuspect) return passOver({ traceId: writes[0]!.turn.traceId }, error);
+      for (const write of writes) await this.#write([write], true);
       return;
     }
     this.#exported = [];

@@ -8,6 +8,12 @@ import { logger, warnOccasionally } from '../telemetry/logger.ts';
 
 const LONGEST_RETRY_MS = 2000;
 
+/** A parser's message can quote stored text, so only the kind of such an error is given. */
+function unexpected(error: unknown): UserError {
+  const what = error instanceof SyntaxError ? 'a stored value cannot be read' : messageOf(error).replace(/\.$/, '');
+  return new UserError('failed', `The store failed: ${what}.`, 'Run `turnmark doctor`.');
+}
+
 /** The pipeline's way to the store. While the store cannot be used, its work waits, and `problem` says why. */
 export class StoreAccess extends EventEmitter<{ full: [] }> {
   readonly database: Database;
@@ -26,8 +32,11 @@ export class StoreAccess extends EventEmitter<{ full: [] }> {
     return this.#problems.values().next().value;
   }
 
-  /** Repeats `work` until the store does it. Rejects at a stop, and for a fault in the work itself. */
-  async persist<Value>(work: (database: Database) => Promise<Value>): Promise<Value> {
+  /**
+   * Repeats `work` until the store does it, and rejects only at a stop. With `mayBeAtFault`, it also rejects for an error
+   * that is not known to be the store's.
+   */
+  async persist<Value>(work: (database: Database) => Promise<Value>, { mayBeAtFault = false } = {}): Promise<Value> {
     const { signal } = this;
     const key = {};
     signal.throwIfAborted();
@@ -35,8 +44,8 @@ export class StoreAccess extends EventEmitter<{ full: [] }> {
       return await retry(() => unlessAborted(work(this.database), signal), {
         signal,
         longestMs: LONGEST_RETRY_MS,
-        isRetryable: (error) => error instanceof UserError,
-        onRetry: (error) => this.#note(key, error as UserError),
+        isRetryable: (error) => error instanceof UserError || !mayBeAtFault,
+        onRetry: (error) => this.#note(key, error instanceof UserError ? error : unexpected(error)),
       });
     } finally {
       if (this.#problems.delete(key) && !this.problem && !signal.aborted) logger.info('The store works again');

@@ -19,6 +19,8 @@ const SHORTAGE_RELIEF_BYTES = 64 * 2 ** 20;
  * further, down to the least share, only when there is nothing else to remove.
  */
 const SCORES_SHARE = { most: 0.5, least: 0.25 };
+/** Scores that take less than this stay on a disk that something else has filled, since removing them would not help. */
+const SCORES_WORTH_REMOVING = 4 * 2 ** 20;
 /** How long a sidecar may be away, and still learn which conversation to delete from its log. */
 const DELETED_IDS_MS = 7 * DAY_MS;
 
@@ -54,7 +56,7 @@ export class Retention {
     this.#limits = limits;
     this.#use = retained;
     this.#timer = setInterval(() => {
-      this.#pass ??= this.#attempt(() => this.#prune(Date.now())).finally(() => (this.#pass = undefined));
+      this.#pass ??= this.#attempt(() => this.#prune()).finally(() => (this.#pass = undefined));
     }, EVERY_MS).unref();
   }
 
@@ -64,11 +66,13 @@ export class Retention {
     await this.#pass;
   }
 
-  async #prune(now: number): Promise<void> {
+  async #prune(): Promise<void> {
     const { log } = this.#use;
     const keepsLogFrom = (): number => this.#use.keepsLogFrom();
     const { max_age: maxAge, max_size: maxSize, scores, failures = maxAge } = this.#limits;
     this.#results = this.#use.results;
+    // With a log, the store is on this machine, and the log's limits must hold even when the store cannot be read.
+    const now = log || !this.#results ? Date.now() : Math.min(Date.now(), await this.#results.now());
     await this.#relieveDisk();
     const wasOverSize = await this.#shrinkTo(maxSize, keepsLogFrom);
     let wasOverAge = await this.#repeat(() => log?.removeBefore(Math.min(now - maxAge, keepsLogFrom()), Infinity));
@@ -114,12 +118,13 @@ export class Retention {
   /** Telemetry and text go oldest first, whichever file they are in. The text that `failures` keeps goes last. */
   #shrinkTo(limit: number, keepsLogFrom: () => number): Promise<boolean> {
     const { log } = this.#use;
+    const leastScores = Math.min(SCORES_WORTH_REMOVING, SCORES_SHARE.least * this.#limits.max_size);
     const spares = (this.#limits.failures ?? 0) > this.#limits.max_age;
     return this.#repeat(async () => {
       const { total, scores } = await this.#bytes();
       if (total <= limit) return false;
       const removeScoresOver = async (share: number): Promise<boolean | undefined> =>
-        scores > share * limit && this.#results?.removeScoresBefore(this.#use.keepsTurnsFrom());
+        scores > Math.max(share * limit, leastScores) && this.#results?.removeScoresBefore(this.#use.keepsTurnsFrom());
       return (
         (await this.#attempt(() => removeScoresOver(SCORES_SHARE.most))) ||
         (await this.#attempt(() => this.#results?.removeTextBefore(log?.oldestAt() ?? Infinity, spares))) ||

@@ -13,6 +13,9 @@ import type { Store } from './store.ts';
 
 const TURNS_PER_STEP = 250;
 const SUMS_PER_STEP = 5000;
+const IF_ABSENT = 'ON CONFLICT DO NOTHING';
+/** The budget, the alerts and the risk models. Other state names turns by id, and is worked out again. */
+const PORTABLE_STATE = sql`name IN ('judge_budget', 'alerts', 'starts') OR name LIKE 'risk %'`;
 
 type Row = Record<string, SqlValue>;
 type TurnRow = Row & { id: number; source_id: number; trace_id: string };
@@ -27,6 +30,9 @@ interface Progress {
 
 /** From the folder's ids to the target's. */
 type Ids = Map<number, number>;
+
+const withoutIds = (rows: Row[]): Row[] =>
+  rows.map((row) => Object.fromEntries(Object.entries(row).filter(([name]) => name !== 'id')));
 
 async function copyNames(from: Queries, to: Queries, table: 'sources' | 'criteria'): Promise<Ids> {
   const ids: Ids = new Map();
@@ -71,8 +77,17 @@ class ResultImport {
     }
     const { id } = (await this.#from.get<{ id: number }>(sql`SELECT last_turn_id AS id FROM totals`))!;
     await tx.batch([
-      // The first folder's budget and alerts stand.
-      insertRows('state', await this.#from.all<Row>(sql`SELECT name, value FROM state`), 'ON CONFLICT DO NOTHING'),
+      insertRows(
+        'feedback',
+        withoutIds(await this.#from.all<Row>(sql`SELECT * FROM feedback WHERE turn_id IS NULL`)),
+        IF_ABSENT,
+      ),
+      // The first folder's stand.
+      insertRows(
+        'state',
+        await this.#from.all<Row>(sql`SELECT name, value FROM state WHERE ${PORTABLE_STATE}`),
+        IF_ABSENT,
+      ),
       insertRows('deletions', await this.#from.all<Row>(sql`SELECT key, time FROM deletions ORDER BY seq`)),
     ]);
     await saveState(tx, this.#name, { lastTurnId: 0, summedUpTo: id } satisfies Progress);
@@ -109,6 +124,7 @@ class ResultImport {
       ...text.statements,
       insertRows('results', results),
       insertRows('open_conversations', await this.#rowsOf('open_conversations', ids)),
+      insertRows('feedback', withoutIds(await this.#rowsOf('feedback', ids)), IF_ABSENT),
       insertRows('outbox', await this.#outboxOf(ids)),
       sql`UPDATE totals SET text_bytes = text_bytes + ${text.bytes}, score_rows = score_rows + ${ids.size + results.length}`,
     ]);
@@ -151,7 +167,10 @@ async function addToSums(tx: Queries, turnIds: number[]): Promise<void> {
   await tx.run(rollups.statement());
 }
 
-/** Copies a data folder's live turns, results, sums and unfinished work. Gives how many turns were new to `target`. */
+/**
+ * Copies a data folder's live turns, results, feedback, sums and unfinished work, and gives how many turns were new to
+ * `target`. Search, topics and findings are not copied, since a sidecar indexes every turn that is new to its store.
+ */
 export async function importResults(
   folder: Store,
   target: Store,

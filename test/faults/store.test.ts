@@ -1,8 +1,9 @@
+import { randomBytes } from 'node:crypto';
 import { closeSync, openSync, readdirSync, readFileSync, renameSync, statSync, truncateSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { describe, expect, test, type TestContext } from 'vitest';
-import { runCli } from '../support/cli.ts';
+import { runCli, tempDir } from '../support/cli.ts';
 import { chatSpans } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
@@ -99,6 +100,28 @@ describe('a damaged results.db', () => {
       expect(await (await start(context, {}, dir)).sidecar.scoredTurns(5)).toHaveLength(5);
     },
   );
+});
+
+test('a store that stays unusable beyond the backlog costs scores, and no telemetry', async (context) => {
+  const dir = tempDir({ '.turnmark/results.db': 'Not a database. '.repeat(1000) });
+  const { sidecar, problems, originals } = await start(context, { backlog: { max_size: '1MiB' } }, dir);
+  await until(async () => (await problems()).length > 0);
+  for (let sent = 1; sent <= 12; sent++) {
+    await sidecar.sendSpans(chatSpans({ query: randomBytes(MIB / 8).toString('hex') }));
+    await until(() => originals() === 2 * sent);
+  }
+  expect(await sidecar.metric('turnmark_unscored_items_total')).toBeGreaterThan(0);
+});
+
+test('a turn that the store refuses is passed over, and the others of its batch are stored', async (context) => {
+  const { sidecar, file } = await start(context);
+  const refused = chatSpans();
+  using other = new DatabaseSync(file, { timeout: 10_000 });
+  other.exec(`CREATE TRIGGER refuse BEFORE INSERT ON turns WHEN new.trace_id = '${refused[0]!.traceId}'
+    BEGIN SELECT raise(ABORT, 'refused'); END`);
+  await sidecar.sendSpans([...manyTurns(2), ...refused, ...manyTurns(2)]);
+  expect(await sidecar.scoredTurns(4)).toHaveLength(4);
+  await until(async () => (await sidecar.metric('turnmark_scoring_faults_total')) === 1);
 });
 
 test('scores count towards retention.max_size: the oldest give way, and their sums stay', async (context) => {

@@ -8,16 +8,24 @@ import { startRig, type Rig } from '../faults/rig.ts';
 import { fillUntilRefused, MIB } from '../faults/space.ts';
 import { bulk } from '../faults/traffic.ts';
 import { tempDir } from '../support/cli.ts';
+import { chatSpans, encodeSpans } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
+import { startSidecar } from '../support/sidecar.ts';
+import { countInSums } from '../support/stored-turns.ts';
 
 const DISK_MIB = 96;
 
-async function onSmallDisk({ skip }: TestContext) {
+async function onSmallDisk(context: TestContext) {
+  const disk = mountDisk(context, DISK_MIB);
+  return { disk, rig: await startRig({ config: { data_dir: join(disk, 'data') } }) };
+}
+
+function mountDisk({ skip }: TestContext, mebibytes: number) {
   const disk = tempDir();
-  const mounted = spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${DISK_MIB}m`, 'tmpfs', disk]);
+  const mounted = spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${mebibytes}m`, 'tmpfs', disk]);
   if (mounted.status !== 0) skip('This user may not mount a tmpfs.');
   onTestFinished(() => void spawnSync('umount', [disk]));
-  return { disk, rig: await startRig({ config: { data_dir: join(disk, 'data') } }) };
+  return disk;
 }
 
 async function sendMore(rig: Rig, mebibytes: number) {
@@ -73,9 +81,28 @@ test('with nothing of its own to remove, it waits for space and needs no restart
   await rig.moreTurns(48);
   takeTheRest(disk);
   await until(() => rig.retries > 20);
+  expect((await fetch(`${rig.sidecar.urls.admin}/readyz`)).status).toBe(503);
   await sleep(3000);
   rmSync(join(disk, 'other'));
   await rig.moreTurns(48);
   await finish();
   await checkInvariants(rig);
+});
+
+test('on a disk that scores alone would fill, the oldest give way, their sums stay, and it starts again', async (context) => {
+  const config = { data_dir: join(mountDisk(context, 32), 'data') };
+  const sidecar = await startSidecar({ config });
+  const turns = 30_000;
+  for (let sent = 500; sent <= turns; sent += 500) {
+    const body = encodeSpans(Array.from({ length: 500 }, () => chatSpans()).flat());
+    await until(async () => (await sidecar.post('traces', body)).ok);
+    await until(async () => (await sidecar.metric('turnmark_time_to_score_seconds_count')) >= sent - 500);
+  }
+  await until(async () => (await sidecar.metric('turnmark_time_to_score_seconds_count')) === turns);
+  const results = await sidecar.metric('turnmark_results_total');
+  await sidecar.stop('SIGKILL');
+  const again = await startSidecar({ config, dir: sidecar.dir });
+  await until(async () => (await again.post('traces', encodeSpans([{ name: 'plain' }]))).ok);
+  expect(again.turns().length).toBeLessThan(turns);
+  expect(await countInSums(again.location)).toBe(results);
 });

@@ -212,7 +212,15 @@ test('the histories of several folders add up, also when one has grown since its
   const config = { evals: [evalOf('checked', 'response_finished')] };
   const fill = async (count: number, dir?: string) => {
     const sidecar = await startSidecar({ config, dir });
-    await sidecar.sendSpans(manyTurns(count));
+    const spans = manyTurns(count);
+    await sidecar.sendSpans(spans);
+    await until(() => sidecar.turns().some(({ traceId }) => traceId === spans[0]!.traceId));
+    const body = JSON.stringify({ trace_id: spans[0]!.traceId, value: false });
+    await fetch(`${sidecar.urls.admin}/api/v1/feedback`, {
+      method: 'POST',
+      body,
+      headers: { 'content-type': 'application/json' },
+    });
     await sidecar.stop();
     return sidecar;
   };
@@ -226,4 +234,6 @@ test('the histories of several folders add up, also when one has grown since its
   expect(await move(first)).toMatchObject({ error: { code: 'data_in_use' } });
   expect((await get(shared, 'overview')).totals).toMatchObject({ passed: 307 });
   expect((await shared.storedTurns()).filter(({ turn }) => turn?.query)).toHaveLength(307);
+  expect((await get(shared, 'turns?feedback=negative')).items).toHaveLength(3);
+  await until(async () => (await get(shared, 'turns?q=ferry&limit=5')).items.length === 5);
 });

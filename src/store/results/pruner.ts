@@ -1,6 +1,6 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import type { Database, Queries } from '../database/database.ts';
-import { isIn, perEngine, sql, type Sql } from '../database/sql.ts';
+import { databaseNow, isIn, perEngine, sql, type Sql } from '../database/sql.ts';
 import { isDisliked } from '../analysis/opinions.ts';
 import { indexedBy } from './schema.ts';
 import { removeTexts, removeTurns } from './turn-texts.ts';
@@ -40,6 +40,11 @@ export class ResultPruner {
 
   constructor(database: Database) {
     this.#database = database;
+  }
+
+  /** By the database's clock, so that one sidecar whose clock is ahead cannot remove the history of all. */
+  async now(): Promise<number> {
+    return (await this.#database.get<{ now: number }>(sql`SELECT ${databaseNow} AS now`))!.now;
   }
 
   /** `scores` is all that is not text. */

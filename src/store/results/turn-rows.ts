@@ -99,7 +99,8 @@ export async function placeTurns(tx: Queries, writes: Map<TurnWrite, number>): P
   for (const write of all) {
     if (isDeleted(write) || write.quotedTurnIds?.some((id) => !byId.has(id))) continue;
     const stored = write.id === undefined ? write.joinsStoredTurn && sameTurn(write) : byId.get(write.id);
-    if (stored) {
+    // The trace is compared since a server that lost its last commits in a failover gives their ids out again.
+    if (stored && stored.traceId === write.turn.traceId) {
       rows.set(write, { ...stored, isNew: false, lacksText: !stored.hasText });
       stored.hasText = 1;
     } else if (write.id === undefined) fresh.push(write);

@@ -73,7 +73,7 @@ async function earlierResults(tx: Queries, rows: Iterable<TurnRow>): Promise<Map
 /** Stores turns and results. Any number of sidecars may write at once; each result is stored by one of them. */
 export class ResultWriter {
   readonly #database: Database;
-  readonly #names: NameIds;
+  #names: NameIds;
   readonly #owner: string;
 
   /** `owner` is the sidecar that will finish the pending work, and export the results, that this writer stores. */
@@ -120,7 +120,12 @@ export class ResultWriter {
       return { written, outbox: outbox.rows[0] && { id: outbox.rows[0].id, outgoing } };
     };
     // A turn that is looked up and not found must still be absent when it is added.
-    return this.#database.transaction(work, { isConcurrent: !writes.some((write) => write.joinsStoredTurn) });
+    const isConcurrent = !writes.some((write) => write.joinsStoredTurn);
+    return this.#database.transaction(work, { isConcurrent }).catch((error) => {
+      // After a failover, the server may lack the latest names.
+      this.#names = new NameIds(this.#database);
+      throw error;
+    });
   }
 
   /** Gives each write's source id. */
