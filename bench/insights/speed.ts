@@ -28,9 +28,12 @@ const CHECKS = ['pii_leak', 'tool_loop', 'claims_supported'];
 const random = seededRandom(1);
 const below = (count: number): number => Math.floor(random() * count);
 /** The word of this rank. Ranks follow Zipf's law, as in a language. */
-const word = (rank: number): string => `w${[...rank.toString(26)].map((digit) => String.fromCharCode(97 + Number.parseInt(digit, 26))).join('')}o`;
-const words = (count: number): string => Array.from({ length: count }, () => word(Math.floor(20_000 ** random()))).join(' ');
-const traceIdOf = (index: number): string => (Math.imul(index, 2_654_435_761) >>> 0).toString(16).padStart(8, '0').repeat(4);
+const word = (rank: number): string =>
+  `w${Array.from(rank.toString(26), (digit) => String.fromCharCode(97 + Number.parseInt(digit, 26))).join('')}o`;
+const words = (count: number): string =>
+  Array.from({ length: count }, () => word(Math.floor(20_000 ** random()))).join(' ');
+const traceIdOf = (index: number): string =>
+  (Math.imul(index, 2_654_435_761) >>> 0).toString(16).padStart(8, '0').repeat(4);
 
 function writeOf(index: number, time: number): TurnWrite {
   const [subject, locale, spanId] = [below(40), ['en', 'en', 'de', 'fr', 'nl'][below(5)]!, traceIdOf(index).slice(16)];
@@ -49,13 +52,24 @@ function writeOf(index: number, time: number): TurnWrite {
     query: `${word(30_000 + 2 * subject)} ${word(30_001 + 2 * subject)} ${words(6)}`,
     response: words(30),
     context: [`Document ${below(2000)}`],
-    toolCalls: below(2) === 0 ? [] : [{ id: null, name: `tool_${below(8)}`, arguments: {}, result: {}, failed: below(50) === 0 }],
+    toolCalls:
+      below(2) === 0
+        ? []
+        : [{ id: null, name: `tool_${below(8)}`, arguments: {}, result: {}, failed: below(50) === 0 }],
   });
   const results = [...CHECKS, ...(below(30) === 0 ? ['groundedness'] : [])].map((name): Result => {
     const isJudged = name === 'groundedness';
-    const passed = random() > (isJudged && locale === 'nl' ? 0.15 : name === 'claims_supported' && subject === 3 ? 0.2 : 0.03);
+    const passed =
+      random() > (isJudged && locale === 'nl' ? 0.15 : name === 'claims_supported' && subject === 3 ? 0.2 : 0.03);
     const scale = { type: 'boolean', min: 0, max: 1, direction: 'increase', threshold: 1 } as const;
-    const criterion = { name, evaluator: `builtin.${name}`, version: '1', fingerprint: name, scale, judgeModel: isJudged ? 'judge' : null };
+    const criterion = {
+      name,
+      evaluator: `builtin.${name}`,
+      version: '1',
+      fingerprint: name,
+      scale,
+      judgeModel: isJudged ? 'judge' : null,
+    };
     const outcome = { status: 'scored', score: Number(passed), passed, explanation: 'A made-up score.' } as const;
     return { id: '', evalName: 'support', criterion, outcome, probability: isJudged ? 1 / 30 : 1, time };
   });
@@ -99,12 +113,20 @@ const REQUESTS: Record<string, string> = {
 };
 
 await using cleanUp = new AsyncDisposableStack();
-const folder = cleanUp.adopt(mkdtempSync(join(tmpdir(), 'turnmark-bench-')), (path) => rmSync(path, { recursive: true }));
+const folder = cleanUp.adopt(mkdtempSync(join(tmpdir(), 'turnmark-bench-')), (path) =>
+  rmSync(path, { recursive: true }),
+);
 const postgres = engine === 'postgres' ? cleanUp.adopt(await startPostgres(), (server) => server.remove()) : undefined;
-writeFileSync(join(folder, 'turnmark.yaml'), JSON.stringify({ data_dir: folder, store: postgres && { url: postgres.url } }));
+writeFileSync(
+  join(folder, 'turnmark.yaml'),
+  JSON.stringify({ data_dir: folder, store: postgres && { url: postgres.url } }),
+);
 await fill(join(folder, 'turnmark.yaml'));
 const ui = spawn(process.execPath, [BIN, 'ui', '--port', '0', '-o', 'json'], { cwd: folder });
-cleanUp.defer(async () => void (ui.kill(), await once(ui, 'close')));
+cleanUp.defer(async () => {
+  ui.kill();
+  await once(ui, 'close');
+});
 const { url } = JSON.parse(String(await once(ui.stdout, 'data')));
 console.log(`| ${turns} turns in ${engine}, median of ${REPEATS} | ms | Found |\n|---|---|---|`);
 for (const [label, request] of Object.entries(REQUESTS)) {

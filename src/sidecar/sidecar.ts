@@ -108,7 +108,7 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   const healthOfAll = shareHealth(parts);
   const insights = insightThread(config);
   started.adopt(startIndexing(pipeline, insights), (indexing) => indexing.stop());
-  const feedback = started.use(new FeedbackService(pipeline, exporters.length > 0 ? log : undefined));
+  const feedback = started.use(new FeedbackService(pipeline, exporters.length > 0 || log.isShared ? log : undefined));
   const services = [
     schedules.service,
     ...dashboardServices(config, insights),
