@@ -15,7 +15,7 @@ import { UserError } from '../model/errors.ts';
 import { RESULTS } from '../store/results/schema.ts';
 import { ResultPruner } from '../store/results/pruner.ts';
 import { expireScheduledRunText } from '../store/runs/erase.ts';
-import { openStore, type Store } from '../store/store.ts';
+import { openStore, storeFiles, type Store } from '../store/store.ts';
 import { logger } from '../telemetry/logger.ts';
 import { startAlerts } from './alerts.ts';
 import { openBackend } from './backend.ts';
@@ -79,6 +79,13 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   }
   const schedules = await startSchedules({ config, store, evaluators, pipeline, home: backend.schedules });
   if (!store.isShared) await refuseNewerData(store);
+  else if (storeFiles(dataDir).length > 0) {
+    const fields = {
+      files: storeFiles(dataDir),
+      fix: 'Stop this sidecar, run `turnmark store import`, and then remove them.',
+    };
+    logger.warn(fields, 'The data folder has history of its own, which is not used with store.url');
+  }
   backend.startScoring(schedules.ready);
   started.defer(() => pipeline.stop(GRACE_MS.scoring));
   started.defer(() => schedules.stop());

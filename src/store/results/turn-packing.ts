@@ -68,13 +68,15 @@ export function packTurn(turn: Turn): Packed {
   const refer = (piece: Piece | undefined): Reference | undefined =>
     piece && (pieces.set(piece.hash, piece.json), hashes.push(piece.hash) - 1);
   const places = new Map(toolResultsOf(turn.steps).map((result, place) => [result, place]));
+  // The steps of a turn that stands alone are in no later history, so sharing them would only cost time.
+  const willBeRepeated = turn.steps.length > 0 && (turn.conversationId !== null || turn.history.length > 0);
   const packed: PackedTurn = {
     ...turn,
     system: refer(systemPiece(turn.system)) ?? turn.system,
     toolDefinitions: refer(toolsPiece(turn.toolDefinitions)) ?? turn.toolDefinitions,
     resource: refer(resourcePiece(turn.resource)) ?? turn.resource,
     history: exchangesOf(turn.history).flatMap<Message | Reference>((each) => refer(pieceOf(each)) ?? each),
-    steps: turn.steps.length === 0 ? [] : (refer(pieceOf(transcriptOf({ ...turn, history: [] }))) ?? turn.steps),
+    steps: (willBeRepeated ? refer(pieceOf(transcriptOf({ ...turn, history: [] }))) : undefined) ?? turn.steps,
     context: turn.context.map((document) => refer(pieceOf(document)) ?? document),
     toolCalls: turn.toolCalls.map((call) =>
       places.has(call.result) ? { ...call, result: null, resultAt: places.get(call.result)! } : call,
