@@ -1,10 +1,12 @@
 // Measures the built sidecar and its peers side by side, and prints the table in docs/performance.md.
 // `npm run bench -- plain turns` runs only the named parts. `--release FOLDER` names a built checkout of 0.1.0 to
-// run beside this one, and `--conversations FILE` the recorded conversations.
+// run beside this one, and `--conversations FILE` the recorded conversations. `--format` says how the
+// long agents repeat their history: attribute, body, indexed or logs.
 import { cpus } from 'node:os';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { idle, outageMemory, timeToScore, underLoad } from './sidecar/latency.ts';
+import { LONG_AGENTS, longAgents } from './sidecar/long-agents.ts';
 import { recordedRequests } from './sidecar/recorded.ts';
 import { microsecondsPerSpan, SCALINGS } from './sidecar/scaling.ts';
 import { compare, COMPARISONS } from './sidecar/throughput.ts';
@@ -13,7 +15,11 @@ import { requests } from './sidecar/workload.ts';
 
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
-  options: { release: { type: 'string' }, conversations: { type: 'string' } },
+  options: {
+    release: { type: 'string' },
+    conversations: { type: 'string' },
+    format: { type: 'string', default: 'attribute' },
+  },
 });
 
 function besideRelease(config: object): Side[] {
@@ -67,6 +73,13 @@ const PARTS: Record<string, () => Promise<void>> = {
     under('Their disk a turn', 10, 'kB', ours!.diskBytes / 1000, peer && peer.diskBytes / 1000);
     const figures = `${whole(byDefault!.turnsPerCpuSecond)}; ${whole(byDefault!.diskBytes / 1000)} kB a turn`;
     console.log(`| Recorded turns under the default eval, turns per CPU-second | ${figures} | | | |`);
+  },
+  async agents() {
+    const { runs, calls, historyBytes } = LONG_AGENTS;
+    const { scored, peakMb, cpuSeconds, sentBytes } = await longAgents(options.format as 'attribute');
+    const measure = `${runs} concurrent runs of ${calls} calls, with histories growing to ${historyBytes / 1000} kB`;
+    const figures = `${scored} scored whole; peak ${whole(peakMb)} MB; ${whole(cpuSeconds)} CPU-seconds for ${whole(sentBytes / 1e9)} GB`;
+    row(measure, figures, '', 'all, under 512 MiB', scored === runs && peakMb * 1e6 < 512 * 2 ** 20);
   },
   async score() {
     const { p50, p99 } = await timeToScore();

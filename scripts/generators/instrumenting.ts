@@ -94,14 +94,19 @@ function recipeSection(recipe: Recipe): string {
     .join('\n\n');
 }
 
+function javaRecipe(name: string): string {
+  const source = readFileSync(`test/interop/survey/java/${name}/App.java`, 'utf8');
+  return `\`\`\`java\n${/\/\/ recipe\n(.*?)^ *\/\/ end$/ms.exec(source)![1]!.replaceAll(/^ {2}/gm, '')}\`\`\``;
+}
+
 export function generate(): Record<string, string> {
   const recipes = (language: string): string =>
     RECIPES.filter((recipe) => languageOf(recipe) === language)
       .map(recipeSection)
       .join('\n\n');
   const doc = readFileSync(DOC, 'utf8').replaceAll(
-    /(<!-- generated: (\w+) -->\n).*?(<!-- end -->)/gs,
-    (_, start, name, end) => `${start}${name === 'fields' ? fieldTable() : recipes(name)}\n${end}`,
+    /(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)/gs,
+    (_, start, name, end) => `${start}${name === 'fields' ? fieldTable() : recipes(name) || javaRecipe(name)}\n${end}`,
   );
   return { [DOC]: doc };
 }

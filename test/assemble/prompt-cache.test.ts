@@ -4,7 +4,7 @@ import { messagesOfPrompt } from '../../src/assemble/messages/prompt-cache.ts';
 import { structured } from '../../src/assemble/messages/values.ts';
 
 const said = (role: string, content: string) => JSON.stringify({ role, content });
-const SYSTEM = said('system', 'Be kind. '.repeat(200));
+const SYSTEM = said('system', 'Be kind. '.repeat(500));
 
 it('reads a prompt the same whichever prompt came before it', () => {
   const prompts = [

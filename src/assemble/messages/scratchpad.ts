@@ -15,7 +15,8 @@ export interface Scratchpad {
   messages: Message[];
 }
 
-const MARKER = /Thought:|Final Answer|Action:|final_answer\(|<code>|```py|\[\[ ## |Calling tools:\n/;
+/** Looking for each in turn is several times faster than one pattern, and most replies have none. */
+const MARKERS = ['Thought:', 'Final Answer', 'Action:', '_answer(', '<code>', '```py', '[[ ## ', 'Calling tools:\n'];
 const FINAL = /(?:^|\n)\**Final Answer\**:\**\s*/;
 const ACTION = /(?:^|\n)(?:Action|Function Name): *([^\n]+)\n+(?:Action|Function) Input:\s*/;
 const JSON_ACTION = /(?:^|\n)Action:\s*(?:```\w*\s*)?(?=\{)/;
@@ -96,7 +97,7 @@ export function readScratchpad(
   isAskedFor: () => boolean,
   isHistory: boolean = false,
 ): Scratchpad | undefined {
-  if (!MARKER.test(reply)) return undefined;
+  if (!MARKERS.some((marker) => reply.includes(marker))) return undefined;
   const fields = dspyFields(reply);
   if (fields?.size) return readDspy(fields);
   const [text, listed] = splitAt(withoutReasoning(reply).trim(), LISTED_CALLS);

@@ -38,9 +38,7 @@ const dspyStep = (name: string, args: object, thought: string) =>
 
 export const DSPY: Protocol = inText(dspyStep, (answer) => [dspyStep('submit', { answer }, 'I can answer now.')]);
 
-export const DSPY_PREDICT: Protocol = ({ text }) => [
-  { text: fields({ reasoning: 'The desk knows this.', answer: text! }) },
-];
+export const DSPY_PREDICT: Protocol = ({ text }) => [{ text: fields({ plan: 'The desk knows this.', answer: text! }) }];
 
 /** The model speaks as usual, and the texts are exported only within a template or a printed object. */
 export const AS_USUAL: Protocol = (reply) => [reply];
