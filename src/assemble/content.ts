@@ -42,7 +42,7 @@ export class Content {
   }
 
   get kind(): Reading['kind'] {
-    return this.claim?.kind ?? kindOfLogs(this.logs);
+    return this.claim?.kind ?? this.#settled?.kind ?? kindOfLogs(this.logs);
   }
 
   get isSettled(): boolean {
@@ -54,15 +54,17 @@ export class Content {
    * may still complete a call's messages, or where content was not found, so that a skip can say where it is.
    */
   settle(pool: MessagePool): void {
-    const { claim } = this;
-    if (!claim) return;
-    const { reading } = this;
+    const { claim, reading, logs } = this;
+    const isWhole = reading.input !== undefined && reading.output !== undefined;
     const isUnread = reading.kind === 'model' && !reading.input && !reading.output;
-    if (reading.awaitsLogs || isUnread || (this.logs && !reading.output && !reading.failed && !reading.tool)) return;
+    if (!claim && !(isWhole && reading.kind === 'model')) return;
+    if (reading.awaitsLogs || isUnread || (logs && !reading.output && !reading.failed && !reading.tool)) return;
     pool.share(reading);
-    const attributes: Attributes = {};
-    addFilterAttributes(attributes, claim.span.attributes, claim.mapping);
-    this.claim = { ...claim, span: { ...claim.span, attributes, events: [], links: [] } };
+    if (claim) {
+      const attributes: Attributes = {};
+      addFilterAttributes(attributes, claim.span.attributes, claim.mapping);
+      this.claim = { ...claim, span: { ...claim.span, attributes, events: [], links: [] } };
+    }
     this.#settled = reading;
     this.logs = this.#seenLogs = undefined;
     this.size = SETTLED_BYTES;
@@ -77,6 +79,8 @@ export class Content {
 
   /** False for a record that an earlier request has already brought. */
   addLog(event: ContentEvent): boolean {
+    // Under a span of no dialect, a later record is the start of another call.
+    if (!this.claim && toMilliseconds(event.time) > this.end) this.#settled = undefined;
     if (this.#settled?.input && this.#settled.output && !this.#settled.damage) return false;
     const logs = (this.logs ??= []);
     if (logs.length > 0 && logs[0]!.request !== event.request) {

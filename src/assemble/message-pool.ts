@@ -38,19 +38,23 @@ export class MessagePool {
   bytes = 0;
   readonly #byHash = new Map<number, unknown[]>();
   readonly #held = new Set<Message>();
+  /** The prompts that refer to the pool already. */
+  readonly #lists = new WeakSet<Message[]>();
   /** The last long prompt. The next one mostly has the same messages in the same places, which saves hashing them. */
   #latest: Message[] = [];
 
   /** Makes the reading refer to the pool's copies of its content. */
   share(reading: Reading): void {
     const { input, output, tool, documents, resultTexts } = reading;
-    if (input) {
+    if (input && !this.#lists.has(input)) {
       const latest = this.#latest;
       reading.input = input.map((message, at) => this.#message(message, latest[at]));
+      this.#lists.add(reading.input);
+      this.bytes += ENTRY_BYTES * input.length;
       if (input.length >= latest.length / 2) this.#latest = reading.input;
     }
     reading.output &&= output!.map((message, at) => this.#message(message, this.#latest[at]));
-    this.bytes += ENTRY_BYTES * ((input?.length ?? 0) + (output?.length ?? 0));
+    this.bytes += ENTRY_BYTES * (output?.length ?? 0);
     reading.system &&= this.#value(reading.system);
     reading.toolDefinitions &&= this.#value(reading.toolDefinitions);
     if (documents) reading.documents = documents.map((text) => this.#value(text));

@@ -90,9 +90,8 @@ export class Trace {
   #contentBytes = 0;
   #attributeBytes = 0;
   #pool: MessagePool | undefined = undefined;
-  /** What has gained records since the last `compact`, and their size. */
+  /** What has gained records since the last `compact`. */
   #unsettled: Content[] = [];
-  #unsettledBytes = 0;
 
   constructor(id: string, past: Past | undefined, dimensions?: readonly string[]) {
     this.id = id;
@@ -154,9 +153,8 @@ export class Trace {
 
   /** Holds the trace's repeated messages once. A small trace is left as it came, since it will soon close. */
   compact(): void {
-    if (this.#unsettledBytes < COMPACT_FROM_BYTES || this.open.length < 2) return;
+    if (!this.#pool && (this.#contentBytes < COMPACT_FROM_BYTES || this.open.length < 2)) return;
     const pool = (this.#pool ??= new MessagePool());
-    this.#unsettledBytes = 0;
     for (const content of new Set(this.#unsettled.splice(0))) {
       const { size } = content;
       content.settle(pool);
@@ -207,7 +205,6 @@ export class Trace {
     node.content.size += record.size;
     this.#contentBytes += record.size;
     if (this.#unsettled.at(-1) !== node.content) this.#unsettled.push(node.content);
-    this.#unsettledBytes += record.size;
     this.news++;
     return node.content;
   }

@@ -1,5 +1,6 @@
 import { RESULT_ID, SELF_TELEMETRY, type Attributes } from '../../model/attributes.ts';
 import { StatusCode, type Span } from '../../otlp/records.ts';
+import { hasContent } from '../messages/parts.ts';
 import { blankReading, type Dialect, type Kind, type Reading } from '../reading.ts';
 import { azureThreads } from './azure-threads.ts';
 import { carriesMessages, isStandardEvent, mayLogMessages, readEvents, type ContentEvent } from './gen-ai-events.ts';
@@ -122,9 +123,25 @@ function readSpan({ span, dialect, kind, mapping }: Claim): Reading {
   return reading;
 }
 
-/** `settled` is the reading of a span whose content has been let go. Log records can still add to it. */
+/** The span's reading, completed by that of the log records that came before it. */
+function withLogged(reading: Reading, logged: Reading | undefined): Reading {
+  if (!logged || reading.kind === 'detail') return reading;
+  for (const side of ['input', 'output'] as const) if (!hasContent(reading[side])) reading[side] = logged[side];
+  reading.system ??= logged.system;
+  reading.finishReason ??= logged.finishReason;
+  reading.responseId ??= logged.responseId;
+  reading.toolDefinitions ??= logged.toolDefinitions;
+  return reading;
+}
+
+/** `settled` is the reading of records that have been let go. The span or further log records can still add to it. */
 export function read(claimed: Claim | undefined, logs: ContentEvent[] | undefined, settled?: Reading): Reading {
-  const reading = settled ? { ...settled } : claimed ? readSpan(claimed) : blankReading(kindOfLogs(logs));
+  const reading =
+    claimed && !settled?.dialect
+      ? withLogged(readSpan(claimed), settled)
+      : settled
+        ? { ...settled }
+        : blankReading(kindOfLogs(logs));
   const needsLogs = claimed !== undefined && (!reading.input || !!reading.damage) && mayLogMessages(claimed.span);
   if (logs) readAllEvents(logs, reading);
   // A batch may end between two records of one call. The choice is logged last, and a failed call has none.

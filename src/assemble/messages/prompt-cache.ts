@@ -7,9 +7,12 @@ import { listIn } from './values.ts';
 // The latest prompt of each recent conversation is kept, and only what a new one adds to it is parsed.
 
 interface Prompt {
-  /** The JSON list without its closing bracket. */
-  opening: string;
-  /** Kept apart, so that a search need not touch the long texts. */
+  /**
+   * The JSON list as the pieces that each call added, without the bracket or comma before each. Keeping each whole
+   * prompt until the next would fill the old generation with them, where they otherwise die young.
+   */
+  pieces: string[];
+  /** Without the closing bracket. */
   length: number;
   tail: string;
   messages: Message[];
@@ -20,9 +23,11 @@ const MAX_PROMPT_LENGTH = MAX_CHARACTERS / 8;
 const TAIL_LENGTH = 64;
 
 /** Prompts share their instructions, so they are told apart soonest at the end. */
-function isContinuedBy({ opening, length, tail }: Prompt, text: string): boolean {
+function isContinuedBy({ pieces, length, tail }: Prompt, text: string): boolean {
   if (text[length] !== ',' && text.length !== length + 1) return false;
-  return text.endsWith(tail, length) && text.slice(0, length) === opening;
+  if (!text.endsWith(tail, length)) return false;
+  let at = 0;
+  return pieces.every((piece) => (at === 0 || text[at] === ',') && text.slice(at + 1, (at += piece.length + 1)) === piece);
 }
 
 class PromptCache {
@@ -42,12 +47,15 @@ class PromptCache {
     const length = text.length - 1;
     if (earlier?.length === length) return earlier.messages;
 
-    const added = listIn(earlier ? `[${text.slice(earlier.length + 1)}` : text);
+    const list = earlier ? `[${text.slice(earlier.length + 1)}` : text;
+    const added = listIn(list);
     if (added.length === 0 || !added.every((item) => isObject(item) && typeof item.role === 'string')) return undefined;
     const { messages: parsed } = toExchange(added, 'user');
     const messages = earlier ? earlier.messages.concat(parsed) : parsed;
     if (earlier) this.#characters -= prompts.splice(at, 1)[0]!.length;
-    prompts.push({ opening: text.slice(0, -1), length, tail: text.slice(-TAIL_LENGTH, -1), messages });
+    const [pieces, piece] = [earlier?.pieces ?? [], list.slice(1, -1)];
+    pieces.push(piece);
+    prompts.push({ pieces, length, tail: piece.slice(-TAIL_LENGTH), messages });
     this.#characters += length;
     while (prompts.length > this.#capacity || this.#characters > MAX_CHARACTERS)
       this.#characters -= prompts.shift()!.length;
