@@ -92,7 +92,7 @@ export class Assembler {
     });
   }
 
-  /** Takes the records of one request. */
+  /** Takes the records of one request. They are its own from then on: it may empty their long texts. */
   add({ spans = [], logs = [] }: Records, arrival: Arrival): void {
     const request = ++this.#requests;
     const touched = new Set<HeldTrace>();

@@ -1,4 +1,5 @@
 import type { Attributes } from '../model/attributes.ts';
+import { isObject } from '../model/json.ts';
 import { toMilliseconds } from '../otlp/records.ts';
 import type { ContentEvent } from './dialects/gen-ai-events.ts';
 import { kindOfLogs, read, type Claim } from './dialects/index.ts';
@@ -10,6 +11,17 @@ import { addFilterAttributes } from './turns/filter-attributes.ts';
 
 /** Roughly what a span takes once its content is in the pool: its ids, its reading and its short attributes. */
 const SETTLED_BYTES = 1000;
+
+const LONG_TEXT = 512;
+
+/**
+ * Having seen records wait for their turn, V8 allocates new ones in the old generation. There even a dead record keeps
+ * its texts alive until a full collection, which with long prompts took 250 MB more.
+ */
+function dropLongTexts(fields: unknown): void {
+  if (!isObject(fields)) return;
+  for (const key in fields) if (typeof fields[key] === 'string' && fields[key].length > LONG_TEXT) fields[key] = '';
+}
 
 /** The gen_ai records of one span. */
 export class Content {
@@ -64,7 +76,9 @@ export class Content {
       const attributes: Attributes = {};
       addFilterAttributes(attributes, claim.span.attributes, claim.mapping);
       this.claim = { ...claim, span: { ...claim.span, attributes, events: [], links: [] } };
+      for (const part of [claim.span, ...claim.span.events]) dropLongTexts(part.attributes);
     }
+    for (const log of logs ?? []) for (const fields of [log, log.attributes, log.body]) dropLongTexts(fields);
     this.#settled = reading;
     this.logs = this.#seenLogs = undefined;
     this.size = SETTLED_BYTES;

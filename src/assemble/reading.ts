@@ -1,6 +1,6 @@
 import { isObject } from '../model/json.ts';
 import type { Skip } from '../model/result.ts';
-import { textMessage, type Message, type ToolCall, type ToolDefinition } from '../model/turn.ts';
+import { textMessage, type Message, type ToolCall, type ToolDefinition, type Turn } from '../model/turn.ts';
 import type { Span } from '../otlp/records.ts';
 import { cutByLengthLimit, isCutJson } from './damage.ts';
 import { toExchange, type Exchange } from './messages/messages.ts';
@@ -37,6 +37,7 @@ export interface Reading {
   responseId?: string;
   conversationId?: string;
   model?: string;
+  usage?: Turn['usage'];
   agentName?: string;
   agentId?: string;
   agentVersion?: string;
@@ -72,6 +73,7 @@ export function blankReading(kind: Kind, dialect?: Dialect, scopeName?: string):
     responseId: undefined,
     conversationId: undefined,
     model: undefined,
+    usage: undefined,
     agentName: undefined,
     agentId: undefined,
     agentVersion: undefined,

@@ -8,6 +8,7 @@ import { textOf, toolResult, toolValue, toParts } from '../messages/parts.ts';
 import { toToolDefinitions } from '../messages/tool-definitions.ts';
 import { indexedList, listIn, nonEmpty, objectIn, structured, unquoted } from '../messages/values.ts';
 import { readFreeForm, readMessages, takeExchange, type Reading, type Side } from '../reading.ts';
+import { usageIn } from './usage.ts';
 
 // The attributes of OpenTelemetry's own conventions, which every dialect falls back on.
 
@@ -74,6 +75,7 @@ export function readContent(attributes: Attributes, reading: Reading): void {
   reading.finishReason ??= attributes['gen_ai.response.finish_reasons'] ?? attributes['gen_ai.response.finish_reason'];
   reading.responseId = nonEmpty(attributes['gen_ai.response.id']) ?? reading.responseId;
   reading.model ??= nonEmpty(attributes['gen_ai.response.model'] ?? attributes['gen_ai.request.model']);
+  reading.usage ??= usageIn(attributes);
   reading.conversationId ??= conversationIdIn(attributes);
 }
 

@@ -27,7 +27,9 @@ function isContinuedBy({ pieces, length, tail }: Prompt, text: string): boolean 
   if (text[length] !== ',' && text.length !== length + 1) return false;
   if (!text.endsWith(tail, length)) return false;
   let at = 0;
-  return pieces.every((piece) => (at === 0 || text[at] === ',') && text.slice(at + 1, (at += piece.length + 1)) === piece);
+  return pieces.every(
+    (piece) => (at === 0 || text[at] === ',') && text.slice(at + 1, (at += piece.length + 1)) === piece,
+  );
 }
 
 class PromptCache {

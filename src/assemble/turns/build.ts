@@ -66,6 +66,20 @@ function unreadKeys({ query, response, system }: Turn, { contents, content }: Ca
   return [...new Set(keys)];
 }
 
+/** The tokens of every model call, side calls too. An agent's span repeats their total, so it counts only without them. */
+function usageOf({ threads }: Group, agent: Content | undefined): Turn['usage'] {
+  let total: Turn['usage'];
+  for (const { calls } of threads) {
+    for (const { reading } of calls) {
+      if (!reading.usage) continue;
+      total ??= { inputTokens: 0, outputTokens: 0 };
+      total.inputTokens += reading.usage.inputTokens;
+      total.outputTokens += reading.usage.outputTokens;
+    }
+  }
+  return total ?? agent?.reading.usage;
+}
+
 export function buildTurn(traceId: string, { group, resolution, contents }: OpenTurn): Turn {
   const { thread, frame, query, response, rule } = resolution;
   const { last } = thread;
@@ -77,6 +91,8 @@ export function buildTurn(traceId: string, { group, resolution, contents }: Open
   turn.responseId ??= responseIdInChains(group, response);
   turn.spanId = (agent ?? last.content).node.id;
   turn.failed = resolution.failed;
+  const usage = usageOf(group, agent);
+  if (usage) turn.usage = usage;
   const { nearestAgent } = last.place;
   turn.system ??= thread.first.system ?? (nearestAgent ? dialogueOf(nearestAgent.reading).system : null);
   if (response && last.wantsTools) turn.finishReason = 'stop';

@@ -37,6 +37,7 @@ function buildOperation(turn: Turn, { reading, ...span }: KeptCall): Turn {
     upstreamProbability: turn.upstreamProbability,
     responseId: reading.responseId ?? null,
     model: reading.model ?? null,
+    usage: reading.usage,
     system: call.system,
     history: call.messages.slice(0, Math.max(call.queryAt, 0)),
     query: call.query,
