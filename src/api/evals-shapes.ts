@@ -123,14 +123,7 @@ export const runShape = z.object({
 
 export const itemStatus = z.enum(['passed', 'failed', 'errored', 'skipped']);
 
-export const itemShape = z.object({
-  id: z.string().describe("The row's number in the run, from 1."),
-  run_id: z.string(),
-  status: itemStatus,
-  blank_answer: z.literal(true).optional().describe('The answer is blank, which fails the row whatever its results.'),
-  datasource_item: jsonObject.describe('The row. A turn from a trace also has `trace_id` and `span_id`.'),
-  sample: jsonObject.optional().describe('What the target answered.'),
-  results: z.array(
+const results = z.array(
     z.object({
       name: z.string(),
       metric: z.string(),
@@ -150,7 +143,29 @@ export const itemShape = z.object({
       code: z.string().optional().describe('The cause of an error, or the reason for a skip.'),
       properties: jsonObject.optional(),
     }),
-  ),
+  );
+
+export const itemShape = z.object({
+  id: z.string().describe("The row's number in the run, from 1."),
+  run_id: z.string(),
+  status: itemStatus,
+  blank_answer: z.literal(true).optional().describe('The answer is blank, which fails the row whatever its results.'),
+  datasource_item: jsonObject.describe('The row. A turn from a trace also has `trace_id` and `span_id`.'),
+  sample: jsonObject.optional().describe('What the target answered.'),
+  results: results.describe('For a conversation, the worst result that each evaluator gave any part of it.'),
+  conversation: z
+    .object({
+      turns: z.array(
+        z.object({
+          status: itemStatus.nullable().describe('Null where no evaluator scores single turns.'),
+          row: jsonObject.describe('`query`, `response`, `tool_calls`, `context`, `trace_id` and so on, where known.'),
+          results,
+        }),
+      ),
+      results: results.describe('Of the conversation as a whole.'),
+    })
+    .optional()
+    .describe('The parts of a row that has several turns.'),
 });
 
 const change = z.object({

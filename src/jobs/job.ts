@@ -11,6 +11,7 @@ import { RunSpending } from '../pipeline/run-spending.ts';
 import { faultOf } from '../store/database/database.ts';
 import { SILENT_FOR_MS, type Job, type JobProgress } from '../store/runs/jobs.ts';
 import type { RunStore, RunTables } from '../store/runs/store.ts';
+import type { RunPlan } from './runs/run.ts';
 
 const HEARTBEAT_MS = 1000;
 
@@ -37,6 +38,12 @@ export interface JobContext {
 
 export function emptyProgress(total: number | null): JobProgress {
   return { done: 0, total, usage: NO_USAGE, notes: [] };
+}
+
+/** Such a run stands beside production, and must not take from what the live evals may spend. */
+function readsTargetTelemetry({ targets }: Config, { kind, plan, content }: Job): boolean {
+  const target = kind === 'run' && content !== null ? (plan as RunPlan).definition.target : undefined;
+  return target !== undefined && targets[target.name]?.telemetry !== undefined;
 }
 
 async function perform(context: JobContext): Promise<void> {
@@ -83,6 +90,7 @@ export async function executeJob(
     });
   };
   const { createEvaluators } = await import('../evaluate/evaluators.ts');
+  const isTestTraffic = readsTargetTelemetry(config, job);
   await using spending = new RunSpending(store.whole, config);
   await using evaluators = createEvaluators({
     ...config,
@@ -90,7 +98,7 @@ export async function executeJob(
       job.progress.usage = addUsage(job.progress.usage, usage);
       job.progress.dollars = dollarsOf(job.progress.usage, judgesByKey(config).get(judgeKey)!.budget.prices);
       if (gate) gate.onUsage(usage);
-      else spending.add(usage, judgeKey);
+      else if (!isTestTraffic) spending.add(usage, judgeKey);
     },
   });
   const signal = AbortSignal.any([interruption, stop.signal]);

@@ -43,6 +43,8 @@ const ERRORS: Record<ErrorCause, Explanation> = {
   evaluator_failed: ['The evaluator failed', "Each of these turns' results has its error."],
   evaluator_timeout: ['The evaluator timed out', 'Raise its timeout, or make it faster.'],
   target_failed: ['The target gave no answer', 'Check that the target is up.'],
+  telemetry_missing: ["The target's trace did not arrive", "Each of these rows' results names the likely cause."],
+  simulator_failed: ['The simulated user failed', 'Check simulation.model, and that its server is up.'],
 };
 
 const REASONS: Record<string, Explanation> = { ...SKIPS, ...ERRORS };

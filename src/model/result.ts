@@ -39,7 +39,9 @@ export type ErrorCause =
   | 'invalid_input'
   | 'evaluator_failed'
   | 'evaluator_timeout'
-  | 'target_failed';
+  | 'target_failed'
+  | 'telemetry_missing'
+  | 'simulator_failed';
 
 /** `detail` is a sentence for the user. It names fields and settings, and never quotes conversation text. */
 export interface Skip {

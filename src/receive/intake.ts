@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import type { Signal, TelemetryLog } from '../model/log.ts';
+import type { Payload, Signal, TelemetryLog } from '../model/log.ts';
 import { counter } from '../telemetry/metrics.ts';
 import { BodyReader } from './body.ts';
 import { payloadOf, type Body } from './content.ts';
@@ -12,17 +12,17 @@ const receivedItems = counter('received_items', 'Spans, log records and metric p
 const receivedBytes = counter('received_bytes', 'Bytes of requests acknowledged.');
 
 /** What both receivers do with a request: check it, store it, and only then let it be acknowledged. */
-export class Intake extends EventEmitter<{ accepted: []; unavailable: [] }> {
+export class Intake extends EventEmitter<{ accepted: [Payload]; unavailable: [] }> {
   readonly bodies: BodyReader;
   acceptedItems: number = 0;
   /** Whether the disk can take this many more bytes. */
   hasRoomFor: (bytes: number) => boolean = () => true;
-  readonly #log: TelemetryLog;
+  readonly #log: Pick<TelemetryLog, 'append'>;
   readonly #maxRequestBytes: number;
   #uncommittedBytes = 0;
   #commit: PromiseWithResolvers<void> | undefined;
 
-  constructor(log: TelemetryLog, maxRequestBytes: number) {
+  constructor(log: Pick<TelemetryLog, 'append'>, maxRequestBytes: number) {
     super();
     this.#log = log;
     this.#maxRequestBytes = maxRequestBytes;
@@ -46,7 +46,7 @@ export class Intake extends EventEmitter<{ accepted: []; unavailable: [] }> {
     this.acceptedItems += payload.items;
     receivedItems.inc({ signal }, payload.items);
     receivedBytes.inc(body.bytes.length);
-    this.emit('accepted');
+    this.emit('accepted', payload);
   }
 
   /** Counts and logs a failed request, and says how to answer it. */

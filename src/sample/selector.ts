@@ -1,9 +1,10 @@
 import type { EvalDefinition } from '../config/sections/eval.ts';
+import { isTestTrace, isTestTraceAt } from '../model/test-trace.ts';
 import type { Turn } from '../model/turn.ts';
 import type { TraceChooser } from '../otlp/decode.ts';
 import { drawForText, drawForTrace, SAMPLE_SALT } from './chance.ts';
 
-export type Rejection = 'service_name' | 'agent_name' | 'agent_version' | 'filter' | 'filter_error' | 'not_sampled';
+export type Rejection = 'test' | 'service_name' | 'agent_name' | 'agent_version' | 'filter' | 'filter_error' | 'not_sampled';
 
 /** Which turns an eval scores. Live scoring, runs and `explain` all ask this one matcher. */
 export interface Selector {
@@ -16,6 +17,7 @@ export interface Selector {
 }
 
 export const REJECTION_TEXT: Record<Rejection, string> = {
+  test: 'a run of `turnmark eval` sent it, as a test',
   service_name: 'its service is not the source.service_name',
   agent_name: 'its agent is not the source.agent_name',
   agent_version: 'its agent version is not the source.agent_version',
@@ -25,7 +27,7 @@ export const REJECTION_TEXT: Record<Rejection, string> = {
 };
 
 export function chooseTraces(rate: number): TraceChooser {
-  return (bytes, position) => rate === 1 || drawForTrace(bytes, position) < rate;
+  return (bytes, position) => !isTestTraceAt(bytes, position) && (rate === 1 || drawForTrace(bytes, position) < rate);
 }
 
 export async function compileSelector(definition: EvalDefinition): Promise<Selector> {
@@ -46,6 +48,7 @@ export async function compileSelector(definition: EvalDefinition): Promise<Selec
     traceRate,
     choosesTrace: chooseTraces(traceRate),
     rejection(turn) {
+      if (isTestTrace(turn.traceId)) return 'test';
       if (source?.service_name !== undefined && source.service_name !== turn.serviceName) return 'service_name';
       if (agentName !== undefined && agentName !== (turn.agentName ?? turn.serviceName)) return 'agent_name';
       if (source?.agent_version !== undefined && source.agent_version !== turn.agentVersion) return 'agent_version';

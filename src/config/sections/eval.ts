@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MOST_SIMULATED_TURNS } from '../../model/script.ts';
 import { flag, numeric } from '../scalars.ts';
 import { evalAlertsSchema } from './alerts.ts';
 import { fromFoundrySpellings, propertiesSchema } from './foundry-spellings.ts';
@@ -73,6 +74,14 @@ const targetSchema = z.strictObject({
   name: z.string().min(1).describe('An entry of `targets`.'),
 });
 
+const simulationSchema = z.strictObject({
+  model: z.string().min(1).optional().describe("The user's model, or `JUDGE/MODEL`. By default, the judge's."),
+  num_conversations: numeric(z.int().min(1).max(5)).optional().describe('Conversations for each row. The default is 1.'),
+  max_turns: numeric(z.int().min(1).max(MOST_SIMULATED_TURNS))
+    .optional()
+    .describe('The most messages that the user sends. The default is 20.'),
+});
+
 const ownSpellingSchema = z
   .strictObject({
     name: z.string().min(1).max(255).describe('Unique among the evals.'),
@@ -100,14 +109,15 @@ const ownSpellingSchema = z
     separate_calls: flag.optional().describe('Give each judge a call of its own.'),
     results: resultsOverrideSchema.optional().describe('Overrides `results` for this eval.'),
     properties: propertiesSchema.optional(),
-    simulation: z
-      .never({ error: 'Simulated conversations are not supported. Score stored ones, in a `messages` column.' })
-      .optional()
-      .describe("azd's simulated conversations, which are refused."),
+    simulation: simulationSchema.optional().describe("A model plays the user that each of the dataset's rows describes."),
   })
   .refine(({ dataset, source }) => dataset === undefined || source === undefined, {
     path: ['source'],
     error: 'An eval takes its rows from `dataset` or from `source`, not both.',
+  })
+  .refine(({ simulation, target, dataset, source }) => !simulation || (target && (dataset || source?.type === 'local')), {
+    path: ['simulation'],
+    error: 'A simulated user needs a `target` to talk to, and a `dataset` of seed rows.',
   });
 
 export const evalSchema = z.preprocess(fromFoundrySpellings, ownSpellingSchema);

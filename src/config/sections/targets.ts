@@ -1,9 +1,11 @@
 import { z } from 'zod';
-import { duration, entraKeys, httpUrl, numeric } from '../scalars.ts';
+import { duration, entraKeys, flag, httpUrl, numeric } from '../scalars.ts';
 
 const commonKeys = {
   concurrency: numeric(z.int().positive()).prefault(8).describe('The most rows being answered at once.'),
   timeout: duration.prefault('2m').describe('How long one answer may take.'),
+  telemetry: z.literal('otlp').optional().describe("Scores the turn in the agent's own trace, instead of its reply."),
+  telemetry_wait: duration.prefault('20s').describe('How long after a reply its trace may arrive.'),
 };
 
 const httpKeys = {
@@ -31,7 +33,7 @@ const httpTarget = z.strictObject({
   body: z
     .union([z.record(z.string(), z.unknown()), z.array(z.unknown())])
     .default({ query: '{{item.query}}' })
-    .describe('The JSON to post. Its strings may hold `{{item.<column>}}`.'),
+    .describe('The JSON to post. Its strings may hold `{{item.<column>}}`, `{{conversation_id}}` and `{{history}}`.'),
   response_path: z
     .string()
     .optional()
@@ -45,6 +47,7 @@ const commandTarget = z.strictObject({
     .array(z.string())
     .min(1)
     .describe('A program and its arguments. It reads a row as JSON on stdin, and prints the answer.'),
+  keep_alive: flag.optional().describe('The program stays running, and answers each line with a line of JSON.'),
   ...commonKeys,
 });
 

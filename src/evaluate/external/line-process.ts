@@ -5,6 +5,8 @@ import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
 export interface Program {
   command: string[];
   directory: string;
+  /** Variables that are set unless Turnmark's own environment has them. */
+  defaults?: Record<string, string>;
 }
 
 /** `problem` completes a sentence that starts with the evaluator's name. */
@@ -22,15 +24,16 @@ process.on('exit', () => running.forEach((child) => child.kill()));
 export class LineProcess {
   readonly #child: ChildProcessWithoutNullStreams;
   #settle: ((exchange: Exchange) => void) | undefined;
+  #isReply: (line: JsonObject) => boolean = () => false;
   #id = 0;
   #partialLine = '';
   #stderr = '';
   #outputLength = 0;
 
-  constructor({ command: [program, ...args], directory }: Program) {
+  constructor({ command: [program, ...args], directory, defaults }: Program) {
     this.#child = spawn(program!, args, {
       cwd: directory,
-      env: { ...process.env, PYTHONUNBUFFERED: '1', PYTHONUTF8: '1' },
+      env: { ...defaults, ...process.env, PYTHONUNBUFFERED: '1', PYTHONUTF8: '1' },
       // A group of its own, so that a launcher such as `uv run` is killed together with what it started.
       detached: process.platform !== 'win32',
     });
@@ -55,14 +58,34 @@ export class LineProcess {
     return running.has(this);
   }
 
-  async ask(request: JsonObject, timeoutMs: number): Promise<Exchange> {
-    const line = `${JSON.stringify({ id: ++this.#id, ...request })}\n`;
+  /** The reply is the line that repeats the request's id. */
+  ask(request: JsonObject, timeoutMs: number): Promise<Exchange> {
+    const id = ++this.#id;
+    return this.send({ id, ...request }, timeoutMs, (reply) => reply.id === id);
+  }
+
+  async send(request: JsonObject, timeoutMs: number, isReply: (line: JsonObject) => boolean): Promise<Exchange> {
+    if (!this.isAlive) return { failure: 'exit', problem: 'ended after an earlier answer', stderr: this.#stderr };
+    const line = `${JSON.stringify(request)}\n`;
+    this.#isReply = isReply;
     const { promise, resolve } = Promise.withResolvers<Exchange>();
     this.#settle = resolve;
     this.#outputLength = 0;
     const timer = setTimeout(() => this.#fail('timeout', `did not answer within ${timeoutMs / 1000} s`), timeoutMs);
     this.#child.stdin.write(line);
     return promise.finally(() => clearTimeout(timer));
+  }
+
+  /** Ends its input, and kills it if it has not exited within `graceMs`. */
+  async end(graceMs: number): Promise<void> {
+    if (!this.isAlive) return;
+    const { promise, resolve } = Promise.withResolvers<Exchange>();
+    this.#settle = resolve;
+    this.#isReply = () => false;
+    const timer = setTimeout(() => this.kill(), graceMs);
+    this.#child.stdin.end();
+    await promise;
+    clearTimeout(timer);
   }
 
   kill(): void {
@@ -82,7 +105,7 @@ export class LineProcess {
     this.#partialLine = lines.pop()!;
     for (const line of lines) {
       const reply = line.trimStart().startsWith('{') ? tryParseJson(line.trim()) : undefined;
-      if (isObject(reply) && reply.id === this.#id) this.#settle?.({ reply });
+      if (isObject(reply) && this.#isReply(reply)) this.#settle?.({ reply });
     }
   }
 

@@ -1,32 +1,23 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { errored, skipped, type Criterion } from '../../model/result.ts';
-import type { Scorer } from '../../model/scorer.ts';
 import type { Turn } from '../../model/turn.ts';
 import { pagesOf, type Content, type StoredRow } from '../../store/runs/contents.ts';
-import type { KeyedItem } from '../../store/runs/items.ts';
-import { keyOf, type RowResults } from '../../store/runs/score-vector.ts';
 import type { RunStore } from '../../store/runs/store.ts';
 import { patiently, type JobContext } from '../job.ts';
+import type { RunScorer } from './conversations/scorer.ts';
 import { judgeOf } from './judge-of.ts';
 import { paced } from './paced.ts';
 import { callsTarget, recompile } from './plan.ts';
-import { countItem, emptyRunProgress, hasErrors, sourceRow, turnOf, type RunJob } from './run.ts';
-import { scoreTurn } from './score-turn.ts';
+import { countItem, emptyRunProgress, hasErrors, turnOf, type RunJob } from './run.ts';
+import { rowScorer, type ScoredRow } from './score-row.ts';
 import type { SourceContext } from './sources/context.ts';
-import { connectTarget, resolveTarget, type Target } from './targets/target.ts';
-import { hasBlankAnswer } from './totals.ts';
-
-type ScoredRow = KeyedItem & { probability: number | undefined };
+import { TargetConnection } from './targets/connection.ts';
+import { resolveTarget } from './targets/target.ts';
 
 const TURNS_PER_WRITE = 200;
 /** Scoring waits for a slow store once this many rows are unsaved. */
 const MOST_UNSAVED = 5000;
-const OVER_BUDGET = skipped(
-  'over_budget',
-  'The window held more turns than judge.budget allows, and this one was not among those judged.',
-);
 
 /** Copies the turns into the store first, so that a resumed run, and its reader, see the same ones after retention. */
 async function collectTurns({ config, store, job, signal, save }: JobContext): Promise<void> {
@@ -103,47 +94,23 @@ async function* rowsOf(store: RunStore, { id }: Content, signal: AbortSignal): A
 async function scoreRows(
   context: JobContext,
   content: Content,
-  scorer: Scorer,
-  target: Target | undefined,
+  scorer: RunScorer,
+  target: TargetConnection | undefined,
 ): Promise<void> {
-  const { store, gate } = context;
+  const { store } = context;
   const run = context.job as RunJob;
   const total = run.progress.total!;
   const failure = new AbortController();
   const signal = AbortSignal.any([context.signal, failure.signal]);
   setMaxListeners(0, signal);
   const writer = new ItemWriter(context);
-
-  async function resultsOf(turn: Turn, position: number): Promise<RowResults> {
-    const admit = ({ judgeModel }: Criterion): boolean => !judgeModel || !gate || gate.admits(position, total);
-    const verdicts = await scoreTurn(scorer, turn, { admit, signal });
-    const outcomes = scorer.criteria.map(
-      ({ name }) => verdicts.find(({ criterion }) => criterion.name === name)?.outcome ?? OVER_BUDGET,
-    );
-    return { outcomes, isBlank: hasBlankAnswer(turn) };
-  }
-
-  async function score({ position, json }: StoredRow): Promise<void> {
-    const asked = { ...turnOf(content.holds, json), level: run.plan.definition.evaluation_level };
-    const row = sourceRow(content.holds, json);
-    const answer = await target?.answer(asked, row, signal);
-    const results =
-      answer && 'problem' in answer
-        ? { outcomes: scorer.criteria.map(() => errored('target_failed', answer.problem)), isBlank: false }
-        : await resultsOf(answer?.turn ?? asked, position);
-    await writer.add({
-      position,
-      key: keyOf(row),
-      ...results,
-      sample: answer?.sample ?? null,
-      probability: asked.upstreamProbability,
-    });
-  }
+  const scoreRow = rowScorer({ ...context, signal }, content, scorer, target);
+  const score = async (row: StoredRow): Promise<void> => writer.add(await scoreRow(row));
 
   const finished = await store.items.finishedPositions(run);
   // Beyond the rows being judged, some are being answered or stand ready, so that no slot of the judge's is idle.
   const { concurrency } = judgeOf(context.config, run.plan.definition);
-  const queue = new PQueue({ concurrency: concurrency + (target?.concurrency ?? concurrency) });
+  const queue = new PQueue({ concurrency: concurrency + (target?.rowsAtOnce ?? concurrency) });
   try {
     for await (const row of paced(rowsOf(store, content, signal), signal)) {
       if (row.position > total) break;
@@ -178,6 +145,7 @@ export async function executeRun(context: JobContext): Promise<void> {
   const content = await store.contents.get(run.content!);
   const scorer = await recompile(context.evaluators, config, plan, content);
   if (hasErrors(run)) await reopenErrored(context, content);
-  const target = callsTarget(plan, content) ? resolveTarget(config, plan.definition.target!) : undefined;
-  await scoreRows(context, content, scorer, target && connectTarget(target, config.directory));
+  const resolved = callsTarget(plan, content) ? resolveTarget(config, plan.definition.target!) : undefined;
+  await using target = resolved && (await TargetConnection.open(resolved, config, store));
+  await scoreRows(context, content, scorer, target);
 }

@@ -50,7 +50,7 @@ export async function estimateRun(
 ): Promise<Estimate> {
   await using evaluators = createEvaluators(config);
   const plan = { definition, evaluators: await pinEvaluators(store, config, definition, {}) };
-  const scorer = await compilePlan(evaluators, config, plan, undefined);
+  const { turn: scorer } = await compilePlan(evaluators, config, plan, undefined);
 
   const notes: string[] = [];
   let rows: number | null = null;

@@ -7,8 +7,9 @@ import { createEvaluators, type Evaluators } from '../../evaluate/evaluators.ts'
 import { columnsOfSource } from '../../evaluate/unknown-columns.ts';
 import { UserError } from '../../model/errors.ts';
 import { canonicalJson } from '../../model/json.ts';
-import type { Scorer } from '../../model/scorer.ts';
 import { compileSelector } from '../../sample/selector.ts';
+import { checkConversations, mayHoldConversations } from './conversations/rows.ts';
+import { compileForConversations, type RunScorer } from './conversations/scorer.ts';
 import { emptyRunProgress, getRun, hasErrors, type RunPlan, type RunJob, type RunWindow } from './run.ts';
 import type { Content } from '../../store/runs/contents.ts';
 import type { RunStore, RunTables } from '../../store/runs/store.ts';
@@ -53,7 +54,7 @@ export async function compilePlan(
   config: Config,
   plan: Pick<RunPlan, 'definition' | 'evaluators'>,
   content: Content | undefined,
-): Promise<Scorer> {
+): Promise<RunScorer> {
   const isPinned = (name: string): boolean => plan.evaluators.some((entry) => entry.name === name);
   const declarations = [
     ...plan.evaluators.map((registered) => ({ ...registered, directory: config.directory })),
@@ -62,10 +63,15 @@ export async function compilePlan(
   let references = plan.definition.evaluators;
   let columns = content?.holds === 'rows' ? content.columns : columnsOfSource(plan.definition);
   if (columns && callsTarget(plan, content)) {
-    references = keepStoredAnswers(references, columns);
-    columns = columnsWithAnswer(columns, resolveTarget(config, plan.definition.target!));
+    const target = resolveTarget(config, plan.definition.target!);
+    references = keepStoredAnswers(references, columns, target);
+    columns = columnsWithAnswer(plan.definition.simulation ? [...columns, 'query'] : columns, target);
   }
-  return evaluators.compile({ ...plan.definition, evaluators: references }, { declarations, columns });
+  const definition = { ...plan.definition, evaluators: references };
+  const options = { declarations, columns };
+  if (mayHoldConversations(definition, content)) return compileForConversations(evaluators, definition, options);
+  const turn = await evaluators.compile(definition, options);
+  return { criteria: turn.criteria, turn };
 }
 
 /** The scorer of a run that has been planned, provided that it still scores as it did then. */
@@ -74,7 +80,7 @@ export async function recompile(
   config: Config,
   plan: RunPlan,
   content: Content | undefined,
-): Promise<Scorer> {
+): Promise<RunScorer> {
   const scorer = await compilePlan(evaluators, config, plan, content);
   if (canonicalJson(scorer.criteria) === canonicalJson(plan.criteria)) return scorer;
   const problem = 'The evaluators or the judge model have changed since this run began, so its scores would be mixed.';
@@ -124,6 +130,7 @@ export async function planRun(
   const [content, dataset] = await fixedRows(store, declared, options);
   const definition = dataset ? { ...declared, dataset: dataset.name, source: undefined } : declared;
   if (!content) await compileSelector(definition);
+  await checkConversations(store, config, definition, content);
   const pinned = { definition, evaluators: await pinEvaluators(store, config, definition, options) };
   await using evaluators = createEvaluators(config);
   const { criteria } = await compilePlan(evaluators, config, pinned, content);

@@ -12,6 +12,7 @@ import {
   type Outcome,
   type SkipReason,
 } from '../../model/result.ts';
+import type { PartOutcomes, StoredConversation } from './conversations/results.ts';
 import { sourceRow, type RunJob } from './run.ts';
 import type { Content, StoredRow } from '../../store/runs/contents.ts';
 import type { StoredEval } from '../../store/runs/evals.ts';
@@ -106,14 +107,29 @@ export function outcomeOfView({ status, score, code, reason }: RunItem['results'
   return { status: 'scored', score: score ?? 0, passed: status === 'passed', explanation: reason };
 }
 
+function conversationView(criteria: Criterion[], { turns, whole }: StoredConversation): RunItem['conversation'] {
+  const resultsOf = (outcomes: PartOutcomes): RunItem['results'] =>
+    outcomes.flatMap((outcome, index) => (outcome ? [resultView(criteria[index]!, outcome)] : []));
+  return {
+    turns: turns.map(({ row: { output_text, ...row }, outcomes, isBlank }) => {
+      const own = outcomes.filter((outcome) => outcome !== null);
+      const status = own.length > 0 || isBlank ? rowStatus({ outcomes: own, isBlank }) : null;
+      return { status, row: { ...row, response: output_text }, results: resultsOf(outcomes) };
+    }),
+    results: resultsOf(whole),
+  };
+}
+
 export function itemView(run: RunJob, holds: Content['holds'], item: Item & StoredRow): RunItem {
+  const { conversation, ...sample } = item.sample ?? {};
   return {
     id: String(item.position),
     run_id: run.id,
     status: rowStatus(item),
     blank_answer: item.isBlank || undefined,
     datasource_item: sourceRow(holds, item.json),
-    sample: item.sample ?? undefined,
+    sample: item.sample ? sample : undefined,
     results: item.outcomes.map((outcome, index) => resultView(run.plan.criteria[index]!, outcome)),
+    conversation: conversation ? conversationView(run.plan.criteria, conversation as StoredConversation) : undefined,
   };
 }

@@ -1,4 +1,6 @@
 import { UserError } from '../../model/errors.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { columnsOf } from '../../model/script.ts';
 import { DAY_MS } from '../../model/time.ts';
 import type { Queries } from '../database/database.ts';
 import { insertRows, isIn, sql, type Sql } from '../database/sql.ts';
@@ -97,7 +99,7 @@ export class Contents {
     const stored = rows.map((row) => {
       const json = JSON.stringify(row);
       fingerprint = extendFingerprint(fingerprint, json);
-      if (content.holds === 'rows') for (const column of Object.keys(row)) columns.add(column);
+      if (content.holds === 'rows') for (const column of columnsOf(row as JsonObject)) columns.add(column);
       return { content: id, position: ++size, is_erased: 0, json };
     });
     await this.#queries.batch([

@@ -7,6 +7,7 @@ import type { Queries } from '../database/database.ts';
 import { sql } from '../database/sql.ts';
 import type { Store } from '../store.ts';
 import { Contents, pagesOf, type Content, type StoredRow } from './contents.ts';
+import { Inboxes } from './inboxes.ts';
 import { Items } from './items.ts';
 import { RUNS } from './schema.ts';
 
@@ -79,6 +80,7 @@ export async function eraseTracesFromRuns(store: Store, traceIds: ReadonlySet<st
 export async function expireScheduledRunText(store: Store, time: number): Promise<boolean> {
   if (!store.has(RUNS)) return false;
   const database = store.database(RUNS);
+  await new Inboxes(database).removeExpired();
   const due = await database.get<Found & { expired_rows: number }>(sql`
     SELECT id, holds, expired_rows FROM contents WHERE holds = 'turns' AND expired_rows < size AND EXISTS (
       SELECT 1 FROM jobs WHERE content = contents.id AND window_key NOTNULL

@@ -69,8 +69,13 @@ const RECOUNT = `
     WHERE kind = 'run';
   DROP TABLE unscored;`;
 
+const INBOXES = `
+  CREATE TABLE inboxes (id TEXT PRIMARY KEY, renewed_at INTEGER NOT NULL);
+  CREATE TABLE deliveries (inbox TEXT NOT NULL REFERENCES inboxes ON DELETE CASCADE, signal TEXT NOT NULL,
+    bytes BLOB NOT NULL);`;
+
 /** Datasets, evaluators, evals, runs and generation jobs. */
 export const RUNS: Schema = {
   name: 'runs',
-  migrations: [VERSION_1, NAMES, { sqlite: RECOUNT, postgres: '' }, 'ALTER TABLE assets DROP COLUMN is_from_turns'],
+  migrations: [VERSION_1, NAMES, { sqlite: RECOUNT, postgres: '' }, 'ALTER TABLE assets DROP COLUMN is_from_turns', INBOXES],
 };

@@ -4,6 +4,7 @@ import type { JsonObject } from '../../model/json.ts';
 import { DOES_NOT_APPLY, type Outcome } from '../../model/result.ts';
 import { textOf } from '../../model/row-messages.ts';
 import { turnFromRow } from '../../model/row.ts';
+import { outlineOf } from '../../model/script.ts';
 import type { Turn } from '../../model/turn.ts';
 
 /**
@@ -51,8 +52,9 @@ export function rowStatus({ outcomes, isBlank }: RowResults): ItemStatus {
 
 const KEY_LENGTH = 16;
 
-export function requestOf({ query, messages, conversation }: JsonObject): Pick<Turn, 'history' | 'query'> {
-  return turnFromRow({ query, messages, conversation });
+export function requestOf(row: JsonObject): Pick<Turn, 'history' | 'query'> {
+  const { query, messages, conversation } = row;
+  return turnFromRow({ query: outlineOf(row) ?? query, messages, conversation });
 }
 
 /** A row is known by its `id` and by what the user said, since answers, prompts and context change between runs. */

@@ -3,6 +3,7 @@ import type { Store } from '../store.ts';
 import { Assets } from './assets.ts';
 import { Contents } from './contents.ts';
 import { Evals } from './evals.ts';
+import { Inboxes } from './inboxes.ts';
 import { Items } from './items.ts';
 import { Jobs } from './jobs.ts';
 import { RUNS } from './schema.ts';
@@ -14,6 +15,7 @@ export class RunTables {
   readonly evals: Evals;
   readonly jobs: Jobs;
   readonly items: Items;
+  readonly inboxes: Inboxes;
 
   constructor(queries: Queries) {
     this.contents = new Contents(queries);
@@ -21,6 +23,7 @@ export class RunTables {
     this.evals = new Evals(queries);
     this.jobs = new Jobs(queries);
     this.items = new Items(queries);
+    this.inboxes = new Inboxes(queries);
   }
 }
 

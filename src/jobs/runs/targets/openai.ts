@@ -3,7 +3,7 @@ import { splitBaseUrl } from '../../../evaluate/client/base-url.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../../model/json.ts';
 import { readMessages, textOf } from '../../../model/row-messages.ts';
 import type { Turn } from '../../../model/turn.ts';
-import { TargetError, type Ask } from './reply.ts';
+import { TargetError, withConversationId, type Ask } from './reply.ts';
 import { createSender } from './sender.ts';
 
 interface Options {
@@ -66,10 +66,10 @@ export function readResponse(text: string): {
 
 export function askChat(target: ApiTarget, options: Options): Ask {
   const send = createSender(target);
-  return async (request, _row, signal) => {
-    const tools = toolsOf(request, options)?.map((tool) => ({ type: 'function', function: tool }));
-    const body = { model: target.model, tools, ...target.body, messages: spokenMessages(request, target, options) };
-    const text = await send(apiUrl(target, '/chat/completions'), body, signal);
+  return async (request, signal) => {
+    const tools = toolsOf(request.turn, options)?.map((tool) => ({ type: 'function', function: tool }));
+    const body = { model: target.model, tools, ...withConversationId(target.body, request), messages: spokenMessages(request.turn, target, options) };
+    const text = await send(apiUrl(target, '/chat/completions'), body, signal, request);
     const choice = (tryParseJson(text) as { choices?: JsonObject[] } | undefined)?.choices?.[0];
     if (!isObject(choice?.message)) throw new TargetError('The reply has no `choices[0].message`.', text);
     const { content, refusal, tool_calls } = choice.message;
@@ -80,10 +80,10 @@ export function askChat(target: ApiTarget, options: Options): Ask {
 
 export function askResponses(target: ApiTarget, options: Options): Ask {
   const send = createSender(target);
-  return async (request, _row, signal) => {
-    const tools = toolsOf(request, options)?.map((tool) => ({ type: 'function', ...tool }));
-    const body = { model: target.model, tools, ...target.body, input: spokenMessages(request, target, options) };
-    const { output, finishReason } = readResponse(await send(apiUrl(target, '/responses'), body, signal));
+  return async (request, signal) => {
+    const tools = toolsOf(request.turn, options)?.map((tool) => ({ type: 'function', ...tool }));
+    const body = { model: target.model, tools, ...withConversationId(target.body, request), input: spokenMessages(request.turn, target, options) };
+    const { output, finishReason } = readResponse(await send(apiUrl(target, '/responses'), body, signal, request));
     return { columns: { response: output }, finishReason };
   };
 }

@@ -12,8 +12,33 @@ export interface Reply {
   finishReason?: Turn['finishReason'];
 }
 
+/** One message to a target. */
+export interface Request {
+  /** The message, with what was said before it. */
+  turn: Turn;
+  row: JsonObject;
+  /** New for each row, and the same for all its messages. */
+  conversationId: string;
+  /** Whether a script or a simulated user sends it, so that `row` holds none of the earlier messages. */
+  isPlayed: boolean;
+  traceparent: string | undefined;
+}
+
 /** Throws a `TargetError` for a failure of the target's. */
-export type Ask = (request: Turn, row: JsonObject, signal: AbortSignal) => Promise<Reply>;
+export type Ask = (request: Request, signal: AbortSignal) => Promise<Reply>;
+
+export interface Client {
+  /** For the messages of one conversation. */
+  open(): { ask: Ask } & Disposable;
+  close(): Promise<void>;
+}
+
+export const CONVERSATION_ID_SLOT: RegExp = /\{\{ *conversation_id *\}\}/g;
+
+/** Fills the slot in settings of the config's. Do so before any of a row's text is put into them. */
+export function withConversationId<Settings>(settings: Settings, { conversationId }: Request): Settings {
+  return JSON.parse(JSON.stringify(settings).replaceAll(CONVERSATION_ID_SLOT, conversationId));
+}
 
 export class TargetError extends UserError {
   /** The end of what the target said, kept with the row and out of the message, since it may quote the row. */

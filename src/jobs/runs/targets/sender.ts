@@ -3,14 +3,14 @@ import { retry, retryAfterMs } from '../../../net/retry.ts';
 import { tokenSource } from '../../../net/token.ts';
 import type { ApiTarget, HttpTarget } from '../../../config/sections/targets.ts';
 import { splitBaseUrl } from '../../../evaluate/client/base-url.ts';
-import { MAX_REPLY_BYTES, TargetError } from './reply.ts';
+import { MAX_REPLY_BYTES, TargetError, withConversationId, type Request } from './reply.ts';
 
 // An agent may act on what it is asked, so a request is repeated only when it was turned away.
 const TURNED_AWAY = [429, 503];
 const ATTEMPTS = 6;
 
 /** Gives the text of a successful reply. Posts `body`, or without one, gets. */
-export type Send = (url: string, body: unknown, signal: AbortSignal) => Promise<string>;
+export type Send = (url: string, body: unknown, signal: AbortSignal, request?: Request) => Promise<string>;
 
 const fetchBounded = boundedFetch(MAX_REPLY_BYTES);
 
@@ -28,6 +28,7 @@ export function createSender(target: ApiTarget | HttpTarget): Send {
     body: unknown,
     key: string | undefined,
     signal: AbortSignal,
+    request: Request | undefined,
   ): Promise<[Response, string]> {
     const timeout = AbortSignal.timeout(target.timeout);
     try {
@@ -35,7 +36,9 @@ export function createSender(target: ApiTarget | HttpTarget): Send {
         'content-type': 'application/json',
         ...(key && (isAzureKey ? { 'api-key': key } : { authorization: `Bearer ${key}` })),
       });
-      for (const [name, value] of Object.entries(target.headers)) headers.set(name, value);
+      const own = request ? withConversationId(target.headers, request) : target.headers;
+      for (const [name, value] of Object.entries(own)) headers.set(name, value);
+      if (request?.traceparent) headers.set('traceparent', request.traceparent);
       const response = await fetchBounded(url, {
         ...(body !== undefined && { method: 'POST', body: JSON.stringify(body) }),
         headers,
@@ -53,9 +56,9 @@ export function createSender(target: ApiTarget | HttpTarget): Send {
     }
   }
 
-  async function sendOnce(url: string, body: unknown, signal: AbortSignal): Promise<string> {
+  async function sendOnce(url: string, body: unknown, signal: AbortSignal, request?: Request): Promise<string> {
     const key = await token();
-    const [{ ok, status, headers }, text] = await exchange(url, body, key, signal);
+    const [{ ok, status, headers }, text] = await exchange(url, body, key, signal, request);
     if (ok) return text;
     const secrets = [key ?? '', ...Object.values(target.headers)].flatMap((value) => value.match(/\S{8,}/g) ?? []);
     const output = secrets.reduce((rest, secret) => rest.replaceAll(secret, '[SECRET]'), text);
@@ -64,8 +67,8 @@ export function createSender(target: ApiTarget | HttpTarget): Send {
     throw Object.assign(new TurnedAway(problem, output), { delayMs: retryAfterMs(headers) });
   }
 
-  return (url, body, signal) =>
-    retry(() => sendOnce(url, body, signal), {
+  return (url, body, signal, request) =>
+    retry(() => sendOnce(url, body, signal, request), {
       signal,
       attempts: ATTEMPTS,
       isRetryable: (error) => error instanceof TurnedAway,

@@ -1,31 +1,17 @@
-import PQueue from 'p-queue';
 import { didYouMean } from '../../../config/issues.ts';
 import type { Config } from '../../../config/load.ts';
 import type { EvalDefinition, EvaluatorReference } from '../../../config/sections/eval.ts';
 import { targetsSchema, type TargetConfig } from '../../../config/sections/targets.ts';
 import { UserError } from '../../../model/errors.ts';
-import type { JsonObject } from '../../../model/json.ts';
-import { rowFromTurn, withColumns } from '../../../model/row.ts';
-import type { Turn } from '../../../model/turn.ts';
-import { askCommand } from './command.ts';
-import { askHttp, bodyFields } from './http.ts';
-import { askChat, askResponses } from './openai.ts';
-import { ANSWER_COLUMNS, TargetError, type Ask } from './reply.ts';
-
-export interface Target {
-  concurrency: number;
-  /** Rejects only when `signal` aborts. `sample` is stored with the row's results. */
-  answer(
-    asked: Turn,
-    row: JsonObject,
-    signal: AbortSignal,
-  ): Promise<{ turn: Turn; sample: JsonObject } | { problem: string; sample: JsonObject }>;
-}
+import { bodyFields } from './http.ts';
+import { ANSWER_COLUMNS } from './reply.ts';
 
 export type ResolvedTarget = TargetConfig & NonNullable<EvalDefinition['target']>;
 
 /** The columns that a target's answer replaces. The row's own stay within reach, under `stored_<column>`. */
-const REPLACED = ['response', 'tool_calls'];
+export function replacedColumns({ telemetry }: TargetConfig): string[] {
+  return telemetry ? ANSWER_COLUMNS : ['response', 'tool_calls'];
+}
 
 export function resolveTarget(
   { targets, judge }: Config,
@@ -51,53 +37,20 @@ export function columnsWithAnswer(columns: string[], target: ResolvedTarget): st
   const hasRequest = ['query', 'messages', 'conversation'].some((column) => columns.includes(column));
   const needed = 'api' in target ? ['query'] : 'url' in target ? bodyFields(target) : [];
   const missing = needed.find((field) =>
-    ['query', 'messages'].includes(field) ? !hasRequest : !columns.some((column) => field.startsWith(column)),
+    ['query', 'messages', 'history'].includes(field) ? !hasRequest : !columns.some((column) => field.startsWith(column)),
   );
   if (missing !== undefined) {
     const problem = `The target "${target.name}" needs the column "${missing}", which the dataset lacks.`;
     throw new UserError('invalid_dataset', `${problem} It has: ${columns.join(', ')}.`);
   }
-  const stored = REPLACED.filter((column) => columns.includes(column)).map((column) => `stored_${column}`);
-  return [...new Set([...columns, ...stored, ...('api' in target ? REPLACED : ANSWER_COLUMNS)])];
+  const replaced = replacedColumns(target);
+  const stored = replaced.filter((column) => columns.includes(column)).map((column) => `stored_${column}`);
+  return [...new Set([...columns, ...stored, ...('api' in target ? replaced : ANSWER_COLUMNS)])];
 }
 
 /** `{{item.response}}` is the row's own, often a reference answer. Read as the new answer, it would match itself. */
-export function keepStoredAnswers(references: EvaluatorReference[], columns: string[]): EvaluatorReference[] {
+export function keepStoredAnswers(references: EvaluatorReference[], columns: string[], target: TargetConfig): EvaluatorReference[] {
   const redirect = (slot: string, column: string): string =>
-    REPLACED.includes(column) && columns.includes(column) ? `{{item.stored_${column}` : slot;
+    replacedColumns(target).includes(column) && columns.includes(column) ? `{{item.stored_${column}` : slot;
   return JSON.parse(JSON.stringify(references).replaceAll(/\{\{ *item\.(\w+)/g, redirect));
-}
-
-function askerOf(target: ResolvedTarget, directory: string): Ask {
-  if ('command' in target) return askCommand(target, directory);
-  if ('url' in target) return askHttp(target);
-  return (target.api === 'chat' ? askChat : askResponses)(target, { isModel: target.type === 'model' });
-}
-
-export function connectTarget(target: ResolvedTarget, directory: string): Target {
-  const ask = askerOf(target, directory);
-  const queue = new PQueue({ concurrency: target.concurrency });
-  const instructions = 'api' in target ? target.instructions : undefined;
-  return {
-    concurrency: target.concurrency,
-    async answer(asked, row, signal) {
-      const stored = Object.fromEntries(REPLACED.map((column) => [`stored_${column}`, row[column]]));
-      const fields = { ...asked.fields, ...stored };
-      const system = instructions ?? asked.system;
-      const request: Turn = { ...asked, system, fields, steps: [], response: null, toolCalls: [] };
-      try {
-        const { columns, finishReason = null } = await queue.add(() => ask(request, row, signal));
-        const turn = { ...withColumns(request, columns), finishReason };
-        // Such as an empty list of messages. The target was asked and did reply, so this is not a gap in the data.
-        if (turn.toolCalls.length === 0) turn.response ??= '';
-        const { tool_calls } = rowFromTurn(turn);
-        return { turn, sample: { output_text: turn.response, tool_calls, context: columns.context } };
-      } catch (error) {
-        signal.throwIfAborted();
-        if (!(error instanceof UserError)) throw error;
-        const sample = error instanceof TargetError && error.output ? { error: error.output } : {};
-        return { problem: `${target.name}: ${error.message}`, sample };
-      }
-    },
-  };
 }

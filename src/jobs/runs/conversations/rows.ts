@@ -1,0 +1,64 @@
+// Which rows of a run are conversations, and whether the run can hold them.
+import type { Config } from '../../../config/load.ts';
+import type { EvalDefinition } from '../../../config/sections/eval.ts';
+import { UserError } from '../../../model/errors.ts';
+import type { JsonObject } from '../../../model/json.ts';
+import { rowFromTurn, turnFromRow } from '../../../model/row.ts';
+import { checkScript, scriptOf, seedOf } from '../../../model/script.ts';
+import { transcriptOf, type Turn } from '../../../model/turn.ts';
+import type { Content } from '../../../store/runs/contents.ts';
+import type { RunStore } from '../../../store/runs/store.ts';
+import { historyCarrierOf, NO_PLACE_FOR_HISTORY, readsOwnConversationId } from '../targets/http.ts';
+import { resolveTarget } from '../targets/target.ts';
+import type { Step } from './results.ts';
+import { simulatorOf } from './simulated-user.ts';
+
+export function mayHoldConversations({ simulation }: EvalDefinition, content: Content | undefined): boolean {
+  return content?.holds === 'rows' && (simulation !== undefined || content.columns.includes('turns'));
+}
+
+/** The turns of a row that holds several answers already. Undefined for a row of one turn. */
+export function storedTurns(row: JsonObject): Turn[] | undefined {
+  let previous: Turn | undefined;
+  return scriptOf(row)?.map(
+    (columns) => (previous = { ...turnFromRow(columns), history: previous ? transcriptOf(previous) : [] }),
+  );
+}
+
+export function storedStep(turn: Turn): Step {
+  const { tool_calls, context, ground_truth } = rowFromTurn(turn);
+  return { turn, shown: { query: turn.query, output_text: turn.response, tool_calls, context, ground_truth } };
+}
+
+/** Refuses, before anything is spent, a script or a seed that could not be played. */
+export async function checkConversations(
+  store: RunStore,
+  config: Config,
+  definition: EvalDefinition,
+  content: Content | undefined,
+): Promise<void> {
+  const { simulation, target } = definition;
+  if (simulation && content?.holds !== 'rows') {
+    throw new UserError('invalid_request', 'A simulated user needs seed rows, so its eval cannot run on traces.');
+  }
+  if (simulation) simulatorOf(config, definition);
+  if (!mayHoldConversations(definition, content)) return;
+  let hasAny = simulation !== undefined;
+  for await (const { position, json } of store.contents.rows(content!.id)) {
+    const row: JsonObject = JSON.parse(json);
+    try {
+      if (simulation) seedOf(row);
+      else checkScript(row);
+      const script = simulation ? undefined : scriptOf(row);
+      hasAny ||= script !== undefined;
+      if (target || !script?.some(({ response }) => response === undefined)) continue;
+      throw new UserError('invalid_dataset', 'Its `turns` lack answers. Give the eval a `target` to play them to.');
+    } catch (error) {
+      throw error instanceof UserError ? new UserError(error.code, `Row ${position}: ${error.message}`) : error;
+    }
+  }
+  const resolved = hasAny && target && resolveTarget(config, target);
+  if (resolved && 'url' in resolved && !historyCarrierOf(resolved) && !readsOwnConversationId(resolved)) {
+    throw new UserError('invalid_config', `The target "${resolved.name}" cannot hold a conversation. ${NO_PLACE_FOR_HISTORY}`);
+  }
+}

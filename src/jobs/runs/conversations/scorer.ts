@@ -1,0 +1,61 @@
+import type { EvalDefinition, EvaluatorReference } from '../../../config/sections/eval.ts';
+import { configError } from '../../../config/yaml-file.ts';
+import { findBuiltin } from '../../../evaluate/catalogue.ts';
+import type { CompileOptions } from '../../../evaluate/compile.ts';
+import type { Evaluators } from '../../../evaluate/evaluators.ts';
+import { bareName } from '../../../model/evaluator-name.ts';
+import type { Criterion } from '../../../model/result.ts';
+import type { Scorer } from '../../../model/scorer.ts';
+import type { Level } from '../../../model/turn.ts';
+
+/** A run's evaluators. `criteria` has each once, in the eval's order. */
+export interface RunScorer {
+  criteria: readonly Criterion[];
+  /** Scores a row that is one turn, and each turn of a conversation. Its `criteria` may be a part of the run's. */
+  turn: Scorer;
+  /** Scores a conversation as a whole. Absent where no row has several turns. */
+  whole?: Scorer;
+}
+
+async function canScoreWhole({ evaluator }: EvaluatorReference): Promise<boolean> {
+  if (!evaluator.startsWith('builtin.')) return true;
+  return (await findBuiltin(bareName(evaluator)))?.levels.includes('conversation') ?? false;
+}
+
+/**
+ * Decides what each evaluator sees of a conversation. It scores at the eval's level, as in production, or each turn if
+ * it can score nothing else. Two kinds also score at the other level, unless their parameters name one:
+ * a judge of turns reads the whole, and a check of the whole that reads `response` sees each answer and not only the last.
+ */
+export async function compileForConversations(
+  evaluators: Evaluators,
+  definition: EvalDefinition,
+  options: CompileOptions,
+): Promise<RunScorer> {
+  const { evaluators: references, evaluation_level: level } = definition;
+  if (level === 'operation') {
+    throw configError(definition, ['evaluation_level'], 'A conversation is scored at the turn or conversation level.');
+  }
+  const compile = (evaluation_level: Level, chosen: EvaluatorReference[]): Promise<Scorer> =>
+    evaluators.compile({ ...definition, evaluation_level, evaluators: chosen, alerts: undefined }, options);
+
+  const criteria: Criterion[] = [];
+  const [perTurn, ofWhole]: [EvaluatorReference[], EvaluatorReference[]] = [[], []];
+  for (const reference of references) {
+    const named = reference.initialization_parameters.evaluation_level;
+    const hasChoice = named === undefined && (await canScoreWhole(reference));
+    const isOfWhole = named === 'conversation' || (hasChoice && level === 'conversation');
+    const alone = await compile(isOfWhole ? 'conversation' : 'turn', [reference]);
+    const criterion = alone.criteria[0]!;
+    if (criteria.some(({ name }) => name === criterion.name)) {
+      const problem = `Two results of this eval are named "${criterion.name}". Give one a \`name\`.`;
+      throw configError(reference, ['name'], problem);
+    }
+    criteria.push(criterion);
+    const isOwnCheck = !reference.evaluator.startsWith('builtin.') && !alone.executorOf(criterion);
+    const scoresBoth = hasChoice && (isOfWhole ? isOwnCheck && alone.readsAnswer(criterion) : criterion.judgeModel);
+    if (!isOfWhole || scoresBoth) perTurn.push(reference);
+    if (isOfWhole || scoresBoth) ofWhole.push(reference);
+  }
+  return { criteria, turn: await compile('turn', perTurn), whole: await compile('conversation', ofWhole) };
+}

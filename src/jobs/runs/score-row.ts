@@ -1,0 +1,82 @@
+import type { JsonObject } from '../../model/json.ts';
+import type { Criterion, Outcome } from '../../model/result.ts';
+import type { Scorer } from '../../model/scorer.ts';
+import { scriptOf } from '../../model/script.ts';
+import type { Turn } from '../../model/turn.ts';
+import type { Content, StoredRow } from '../../store/runs/contents.ts';
+import type { KeyedItem } from '../../store/runs/items.ts';
+import { keyOf, type RowResults } from '../../store/runs/score-vector.ts';
+import type { JobContext } from '../job.ts';
+import { OVER_BUDGET, scoreConversation, type Score, type Step } from './conversations/results.ts';
+import { storedStep, storedTurns } from './conversations/rows.ts';
+import type { RunScorer } from './conversations/scorer.ts';
+import { simulatedUser } from './conversations/simulated-user.ts';
+import { scriptedUser } from './conversations/users.ts';
+import { sourceRow, turnOf, type RunJob } from './run.ts';
+import { scoreTurn } from './score-turn.ts';
+import type { TargetConnection } from './targets/connection.ts';
+import { hasBlankAnswer } from './totals.ts';
+
+export type ScoredRow = KeyedItem & { probability: number | undefined };
+
+/** Gives the function that takes one row of a run through its target, if it has one, and its evaluators. */
+export function rowScorer(
+  context: JobContext,
+  { holds }: Content,
+  scorer: RunScorer,
+  target: TargetConnection | undefined,
+): (row: StoredRow) => Promise<ScoredRow> {
+  const { gate, signal } = context;
+  const { plan, progress } = context.job as RunJob;
+  const { definition } = plan;
+
+  function scoreAt(position: number): Score {
+    return async (part, turn, done) => {
+      const admit = ({ name, judgeModel }: Criterion): boolean =>
+        !done?.has(name) && (!judgeModel || !gate || gate.admits(position, progress.total!));
+      const verdicts = await scoreTurn(part, turn, { admit, signal });
+      return new Map([...verdicts.map(({ criterion, outcome }) => [criterion.name, outcome] as const), ...(done ?? [])]);
+    };
+  }
+
+  /** Among conversations, a row of one turn is its own whole, and each evaluator scores it once. */
+  async function resultsOfTurn(turn: Turn, position: number): Promise<RowResults> {
+    const level = definition.evaluation_level;
+    const passes: [Scorer, Turn][] = [[scorer.turn, { ...turn, level: scorer.whole ? 'turn' : level }]];
+    if (scorer.whole) passes.push([scorer.whole, { ...turn, level: 'conversation' }]);
+    if (level === 'conversation') passes.reverse();
+    let byName: Map<string, Outcome> | undefined;
+    for (const [part, leveled] of passes) byName = await scoreAt(position)(part, leveled, byName);
+    return { outcomes: scorer.criteria.map(({ name }) => byName!.get(name) ?? OVER_BUDGET), isBlank: hasBlankAnswer(turn) };
+  }
+
+  /** Undefined for a row of one turn. */
+  function stepsOf(row: JsonObject): Step[] | Promise<Step[]> | undefined {
+    if (!scorer.whole) return undefined;
+    if (!target) return storedTurns(row)?.map(storedStep);
+    if (definition.simulation) return target.converse(simulatedUser(row, definition, context), signal);
+    const script = scriptOf(row);
+    return script && target.converse(scriptedUser(script), signal);
+  }
+
+  return async ({ position, json }) => {
+    const row = sourceRow(holds, json);
+    const known = { position, key: keyOf(row), probability: undefined };
+    const steps = await stepsOf(row);
+    if (steps) {
+      const { conversation, ...results } = await scoreConversation(steps, scorer, scoreAt(position));
+      const last = steps.findLast(({ shown }) => shown.query !== undefined)?.shown;
+      return { ...known, ...results, sample: { output_text: last?.output_text, error: last?.error, conversation } };
+    }
+    if (!target) {
+      const turn = turnOf(holds, json);
+      return { ...known, ...(await resultsOfTurn(turn, position)), sample: null, probability: turn.upstreamProbability };
+    }
+    const step = await target.answer(row, signal);
+    const results =
+      'error' in step
+        ? { outcomes: scorer.criteria.map(() => step.error), isBlank: false }
+        : await resultsOfTurn(step.turn, position);
+    return { ...known, ...results, sample: step.shown };
+  };
+}
