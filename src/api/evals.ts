@@ -55,6 +55,10 @@ const generationInput = {
   from_traces: z.boolean().optional().describe('By default, retained traces are used when there is no instruction.'),
   trace_days: z.number().positive().default(7),
   max_samples: z.int().min(15).max(1000).default(15),
+  conversation_mode: z
+    .enum(['static', 'simulation'])
+    .optional()
+    .describe('At conversation level, `static` writes the ends of conversations. Otherwise it writes seed rows.'),
   evaluation_level: z.enum(['turn', 'conversation']).default('turn'),
 };
 

@@ -11,6 +11,8 @@ import { createScorer } from './scorer.ts';
 import { addUsage, NO_USAGE } from './usage.ts';
 
 export interface CompletionRequest {
+  /** `judge` unless given, or `judges.NAME`. */
+  judgeKey?: string;
   model?: string;
   system: string;
   user: string;
@@ -48,8 +50,9 @@ export function createEvaluators(options: EvaluatorsOptions): Evaluators {
       return createScorer(entries, definition.separate_calls ?? false, closing.signal);
     },
 
-    async complete({ model = options.judge.model, system, user, schema, maxTokens, temperature = 0, signal }) {
-      const judge = resources.judges.get('judge')!;
+    async complete({ judgeKey = 'judge', model: given, system, user, schema, maxTokens, temperature = 0, signal }) {
+      const judge = resources.judges.get(judgeKey)!;
+      const model = given ?? judge.config.model;
       const lacking = judge.missingSetting(model);
       if (lacking) throw new UserError('invalid_config', 'This needs a model.', lacking);
       const { client } = await judge.judge();

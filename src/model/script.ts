@@ -4,7 +4,7 @@ import { isObject, tryParseJson, type JsonObject } from './json.ts';
 
 /** azd's limits. */
 export const MOST_SIMULATED_TURNS = 20;
-const LONGEST_DESCRIPTION = 2500;
+export const LONGEST_DESCRIPTION = 2500;
 
 /** At the top of a script, these describe its last answer. Every other column there holds for all its turns. */
 const ABOUT_LAST_TURN = ['ground_truth', 'response', 'tool_calls', 'expected_behavior'];

@@ -89,7 +89,7 @@ describe('the evals file', () => {
   });
 
   test.each([
-    [oneEval('simulation: {model: a/b}'), /e.yaml:4:5: .*simulation: Simulated conversations are not supported/],
+    [oneEval('simulation: {model: a/b}'), /e.yaml:4:5: .*simulation: A simulated user needs a `target`/],
     [oneEval('datset: d'), /e.yaml:4:5: Unknown key "datset".*"dataset"/],
     [oneEval('dataset: d\n    source: {type: traces}'), /not both/],
     [oneEval('source: {type: traces, start_time: 2027-01-02T00:00:00Z, end_time: 2027-01-01T00:00:00Z}'), /later than/],

@@ -142,10 +142,9 @@ test("every command of azd's guide works, from init to a gate", { timeout: 300_0
   ]);
 });
 
-test('init stops where no agent is declared, and refuses simulation by name', async () => {
+test('init stops where no agent is declared', async () => {
   const run = evalIn(tempDir({ 'azure.yaml': 'name: shop\n' }));
   expect(await run('init')).toMatchObject({ code: 1, stderr: expect.stringMatching(/no agent service.*--target/) });
-  expect((await run('init --target a --conversation-mode simulation')).stderr).toContain('simulation is not supported');
 });
 
 test('init writes the evals file that the config names', async () => {

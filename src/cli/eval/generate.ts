@@ -19,6 +19,7 @@ type GenerateSession = JobSession<{
   from?: string[];
   traceDays?: number;
   evaluationLevel?: 'turn' | 'conversation';
+  conversationMode?: 'static' | 'simulation';
 }>;
 
 const SOURCES = ['traces', 'agent', 'prompt', 'file'];
@@ -79,14 +80,16 @@ function modelOf({ options, config, project }: GenerateSession): string | undefi
   return options.generationModel ?? (config.judge.model ? undefined : declared);
 }
 
-function adviceOn({ project }: GenerateSession, jobs: Collected[]): string[] {
+function adviceOn({ project, options }: GenerateSession, jobs: Collected[]): string[] {
   const used = project.evals.flatMap(({ dataset, evaluators }) => [
     dataset,
     ...evaluators.map(({ evaluator }) => evaluator),
   ]);
+  const isConversation = options.evaluationLevel === 'conversation' || options.conversationMode !== undefined;
+  const simulation = isConversation && options.conversationMode !== 'static' ? '\n  simulation: {max_turns: 8}' : '';
   const lines = jobs
     .filter(({ name, written }) => written && !used.includes(name))
-    .map(({ kind, name }) => (kind === 'dataset' ? `  dataset: ${name}` : `  - evaluator: ${name}`));
+    .map(({ kind, name }) => (kind === 'dataset' ? `  dataset: ${name}${simulation}` : `  - evaluator: ${name}`));
   return lines.length === 0
     ? []
     : [`Read what was written. To use it, add to an eval in ${shown(project.file)}:\n${lines.join('\n')}`];
@@ -94,6 +97,9 @@ function adviceOn({ project }: GenerateSession, jobs: Collected[]): string[] {
 
 export async function generate(session: GenerateSession): Promise<void> {
   const { options } = session;
+  if (options.conversationMode && options.evaluationLevel === 'turn') {
+    throw new UserError('usage', '--conversation-mode needs --evaluation-level conversation.');
+  }
   const target = targetOf(session);
   const common = {
     target,
@@ -102,7 +108,8 @@ export async function generate(session: GenerateSession): Promise<void> {
     from_traces: options.from?.includes('traces') ?? (options.traceDays ? true : undefined),
     trace_days: options.traceDays,
     max_samples: options.maxSamples,
-    evaluation_level: options.evaluationLevel,
+    evaluation_level: options.evaluationLevel ?? (options.conversationMode && ('conversation' as const)),
+    conversation_mode: options.conversationMode,
   };
   const kinds = (['dataset', 'evaluator'] as const).filter(
     (kind) => options[kind] ?? !(options.dataset ?? options.evaluator),

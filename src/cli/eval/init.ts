@@ -6,6 +6,7 @@ import type { JsonObject } from '../../model/json.ts';
 import { AZURE_YAML, addCreateHook, declaredAgents } from './azure-yaml.ts';
 import { builtinNamed } from './builtins.ts';
 import { editYaml, putEntry } from './edit-yaml.ts';
+import { asksForSimulation, conversationsIn, refuseSimulationConflicts, type SimulationFlags } from './init-conversations.ts';
 import { declareFile, rememberLocation, shown } from './project.ts';
 import { asName, isPath } from './publish.ts';
 import type { Session } from './session.ts';
@@ -19,20 +20,14 @@ export interface InitChoices {
   evaluationLevel?: 'turn' | 'conversation';
 }
 
-interface InitOptions extends InitChoices {
+interface InitOptions extends InitChoices, SimulationFlags {
   name?: string;
   maxTraces?: number;
-  conversationMode?: 'static' | 'simulation';
-  simulationModel?: string;
-  numConversations?: string;
-  maxTurns?: string;
 }
 
 function refuseConflicts(options: InitOptions): void {
-  const { conversationMode, simulationModel, numConversations, maxTurns, source, dataset, maxTraces } = options;
-  if (conversationMode === 'simulation' || (simulationModel ?? numConversations ?? maxTurns) !== undefined) {
-    throw new UserError('usage', 'Conversation simulation is not supported.', 'Use --conversation-mode static.');
-  }
+  const { source, dataset, maxTraces } = options;
+  refuseSimulationConflicts(options);
   if (source === 'traces' && dataset !== undefined) throw new UserError('usage', '--dataset needs --source dataset.');
   if (maxTraces !== undefined && (source === 'dataset' || dataset !== undefined)) {
     throw new UserError('usage', '--max-traces needs --source traces.');
@@ -45,8 +40,8 @@ async function choose(session: Session<InitOptions>): Promise<InitChoices> {
   if (agents.length === 0) {
     throw new UserError('usage', 'This project declares no agent service to evaluate. Name the agent with --target.');
   }
-  const evaluationLevel = options.evaluationLevel ?? (options.conversationMode ? 'conversation' : 'turn');
-  const implied = options.dataset === undefined ? (options.maxTraces ? 'traces' : undefined) : 'dataset';
+  const evaluationLevel = options.evaluationLevel ?? (options.conversationMode || asksForSimulation(options) ? 'conversation' : 'turn');
+  const implied = options.dataset === undefined && !asksForSimulation(options) ? (options.maxTraces ? 'traces' : undefined) : 'dataset';
   const given: InitChoices = { ...options, source: options.source ?? implied, evaluationLevel };
   const hasTraces = process.env.APPLICATIONINSIGHTS_CONNECTION_STRING || existsSync(join(config.data_dir, 'log.db'));
   const defaults: InitChoices = {
@@ -91,7 +86,7 @@ function nextSteps(
   { config }: Session,
   name: string,
   target: string | undefined,
-  missingFile: boolean,
+  generateFlags: string | undefined,
   model?: string,
 ): string[] {
   return [
@@ -102,7 +97,7 @@ function nextSteps(
     ...(target === undefined || Object.hasOwn(config.targets, target)
       ? []
       : [`Say in turnmark.yaml how to reach the agent: targets: {${target}: {api: chat, base_url: URL}}`]),
-    ...(missingFile ? ['turnmark eval generate --agent-instruction "What the agent does, and what to test"'] : []),
+    ...(generateFlags === undefined ? [] : [`turnmark eval generate${generateFlags} --agent-instruction "What the agent does, and what to test"`]),
     `turnmark eval run start --eval ${name}`,
   ];
 }
@@ -121,8 +116,8 @@ export async function init(session: Session<InitOptions>): Promise<void> {
       'Give another --name, or --force to replace it.',
     );
   }
-  // Conversations that the user brings are whole, so there is nothing left for the agent to answer.
-  const callsAgent = dataset && (evaluationLevel === 'turn' || choices.dataset === undefined);
+  const conversations = dataset && evaluationLevel === 'conversation' ? await conversationsIn(dataset, options, choices.dataset === undefined) : undefined;
+  const callsAgent = dataset && (conversations?.needsAgent ?? true);
   const entry = {
     name,
     description: `Basic quality evaluation for ${target}`,
@@ -132,6 +127,7 @@ export async function init(session: Session<InitOptions>): Promise<void> {
     evaluation_level: evaluationLevel,
     evaluators: await Promise.all([...new Set(choices.evaluator)].map((evaluator) => referenceTo(evaluator, choices))),
     ...(callsAgent && { target: { type: 'agent', name: target } }),
+    ...(conversations?.simulation && { simulation: conversations.simulation }),
   };
   editYaml(project.file, (document) => {
     if (dataset && !project.datasets.some((declared) => declared.name === dataset.name)) {
@@ -143,7 +139,7 @@ export async function init(session: Session<InitOptions>): Promise<void> {
   if (options.path !== undefined) rememberLocation(session.config, project.file);
   const hasNewHook = addCreateHook(options.path === undefined ? undefined : shown(project.file));
   const isUnwritten = dataset?.file !== undefined && !existsSync(dataset.file);
-  const next = nextSteps(session, name, callsAgent ? target : undefined, isUnwritten, choices.judgeModel);
+  const next = nextSteps(session, name, callsAgent ? target : undefined, isUnwritten ? (conversations?.generateFlags ?? '') : undefined, choices.judgeModel);
   session.report({ name, file: shown(project.file), eval: entry, hook_added: hasNewHook, next_steps: next }, () =>
     [
       `Wrote the eval ${name} to ${shown(project.file)}.`,

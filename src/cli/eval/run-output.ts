@@ -5,6 +5,8 @@ import { isActive } from '../../api/task-status.ts';
 import { asText } from '../../evaluate/template.ts';
 import { UserError } from '../../model/errors.ts';
 import { formatScore } from '../../model/format.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { turnFromRow } from '../../model/row.ts';
 import { formatFields, oneLine } from '../layout.ts';
 import { printNote } from '../output.ts';
 import { compareFound, findCompared, findRun, itemsOf, storedRun, type RunSession } from './find-run.ts';
@@ -77,20 +79,56 @@ export async function listItems(session: RunSession<OutputOptions>, id: string |
   });
 }
 
+function formatResults(results: RunItem['results']): string[] {
+  return results.map((result) => `${describeResult(result)}\n  ${result.reason}`);
+}
+
+/** What a turn holds beside its query and its response. */
+function evidenceOf({ reply, tool_calls, context, error }: JsonObject): Record<string, string> {
+  const tools = turnFromRow({ tool_calls }).toolCalls.map(({ name, failed }) => name + (failed ? ' (failed)' : ''));
+  return {
+    'Caller got': asText(reply),
+    Tools: tools.join(', '),
+    Context: oneLine(asText(context), 200),
+    'Target said': asText(error),
+  };
+}
+
+function formatConversation({ turns, results }: NonNullable<RunItem['conversation']>): string[] {
+  const parts = turns.map(({ status, row, results: own }, index) => {
+    const fields = formatFields({
+      Turn: `${index + 1}${status ? `: ${status}` : ''}`,
+      Trace: asText(row.trace_id),
+      User: asText(row.query),
+      Agent: asText(row.response),
+      'Ground truth': asText(row.ground_truth),
+      ...evidenceOf(row),
+    });
+    return [fields, ...formatResults(own)].join('\n');
+  });
+  return results.length === 0 ? parts : [...parts, ['The whole conversation', ...formatResults(results)].join('\n')];
+}
+
 export async function showItem(session: RunSession<OutputOptions>, itemId: string): Promise<void> {
   const run = await findRun(session, session.options.run);
   const item = await session.service.getRunItem({ run: run.id, item: itemId });
   session.report(item, () => {
+    const { datasource_item: row, sample = {}, conversation } = item;
+    const Row = `${item.id} of ${run.id}: ${item.status}${item.blank_answer ? `. ${BLANK_ANSWER}` : ''}`;
+    if (conversation) {
+      const heading = formatFields({ Row, Scenario: asText(row.test_case_description) });
+      return [heading, ...formatConversation(conversation)].join('\n\n');
+    }
     const { query, response } = exchangeOf(item);
     const fields = formatFields({
-      Row: `${item.id} of ${run.id}: ${item.status}${item.blank_answer ? `. ${BLANK_ANSWER}` : ''}`,
-      Trace: asText(item.datasource_item.trace_id),
+      Row,
+      Trace: asText(sample.trace_id ?? row.trace_id),
       Query: query,
       Response: response,
-      'Ground truth': asText(item.datasource_item.ground_truth),
-      'Target said': asText(item.sample?.error),
+      'Ground truth': asText(row.ground_truth),
+      ...evidenceOf(sample),
     });
-    return [fields, ...item.results.map((result) => `${describeResult(result)}\n  ${result.reason}`)].join('\n\n');
+    return [fields, ...formatResults(item.results)].join('\n\n');
   });
 }
 

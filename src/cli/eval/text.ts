@@ -11,6 +11,7 @@ import { asText } from '../../evaluate/template.ts';
 import { formatCost, formatCount, formatPercent, formatPoints } from '../../model/format.ts';
 import { DOES_NOT_APPLY } from '../../model/result.ts';
 import { turnFromRow } from '../../model/row.ts';
+import { requestOf } from '../../store/runs/score-vector.ts';
 import { formatFields, oneLine } from '../layout.ts';
 import { formatSummaries, formatTable } from '../table.ts';
 import { formatLongTable } from './paging.ts';
@@ -19,7 +20,16 @@ const FLIPS_SHOWN = 20;
 
 export const formatTime = (iso: string): string => `${iso.slice(0, 19).replace('T', ' ')}Z`;
 
-export function exchangeOf({ datasource_item, sample }: RunItem): { query: string; response: string } {
+/** For a conversation, `query` is its script or scenario, and `response` is all that was said. */
+export function exchangeOf({ datasource_item, sample, conversation }: RunItem): { query: string; response: string } {
+  if (conversation) {
+    const said = conversation.turns.flatMap(({ row }, index) =>
+      Object.entries({ User: row.query, Agent: row.response }).flatMap(([who, text]) =>
+        text == null ? [] : [`${index + 1}. ${who}: ${asText(text)}`],
+      ),
+    );
+    return { query: requestOf(datasource_item).query ?? '', response: said.join('\n') };
+  }
   const { query, response } = turnFromRow(datasource_item);
   return { query: query ?? '', response: asText(sample ? sample.output_text : response) };
 }

@@ -43,7 +43,7 @@ export async function previewRun(
 
   function turnsOfRow(json: string): Turn[] {
     const row = scorer.whole && JSON.parse(json);
-    const turns = (row && storedTurns(assumedScript(row, definition))) || [turnOf(content!.holds, json)];
+    const turns: Turn[] = (row && storedTurns(assumedScript(row, definition))) || [turnOf(content!.holds, json)];
     return asksTarget ? turns.map((turn) => ({ ...turn, response: ASSUMED_ANSWER })) : turns;
   }
   async function* turns(pick: (ofRow: Turn[]) => Turn[]): AsyncGenerator<Turn> {

@@ -8,6 +8,11 @@ function level(): Option {
   return new Option('--evaluation-level <level>', 'what one row stands for').choices(['turn', 'conversation']);
 }
 
+function conversationMode(): Option {
+  const description = 'written conversations, or seed rows for a simulated user';
+  return new Option('--conversation-mode <mode>', description).choices(['static', 'simulation']);
+}
+
 function declareInit(root: Command): void {
   subcommand(
     root,
@@ -15,6 +20,7 @@ function declareInit(root: Command): void {
     'Write an eval into evals/azure.eval.yaml; calls nothing',
     '--source traces --target support-agent --judge-model gpt-5.4-mini --no-prompt',
     '--target support-agent --dataset tests/golden.jsonl --evaluator builtin.relevance,builtin.pii_leak',
+    '--target support-agent --conversation-mode simulation --max-turns 6',
   )
     .option('--name <name>', "the eval's name (default: <target>-eval, or <target>-trace-eval)")
     .option('--target <agent>', 'the agent (default: the one that azure.yaml declares)')
@@ -28,10 +34,10 @@ function declareInit(root: Command): void {
     .option('--judge-model <model>', 'the model that the evaluators judge with')
     .option('--max-traces <count>', 'the most traces in a run (default: 20)', whole(1))
     .addOption(level())
-    .addOption(new Option('--conversation-mode <mode>', 'simulation is refused').choices(['static', 'simulation']))
-    .addOption(new Option('--simulation-model <model>').hideHelp())
-    .addOption(new Option('--num-conversations <count>').hideHelp())
-    .addOption(new Option('--max-turns <count>').hideHelp())
+    .addOption(conversationMode())
+    .option('--simulation-model <model>', "the model that plays the user (default: the judge's)")
+    .option('--num-conversations <count>', 'conversations for each seed row, up to 5 (default: 1)', whole(1, 5))
+    .option('--max-turns <count>', 'the most messages that a simulated user sends (default: 20)', whole(1, 20))
     .option('--force', 'replace an eval of the same name')
     .action(perform(() => import('../init.ts'), 'init'));
 }
@@ -60,6 +66,7 @@ function declareGenerate(root: Command): void {
     .option('--from <sources>', 'any of traces, agent, prompt and file; repeatable', list)
     .option('--trace-days <days>', 'how far back to read traces (default: 7)', whole(1))
     .addOption(level())
+    .addOption(conversationMode())
     .option('--output-dir <folder>', 'where the files go (default: datasets/ and evaluators/ beside the evals file)')
     .option('--wait', 'wait for the jobs, and write their files', true)
     .option('--no-wait', 'start the jobs and return; `job show` writes their files')

@@ -21,8 +21,11 @@ function testCase(suite: string, item: RunItem): string {
   if (item.status === 'passed') return `${opening}/>\n`;
   const results = causesOf(item);
   const reasons = results.map(({ name, score, reason }) => `${name} ${formatScore(score)}: ${reason}`);
+  const answer = item.conversation
+    ? response.split(/\n(?=\d+\. (?:User|Agent): )/).map((message) => oneLine(message, 2000))
+    : [`Response: ${oneLine(response, 2000)}`];
   const body = escape(
-    [...reasons, '', `Query: ${oneLine(query, 2000)}`, `Response: ${oneLine(response, 2000)}`].join('\n'),
+    [...reasons, '', `Query: ${oneLine(query, 2000)}`, ...answer].join('\n'),
   );
   const message = escape(`${results.map(({ name }) => name).join(', ')} ${item.status}`);
   const element = ELEMENTS[item.status];

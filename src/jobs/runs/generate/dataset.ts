@@ -6,6 +6,7 @@ import type { JobProgress } from '../../../store/runs/jobs.ts';
 import type { Ask } from './ask.ts';
 import type { Brief } from './brief.ts';
 import { distinctTexts } from './distinct.ts';
+import { rowKindOf } from './row-kinds.ts';
 
 const BATCH_SIZE = 10;
 const MOST_TOPICS = 50;
@@ -16,15 +17,6 @@ const AVOIDED_PER_TOPIC = 15;
 const TOPICS_SYSTEM = `Plan a test set for this AI agent. List as many topics as topic_count says, each a few words that
 name a different situation in which people would turn to it. Cover everyday tasks first, then rare and hard cases, then
 a few requests that it should decline or hand over. Where there are real requests, follow their spread.`;
-
-const ROWS_SYSTEM = `Write test cases for this AI agent: one for each entry of wanted, in that order, on its topic and in
-its manner. The query is the user's own message, word for word, with concrete invented details and no placeholders.
-Write in the language that the agent's users would. No two may ask the same thing, and none may repeat or reword one of
-already_written or of the real requests. expected_behavior says in a sentence what a good answer does, and states no
-fact about the business that you were not given.`;
-
-const CONVERSATION = `\nEach case is the end of a conversation. earlier holds the one to three exchanges before it, and the
-query depends on them.`;
 
 // Left to itself, a model writes every request in one polite register.
 const MANNERS = [
@@ -41,11 +33,6 @@ const MANNERS = [
   'from a newcomer who lacks the right words',
 ];
 
-const testCase = z.object({ query: z.string(), expected_behavior: z.string() });
-const exchanges = z.array(z.object({ user: z.string(), assistant: z.string() }));
-
-type TestCase = z.output<typeof testCase> & { earlier?: z.output<typeof exchanges> };
-
 async function planTopics(brief: Brief, size: number, ask: Ask): Promise<string[]> {
   const topic_count = Math.min(MOST_TOPICS, Math.max(8, Math.ceil(size / 8)));
   const material = { ...brief, real_requests: brief.real_requests.slice(0, 60), topic_count };
@@ -56,15 +43,6 @@ async function planTopics(brief: Brief, size: number, ask: Ask): Promise<string[
   return distinct;
 }
 
-function rowOf({ query, expected_behavior, earlier = [] }: TestCase, topic: string): JsonObject {
-  const history = earlier.flatMap(({ user, assistant }) => [
-    { role: 'user', content: user },
-    { role: 'assistant', content: assistant },
-  ]);
-  const request = history.length > 0 ? [...history, { role: 'user', content: query.trim() }] : query.trim();
-  return { query: request, expected_behavior, topic };
-}
-
 /** Writes rows in concurrent batches, and in further rounds replaces those that were repeats or that failed. */
 export async function generateRows(
   brief: Brief,
@@ -73,10 +51,8 @@ export async function generateRows(
   progress: JobProgress,
 ): Promise<JsonObject[]> {
   const size = request.max_samples;
-  const isConversation = request.evaluation_level === 'conversation';
-  const schema: z.ZodType<{ cases: TestCase[] }> = z.object({
-    cases: z.array(isConversation ? z.object({ earlier: exchanges, ...testCase.shape }) : testCase),
-  });
+  const kind = rowKindOf(request);
+  const schema = z.object({ cases: z.array(kind.schema) });
   const topics = await planTopics(brief, size, ask);
   const written = new Map(topics.map((topic) => [topic, [] as string[]]));
   const isNew = distinctTexts();
@@ -93,18 +69,18 @@ export async function generateRows(
     const firstReal = slots[0]! % Math.max(1, brief.real_requests.length - REAL_PER_BATCH + 1);
     const real_requests = brief.real_requests.slice(firstReal, firstReal + REAL_PER_BATCH);
     const { cases } = await ask({
-      system: ROWS_SYSTEM + (isConversation ? CONVERSATION : ''),
+      system: kind.system,
       material: { ...brief, real_requests, already_written, wanted },
       schema,
-      maxTokens: slots.length * (isConversation ? 600 : 250),
+      maxTokens: slots.length * kind.tokensPerRow,
       temperature: 1,
     });
     for (const [index, test] of cases.entries()) {
-      if (rows.length === size || !isNew([...(test.earlier ?? []).map(({ user }) => user), test.query].join(' ')))
-        continue;
+      const { row, text } = kind.read(test);
+      if (rows.length === size || !isNew(text)) continue;
       const { topic } = wanted[index % wanted.length]!;
-      written.get(topic)!.push(test.query.slice(0, 150).toWellFormed());
-      progress.done = rows.push(rowOf(test, topic));
+      written.get(topic)!.push(text.slice(0, 150).toWellFormed());
+      progress.done = rows.push({ ...row, topic });
     }
   }
 
