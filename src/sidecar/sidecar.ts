@@ -25,6 +25,7 @@ import { startIndexing } from './indexing.ts';
 import { Retention } from './retention.ts';
 import { startSchedules } from './schedules.ts';
 import { declareGauges, shareHealth, statusOf, type Parts } from './status.ts';
+import { relayTestTraffic } from './test-traffic.ts';
 
 /** What each stage may take at a stop. Together they fit Kubernetes' default of 30 seconds. */
 const GRACE_MS = { requests: 4000, scoring: 10_000, exporters: 8000 };
@@ -109,6 +110,7 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
 
   const intake = new Intake(log, receivers.max_request_size);
   backend.guard?.(intake, disk);
+  intake.on('accepted', relayTestTraffic(store));
   const parts: Parts = { config, startedAt: Date.now(), receivers: {}, intake, exporters, pipeline, schedules };
   const status = (): Status => statusOf(parts);
   declareGauges(parts);

@@ -6,7 +6,7 @@ import type { Evaluators } from '../../../evaluate/evaluators.ts';
 import { bareName } from '../../../model/evaluator-name.ts';
 import type { Criterion } from '../../../model/result.ts';
 import type { Scorer } from '../../../model/scorer.ts';
-import type { Level } from '../../../model/turn.ts';
+import { createTurn, type Level } from '../../../model/turn.ts';
 
 /** A run's evaluators. `criteria` has each once, in the eval's order. */
 export interface RunScorer {
@@ -20,6 +20,12 @@ export interface RunScorer {
 async function canScoreWhole({ evaluator }: EvaluatorReference): Promise<boolean> {
   if (!evaluator.startsWith('builtin.')) return true;
   return (await findBuiltin(bareName(evaluator)))?.levels.includes('conversation') ?? false;
+}
+
+/** A check that does cannot score a turn which lacks only that. */
+function readsResponse(check: Scorer): boolean {
+  const { outcome } = check.start(createTurn({ query: 'Anything' })).verdicts[0]!;
+  return outcome.status === 'skipped' && outcome.reason === 'missing_input';
 }
 
 /**
@@ -53,7 +59,7 @@ export async function compileForConversations(
     }
     criteria.push(criterion);
     const isOwnCheck = !reference.evaluator.startsWith('builtin.') && !alone.executorOf(criterion);
-    const scoresBoth = hasChoice && (isOfWhole ? isOwnCheck && alone.readsAnswer(criterion) : criterion.judgeModel);
+    const scoresBoth = hasChoice && (isOfWhole ? isOwnCheck && readsResponse(alone) : criterion.judgeModel);
     if (!isOfWhole || scoresBoth) perTurn.push(reference);
     if (isOfWhole || scoresBoth) ofWhole.push(reference);
   }
