@@ -10,6 +10,7 @@ import { canonicalJson } from '../../model/json.ts';
 import { compileSelector } from '../../sample/selector.ts';
 import { checkConversations, mayHoldConversations } from './conversations/rows.ts';
 import { compileForConversations, type RunScorer } from './conversations/scorer.ts';
+import { repeatedRows } from './repeat.ts';
 import { emptyRunProgress, getRun, hasErrors, type RunPlan, type RunJob, type RunWindow } from './run.ts';
 import type { Content } from '../../store/runs/contents.ts';
 import type { RunStore, RunTables } from '../../store/runs/store.ts';
@@ -140,12 +141,14 @@ export async function planRun(
     const problem = `The eval "${definition.name}" has no evaluator named "${unknown}".`;
     throw new UserError('invalid_request', problem + didYouMean(unknown, names));
   }
+  const repeat = definition.simulation?.num_conversations ?? 1;
   const plan: RunPlan = {
     ...pinned,
     name: options.name ?? definition.name,
     criteria: [...criteria],
     dataset,
     maxSamples: options.max_samples ?? definition.max_samples ?? 0,
+    repeat: repeat > 1 ? repeat : undefined,
     window: options.window,
     metadata: options.metadata ?? {},
   };
@@ -159,14 +162,15 @@ export async function queueRun(
   declared: EvalDefinition,
   options: RunOptions = {},
 ): Promise<string> {
-  const { plan, content } = await planRun(store, config, declared, options);
+  const { plan, content: given } = await planRun(store, config, declared, options);
+  const content = given && (await repeatedRows(store, given, plan));
   return store.transaction(async (tx) => {
     const { id: evalId } = await tx.evals.register(declared);
     const twin = options.resume ? await interruptedTwin(tx, evalId, plan, content) : undefined;
     if (twin) await tx.jobs.setStatus(twin, 'queued');
     const progress = emptyRunProgress(
       plan.criteria,
-      content ? Math.min(content.size, plan.maxSamples || Infinity) : null,
+      content ? Math.min(content.size, plan.maxSamples * (plan.repeat ?? 1) || Infinity) : null,
     );
     return (
       twin ??

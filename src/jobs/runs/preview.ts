@@ -39,6 +39,7 @@ export async function previewRun(
   const asksTarget = callsTarget(plan, content);
   await using evaluators = createEvaluators(config);
   const scorer = await compilePlan(evaluators, config, plan, content);
+  const { repeat = 1 } = plan;
   const rowCount = Math.min(content.size, plan.maxSamples || Infinity);
 
   function turnsOfRow(json: string): Turn[] {
@@ -49,7 +50,7 @@ export async function previewRun(
   async function* turns(pick: (ofRow: Turn[]) => Turn[]): AsyncGenerator<Turn> {
     for await (const { position, json } of store.contents.rows(content!.id)) {
       if (position > rowCount) return;
-      yield* pick(turnsOfRow(json));
+      for (let attempt = 0; attempt < repeat; attempt++) yield* pick(turnsOfRow(json));
     }
   }
   const estimateWith = (part: Scorer, pick: (ofRow: Turn[]) => Turn[]): ReturnType<typeof estimateTurns> =>
@@ -63,8 +64,8 @@ export async function previewRun(
   if (definition.simulation) notes.push("The simulated user's own tokens are left out.");
   return {
     rows: null,
-    turns: rowCount,
-    judged_turns: Math.min(rowCount, Math.max(each.judged_turns, whole.judged_turns)),
+    turns: rowCount * repeat,
+    judged_turns: Math.min(rowCount * repeat, Math.max(each.judged_turns, whole.judged_turns)),
     estimated_tokens: {
       input: each.estimated_tokens.input + whole.estimated_tokens.input,
       output: each.estimated_tokens.output + whole.estimated_tokens.output,

@@ -42,6 +42,8 @@ export interface RunPlan {
   dataset?: { name: string; version: string } | undefined;
   /** 0 is no limit. */
   maxSamples: number;
+  /** How many times each row is run. Absent for once. */
+  repeat?: number | undefined;
   /** Set by a schedule: the turns that arrived in it, instead of the source's own window. */
   window?: RunWindow | undefined;
   metadata: Record<string, string>;
