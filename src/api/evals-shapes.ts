@@ -124,26 +124,26 @@ export const runShape = z.object({
 export const itemStatus = z.enum(['passed', 'failed', 'errored', 'skipped']);
 
 const results = z.array(
-    z.object({
-      name: z.string(),
-      metric: z.string(),
-      status: itemStatus,
-      score: z.number().nullable(),
-      label: z.enum(['pass', 'fail']).nullable(),
-      passed: z.boolean().nullable(),
+  z.object({
+    name: z.string(),
+    metric: z.string(),
+    status: itemStatus,
+    score: z.number().nullable(),
+    label: z.enum(['pass', 'fail']).nullable(),
+    passed: z.boolean().nullable(),
+    threshold: z.number(),
+    scale: z.object({
+      type: z.enum(['boolean', 'ordinal', 'continuous']),
+      min: z.number(),
+      max: z.number(),
+      direction: z.enum(['increase', 'decrease']),
       threshold: z.number(),
-      scale: z.object({
-        type: z.enum(['boolean', 'ordinal', 'continuous']),
-        min: z.number(),
-        max: z.number(),
-        direction: z.enum(['increase', 'decrease']),
-        threshold: z.number(),
-      }),
-      reason: z.string(),
-      code: z.string().optional().describe('The cause of an error, or the reason for a skip.'),
-      properties: jsonObject.optional(),
     }),
-  );
+    reason: z.string(),
+    code: z.string().optional().describe('The cause of an error, or the reason for a skip.'),
+    properties: jsonObject.optional(),
+  }),
+);
 
 export const itemShape = z.object({
   id: z.string().describe("The row's number in the run, from 1."),

@@ -88,7 +88,8 @@ function turnCount(name: string, value: unknown): number | undefined {
 /** Reads azd's seed row, whose counts Foundry's own samples put at the top. Throws for any other row. */
 export function seedOf(row: JsonObject): Seed {
   const { test_case_description: description, simulation_configuration: given } = row;
-  if (!isText(description)) throw refuse('A simulated user needs `test_case_description`: who it is and what it wants.');
+  if (!isText(description))
+    throw refuse('A simulated user needs `test_case_description`: who it is and what it wants.');
   if (description.length > 2 * LONGEST_DESCRIPTION || Array.from(description).length > LONGEST_DESCRIPTION) {
     throw refuse(`\`test_case_description\` is longer than ${LONGEST_DESCRIPTION} characters.`);
   }

@@ -4,7 +4,14 @@ import type { Turn } from '../model/turn.ts';
 import type { TraceChooser } from '../otlp/decode.ts';
 import { drawForText, drawForTrace, SAMPLE_SALT } from './chance.ts';
 
-export type Rejection = 'test' | 'service_name' | 'agent_name' | 'agent_version' | 'filter' | 'filter_error' | 'not_sampled';
+export type Rejection =
+  | 'test'
+  | 'service_name'
+  | 'agent_name'
+  | 'agent_version'
+  | 'filter'
+  | 'filter_error'
+  | 'not_sampled';
 
 /** Which turns an eval scores. Live scoring, runs and `explain` all ask this one matcher. */
 export interface Selector {

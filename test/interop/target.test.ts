@@ -17,11 +17,15 @@ const BROKEN = 'Help customers of the shop.';
 const FIXED = `${BROKEN} Call check_policy before you promise a refund.`;
 const SCRIPT = ['How long does shipping take?', 'Then I want a refund for order 4417.', 'When are you open?'];
 
-const textOf = ({ content }: any) => (Array.isArray(content) ? content.map(({ text }) => text).join('') : (content ?? ''));
+const textOf = ({ content }: any) =>
+  Array.isArray(content) ? content.map(({ text }) => text).join('') : (content ?? '');
 
 /** Does what its prompt says. The words of its answers are the same under either prompt, so only a trace tells them apart. */
 function modelMessage(messages: any[]) {
-  const system = messages.filter(({ role }) => role === 'system').map(textOf).join('\n');
+  const system = messages
+    .filter(({ role }) => role === 'system')
+    .map(textOf)
+    .join('\n');
   const question = textOf(messages.findLast(({ role }) => role === 'user'));
   const article = system.split('Articles:\n')[1];
   const order = /refund for order (\d+)/.exec(question)?.[1];
@@ -40,7 +44,7 @@ const dir = tempDir({
 });
 const run = evalIn(dir);
 const prompts: any[][] = [];
-const closers: (() => Promise<unknown>)[] = [];
+const servers: { close(): Promise<void> }[] = [];
 let agent: ChildProcess;
 let config: Record<string, any>;
 
@@ -50,11 +54,17 @@ beforeAll(async () => {
     const { messages } = JSON.parse(body.toString());
     const message = { role: 'assistant', ...modelMessage(messages) };
     const choices = [{ index: 0, message, finish_reason: message.tool_calls ? 'tool_calls' : 'stop' }];
-    const completion = { id: `c-${prompts.push(messages)}`, object: 'chat.completion', created: 1, model: 'm', choices };
+    const completion = {
+      id: `c-${prompts.push(messages)}`,
+      object: 'chat.completion',
+      created: 1,
+      model: 'm',
+      choices,
+    };
     response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(completion));
   });
   const judge = await startJudge({ reply: userOfScenario });
-  closers.push(model.close, judge.close);
+  servers.push(model, judge);
   const receiver = `127.0.0.1:${await freePort()}`;
   agent = spawn(python, [join(import.meta.dirname, 'target/shop_agent.py')], {
     cwd: dir,
@@ -97,7 +107,7 @@ beforeAll(async () => {
 
 afterAll(async () => {
   agent?.kill('SIGKILL');
-  await Promise.all(closers.map((close) => close()));
+  await Promise.all(servers.map((server) => server.close()));
 });
 
 async function gate(name: string, prompt: string) {
@@ -131,7 +141,12 @@ test.each(['script', 'simulated'])('%s: a wrong middle turn fails the gate, and 
   ]);
   expect(results[0].reason).toMatch(/^Turn 2: /);
   // The agent's own session held the earlier messages.
-  expect(prompts.at(-1)!.filter(({ role }) => role === 'user').map(textOf)).toEqual(SCRIPT);
+  expect(
+    prompts
+      .at(-1)!
+      .filter(({ role }) => role === 'user')
+      .map(textOf),
+  ).toEqual(SCRIPT);
   const fixed = await gate(name, FIXED);
   expect(fixed.code, fixed.stdout).toBe(0);
 });

@@ -30,12 +30,8 @@ test('a wrong middle turn fails its row, in gates, comparisons and exports, and 
   state.isDown = false;
   expect((await run('run resume --fail-on pass-rate=1')).code).toBe(0);
   const sessions = Map.groupBy(agent.requests, (request) => request.body.session).values();
-  expect([...sessions.map((requests) => requests.map((request) => request.body.message).join())].toSorted()).toEqual([
-    'Hello',
-    'Hello,Refund?,Bye',
-    'Hello,Thanks',
-    'Hello,Thanks',
-  ]);
+  const said: string[] = sessions.map((requests) => requests.map((request) => request.body.message).join()).toArray();
+  expect(said.toSorted()).toEqual(['Hello', 'Hello,Refund?,Bye', 'Hello,Thanks', 'Hello,Thanks']);
 
   state.isBroken = true;
   const broken = await run('run start --baseline previous --fail-on regression=0 -o json');
@@ -71,7 +67,8 @@ test('an API target is sent its own earlier replies, and a judge reads each turn
   expect(item.results).toMatchObject([{ status: 'passed' }, { status: 'passed', score: 1 }]);
   expect(item.conversation!.results.map(({ name }) => name)).toEqual(['coherence']);
 
-  const [whole] = (await run({ target, evaluators, evaluation_level: 'conversation' }, [{ turns }, { query: 'Hi' }])).items;
+  const [whole] = (await run({ target, evaluators, evaluation_level: 'conversation' }, [{ turns }, { query: 'Hi' }]))
+    .items;
   expect(whole.conversation!.turns.map(({ results }) => results.length)).toEqual([1, 1, 1]);
   expect(whole.conversation!.results).toMatchObject([{ name: 'coherence', status: 'passed' }]);
 });
@@ -141,7 +138,11 @@ test('a command that is kept alive serves many rows, is replaced after a crash, 
     evaluators: [REFUND_RULE],
     evals: [{ name: 'e', source: { type: 'local', file: 'rows.jsonl' }, target, evaluators: rule }],
   };
-  const rows = [...numbered(3, (id) => ({ id, query: 'a' })), { turns: ['b', 'crash', 'never'] }, { turns: ['c', 'd'] }];
+  const rows = [
+    ...numbered(3, (id) => ({ id, query: 'a' })),
+    { turns: ['b', 'crash', 'never'] },
+    { turns: ['c', 'd'] },
+  ];
   const dir = tempDir({ 'turnmark.yaml': settings, 'rows.jsonl': jsonl(rows) });
   writeFileSync(
     join(dir, 'agent.mjs'),

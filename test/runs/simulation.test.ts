@@ -31,7 +31,10 @@ test('init, generate and run start take a project from nothing to simulated conv
   const judge = await judgeForTest({
     reply(call, count) {
       if (call.keys[0] !== 'cases') return userOfScenario(call) ?? plansTopics(call, count);
-      const next = () => ({ ...seed(`Order ${++written}?`, written === 1 ? 'Refund?' : 'When?'), desired_num_turns: 2 });
+      const next = () => ({
+        ...seed(`Order ${++written}?`, written === 1 ? 'Refund?' : 'When?'),
+        desired_num_turns: 2,
+      });
       return { content: { cases: JSON.parse(call.data).wanted.map(next) } };
     },
   });
@@ -52,7 +55,11 @@ test('the user sees only the replies, and stops when it is done or at the limit'
   const [judge, user] = await Promise.all([judgeForTest(), judgeForTest({ reply: userOfScenario })]);
   const { run } = await openService({ ...settings, judge: judge.config, judges: { users: user.config } });
   const long = seed('a', 'b', 'c', 'd');
-  const rows = [{ ...seed('a'), ground_truth: 'A hidden answer' }, long, { ...long, simulation_configuration: { max_num_turns: 2 } }];
+  const rows = [
+    { ...seed('a'), ground_truth: 'A hidden answer' },
+    long,
+    { ...long, simulation_configuration: { max_num_turns: 2 } },
+  ];
   const { items } = await run(simulated({ model: 'users/small', max_turns: 3 }, uses('task_completion')), rows);
   expect(items.map(({ status, conversation }) => `${status} ${conversation!.turns.length}`)).toEqual([
     'passed 1',

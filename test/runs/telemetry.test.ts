@@ -61,7 +61,11 @@ test.each([
 test("a row's own context and tool calls do not stand in for the trace's", async () => {
   const { config } = await withOwnReceiver();
   const row = { query: 'A refund now', context: 'We will refund you.', tool_calls: [{ name: 'check_policy' }] };
-  const mapped = { evaluator: 'builtin.context_overlap', name: 'mapped', data_mapping: { context: '{{item.context}}' } };
+  const mapped = {
+    evaluator: 'builtin.context_overlap',
+    name: 'mapped',
+    data_mapping: { context: '{{item.context}}' },
+  };
   const all = [...evaluators, ...uses('context_overlap'), mapped];
   const { items } = await (await openService(config)).run({ target, evaluators: all }, [row]);
   expect(items[0].results.map(({ status }) => status)).toEqual(['failed', 'skipped', 'passed']);

@@ -13,9 +13,9 @@ export const REFUND_RULE = {
 };
 
 export async function freePort() {
-  const { port, close } = await startServer(() => {});
-  await close();
-  return port;
+  const server = await startServer(() => {});
+  await server.close();
+  return server.port;
 }
 
 /** Plays a simulated user whose scenario lists its messages, as in `Ask, in turn: one | two`. */

@@ -6,7 +6,12 @@ import type { JsonObject } from '../../model/json.ts';
 import { AZURE_YAML, addCreateHook, declaredAgents } from './azure-yaml.ts';
 import { builtinNamed } from './builtins.ts';
 import { editYaml, putEntry } from './edit-yaml.ts';
-import { asksForSimulation, conversationsIn, refuseSimulationConflicts, type SimulationFlags } from './init-conversations.ts';
+import {
+  asksForSimulation,
+  conversationsIn,
+  refuseSimulationConflicts,
+  type SimulationFlags,
+} from './init-conversations.ts';
 import { declareFile, rememberLocation, shown } from './project.ts';
 import { asName, isPath } from './publish.ts';
 import type { Session } from './session.ts';
@@ -40,8 +45,14 @@ async function choose(session: Session<InitOptions>): Promise<InitChoices> {
   if (agents.length === 0) {
     throw new UserError('usage', 'This project declares no agent service to evaluate. Name the agent with --target.');
   }
-  const evaluationLevel = options.evaluationLevel ?? (options.conversationMode || asksForSimulation(options) ? 'conversation' : 'turn');
-  const implied = options.dataset === undefined && !asksForSimulation(options) ? (options.maxTraces ? 'traces' : undefined) : 'dataset';
+  const evaluationLevel =
+    options.evaluationLevel ?? (options.conversationMode || asksForSimulation(options) ? 'conversation' : 'turn');
+  const implied =
+    options.dataset === undefined && !asksForSimulation(options)
+      ? options.maxTraces
+        ? 'traces'
+        : undefined
+      : 'dataset';
   const given: InitChoices = { ...options, source: options.source ?? implied, evaluationLevel };
   const hasTraces = process.env.APPLICATIONINSIGHTS_CONNECTION_STRING || existsSync(join(config.data_dir, 'log.db'));
   const defaults: InitChoices = {
@@ -97,7 +108,9 @@ function nextSteps(
     ...(target === undefined || Object.hasOwn(config.targets, target)
       ? []
       : [`Say in turnmark.yaml how to reach the agent: targets: {${target}: {api: chat, base_url: URL}}`]),
-    ...(generateFlags === undefined ? [] : [`turnmark eval generate${generateFlags} --agent-instruction "What the agent does, and what to test"`]),
+    ...(generateFlags === undefined
+      ? []
+      : [`turnmark eval generate${generateFlags} --agent-instruction "What the agent does, and what to test"`]),
     `turnmark eval run start --eval ${name}`,
   ];
 }
@@ -116,7 +129,10 @@ export async function init(session: Session<InitOptions>): Promise<void> {
       'Give another --name, or --force to replace it.',
     );
   }
-  const conversations = dataset && evaluationLevel === 'conversation' ? await conversationsIn(dataset, options, choices.dataset === undefined) : undefined;
+  const conversations =
+    dataset && evaluationLevel === 'conversation'
+      ? await conversationsIn(dataset, options, choices.dataset === undefined)
+      : undefined;
   const callsAgent = dataset && (conversations?.needsAgent ?? true);
   const entry = {
     name,
@@ -139,7 +155,13 @@ export async function init(session: Session<InitOptions>): Promise<void> {
   if (options.path !== undefined) rememberLocation(session.config, project.file);
   const hasNewHook = addCreateHook(options.path === undefined ? undefined : shown(project.file));
   const isUnwritten = dataset?.file !== undefined && !existsSync(dataset.file);
-  const next = nextSteps(session, name, callsAgent ? target : undefined, isUnwritten ? (conversations?.generateFlags ?? '') : undefined, choices.judgeModel);
+  const next = nextSteps(
+    session,
+    name,
+    callsAgent ? target : undefined,
+    isUnwritten ? (conversations?.generateFlags ?? '') : undefined,
+    choices.judgeModel,
+  );
   session.report({ name, file: shown(project.file), eval: entry, hook_added: hasNewHook, next_steps: next }, () =>
     [
       `Wrote the eval ${name} to ${shown(project.file)}.`,

@@ -76,7 +76,9 @@ const targetSchema = z.strictObject({
 
 const simulationSchema = z.strictObject({
   model: z.string().min(1).optional().describe("The user's model, or `JUDGE/MODEL`. By default, the judge's."),
-  num_conversations: numeric(z.int().min(1).max(5)).optional().describe('Conversations for each row. The default is 1.'),
+  num_conversations: numeric(z.int().min(1).max(5))
+    .optional()
+    .describe('Conversations for each row. The default is 1.'),
   max_turns: numeric(z.int().min(1).max(MOST_SIMULATED_TURNS))
     .optional()
     .describe('The most messages that the user sends. The default is 20.'),
@@ -109,16 +111,21 @@ const ownSpellingSchema = z
     separate_calls: flag.optional().describe('Give each judge a call of its own.'),
     results: resultsOverrideSchema.optional().describe('Overrides `results` for this eval.'),
     properties: propertiesSchema.optional(),
-    simulation: simulationSchema.optional().describe("A model plays the user that each of the dataset's rows describes."),
+    simulation: simulationSchema
+      .optional()
+      .describe("A model plays the user that each of the dataset's rows describes."),
   })
   .refine(({ dataset, source }) => dataset === undefined || source === undefined, {
     path: ['source'],
     error: 'An eval takes its rows from `dataset` or from `source`, not both.',
   })
-  .refine(({ simulation, target, dataset, source }) => !simulation || (target && (dataset || source?.type === 'local')), {
-    path: ['simulation'],
-    error: 'A simulated user needs a `target` to talk to, and a `dataset` of seed rows.',
-  });
+  .refine(
+    ({ simulation, target, dataset, source }) => !simulation || (target && (dataset || source?.type === 'local')),
+    {
+      path: ['simulation'],
+      error: 'A simulated user needs a `target` to talk to, and a `dataset` of seed rows.',
+    },
+  );
 
 export const evalSchema = z.preprocess(fromFoundrySpellings, ownSpellingSchema);
 

@@ -13,7 +13,9 @@ export async function repeatedRows(store: RunStore, content: Content, plan: RunP
   const id = await store.contents.create(content.holds, { ...content, id: 0, fingerprint: '', size: 0 });
   const last = maxSamples || Infinity;
   for await (const page of pagesOf((after, limit) => store.contents.page(content.id, after, limit))) {
-    const rows = page.filter(({ position }) => position <= last).flatMap(({ json }) => Array(repeat).fill(JSON.parse(json)));
+    const rows = page
+      .filter(({ position }) => position <= last)
+      .flatMap(({ json }) => Array(repeat).fill(JSON.parse(json)));
     if (rows.length === 0) break;
     await store.transaction((tx) => tx.contents.append(id, rows, { seal: false }));
   }

@@ -35,7 +35,10 @@ export function rowScorer(
       const admit = ({ name, judgeModel }: Criterion): boolean =>
         !done?.has(name) && (!judgeModel || !gate || gate.admits(position, progress.total!));
       const verdicts = await scoreTurn(part, turn, { admit, signal });
-      return new Map([...verdicts.map(({ criterion, outcome }) => [criterion.name, outcome] as const), ...(done ?? [])]);
+      return new Map([
+        ...verdicts.map(({ criterion, outcome }) => [criterion.name, outcome] as const),
+        ...(done ?? []),
+      ]);
     };
   }
 
@@ -47,7 +50,10 @@ export function rowScorer(
     if (level === 'conversation') passes.reverse();
     let byName: Map<string, Outcome> | undefined;
     for (const [part, leveled] of passes) byName = await scoreAt(position)(part, leveled, byName);
-    return { outcomes: scorer.criteria.map(({ name }) => byName!.get(name) ?? OVER_BUDGET), isBlank: hasBlankAnswer(turn) };
+    return {
+      outcomes: scorer.criteria.map(({ name }) => byName!.get(name) ?? OVER_BUDGET),
+      isBlank: hasBlankAnswer(turn),
+    };
   }
 
   /** Undefined for a row of one turn. */
@@ -70,7 +76,12 @@ export function rowScorer(
     }
     if (!target) {
       const turn = turnOf(holds, json);
-      return { ...known, ...(await resultsOfTurn(turn, position)), sample: null, probability: turn.upstreamProbability };
+      return {
+        ...known,
+        ...(await resultsOfTurn(turn, position)),
+        sample: null,
+        probability: turn.upstreamProbability,
+      };
     }
     const step = await target.answer(row, signal);
     const results =

@@ -17,7 +17,9 @@ export interface StoredEval {
 function idOf(definition: EvalDefinition): string {
   const { id, name, evaluators, target, evaluation_level, dataset, source, judge, simulation } = definition;
   const rows = dataset === undefined ? (source?.type ?? 'traces') : { dataset };
-  return id ?? `eval_${fingerprintOf({ name, evaluators, target, evaluation_level, rows, judge, simulation }).slice(0, 16)}`;
+  return (
+    id ?? `eval_${fingerprintOf({ name, evaluators, target, evaluation_level, rows, judge, simulation }).slice(0, 16)}`
+  );
 }
 
 /** Every id that an eval has had. A name stands for the id that was registered last, and for the runs of them all. */

@@ -77,5 +77,11 @@ const INBOXES = `
 /** Datasets, evaluators, evals, runs and generation jobs. */
 export const RUNS: Schema = {
   name: 'runs',
-  migrations: [VERSION_1, NAMES, { sqlite: RECOUNT, postgres: '' }, 'ALTER TABLE assets DROP COLUMN is_from_turns', INBOXES],
+  migrations: [
+    VERSION_1,
+    NAMES,
+    { sqlite: RECOUNT, postgres: '' },
+    'ALTER TABLE assets DROP COLUMN is_from_turns',
+    INBOXES,
+  ],
 };

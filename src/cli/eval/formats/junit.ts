@@ -24,9 +24,7 @@ function testCase(suite: string, item: RunItem): string {
   const answer = item.conversation
     ? response.split(/\n(?=\d+\. (?:User|Agent): )/).map((message) => oneLine(message, 2000))
     : [`Response: ${oneLine(response, 2000)}`];
-  const body = escape(
-    [...reasons, '', `Query: ${oneLine(query, 2000)}`, ...answer].join('\n'),
-  );
+  const body = escape([...reasons, '', `Query: ${oneLine(query, 2000)}`, ...answer].join('\n'));
   const message = escape(`${results.map(({ name }) => name).join(', ')} ${item.status}`);
   const element = ELEMENTS[item.status];
   return `${opening}>\n      <${element} message="${message}">${body}</${element}>\n    </testcase>\n`;

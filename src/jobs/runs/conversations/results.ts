@@ -35,7 +35,8 @@ function worstOf(parts: { label: string; outcome: Outcome }[], { scale }: Criter
   const letter = WORST_FIRST.find((each) => parts.some(({ outcome }) => letterOf(outcome) === each));
   const alike = parts.filter(({ outcome }) => letterOf(outcome) === letter);
   const { label, outcome } = alike[0]!;
-  if (outcome.status !== 'scored') return letter === 'n' ? outcome : { ...outcome, detail: `${label}: ${outcome.detail}` };
+  if (outcome.status !== 'scored')
+    return letter === 'n' ? outcome : { ...outcome, detail: `${label}: ${outcome.detail}` };
   const sign = scale.direction === 'increase' ? 1 : -1;
   const worst = alike.toSorted((a, b) => sign * ((a.outcome as Scored).score - (b.outcome as Scored).score))[0]!;
   const { score, passed, explanation } = worst.outcome as Scored;
@@ -69,7 +70,10 @@ export async function scoreConversation(
   { criteria, turn: turnScorer, whole: wholeScorer }: RunScorer,
   score: Score,
 ): Promise<RowResults & { conversation: StoredConversation }> {
-  async function outcomesOf(scorer: Scorer | undefined, step: { turn: Turn } | { error: Outcome }): Promise<PartOutcomes> {
+  async function outcomesOf(
+    scorer: Scorer | undefined,
+    step: { turn: Turn } | { error: Outcome },
+  ): Promise<PartOutcomes> {
     const scored = scorer && 'turn' in step ? await score(scorer, step.turn) : undefined;
     return criteria.map(({ name }) => {
       if (!scorer?.criteria.some((own) => own.name === name)) return null;
@@ -86,7 +90,9 @@ export async function scoreConversation(
   const labelOf = (index: number): string => `Turn ${index + 1}`;
   const outcomes = criteria.map((criterion, column) => {
     excuseTurnsWithoutReference(steps, byTurn, column);
-    const parts = byTurn.flatMap((each, index) => (each[column] ? [{ label: labelOf(index), outcome: each[column] }] : []));
+    const parts = byTurn.flatMap((each, index) =>
+      each[column] ? [{ label: labelOf(index), outcome: each[column] }] : [],
+    );
     const overall = whole[column];
     const isRedundant = parts.length > 0 && overall?.status === 'skipped' && overall.reason === 'missing_input';
     if (overall && !isRedundant) {

@@ -59,6 +59,9 @@ export async function checkConversations(
   }
   const resolved = hasAny && target && resolveTarget(config, target);
   if (resolved && 'url' in resolved && !historyCarrierOf(resolved) && !readsOwnConversationId(resolved)) {
-    throw new UserError('invalid_config', `The target "${resolved.name}" cannot hold a conversation. ${NO_PLACE_FOR_HISTORY}`);
+    throw new UserError(
+      'invalid_config',
+      `The target "${resolved.name}" cannot hold a conversation. ${NO_PLACE_FOR_HISTORY}`,
+    );
   }
 }

@@ -84,6 +84,8 @@ export function keepCommandAlive({ command, timeout }: CommandTarget, { director
         [Symbol.dispose]: () => void idle.push(child),
       };
     },
-    close: async () => void (await Promise.all(started.values().map((child) => child.end(EXIT_GRACE_MS)))),
+    async close() {
+      await Promise.all(started.values().map((child) => child.end(EXIT_GRACE_MS)));
+    },
   };
 }

@@ -57,7 +57,8 @@ export class TargetConnection implements AsyncDisposable {
 
   static async open(target: ResolvedTarget, config: Config, store: RunStore): Promise<TargetConnection> {
     const telemetry =
-      target.telemetry && (await (await import('./telemetry/telemetry.ts')).TargetTelemetry.open(config, store, target));
+      target.telemetry &&
+      (await (await import('./telemetry/telemetry.ts')).TargetTelemetry.open(config, store, target));
     return new TargetConnection(target, config.directory, telemetry);
   }
 
@@ -88,7 +89,7 @@ export class TargetConnection implements AsyncDisposable {
       using session = this.#client.open();
       const conversationId = randomUUID();
       const exchanges: Exchange[] = [];
-      for (let previous: Turn | undefined; ; ) {
+      for (let previous: Turn | undefined; ;) {
         const row = await user(exchanges).catch((error: unknown) => {
           signal.throwIfAborted();
           steps.push(Promise.resolve(this.#failure('simulator_failed', error, {})));

@@ -68,7 +68,12 @@ export function askChat(target: ApiTarget, options: Options): Ask {
   const send = createSender(target);
   return async (request, signal) => {
     const tools = toolsOf(request.turn, options)?.map((tool) => ({ type: 'function', function: tool }));
-    const body = { model: target.model, tools, ...withConversationId(target.body, request), messages: spokenMessages(request.turn, target, options) };
+    const body = {
+      model: target.model,
+      tools,
+      ...withConversationId(target.body, request),
+      messages: spokenMessages(request.turn, target, options),
+    };
     const text = await send(apiUrl(target, '/chat/completions'), body, signal, request);
     const choice = (tryParseJson(text) as { choices?: JsonObject[] } | undefined)?.choices?.[0];
     if (!isObject(choice?.message)) throw new TargetError('The reply has no `choices[0].message`.', text);
@@ -82,7 +87,12 @@ export function askResponses(target: ApiTarget, options: Options): Ask {
   const send = createSender(target);
   return async (request, signal) => {
     const tools = toolsOf(request.turn, options)?.map((tool) => ({ type: 'function', ...tool }));
-    const body = { model: target.model, tools, ...withConversationId(target.body, request), input: spokenMessages(request.turn, target, options) };
+    const body = {
+      model: target.model,
+      tools,
+      ...withConversationId(target.body, request),
+      input: spokenMessages(request.turn, target, options),
+    };
     const { output, finishReason } = readResponse(await send(apiUrl(target, '/responses'), body, signal, request));
     return { columns: { response: output }, finishReason };
   };

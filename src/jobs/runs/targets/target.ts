@@ -37,7 +37,9 @@ export function columnsWithAnswer(columns: string[], target: ResolvedTarget): st
   const hasRequest = ['query', 'messages', 'conversation'].some((column) => columns.includes(column));
   const needed = 'api' in target ? ['query'] : 'url' in target ? bodyFields(target) : [];
   const missing = needed.find((field) =>
-    ['query', 'messages', 'history'].includes(field) ? !hasRequest : !columns.some((column) => field.startsWith(column)),
+    ['query', 'messages', 'history'].includes(field)
+      ? !hasRequest
+      : !columns.some((column) => field.startsWith(column)),
   );
   if (!hasRequest && columns.includes('test_case_description') && (missing !== undefined || 'command' in target)) {
     const fix = 'Add `simulation: {max_turns: 8}` to the eval, so that a model plays the user.';
@@ -53,7 +55,11 @@ export function columnsWithAnswer(columns: string[], target: ResolvedTarget): st
 }
 
 /** `{{item.response}}` is the row's own, often a reference answer. Read as the new answer, it would match itself. */
-export function keepStoredAnswers(references: EvaluatorReference[], columns: string[], target: TargetConfig): EvaluatorReference[] {
+export function keepStoredAnswers(
+  references: EvaluatorReference[],
+  columns: string[],
+  target: TargetConfig,
+): EvaluatorReference[] {
   const redirect = (slot: string, column: string): string =>
     replacedColumns(target).includes(column) && columns.includes(column) ? `{{item.stored_${column}` : slot;
   return JSON.parse(JSON.stringify(references).replaceAll(/\{\{ *item\.(\w+)/g, redirect));

@@ -118,7 +118,8 @@ export class TargetTelemetry implements AsyncDisposable {
     const { places, faults } = this.#receivers.describe();
     const isCommand = 'command' in this.#target;
     if (await this.#receivers.hasSeenSpans(signal)) {
-      const given = 'keep_alive' in this.#target && this.#target.keep_alive ? "each line's `traceparent`" : 'TRACEPARENT';
+      const given =
+        'keep_alive' in this.#target && this.#target.keep_alive ? "each line's `traceparent`" : 'TRACEPARENT';
       return isCommand
         ? `Spans of other traces did, so the command probably starts a trace of its own. Have it continue ${given}.`
         : 'Spans of other traces did, so the agent probably ignores the traceparent header, or a proxy drops it. ' +
