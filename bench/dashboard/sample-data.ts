@@ -51,7 +51,7 @@ function sampleTurn(time: number, progress: number, services: number): Turn {
     endTime: time,
     serviceName: SERVICES[service] ?? `service-${service}`,
     agentVersion: random() < (progress - RELEASE_AT) * 8 ? '2.4.0' : '2.3.1',
-    model: random() < 0.7 ? 'gpt-4.1-mini' : 'gpt-4.1',
+    model: random() < 0.7 ? 'gpt-5.4-mini' : 'gpt-4.1',
     dimensions: { 'app.locale': random() < 0.8 ? 'en' : 'nl' },
     system: SYSTEM_PROMPT,
     query: scene.query,
@@ -85,7 +85,7 @@ export async function writeSampleData(location: StoreLocation, shape: Shape): Pr
     const receivedAt = Math.round(start + (index / turns) * spanMs);
     const turn = sampleTurn(receivedAt, index / turns, services);
     const scores = EVALUATORS.slice(0, evaluators).map(([name, scale, before, after]): Result => {
-      const judgeModel = scale === GRADE ? 'gpt-4.1-mini' : null;
+      const judgeModel = scale === GRADE ? 'gpt-5.4-mini' : null;
       const criterion: Criterion = {
         name,
         evaluator: `builtin.${name}`,

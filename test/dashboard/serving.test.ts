@@ -155,5 +155,9 @@ test('`ui` on a project shows its data, and leaves no file in a folder that has 
     expect(readdirSync(dir)).toEqual(before);
   }
   expect((await runCli(['ui', empty])).stderr).toContain('There is no Turnmark data in');
+  await using ui = await startUi(empty);
+  for (const path of ['runs', 'evals', 'overview', 'turns', 'labels', 'topics']) {
+    expect((await send(ui.url, `/api/v1/${path}`)).status).toBe(200);
+  }
   expect(readdirSync(empty)).toEqual([]);
 });

@@ -47,6 +47,20 @@ test('an answer is formatted as Markdown that loads and links nothing, until the
   expect(await answer.textContent()).toBe(response);
 });
 
+test('unsupported claims are marked in the answer, formatted or raw', async () => {
+  const response = 'Cabin 12 is shared with one other guest.\n\n- Breakfast costs **$947** at Harbourview Brasserie.';
+  const page = await openTurn(agentSpans({ response }));
+  const answer = page.locator('.message.assistant');
+  await expectText(answer, 'has no support');
+  const marked = async () => (await answer.locator('mark').allTextContents()).join('');
+  expect(await answer.locator('li strong mark').allTextContents()).toContainEqual(expect.stringContaining('947'));
+  expect(await marked()).not.toContain('Cabin 12');
+  await expectAccessible(page);
+  await page.getByLabel('Raw text').check();
+  await expect.poll(() => answer.locator('.text').textContent()).toBe(response);
+  expect(await marked()).toContain('947');
+});
+
 test('each paragraph runs in its own direction, formatted or raw', async () => {
   const page = await openTurn(chatSpans({ response: 'Hello.\n\nשלום.' }));
   const answer = page.locator('.message.assistant .text');

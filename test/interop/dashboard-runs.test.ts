@@ -87,4 +87,6 @@ test('a cancelled run shows its total and how to resume it, and its page follows
   await api.resumeRun({ run: id });
   await expectText(page, 'Completed', 'Rows3in');
   expect(await page.textContent('main')).not.toContain('run resume');
+  await page.getByRole('link', { name: 'Quick?' }).click();
+  await expectText(page, '5 / 5', '1–5, passes at ≥ 3');
 });

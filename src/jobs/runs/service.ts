@@ -5,6 +5,7 @@ import type { Config } from '../../config/load.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import type { Job, JobFilter } from '../../store/runs/jobs.ts';
+import { RUNS } from '../../store/runs/schema.ts';
 import { RunStore } from '../../store/runs/store.ts';
 import type { Store } from '../../store/store.ts';
 import { getRun, type RunJob } from './run.ts';
@@ -67,6 +68,8 @@ export function createEvalHandlers(
     { limit, after }: Paging,
     view: (job: Job) => View,
   ): Promise<Page<View>> {
+    // Looking at a folder must leave no file in it.
+    if (!whole.has(RUNS)) return page([], 0, false);
     const found = await jobs.list(filter, limit + 1, after === undefined ? undefined : Number(after));
     const next = found.length > limit && found[limit - 1]!.seq;
     return page(found.slice(0, limit).map(view), await jobs.count(filter), next);
@@ -122,7 +125,7 @@ export function createEvalHandlers(
       return { ...evalView(registered), changed: registered.changed };
     },
     async listEvals({ limit, after }) {
-      const all = await evals.current();
+      const all = whole.has(RUNS) ? await evals.current() : [];
       const rest = all.filter(({ seq }) => seq < Number(after ?? Infinity));
       return page(rest.slice(0, limit).map(evalView), all.length, rest.length > limit && rest[limit - 1]!.seq);
     },

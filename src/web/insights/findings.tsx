@@ -63,15 +63,14 @@ function Searched({ findings, evaluators, estimated, unindexed }: Findings): Chi
   const names = (list: Findings['evaluators']): string =>
     [...new Set(list.map(({ evaluator }) => evaluator))].join(', ');
   const searched = evaluators.filter((each) => each.searched);
+  const unexplained = searched.filter((each) => !findings.some((one) => one.eval === each.eval && one.evaluator === each.evaluator));
   const tooFew = evaluators.filter((each) => !each.searched && each.failed > 0);
   const partly = evaluators.filter(isPoorlyCovered);
   const hasScores = evaluators.some(({ scored }) => scored > 0);
   const sentences = [
     !hasScores && 'Nothing was scored in this range, so nothing could be compared.',
     hasScores && searched.length + tooFew.length === 0 && 'No scored turn failed in this range.',
-    findings.length === 0 &&
-      searched.length > 0 &&
-      `The failures of ${names(searched)} are spread as chance would spread them.`,
+    unexplained.length > 0 && `No group of turns stands out among the failures of ${names(unexplained)}.`,
     tooFew.length > 0 && `Too few failures or passes to compare: ${names(tooFew)}.`,
     hasScores && partly.length > 0 && `Not every turn was scored by ${names(partly)}.`,
     estimated && 'Counts are estimated from a sample of this range.',

@@ -1,6 +1,7 @@
 import type { Overview } from '../../api/dashboard-shapes.ts';
 import type { Status } from '../../api/status.ts';
 import { reasonFix, reasonText } from '../../model/reasons.ts';
+import { DOES_NOT_APPLY } from '../../model/result.ts';
 import { dueCount } from '../../model/stats.ts';
 import * as format from '../format.ts';
 import { href, type Child, type Query } from '../page.ts';
@@ -111,15 +112,19 @@ export function Tiles(props: HealthProps): Child {
   const evaluators = overview.evals.flatMap((each) => each.evaluators);
   const lags = evaluators.flatMap(({ lag_ms }) => lag_ms ?? []);
   const scored = totals.passed + totals.failed;
-  const counted = (amount: number, state: string): Child =>
+  const counted = (amount: number, state: string, reason?: string): Child =>
     amount > 0 && (
-      <a href={href(['turns'], { ...turns, status: state })}>
+      <a href={href(['turns'], { ...turns, status: state, reason })}>
         {format.compact(amount)} {state}
       </a>
     );
+  // The list of all skips would be mostly turns to which a check does not apply.
+  const skips = overview.unscored.filter(({ status: state, reason }) => state === 'skipped' && reason !== DOES_NOT_APPLY);
   const gaps = [
     counted(totals.errored, 'errored'),
-    counted(totals.skipped - totals.inapplicable, 'skipped'),
+    skips.length === 1
+      ? counted(skips[0]!.count, 'skipped', skips[0]!.reason)
+      : skips.length > 1 && `${format.compact(totals.skipped - totals.inapplicable)} skipped`,
     totals.pending > 0 && `${format.compact(totals.pending)} waiting`,
   ].filter(Boolean);
   return (
