@@ -63,7 +63,9 @@ function Searched({ findings, evaluators, estimated, unindexed }: Findings): Chi
   const names = (list: Findings['evaluators']): string =>
     [...new Set(list.map(({ evaluator }) => evaluator))].join(', ');
   const searched = evaluators.filter((each) => each.searched);
-  const unexplained = searched.filter((each) => !findings.some((one) => one.eval === each.eval && one.evaluator === each.evaluator));
+  const unexplained = searched.filter(
+    (each) => !findings.some((one) => one.eval === each.eval && one.evaluator === each.evaluator),
+  );
   const tooFew = evaluators.filter((each) => !each.searched && each.failed > 0);
   const partly = evaluators.filter(isPoorlyCovered);
   const hasScores = evaluators.some(({ scored }) => scored > 0);

@@ -119,7 +119,9 @@ export function Tiles(props: HealthProps): Child {
       </a>
     );
   // The list of all skips would be mostly turns to which a check does not apply.
-  const skips = overview.unscored.filter(({ status: state, reason }) => state === 'skipped' && reason !== DOES_NOT_APPLY);
+  const skips = overview.unscored.filter(
+    ({ status: state, reason }) => state === 'skipped' && reason !== DOES_NOT_APPLY,
+  );
   const gaps = [
     counted(totals.errored, 'errored'),
     skips.length === 1
