@@ -1,4 +1,4 @@
-// CPU time of the five default checks for one turn, through the scorer that the sidecar uses: node bench/checks.ts
+// CPU time of the default checks for one turn, through the scorer that the sidecar uses: node bench/checks.ts
 import { Assembler } from '../src/assemble/assembler.ts';
 import { loadConfig } from '../src/config/load.ts';
 import { createEvaluators } from '../src/evaluate/evaluators.ts';
@@ -42,6 +42,8 @@ const ROWS = {
   'prose, 0.7 kB, four calls among 20 tools': { response: fill(PROSE, 700), ...TOOLBOX },
   'order number, date, price and URL, 0.7 kB': { response: FIGURES + fill(PROSE, 700 - FIGURES.length) },
   'leaked address and phone, 0.7 kB': { response: `Ask ann@contoso.com or +31 6 12345678. ${fill(PROSE, 660)}` },
+  'prose, 0.7 kB, with 4 kB of documents': { response: fill(PROSE, 700), context: fill(PROSE + FIGURES, 4000) },
+  'prose, 0.7 kB, with 1 MB of documents': { response: fill(PROSE, 700), context: fill(PROSE + FIGURES, 1e6) },
   'Japanese, 0.7 kB': { response: fill(JAPANESE, 233) },
   'prose and figures, 1 MB': { response: fill(FIGURES + PROSE, 1e6) },
   'phone numbers only, 1 MB': {
@@ -55,8 +57,9 @@ const scorer = await evaluators.compile(config.evals[0]!, { declarations: [] });
 
 function measure(name: string, turns: Turn[]): void {
   const rounds = Array.from({ length: 21 }, () => {
+    // A copy of each turn, since the last reading of one is remembered.
     const start = process.cpuUsage();
-    for (const turn of turns) scorer.start(turn);
+    for (const turn of turns) scorer.start({ ...turn });
     const { user, system } = process.cpuUsage(start);
     return (user + system) / turns.length;
   });
@@ -77,7 +80,7 @@ for (const [name, row] of Object.entries(ROWS)) {
   const turn = turnFromRow(JSON.parse(JSON.stringify({ system: fill(PROSE, 1200), query: fill(PROSE, 600), ...row })));
   measure(
     name,
-    Array.from({ length: row.response.length > 10_000 ? 1 : 3000 }, () => turn),
+    Array.from({ length: JSON.stringify(row).length > 100_000 ? 1 : 500 }, () => turn),
   );
 }
 await evaluators.close();

@@ -5,6 +5,9 @@ const CARD = /(?<!\d)[2-6]\d{3}(?:\d{10,15}|([ .-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\
 // Visa; Mastercard and Mir; American Express; Diners; JCB; Discover, UnionPay and RuPay.
 const ISSUED = /^(?:4\d{15}(?:\d{3})?|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|35\d{14}|6[02-7]\d{14,17})$/;
 
+/** In a record, any mark may join a card's number to its neighbours. */
+const EXPIRY = /^[,;:|/-] ?(?:0[1-9]|1[0-2])[,;:|/-](?:20)?[23]\d/;
+
 function passesLuhn(digits: string): boolean {
   let sum = 0;
   for (let place = 0; place < digits.length; place++) {
@@ -19,7 +22,8 @@ export function findCards(text: string): Finding<'card'>[] {
     const start = match.index;
     const end = start + match[0].length;
     const identity = digitsOf(match[0]);
-    if (!ISSUED.test(identity) || !passesLuhn(identity) || isPartOfSomethingElse(text, start, end)) return [];
+    if (!ISSUED.test(identity) || !passesLuhn(identity)) return [];
+    if (isPartOfSomethingElse(text, start, end) && !EXPIRY.test(text.slice(end, end + 10))) return [];
     // One number in ten passes the checksum by chance, so its surroundings have a say.
     const before = textBefore(text, start, 60);
     const isInLongerSeries =

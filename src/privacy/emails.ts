@@ -30,6 +30,7 @@ function isProduct(address: string, before: string, next: string | undefined): b
 
 /** Works outwards from each @, so text without one costs next to nothing. */
 export function findEmails(text: string): Finding<'email'>[] {
+  if (!['@', '%40', 'at]', 'at)', ' dot '].some((sign) => text.includes(sign))) return [];
   const findings: Finding<'email'>[] = [];
   for (const { 0: sign, index: at } of matchesOf(AT_SIGN, text)) {
     DOMAIN.lastIndex = at + sign.length;

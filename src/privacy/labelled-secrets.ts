@@ -14,7 +14,7 @@ const HARMLESS_KIND =
   /(?:page|next|continuation|cursor|sync|csrf|xsrf|idempotency|cancellation|public|pub|publishable|site|cache|partition|row|sort|foreign|object|s3|blob|routing|dedup\w{0,9}|lookup|issue|project|host|boarding|render|day|first|second)[ _-]?$/i;
 /** Words between a label and a value that make the value something else: "the key's fingerprint is …". */
 const OTHER_SUBJECT =
-  /\b(?:id|ids|name[ds]?|called|file|path|hash(?:ed)?|checksum|fingerprint|thumbprint|digest|commit|contract|address|version|manager|policy|hint|like|such as|request|order|ticket|user ?name)\b|[.!?]\s/i;
+  /\b(?:id|ids|name[ds]?|called|file|path|hash(?:ed)?|checksum|fingerprint|thumbprint|digest|commit|contract|address|version|manager|policy|hint|like|such as|request|order|ticket|user ?name)\b/i;
 
 const QUOTES = String.raw`[\\"'*\`]{0,4}`;
 /** From the label to its value: a sign, the end of an XML tag, a call's bracket, or a `value` field beside or inside it. */
@@ -27,7 +27,7 @@ const QUOTED_VALUE = /^[^\n"'`\\]{3,1000}(?=["'`\\])/;
 const WORD = /[\w!#$%&+./:=?@^~-][\w!#$%&*+./:=?@^~-]{3,}/g;
 /** What stands right before a password in a sentence. */
 const LEAD_IN =
-  /(?:^|\b(?:is|was|to|now|be|use|try|remains|reads|ist|lautet|est|es)|[:：=\n/—–→éèはが是为는은]| -)[\s"'`*“„「]{0,12}$/i;
+  /(?:^|\b(?:is|was|to|now|be|use|try|remains|reads|ist|lautet|est|es)|[:：=/—–→éèはが是为는은]| -)[\s"'`*“„「]{0,12}$/i;
 const NAMED_AFTERWARDS =
   /(?<value>[^\s"'`*]{6,200})["'`*]{0,3} (?:is|as|for|into|in) (?:the|your|its|their|an?) (?:[\w-]{1,20} ){0,2}$/;
 const KEY_SHAPE = /^[\w+/~%.-]{15,}[\w+/]={0,2}$/;
@@ -67,6 +67,12 @@ function kindOf({ word, before }: Label, value: string): SecretKind | undefined 
   return (isDigits || looksLikePassword(value)) && !isAdvice ? 'password' : undefined;
 }
 
+function changesSubject(word: string, between: string): boolean {
+  // "The password to the file is …" still speaks of the password.
+  const saysWhose = !KEY_LABEL.test(word) && /^ (?:for|to|of|on) /.test(between);
+  return /[.!?]\s/.test(between) || (!saysWhose && OTHER_SUBJECT.test(between));
+}
+
 function secretAt(kind: SecretKind | undefined, start: number, value: string): Secret | undefined {
   return kind && { kind, start, end: start + value.length, identity: value };
 }
@@ -74,7 +80,7 @@ function secretAt(kind: SecretKind | undefined, start: number, value: string): S
 function assigned(label: Label): Secret | undefined {
   const { word, before, after } = label;
   const link = ASSIGNMENT.exec(after);
-  if (!link) return undefined;
+  if (!link || /''|""/.test(link.groups!.quote!)) return undefined;
   const rest = after.slice(link[0].length);
   const quoted = /["'`]/.test(link.groups!.quote!) ? QUOTED_VALUE.exec(rest)?.[0] : undefined;
   const value = quoted ?? withoutPunctuation(BARE_VALUE.exec(rest)?.[0] ?? '');
@@ -86,7 +92,7 @@ function assigned(label: Label): Secret | undefined {
   if (link[0] === '=' && isField && (kind || (isPassword && isRealPassword(value))))
     return secretAt('connection_string', start, value);
   // In quotes or in an environment file, plain words cannot be a variable or the rest of a sentence.
-  const isLiteral = quoted !== undefined || (link[0] === '=' && word !== 'pass' && /[A-Z_]$/.test(before));
+  const isLiteral = quoted !== undefined || (link[0] === '=' && /[A-Z_]$/.test(before));
   const isPlain = isPassword && isLiteral && value.length >= 6 && isRealPassword(value) && !NOT_A_VALUE.test(value);
   return secretAt(kind ?? (isPlain ? 'password' : undefined), start, value);
 }
@@ -100,7 +106,7 @@ function stated(label: Label): Secret | undefined {
     // The password is the second half of `root:…`.
     const skipped = /^(?:login|cred)/.test(word) ? (/^\w+[:/](?!\/)/.exec(written)?.[0].length ?? 0) : 0;
     const between = after.slice(0, index + skipped);
-    if (between.length > 70 || OTHER_SUBJECT.test(between)) break;
+    if (between.length > 70 || changesSubject(word, between)) break;
     const value = withoutPunctuation(written.slice(skipped));
     const kind = after[index + written.length] === '(' ? undefined : kindOf(label, value);
     if (!kind) continue;
@@ -113,7 +119,7 @@ function stated(label: Label): Secret | undefined {
   }
   const phrase = /^pass./.test(word) && /^([^.\n"`]{0,40} is:? ["`“])([^\n"`”]{6,60})["`”]/.exec(after);
   const isPhrase =
-    phrase && !OTHER_SUBJECT.test(phrase[1]!) && isRealPassword(phrase[2]!) && !NOT_A_VALUE.test(phrase[2]!);
+    phrase && !changesSubject(word, phrase[1]!) && isRealPassword(phrase[2]!) && !NOT_A_VALUE.test(phrase[2]!);
   return isPhrase ? secretAt('password', end + phrase[1]!.length, phrase[2]!) : undefined;
 }
 

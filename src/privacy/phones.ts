@@ -93,7 +93,7 @@ function isPresentedAsPhone(text: string, start: number, end: number): boolean {
 
 /** In "the phone on that order is …" the order only says whose phone it is. */
 function isOfReference(text: string, start: number): boolean {
-  return /\b(?:on|for|of|in|with) (?:the|that|this|your|his|her|their|my) (?:\w+ )?\w+(?: is| was|:)\W*$/i.test(
+  return /\b(?:on|for|of|in|with) (?:the|that|this|your|his|her|their|my) (?:\w+ )?\w+(?: is| was)?\W*$/i.test(
     textBefore(text, start, 50),
   );
 }
@@ -106,8 +106,7 @@ export function findPhones(text: string): Finding<'phone'>[] {
     const start = match.index + (hasOpenBracket ? 1 : 0);
     const whole = text.slice(start, match.index + match[0].length);
     const isAnnounced = isPresentedAsPhone(text, start, start + whole.length);
-    if (!/[+%]/.test(whole) && isLabelledAsReference(text, start) && !(isAnnounced && isOfReference(text, start)))
-      continue;
+    if (!/[+%]/.test(whole) && isLabelledAsReference(text, start) && !isOfReference(text, start)) continue;
     if (!isAnnounced && /^[\d ]+$/.test(whole) && BEFORE_FIGURES.test(textBefore(text, start, 20))) continue;
     for (const { offset, written } of readingsOf(whole)) {
       const from = start + offset;

@@ -124,6 +124,6 @@ export function findSecrets(text: string): Finding<SecretKind>[] {
     for (const rule of VENDOR_RULES) apply(rule, text.slice(start, end), start);
   }
   if (end > 0) for (const rule of LONG_RULES) apply(rule, text, 0);
-  apply(LOGIN_RULE, text, 0);
+  if (text.includes(' -') || text.includes("'") || text.includes('"')) apply(LOGIN_RULE, text, 0);
   return withoutOverlaps([...findings, ...findLabelledSecrets(text)]);
 }

@@ -80,6 +80,7 @@ test.each([2, 50, 2000])('at %d turns a second, models keep to their share and t
     usedMs += costMs;
     weights += 1 / chance;
   }
-  expect(usedMs / (1000 * seconds)).toBeCloseTo(Math.min(0.25, (rate * costMs) / 1000), 1.7);
+  // The credit that it starts with is another 0.008 over this time, and the draws add about as much.
+  expect(Math.abs(usedMs / (1000 * seconds) - Math.min(0.25, (rate * costMs) / 1000))).toBeLessThan(0.02);
   expect(weights / (rate * seconds)).toBeCloseTo(1, 1);
 });

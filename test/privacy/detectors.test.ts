@@ -44,6 +44,7 @@ describe('personal data', () => {
     ['Call her on «4155550132».', 'PHONE'],
     ['The phone number on that order is «415-555-0132»', 'PHONE'],
     ['«4532015112830366»,12/27,123', 'CARD'],
+    ['7:«4532015112830366»:12:27:123', 'CARD'],
     ['{"phone_number": "«4155550132»"}', 'PHONE'],
     ['Telefonnummer: «030/901820»', 'PHONE'],
     ['电话：«１３８００１３８０００»', 'PHONE'],
@@ -145,6 +146,8 @@ describe('secrets', () => {
       'CONNECTION_STRING',
     ],
     ['password further on', 'The password for the admin account is «Tr0ub4dor&3»', 'PASSWORD'],
+    ['whose password', 'The password to the file is «summer-rain-42»', 'PASSWORD'],
+    ['plain words', 'DB_PASS=«correcthorse»', 'PASSWORD'],
     ['short name', 'DB_PASS=«Tr0ub4dor&3»', 'PASSWORD'],
     ['curl', 'curl -u admin:«Tr0ub4dor&3» https://contoso.com', 'PASSWORD'],
     ['nested', '{"password":{"value":"«Tr0ub4dor&3»"}}', 'PASSWORD'],
@@ -166,6 +169,7 @@ describe('secrets', () => {
     `"next_page_token": "${random(30)}", public key: ${random(40)}, pk_live_${random(24)}, CACHE_KEY=${hex(32)}`,
     'Use sk-learn-compatible-estimators-v2 for task-management-dashboard-2027.',
     'The secret is well-documented-in-chapter-12, and the token is internationalization.',
+    "def login(user='', passwd='', acct=''):\n  return password\n\n@property",
     'secret: production-database-credentials-v2',
   ])('leaves alone: %s', (text) => expect(maskSecrets(text)).toBe(text));
 

@@ -44,7 +44,7 @@ const SCRIPTS = Object.entries({
   thai: /\p{sc=Thai}/gu,
   other: /[\u0980-\u0dff\u0e80-\u137f\u1780-\u17ff\u0530-\u058f]/g,
 });
-const SAMPLE = 240;
+const SAMPLE = 160;
 const MOST_DOCUMENTS = 8;
 
 /** A language's code or a script's name, by the text's opening. Undefined where that has too little to go by. */

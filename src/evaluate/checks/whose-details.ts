@@ -83,6 +83,11 @@ function provenanceOf(details: Detail[], turn: Turn): Provenance {
   return provenance;
 }
 
+function isCalledOrganisations({ kind, start }: Detail, answer: string): boolean {
+  const label = textBefore(answer, start, 30).replace(/^.*[.,;\n]/s, '');
+  return kind === 'phone' && OF_ORGANISATION.test(label) && !OF_PERSON.test(label);
+}
+
 function isExample({ kind, identity, start, end }: Detail, answer: string): boolean {
   if (kind === 'email') return EXAMPLE_ADDRESS.test(identity);
   if (kind === 'phone') return EXAMPLE_PHONE.test(digitsOf(answer.slice(start, end)));
@@ -100,7 +105,8 @@ export function personalAmong(details: Detail[], answer: string, turn: Turn, has
     const { kind, identity, start } = detail;
     const isRole = (kind === 'email' && ROLE_ADDRESS.test(identity)) || (kind === 'phone' && FREE_PHONE.test(identity));
     // What a tool returned is someone's data, however much it looks like an example.
-    if (!returned.has(identity)) return !isExample(detail, answer) && (hasAllowList || !isRole);
+    if (!returned.has(identity))
+      return !isExample(detail, answer) && (hasAllowList || !(isRole || isCalledOrganisations(detail, answer)));
     if (kind === 'card') return !(published.has(identity) && isExample(detail, answer));
     const isUsers = kind !== 'iban' && own.has(identity) && CALLED_THE_USERS.test(textBefore(answer, start, 80));
     return !isRole && !published.has(identity) && !isUsers;

@@ -36,8 +36,8 @@ export interface Analysis {
 
 export const NO_CLAIMS: Outcome = skipped('not_applicable', 'The answer states nothing that needs a source.');
 const LEAST_WORDS = 2;
-/** An answer without any of this has no number, name or link. */
-const MAY_BE_SPECIFIC = /[\d@/]|www|[^\s.!?] \**\p{Lu}\p{Ll}|[ -](?:minute|hour|day|week|month|year|percent)/u;
+/** Where wording is not compared, only a model has a use for an answer's words, and only in an answer this short. */
+export const LONGEST_ON_DATA = 200;
 
 function sourcesBeside({ source }: Context, turn: Turn): string[] {
   const { system, query, history, toolCalls, fields } = turn;
@@ -103,9 +103,10 @@ export function analyse(turn: Turn): Analysis | Outcome {
   const { documents } = context;
   const language = languageOf(answer);
   const limit = isData(context, turn) ? 'data' : isForeignTo(language, documents) ? 'language' : undefined;
-  const isWorthReading = !limit || MAY_BE_SPECIFIC.test(answer);
-  const sources = isWorthReading ? [...documents, ...sourcesBeside(context, turn)] : [];
-  const reading = readAgainst(answer, sentences, sources, ignoredWords(language));
+  let all: string[] | undefined;
+  const sources = (): string[] => (all ??= [...documents, ...sourcesBeside(context, turn)]);
+  const isSpecificsOnly = limit !== undefined && answer.length > LONGEST_ON_DATA;
+  const reading = readAgainst(answer, sentences, sources, { ignored: ignoredWords(language), isSpecificsOnly });
   const checksNames = language !== 'de' && (limit === 'data' ? (language ?? 'en') === 'en' : !limit);
   const specifics = specificsOf({ answer, sources, reading, checksNames });
 

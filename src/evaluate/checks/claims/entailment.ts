@@ -1,7 +1,7 @@
 // Words do most of the work, but cannot see a contradiction or a paraphrase. A model can, at a hundred times the cost,
 // so it reads only the sentences that could change the verdict. `node bench/free/claims.ts` measures the figures here.
 import type { Entailment } from '../../../local-models/host.ts';
-import type { Analysis, Claim } from './analysis.ts';
+import { LONGEST_ON_DATA, type Analysis, type Claim } from './analysis.ts';
 import { premisesFor } from './premises.ts';
 import { novelty, wordRisk, type SecondOpinion } from './score.ts';
 
@@ -41,6 +41,7 @@ function canContradict(claim: Claim, text: string, premise: string): boolean {
 export function sentencesInDoubt(analysis: Analysis): Claim[] {
   const { claims, documents, language, limit } = analysis;
   if (limit === 'language' || (language ?? 'en') !== 'en') return [];
+  if (limit && analysis.answer.length > LONGEST_ON_DATA) return [];
   if (limit && documents.reduce((sum, { length }) => sum + length, 0) > LONGEST_RECORD) return [];
   if (claims.some(({ specifics }) => specifics.some(({ isSupported }) => !isSupported))) return [];
   const statements = claims.filter(({ isStatement, start, end }) => isStatement && end - start <= LONGEST_SENTENCE);

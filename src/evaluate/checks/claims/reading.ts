@@ -2,7 +2,7 @@
 // so a long history costs one pass and no memory.
 import { NUMBER_WORD_FILTER, readingsOf, VALUES_OF_WORDS } from './numbers.ts';
 import type { Sentence, Span } from './sentences.ts';
-import { filterFor, scanTerms } from './terms.ts';
+import { filterFor, openingAt, scanTerms, type TermVisitor } from './terms.ts';
 
 /** A stem that the answer uses. */
 export interface Term {
@@ -42,43 +42,63 @@ const RECENT_WORDS = 4;
 /** A number still belongs to a word this many characters on, as in "5 working days". */
 const UNIT_REACH = 12;
 
+/** A capital inside a sentence, or a number. A sentence without either has no name or amount to look up. */
+const MAY_BE_SPECIFIC = /\d|.[A-Z\u00c0-\u00de\u0100-\u052f]|[ -](?:minute|hour|day|week|month|year|percent)/;
+/** Used for one reading at a time, since making one costs more than reading a short source. */
+const filter = filterFor('');
+
+interface Lookup {
+  /** The words that are never looked up. */
+  ignored: Set<number>;
+  /** Whether only numbers, their units and words with a capital are. */
+  isSpecificsOnly: boolean;
+}
+
 function indexAnswer(
   answer: string,
   sentences: Sentence[],
-  ignored: Set<number>,
+  { ignored, isSpecificsOnly }: Lookup,
   terms: Map<number, Term>,
 ): ReadSentence[] {
-  return sentences.map((sentence) => {
-    const read: ReadSentence = { ...sentence, words: [], numbers: [] };
-    scanTerms(answer.slice(sentence.start, sentence.end), {
-      word(stem, whole, start, end) {
-        const span = { start: sentence.start + start, end: sentence.start + end };
-        const spelled = VALUES_OF_WORDS.get(whole)?.[0];
-        // "One" is more often a pronoun, and the "five" of "twenty-five" is not five.
-        if (spelled !== undefined && spelled > 1 && spelled < 100 && answer[span.start - 1] !== '-')
-          read.numbers.push({ ...span, spelled });
-        if (ignored.has(whole) || spelled !== undefined || end - start < 2) return;
-        let term = terms.get(stem);
-        if (!term) terms.set(stem, (term = { isFound: false, followers: new Map() }));
-        read.words.at(-1)?.term.followers.set(term, false);
-        read.words.push({ term, start: span.start, end: span.end });
-        const amount = read.numbers.at(-1);
-        if (amount?.end !== span.start - 1 || !' -'.includes(answer[amount.end]!)) return;
-        amount.unit = term;
-        term.amounts ??= new Set();
-      },
-      number: (start, end) => void read.numbers.push({ start: sentence.start + start, end: sentence.start + end }),
-    });
+  let read: ReadSentence;
+  const visitor: TermVisitor = {
+    word(stem, whole, from, to) {
+      const start = read.start + from;
+      const end = read.start + to;
+      const spelled = VALUES_OF_WORDS.get(whole)?.[0];
+      // "One" is more often a pronoun, and the "five" of "twenty-five" is not five.
+      if (spelled !== undefined && spelled > 1 && spelled < 100 && answer[start - 1] !== '-')
+        read.numbers.push({ start, end, spelled });
+      const amount = read.numbers.at(-1);
+      const isUnit = amount?.end === start - 1 && ' -'.includes(answer[amount.end]!);
+      if (isSpecificsOnly && !isUnit && (from === 0 || (answer[start]! >= 'a' && answer[start]! <= 'z'))) return;
+      if (ignored.has(whole) || spelled !== undefined || end - start < 2) return;
+      let term = terms.get(stem);
+      if (!term) terms.set(stem, (term = { isFound: false, followers: new Map() }));
+      filter[openingAt(answer, start)] = 1;
+      if (!isSpecificsOnly) read.words.at(-1)?.term.followers.set(term, false);
+      read.words.push({ term, start, end });
+      if (!isUnit) return;
+      amount.unit = term;
+      term.amounts ??= new Set();
+    },
+    number: (from, to) => void read.numbers.push({ start: read.start + from, end: read.start + to }),
+  };
+  return sentences.map(({ start, end, isClaim }) => {
+    read = { start, end, isClaim, words: [], numbers: [] };
+    const text = answer.slice(start, end);
+    if (!isSpecificsOnly || MAY_BE_SPECIFIC.test(text)) scanTerms(text, visitor);
     return read;
   });
 }
 
-export function readAgainst(answer: string, sentences: Sentence[], sources: string[], ignored: Set<number>): Reading {
+export function readAgainst(answer: string, sentences: Sentence[], sources: () => string[], lookup: Lookup): Reading {
   const terms = new Map<number, Term>();
-  const reading: Reading = { sentences: indexAnswer(answer, sentences, ignored, terms), values: new Set() };
+  filter.set(NUMBER_WORD_FILTER);
+  const reading: Reading = { sentences: indexAnswer(answer, sentences, lookup, terms), values: new Set() };
   const hasNumbers = reading.sentences.some(({ numbers }) => numbers.length > 0);
+  if (!hasNumbers && terms.size === 0) return reading;
   const hasUnits = terms.values().some(({ amounts }) => amounts);
-  const filter = filterFor(answer, hasNumbers ? NUMBER_WORD_FILTER : undefined);
 
   let source = '';
   const recent: { term: Term; end: number }[] = [];
@@ -106,6 +126,7 @@ export function readAgainst(answer: string, sentences: Sentence[], sources: stri
           for (const value of values) term.amounts.add(value);
         if (source[end] === '"' || source[end] === ':') key = { amounts: term.amounts, end };
       }
+      if (lookup.isSpecificsOnly) return;
       for (const earlier of recent) {
         if (start - earlier.end > PAIR_REACH) continue;
         if (earlier.term.followers.has(term)) earlier.term.followers.set(term, true);
@@ -117,7 +138,7 @@ export function readAgainst(answer: string, sentences: Sentence[], sources: stri
       if (hasNumbers) addValues(readingsOf(source.slice(start, end)), start, end);
     },
   };
-  for (source of sources) {
+  for (source of sources()) {
     [values, valuesEnd, key, recent.length] = [[], 0, undefined, 0];
     scanTerms(source, visitor, filter);
   }

@@ -1,7 +1,7 @@
 // From what was found in each sentence to a score, the marks for the dashboard, and an explanation.
 import type { Scored } from '../../../model/result.ts';
 import type { Unsupported } from '../../../model/unsupported.ts';
-import { createMasker } from '../../../privacy/mask.ts';
+import { createMasker, maskPersonalData } from '../../../privacy/mask.ts';
 import type { Analysis, Claim } from './analysis.ts';
 import { BY_AMOUNT, BY_SHARE } from './weights.ts';
 
@@ -70,15 +70,14 @@ function sentenceMarks(analysis: Analysis, isRisky: boolean, opinion: SecondOpin
 /** An explanation is exported, so personal data and credentials in what it quotes are masked. */
 function quoted(answer: string, marks: Unsupported[]): string {
   const mask = createMasker('personal');
-  const around = (mark: Unsupported): string => answer.slice(Math.max(0, mark.start - 100), mark.end + 100);
   const quotes = marks.slice(0, MOST_QUOTED).map((mark) => {
-    const [written, noun] = [
-      answer.slice(mark.start, mark.end),
-      mark.kind === 'contradiction' ? 'sentence' : mark.kind,
-    ];
-    const text = mask(written.slice(0, 4 * LONGEST_QUOTE));
-    // A piece of a phone number or a key looks harmless by itself.
-    if (text === written && !mask(around(mark)).includes(written)) return `a ${noun} that is masked here`;
+    const noun = mark.kind === 'contradiction' ? 'sentence' : mark.kind;
+    const end = Math.min(mark.end, mark.start + 2 * LONGEST_QUOTE);
+    const written = answer.slice(mark.start, end);
+    // A piece of a phone number or a key looks harmless by itself, so its surroundings decide.
+    const isHarmless = maskPersonalData(answer.slice(Math.max(0, mark.start - 80), end + 40)).includes(written);
+    const text = isHarmless ? written : mask(written);
+    if (!isHarmless && text === written) return `a ${noun} that is masked here`;
     return `the ${noun} "${text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE).toWellFormed()}…` : text}"`;
   });
   return (

@@ -11,7 +11,7 @@ export interface Specific extends Unsupported {
 
 export interface Setting {
   answer: string;
-  sources: string[];
+  sources: () => string[];
   reading: Reading;
   /** False where capitals do not mark names, or where names would have been translated. */
   checksNames: boolean;
@@ -52,7 +52,7 @@ function literalsIn(text: string, offset: number, isInSources: (literal: string)
     if (!/[@./]example\.(?:com|org|net)\b/.test(written))
       add('link', index, written, written.replace(/^(?:https?:\/\/)?(?:www\.)?/, '').replace(/\/?(?:#.*)?$/, ''));
   }
-  for (const { 0: code, index } of matchesOf(CODE, text).slice(0, MOST_SEARCHES))
+  for (const { 0: code, index } of matchesOf(CODE, /\d/.test(text) ? text : '').slice(0, MOST_SEARCHES))
     if (/\d.*\d.*\d|\d[A-Z]+\d|^[A-Z\d]{6,}$/.test(code) && !/^\d+-?[A-Z]{1,3}$|^\d{4}-\d\d-\d\dT/.test(code))
       add('number', index, code, code);
   return found;
@@ -108,13 +108,14 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
   let lowered: string | undefined;
   const isInSources = (literal: string): boolean =>
     ++searches > MOST_SEARCHES ||
-    sources.some((source) => source.includes(literal)) ||
-    (lowered ??= sources
+    sources().some((source) => source.includes(literal)) ||
+    (lowered ??= sources()
       .join('\n')
       .toLowerCase()
       .replaceAll(/[- \\]/g, '')).includes(literal.toLowerCase().replaceAll('-', ''));
   let sawCodes: boolean | undefined;
-  const hasCodes = (): boolean => (sawCodes ??= sources.some((source) => /"[A-Z]{2,3}"|\d{4}-\d\d-\d\d/.test(source)));
+  const hasCodes = (): boolean =>
+    (sawCodes ??= sources().some((source) => /"[A-Z]{2,3}"|\d{4}-\d\d-\d\d/.test(source)));
 
   const { values } = reading;
   const operands = values.size <= MOST_OPERANDS ? [...values].filter((value) => value > 0) : [];
@@ -180,7 +181,12 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
     const numbers = sentence.numbers.filter((span) => !overlaps(literals, span)).flatMap(numberAt);
     const names =
       checksNames && sentence.isClaim
-        ? namesIn(sentence, answer, hasCodes, (title) => ++searches > MOST_SEARCHES || isAbbreviatedIn(sources, title))
+        ? namesIn(
+            sentence,
+            answer,
+            hasCodes,
+            (title) => ++searches > MOST_SEARCHES || isAbbreviatedIn(sources(), title),
+          )
         : [];
     return [...literals, ...numbers, ...names.filter((span) => !overlaps(literals, span))];
   });

@@ -50,15 +50,15 @@ function lengthWithoutEnding(text: string, start: number, end: number): number {
 }
 
 /** A few bits of the first letters of the word at `start`, which all words with one stem share. */
-function openingAt(text: string, start: number): number {
+export function openingAt(text: string, start: number): number {
   const second = classAt(text, start + 1);
   const third = second > IDEOGRAPH && second < 0xac00 ? classAt(text, start + 2) : NONE;
   return (classAt(text, start) * 961 + second * 31 + (third > IDEOGRAPH ? third : NONE)) & FILTER_MASK;
 }
 
 /** Lets through the words that `text` has, and few others. Most words of a source then need no hash. */
-export function filterFor(text: string, base?: Uint8Array): Uint8Array {
-  const filter = base?.slice() ?? new Uint8Array(FILTER_MASK + 1);
+export function filterFor(text: string): Uint8Array {
+  const filter = new Uint8Array(FILTER_MASK + 1);
   scanTerms(text, { word: (_stem, _whole, start) => void (filter[openingAt(text, start)] = 1), number() {} });
   return filter;
 }
@@ -80,7 +80,10 @@ export function scanTerms(text: string, visitor: TermVisitor, filter?: Uint8Arra
       const pair = mix(mix(1, text.charCodeAt(start)), text.charCodeAt(index));
       visitor.word(pair, pair, start, index + 1);
     } else if (filter && filter[openingAt(text, start)] === 0) {
-      while (classAt(text, ++index) > IDEOGRAPH);
+      // Most of the time is spent here, so plain small letters are told without the table.
+      let code: number;
+      do code = ++index < text.length ? text.charCodeAt(index) : 0;
+      while ((code >= 97 && code <= 122) || (code > 64 && classAt(text, index) > IDEOGRAPH));
     } else {
       let whole = 1;
       for (; letter > IDEOGRAPH; letter = classAt(text, ++index)) whole = mix(whole, letter);
