@@ -59,7 +59,8 @@ export function threadedCalls<Calls>(names: (keyof Calls & string)[], script: UR
   }
 
   function start(): Worker {
-    const thread = new Worker(script, { workerData });
+    // By default a busy thread grows its young generation to some 100 MB, and keeps it.
+    const thread = new Worker(script, { workerData, resourceLimits: { maxYoungGenerationSizeMb: 8 } });
     thread.on('message', settle).on('error', ({ message }: Error) => {
       worker = undefined;
       for (const id of pending.keys()) settle({ id, error: { message } });

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { unlessAborted } from '../model/abort.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
@@ -9,14 +10,27 @@ const LEASE_MS = 30_000;
 /** Of each second. So indexing takes a quarter of a core at most, and catches up after a peak. */
 const WORK_MS = 250;
 const PAUSE_MS = 750;
+/** While the main thread is this busy, telemetry needs the machine more. Indexing then waits, but not for ever. */
+const BUSY_SHARE = 0.6;
+const LONGEST_WAIT_MS = 60_000;
 
 /** Keeps the index behind search, topics and findings up to date. On a shared store, one sidecar does it for all. */
 export function startIndexing({ access, leases }: Pipeline, insights: InsightThread): { stop(): Promise<void> } {
   const stopping = new AbortController();
   const { signal } = stopping;
+  let load = performance.eventLoopUtilization();
+  let calmAt = performance.now();
+
+  function isInPeak(): boolean {
+    if (performance.eventLoopUtilization(load).utilization < BUSY_SHARE) calmAt = performance.now();
+    load = performance.eventLoopUtilization();
+    const busyMs = performance.now() - calmAt;
+    return busyMs > PAUSE_MS / 2 && busyMs < LONGEST_WAIT_MS;
+  }
+
   async function step(): Promise<void> {
     // Asked from here, so that a sidecar without traffic never starts the thread.
-    if (access.problem || !(await hasUnindexedTurns(access.database))) return;
+    if (isInPeak() || access.problem || !(await hasUnindexedTurns(access.database))) return;
     if (!leases || (await leases.acquire(LEASE, LEASE_MS))) await insights.catchUp(WORK_MS);
   }
   async function run(): Promise<void> {

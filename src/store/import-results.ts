@@ -120,8 +120,12 @@ class ResultImport {
       criterion_id: this.#criteria.get(row.criterion_id),
       owner: null,
     }));
+    // The target works out the facts of the other turns from their text. Its topics are its own.
+    const withoutText: Ids = new Map([...ids].filter(([, newId]) => !texts.has(newId)));
+    const facts = (await this.#rowsOf('turn_facts', withoutText)).map((row) => ({ ...row, topic_id: null }));
     await tx.batch([
       ...text.statements,
+      insertRows('turn_facts', facts),
       insertRows('results', results),
       insertRows('open_conversations', await this.#rowsOf('open_conversations', ids)),
       insertRows('feedback', withoutIds(await this.#rowsOf('feedback', ids)), IF_ABSENT),

@@ -36,6 +36,7 @@ const SAMPLE_SIZE = 4000;
 const READ_AT_ONCE = 200;
 /** The pause after a fit, as a multiple of the time that it took. */
 const PAUSE_FACTOR = 30;
+const LONGEST_PAUSE_MS = 5 * 60_000;
 /** A message with fewer words of substance, such as "yes please", is about whatever was asked before. */
 const FEWEST_TERMS = 2;
 
@@ -71,22 +72,22 @@ export class TopicTracker {
     return new Map(subjects.map(([id, subject]) => [id, model.space === this.#space ? classify(subject) : null]));
   }
 
-  /** Fits again whenever the traffic has grown by a quarter, and after that as often as a small share of CPU allows. */
+  /** Fits again whenever young traffic has grown much, and otherwise as often as a small share of CPU allows. */
   async fitIfDue(lastIndexed: number): Promise<void> {
     const { fit, model } = await this.#current();
     const hasAdded = (share: number): boolean =>
       lastIndexed - fit.lastTurn >= Math.max(FEWEST_ASKERS, share * fit.turns);
-    const isGrowing = fit.turns < SAMPLE_SIZE && hasAdded(0.25);
+    const isGrowing = fit.turns < SAMPLE_SIZE && hasAdded(fit.turns < SAMPLE_SIZE / 10 ? 0.25 : 1);
     if (!isGrowing && !(hasAdded(0.005) && Date.now() >= fit.notBefore)) return;
 
-    const sample = await this.#sample();
     const started = performance.now();
+    const sample = await this.#sample();
     const fitted = fitTopics(model, sample, this.#space);
     const classify = classifierOf(fitted);
     const moved = sample
       .map((subject) => ({ ...subject, to: classify(subject) }))
       .filter(({ topic, to }) => topic !== to);
-    const notBefore = Date.now() + PAUSE_FACTOR * (performance.now() - started);
+    const notBefore = Date.now() + Math.min(LONGEST_PAUSE_MS, PAUSE_FACTOR * (performance.now() - started));
     await this.#database.transaction(async (tx) => {
       // Another process has fitted them meanwhile, and its ids stand.
       if (((await readState<Fit>(tx, FIT))?.lastTurn ?? 0) !== fit.lastTurn) return;
