@@ -1,29 +1,28 @@
 // Measures the built sidecar and its peers side by side, and prints the table in docs/performance.md.
-// `npm run bench -- plain turns` runs only the named parts. `--release FOLDER` names a built checkout of 0.1.0 to
-// run beside this one, and `--conversations FILE` the recorded conversations. `--format` says how the
+// `npm run bench -- plain turns` runs only the named parts.
+// `--conversations FILE` names the recorded conversations. `--format` says how the
 // long agents repeat their history: attribute, body, indexed or logs.
 import { cpus } from 'node:os';
-import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
+import { releasedBinary } from '../scripts/release.ts';
 import { idle, outageMemory, timeToScore, underLoad } from './sidecar/latency.ts';
 import { LONG_AGENTS, longAgents } from './sidecar/long-agents.ts';
 import { recordedRequests } from './sidecar/recorded.ts';
 import { microsecondsPerSpan, SCALINGS } from './sidecar/scaling.ts';
 import { compare, COMPARISONS } from './sidecar/throughput.ts';
-import { FIVE_CHECKS, turnCosts, type Side } from './sidecar/turns.ts';
+import { FIVE_CHECKS, NO_INDEX, turnCosts, type Side } from './sidecar/turns.ts';
 import { requests } from './sidecar/workload.ts';
 
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    release: { type: 'string' },
     conversations: { type: 'string' },
     format: { type: 'string', default: 'attribute' },
   },
 });
 
 function besideRelease(config: object): Side[] {
-  return [{ config }, ...(options.release ? [{ config, bin: resolve(options.release, 'dist/cli/bin.js') }] : [])];
+  return [{ config: { ...config, index: NO_INDEX } }, { config, bin: releasedBinary() }];
 }
 
 const whole = (value: number): string => Number(value.toPrecision(3)).toLocaleString('en');
@@ -60,7 +59,7 @@ const PARTS: Record<string, () => Promise<void>> = {
     const [ours, peer] = await turnCosts(besideRelease({ evals: FIVE_CHECKS }), requests(), 400);
     const rate = ours!.turnsPerCpuSecond;
     const measure = 'Synthetic turns under five checks (peer: 0.1.0), turns per CPU-second';
-    if (peer) times(measure, rate, peer.turnsPerCpuSecond, 1);
+    times(measure, rate, peer!.turnsPerCpuSecond, 1);
     row('The same against a fixed target', whole(rate), '', '5,000', rate >= 5000);
   },
   async recorded() {
@@ -68,9 +67,8 @@ const PARTS: Record<string, () => Promise<void>> = {
     const sides = [{ config: {} }, ...besideRelease({ evals: FIVE_CHECKS })];
     const [byDefault, ours, peer] = await turnCosts(sides, recordedRequests(options.conversations), 200);
     const measure = 'Recorded turns under five checks (peer: 0.1.0), turns per CPU-second';
-    if (peer) times(measure, ours!.turnsPerCpuSecond, peer.turnsPerCpuSecond, 2);
-    else console.log(`| ${measure} | ${whole(ours!.turnsPerCpuSecond)} | | | |`);
-    under('Their disk a turn', 10, 'kB', ours!.diskBytes / 1000, peer && peer.diskBytes / 1000);
+    times(measure, ours!.turnsPerCpuSecond, peer!.turnsPerCpuSecond, 2);
+    under('Their disk a turn', 10, 'kB', ours!.diskBytes / 1000, peer!.diskBytes / 1000);
     const figures = `${whole(byDefault!.turnsPerCpuSecond)}; ${whole(byDefault!.diskBytes / 1000)} kB a turn`;
     console.log(`| Recorded turns under the default eval, turns per CPU-second | ${figures} | | | |`);
   },

@@ -38,7 +38,7 @@ async function measure({ bin, config }: Side, warmUp: Request[], batch: Request[
     // The indexer works in the background with pauses, and its time counts too.
     const isIndexed = async (): Promise<boolean> =>
       (await sleep(1000), await (await fetch(`${target.admin}/api/v1/findings`)).json()).unindexed === 0;
-    if (!bin && !('index' in config)) await until(isIndexed, 300_000);
+    if (!bin) await until(isIndexed, 300_000);
     return target.cpuSeconds();
   };
   const cpuBefore = await cpuAfter(warmUp);

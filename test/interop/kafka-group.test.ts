@@ -253,9 +253,7 @@ test("a schedule fires once, on the whole group's traffic, and goes on when its 
 
 test('explain, delete and schedule changes work from any process, and a deletion holds against a replay', async () => {
   const kafka = settings();
-  const gateway = await startGateway(kafka, {
-    evals: [{ ...CHECK, source: { type: 'traces', filter: 'query != "unscored"' } }],
-  });
+  const gateway = await startGateway(kafka, { evals: [CHECK] });
   const workers = await Promise.all([gateway.worker(), gateway.worker()]);
   await balanced(...workers);
   const run = async (...args: string[]) => {
@@ -265,7 +263,7 @@ test('explain, delete and schedule changes work from any process, and a deletion
   };
   const inConversation = { attributes: { 'gen_ai.conversation.id': 'private' } };
   const [kept, byTrace] = [turnIn(0), turnIn(1)];
-  const byConversation = [turnIn(2, inConversation), turnIn(3, { ...inConversation, query: 'unscored' })];
+  const byConversation = [turnIn(2, inConversation), [{ traceId: traceIn(3), name: 'no turn', ...inConversation }]];
   await gateway.send([kept, byTrace, ...byConversation].flat());
   await eventually(() => gateway.results().length === 3);
   const explained = () => run('explain', byTrace[0].traceId);

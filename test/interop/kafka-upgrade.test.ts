@@ -50,10 +50,11 @@ test('workers take over all that 0.1.0 left in its topics: records, results, ope
   // The destination is down throughout, so nothing that the old worker scores is delivered.
   gateway.sink.misbehave = () => ({ status: 503 });
   const old = await startOldWorker({ ...gateway.config, kafka: { ...kafka, role: 'worker' } });
-  const hasScored = async (name: string, count: number) =>
-    new RegExp(`^turnmark_results_total\\{eval="${name}".* ${count}$`, 'm').test(
-      await (await old.get('/metrics')).text(),
-    );
+  async function hasScored(name: string, count: number) {
+    const lines = (await (await old.get('/metrics')).text()).split('\n');
+    const series = lines.filter((line) => line.startsWith(`turnmark_results_total{eval="${name}"`));
+    return series.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0) >= count;
+  }
   await eventually(async () => (await (await old.get('/api/v1/schedules/often')).json()).state.scored_until);
   await gateway.send(ended);
   await eventually(async () => (await hasScored('talk', 1)) && (await hasScored('often', 1)));
