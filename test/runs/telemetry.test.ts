@@ -71,6 +71,16 @@ test("a row's own context and tool calls do not stand in for the trace's", async
   expect(items[0].results.map(({ status }) => status)).toEqual(['failed', 'skipped', 'passed']);
 });
 
+test("where the app rewrites the model's answer, the trace's is scored and the run says so", async () => {
+  const rewritten = (spans: any[]) => chatSpans({ traceId: spans[0].traceId, response: 'We will refund you.' });
+  const { config } = await withOwnReceiver(rewritten);
+  const { items, notes } = await (await openService(config)).run({ target, evaluators }, asRows('Hello'));
+  expect(items).toMatchObject([
+    { status: 'failed', sample: { output_text: 'We will refund you.', reply: 'You said: Hello' } },
+  ]);
+  expect(notes).toEqual([expect.stringContaining('differ from the answer in their trace')]);
+});
+
 test('a run whose port is taken fails before it sends a row', async () => {
   const { agent, config } = await withOwnReceiver();
   const other = await agentForTest(() => ({}));

@@ -19,6 +19,10 @@ import { hasBlankAnswer } from './totals.ts';
 
 export type ScoredRow = KeyedItem & { probability: number | undefined };
 
+const CHANGED_REPLY =
+  "Some replies differ from the answer in their trace. The trace's answer was scored, as it is in production; " +
+  '`run output show` has both.';
+
 /** Gives the function that takes one row of a run through its target, if it has one, and its evaluators. */
 export function rowScorer(
   context: JobContext,
@@ -65,11 +69,17 @@ export function rowScorer(
     return script && target.converse(scriptedUser(script), signal);
   }
 
+  function noteChangedReplies(steps: Step[]): void {
+    const isNew = steps.some(({ shown }) => shown.reply !== undefined) && !progress.notes.includes(CHANGED_REPLY);
+    if (isNew) progress.notes.push(CHANGED_REPLY);
+  }
+
   return async ({ position, json }) => {
     const row = sourceRow(holds, json);
     const known = { position, key: keyOf(row), probability: undefined };
     const steps = await stepsOf(row);
     if (steps) {
+      noteChangedReplies(steps);
       const { conversation, ...results } = await scoreConversation(steps, scorer, scoreAt(position));
       const last = steps.findLast(({ shown }) => shown.query !== undefined)?.shown;
       return { ...known, ...results, sample: { output_text: last?.output_text, error: last?.error, conversation } };
@@ -84,6 +94,7 @@ export function rowScorer(
       };
     }
     const step = await target.answer(row, signal);
+    noteChangedReplies([step]);
     const results =
       'error' in step
         ? { outcomes: scorer.criteria.map(() => step.error), isBlank: false }
