@@ -1,5 +1,5 @@
 /** Targeted calls go out in proportion to this power of the risk. A higher one finds more, and widens the interval. */
-const SHARPNESS = 2;
+const SHARPNESS = 2.5;
 const REMEMBERED_TURNS = 512;
 /** How often the comparison is worked out again, unless the rate moves by more than a tenth. */
 const TURNS_PER_COMPARISON = 32;
