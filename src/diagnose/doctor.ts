@@ -5,6 +5,7 @@ import { dirname } from 'node:path';
 import { cannotListen, formatAddress, readTls } from '../net/listen.ts';
 import { loadConfig, type Config } from '../config/load.ts';
 import type { Listener } from '../config/sections/listeners.ts';
+import { judgeKeyOf, judgesByKey } from '../config/sections/judge.ts';
 import { createEvaluators, type Evaluators } from '../evaluate/evaluators.ts';
 import { runSelfTest } from '../evaluate/self-test.ts';
 import { probeExporter } from '../export/exporter.ts';
@@ -74,7 +75,10 @@ function checkDisk({ data_dir: dataDir, retention, backlog, kafka }: Config): Re
 }
 
 /** Adds the judge models that the evals name to `models`. */
-async function checkEvals(config: Config, evaluators: Evaluators, models: Set<string>): Promise<string> {
+/** A model to test, on the entry of `judges` with this name, or else on `judge`. */
+type JudgeModel = { judge: string | undefined; model: string };
+
+async function checkEvals(config: Config, evaluators: Evaluators, models: JudgeModel[]): Promise<string> {
   // A dataset's columns are checked when a run starts.
   const onTraces = config.evals.filter(
     ({ dataset, source }) => dataset === undefined && (source?.type ?? 'traces') === 'traces',
@@ -86,19 +90,20 @@ async function checkEvals(config: Config, evaluators: Evaluators, models: Set<st
       ? definition.evaluators
       : []) {
       const model = parameters.model ?? parameters.deployment_name;
-      if (typeof model === 'string') models.add(model);
+      if (typeof model === 'string') models.push({ judge: definition.judge, model });
     }
   }
   return `${onTraces.length} eval(s) on traces are valid.`;
 }
 
-async function checkJudge(evaluators: Evaluators, model: string): Promise<Omit<Finding, 'check'>> {
-  const { verdict, summary } = await runSelfTest(evaluators, { model });
+async function checkJudge(evaluators: Evaluators, tested: JudgeModel): Promise<Omit<Finding, 'check'>> {
+  const key = judgeKeyOf(tested.judge);
+  const { verdict, summary } = await runSelfTest(evaluators, tested);
   if (verdict === 'fit') return { status: 'ok', message: summary };
   const fix =
     verdict === 'unfit'
-      ? 'Choose a stronger judge.model. `turnmark calibrate --self-test` shows each answer.'
-      : 'Check judge.base_url, judge.model and the key or Entra role.';
+      ? `Choose a stronger ${key}.model. \`turnmark calibrate --self-test\` shows each answer.`
+      : `Check ${key}.base_url, ${key}.model and the key or Entra role.`;
   return { status: 'failed', message: summary, fix };
 }
 
@@ -114,7 +119,10 @@ export async function* diagnose(configFile: string | undefined): AsyncGenerator<
 
 async function* diagnoseLoaded(config: Config): AsyncGenerator<Finding> {
   await using evaluators = createEvaluators(config);
-  const models = new Set(config.judge.model ? [config.judge.model] : []);
+  const models = [undefined, ...Object.keys(config.judges)].flatMap((judge): JudgeModel[] => {
+    const { model } = judgesByKey(config).get(judgeKeyOf(judge))!;
+    return model === undefined ? [] : [{ judge, model }];
+  });
   yield await run('evals', () => checkEvals(config, evaluators, models));
   yield await run('disk', () => checkDisk(config));
   if (config.kafka?.role !== 'receiver') yield await run('store', () => checkStore(config));
@@ -138,7 +146,9 @@ async function* diagnoseLoaded(config: Config): AsyncGenerator<Finding> {
   }
   if (config.exporters.length === 0)
     yield { check: 'exporters', status: 'ok', message: 'There are none, so results stay in the data folder.' };
-  for (const model of models) yield await run('judge', () => checkJudge(evaluators, model));
-  if (models.size === 0)
+  for (const tested of new Map(models.map((each) => [JSON.stringify(each), each])).values()) {
+    yield await run(judgeKeyOf(tested.judge), () => checkJudge(evaluators, tested));
+  }
+  if (models.length === 0)
     yield { check: 'judge', status: 'ok', message: 'There is none, so only checks that need no model run.' };
 }

@@ -23,7 +23,12 @@ export function resultSettings(definition: EvalDefinition, config: Config): Resu
   return { shapes, comment };
 }
 
-function checkAlerts(definition: EvalDefinition, { alerts }: Config): void {
+function checkAlerts(definition: EvalDefinition, { criteria }: Scorer, { alerts }: Config): void {
+  const results = criteria.map(({ name }) => name);
+  const stray = Object.keys(definition.alerts ?? {}).find((name) => !results.includes(name));
+  if (stray !== undefined) {
+    throw configError(definition, ['alerts', stray], `This eval has no result named "${stray}".${didYouMean(stray, results)}`);
+  }
   if (definition.alerts && !alerts) {
     return logger.warn(
       { eval: definition.name },
@@ -44,13 +49,10 @@ export async function compileLiveEval(
   config: Config,
   evaluators: Evaluators,
 ): Promise<LiveEval> {
-  checkAlerts(definition, config);
-  return {
-    definition,
-    selector: await compileSelector(definition),
-    scorer: await evaluators.compile(definition, { declarations: config.evaluators }),
-    results: resultSettings(definition, config),
-  };
+  const selector = await compileSelector(definition);
+  const scorer = await evaluators.compile(definition, { declarations: config.evaluators });
+  checkAlerts(definition, scorer, config);
+  return { definition, selector, scorer, results: resultSettings(definition, config) };
 }
 
 /** The evals in force. They can be replaced at any time; each turn meets the ones that are there when it closes. */

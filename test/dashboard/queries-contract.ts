@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { dashboardRoutes } from '../../src/api/dashboard.ts';
 import { localService } from '../../src/api/local.ts';
 import { errored, skipped } from '../../src/model/result.ts';
-import { wilsonInterval } from '../../src/model/stats.ts';
+import { emptyTally, summarize, wilsonInterval } from '../../src/model/stats.ts';
 import { createTurn } from '../../src/model/turn.ts';
 import { createDashboardHandlers } from '../../src/server/dashboard/handlers.ts';
 import { RESULTS } from '../../src/store/results/schema.ts';
@@ -66,7 +66,10 @@ export function dashboardContract(newLocation: () => StoreLocation) {
       expect(relevance.pass_rate).toBeCloseTo(8 / 28);
       expect(relevance.mean).toBeCloseTo(60 / 28);
       expect(relevance.coverage).toBeCloseTo(10 / 15);
-      expect(relevance.interval.low).toBeCloseTo(wilsonInterval(8 / 28, 28 ** 2 / 208).low);
+      const sums = { weight: 28, weightSquared: 208, weightedPasses: 8, weightSquaredPasses: 8 };
+      const { interval } = summarize({ ...emptyTally(), passed: 8, failed: 2, ...sums });
+      expect([relevance.interval.low, relevance.interval.high]).toEqual([expect.closeTo(interval!.low), expect.closeTo(interval!.high)]);
+      expect(relevance.interval.high).toBeGreaterThan(wilsonInterval(8 / 28, 10).high);
       expect(overview.unscored).toEqual([
         { status: 'errored', reason: 'judge_timeout', count: 2 },
         { status: 'skipped', reason: 'over_budget', count: 3 },

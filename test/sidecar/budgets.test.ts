@@ -86,6 +86,11 @@ test('an eval has its own judge, gateway headers, budget, floor and webhook', as
     limit: 20,
     spent: expect.any(Number),
   });
+  writeFileSync(join(sidecar.dir, 'rows.jsonl'), jsonl([{ query: 'When?', response: 'Now.', human: { relevance: 1 } }]));
+  const calibration = await runCli(['calibrate', 'rows.jsonl', '--eval', 'production'], { cwd: sidecar.dir });
+  expect(calibration.stdout).toContain('relevance (large)');
+  const doctor = await runCli(['doctor'], { cwd: sidecar.dir });
+  expect(doctor.stdout).toMatch(/judges\.strong.*large is not fit to judge/);
   await until(() => alerts.length);
   await sidecar.stop();
   expect(alerts).toMatchObject([{ url: '/pager', kind: 'quality_fell', eval: 'production' }]);

@@ -1,9 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { RESULTS } from '../../src/store/results/schema.ts';
+import { readState, updateState } from '../../src/store/results/state.ts';
 import { judgeForTest } from '../runs/support.ts';
 import { chatSpans } from '../support/otlp.ts';
-import { until } from '../support/server.ts';
+import { startServer, until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { startOtlpSink } from '../support/sinks.ts';
+import { openTestStore } from '../support/stores.ts';
 
 const QUERIES = [
   'Wo darf mein Wohnmobil parken?',
@@ -62,4 +65,31 @@ test('above the budget, the judge goes to the topic that it has failed before a 
   expect(results.some(({ sampling }) => sampling?.isTargeted)).toBe(true);
   // Every blank answer fails without a call, yet the plain name gets only a sample's share of them.
   expect(blanks.filter(([{ traceId }]) => byTrace.get(traceId).sampling.isTargeted).length).toBeGreaterThan(25);
+});
+
+test('a label teaches the stored risk, and an outbreak that any sidecar has stored is sent as an alert', async () => {
+  const judge = await judgeForTest({ score: () => 1 });
+  const alerts: any[] = [];
+  const hook = await startServer((_request, body, response) => {
+    alerts.push(JSON.parse(body.toString()));
+    response.end();
+  });
+  onTestFinished(() => hook.close());
+  const evals = [{ name: 'live', evaluators: [{ evaluator: 'builtin.relevance' }] }];
+  const sidecar = await startSidecar({ config: { judge: judge.config, evals, alerts: { webhooks: [{ url: hook.url }], check_every: '100ms' } } });
+  const database = (await openTestStore({ data_dir: sidecar.dataDir })).database(RESULTS);
+  await sidecar.sendSpans(chatSpans());
+  const [{ id, results }] = await sidecar.scoredTurns(1);
+  const judged = await until(() => readState<any>(database, 'risk live'));
+
+  const label = { method: 'PUT', headers: { 'content-type': 'application/json' }, body: JSON.stringify({ turn: id, mark: 'wrong' }) };
+  expect((await fetch(`${sidecar.urls.admin}/api/v1/labels/${results[0].id}`, label)).status).toBe(200);
+  await until(async () => (await readState<any>(database, 'risk live')).model !== judged.model);
+
+  const outbreak = { isActive: true, evidence: 12, judged: 9, failed: 8, expected: 0.6 };
+  await updateState<any>(database, 'risk live', (saved) => ({ ...saved, outbreak }));
+  await sidecar.sendSpans(chatSpans());
+  await until(() => alerts.length);
+  expect(alerts).toMatchObject([{ kind: 'outbreak', eval: 'live', message: expect.stringContaining('8 of 9 similar turns failed') }]);
+  expect(alerts[0].examples).toHaveLength(2);
 });

@@ -5,18 +5,20 @@ import { print, printable, type GlobalOptions } from '../output.ts';
 
 const MOST_TURNS_A_SECOND = 20;
 
+function describeJudge({ model, budget }: Config['judge']): string {
+  const dollars = budget.usd_per_day === undefined ? '' : `, $${budget.usd_per_day} a day`;
+  return `${model ?? 'set by each eval'}; budget ${budget.turns_per_hour} turns an hour, ${budget.tokens_per_day} tokens a day${dollars}`;
+}
+
 /** With `-o json` it is one line, so that a script can read it while the sidecar runs on. */
 export function printStarted(sidecar: Sidecar, config: Config, { output }: GlobalOptions): void {
   const { urls } = sidecar;
   const { kafka } = config;
   const { evals, judge } = sidecar.status();
-  const { model, budget } = config.judge;
   const exporters = config.exporters.map(({ name }) => name);
   if (output === 'json') {
     return print(JSON.stringify({ status: 'ready', urls, data_dir: config.data_dir, exporters, evals, judge }));
   }
-  const dollars = budget.usd_per_day === undefined ? '' : `, $${budget.usd_per_day} a day`;
-  const limits = `${budget.turns_per_hour} turns an hour, ${budget.tokens_per_day} tokens a day${dollars}`;
   const lines = [
     ['OTLP/HTTP', urls.http],
     ['OTLP/gRPC', urls.grpc],
@@ -31,9 +33,10 @@ export function printStarted(sidecar: Sidecar, config: Config, { output }: Globa
     [
       'Judge',
       judge
-        ? `${model ?? 'set by each eval'}; budget ${limits}`
+        ? describeJudge(config.judge)
         : 'none; set judge.base_url and judge.model to add one',
     ],
+    ...Object.entries(config.judges).map(([name, named]) => ['Judge', `${name}: ${describeJudge(named)}`]),
     ...evals.map(({ name, evaluators }) => ['Eval', `${name}: ${evaluators.join(', ')}`]),
   ];
   if (kafka?.role !== 'receiver') lines.push(...ofScoring);
