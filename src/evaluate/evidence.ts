@@ -30,6 +30,12 @@ export function isBlankAnswer({ response, query, finishReason, skip }: Turn): bo
   return skip === null || (skip.reason === 'content_missing' && query !== null);
 }
 
+/** Whether a row holds a request and nothing from the agent, which a judge of its `messages` would find no fault in. */
+export function isUnanswered({ response, steps, toolCalls, history, skip }: Turn): boolean {
+  if (skip !== null || response !== null) return false;
+  return steps.length + toolCalls.length === 0 && history.every(({ role }) => role !== 'assistant');
+}
+
 /** Part of a turn can fail but never pass, since the fault may be in the part that was not seen. */
 export function withoutUnearnedPass(outcome: Outcome, { skip }: Turn, isDetector: boolean): Outcome {
   if (outcome.status !== 'scored' || !outcome.passed) return outcome;

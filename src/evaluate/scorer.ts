@@ -2,7 +2,8 @@ import { errored, type Criterion, type Outcome, type Usage, type Verdict } from 
 import type { Executor, Scorer } from '../model/scorer.ts';
 import type { Turn } from '../model/turn.ts';
 import type { Job, Scoring } from './evaluator.ts';
-import { isBlankAnswer, withoutUnearnedPass } from './evidence.ts';
+import { isBlankAnswer, isUnanswered, withoutUnearnedPass } from './evidence.ts';
+import { lacking } from './outcomes.ts';
 import { addUsage, NO_USAGE } from './usage.ts';
 
 /** Even a caller with no patience left gets one try. */
@@ -28,6 +29,7 @@ function startOne({ scoring, map, isDetector, onBlank }: Entry, turn: Turn): Out
   try {
     const mapped = map ? map(turn) : turn;
     if (onBlank && isBlankAnswer(mapped)) return onBlank;
+    if (onBlank && isUnanswered(mapped)) return lacking('response');
     if (turn.skip && !scoring.seesUnscorableTurns) return { status: 'skipped', ...turn.skip };
     const outcome = scoring.start(mapped);
     return outcome && withoutUnearnedPass(outcome, turn, isDetector);

@@ -98,10 +98,11 @@ export function withColumns(base: Turn, row: JsonObject): Turn {
   } else if ('tool_calls' in row && !reply && !whole) turn.toolCalls = [];
   if ('tool_definitions' in row) turn.toolDefinitions = asList(tool_definitions).flatMap(readDefinition);
   // "Nothing was retrieved" is a value, which an empty `turn.context` alone cannot tell from "not recorded".
-  for (const name of ['context', 'tool_definitions'].filter((column) => column in row)) {
+  const lists = { context: turn.context, tool_calls: turn.toolCalls, tool_definitions: turn.toolDefinitions };
+  for (const [name, { length }] of Object.entries(lists)) {
     const value = row[name];
-    if (Array.isArray(value) ? value.length === 0 : value === '[]') turn.fields[name] = [];
-    else delete turn.fields[name];
+    if (length === 0 && (Array.isArray(value) ? value.length === 0 : value === '[]')) turn.fields[name] = [];
+    else if (name in turn.fields && (length > 0 || name in row)) delete turn.fields[name];
   }
   return turn;
 }

@@ -1,7 +1,7 @@
 import { Pacer } from '../model/pacer.ts';
 import type { Result } from '../model/result.ts';
 import type { Budgets } from '../sample/budgets.ts';
-import { budgetDraw, decide, type Decision, type Request } from '../sample/decision.ts';
+import { budgetDraw, candidateShare, decide, type Decision, type Request } from '../sample/decision.ts';
 import type { Pending, TurnWrite } from '../store/results/batch.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
 import type { LiveEvals } from './live-eval.ts';
@@ -75,7 +75,8 @@ export class Admission {
     const riskOf = (): number => (risk ??= live ? risks.riskOf(live, write.turn, verdicts) : 0);
     // Where it is likely to be needed, it is worked out now and not while the budget's row is locked.
     const uniform = this.#uniformChances.get(evalName) ?? 1;
-    if (uniform > 0 && uniform < 1 && budget.view.targetedShare(evalName) > 0) riskOf();
+    const targeted = uniform < 1 ? budget.view.targetedShare(evalName) : 0;
+    if (targeted > 0 && budgetDraw(write.turn) < candidateShare(uniform / (1 - targeted))) riskOf();
     return { evalName, steering: risks.steeringOf(evalName), risk: riskOf };
   }
 

@@ -1,7 +1,9 @@
 import type { Turn } from '../model/turn.ts';
 import type { Budgets } from './budgets.ts';
 import { BUDGET_SALT, drawForText } from './chance.ts';
-import type { Chances, Steering } from './steering.ts';
+import { uniformChance, type Chances, type Steering } from './steering.ts';
+
+const CANDIDATES_PER_CALL = 200;
 
 /** An eval that wants a turn judged. */
 export interface Request {
@@ -24,17 +26,32 @@ export function budgetDraw({ traceId, answerSpanId }: Pick<Turn, 'traceId' | 'an
 }
 
 /**
+ * The share of turns whose risk is worked out. With far more traffic than budget, a random part of it holds enough
+ * failures to fill the targeted calls, and the rest costs no CPU.
+ */
+export function candidateShare(rate: number): number {
+  return Math.min(1, rate * CANDIDATES_PER_CALL);
+}
+
+function chancesOf(request: Request, draw: number, rate: number, targetedShare: number): Chances {
+  if (rate === 0 || rate === 1 || targetedShare === 0) return { uniform: rate, total: rate };
+  const candidates = candidateShare(rate);
+  // This turn is not judged whatever its risk, so the mean chance stands for its own.
+  if (draw >= candidates) return { uniform: uniformChance(rate, targetedShare), total: rate };
+  const { uniform, total } = request.steering.chances(request.risk(), rate / candidates, targetedShare);
+  return { uniform: uniform * candidates, total: total * candidates };
+}
+
+/**
  * Decides for each request whether the judge sees the turn, and counts it in the budgets where it does.
  *
- * A chance is fixed before the draw is looked at, and is recorded with the result. That alone keeps weighted rates
+ * A turn's chance does not depend on its draw, and is recorded with the result. That alone keeps weighted rates
  * unbiased, however good or bad the risk is.
  */
 export function decide(budgets: Budgets, draw: number, requests: Request[]): Decision[] {
   const decisions = requests.map((request): Decision => {
     const { rate, subject: limit } = budgets.rate(request.evalName);
-    const share = rate > 0 && rate < 1 ? budgets.targetedShare(request.evalName) : 0;
-    const { uniform, total } =
-      share > 0 ? request.steering.chances(request.risk(), rate, share) : { uniform: rate, total: rate };
+    const { uniform, total } = chancesOf(request, draw, rate, budgets.targetedShare(request.evalName));
     return { uniform, total, limit, pickedAs: draw < uniform ? 'uniform' : draw < total ? 'targeted' : null };
   });
   budgets.admit(requests.filter((_request, index) => decisions[index]!.pickedAs).map(({ evalName }) => evalName));

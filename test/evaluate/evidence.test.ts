@@ -103,3 +103,17 @@ test('separate_calls changes the fingerprint of a judge, and not of a check', as
   expect(separate[0]).not.toBe(shared[0]);
   expect(separate[1]).toBe(shared[1]);
 });
+
+test('a row that the agent never answered is not judged on its empty list of calls, or on its messages', async () => {
+  const judge = await judgeForTest();
+  const evaluators = [prompt('calls', 'Any forbidden call? {{tool_calls}}'), prompt('whole', 'Any fault? {{messages}}')];
+  const { results } = await runRows(
+    [FULL_ROW, { query: 'Anyone?' }, { query: 'Anyone?', tool_calls: [] }],
+    evaluators.map(({ name }) => ({ evaluator: name })),
+    { config: { judge: judge.config, evaluators } },
+  );
+  expect(results.slice(1).map(statuses)).toEqual([
+    { calls: 'missing_input', whole: 'missing_input' },
+    { calls: 'passed', whole: 'missing_input' },
+  ]);
+});

@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import { createTurn } from '../../src/model/turn.ts';
 import { restoreBudgetState } from '../../src/sample/budgets.ts';
+import { decide } from '../../src/sample/decision.ts';
 import { riskFeatures } from '../../src/sample/risk-features.ts';
 import { Risk } from '../../src/sample/risk.ts';
+import { Steering } from '../../src/sample/steering.ts';
 import { seededRandom } from '../support/random.ts';
 import { covers, FAILURE_RATE, mean, RISKS, sampleRates } from './coverage.ts';
 import { HOUR, play } from './simulation.ts';
@@ -59,4 +61,22 @@ test("people's opinions teach it, and what is saved holds none of the text", () 
   const restored = new Risk(JSON.parse(JSON.stringify(saved)));
   expect(restored.of(FEATURES[4])).toBeGreaterThan(3 * restored.of(FEATURES[1]));
   expect(JSON.stringify(saved) + Buffer.from(saved.model, 'base64').toString()).not.toContain('luggag');
+});
+
+test('with far more traffic than budget, few risks are worked out and the weights still stand for all turns', () => {
+  // Multiples of the golden ratio spread evenly, also in a tail as thin as this one.
+  const drawOf = (index: number) => (index * 0.618033988749895) % 1;
+  const budgets: any = { rate: () => ({ rate: 0.001 }), targetedShare: () => 0.5, admit() {} };
+  const steering = new Steering();
+  const sums = { risks: 0, bad: 0, weight: 0, badWeight: 0 };
+  for (let index = 0; index < 1_000_000; index++) {
+    const isBad = index % 20 === 0;
+    const risk = () => (sums.risks++, isBad ? 0.5 : 0.05);
+    const [{ pickedAs, total }] = decide(budgets, drawOf(index), [{ evalName: 'live', steering, risk }]);
+    if (!pickedAs) continue;
+    sums.weight += 1 / total;
+    if (isBad) [sums.bad, sums.badWeight] = [sums.bad + 1, sums.badWeight + 1 / total];
+  }
+  expect([sums.risks / 200_000, sums.weight / 1_000_000, sums.badWeight / 50_000]).toEqual(Array(3).fill(expect.closeTo(1, 1)));
+  expect(sums.bad).toBeGreaterThan(400);
 });

@@ -25,7 +25,8 @@ export class CutPromptDetector {
   failureOf(model: string, messages: ChatMessage[], completion: Completion, key: string): JudgeFailure | undefined {
     const { reportedPromptTokens: reported, usage } = completion;
     if (reported < SMALLEST_CONTEXT) return undefined;
-    const isFarBelow = reported + usage.cachedInputTokens < (LEAST_PLAUSIBLE_SHARE * denseLength(messages)) / 4;
+    const mostRead = (reported + usage.cachedInputTokens) / LEAST_PLAUSIBLE_SHARE;
+    const isFarBelow = mostRead < promptTokensOf(messages) && mostRead < denseLength(messages) / 4;
     if (isFarBelow) this.#contexts.set(model, reported);
     // A prompt that is only a little too long is reported at exactly the context's size.
     const usualSize = Math.max(2 ** Math.round(Math.log2(reported)), SMALLEST_DEFAULT_CONTEXT);

@@ -5,9 +5,11 @@ import { cutMiddle, estimateTokens } from './shorten.ts';
 /** A passage cut to less than this says nothing, so whole passages are left out instead. */
 const SMALLEST_PASSAGE_TOKENS = 60;
 /** The start and end of a result still show whether the call worked. */
-const SMALLEST_RESULT_TOKENS = 30;
+const SMALLEST_RESULT_TOKENS = 36;
 const TAG_TOKENS = 6;
 const GAP_TOKENS = 12;
+/** For the note of how much was cut. */
+const CUT_TOKENS = 7;
 /** The start of a result that reports an error, which many tools do without failing their span. */
 const ERROR_TEXT = /^[^]{0,100}?(?:\b(?:error|exception|traceback|failed)\b(?!"?:\s*(?:null|false|0|"")))/i;
 
@@ -70,6 +72,6 @@ export function fit(passages: Passage[], room: number): Passage[] {
   const otherShare = Math.max(fairShare(otherSizes, room - resultsSize), SMALLEST_PASSAGE_TOKENS);
   return kept.map((passage) => {
     const share = isResult(passage) ? resultShare : otherShare;
-    return { ...passage, text: cutMiddle(passage.text, share - TAG_TOKENS) };
+    return sizeOf(passage) <= share ? passage : { ...passage, text: cutMiddle(passage.text, share - TAG_TOKENS - CUT_TOKENS) };
   });
 }
