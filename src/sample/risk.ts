@@ -9,7 +9,7 @@ const WARM_UP = { verdicts: 500, minutes: 120 };
 /** A turn is evidence only where it has become this much likelier to fail. Small drifts are the pass rate's business. */
 const LEAST_RISE = { risk: 0.2, factor: 2 };
 /** A log-likelihood ratio. It is never more than twice this, so that a recovery shows soon. */
-const EVIDENCE = 8;
+const EVIDENCE = 11;
 /** The share of the evidence that each verdict leaves. An outbreak that lasts renews it, so then it can fade sooner. */
 const EVIDENCE_KEPT = { gathering: 0.998, active: 0.99 };
 

@@ -1,8 +1,15 @@
-/** Targeted calls go out in proportion to this power of the risk. A higher one finds more, and widens the interval. */
-const SHARPNESS = 2.5;
+/**
+ * Targeted calls go out in proportion to powers of the risk. The high power finds the failures. The low one covers the
+ * turns in between, whose failures would otherwise have large weights and widen the interval.
+ */
+const PARTS = [
+  { share: 0.6, power: 1.5 },
+  { share: 0.4, power: 8 },
+];
+const LEAST_RISK = 1e-6;
 const REMEMBERED_TURNS = 512;
 /** How often the comparison is worked out again, unless the rate moves by more than a tenth. */
-const TURNS_PER_COMPARISON = 32;
+const TURNS_PER_COMPARISON = 64;
 
 /** `uniform` is the same for every turn of the moment. `total` adds the turn's own chance of being targeted. */
 export interface Chances {
@@ -15,40 +22,48 @@ export function uniformChance(rate: number, targetedShare: number): number {
   return rate - targetedShare * Math.min(rate, 1 - rate);
 }
 
+/** The priority from which a turn is certain to be targeted, such that `share` of these turns would be. */
+function ceilingOf(priorities: number[], share: number): number {
+  let ceiling = Infinity;
+  // Turns above the ceiling cannot use their whole part, so each round hands what they leave to the others.
+  for (let round = 0; round < 8; round++) {
+    let [certain, rest] = [0, 0];
+    for (const priority of priorities) {
+      if (priority >= ceiling) certain++;
+      else rest += priority;
+    }
+    const next = rest / (share * priorities.length - certain);
+    if (!(next > 0 && next < ceiling)) break;
+    ceiling = next;
+  }
+  return ceiling;
+}
+
 /** Turns risks into chances of being judged whose mean is the budget's rate, by comparing each with recent turns'. */
 export class Steering {
-  readonly #recent: number[] = [];
+  /** For each recent turn, its risk to each of the powers. */
+  readonly #recent: number[][] = [];
   #count = 0;
-  #last = { share: 0, ceiling: Infinity, count: 0 };
+  #last = { share: 0, count: 0, scales: [] as number[], ceiling: Infinity };
 
   chances(risk: number, rate: number, targetedShare: number): Chances {
-    const priority = risk ** SHARPNESS + Number.EPSILON;
-    this.#recent[this.#count++ % REMEMBERED_TURNS] = priority;
+    const powers = PARTS.map(({ power }) => Math.max(risk, LEAST_RISK) ** power);
+    this.#recent[this.#count++ % REMEMBERED_TURNS] = powers;
     const uniform = uniformChance(rate, targetedShare);
     if (uniform === rate) return { uniform, total: rate };
     const share = (rate - uniform) / (1 - uniform);
     const isStale = this.#count - this.#last.count > Math.min(TURNS_PER_COMPARISON, this.#last.count / 8);
-    if (isStale || Math.abs(share - this.#last.share) > share / 10) {
-      this.#last = { share, ceiling: this.#ceiling(share), count: this.#count };
-    }
-    return { uniform, total: uniform + (1 - uniform) * Math.min(1, priority / this.#last.ceiling) };
+    if (isStale || Math.abs(share - this.#last.share) > share / 10) this.#compare(share);
+    return { uniform, total: uniform + (1 - uniform) * Math.min(1, this.#priorityOf(powers) / this.#last.ceiling) };
   }
 
-  /** The priority from which a turn is certain to be targeted, such that `share` of the recent turns would be. */
-  #ceiling(share: number): number {
-    const wanted = share * this.#recent.length;
-    let ceiling = Infinity;
-    // Turns above the ceiling cannot use their whole part, so each round hands what they leave to the others.
-    for (let round = 0; round < 8; round++) {
-      let [certain, rest] = [0, 0];
-      for (const priority of this.#recent) {
-        if (priority >= ceiling) certain++;
-        else rest += priority;
-      }
-      const next = rest / (wanted - certain);
-      if (!(next > 0 && next < ceiling)) break;
-      ceiling = next;
-    }
-    return ceiling;
+  #compare(share: number): void {
+    const scales = PARTS.map((part, at) => part.share / this.#recent.reduce((sum, powers) => sum + powers[at]!, 0));
+    this.#last = { share, count: this.#count, scales, ceiling: Infinity };
+    this.#last.ceiling = ceilingOf(this.#recent.map((powers) => this.#priorityOf(powers)), share);
+  }
+
+  #priorityOf(powers: number[]): number {
+    return powers.reduce((sum, value, at) => sum + value * this.#last.scales[at]!, 0);
   }
 }
