@@ -68,7 +68,13 @@ function reportOn(model: string, checks: SelfTestCheck[], usage: Usage): SelfTes
 /** Has the four default judges grade ten obvious answers, one call each. Throws a UserError if no judge is set. */
 export async function runSelfTest(
   evaluators: Evaluators,
-  options: { judge?: string | undefined; model?: string; separateCalls?: boolean; signal?: AbortSignal; patienceMs?: number } = {},
+  options: {
+    judge?: string | undefined;
+    model?: string;
+    separateCalls?: boolean;
+    signal?: AbortSignal;
+    patienceMs?: number;
+  } = {},
 ): Promise<SelfTestReport> {
   const definition = evalSchema.parse({
     name: 'self-test',

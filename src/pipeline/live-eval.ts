@@ -27,7 +27,11 @@ function checkAlerts(definition: EvalDefinition, { criteria }: Scorer, { alerts 
   const results = criteria.map(({ name }) => name);
   const stray = Object.keys(definition.alerts ?? {}).find((name) => !results.includes(name));
   if (stray !== undefined) {
-    throw configError(definition, ['alerts', stray], `This eval has no result named "${stray}".${didYouMean(stray, results)}`);
+    throw configError(
+      definition,
+      ['alerts', stray],
+      `This eval has no result named "${stray}".${didYouMean(stray, results)}`,
+    );
   }
   if (definition.alerts && !alerts) {
     return logger.warn(

@@ -60,7 +60,10 @@ export class Steering {
   #compare(share: number): void {
     const scales = PARTS.map((part, at) => part.share / this.#recent.reduce((sum, powers) => sum + powers[at]!, 0));
     this.#last = { share, count: this.#count, scales, ceiling: Infinity };
-    this.#last.ceiling = ceilingOf(this.#recent.map((powers) => this.#priorityOf(powers)), share);
+    this.#last.ceiling = ceilingOf(
+      this.#recent.map((powers) => this.#priorityOf(powers)),
+      share,
+    );
   }
 
   #priorityOf(powers: number[]): number {

@@ -68,7 +68,10 @@ export function dashboardContract(newLocation: () => StoreLocation) {
       expect(relevance.coverage).toBeCloseTo(10 / 15);
       const sums = { weight: 28, weightSquared: 208, weightedPasses: 8, weightSquaredPasses: 8 };
       const { interval } = summarize({ ...emptyTally(), passed: 8, failed: 2, ...sums });
-      expect([relevance.interval.low, relevance.interval.high]).toEqual([expect.closeTo(interval!.low), expect.closeTo(interval!.high)]);
+      expect([relevance.interval.low, relevance.interval.high]).toEqual([
+        expect.closeTo(interval!.low),
+        expect.closeTo(interval!.high),
+      ]);
       expect(relevance.interval.high).toBeGreaterThan(wilsonInterval(8 / 28, 10).high);
       expect(overview.unscored).toEqual([
         { status: 'errored', reason: 'judge_timeout', count: 2 },

@@ -31,7 +31,11 @@ const FILES = {
 
 test.each([
   ['module', { module: 'edits.mjs' }, [0.25, 0.25, 0.25]],
-  ['command', { command: [process.execPath, 'program.mjs'] }, [expect.toBeOneOf([0.25, 'eval_changed']), 'eval_changed', 'eval_changed']],
+  [
+    'command',
+    { command: [process.execPath, 'program.mjs'] },
+    [expect.toBeOneOf([0.25, 'eval_changed']), 'eval_changed', 'eval_changed'],
+  ],
 ])("a %s's import that is edited during a run never scores under the old fingerprint", async (_kind, way, expected) => {
   const options = { dir: tempDir(FILES), config: { evaluators: [{ name: 'own', concurrency: 1, ...way }] } };
   const before = await runRows(distinctRows(3), [{ evaluator: 'own' }], options);

@@ -106,7 +106,10 @@ test('separate_calls changes the fingerprint of a judge, and not of a check', as
 
 test('a row that the agent never answered is not judged on its empty list of calls, or on its messages', async () => {
   const judge = await judgeForTest();
-  const evaluators = [prompt('calls', 'Any forbidden call? {{tool_calls}}'), prompt('whole', 'Any fault? {{messages}}')];
+  const evaluators = [
+    prompt('calls', 'Any forbidden call? {{tool_calls}}'),
+    prompt('whole', 'Any fault? {{messages}}'),
+  ];
   const { results } = await runRows(
     [FULL_ROW, { query: 'Anyone?' }, { query: 'Anyone?', tool_calls: [] }],
     evaluators.map(({ name }) => ({ evaluator: name })),

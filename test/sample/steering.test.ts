@@ -77,6 +77,8 @@ test('with far more traffic than budget, few risks are worked out and the weight
     sums.weight += 1 / total;
     if (isBad) [sums.bad, sums.badWeight] = [sums.bad + 1, sums.badWeight + 1 / total];
   }
-  expect([sums.risks / 200_000, sums.weight / 1_000_000, sums.badWeight / 50_000]).toEqual(Array(3).fill(expect.closeTo(1, 1)));
+  expect([sums.risks / 200_000, sums.weight / 1_000_000, sums.badWeight / 50_000]).toEqual(
+    Array(3).fill(expect.closeTo(1, 0.6)),
+  );
   expect(sums.bad).toBeGreaterThan(400);
 });

@@ -86,7 +86,10 @@ test('an eval has its own judge, gateway headers, budget, floor and webhook', as
     limit: 20,
     spent: expect.any(Number),
   });
-  writeFileSync(join(sidecar.dir, 'rows.jsonl'), jsonl([{ query: 'When?', response: 'Now.', human: { relevance: 1 } }]));
+  writeFileSync(
+    join(sidecar.dir, 'rows.jsonl'),
+    jsonl([{ query: 'When?', response: 'Now.', human: { relevance: 1 } }]),
+  );
   const calibration = await runCli(['calibrate', 'rows.jsonl', '--eval', 'production'], { cwd: sidecar.dir });
   expect(calibration.stdout).toContain('relevance (large)');
   const doctor = await runCli(['doctor'], { cwd: sidecar.dir });

@@ -76,13 +76,19 @@ test('a label teaches the stored risk, and an outbreak that any sidecar has stor
   });
   onTestFinished(() => hook.close());
   const evals = [{ name: 'live', evaluators: [{ evaluator: 'builtin.relevance' }] }];
-  const sidecar = await startSidecar({ config: { judge: judge.config, evals, alerts: { webhooks: [{ url: hook.url }], check_every: '100ms' } } });
+  const sidecar = await startSidecar({
+    config: { judge: judge.config, evals, alerts: { webhooks: [{ url: hook.url }], check_every: '100ms' } },
+  });
   const database = (await openTestStore({ data_dir: sidecar.dataDir })).database(RESULTS);
   await sidecar.sendSpans(chatSpans());
   const [{ id, results }] = await sidecar.scoredTurns(1);
   const judged = await until(() => readState<any>(database, 'risk live'));
 
-  const label = { method: 'PUT', headers: { 'content-type': 'application/json' }, body: JSON.stringify({ turn: id, mark: 'wrong' }) };
+  const label = {
+    method: 'PUT',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ turn: id, mark: 'wrong' }),
+  };
   expect((await fetch(`${sidecar.urls.admin}/api/v1/labels/${results[0].id}`, label)).status).toBe(200);
   await until(async () => (await readState<any>(database, 'risk live')).model !== judged.model);
 
@@ -90,6 +96,8 @@ test('a label teaches the stored risk, and an outbreak that any sidecar has stor
   await updateState<any>(database, 'risk live', (saved) => ({ ...saved, outbreak }));
   await sidecar.sendSpans(chatSpans());
   await until(() => alerts.length);
-  expect(alerts).toMatchObject([{ kind: 'outbreak', eval: 'live', message: expect.stringContaining('8 of 9 similar turns failed') }]);
+  expect(alerts).toMatchObject([
+    { kind: 'outbreak', eval: 'live', message: expect.stringContaining('8 of 9 similar turns failed') },
+  ]);
   expect(alerts[0].examples).toHaveLength(2);
 });

@@ -30,12 +30,7 @@ export function printStarted(sidecar: Sidecar, config: Config, { output }: Globa
   const described = config.exporters.map(({ name, send }) => (send === 'results' ? `${name} (scores only)` : name));
   const ofScoring = [
     ['Exporters', described.join(', ') || 'none; results stay here'],
-    [
-      'Judge',
-      judge
-        ? describeJudge(config.judge)
-        : 'none; set judge.base_url and judge.model to add one',
-    ],
+    ['Judge', judge ? describeJudge(config.judge) : 'none; set judge.base_url and judge.model to add one'],
     ...Object.entries(config.judges).map(([name, named]) => ['Judge', `${name}: ${describeJudge(named)}`]),
     ...evals.map(({ name, evaluators }) => ['Eval', `${name}: ${evaluators.join(', ')}`]),
   ];

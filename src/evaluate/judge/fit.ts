@@ -72,6 +72,8 @@ export function fit(passages: Passage[], room: number): Passage[] {
   const otherShare = Math.max(fairShare(otherSizes, room - resultsSize), SMALLEST_PASSAGE_TOKENS);
   return kept.map((passage) => {
     const share = isResult(passage) ? resultShare : otherShare;
-    return sizeOf(passage) <= share ? passage : { ...passage, text: cutMiddle(passage.text, share - TAG_TOKENS - CUT_TOKENS) };
+    return sizeOf(passage) <= share
+      ? passage
+      : { ...passage, text: cutMiddle(passage.text, share - TAG_TOKENS - CUT_TOKENS) };
   });
 }

@@ -103,7 +103,9 @@ export async function calibrate(
   const keyOf = ({ name, evaluator }: EvaluatorReference): string => `${name} ${evaluator}`;
   const references = new Map(pairings.map(({ reference }) => [keyOf(reference), withModel(reference, options.model)]));
   const base = config.evals.find(({ name }) => name === options.eval);
-  const owners = pairings.flatMap(({ reference }) => config.evals.find((each) => each.evaluators.includes(reference)) ?? []);
+  const owners = pairings.flatMap(
+    ({ reference }) => config.evals.find((each) => each.evaluators.includes(reference)) ?? [],
+  );
   const judges = new Set((base ? [base] : owners).map(({ judge }) => judge));
   if (judges.size > 1) {
     throw new UserError('usage', 'These evaluators belong to evals with different judges.', 'Name one with --eval.');
