@@ -14,7 +14,11 @@ const WHOLE_RUNS = {
     filter: `query.startsWith("Find why") && response.endsWith("misspelt.") && size(tool_calls) == ${LONG_AGENTS.calls - 1}
       && tool_calls.all(call, size(call.result) > 2000)`,
   },
-  evaluators: FIVE_CHECKS[0]!.evaluators,
+  evaluators: [
+    ...FIVE_CHECKS[0]!.evaluators,
+    { evaluator: 'builtin.tool_error' },
+    { evaluator: 'builtin.claims_supported' },
+  ],
 };
 
 /** Runs agents side by side, a call at a time, under the default limits. Counts the runs that were scored whole. */

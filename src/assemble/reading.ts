@@ -117,7 +117,7 @@ function isBlank(value: unknown): boolean {
 export function readMessages(reading: Reading, side: Side, key: string, value: unknown): void {
   if (reading[side] || isBlank(value)) return;
   if (side === 'input' && (reading.input = messagesOfPrompt(value))) return;
-  const parsed = structured(value);
+  const parsed = printedValue(value);
   takeExchange(reading, side, toExchange(parsed, roleOf(side)));
   if (reading[side] || (Array.isArray(parsed) && parsed.length === 0)) return;
   reading.damage ??= isCutJson(parsed)

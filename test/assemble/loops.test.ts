@@ -38,6 +38,15 @@ describe('a loop in plain text', () => {
     ]);
   });
 
+  it.each([
+    ['Thought: Look.\nAction: search[tides]', 'Observation: noon', `Thought: Done.\nAction: Finish[${A}]`],
+    ['Thought: Look.\nAction: search: tides\nPAUSE', 'Observation: noon', `Answer: ${A}`],
+    ['Action: tide\nAction Input: Ayr', 'Observation: noon', `Final Answer: ${A}`],
+    ['Plan: read the table.', 'Go on.', `Thought: Done.\nFinal Answer: ${A}`],
+  ])('is one turn where no instructions were exported: %j', (step, result, last) => {
+    expect(exchanges(turnsOf(...loop([Q, reply(step), result, reply(last)]), root()))).toEqual([[Q, A]]);
+  });
+
   it('may keep its steps in the message that holds the question', () => {
     const prompt = `${REACT}\n\nBegin!\n\nQuestion: ${Q}\nThought:`;
     const step = 'I should look.\nAction: tide\nAction Input: Ayr';
@@ -87,7 +96,6 @@ describe('a loop in plain text', () => {
 
   it.each([
     'First add 5 and 7.\nFinal Answer: 12',
-    'Action: call the harbour master.\nAction Input: none needed',
     'Use this:\n```python\nfinal_answer("x")\n```',
     'Thought: that which thinking makes.',
   ])('is not seen in the ordinary answer %j', (answer) => {
@@ -150,6 +158,10 @@ describe('an output tool', () => {
     ['final_answer', { answer: '[MASKED]' }, null],
   ])('%s with %j gives %j', (name, args, response) => {
     expect(exchanges(turnsOf(...loop([Q, calls(name, args)]), root()))).toEqual([[Q, response]]);
+  });
+
+  it('may have any name where it repeats the answer before it', () => {
+    expect(exchanges(turnsOf(...loop([Q, reply(A), calls('tide_card', { body: A })]), root()))).toEqual([[Q, A]]);
   });
 
   it('closes the turn at once', () => {

@@ -22,6 +22,7 @@ describe('an agent span with no model call', () => {
     `AgentRunResult(output='${A}', usage=Usage(requests=1), state=<State.DONE: 'done'>)`,
     `content='${A}' additional_kwargs={} id='run-1'`,
     `Thought: I know.\nFinal Answer: ${A}`,
+    { response: { comment: A }, session: 's1' },
     { raw: A, messages: [{ role: 'assistant', content: DRAFT }] },
     [{ plan: { steps: 2 } }, { write: { messages: messages(Q, A) } }],
   ])('is read from %j', (output) => {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { assemblySchema } from '../../src/config/sections/assembly.ts';
 import { createAssembler, replay } from '../support/turns.ts';
-import { chat, exchanges, logs, request, root, span, turnsOf } from './spans.ts';
+import { agent, chat, exchanges, logs, request, root, span, turnsOf } from './spans.ts';
 
 // Content in places that no dialect lists, and spans that are no turns.
 
@@ -24,6 +24,19 @@ describe('messages', () => {
     ['as one transcript on a span of no dialect', { 'acme.messages': json([asked, answered]) }],
   ])('are read %s', (_, attributes) => {
     expect(exchanges(turnsOf(span('call', 'root', 1, 9, attributes), root()))).toEqual([[Q, A]]);
+  });
+
+  it('are read below an agent span that has none', () => {
+    const spans = [
+      span('call', 'agent', 1, 8, chat(Q, A, undefined, 'ask_oracle')),
+      span('agent', '', 0, 9, agent('desk')),
+    ];
+    expect(turnsOf(...spans)).toMatchObject([{ query: Q, response: A, agentName: 'desk' }]);
+  });
+
+  it('are read as Python prints them', () => {
+    const printed = { ...MODEL, 'gen_ai.input.messages': `[{'role': 'user', 'content': '${Q}'}]`, output: A };
+    expect(exchanges(turnsOf(span('call', '', 1, 9, printed)))).toEqual([[Q, A]]);
   });
 
   it('are read from an event or a log record of any name', () => {

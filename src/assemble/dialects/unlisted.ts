@@ -4,7 +4,7 @@ import { toExchange } from '../messages/messages.ts';
 import { hasContent } from '../messages/parts.ts';
 import { holdsMessages, isMessageAttribute } from '../messages/shapes.ts';
 import { toToolDefinitions } from '../messages/tool-definitions.ts';
-import { structured, unquoted } from '../messages/values.ts';
+import { printedValue, unquoted } from '../messages/values.ts';
 import { readFreeForm, takeExchange, type Dialect, type Reading, type Side } from '../reading.ts';
 import { STANDARD_SWITCH } from './gen-ai.ts';
 
@@ -21,7 +21,7 @@ const OUTPUT_KEY = /output|completion|response|answer|reply|result|choice/i;
 const INPUT_KEY = /input|prompt|request/i;
 
 function readShaped(reading: Reading, key: string, value: unknown): void {
-  const parsed = structured(value);
+  const parsed = printedValue(value);
   if (OUTPUT_KEY.test(key)) return takeExchange(reading, 'output', toExchange(parsed, 'assistant'));
   const exchange = toExchange(parsed, 'user');
   const { messages } = exchange;

@@ -16,10 +16,14 @@ export interface Scratchpad {
 }
 
 /** Looking for each in turn is several times faster than one pattern, and most replies have none. */
-const MARKERS = ['Thought:', 'Final Answer', 'Action:', '_answer(', '<code>', '```py', '[[ ## ', 'Calling tools:\n'];
+const MARKERS = ['Thought:', 'Answer', 'Action', '_answer(', '<code>', '```py', '[[ ## ', 'Calling tools:\n'];
 const FINAL = /(?:^|\n)\**Final Answer\**:\**\s*/;
-const ACTION = /(?:^|\n)(?:Action|Function Name): *([^\n]+)\n+(?:Action|Function) Input:\s*/;
+const ACTION = /(?:^|\n)(?:Action|Function Name): *(\S[^\n]*)\n+(?:Action|Function) Input:\s*/;
 const JSON_ACTION = /(?:^|\n)Action:\s*(?:```\w*\s*)?(?=\{)/;
+/** An action in any other notation, such as `search[tides]`. */
+const OTHER_ACTION = /(?:^|\n)Action(?: \d+)?: *(?:Finish\[(.*)\]\s*$)?/s;
+/** What a model says before it starts on the steps, which a framework then tells it to do. */
+const PLAN = /^\W{0,4}(Plan\b|Here (is|are) (my|the) (plan|facts))/;
 const INLINE_RESULT = /\n(?:Observation|Function Output):\s*/;
 const CODE = /<code>|(?:^|\n)Code:\s*\n|```py/;
 const LISTED_CALLS = /(?:^|\n)Calling tools:\n(?=\[)/;
@@ -58,7 +62,7 @@ function answerInCode(code: string): string | undefined {
   const source = variable ? `${splitAt(before, new RegExp(`(?:^|\\n)${variable} = `))[1] ?? ''})` : call;
   const literal = readPythonLiteral(source, 0);
   const isPlain = typeof literal?.value === 'string' || typeof literal?.value === 'number';
-  return isPlain && /^\s*,?\s*\)/.test(source.slice(literal.end)) ? String(literal.value) : undefined;
+  return isPlain && /^\s*(,\s*)?\)/.test(source.slice(literal.end)) ? String(literal.value) : undefined;
 }
 
 function readDspy(fields: Map<string, string>): Scratchpad {
@@ -86,8 +90,10 @@ function readReact(text: string, isHistory: boolean): Scratchpad | undefined {
   const [name, args] = [fields.action ?? fields.name, fields.action_input ?? fields.arguments];
   if (name === 'Final Answer') return answered(asText(args));
   if (typeof name === 'string') return step(notes, [callOf(name, args)], result);
-  // LlamaIndex's label for the answer is too common to count without the thought before it.
-  const [, plain] = text.startsWith('Thought:') ? splitAt(text, /\nAnswer:\s*/) : [];
+  const other = OTHER_ACTION.exec(said);
+  if (other) return other[1] === undefined ? step(said, [], result) : answered(other[1]);
+  // This label is too common to count anywhere but at the start or after a thought.
+  const [, plain] = splitAt(text, text.startsWith('Thought') ? /\nAnswer:\s*/ : /^Answer:\s*/);
   return plain === undefined ? undefined : answered(plain.trim());
 }
 
@@ -101,7 +107,7 @@ export function readScratchpad(
   const fields = dspyFields(reply);
   if (fields?.size) return readDspy(fields);
   const [text, listed] = splitAt(withoutReasoning(reply).trim(), LISTED_CALLS);
-  if (listed === undefined && !/^(```\s*)?Thought:/.test(text) && !isAskedFor()) return undefined;
+  if (listed === undefined && !/^(```\s*)?Thought( \d+)?:/.test(text) && !isAskedFor()) return undefined;
   const inCode = answerInCode(text);
   if (inCode !== undefined) return answered(inCode);
   if (listed !== undefined) {
@@ -118,7 +124,7 @@ export function readScratchpad(
 
 /** Whether instructions describe one of these loops. */
 export function asksForScratchpad(instructions: string): boolean {
-  return instructions.includes('Thought:') && /Final Answer|final_answer|Action Input/.test(instructions);
+  return instructions.includes('Thought') && /Final Answer|final_answer|Action Input|Observation\b/.test(instructions);
 }
 
 /** Each call of a loop repeats the messages before it, which are read once. */
@@ -137,8 +143,9 @@ export function endsInLoop(messages: Message[], isAskedFor: () => boolean): bool
   const replyAt = messages.findLastIndex(({ role }) => role === 'assistant');
   if (replyAt < 0) return false;
   const next = messages[replyAt + 1];
-  if (next?.role === 'user' && FROM_FRAMEWORK.test(textOf(next.parts))) return true;
-  return readScratchpad(textOf(messages[replyAt]!.parts), isAskedFor) !== undefined;
+  const said = next?.role === 'user' ? textOf(next.parts) : '';
+  if (FROM_FRAMEWORK.test(said)) return true;
+  return readScratchpad(textOf(messages[replyAt]!.parts), () => RESULT_LABEL.test(said) || isAskedFor()) !== undefined;
 }
 
 /** A prompt with its steps as tool calls and results, and with only a person's messages left in the user role. */
@@ -152,7 +159,7 @@ export function asToolLoop(messages: Message[]): Message[] {
       const scratchpad = scratchpadOf(message);
       loop.push(...(scratchpad?.messages ?? [message]));
       hasTask &&= scratchpad?.answer === undefined;
-      isRunning = scratchpad ? scratchpad.answer === undefined : hasTask;
+      isRunning = scratchpad ? scratchpad.answer === undefined : hasTask || PLAN.test(textOf(message.parts));
       awaitsResult = isRunning && scratchpad?.messages.length === 1;
       continue;
     }

@@ -5,7 +5,7 @@ import { isObject } from '../../model/json.ts';
 
 /** Messages that are not this call's. */
 const OTHER_KEY = /example|template|memory|history|system|instruction|param|tool/i;
-const ROLE = /"role":\s*"(user|assistant|model|human|ai)"/i;
+const ROLE = /["']role["']:\s*["'](user|assistant|model|human|ai)["']/i;
 
 export function looksLikeMessages(value: unknown, depth: number = 0): boolean {
   if (typeof value === 'string') return (value[0] === '[' || value[0] === '{') && ROLE.test(value);

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '../../model/json.ts';
 import { toExchange, type Exchange } from './messages.ts';
-import { asText, nonEmpty } from './values.ts';
+import { asText, isProseLike, nonEmpty } from './values.ts';
 
 // What an agent, a graph or an app's function took or returned: messages, a text, or a state that holds either.
 
@@ -29,6 +29,13 @@ function textUnder(fields: JsonObject, keys: string[]): string | undefined {
   return undefined;
 }
 
+/** A result with one field, under a name of the app's own. */
+function soleText(fields: JsonObject): string | undefined {
+  const [[key, text] = ['', undefined], ...others] = Object.entries(fields);
+  const isAnswer = others.length === 0 && !/error|status|reason|next|quer|question|summary|title/i.test(key);
+  return isAnswer && typeof text === 'string' && isProseLike(text) ? text : undefined;
+}
+
 const isNodeUpdate = (value: unknown): boolean => isObject(value) && Object.keys(value).length === 1;
 
 /** Where else to look. A streamed graph returns each node's update under the node's name, the last one last. */
@@ -52,6 +59,7 @@ export function statedIn(value: unknown, role: 'user' | 'assistant', depth: numb
   let text = textUnder(fields, last?.role === 'assistant' ? RESULT_KEYS : TEXT_KEYS[role]);
   // LangChain's agents return a structured answer beside the tool call that gave it.
   if (last?.role === 'tool' && fields.structured_response != null) text ??= asText(fields.structured_response);
+  if (!last && role === 'assistant' && depth > 0) text ??= soleText(fields);
   if (last || text) return { exchange, text, fields };
   for (const inner of depth < MAX_DEPTH ? innerValues(value, role) : []) {
     const found = statedIn(inner, role, depth + 1);

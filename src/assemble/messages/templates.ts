@@ -3,11 +3,11 @@
 /** After one of these, whatever comes in the user role is the framework's, until the run has its answer. */
 const TASKS = [
   /(?:^|\n)New task:\n(.+)$/s, // smolagents
-  /^\s*Current Task: (.+?)\n+This is the expect(?:ed)? criteria/s, // CrewAI
+  /^\s*Current Task: (.+?)\n\n?This is the expect(?:ed)? criteria/s, // CrewAI
 ];
 const QUESTIONS = [
-  /^Message: (.+?)\n+This message was created at \S+\s*$/s, // BeeAI
-  /\nBegin!\s+Question: (.+?)\nThought:/s, // LangChain's ReAct prompt
+  /^Message: (.+?)\n\n?This message was created at \S+\s*$/s, // BeeAI
+  /\nBegin!\s+Question: ((?:(?!\nBegin!).)+?)\nThought:/s, // LangChain's ReAct prompt
 ];
 const FIELD = /^\[\[ ## (\w+) ## \]\]\s*/m;
 
@@ -15,7 +15,7 @@ const FIELD = /^\[\[ ## (\w+) ## \]\]\s*/m;
 export function dspyFields(text: string): Map<string, string> | undefined {
   if (!text.trimStart().startsWith('[[ ## ')) return undefined;
   const pieces = text
-    .replace(/\n+Respond with (the corresponding output fields|a JSON object)[^\n]*\s*$/, '')
+    .replace(/\nRespond with (the corresponding output fields|a JSON object)[^\n]*\n*$/, '')
     .split(FIELD);
   const fields = new Map<string, string>();
   for (let at = 1; at < pieces.length; at += 2) {

@@ -121,8 +121,9 @@ export function dialogueOf(source: Reading): Dialogue {
     system = reading.system.includes(system) ? reading.system : `${reading.system}\n${system}`;
   }
   const isAskedFor = (): boolean => asksForScratchpad(system) || asksForScratchpad(textOf(messages[0]?.parts ?? []));
-  reading = withoutScratchpad(reading, isAskedFor);
-  if (reading.scratchpad || endsInLoop(messages, isAskedFor)) messages = asToolLoop(messages);
+  const isInLoop = endsInLoop(messages, isAskedFor);
+  reading = withoutScratchpad(reading, () => isInLoop || isAskedFor());
+  if (reading.scratchpad || isInLoop) messages = asToolLoop(messages);
   const { output } = reading;
   const queryAt = lastQueryAt(messages);
   const finishReason = toFinishReason(reading.finishReason);

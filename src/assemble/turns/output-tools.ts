@@ -7,7 +7,7 @@ import type { Dialogue } from './call.ts';
 // An output tool is one that the model calls to give its answer. Nothing runs, and no further call follows.
 
 const OUTPUT_TOOL =
-  /^(final_?(answer|result|output|response)\w*|(submit|provide|return|give)_?(final_?)?(answer|response)|structured_?(output|response)\w*|set_model_response|format_final_json_response|attempt_completion|json|json_tool_call)$/i;
+  /^(final_?(answer|result|output|response)\w*|(submit|provide|return|give|format|emit|output)_?(final_?)?(answer|response)|structured_?(output|response)\w*|set_model_response|format_final_json_response|attempt_completion|json|json_tool_call)$/i;
 /** Names that an ordinary tool may have too. They count only with an argument that is named like an answer. */
 const MAY_END_RUN =
   /^(finish|done|complete|submit|respond|reply|answer|task_(complete|done)|complete_task|(respond|reply)_to_user)$/i;
@@ -36,12 +36,14 @@ export function answerInOutputTool({ reading, messages }: Dialogue, returned: st
   const fields = isObject(call.arguments) ? call.arguments : {};
   if (MAY_END_RUN.test(call.name)) return ANSWER_KEYS.map((key) => nonEmpty(fields[key])).find(Boolean);
   const texts = Object.values(fields).filter((value) => typeof value === 'string');
-  const wasReturned = texts.length > 0 && texts.every((text) => returned.includes(text));
-  if (!isOutputTool(call.name) && !ANSWER_CLASS.test(call.name) && !(wasReturned && texts.length === returned.length))
-    return undefined;
+  const wasReturned =
+    texts.length > 0 && texts.length === returned.length && texts.every((text) => returned.includes(text));
+  const before = textOf(messages.at(-1)?.role === 'assistant' ? messages.at(-1)!.parts : []);
+  const answer = answerIn(call.arguments);
+  // A last call may only put the answer that the model has just given into a structure.
+  if (!isOutputTool(call.name) && !ANSWER_CLASS.test(call.name) && !wasReturned && answer !== before) return undefined;
   // A call with no arguments only closes an answer that was given in text.
-  const before = messages.at(-1)?.role === 'assistant' ? messages.at(-1)!.parts : [];
-  return answerIn(call.arguments) ?? (call.arguments === null ? undefined : nonEmpty(textOf(parts) || textOf(before)));
+  return answer ?? (call.arguments === null ? undefined : nonEmpty(textOf(parts) || before));
 }
 
 /** The span of the output tool that ran after `call` started, as when code computed the answer. */

@@ -11,13 +11,16 @@ import { LOOK_BACK } from './threads.ts';
  * whole request, in a trace with no model call.
  */
 function isWholeExchange({ content, place, reading, query, answer }: Call, hasCalls: boolean): boolean {
-  if (place.wrapper !== content || place.model || place.tool || !content.node.hasArrived) return false;
+  if (place.model || place.tool || !content.node.hasArrived) return false;
   if (reading.mapped?.response !== undefined) return !hasCalls;
   if (query === null || answer === null || reading.bareInput) return false;
-  const isOwnSpan = !reading.dialect || reading.dialect === genAi || reading.dialect === unlisted;
-  if (isOwnSpan) return !hasCalls || place.scope.isLocalRoot;
+  if (isOwnSpan(content)) return !hasCalls || place.scope.isLocalRoot;
   // Traceloop makes a trace of each step of a chain that runs outside any span.
   return !hasCalls && place.scope.isLocalRoot && !reading.bareOutput && reading.dialect !== traceloop;
+}
+
+function isOwnSpan({ claim }: Content): boolean {
+  return !claim || claim.dialect === genAi || claim.dialect === unlisted;
 }
 
 /** Agent and chain spans with no model call below them, as when the model is hosted elsewhere, stand for their own. */
@@ -27,14 +30,28 @@ export function standIns(contents: Content[], calls: Call[], placements: Placeme
   const orphans = calls.filter(({ place }) => !place.scope.isLocalRoot).slice(-LOOK_BACK);
   const mayHoldOrphan = ({ start, end }: Content): boolean =>
     orphans.some(({ content }) => content.start >= start - 1 && content.end <= end + 1);
-  const free = (kind: 'agent' | 'chain'): Call[] =>
-    contents
-      .filter((content) => content.kind === kind && !taken.has(content))
-      .filter((content) => placements.of(content.node)[kind === 'agent' ? 'agent' : 'wrapper'] === content)
-      .map((content) => toCall([content], placements.of(content.node)));
+  const callOf = (content: Content): Call => toCall([content], placements.of(content.node));
 
-  const agents = free('agent').filter(({ content, reading }) => reading.output || !mayHoldOrphan(content));
-  for (const { place } of agents) taken.add(place.wrapper);
-  const hasCalls = calls.length + agents.length > 0;
-  return agents.concat(free('chain').filter((call) => !mayHoldOrphan(call.content) && isWholeExchange(call, hasCalls)));
+  const agents = contents
+    .filter(
+      (content) => content.kind === 'agent' && !taken.has(content) && placements.of(content.node).agent === content,
+    )
+    .filter((content) => content.reading.output || !mayHoldOrphan(content))
+    .map(callOf);
+  for (const { place, reading } of agents) if (reading.output) taken.add(place.wrapper);
+  const hasCalls = calls.length > 0 || agents.some(({ reading }) => reading.output);
+  const isOutermost = (content: Content): boolean => {
+    const { wrapper } = placements.of(content.node);
+    if (taken.has(wrapper)) return false;
+    // The span around it may have no content of its own.
+    return (
+      wrapper === content || (isOwnSpan(content) && !wrapper!.reading.output && content.node.parent === wrapper!.node)
+    );
+  };
+  const chains = contents
+    .filter((content) => content.kind === 'chain' && isOutermost(content) && !mayHoldOrphan(content))
+    .map(callOf)
+    .filter((call) => isWholeExchange(call, hasCalls));
+  const spokenFor = new Set(chains.map(({ place }) => place.wrapper));
+  return agents.filter(({ place }) => !spokenFor.has(place.wrapper)).concat(chains);
 }
