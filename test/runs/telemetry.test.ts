@@ -81,6 +81,17 @@ test("where the app rewrites the model's answer, the trace's is scored and the r
   expect(notes).toEqual([expect.stringContaining('differ from the answer in their trace')]);
 });
 
+test('a second turn in the trace is scored too, as it would be live', async () => {
+  const twoRequests = (spans: any[]) => [
+    ...chatSpans({ traceId: spans[0].traceId, query: 'Mail them', response: 'We will refund you.', start: 1e12 }),
+    ...spans,
+  ];
+  const { config } = await withOwnReceiver(twoRequests);
+  const { items } = await (await openService(config)).run({ target, evaluators }, asRows('Hello'));
+  expect(items[0]).toMatchObject({ status: 'failed', sample: { output_text: 'You said: Hello' } });
+  expect(items[0].results[0].reason).toMatch(/^Another turn/);
+});
+
 test('a run whose port is taken fails before it sends a row', async () => {
   const { agent, config } = await withOwnReceiver();
   const other = await agentForTest(() => ({}));

@@ -2,12 +2,18 @@ import type { JsonObject } from '../../model/json.ts';
 import type { Criterion, Outcome } from '../../model/result.ts';
 import type { Scorer } from '../../model/scorer.ts';
 import { scriptOf } from '../../model/script.ts';
-import type { Turn } from '../../model/turn.ts';
 import type { Content, StoredRow } from '../../store/runs/contents.ts';
 import type { KeyedItem } from '../../store/runs/items.ts';
 import { keyOf, type RowResults } from '../../store/runs/score-vector.ts';
 import type { JobContext } from '../job.ts';
-import { OVER_BUDGET, scoreConversation, type Score, type Step } from './conversations/results.ts';
+import {
+  OVER_BUDGET,
+  scoreConversation,
+  withOtherTurn,
+  type Answered,
+  type Score,
+  type Step,
+} from './conversations/results.ts';
 import { storedStep, storedTurns } from './conversations/rows.ts';
 import type { RunScorer } from './conversations/scorer.ts';
 import { simulatedUser } from './conversations/simulated-user.ts';
@@ -35,22 +41,28 @@ export function rowScorer(
   const { definition } = plan;
 
   function scoreAt(position: number): Score {
-    return async (part, turn, done) => {
+    return async (part, { turn, others = [] }, done) => {
       const admit = ({ name, judgeModel }: Criterion): boolean =>
         !done?.has(name) && (!judgeModel || !gate || gate.admits(position, progress.total!));
       const verdicts = await scoreTurn(part, turn, { admit, signal });
-      return new Map([
-        ...verdicts.map(({ criterion, outcome }) => [criterion.name, outcome] as const),
-        ...(done ?? []),
-      ]);
+      const byName = new Map(verdicts.map(({ criterion, outcome }) => [criterion.name, outcome]));
+      for (const other of others) {
+        for (const { criterion, outcome } of await scoreTurn(part, other, { admit, signal })) {
+          byName.set(criterion.name, withOtherTurn(byName.get(criterion.name) ?? OVER_BUDGET, outcome));
+        }
+      }
+      for (const [name, outcome] of done ?? []) byName.set(name, outcome);
+      return byName;
     };
   }
 
   /** Among conversations, a row of one turn is its own whole, and each evaluator scores it once. */
-  async function resultsOfTurn(turn: Turn, position: number): Promise<RowResults> {
+  async function resultsOfTurn({ turn, others }: Answered, position: number): Promise<RowResults> {
     const level = definition.evaluation_level;
-    const passes: [Scorer, Turn][] = [[scorer.turn, { ...turn, level: scorer.whole ? 'turn' : level }]];
-    if (scorer.whole) passes.push([scorer.whole, { ...turn, level: 'conversation' }]);
+    const passes: [Scorer, Answered][] = [
+      [scorer.turn, { turn: { ...turn, level: scorer.whole ? 'turn' : level }, others }],
+    ];
+    if (scorer.whole) passes.push([scorer.whole, { turn: { ...turn, level: 'conversation' } }]);
     if (level === 'conversation') passes.reverse();
     let byName: Map<string, Outcome> | undefined;
     for (const [part, leveled] of passes) byName = await scoreAt(position)(part, leveled, byName);
@@ -88,7 +100,7 @@ export function rowScorer(
       const turn = turnOf(holds, json);
       return {
         ...known,
-        ...(await resultsOfTurn(turn, position)),
+        ...(await resultsOfTurn({ turn }, position)),
         sample: null,
         probability: turn.upstreamProbability,
       };
@@ -98,7 +110,7 @@ export function rowScorer(
     const results =
       'error' in step
         ? { outcomes: scorer.criteria.map(() => step.error), isBlank: false }
-        : await resultsOfTurn(step.turn, position);
+        : await resultsOfTurn(step, position);
     return { ...known, ...results, sample: step.shown };
   };
 }

@@ -8,8 +8,14 @@ import { letterOf, type Letter, type RowResults } from '../../../store/runs/scor
 import { hasBlankAnswer } from '../totals.ts';
 import type { RunScorer } from './scorer.ts';
 
+export interface Answered {
+  turn: Turn;
+  /** Further turns in the trace of the same message, which live scoring would score too. */
+  others?: Turn[];
+}
+
 /** One turn of a row: what is to be scored, or the error that left nothing to score. `shown` is kept for readers. */
-export type Step = { shown: JsonObject } & ({ turn: Turn } | { error: Outcome });
+export type Step = { shown: JsonObject } & (Answered | { error: Outcome });
 
 /** In the order of the run's criteria, with null for those that do not score this part. */
 export type PartOutcomes = (Outcome | null)[];
@@ -21,7 +27,7 @@ export interface StoredConversation {
 }
 
 /** Gives the outcomes of a scorer's criteria, by name. Those in `done` stand, and are not paid for again. */
-export type Score = (scorer: Scorer, turn: Turn, done?: Map<string, Outcome>) => Promise<Map<string, Outcome>>;
+export type Score = (scorer: Scorer, answered: Answered, done?: Map<string, Outcome>) => Promise<Map<string, Outcome>>;
 
 /** A turn that could not be looked at outranks a pass, so that no pass stands for more than was seen. */
 const WORST_FIRST: Letter[] = ['f', 'e', 's', 'p', 'n'];
@@ -43,6 +49,14 @@ function worstOf(parts: { label: string; outcome: Outcome }[], { scale }: Criter
   const others = passed ? [] : alike.filter((part) => part !== worst).map((part) => part.label.toLowerCase());
   const also = others.length > 0 ? ` Also failed: ${others.join(', ')}.` : '';
   return { status: 'scored', score, passed, explanation: `${worst.label}: ${explanation}${also}` };
+}
+
+/** Another turn of a message's trace can fail it or leave it in doubt, but cannot pass in its place. */
+export function withOtherTurn(own: Outcome, other: Outcome): Outcome {
+  if (letterOf(own) === 'f') return own;
+  if (other.status === 'errored') return other;
+  if (other.status !== 'scored' || other.passed) return own;
+  return { ...other, details: undefined, explanation: `Another turn of the same trace: ${other.explanation}` };
 }
 
 /** A script may give a reference answer for some turns alone, and then means only those to be compared with one. */
@@ -70,11 +84,8 @@ export async function scoreConversation(
   { criteria, turn: turnScorer, whole: wholeScorer }: RunScorer,
   score: Score,
 ): Promise<RowResults & { conversation: StoredConversation }> {
-  async function outcomesOf(
-    scorer: Scorer | undefined,
-    step: { turn: Turn } | { error: Outcome },
-  ): Promise<PartOutcomes> {
-    const scored = scorer && 'turn' in step ? await score(scorer, step.turn) : undefined;
+  async function outcomesOf(scorer: Scorer | undefined, step: Answered | { error: Outcome }): Promise<PartOutcomes> {
+    const scored = scorer && 'turn' in step ? await score(scorer, step) : undefined;
     return criteria.map(({ name }) => {
       if (!scorer?.criteria.some((own) => own.name === name)) return null;
       return 'error' in step ? step.error : (scored!.get(name) ?? OVER_BUDGET);

@@ -132,7 +132,7 @@ export class TargetConnection implements AsyncDisposable {
       const answer = { output_text: seen.response, tool_calls: rowFromTurn(seen).tool_calls, context: columns.context };
       if (!trace) return { seen, step: Promise.resolve({ turn: seen, shown: { ...shown, ...answer } }) };
       const step = this.#telemetry!.turnOf(trace, seen.response ?? '', signal).then(
-        (traced) => stepFromTrace(traced, seen, asked.fields, shown),
+        (traced) => ({ ...stepFromTrace(traced, seen, asked.fields, shown), others: trace!.turnsBeside(traced) }),
         (error: unknown) => this.#failure('telemetry_missing', error, { ...shown, ...answer }),
       );
       return { seen, step };

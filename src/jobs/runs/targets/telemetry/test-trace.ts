@@ -62,6 +62,10 @@ export class TestTrace {
     return turns.findLast((turn) => holdsReply(turn, reply)) ?? turns.at(-1);
   }
 
+  turnsBeside(turn: Turn): Turn[] {
+    return this.#turns.filter((other) => other !== turn);
+  }
+
   #close(now: number): Turn[] {
     const turns = this.#assembler.closeDue(now).map(({ turn }) => turn);
     this.#turns.push(...turns);
