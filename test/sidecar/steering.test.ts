@@ -19,7 +19,7 @@ const spansOf = (count: number) =>
   Array.from({ length: count }, (_, index) =>
     chatSpans({ query: QUERIES[isAboutParking(index) ? 0 : 1 + (index % 3)], response: 'Please ask at the desk.' }),
   );
-const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
+const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 test('above the budget, the judge goes to the topic that it has failed before a restart, and exports it apart', async () => {
   const judge = await judgeForTest({ score: (_key, { data }) => (data.includes('Wohnmobil') ? 1 : 5) });
@@ -47,9 +47,9 @@ test('above the budget, the judge goes to the topic that it has failed before a 
   const results = later.map(([{ traceId }]) => byTrace.get(traceId));
   const chances = (isParking: boolean) =>
     results
-      .filter((_, index) => index > 500 && isAboutParking(index) === isParking)
+      .filter((_, index) => isAboutParking(index) === isParking)
       .map(({ probability }) => probability);
-  expect(mean(chances(true))).toBeGreaterThan(3 * mean(chances(false)));
+  expect(median(chances(true))).toBeGreaterThan(3 * median(chances(false)));
   expect(Math.min(...chances(false))).toBeGreaterThan(0);
 
   const judged = [...byTrace].filter(([, { outcome }]) => outcome.status === 'scored');
