@@ -24,14 +24,16 @@ export interface Backoff {
   firstMs?: number;
   /** By default 30 s. */
   longestMs?: number;
+  /** The share of a wait that may be left out at random, so that callers do not retry in step. By default half. */
+  jitter?: number;
 }
 
-/** The wait after failure number `attempt`, counted from 0. It doubles each time, less up to half as jitter. */
+/** The wait after failure number `attempt`, counted from 0. It doubles each time. */
 export function backoffMs(
   attempt: number,
-  { firstMs = FIRST_BACKOFF_MS, longestMs = LONGEST_BACKOFF_MS }: Backoff = {},
+  { firstMs = FIRST_BACKOFF_MS, longestMs = LONGEST_BACKOFF_MS, jitter = 0.5 }: Backoff = {},
 ): number {
-  return Math.min(firstMs * 2 ** attempt, longestMs) * (1 - Math.random() / 2);
+  return Math.min(firstMs * 2 ** attempt, longestMs) * (1 - Math.random() * jitter);
 }
 
 export interface RetryPolicy extends Backoff {

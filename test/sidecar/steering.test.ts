@@ -46,9 +46,7 @@ test('above the budget, the judge goes to the topic that it has failed before a 
   const byTrace = new Map<string, any>((await second.scoredTurns(1690)).map((turn) => [turn.traceId, turn.results[0]]));
   const results = later.map(([{ traceId }]) => byTrace.get(traceId));
   const chances = (isParking: boolean) =>
-    results
-      .filter((_, index) => isAboutParking(index) === isParking)
-      .map(({ probability }) => probability);
+    results.filter((_, index) => isAboutParking(index) === isParking).map(({ probability }) => probability);
   expect(median(chances(true))).toBeGreaterThan(3 * median(chances(false)));
   expect(Math.min(...chances(false))).toBeGreaterThan(0);
 

@@ -2,6 +2,7 @@ import PQueue from 'p-queue';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { DAY_MS, MINUTE_MS } from '../../model/time.ts';
+import { backoffMs } from '../../net/retry.ts';
 import type { Leases } from '../../store/leases.ts';
 import type { ScheduleStore } from '../../store/schedules.ts';
 import { DueWindows, SEEN_EVERY_MS, type DueOptions, type ScopedSchedule, type Scopes } from './due.ts';
@@ -16,8 +17,7 @@ import {
 } from './windows.ts';
 
 const MOST_AT_ONCE = 4;
-const FIRST_RETRY_MS = 5000;
-const LONGEST_RETRY_MS = 15 * MINUTE_MS;
+const BACKOFF = { firstMs: 5000, longestMs: 15 * MINUTE_MS, jitter: 0 };
 const LEASE_MS = 15_000;
 const FORGOTTEN_AFTER_MS = 30 * DAY_MS;
 
@@ -288,7 +288,7 @@ export class Scheduler {
       const problem = [messageOf(error), error instanceof UserError && error.suggestion].filter(Boolean).join(' ');
       // A window is owed until it is scored. A request is answered by its failure.
       await update(({ retry: { failures } = { failures: 0 } }) => {
-        const at = this.#use.now() + Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
+        const at = this.#use.now() + backoffMs(failures, BACKOFF);
         return run.window ? { problem, retry: { failures: failures + 1, at } } : { problem, pending: undefined };
       });
       this.#use.onFailure(entry.definition.name, problem);
