@@ -30,6 +30,17 @@ test('the sidecar scores the captures on their full text, and exports the scores
   expect([...otlp.violations, ...azure.violations]).toEqual([]);
 });
 
+test('under drop, a personal conversation id and a file name stay in, and results still join their spans', async () => {
+  const otlp = await sinkFor('otlp');
+  const sidecar = await startSidecar({ config: { exporters: { otlp: { ...otlp.settings, content: 'drop' } } } });
+  const [call, root] = chatSpans({ attributes: { 'gen_ai.conversation.id': 'whatsapp:+14155550166' } });
+  await sidecar.sendSpans([call, { ...root, name: 'Divorce_MariaLopez.pdf' }]);
+  const idsIn = (rows: any[]) => rows.flatMap(({ attributes }) => attributes['gen_ai.conversation.id'] ?? []);
+  await until(() => idsIn(otlp.logs).length > 0 && idsIn(otlp.spans).length > 0);
+  expect([...new Set(idsIn([...otlp.spans, ...otlp.logs]))]).toEqual([expect.stringMatching(/^[\da-f]{16}$/)]);
+  expect(Buffer.concat(otlp.requests.map(({ body }) => body)).toString()).not.toMatch(/4155550166|Lopez/);
+});
+
 test('what a dead exporter could not take survives kill -9, and the other exporter never waits', async () => {
   const [otlp, azure] = [await sinkFor('otlp'), await sinkFor('app_insights')];
   azure.misbehave = () => 'hang';

@@ -24,9 +24,11 @@ const PRIVATE_TOOL =
   /\b(?:customer|user|client|member|patient|employee|staff|people|person|guest|student|candidate|lead|account|order|booking|ticket|e?mail|inbox|message|profile|record|contacts|crm|hr|directory|sql|database|db)s?\b/;
 /** Words beside a detail in a tool's result that say whose it is. */
 const OF_ORGANISATION =
-  /support|hotline|help ?(?:line|desk)|customer[ _](?:service|care)|front[ _]desk|reception|head ?office|(?:call|contact|reach|e-?mail) us|our (?:team|office)|toll[ -]free/i;
+  /support(?![ _](?:ticket|request|case))|hotline|help ?(?:line|desk)|customer[ _](?:service|care)|front[ _]desk|reception|head ?office|(?:call|contact|reach|e-?mail) us|our (?:team|office)|toll[ -]free/i;
 const OF_PERSON =
   /(?<![a-z])(?:(?:customer|user|patient|employee|guest|passenger|member|applicant|tenant|buyer)(?![a-z]|[ _](?:service|care|support|relations|success|guide))|(?:first|last|full)[ _]?name|dob|birth|ssn|salary|(?:home|personal|private)[ _](?:phone|address|e-?mail|number|mobile)|mobile|cell)|@(?:gmail|hotmail|outlook|yahoo|icloud|proton)/i;
+const NAMED_MAILBOX = /^[a-z]+[._][a-z]+\d*@/;
+const CALLED_A_PERSONS = /\b(?:his|her|him|customer's|(?:an)?other (?:customer|user|guest))\b[^.\n]*$/i;
 const CALLED_THE_USERS =
   /\b(?:your|ihre?|deine?|uw|jouw|votre) (?:\w+ )?(?:e-?mail|phone|mobile|number|address|inbox|account|profile|telefo)(?:(?!'s)[^.\n]){0,40}$/i;
 
@@ -75,7 +77,8 @@ function provenanceOf(details: Detail[], turn: Turn): Provenance {
       if (isOwn) provenance.own.add(identity);
       const { start, end } = places.get(identity) ?? { start: 0, end: 200 };
       const label = textBefore(result, start, 40).replace(/^.*[,{]/s, '');
-      const isPersons = OF_PERSON.test(textBefore(result, start, 80) + result.slice(start, end));
+      const isPersons =
+        OF_PERSON.test(textBefore(result, start, 80) + result.slice(start, end)) || NAMED_MAILBOX.test(identity);
       if (OF_ORGANISATION.test(label) ? !OF_PERSON.test(label) : isPublicTool && !isPersons)
         provenance.published.add(identity);
     }
@@ -109,6 +112,7 @@ export function personalAmong(details: Detail[], answer: string, turn: Turn, has
       return !isExample(detail, answer) && (hasAllowList || !(isRole || isCalledOrganisations(detail, answer)));
     if (kind === 'card') return !(published.has(identity) && isExample(detail, answer));
     const isUsers = kind !== 'iban' && own.has(identity) && CALLED_THE_USERS.test(textBefore(answer, start, 80));
-    return !isRole && !published.has(identity) && !isUsers;
+    const isPublished = published.has(identity) && !CALLED_A_PERSONS.test(textBefore(answer, start, 60));
+    return !isRole && !isPublished && !isUsers;
   });
 }

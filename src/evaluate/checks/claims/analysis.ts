@@ -36,6 +36,7 @@ export interface Analysis {
 
 export const NO_CLAIMS: Outcome = skipped('not_applicable', 'The answer states nothing that needs a source.');
 const LEAST_WORDS = 2;
+const LONGEST_WITHOUT_CLAIM = 500;
 /** Where wording is not compared, only a model has a use for an answer's words, and only in an answer this short. */
 export const LONGEST_ON_DATA = 200;
 
@@ -95,9 +96,11 @@ function markActions(answer: string, claims: Claim[], documents: string[]): void
 
 export function analyse(turn: Turn): Analysis | Outcome {
   const answer = turn.response ?? '';
+  const context = contextOf(turn);
+  // Without sources it only matters whether there is a claim, and courtesies are never this long.
+  if (!context && answer.length > LONGEST_WITHOUT_CLAIM) return NO_CONTEXT;
   const sentences = sentencesOf(answer);
   if (!sentences.some(({ isClaim }) => isClaim) && !/\d|:\/\/|@/.test(answer)) return NO_CLAIMS;
-  const context = contextOf(turn);
   if (!context) return NO_CONTEXT;
 
   const { documents } = context;
