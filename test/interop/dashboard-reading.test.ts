@@ -151,3 +151,16 @@ test('a label opens its copy of a turn whose text is past retention', async () =
   await expectText(page, 'the copy that its label keeps', 'You share cabin 12', 'pii_leakShould pass');
   await expectAccessible(page);
 });
+
+test('turns that arrive in one request are listed newest first', async () => {
+  const sidecar = await startSidecar();
+  const start = Date.now() - 60_000;
+  await sidecar.sendSpans(
+    [2, 4, 1, 3].flatMap((order) => chatSpans({ query: `Q${order}`, start: start + order * 1000 })),
+  );
+  await sidecar.scoredTurns(4);
+  const page = await openPage(`${sidecar.urls.admin}/#/turns`);
+  await expect
+    .poll(() => page.locator('.row-link').allTextContents(), { timeout: 60_000 })
+    .toEqual(['Q4', 'Q3', 'Q2', 'Q1']);
+});

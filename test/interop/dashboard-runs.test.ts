@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { evalRoutes } from '../../src/api/evals.ts';
 import { remoteService } from '../../src/api/remote.ts';
 import { runEval, startUi } from '../dashboard/support.ts';
+import { startWithClient } from '../schedule/harness.ts';
 import { tempDir } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
 import { newTraceId } from '../support/otlp.ts';
@@ -89,4 +90,18 @@ test('a cancelled run shows its total and how to resume it, and its page follows
   expect(await page.textContent('main')).not.toContain('run resume');
   await page.getByRole('link', { name: 'Quick?' }).click();
   await expectText(page, '5 / 5', '1–5, passes at ≥ 3');
+});
+
+test('a scheduled run shows its window, and can be compared with any other run of its eval', async () => {
+  const evals = [{ name: 'daily', trigger: { frequency: 'day' }, evaluators: [{ evaluator: 'builtin.pii_leak' }] }];
+  const sidecar = await startWithClient({ config: { evals } });
+  const { last_run_id: scheduled } = await sidecar.run('daily');
+  const { upload_id } = await sidecar.client.uploadRows({ rows: [{ query: 'When?', response: 'At seven.' }] });
+  for (let count = 0; count < 51; count++) await sidecar.client.startRun({ eval: 'daily', upload_id, resume: false });
+
+  const page = await openPage(`${sidecar.urls.admin}/#/runs/${scheduled}`);
+  await expect
+    .poll(() => page.textContent('.heading p'), { timeout: 60_000 })
+    .toMatch(/^daily · traces of \d+ \w+ \d{4}, \d\d:/);
+  await expect.poll(() => page.locator('optgroup option').count(), { timeout: 60_000 }).toBe(51);
 });
