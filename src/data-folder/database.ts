@@ -1,16 +1,20 @@
-import { closeSync, existsSync, mkdirSync, openSync, readdirSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, readdirSync, statfsSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { messageOf, UserError } from '../model/errors.ts';
 
 const BUSY_MS = 10_000;
+/** The most of its disk that a journal collects. Emptying it can take as much again, which must fit the disk's reserve. */
+const JOURNAL_SHARE = 1 / 64;
 
 export interface DatabaseOptions {
   /** The SQL that takes the schema from each version to the next. A released entry never changes. */
   migrations: readonly string[];
   readOnly?: boolean;
   pageSize?: number;
+  /** How many pages the journal collects before they are copied into the file, unless the disk is small. */
+  journalPages?: number;
 }
 
 export interface Query<Row> {
@@ -53,7 +57,7 @@ export function createDataDir(dataDir: string): void {
 
 /** Opens a database that is private to the user and synced at each commit, creating and upgrading it as needed. */
 export function openDatabase(file: string, options: DatabaseOptions): DatabaseSync {
-  const { readOnly = false, pageSize = 4096 } = options;
+  const { readOnly = false, pageSize = 4096, journalPages = 1000 } = options;
   if (readOnly && !existsSync(file)) {
     throw new UserError('no_data', `There is no Turnmark data in ${dirname(file)}.`, 'Check data_dir and --config.');
   }
@@ -73,6 +77,9 @@ export function openDatabase(file: string, options: DatabaseOptions): DatabaseSy
       database.exec(
         `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = ${32 * 2 ** 20}`,
       );
+      const { blocks, bsize } = statfsSync(dirname(file));
+      const fitting = Math.ceil((JOURNAL_SHARE * blocks * bsize) / pageSize) || journalPages;
+      database.exec(`PRAGMA wal_autocheckpoint = ${Math.min(journalPages, fitting)}`);
     }
     migrate(database, file, options);
     return database;

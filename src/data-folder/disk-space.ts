@@ -35,6 +35,12 @@ export class DiskSpace {
     return this.#wanted > 0 && this.#wanted > this.#room;
   }
 
+  /** Results may take half of the reserve. The other half is for retention. */
+  admitsResults(): boolean {
+    this.#measure();
+    return this.#room > -this.#reserve / 2;
+  }
+
   admits(bytes: number): boolean {
     // Once in the journal, and once in the database.
     const needed = 2 * bytes;

@@ -7,6 +7,7 @@ import type { Payload, TelemetryLog } from '../model/log.ts';
 import { skipped, type Result, type SkipReason, type Verdict } from '../model/result.ts';
 import { resultsOf } from '../model/results-of.ts';
 import { retry } from '../net/retry.ts';
+import { storeError } from '../store/database/database.ts';
 import type { OutboxEntry, Outgoing, Pending, StoredTurn, TurnWrite, Written } from '../store/results/batch.ts';
 import { readOutbox } from '../store/results/outbox.ts';
 import { readPending } from '../store/results/pending.ts';
@@ -93,6 +94,8 @@ export class Recorder extends EventEmitter<{
   /** Pending work that is in the store under this sidecar's name. */
   pending: [turnId: number, pending: Pending[], stored?: StoredTurn];
 }> {
+  /** Whether the store's disk can take more. */
+  hasRoom: () => boolean = () => true;
   readonly #use: Dependencies;
   readonly #writer: ResultWriter;
   #gathering: Batch | undefined;
@@ -170,6 +173,9 @@ export class Recorder extends EventEmitter<{
     if (writes.length + this.#exported.length === 0) return;
     let tries = 0;
     const attempt = (): ReturnType<ResultWriter['write']> => {
+      if (writes.length > 0 && !this.hasRoom()) {
+        throw storeError('full', "The data folder's disk is full.", 'Give data_dir more room.');
+      }
       // A commit can succeed although its answer is lost. Only the store then knows what is left to do.
       this.#mustRecover ||= tries++ > 0;
       return this.#writer.write(writes, this.#exported);

@@ -68,6 +68,7 @@ function openLocalBackend(config: Config, store: Store): LogBackend {
     pruner: log.pruner,
     guard(intake, disk) {
       intake.hasRoomFor = (bytes) => disk.admits(bytes);
+      if (!store.isShared) pipeline.recorder.hasRoom = () => disk.admitsResults();
       intake.on('unavailable', () => log.uptime.refused());
       intake.on('accepted', () => log.uptime.accepted());
     },

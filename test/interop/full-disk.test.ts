@@ -92,7 +92,7 @@ test('with nothing of its own to remove, it waits for space and needs no restart
 test('on a disk that scores alone would fill, the oldest give way, their sums stay, and it starts again', async (context) => {
   const config = { data_dir: join(mountDisk(context, 32), 'data') };
   const sidecar = await startSidecar({ config });
-  const turns = 30_000;
+  const turns = 20_000;
   for (let sent = 500; sent <= turns; sent += 500) {
     const body = encodeSpans(Array.from({ length: 500 }, () => chatSpans()).flat());
     await until(async () => (await sidecar.post('traces', body)).ok);

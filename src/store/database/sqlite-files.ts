@@ -14,7 +14,8 @@ const SETTINGS = 'PRAGMA busy_timeout = 0';
  * Ids are random, so each batch changes pages all over their indexes. With more of those in memory and fewer checkpoints,
  * a page is read and copied less often. A statement's own journal need not reach the disk.
  */
-const WRITER_SETTINGS = 'PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 3000; PRAGMA temp_store = MEMORY';
+const WRITER_SETTINGS = 'PRAGMA cache_size = -8192; PRAGMA temp_store = MEMORY';
+const JOURNAL_PAGES = 3000;
 const [BUSY, LOCKED, READ_ONLY, IO_ERROR, CORRUPT, FULL, CANNOT_OPEN, NOT_A_DATABASE] = [5, 6, 8, 10, 11, 13, 14, 26];
 /** The I/O errors that a quota gives: on a write, a sync, and on creating or growing the shared memory file. */
 const FAILED_WRITES = [778, 1034, 4618, 4874];
@@ -85,7 +86,7 @@ export class SqliteFiles {
     const key = `${request.isTransaction} ${request.file}`;
     let connection = this.#connections.get(key);
     if ('migrations' in request) {
-      const database = openDatabase(request.file, { migrations: request.migrations });
+      const database = openDatabase(request.file, { migrations: request.migrations, journalPages: JOURNAL_PAGES });
       database.exec(request.isTransaction ? `${SETTINGS}; ${WRITER_SETTINGS}` : SETTINGS);
       connection?.database.close();
       this.#connections.set(key, (connection = { database, prepared: new LRUCache({ max: 300 }) }));
