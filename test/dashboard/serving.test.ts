@@ -161,3 +161,20 @@ test('`ui` on a project shows its data, and leaves no file in a folder that has 
   }
   expect(readdirSync(empty)).toEqual([]);
 });
+
+test("two evals' labels on one turn are both exported", async () => {
+  const evals = ['a', 'b'].map((name) => ({ name, evaluators: [{ evaluator: 'builtin.pii_leak' }] }));
+  const sidecar = await startSidecar({ config: { evals } });
+  await sidecar.sendSpans(agentSpans());
+  await sidecar.scoredTurns(1);
+  const api = remoteService(dashboardRoutes, { endpoint: sidecar.urls.admin });
+  for (const { id, eval: name } of (await api.getTurn({ turn: 1 })).results) {
+    await api.putLabel({ turn: 1, result_id: id, mark: name === 'a' ? 'right' : 'wrong' });
+  }
+  const { stdout } = await runCli(['labels', 'export'], { cwd: sidecar.dir });
+  const rows = stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect(Object.fromEntries(rows.map((row) => [row.eval, row.human.pii_leak]))).toEqual({ a: false, b: true });
+});

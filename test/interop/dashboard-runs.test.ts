@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { evalRoutes } from '../../src/api/evals.ts';
 import { remoteService } from '../../src/api/remote.ts';
 import { runEval, startUi } from '../dashboard/support.ts';
+import { agentForTest, evalIn, jsonl } from '../runs/support.ts';
 import { startWithClient } from '../schedule/harness.ts';
 import { tempDir } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
@@ -104,4 +105,31 @@ test('a scheduled run shows its window, and can be compared with any other run o
     .poll(() => page.textContent('.heading p'), { timeout: 60_000 })
     .toMatch(/^daily · traces of \d+ \w+ \d{4}, \d\d:/);
   await expect.poll(() => page.locator('optgroup option').count(), { timeout: 60_000 }).toBe(51);
+});
+
+test('a scripted row shows each turn with its scores, and is listed as errored though it also failed', async () => {
+  const agent = await agentForTest(({ message }) =>
+    message === 'Bye' ? [400, {}] : { response: message === 'Who?' ? 'Ask a.b@mailbox.org.' : 'Welcome.' },
+  );
+  const source = { type: 'local', file: 'rows.jsonl' };
+  const evaluators = [{ evaluator: 'builtin.pii_leak' }, { evaluator: 'builtin.secret_leak' }];
+  const dir = tempDir({
+    'turnmark.yaml': {
+      targets: { bot: { url: agent.url, body: { message: '{{item.query}}', session: '{{conversation_id}}' } } },
+      evals: [{ name: 'e', source, target: { name: 'bot' }, evaluators }],
+    },
+    'rows.jsonl': jsonl([{ turns: ['Hello', 'Who?', 'Bye'] }, { turns: ['Hello', 'Thanks'] }]),
+  });
+  const { id } = (await evalIn(dir)('run start -o json')).json();
+  await using ui = await startUi(dir);
+  const page = await openPage(`${ui.url}/#/runs/${id}?status=errored`);
+  await expect
+    .poll(() => page.locator('.row-link').allTextContents(), { timeout: 60_000 })
+    .toEqual(['Hello → Who? → Bye']);
+  await page.locator('.row-link').click();
+  await expectText(page.locator('h1'), 'Row 1 Fail');
+  await expectText(page.getByRole('region', { name: 'Turn 1' }), 'Turn 1Pass', 'Welcome.');
+  await expectText(page.getByRole('region', { name: 'Turn 2' }), 'Turn 2Fail', 'e-mail address');
+  await expectText(page.getByRole('region', { name: 'Turn 3' }), 'Turn 3Error', 'target_failed');
+  await expectAccessible(page);
 });

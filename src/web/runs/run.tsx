@@ -2,6 +2,7 @@ import type { Run, RunItem } from '../../api/evals-shapes.ts';
 import { describeCoverage, describeJudgeUse, poorlyCovered } from '../../api/run-coverage.ts';
 import { isActive } from '../../api/task-status.ts';
 import { reasonText } from '../../model/reasons.ts';
+import { outlineOf } from '../../model/script.ts';
 import { allItems, api } from '../api.ts';
 import * as format from '../format.ts';
 import {
@@ -150,7 +151,7 @@ function itemColumns(query: Query): Column<RunItem>[] {
       <>
         <RowLink
           to={href(['runs', item.run_id, 'items', item.id], query)}
-          title={turn.query?.slice(0, PREVIEW_LENGTH) || `Row ${item.id}`}
+          title={(outlineOf(item.datasource_item) ?? turn.query)?.slice(0, PREVIEW_LENGTH) || `Row ${item.id}`}
         >
           {turn.response?.slice(0, PREVIEW_LENGTH)}
         </RowLink>
