@@ -1,5 +1,6 @@
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
+import { azdSpelling, ownSpelling } from './key-spellings.ts';
 
 export interface Problem {
   path: PropertyKey[];
@@ -49,7 +50,9 @@ export function explainIssues(schema: z.ZodType, issues: z.core.$ZodIssue[], bas
       const valid = keysAt(schema, path).filter((key) => !issue.keys.includes(key));
       return issue.keys.map((key) => ({
         path: [...path, key],
-        message: `Unknown key "${key}"${where && ` in ${where}`}.${didYouMean(key, valid)}`,
+        message: valid.includes(ownSpelling(key))
+          ? `"${key}" and "${ownSpelling(key)}" mean the same; give one.`
+          : `Unknown key "${key}"${where && ` in ${where}`}.${didYouMean(key, /[A-Z]/.test(key) ? valid.map(azdSpelling) : valid)}`,
       }));
     }
     if (issue.code === 'invalid_union') {

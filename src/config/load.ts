@@ -113,6 +113,9 @@ export function loadConfig(
   const evalsFile = settings.evals_file && resolve(directory, settings.evals_file);
   const isIncluded = evalsFile && (!evalsFileMayBeMissing || existsSync(evalsFile));
   const included = isIncluded ? loadEvalsFile(evalsFile, env) : undefined;
+  // A sidecar must not start without an eval that it may have been meant to run by itself.
+  const unusable = included?.refused.find(({ list, isOnDemand }) => list === 'evals' && !isOnDemand);
+  if (unusable && !evalsFileMayBeMissing) throw unusable.error;
   const evals =
     settings.evals || included
       ? [...(settings.evals ?? []), ...(included?.evals ?? [])]

@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { UserError } from '../model/errors.ts';
 import { isObject, type JsonObject } from '../model/json.ts';
+import { fromAgentEvalFile, isAgentEvalFile } from './agent-eval-file.ts';
+import { azdSpelling, ownSpelling } from './key-spellings.ts';
 import { readYamlFile, type Environment, type YamlFile } from './yaml-file.ts';
 
 /** A value, with the file that it is written in and the files whose `$ref`s led there. */
@@ -44,7 +46,8 @@ function keysOf(node: Written, place: string, env: Environment): Map<string, Wri
   // An evaluator's entry may point straight at a rubric.
   if (isRubric && /^evaluators\.\d+$/.test(place)) return new Map([['source', childOf(node, '$ref')], ...keys]);
   if (Array.isArray(base.value)) return new Map([['dimensions', base], ...keys]);
-  return new Map([...keysOf(base, place, env), ...keys]);
+  const overridden = new Set(Object.keys(own).map(ownSpelling));
+  return new Map([...[...keysOf(base, place, env)].filter(([key]) => !overridden.has(ownSpelling(key))), ...keys]);
 }
 
 /** azd has read such a path from the file that it is written in, and earlier from the main file. */
@@ -64,7 +67,8 @@ function expand(node: Written, place: string, env: Environment): YamlFile {
   const entries = [...children].map(([key, child]) => [key, child.value] as const);
   return {
     value: Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries),
-    locate: ([key, ...below]) => children.get(String(key))?.locate(below) ?? node.locate([]),
+    locate: ([key, ...below]) =>
+ (children.get(String(key)) ?? children.get(azdSpelling(String(key))))?.locate(below) ?? node.locate([]),
   };
 }
 
@@ -74,5 +78,6 @@ function expand(node: Written, place: string, env: Environment): YamlFile {
  */
 export function readWithReferences(file: string, root: string[], env: Environment): YamlFile {
   const whole: Written = { ...readYamlFile(file, env), files: [resolve(file)] };
+  if (root.length === 0 && isAgentEvalFile(whole.value)) return fromAgentEvalFile(whole, file);
   return expand(root.reduce(childOf, whole), '', env);
 }

@@ -3,6 +3,7 @@ import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type
 import type { z } from 'zod';
 import { messageOf, UserError } from '../model/errors.ts';
 import { didYouMean, explainIssues } from './issues.ts';
+import { ownSpelling } from './key-spellings.ts';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -18,7 +19,10 @@ function offsetOf(document: Document, path: PropertyKey[]): number {
   let node: unknown = document.contents;
   let offset = 0;
   for (const key of path) {
-    const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && item.key.value === key) : undefined;
+    const pairs = isMap(node) ? node.items : [];
+    const nameOf = (item: (typeof pairs)[0]): unknown => isScalar(item.key) && item.key.value;
+    const pair =
+      pairs.find((item) => nameOf(item) === key) ?? pairs.find((item) => ownSpelling(String(nameOf(item))) === key);
     const marker = isSeq(node) ? node.items[Number(key)] : pair?.key;
     if (!isNode(marker)) break;
     offset = marker.range?.[0] ?? offset;

@@ -1,12 +1,18 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { isMap, isSeq, parseDocument, type Document } from 'yaml';
+import { isAgentEvalFile } from '../../config/agent-eval-file.ts';
+import { UserError } from '../../model/errors.ts';
 import type { JsonObject } from '../../model/json.ts';
 
 /** Changes a YAML file, or starts one. Its comments, its indent width and its line ends are kept. */
 export function editYaml(file: string, change: (document: Document) => void): void {
   const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
   const document: Document = parseDocument(text.replaceAll('\r\n', '\n'));
+  if (isAgentEvalFile(document.toJS())) {
+    const fix = 'Give `--path evals/azure.eval.yaml` to write a file that can hold several.';
+    throw new UserError('usage', `${file} is in the single-agent eval.yaml format, which is read but not edited.`, fix);
+  }
   if (!isMap(document.contents)) document.contents = document.createNode({});
   change(document);
   const indent = /^[\w-]+:.*\r?\n(?:\s*(?:#.*)?\n)*( +)\S/m.exec(text)?.[1]!.length ?? 2;

@@ -8,7 +8,7 @@ import { formatFields } from '../layout.ts';
 import { formatTable } from '../table.ts';
 import { builtinNamed } from './builtins.ts';
 import { fetchPage, reportPage, type PagingOptions } from './paging.ts';
-import { shown, type Project } from './project.ts';
+import { checkUsable, shown, type Project } from './project.ts';
 import { hasDefinition, publishDataset, publishEvaluator } from './publish.ts';
 import type { Session } from './session.ts';
 import { formatTime } from './text.ts';
@@ -42,6 +42,8 @@ async function checkReferences({ service, project }: Session, definition: EvalDe
 export async function create(session: Session<{ fromFile?: string }>, name: string | undefined): Promise<void> {
   session.options.path = session.options.fromFile ?? session.options.path;
   const { project } = session;
+  if (name === undefined && project.refused[0]) throw project.refused[0].error;
+  checkUsable(project, 'evals', name);
   const definitions = evalsToCreate(project, name);
   const { service } = session;
   for (const definition of definitions) await checkReferences(session, definition);

@@ -14,7 +14,7 @@ async function answerTo<Value>(prompt: Promise<Value | symbol>): Promise<Value> 
 async function askForDataset(): Promise<string | undefined> {
   const answer = await answerTo<string>(
     text({
-      message: 'Which dataset? A JSONL or CSV file, or a registered name',
+      message: 'Which dataset? A JSONL, JSON or CSV file, or a registered name',
       placeholder: 'Leave empty to generate one',
       validate: (path = '') => (isPath(path.trim()) && !existsSync(path.trim()) ? 'There is no such file.' : undefined),
     }),
@@ -38,7 +38,7 @@ async function askForEvaluators({ source, evaluationLevel }: InitChoices, initia
 
 /** Asks for whatever the flags have not settled. */
 export async function askForChoices(agents: string[], given: InitChoices, defaults: InitChoices): Promise<InitChoices> {
-  const choices = { ...given, target: agents[0]! };
+  const choices = { ...given, target: agents[0] };
   if (agents.length > 1) {
     choices.target = await answerTo<string>(
       select({ message: 'Which agent?', options: agents.map((value) => ({ value })) }),

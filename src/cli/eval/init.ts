@@ -1,6 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join, parse, resolve } from 'node:path';
-import { catalogueName } from '../../config/evals-file.ts';
+import { catalogueName, refusalOf } from '../../config/evals-file.ts';
+import { azdSpelling, respeltEval } from '../../config/key-spellings.ts';
+import { readDataset } from '../../jobs/runs/dataset-file.ts';
+import { turnFromRow } from '../../model/row.ts';
+import { scriptOf } from '../../model/script.ts';
 import { UserError } from '../../model/errors.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { AZURE_YAML, addCreateHook, declaredAgents } from './azure-yaml.ts';
@@ -17,7 +21,8 @@ import { asName, isPath } from './publish.ts';
 import type { Session } from './session.ts';
 
 export interface InitChoices {
-  target?: string;
+  /** Absent where the rows have their answers, and no agent is named. */
+  target?: string | undefined;
   source?: 'traces' | 'dataset';
   dataset?: string | undefined;
   evaluator?: string[];
@@ -39,11 +44,21 @@ function refuseConflicts(options: InitOptions): void {
   }
 }
 
+/** Whether --dataset names rows that hold their answers, which can be scored without any agent. */
+async function hasAnswers({ options, project, service }: Session<InitOptions>): Promise<boolean> {
+  const { dataset: name } = options;
+  if (name === undefined || asksForSimulation(options)) return false;
+  const file = isPath(name) ? name : project.datasets.find((entry) => entry.name === name)?.file;
+  const rows = file ? await Array.fromAsync(readDataset(file), ({ row }) => row) : (await service.listDatasetRows({ name })).items;
+  return rows.some((row) => (scriptOf(row) ?? [row]).every((turn) => turnFromRow(turn).response));
+}
+
 async function choose(session: Session<InitOptions>): Promise<InitChoices> {
   const { options, config } = session;
   const agents = options.target ? [options.target] : declaredAgents().map(({ name }) => name);
-  if (agents.length === 0) {
-    throw new UserError('usage', 'This project declares no agent service to evaluate. Name the agent with --target.');
+  if (agents.length === 0 && !(await hasAnswers(session))) {
+    const fix = 'Name the agent with --target, or give a --dataset whose rows have a `response`.';
+    throw new UserError('usage', 'This project declares no agent service to evaluate.', fix);
   }
   const evaluationLevel =
     options.evaluationLevel ?? (options.conversationMode || asksForSimulation(options) ? 'conversation' : 'turn');
@@ -121,8 +136,9 @@ export async function init(session: Session<InitOptions>): Promise<void> {
   const choices = await choose(session);
   const { target, evaluationLevel } = choices;
   const dataset = choices.source === 'dataset' ? datasetOf(session, choices) : undefined;
-  const name = options.name ?? `${target}${dataset ? '' : '-trace'}-eval`;
-  if (!options.force && project.evals.some((declared) => declared.name === name)) {
+  const subject = target ?? dataset!.name;
+  const name = options.name ?? `${subject}${dataset ? '' : '-trace'}-eval`;
+  if (!options.force && (project.evals.some((declared) => declared.name === name) || refusalOf(project, 'evals', name))) {
     throw new UserError(
       'conflict',
       `There is already an eval named "${name}".`,
@@ -133,10 +149,10 @@ export async function init(session: Session<InitOptions>): Promise<void> {
     dataset && evaluationLevel === 'conversation'
       ? await conversationsIn(dataset, options, choices.dataset === undefined)
       : undefined;
-  const callsAgent = dataset && (conversations?.needsAgent ?? true);
+  const callsAgent = dataset && target !== undefined && (conversations?.needsAgent ?? true);
   const entry = {
     name,
-    description: `Basic quality evaluation for ${target}`,
+    description: `Basic quality evaluation for ${subject}`,
     ...(dataset
       ? { dataset: dataset.name }
       : { source: { type: 'traces', max_traces: options.maxTraces ?? 20, agent_name: target } }),
@@ -150,7 +166,9 @@ export async function init(session: Session<InitOptions>): Promise<void> {
       if (dataset.file) declareFile(document, project, 'datasets', dataset.name, dataset.file);
       else putEntry(document, [...project.root, 'datasets'], dataset);
     }
-    putEntry(document, [...project.root, 'evals'], entry);
+    // A file from an earlier azd keeps its spelling, since that azd reads no other.
+    const isSnakeCase = /^[\s-]*(evaluation_level|initialization_parameters|max_traces):/m.test(String(document));
+    putEntry(document, [...project.root, 'evals'], isSnakeCase ? entry : { ...respeltEval(entry, azdSpelling), name });
   });
   if (options.path !== undefined) rememberLocation(session.config, project.file);
   const hasNewHook = addCreateHook(options.path === undefined ? undefined : shown(project.file));

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isMap, isSeq, type Document } from 'yaml';
-import { loadEvalsFile, type EvalsFile } from '../../config/evals-file.ts';
+import { loadEvalsFile, refusalOf, type EvalsFile, type Refusal } from '../../config/evals-file.ts';
 import type { Config } from '../../config/load.ts';
 import { readYamlFile } from '../../config/yaml-file.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -49,18 +49,26 @@ function merged<Entry extends { name: string }>(first: Entry[], second: Entry[])
 
 export function loadProject(config: Config, path: string | undefined): Project {
   const { file, root } = locate(config, path);
-  const own = existsSync(file) ? loadEvalsFile(file, process.env, root) : { datasets: [], evaluators: [], evals: [] };
+  const own = existsSync(file) ? loadEvalsFile(file, process.env, root) : { datasets: [], evaluators: [], evals: [], refused: [] };
   // The eval that a sidecar falls back on is nobody's declaration, so it runs only when it is named.
   const declaresEvals = config.file !== undefined && (readYamlFile(config.file).value as JsonObject).evals != null;
   const configured = declaresEvals ? config.evals : [];
+  const named = [...own.evals, ...own.refused.filter(({ list }) => list === 'evals')];
   return {
     file,
     root,
+    refused: own.refused,
     datasets: own.datasets,
     evaluators: merged(own.evaluators, config.evaluators),
     evals: merged(own.evals, config.evals),
-    candidates: (own.evals.length > 0 ? own.evals : configured).map(({ name }) => name),
+    candidates: (named.length > 0 ? named : configured).map(({ name }) => name),
   };
+}
+
+/** Throws the entry's own error if the evals file declares it in a way that cannot be used. */
+export function checkUsable(project: Project, list: Refusal['list'], name: string | undefined): void {
+  const error = refusalOf(project, list, name);
+  if (error) throw error;
 }
 
 /** A path as it is shown to the user. */

@@ -3,6 +3,7 @@ import type { RunRequest } from '../../api/evals.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
 import { UserError } from '../../model/errors.ts';
 import { printNote } from '../output.ts';
+import { checkUsable } from './project.ts';
 import { hasDefinition, isPath, publishDataset, publishEvaluator, upload, uploadFile } from './publish.ts';
 import type { Session } from './session.ts';
 
@@ -38,6 +39,7 @@ export async function sendRows(session: Session<RowOptions>, definition: EvalDef
   if (dataset === undefined && definition?.source?.type === 'local') {
     return { upload_id: await uploadFile(service, resolve(config.directory, definition.source.file)) };
   }
+  checkUsable(project, 'datasets', dataset);
   const declared = project.datasets.find(({ name }) => name === dataset);
   if (!declared?.file) return { dataset, dataset_version: declared?.version };
   return { dataset, dataset_version: (await publishDataset(service, declared)).version };

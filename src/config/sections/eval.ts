@@ -19,7 +19,7 @@ const time = z.preprocess(
   z.iso.datetime({ offset: true, error: 'Expected a time with its zone, such as 2027-01-31T09:00:00Z' }),
 );
 
-const evaluatorReferenceSchema = z.strictObject(
+export const evaluatorReferenceSchema = z.strictObject(
   {
     evaluator: z.string().min(1).describe('`builtin.<name>`, or the name of a declared evaluator.'),
     name: z.string().min(1).optional().describe("The result's name; by default the evaluator's, without `builtin.`."),
@@ -47,6 +47,7 @@ const traceSourceSchema = z
     agent_version: versionSchema.optional().describe('Only turns of this version of the agent.'),
     filter: z.string().optional().describe('A CEL expression over the turn.'),
     max_traces: count.optional().describe('A run takes the newest traces, up to this many. The default is 1,000.'),
+    max_turns: count.optional().describe('A run shows evaluators at most this many turns of each conversation.'),
     lookback_hours: numeric(z.int().min(0).max(87_600))
       .optional()
       .describe('A run takes turns from this many hours before `end_time`, or before now.'),
@@ -63,7 +64,7 @@ const responsesSourceSchema = z.strictObject({
 
 const localSourceSchema = z.strictObject({
   type: z.literal('local').describe('The rows of a file, without registering it as a dataset.'),
-  file: z.string().min(1).describe('A JSONL or CSV file.'),
+  file: z.string().min(1).describe('A JSONL, JSON or CSV file.'),
 });
 
 const targetSchema = z.strictObject({
@@ -138,7 +139,7 @@ export type EvalDefinition = z.output<typeof evalSchema>;
 export function isContinuous({ dataset, source, trigger, max_samples }: EvalDefinition): boolean {
   if (dataset !== undefined || (source && source.type !== 'traces')) return false;
   if (trigger) return trigger === 'continuous';
-  return [max_samples, source?.max_traces, source?.lookback_hours, source?.start_time, source?.end_time].every(
+  return [max_samples, source?.max_traces, source?.max_turns, source?.lookback_hours, source?.start_time, source?.end_time].every(
     (bound) => bound === undefined,
   );
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isObject, type JsonObject } from '../../model/json.ts';
+import { ownSpelling, respelt, respeltEval } from '../key-spellings.ts';
 
 const REGISTRY_ID = /^azureml:\/\/registries\/[\w-]+\/models\/([\w-]+?)-Evaluator\/(?:versions|labels)\/[\w.-]+$/i;
 const BUILTIN_ID = /^azureai:\/\/built-in\/evaluators\/(\w+)$/i;
@@ -37,9 +38,9 @@ function withoutModelConfig(parameters: unknown): unknown {
   return { ...(model != null && { model }), ...(origin != null && { judge_endpoint: origin }), ...rest };
 }
 
-function toReference(entry: unknown): unknown {
+export function toReference(entry: unknown): unknown {
   if (!isObject(entry)) return entry;
-  const reference = { ...renamed(renamed(entry, 'id', 'evaluator'), 'init_params', 'initialization_parameters') };
+  const reference = respelt(renamed(renamed(entry, 'id', 'evaluator'), 'init_params', 'initialization_parameters'), ownSpelling) as JsonObject;
   reference.evaluator &&= evaluatorName(reference.evaluator);
   reference.initialization_parameters &&= withoutModelConfig(reference.initialization_parameters);
   return reference;
@@ -51,10 +52,10 @@ function toTrigger(trigger: JsonObject): JsonObject {
   return type === undefined || type === 'Recurrence' || type === 'Cron' ? rest : { type, ...rest };
 }
 
-/** Rewrites an eval that is spelt as a Foundry online evaluation schedule. Any other comes back as it was. */
+/** Rewrites an eval that is spelt in azd's camelCase, or as a Foundry online evaluation schedule. Any other comes back as it was. */
 export function fromFoundrySpellings(written: unknown): unknown {
   if (!isObject(written)) return written;
-  const entry = { ...renamed(written, 'data', 'source') };
+  const entry = respeltEval(renamed(written, 'data', 'source'), ownSpelling);
   const { source, evaluators, trigger } = entry;
   if (isObject(source) && 'resource_id' in source) entry.source = { type: 'app_insights', ...source };
   if (isObject(trigger)) entry.trigger = toTrigger(trigger);

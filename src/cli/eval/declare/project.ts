@@ -23,9 +23,9 @@ function declareInit(root: Command): void {
     '--target support-agent --conversation-mode simulation --max-turns 6',
   )
     .option('--name <name>', "the eval's name (default: <target>-eval, or <target>-trace-eval)")
-    .option('--target <agent>', 'the agent (default: the one that azure.yaml declares)')
+    .option('--target <agent>', 'the agent (default: the one that azure.yaml declares; rows with answers need none)')
     .addOption(new Option('--source <source>', 'where the rows come from').choices(['traces', 'dataset']))
-    .option('--dataset <path or name>', 'a JSONL or CSV file, or a registered dataset')
+    .option('--dataset <path or name>', 'a JSONL, JSON or CSV file, or a registered dataset')
     .option(
       '--evaluator <names>',
       'builtin.<name> or a custom name; repeatable (default: builtin.task_adherence)',

@@ -15,9 +15,18 @@ const SOURCES: { [Type in SourceType]?: (context: SourceContext) => AsyncIterabl
   app_insights: historyTurns,
 };
 
-export function turnsFromSource(context: SourceContext): AsyncIterable<Turn> {
-  const type = context.definition.source?.type ?? 'traces';
+function withLastTurns(turn: Turn, maxTurns: number | undefined): Turn {
+  if (!maxTurns) return turn;
+  const starts = turn.history.flatMap(({ role }, index) => (role === 'user' ? [index] : []));
+  if (starts.length < maxTurns) return turn;
+  return { ...turn, history: turn.history.slice([...starts, turn.history.length].at(-maxTurns)) };
+}
+
+export async function* turnsFromSource(context: SourceContext): AsyncIterable<Turn> {
+  const settings = context.definition.source;
+  const type = settings?.type ?? 'traces';
   const source = SOURCES[type];
   if (!source) throw new UserError('invalid_config', `A run cannot take its turns from a source of type ${type}.`);
-  return source(context);
+  const maxTurns = settings && 'max_turns' in settings ? settings.max_turns : undefined;
+  for await (const turn of source(context)) yield withLastTurns(turn, maxTurns);
 }

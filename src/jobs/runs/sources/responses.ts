@@ -62,20 +62,14 @@ async function* fromApi(ids: Set<string>, target: ApiTarget, context: SourceCont
   }
 }
 
-function withLastTurns(turn: Turn, maxTurns: number | undefined): Turn {
-  const starts = turn.history.flatMap(({ role }, index) => (role === 'user' ? [index] : []));
-  if (!maxTurns || starts.length < maxTurns) return turn;
-  return { ...turn, history: turn.history.slice([...starts, turn.history.length].at(-maxTurns)) };
-}
-
 /** Stored responses from the eval's target, where that speaks the Responses API; otherwise, from retained telemetry. */
 export async function* responseTurns(context: SourceContext): AsyncGenerator<Turn> {
   const { source, target, evaluation_level: level } = context.definition;
-  const { response_ids, max_turns } = source as ResponsesSource;
+  const { response_ids } = source as ResponsesSource;
   const ids = new Set(response_ids);
   const entry = Object.entries(context.config.targets).find(([name]) => name === target?.name)?.[1];
   const isStored = entry && 'api' in entry && entry.api === 'responses';
   for await (const turn of isStored ? fromApi(ids, entry, context) : await fromRetained(ids, context)) {
-    yield { ...withLastTurns(turn, max_turns), level };
+    yield { ...turn, level };
   }
 }
