@@ -1,14 +1,15 @@
 import { skipped, type Outcome } from '../model/result.ts';
+import { referenceList } from '../model/row-values.ts';
 import type { Turn } from '../model/turn.ts';
 import { lacking } from './outcomes.ts';
 import { fieldOf, TURN_FIELD_NAMES } from './template.ts';
 
 type Check = (turn: Turn) => Outcome | null;
 
-function firstFailing(inputs: string[], fails: (value: unknown) => boolean, skipOf: (input: string) => Outcome): Check {
+function firstFailing(inputs: string[], fails: (value: unknown, input: string) => boolean, skipOf: (input: string) => Outcome): Check {
   const skips = inputs.map((input) => ({ input, skip: skipOf(input) }));
   return (turn) => {
-    for (const { input, skip } of skips) if (fails(fieldOf(turn, input))) return skip;
+    for (const { input, skip } of skips) if (fails(fieldOf(turn, input), input)) return skip;
     return null;
   };
 }
@@ -21,7 +22,7 @@ export function missingInput(inputs: string[]): Check {
 export function missingText(inputs: string[]): Check {
   return firstFailing(
     inputs,
-    (value) => value === undefined || (typeof value === 'string' && !/\S/.test(value)),
+    (value, input) => value === undefined || (input === 'ground_truth' && referenceList(value)?.length === 0) || (typeof value === 'string' && !/\S/.test(value)),
     (input) => skipped('missing_input', `The turn's ${input} is missing or empty.`),
   );
 }

@@ -1,10 +1,13 @@
 import { didYouMean } from '../config/issues.ts';
 import type { EvaluatorReference } from '../config/sections/eval.ts';
 import { configError } from '../config/yaml-file.ts';
+import { cleanValue } from '../model/clean-row.ts';
+import { UserError } from '../model/errors.ts';
+import { readConversation } from '../model/row-conversation.ts';
 import { TURN_COLUMNS, withColumns } from '../model/row.ts';
 import type { Turn } from '../model/turn.ts';
 import { ALIASES, availableFields, isAvailable } from './inputs.ts';
-import { parseTemplate, type Template } from './template.ts';
+import { parseTemplate, TURN_FIELD_NAMES, type Template } from './template.ts';
 
 export function unknownField(field: string, columns: string[] | undefined): string {
   const where = columns ? `The dataset has no column "${field}".` : `A turn has no field "${field}".`;
@@ -25,7 +28,7 @@ export function compileMapping(
   if (entries.length === 0) {
     throw configError(reference, ['data_mapping'], 'data_mapping is empty. Map an input, or leave it out.');
   }
-  const validInputs = [...new Set([...inputs, ...TURN_COLUMNS, 'ground_truth'])];
+  const validInputs = [...new Set([...inputs, ...TURN_COLUMNS, 'conversation', 'ground_truth'])];
   const sourcesOf = (text: string): string[] =>
     parseTemplate(text).fields.map((field) => (columns?.includes(field) ? field : (ALIASES[field] ?? field)));
   const [answerSource] = sourcesOf(reference.data_mapping.response ?? '{{response}}');
@@ -36,8 +39,8 @@ export function compileMapping(
     if (!validInputs.includes(input)) {
       throw refuse(`${reference.evaluator} has no such input.${didYouMean(input, validInputs)}`);
     }
-    if (input === 'messages' && entries.some(([other]) => other === 'query' || other === 'response')) {
-      throw refuse('`messages` holds the query and the response, so it cannot be mapped beside them.');
+    if (['messages', 'conversation'].includes(input) && entries.some(([other]) => other === 'query' || other === 'response')) {
+      throw refuse(`\`${input}\` holds the query and the response, so it cannot be mapped beside them.`);
     }
     const template = parseTemplate(text);
     if (template.fields.length === 0) {
@@ -53,5 +56,14 @@ export function compileMapping(
     if (!isSlotAlone || sourcesOf(text)[0] !== input) changes.push([input, template]);
   }
   if (changes.length === 0) return undefined;
-  return (turn) => withColumns(turn, Object.fromEntries(changes.map(([input, from]) => [input, from.value(turn)])));
+  // A column of the user's own is read as the input's column would have been. A turn's fields have been read already.
+  const unread = changes.filter(([, { fields }]) => fields.some((field) => !TURN_FIELD_NAMES.includes(field)));
+  return (turn) => {
+    const row = Object.fromEntries(changes.map(([input, from]) => [input, from.value(turn)]));
+    for (const [input] of unread) row[input] = cleanValue(input, { ...turn.fields, ...row });
+    if ('conversation' in row && !readConversation(row.conversation)) {
+      throw new UserError('invalid_dataset', '"conversation" is mapped to a value that holds no messages.');
+    }
+    return withColumns(turn, row);
+  };
 }

@@ -1,3 +1,4 @@
+import { UserError } from '../model/errors.ts';
 import { errored, type Criterion, type Outcome, type Usage, type Verdict } from '../model/result.ts';
 import type { Executor, Scorer } from '../model/scorer.ts';
 import type { Turn } from '../model/turn.ts';
@@ -22,6 +23,8 @@ export interface Entry {
 
 /** An error's message may quote the text that it was working on, so only its kind is passed on. */
 function crashed(error: unknown): Outcome {
+  // A mapped column that cannot be read is named, and never quoted.
+  if (error instanceof UserError && error.code === 'invalid_dataset') return errored('invalid_input', error.message);
   return errored('evaluator_failed', `The evaluator threw ${error instanceof Error ? error.name : 'an error'}.`);
 }
 

@@ -16,6 +16,13 @@ const KEYWORD = /[A-Za-z_]\w*(?==)/y;
 /** How Python prints an enum member, or an object that it cannot spell. */
 const OPAQUE = /<[^<>]{0,200}>/y;
 
+const NUMPY_END = /(,\s*dtype=[\w'<|]+)?\)/y;
+
+export interface PythonOptions {
+  /** Also reads what pandas writes into a cell: NumPy's arrays, `nan`, and LangChain's messages with their speaker. */
+  isFromTable?: boolean;
+}
+
 class NotALiteral extends Error {}
 
 function unescaped(text: string): string {
@@ -26,9 +33,11 @@ function unescaped(text: string): string {
 
 class Parser {
   readonly #text: string;
+  readonly #isFromTable: boolean;
   at: number;
 
-  constructor(text: string, at: number) {
+  constructor(text: string, at: number, isFromTable: boolean) {
+    this.#isFromTable = isFromTable;
     this.#text = text;
     this.at = at;
   }
@@ -45,8 +54,26 @@ class Parser {
     if (opaque) return /: '(.*)'>$/.exec(opaque)?.[1] ?? opaque;
     const name = this.#take(NAME) ?? '';
     if (CONSTANTS.has(name)) return CONSTANTS.get(name);
+    if (this.#isFromTable && name === 'nan') return null;
     if (name === '' || this.#text[this.at] !== '(') throw new NotALiteral();
-    return this.#collection('(', depth);
+    if (this.#isFromTable && /^(array|np\.\w+)$/.test(name)) return this.#firstArgument(depth);
+    const call = this.#collection('(', depth);
+    const speaker = this.#isFromTable ? /^(Human|AI|System|Tool)Message$/.exec(name)?.[1] : undefined;
+    return speaker ? { type: speaker.toLowerCase(), ...(call as object) } : call;
+  }
+
+  /** NumPy wraps a value as `array([...], dtype=object)` or `np.str_('...')`. */
+  #firstArgument(depth: number): unknown {
+    this.at++;
+    const value = this.value(depth + 1);
+    if (!this.#take(NUMPY_END)) throw new NotALiteral();
+    return value;
+  }
+
+  /** NumPy prints an array with spaces between its items, and no commas. */
+  #hasAnother(opener: string): boolean {
+    const end = this.at;
+    return this.#skip(',') || (this.#isFromTable && opener === '[' && this.at > end);
   }
 
   #take(pattern: RegExp): string | undefined {
@@ -85,7 +112,7 @@ class Parser {
     const items: unknown[] = [];
     const fields: [string, unknown][] = [];
     this.at++;
-    for (let hasMore = true; !this.#skip(CLOSERS[opener]!); hasMore = this.#skip(',')) {
+    for (let hasMore = true; !this.#skip(CLOSERS[opener]!); hasMore = this.#hasAnother(opener)) {
       if (!hasMore) throw new NotALiteral();
       const key = opener === '(' ? this.#take(KEYWORD) : opener === '{' ? String(this.value(depth + 1)) : undefined;
       if (key === undefined) items.push(this.value(depth + 1));
@@ -100,8 +127,8 @@ class Parser {
  * Reads the Python value that starts at `start`. A tuple becomes a list, and `Name(key=value)` an object.
  * Undefined where none starts there. Nothing is run.
  */
-export function readPythonLiteral(text: string, start: number): { value: unknown; end: number } | undefined {
-  const parser = new Parser(text, start);
+export function readPythonLiteral(text: string, start: number, { isFromTable = false }: PythonOptions = {}): { value: unknown; end: number } | undefined {
+  const parser = new Parser(text, start, isFromTable);
   try {
     return { value: parser.value(0), end: parser.at };
   } catch (error) {
@@ -111,7 +138,7 @@ export function readPythonLiteral(text: string, start: number): { value: unknown
 }
 
 /** The value that Python printed as `text`, or undefined where it is anything else. */
-export function tryParsePython(text: string): unknown {
-  const found = readPythonLiteral(text, 0);
+export function tryParsePython(text: string, options?: PythonOptions): unknown {
+  const found = readPythonLiteral(text, 0, options);
   return found && text.slice(found.end).trim() === '' ? found.value : undefined;
 }

@@ -12,9 +12,22 @@ const ROLES: Record<string, Message['role']> = {
 const CALL_TYPES = new Set<unknown>(['tool_call', 'function_call', 'tool_use', 'mcp_approval_request']);
 const RESULT_TYPES = new Set<unknown>(['tool_result', 'function_call_output', 'tool_call_response']);
 
+/** A call to a tool that the provider runs, as the Responses API lists it. The tool's name is in its type. */
+const HOSTED_CALL = /^(?!tool_call|function_call)(\w+)_call$/;
+const SPEAKERS = new Set<unknown>(['human', 'user', 'ai', 'gpt', 'assistant', 'system', 'tool']);
+
+const isCall = ({ type }: JsonObject): boolean => CALL_TYPES.has(type) || (typeof type === 'string' && HOSTED_CALL.test(type));
+
+/** LangChain names the speaker in `type`, and ShareGPT in `from`. */
+function withRole(value: unknown): unknown {
+  if (!isObject(value) || value.role !== undefined) return value;
+  if (SPEAKERS.has(value.from) && 'value' in value) return { role: value.from, content: value.value };
+  return SPEAKERS.has(value.type) && 'content' in value ? { ...value, role: value.type } : value;
+}
+
 function isMessage(value: unknown): value is JsonObject {
   if (!isObject(value)) return false;
-  if (value.role === undefined) return CALL_TYPES.has(value.type) || RESULT_TYPES.has(value.type);
+  if (value.role === undefined) return isCall(value) || RESULT_TYPES.has(value.type) || (value.type === 'reasoning' && 'summary' in value);
   // An answer may itself be JSON that has a `role`, such as a list of staff.
   return 'content' in value || 'parts' in value || 'tool_calls' in value;
 }
@@ -22,7 +35,8 @@ function isMessage(value: unknown): value is JsonObject {
 /** The messages in a column, or undefined where it holds something else. A CSV cell holds them as JSON text. */
 export function readMessages(value: unknown): JsonObject[] | undefined {
   const list = typeof value === 'string' && /^\s*\[\s*\{/.test(value) ? tryParseJson(value) : value;
-  return Array.isArray(list) && list.every(isMessage) ? list : undefined;
+  const messages = Array.isArray(list) ? list.map(withRole) : undefined;
+  return messages?.every(isMessage) ? messages : undefined;
 }
 
 function parsed(value: unknown): unknown {
@@ -38,19 +52,28 @@ function hasFailed(item: JsonObject): boolean {
   return item.status === 'failed' || item.status === 'incomplete' || item.is_error === true || item.failed === true;
 }
 
+/** A tool that the provider runs has a type and no name: `web_search_preview` and `web_search_call` are `web_search`. */
+export function hostedToolOf({ type }: JsonObject): string | undefined {
+  if (typeof type !== 'string' || type === 'function' || CALL_TYPES.has(type)) return undefined;
+  return type.replace(/_call$|(_preview)?(_\d[\d_]+)?$/, '');
+}
+
 export function readToolCall(value: unknown): ToolCall[] {
+  if (typeof value === 'string' && /^[\w.-]+$/.test(value)) return readToolCall({ name: value });
   if (!isObject(value)) return [];
   const item = isObject(value.tool_call) ? value.tool_call : value;
   const call = isObject(item.function) ? item.function : item;
-  if (typeof call.name !== 'string') return [];
-  const result = parsed(item.tool_result ?? item.result);
-  const input = parsed(call.arguments ?? call.input);
-  return [{ id: idOf(item), name: call.name, arguments: input, result, failed: hasFailed(item) }];
+  const name = call.name ?? hostedToolOf(item);
+  if (typeof name !== 'string') return [];
+  const hostedInput = call.name === undefined ? (item.action ?? item.queries ?? item.code ?? item[name]) : undefined;
+  const result = parsed(item.tool_result ?? item.result ?? item.results);
+  const input = parsed(call.arguments ?? call.input ?? call.args ?? hostedInput);
+  return [{ id: idOf(item), name, arguments: input, result, failed: hasFailed(item) }];
 }
 
 function readPart(item: unknown, message: JsonObject, failedIds: Set<unknown>): Part[] {
   if (item === null || item === undefined) return [];
-  if (isObject(item) && CALL_TYPES.has(item.type)) {
+  if (isObject(item) && isCall(item)) {
     return readToolCall(item).flatMap(({ id, name, arguments: input, result, failed }): Part[] => {
       const part: Part = { type: 'tool_call', id, name, arguments: input };
       if (failed) failedIds.add(id ?? part);

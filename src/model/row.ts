@@ -1,5 +1,7 @@
-import { isObject, tryParseJson, type JsonObject } from './json.ts';
-import { fromRowMessages, readMessages, readToolCall, rowMessage, textOf } from './row-messages.ts';
+import { isObject, type JsonObject } from './json.ts';
+import { conversationDocuments, readConversation } from './row-conversation.ts';
+import { fromRowMessages, hostedToolOf, readMessages, readToolCall, rowMessage, textOf } from './row-messages.ts';
+import { asList, documentsOf } from './row-values.ts';
 import { createTurn, textMessage, type Message, type ToolCall, type ToolDefinition, type Turn } from './turn.ts';
 
 /** The columns that have a place of their own in a turn. Any other goes to `fields`. */
@@ -8,13 +10,6 @@ export const TURN_COLUMNS = ['system', 'query', 'response', 'messages', 'context
 function asText(value: unknown): string | null {
   if (value === null || value === undefined) return null;
   return typeof value === 'string' ? value : JSON.stringify(value);
-}
-
-/** A CSV cell holds a list as JSON text. */
-function asList(value: unknown): unknown[] {
-  const parsed = typeof value === 'string' && /^\s*[[{]/.test(value) ? (tryParseJson(value) ?? value) : value;
-  if (Array.isArray(parsed)) return parsed;
-  return parsed === null || parsed === undefined || parsed === '' ? [] : [parsed];
 }
 
 /** Splits what was said up to a request into the system prompt, the history and the request itself. */
@@ -48,16 +43,22 @@ function setReply(turn: Turn, messages: Message[], failedIds: ReadonlySet<unknow
   }
 }
 
-function readDefinition(value: unknown): ToolDefinition[] {
+/** Hosted tools that stand for a server's functions, which a row need not list. */
+export const TOOL_SERVERS = ['mcp', 'openapi'];
+
+export function readToolDefinition(value: unknown): ToolDefinition[] {
+  if (typeof value === 'string' && /^[\w.-]+$/.test(value)) return readToolDefinition({ name: value });
   const tool = isObject(value) && isObject(value.function) ? value.function : value;
-  if (!isObject(tool) || typeof tool.name !== 'string') return [];
-  return [
-    {
-      name: tool.name,
-      description: asText(tool.description),
-      parameters: tool.parameters ?? tool.input_schema ?? null,
-    },
-  ];
+  if (!isObject(tool)) return [];
+  const listed = [tool.functions, tool.allowed_tools, tool.functionDeclarations, tool.function_declarations].find(Array.isArray);
+  if (listed?.length) return listed.flatMap(readToolDefinition);
+  const { name, description, parameters, input_schema, inputSchema } = tool;
+  if (typeof name === 'string') {
+    return [{ name, description: asText(description), parameters: parameters ?? input_schema ?? inputSchema ?? null }];
+  }
+  // Its settings are left out, since they may hold a connection's credentials.
+  const hosted = hostedToolOf(tool);
+  return hosted ? [{ name: hosted, description: `The provider's built-in ${hosted} tool.`, parameters: null }] : [];
 }
 
 /** A copy of `base` in which each column of `row` replaces what it stands for. */
@@ -65,7 +66,8 @@ export function withColumns(base: Turn, row: JsonObject): Turn {
   const { system, query, response, messages, context, tool_calls, tool_definitions, ...fields } = row;
   const turn: Turn = { ...base, fields: { ...base.fields, ...fields } };
 
-  const whole = readMessages(messages ?? (isObject(row.conversation) ? row.conversation.messages : undefined));
+  const conversation = messages ? undefined : readConversation(row.conversation);
+  const whole = conversation?.messages ?? readMessages(messages);
   const request = readMessages(query);
   const reply = readMessages(response);
   const failedIds = new Set<unknown>();
@@ -81,13 +83,13 @@ export function withColumns(base: Turn, row: JsonObject): Turn {
   }
 
   if ('system' in row) turn.system = asText(system) || (whole || request ? turn.system : null);
-  const documents = 'context' in row ? context : (reply ?? whole)?.at(-1)?.context;
-  if ('context' in row || documents) {
-    // Only a list of texts is split. Other JSON stays one document, as it was written.
-    const list =
-      Array.isArray(documents) || /^\[\s*["\]]/.test(asText(documents) ?? '') ? asList(documents) : [documents];
-    turn.context = list.map((document) => asText(document) ?? '').filter((text) => text.trim() !== '');
-  }
+  const said = conversation ?? (reply || whole ? { messages: (reply ?? whole)! } : undefined);
+  const attached = said ? conversationDocuments(said, turn.level === 'conversation') : [];
+  const stated = 'context' in row ? documentsOf(context) : [];
+  // A `context` column replaces what messages carry, but it is only one more source beside a conversation's own.
+  if (conversation) turn.context = [...new Set([...stated, ...attached])];
+  else if ('context' in row) turn.context = stated;
+  else if (attached.length > 0) turn.context = attached;
   const calls = asList(tool_calls).flatMap(readToolCall);
   if (calls.length > 0) {
     const seen = new Map(turn.toolCalls.map((call) => [call.id, call]));
@@ -96,7 +98,7 @@ export function withColumns(base: Turn, row: JsonObject): Turn {
       result: call.result ?? (call.id && seen.get(call.id)?.result) ?? null,
     }));
   } else if ('tool_calls' in row && !reply && !whole) turn.toolCalls = [];
-  if ('tool_definitions' in row) turn.toolDefinitions = asList(tool_definitions).flatMap(readDefinition);
+  if ('tool_definitions' in row) turn.toolDefinitions = asList(tool_definitions).flatMap(readToolDefinition);
   // "Nothing was retrieved" is a value, which an empty `turn.context` alone cannot tell from "not recorded".
   const lists = { context: turn.context, tool_calls: turn.toolCalls, tool_definitions: turn.toolDefinitions };
   for (const [name, { length }] of Object.entries(lists)) {

@@ -32,7 +32,7 @@ describe('datasets', () => {
 
   test.each([
     ['a.jsonl', '{"query":"a"}\n\n{"query":"secret', /a.jsonl:3: This is not a complete JSON object[^"]*$/],
-    ['a.json', '[\n{"query":"a"}]', /a.json:1: This is a JSON array/],
+    ['a.json', '[\n{"query":"a",}]', /a.json:2: The JSON is not valid/],
     ['a.jsonl', '{}', /:1: The row is empty/],
     ['a.jsonl', Buffer.from('{"query":"spät"}', 'latin1'), /not UTF-8/],
     ['a.csv', 'query,response\n"a\nb",c\n\nd,e,f\n', /a.csv:5: The row has more cells/],
@@ -40,7 +40,7 @@ describe('datasets', () => {
     ['a.csv', 'id,query,response\n1,a,b\nTotal,,\n', /:3: The row has no query/],
     ['a.csv', 'query,response,human.fluency\na,b,4\nTotal,,4\n', /:3: This is a line of totals/],
     ['a.csv', 'query,Query\na,b\n', /:1: Two columns are named "query"/],
-    ['a.csv', 'query,messages\na,oops\n', /:2: The "messages" cell is not JSON/],
+    ['a.csv', 'query,messages\na,oops\n', /:2: "messages" is not a list of messages/],
   ])('a bad row of %s is named by its line (%#)', async (name, content, message) => {
     await expect(read(name, content)).rejects.toThrow(message);
   });
@@ -49,7 +49,9 @@ describe('datasets', () => {
 describe('the evals file', () => {
   const load = (files: Record<string, unknown>, root?: string[]) => {
     const dir = tempDir(files);
-    return { dir, ...loadEvalsFile(join(dir, Object.keys(files)[0]), {}, root) };
+    const loaded = loadEvalsFile(join(dir, Object.keys(files)[0]), {}, root);
+    if (loaded.refused[0]) throw loaded.refused[0].error;
+    return { dir, ...loaded };
   };
   const oneEval = (keys: string) => ({
     'e.yaml': `evals:\n  - name: e\n    evaluators: [{evaluator: x}]\n    ${keys}`,

@@ -3,7 +3,8 @@ import { itemStatus, jsonObject, type Run, type RunItem } from '../../api/evals-
 import { UserError } from '../../model/errors.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import type { ComparedRun } from '../../jobs/runs/compare.ts';
-import { readDataset, readLines } from '../../jobs/runs/dataset-file.ts';
+import { readDataset } from '../../jobs/runs/dataset-file.ts';
+import { readLines } from '../../jobs/runs/datasets/lines.ts';
 import { addRow, emptyTotals, totalsView } from '../../jobs/runs/totals.ts';
 import { outcomeOfView } from '../../jobs/runs/views.ts';
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isObject } from '../../model/json.ts';
 import { skipped, type Outcome } from '../../model/result.ts';
+import { TOOL_SERVERS } from '../../model/row.ts';
 import type { ToolCall, ToolDefinition, Turn } from '../../model/turn.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { fail, lacking, NO_ARGUMENTS, pass } from '../outcomes.ts';
@@ -10,10 +11,14 @@ import { nameOf, withoutCalls } from './tool-calls.ts';
 
 const ALL_FIT = pass('Every call names a declared tool and fits its schema.');
 
+const serverAmong = (declared: ToolDefinition[]): string | undefined =>
+  declared.find(({ name, parameters }) => parameters === null && TOOL_SERVERS.includes(name))?.name;
+
 /** Null for a valid call, and undefined for one that cannot be checked. */
 function problemWith(call: ToolCall, declared: ToolDefinition[]): string | null | undefined {
   // Two agents of one turn may each declare a tool of this name.
   const definitions = declared.filter(({ name }) => name === call.name);
+  if (definitions.length === 0 && serverAmong(declared)) return undefined;
   if (definitions.length === 0) return `The call to ${nameOf(call)} names no declared tool.`;
   if (call.arguments === null) return undefined;
   // Providers send an empty string for a call without arguments.
@@ -36,6 +41,8 @@ function scoreValidity(turn: Turn): Outcome {
   if (problems.size > 0) return fail([...problems].slice(0, 5).join(' '));
   // A call that could not be checked may be the bad one, so the others do not earn a pass.
   if (toolCalls.some((call) => call.arguments === null)) return NO_ARGUMENTS;
+  const server = serverAmong(toolDefinitions);
+  if (server) return skipped('missing_input', `The functions of the hosted ${server} tool are not listed.`);
   return skipped('missing_input', "A tool's schema is not valid, refers to another file or is too involved to apply.");
 }
 

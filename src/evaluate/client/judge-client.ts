@@ -54,6 +54,7 @@ export class JudgeClient {
 
   /** Like `complete`, but an identical request reuses the answer, provided that it `isUsable`. */
   ask(request: ChatRequest, caller: Caller, isUsable: (answer: JsonObject) => boolean): Promise<JsonObject> {
+    if (this.#judge.reuse_replies === false) return this.complete(request, caller);
     return this.#cache.get(request, caller.signal, () => this.complete(request, caller), isUsable);
   }
 

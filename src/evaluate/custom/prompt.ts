@@ -39,7 +39,7 @@ export const promptSchema = z.strictObject({
     .prefault({ result: {} }),
 });
 
-export function promptEvaluator(name: string, version: string, definition: z.output<typeof promptSchema>): Evaluator {
+export function promptEvaluator(name: string, version: string, definition: z.output<typeof promptSchema>): Evaluator<{ pass_threshold?: number }> {
   const { prompt_text, data_schema, metrics } = definition;
   const { fields } = parseTemplate(prompt_text);
   const optional = fields.filter(
@@ -54,9 +54,9 @@ export function promptEvaluator(name: string, version: string, definition: z.out
     inputs: { required: fields.filter((field) => !optional.includes(field)), optional },
     levels: ['turn', 'conversation', 'operation'],
     scale: declared,
-    parameters: z.strictObject({}),
-    async prepare(_parameters, setup) {
-      const scale = { ...declared, threshold: setup.threshold ?? declared.threshold };
+    parameters: z.strictObject({ pass_threshold: bound }),
+    async prepare({ pass_threshold }, setup) {
+      const scale = { ...declared, threshold: setup.threshold ?? pass_threshold ?? declared.threshold };
       const messages = [{ role: 'user' as const, content: prompt_text }];
       const scoring = await prepareTemplated({ messages, optional, ...resultOn(scale) }, setup);
       return { ...scoring, scale, identity: [prompt_text, optional] };

@@ -1,11 +1,11 @@
 import { skipped, type Outcome } from '../../model/result.ts';
+import { TOOL_SERVERS } from '../../model/row.ts';
 import type { Turn } from '../../model/turn.ts';
 import { contextOf, NO_CONTEXT, toolResultsOf } from '../context.ts';
 import { fail, NO_ARGUMENTS, NO_CALLS } from '../outcomes.ts';
 
 const NO_RESULTS = skipped('missing_input', 'No tool results were captured for this turn.');
 const NO_DEFINITIONS = skipped('missing_input', 'No tool definitions were exported for this turn.');
-const UNDEFINED_TOOL = skipped('missing_input', 'A tool was called whose definition was not exported.');
 
 /** At conversation level, those of the earlier turns too. */
 function callsOf(turn: Turn): { name: string; arguments: unknown }[] {
@@ -25,7 +25,10 @@ export const RULES = {
   has_definitions: (turn) => (turn.toolDefinitions.length > 0 ? null : NO_DEFINITIONS),
   calls_are_defined(turn) {
     const defined = new Set(turn.toolDefinitions.map(({ name }) => name));
-    return callsOf(turn).every(({ name }) => defined.has(name)) ? null : UNDEFINED_TOOL;
+    if (callsOf(turn).every(({ name }) => defined.has(name))) return null;
+    const server = TOOL_SERVERS.find((name) => defined.has(name));
+    const hint = server ? ` It may belong to the hosted ${server} tool, whose functions are not listed.` : '';
+    return skipped('missing_input', `A tool was called whose definition was not exported.${hint}`);
   },
   no_call_failed({ toolCalls }) {
     const failed = toolCalls.filter((call) => call.failed).length;

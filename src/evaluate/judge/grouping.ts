@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { referenceList } from '../../model/row-values.ts';
 import type { Turn } from '../../model/turn.ts';
 import { asText } from '../template.ts';
 import { passagesOf, type Material } from './material.ts';
@@ -51,7 +52,7 @@ function canJoin(call: Call<Asked>, asked: Asked, references: string[]): boolean
 /** As few calls as will do. */
 export function groupIntoCalls<Member extends Asked>(all: Member[]): Call<Member>[] {
   const calls: Call<Member>[] = [];
-  const references = [...new Set(all.map(({ turn }) => asText(turn.fields.ground_truth)))].filter(Boolean);
+  const references = [...new Set(all.flatMap(({ turn: { fields } }) => referenceList(fields.ground_truth) ?? asText(fields.ground_truth)))].filter(Boolean);
   for (const asked of all) {
     let call = calls.find((candidate) => canJoin(candidate, asked, references));
     if (!call) calls.push((call = { members: [], questions: [], material: new Map() }));

@@ -1,6 +1,7 @@
 import { fairShare } from '../../model/fair-share.ts';
 import type { Message, Part, ToolCall, Turn } from '../../model/turn.ts';
 import { templatedDocuments } from '../context.ts';
+import { withEachReference } from '../references.ts';
 import { asText } from '../template.ts';
 import { fence, SECTIONS, type Passage, type Section } from './fence.ts';
 import { fit, sizeOf } from './fit.ts';
@@ -61,6 +62,12 @@ function single(tag: Section, value: unknown): Passage[] {
   return value === null || value === undefined ? [] : [{ tag, text: asText(value) }];
 }
 
+function referenceOf(turn: Turn): unknown {
+  const all = withEachReference(turn, ['ground_truth'], turn.response).map(({ fields }) => fields.ground_truth);
+  if (all.length === 1) return all[0];
+  return ['Each of these is a complete, correct answer. Compare with the closest one.', ...all].join('\n- ');
+}
+
 export function passagesOf(section: Section, turn: Turn): Passage[] {
   switch (section) {
     case 'tools':
@@ -74,7 +81,7 @@ export function passagesOf(section: Section, turn: Turn): Passage[] {
     case 'steps':
       return passagesOfSteps(turn);
     case 'reference':
-      return single(section, turn.fields.ground_truth);
+      return single(section, referenceOf(turn));
     default:
       return single(section, turn[section]);
   }

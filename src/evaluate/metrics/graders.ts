@@ -5,6 +5,7 @@ import type { CodeEvaluator } from '../definition.ts';
 import { missingInput } from '../inputs.ts';
 import { fail, pass } from '../outcomes.ts';
 import { share, text } from '../parameters.ts';
+import { bestOf, withEachReference } from '../references.ts';
 import { PASS_OR_FAIL, ZERO_TO_ONE } from '../scales.ts';
 import { fieldsIn, parseTemplate } from '../template.ts';
 import { embeddingCosine, LONGEST_EMBEDDED, TOO_LONG_TO_EMBED } from './embeddings.ts';
@@ -18,14 +19,29 @@ const sides = {
   reference: text.describe('The text to compare it with, such as `{{item.ground_truth}}`.'),
 };
 
-function comparing<Result>(
+/** Gives what `compare` says of each accepted reference. */
+function comparingEach<Result>(
   parameters: { input: string; reference: string },
   compare: (input: string, reference: string) => Result,
-): (turn: Turn) => Result | Outcome {
+): (turn: Turn) => (Result | Outcome)[] {
   const [input, reference] = [parseTemplate(parameters.input), parseTemplate(parameters.reference)];
   // Left blank, an absent field would equal another blank and be contained in anything.
   const missing = missingInput([...input.fields, ...reference.fields]);
-  return (turn) => missing(turn) ?? compare(input.render(turn), reference.render(turn));
+  return (turn) => {
+    const lacking = missing(turn);
+    if (lacking) return [lacking];
+    const graded = input.render(turn);
+    return withEachReference(turn, reference.fields, graded).map((each) => compare(graded, reference.render(each)));
+  };
+}
+
+/** To differ from a list of references, an input must differ from every one. */
+function comparing(
+  parameters: { input: string; reference: string; operation?: string },
+  compare: (input: string, reference: string) => Outcome,
+): (turn: Turn) => Outcome {
+  const outcomesOf = comparingEach(parameters, compare);
+  return (turn) => bestOf(outcomesOf(turn), parameters.operation === 'ne');
 }
 
 const stringCheckParameters = z.strictObject({
@@ -43,7 +59,7 @@ export const stringCheck: CodeEvaluator<z.output<typeof stringCheckParameters>> 
   parameters: stringCheckParameters,
   resolve: ({ input, reference }) => ({ reads: fieldsIn([input, reference]) }),
   prepare: ({ operation, ...templates }) =>
-    comparing(templates, (input, reference) => {
+    comparing({ operation, ...templates }, (input, reference) => {
       if (operation === 'ne' && (input.trim() === '' || reference.trim() === ''))
         return skipped('missing_input', 'One of the two texts is empty, so any other text would differ from it.');
       if (operation === 'eq' || operation === 'ne') {
@@ -126,15 +142,17 @@ export const textSimilarity: CodeEvaluator<z.output<typeof similarityParameters>
       model,
     ) {
       if (metric !== 'cosine') return undefined;
-      const finish = comparing(templates, async (input, reference) => {
+      const finish = comparingEach(templates, async (input, reference) => {
         const score = await embeddingCosine(input, reference, models, model);
         return measured('The cosine of the embeddings', score, pass_threshold ?? threshold);
       });
-      const start = comparing(templates, (input, reference) => {
+      const start = comparingEach(templates, (input, reference) => {
         if (reference.trim() === '') return EMPTY_REFERENCE;
         return Math.max(input.length, reference.length) > LONGEST_EMBEDDED ? TOO_LONG_TO_EMBED : null;
       });
-      return { start, finish: async (turn) => finish(turn) };
+      return {
+ start: (turn) => start(turn).find(Boolean) ?? null,
+ finish: async (turn) => bestOf(await Array.fromAsync(finish(turn))) };
     },
   },
 };

@@ -5,6 +5,7 @@ import type { Outcome } from '../../model/result.ts';
 import { createTurn, type Turn } from '../../model/turn.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { fail, lacking, pass } from '../outcomes.ts';
+import { bestOf, withEachReference } from '../references.ts';
 import { PASS_OR_FAIL } from '../scales.ts';
 import { fieldOf, fieldsIn, parseTemplate } from '../template.ts';
 import { asInPython } from './python-pattern.ts';
@@ -76,6 +77,7 @@ export const regexMatch: CodeEvaluator<{ patterns: string[] }> = {
         );
       }
     });
-    return (turn) => score(turn, matchers);
+    const fields = fieldsIn(patterns);
+    return (turn) => bestOf(withEachReference(turn, fields, null).map((each) => score(each, matchers)));
   },
 };

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { numeric } from '../../config/scalars.ts';
 import type { Outcome } from '../../model/result.ts';
+import type { Turn } from '../../model/turn.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { missingText } from '../inputs.ts';
 import { share } from '../parameters.ts';
+import { bestOf, withEachReference } from '../references.ts';
 import { ZERO_TO_ONE } from '../scales.ts';
 import { asText, fieldOf } from '../template.ts';
 import { measured, TOO_LONG } from './measured.ts';
@@ -35,7 +37,9 @@ function textMetric<Parameters>(metric: {
     async prepare(parameters, threshold = ZERO_TO_ONE.threshold) {
       const compare = await metric.prepare(parameters, threshold);
       const blank = missingText(['ground_truth']);
-      return (turn) => blank(turn) ?? compare(turn.response ?? '', asText(fieldOf(turn, 'ground_truth')));
+      const score = (turn: Turn): Outcome =>
+ blank(turn) ?? compare(turn.response ?? '', asText(fieldOf(turn, 'ground_truth')));
+      return (turn) => bestOf(withEachReference(turn, ['ground_truth'], turn.response).map(score));
     },
   };
 }

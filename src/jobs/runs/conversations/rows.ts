@@ -1,8 +1,10 @@
 // Which rows of a run are conversations, and whether the run can hold them.
 import type { Config } from '../../../config/load.ts';
 import type { EvalDefinition } from '../../../config/sections/eval.ts';
+import { parseTemplate } from '../../../evaluate/template.ts';
 import { UserError } from '../../../model/errors.ts';
 import type { JsonObject } from '../../../model/json.ts';
+import { conversationByTurn, readConversation } from '../../../model/row-conversation.ts';
 import { rowFromTurn, turnFromRow } from '../../../model/row.ts';
 import { checkScript, scriptOf, seedOf } from '../../../model/script.ts';
 import { transcriptOf, type Turn } from '../../../model/turn.ts';
@@ -13,16 +15,43 @@ import { resolveTarget } from '../targets/target.ts';
 import type { Step } from './results.ts';
 import { simulatorOf } from './simulated-user.ts';
 
-export function mayHoldConversations({ simulation }: EvalDefinition, content: Content | undefined): boolean {
-  return content?.holds === 'rows' && (simulation !== undefined || content.columns.includes('turns'));
+/** The column that holds a conversation with its answers: the one that an evaluator maps, or `conversation`. */
+function conversationColumn({ evaluators }: EvalDefinition): string {
+  const mapped = evaluators.find(({ data_mapping }) => data_mapping?.conversation)?.data_mapping!.conversation;
+  return parseTemplate(mapped ?? '').fields[0] ?? 'conversation';
+}
+
+export function mayHoldConversations(definition: EvalDefinition, content: Content | undefined): boolean {
+  const { simulation, target } = definition;
+  if (content?.holds !== 'rows') return false;
+  const { columns } = content;
+  return simulation !== undefined || columns.includes('turns') || (!target && columns.includes(conversationColumn(definition)));
+}
+
+/** Each turn gets the row with its conversation cut off after that turn, so that a mapping finds the same turn there. */
+function answeredTurns(row: JsonObject, column: string): Turn[] | undefined {
+  const hasOwnTurn = ['query', 'response', 'messages'].some((name) => name !== column && row[name]);
+  const conversation = hasOwnTurn && column === 'conversation' ? undefined : readConversation(row[column]);
+  const parts = conversation ? conversationByTurn(conversation) : [];
+  if (parts.length < 2) return undefined;
+  // A reference answer and tool calls beside a conversation describe its last turn.
+  const { ground_truth: _reference, tool_calls: _calls, ...shared } = row;
+  return parts.map((part, index) =>
+    turnFromRow({
+      ...(index === parts.length - 1 ? row : shared),
+      ...(column === 'messages' ? { messages: undefined, conversation: part } : { [column]: part }),
+      ...(!hasOwnTurn && { conversation: part }),
+    }),
+  );
 }
 
 /** The turns of a row that holds several answers already. Undefined for a row of one turn. */
-export function storedTurns(row: JsonObject): Turn[] | undefined {
+export function storedTurns(row: JsonObject, definition: EvalDefinition): Turn[] | undefined {
   let previous: Turn | undefined;
-  return scriptOf(row)?.map(
+  const scripted = scriptOf(row)?.map(
     (columns) => (previous = { ...turnFromRow(columns), history: previous ? transcriptOf(previous) : [] }),
   );
+  return scripted ?? (definition.target ? undefined : answeredTurns(row, conversationColumn(definition)));
 }
 
 export function storedStep(turn: Turn): Step {
