@@ -93,6 +93,20 @@ const task = {
   error: z.object({ code: z.string(), message: z.string(), suggestion: z.string().optional() }).optional(),
 };
 
+const repeats = z.object({
+  attempts: z.int().describe('How often each row was run.'),
+  rows: z.int().describe('The rows whose attempts have all finished.'),
+  always_passed: z.int(),
+  always_failed: z.int().describe('Rows that failed, and never passed.'),
+  flaky: z.int().describe('Rows that both passed and failed.'),
+  undecided: z.int().describe('Rows that never failed, but were not scored in full every time.'),
+  always_pass_rate: z.number().nullable().describe('`always_passed` over `rows`.'),
+  interval,
+  flaky_rows: z
+    .array(z.object({ row: z.int(), passed: z.int(), failed: z.int(), first_item_id: z.string() }))
+    .describe('The first 100.'),
+});
+
 export const runShape = z.object({
   ...task,
   run_id: z.string(),
@@ -100,6 +114,10 @@ export const runShape = z.object({
   eval_name: z.string(),
   dataset: z.string().optional(),
   dataset_version: z.string().optional(),
+  judge: z.string().optional().describe('The entry of `judges` that it used.'),
+  judge_models: z.array(z.string()).optional(),
+  rescores: z.string().optional().describe('The run whose answers it scored again.'),
+  repeats: repeats.optional().describe('Where each row was run several times. Each attempt is then an item.'),
   data_source: jsonObject,
   metadata: z.record(z.string(), z.string()),
   result_counts: z.object({ total: z.int(), ...counts }).describe('Counts rows.'),
@@ -181,6 +199,8 @@ const change = z.object({
   interval,
   regressed: z.int(),
   improved: z.int(),
+  agreement: z.number().nullable().describe('The share of paired rows that have the same verdict in both runs.'),
+  kappa: z.number().nullable().describe("Cohen's kappa: agreement beyond chance. Null where the baseline has one verdict only."),
   verdict: z
     .enum(['worse', 'better', 'no_clear_change', 'incomplete', 'scored_differently', 'not_compared'])
     .describe('`incomplete` where under 95% of the due rows are paired.'),
@@ -202,10 +222,13 @@ export const rowChange = z.enum([
 const totals = z.object({ total: z.int(), ...counts, pass_rate: rates.pass_rate });
 const names = z.array(z.string());
 
+const cost = runShape.pick({ judge: true, judge_models: true, usage: true }).nullable();
+
 export const comparisonShape = z.object({
   baseline: z.string(),
   candidate: z.string(),
   totals: z.object({ baseline: totals, candidate: totals }).describe('Each run over all its own rows.'),
+  cost: z.object({ baseline: cost, candidate: cost }).describe("Each run's judge and what it used. Null for a file without totals."),
   rows: z.object({ paired: z.int(), baseline_only: z.int(), candidate_only: z.int() }),
   changes: z.record(rowChange, z.int()).describe('Every row of either run is counted here once.'),
   overall: change.describe('Whole rows, by the evaluators that both runs have.'),

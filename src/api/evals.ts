@@ -17,6 +17,7 @@ import {
   rowChange,
   runShape,
 } from './evals-shapes.ts';
+import { evaluateInput, evaluationShape } from './evaluate.ts';
 import type { Route, Service } from './route.ts';
 import { estimateShape } from './schedules.ts';
 
@@ -70,6 +71,10 @@ const runInput = {
   upload_id: upload_id.optional().describe("Uploaded rows or turns, instead of the eval's own dataset or source."),
   evaluator_versions: z.record(z.string(), z.string()).default({}).describe('For references that have no `version`.'),
   max_samples: z.int().nonnegative().optional(),
+  judge: evaluateInput.judge,
+  judge_model: evaluateInput.judge_model,
+  repeat: z.int().min(1).max(100).optional().describe('Runs each row this many times.'),
+  rescore: run.optional().describe("Scores this completed run's rows and answers again, without asking a target."),
   required_results: z.array(z.string()).default([]).describe('The run is refused unless it gives results so named.'),
   resume: z.boolean().default(true).describe('Take up an interrupted run of the same stored answers and evaluators.'),
   metadata: z.record(z.string(), z.string()).default({}),
@@ -103,6 +108,7 @@ const addTurnsInput = {
   evaluator: z.string().optional().describe('Only turns that failed the result of this name.'),
   lookback_hours: z.number().positive().optional(),
   limit: z.int().min(1).max(1000).default(100),
+  keep_repeats: z.boolean().default(false).describe('With `eval`, also adds turns that ask what a row already asks.'),
 };
 
 /** The operations behind `turnmark eval`. None takes a path or a URL: callers send content. */
@@ -141,7 +147,7 @@ export const evalRoutes = {
     'POST /catalogue/datasets/{name}/turns',
     'Add live turns to a dataset, with credentials and contact and account numbers masked',
     addTurnsInput,
-    z.object({ dataset: assetShape, added: z.array(jsonObject), already_present: z.int() }),
+    z.object({ dataset: assetShape, added: z.array(jsonObject), already_present: z.int(), repeats: z.int() }),
   ),
   listDatasetRows: route(
     'GET /catalogue/datasets/{name}/rows',
@@ -163,6 +169,8 @@ export const evalRoutes = {
   listEvals: route('GET /evals', 'List registered evals', paging, pageOf(evalShape)),
   getEval: route('GET /evals/{eval}', 'Show a registered eval', { eval: evalName }, evalShape),
   deleteEval: route('DELETE /evals/{eval}', 'Delete an eval and its runs', { eval: evalName }, deleted),
+
+  evaluateRow: route('POST /evaluate', 'Score one row now, and store nothing', evaluateInput, evaluationShape),
 
   startRun: route('POST /runs', 'Start a run', runInput, runShape),
   previewRun: route(

@@ -1,5 +1,5 @@
 // Apart from the schemas, so that the dashboard's page need not load those.
-import { formatCost, formatCount } from '../model/format.ts';
+import { formatCost, formatCount, formatPercent } from '../model/format.ts';
 import { DOES_NOT_APPLY } from '../model/result.ts';
 import { dueCount, ENOUGH_COVERAGE } from '../model/stats.ts';
 import type { Comparison, RowChange, Run } from './evals-shapes.ts';
@@ -37,6 +37,30 @@ export function describeJudgeUse({ usage, unscored }: Run): string | undefined {
   }
   const causes = unscored.map(({ code }) => code).filter((code) => /^(judge_|verdict_|content_filter)/.test(code));
   return causes.length > 0 ? `Every call to the judge failed (${causes.join(', ')}).` : undefined;
+}
+
+/** Such as "Rows, each run 3 times: 20. Of those, 17 passed every time (85%), 2 flaky, 1 never passed." */
+export function describeRepeats({ repeats }: Run): string | undefined {
+  if (!repeats) return undefined;
+  const { rows, attempts, always_passed, always_pass_rate, flaky, always_failed, undecided } = repeats;
+  const parts = [
+    `${formatCount(always_passed)} passed every time (${formatPercent(always_pass_rate)})`,
+    `${formatCount(flaky)} flaky`,
+    `${formatCount(always_failed)} never passed`,
+    ...(undecided > 0 ? [`${formatCount(undecided)} not scored every time`] : []),
+  ];
+  return `Rows, each run ${attempts} times: ${formatCount(rows)}. Of those, ${parts.join(', ')}.`;
+}
+
+/** Each run's judge and what it cost. Undefined where neither used one. */
+export function describeCosts({ cost }: Comparison): string | undefined {
+  const sides = Object.entries(cost).flatMap(([side, used]) => {
+    if (!used?.usage.input_tokens) return [];
+    const { input_tokens, output_tokens, usd } = used.usage;
+    const judge = [used.judge, used.judge_models?.join(', ')].filter(Boolean).join(': ');
+    return `The ${side}'s judge${judge && ` (${judge})`} used ${formatCount(input_tokens)} input and ${formatCount(output_tokens)} output tokens${formatCost(usd)}.`;
+  });
+  return sides.join(' ') || undefined;
 }
 
 export const CHANGE_WORDS: Record<RowChange, string> = {

@@ -43,17 +43,23 @@ function given(values: JsonObject): JsonObject | undefined {
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-/** A bare name is a built-in evaluator's, unless the config declares one of that name. */
-function evaluatorsOf({ evaluator: names, config }: Options): JsonObject[] | undefined {
-  const declared = loadConfig(config).evaluators.map(({ name }) => name);
+/** A bare name is a built-in evaluator's, unless the config declares one of that name or the sidecar has one registered. */
+async function evaluatorsOf(options: Options): Promise<JsonObject[] | undefined> {
+  const names = options.evaluator?.flatMap((list) => list.split(','));
+  const declared = loadConfig(options.config).evaluators.map(({ name }) => name);
   const isWhole = (name: string): boolean => declared.includes(name) || /[.:]/.test(name);
-  return names
-    ?.flatMap((list) => list.split(','))
-    .map((name) => ({ evaluator: isWhole(name) ? name : `builtin.${name}` }));
+  if (!names || names.every(isWhole)) return names?.map((evaluator) => ({ evaluator }));
+  const { items: registered } = await connect(options).listAssets({ kind: 'evaluators' });
+  return names.map((name) => {
+    if (isWhole(name)) return { evaluator: name };
+    const found = registered.find((entry) => entry.name === name);
+    // Pinned, so that a later version does not begin to score unannounced at some restart.
+    return found ? { evaluator: name, version: found.version } : { evaluator: `builtin.${name}` };
+  });
 }
 
 /** Checked here too, so that a mistake in the file is reported with its line. */
-function definitionOf(name: string | undefined, options: Options): ScheduleInput {
+async function definitionOf(name: string | undefined, options: Options): Promise<ScheduleInput> {
   const { file, serviceName, resourceId, frequency, interval, cron, timeZone } = options;
   if (frequency && cron) throw new UserError('usage', 'Give --frequency or --cron, not both.');
   if (!file && !(name && options.evaluator)) throw new UserError('usage', 'Give a name and --evaluator, or --file.');
@@ -65,7 +71,7 @@ function definitionOf(name: string | undefined, options: Options): ScheduleInput
     name,
     description: options.description,
     sample_rate: options.sampleRate,
-    evaluators: evaluatorsOf(options),
+    evaluators: await evaluatorsOf(options),
     trigger: given({ frequency, interval, cron, time_zone: timeZone }),
     source: source && { type: 'traces', ...(written.source as JsonObject), ...source },
   });
@@ -102,7 +108,7 @@ function printEstimate(estimate: Estimate, { output }: Options): void {
 }
 
 export async function create(name: string | undefined, options: Options): Promise<void> {
-  const definition = definitionOf(name, options);
+  const definition = await definitionOf(name, options);
   if (options.dryRun) printEstimate(await connect(options).estimateSchedule(definition), options);
   else printSchedule(await connect(options).putSchedule(definition), options);
 }

@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 import type { Config } from '../config/load.ts';
-import { judgesByKey } from '../config/sections/judge.ts';
+import { judgesByKey, type Judges } from '../config/sections/judge.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
 import { addUsage, NO_USAGE } from '../evaluate/usage.ts';
 import { dollarsOf } from '../model/cost.ts';
@@ -44,6 +44,11 @@ export function emptyProgress(total: number | null): JobProgress {
 function readsTargetTelemetry({ targets }: Config, { kind, plan, content }: Job): boolean {
   const target = kind === 'run' && content !== null ? (plan as RunPlan).definition.target : undefined;
   return target !== undefined && targets[target.name]?.telemetry !== undefined;
+}
+
+function withoutReuse({ judge, judges }: Config): Judges {
+  const named = Object.entries(judges).map(([name, settings]) => [name, { ...settings, reuse_replies: false }]);
+  return { judge: { ...judge, reuse_replies: false }, judges: Object.fromEntries(named) };
 }
 
 async function perform(context: JobContext): Promise<void> {
@@ -92,8 +97,11 @@ export async function executeJob(
   const { createEvaluators } = await import('../evaluate/evaluators.ts');
   const isTestTraffic = readsTargetTelemetry(config, job);
   await using spending = new RunSpending(store.whole, config);
+  // A repeat that reused the first attempt's verdict would hide a judge that changes its mind.
+  const judges = (job.plan as { repeat?: number }).repeat ? withoutReuse(config) : config;
   await using evaluators = createEvaluators({
     ...config,
+    ...judges,
     onUsage(usage, judgeKey) {
       job.progress.usage = addUsage(job.progress.usage, usage);
       job.progress.dollars = dollarsOf(job.progress.usage, judgesByKey(config).get(judgeKey)!.budget.prices);

@@ -14,6 +14,7 @@ import { Scheduler, type SchedulerOptions } from '../jobs/schedules/scheduler.ts
 import type { ScheduledRun } from '../jobs/schedules/windows.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Problem } from '../model/problem.ts';
+import { withRegistered } from '../jobs/schedules/check.ts';
 import { compileLiveEval, type LiveEval } from '../pipeline/live-eval.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import { replayLeadMs } from '../pipeline/replay.ts';
@@ -102,7 +103,8 @@ export async function startSchedules(parts: ScheduleParts): Promise<Schedules> {
 
   const registry = new Registry<LiveEval>({
     store,
-    compileLive: (definition, current) => compileLiveEval(definition, current, evaluators),
+    compileLive: async (definition, current) =>
+ compileLiveEval(definition, await withRegistered(definition, current, store), evaluators),
     onChange(enabled) {
       if (stopping.aborted) return;
       pipeline.evals.replace(enabled.flatMap(({ live }) => live ?? []));

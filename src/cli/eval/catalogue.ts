@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Asset, AssetKind, Page } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
 import { isCsv } from '../../jobs/runs/dataset-file.ts';
@@ -89,14 +89,15 @@ export async function showAsset(session: AssetSession, name: string): Promise<vo
   );
 }
 
-export async function downloadAsset(session: AssetSession<{ outputFile?: string }>, name: string): Promise<void> {
+export async function downloadAsset(session: AssetSession<{ outputFile?: string; outputDir?: string }>, name: string): Promise<void> {
   const { service, options } = session;
   const { version, definition } = await service.getAsset({ kind: options.kind, name, version: options.version });
   const text = definition
     ? [`${JSON.stringify(definition, null, 2)}\n`]
     : jsonLines(everyItem((paging) => service.listDatasetRows({ name, version, ...paging })));
   const format = definition ? 'json' : 'jsonl';
-  const file = options.outputFile ?? `${name}.${format}`;
+  const { outputFile, outputDir } = options;
+  const file = outputFile ?? (outputDir ? join(outputDir, `${name}-${version}.${format}`) : `${name}.${format}`);
   if (isCsv(file)) throw new UserError('usage', `This is written as ${format}, so the file cannot be named ${file}.`);
   await writeOutput(session, file, text, { format, overwrite: options.force, about: { name, version } });
 }

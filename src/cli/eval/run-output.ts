@@ -33,7 +33,7 @@ interface OutputOptions extends PagingOptions {
 const FORMATS: Record<string, Format> = { '.csv': 'csv', '.jsonl': 'jsonl', '.xml': 'junit', '.md': 'markdown' };
 
 const statusOf = ({ failedOnly, status }: OutputOptions): string | undefined =>
-  failedOnly ? 'failed' : status?.join();
+  failedOnly ? ['failed', ...(status ?? [])].join() : status?.join();
 const formatOf = ({ format, outputFile = '' }: OutputOptions): Format =>
   format ?? FORMATS[extname(outputFile).toLowerCase()] ?? 'json';
 

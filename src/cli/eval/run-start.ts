@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Run } from '../../api/evals-shapes.ts';
 import { isActive } from '../../api/task-status.ts';
 import { UserError } from '../../model/errors.ts';
@@ -13,7 +14,7 @@ import {
 } from './find-run.ts';
 import { announceGates, Gates, type GateOptions } from './gating.ts';
 import { waitFor } from './progress.ts';
-import { shown } from './project.ts';
+import { checkUsable, shown } from './project.ts';
 import { sendEvaluators, sendRows, type RowOptions } from './run-input.ts';
 import { formatComparison, formatEstimate, formatRun } from './text.ts';
 
@@ -22,6 +23,10 @@ interface StartOptions extends GateOptions, RowOptions {
   maxSamples?: number;
   resume: boolean;
   dryRun?: boolean;
+  judge?: string;
+  judgeModel?: string;
+  repeat?: number;
+  rescore?: string;
 }
 
 interface Verdicts {
@@ -81,28 +86,47 @@ async function follow(session: RunSession, run: Run, verdicts: Verdicts): Promis
 }
 
 /** With nothing declared here, the only registered eval is meant. */
-async function evalToRun(session: RunSession): Promise<string> {
+async function evalToRun(session: RunSession<RowOptions>): Promise<string> {
   const chosen = chosenEval(session);
   if (chosen !== undefined) return chosen;
   const names = (await session.service.listEvals({})).items.map(({ name }) => name);
   if (names.length === 1) return names[0]!;
   if (names.length > 1) throw new UserError('usage', `Name the eval with --eval: ${names.join(', ')}.`);
-  throw new UserError(
-    'not_found',
-    `No eval is declared in ${shown(session.project.file)}.`,
-    '`turnmark eval init` writes one.',
-  );
+  const { dataset, traces } = session.options;
+  const fixes = [
+    ...((dataset ?? traces) ? ['Add `--eval default` to score these rows with the default evaluators.'] : []),
+    ...(existsSync('eval.yaml') ? ['Add `--path eval.yaml` to use that file.'] : []),
+    '`turnmark eval init` writes an eval of your own.',
+  ];
+  throw new UserError('not_found', `No eval is declared in ${shown(session.project.file)}.`, fixes.join(' '));
+}
+
+async function runToRescore(session: RunSession, reference: string): Promise<FoundRun> {
+  const found = await findCompared(session, reference);
+  if (found.isStored) return found;
+  throw new UserError('usage', "--rescore takes a run's id or `previous`, since an export lacks what the judge saw.");
+}
+
+/** What a trial of another judge is compared with, unless a baseline is named: the eval's last completed run. */
+async function lastRunBeforeTrial(session: RunSession<StartOptions>, nameOrId: string): Promise<FoundRun | undefined> {
+  if ((session.options.judge ?? session.options.judgeModel) === undefined) return undefined;
+  const { items } = await session.service.listRuns({ eval: nameOrId });
+  const last = items.find(({ status }) => status === 'completed');
+  return last && storedRun(session, last);
 }
 
 export async function startRun(session: RunSession<StartOptions>): Promise<void> {
   const verdicts = await prepareVerdicts(session);
   const nameOrId = await evalToRun(session);
   const { service, options, project } = session;
+  checkUsable(project, 'evals', nameOrId);
   // Over there, the eval that a sidecar falls back on is its own.
   const isTheirs =
     nameOrId === 'default' && options.projectEndpoint !== undefined && !project.candidates.includes(nameOrId);
   const definition = isTheirs ? undefined : project.evals.find(({ name, id }) => name === nameOrId || id === nameOrId);
-  const rows = await sendRows(session, definition);
+  const rescored = options.rescore === undefined ? undefined : await runToRescore(session, options.rescore);
+  verdicts.baseline ??= rescored ?? (await lastRunBeforeTrial(session, nameOrId));
+  const rows = rescored ? { rescore: rescored.label } : await sendRows(session, definition);
   const evaluator_versions = await sendEvaluators(session, definition);
   const request = {
     eval: definition ? (await service.registerEval({ definition })).id : nameOrId,
@@ -110,6 +134,9 @@ export async function startRun(session: RunSession<StartOptions>): Promise<void>
     evaluator_versions,
     name: options.name,
     max_samples: options.maxSamples,
+    judge: options.judge,
+    judge_model: options.judgeModel,
+    repeat: options.repeat,
     required_results: verdicts.gates.all.flatMap(({ evaluator }) => evaluator ?? []),
     resume: options.resume,
   };

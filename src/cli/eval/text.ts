@@ -2,13 +2,15 @@ import type { Comparison, Run, RunItem } from '../../api/evals-shapes.ts';
 import {
   BLANK_ANSWER,
   describeChanges,
+  describeCosts,
   describeCoverage,
+  describeRepeats,
   describeJudgeUse,
   poorlyCovered,
 } from '../../api/run-coverage.ts';
 import type { Estimate } from '../../api/schedules.ts';
 import { asText } from '../../evaluate/template.ts';
-import { formatCost, formatCount, formatPercent, formatPoints } from '../../model/format.ts';
+import { formatCost, formatCount, formatPercent, formatPoints, formatScore } from '../../model/format.ts';
 import { DOES_NOT_APPLY } from '../../model/result.ts';
 import { turnFromRow } from '../../model/row.ts';
 import { requestOf } from '../../store/runs/score-vector.ts';
@@ -53,11 +55,21 @@ export function describeCounts(run: Run): string {
   const range = interval ? ` (95% interval ${formatPercent(interval.low)} to ${formatPercent(interval.high)})` : '';
   const of = total < (progress.total ?? 0) ? ` of ${formatCount(progress.total!)}` : '';
   return [
-    `${formatCount(total)}${of} ${total === 1 && !of ? 'row' : 'rows'}: ${parts.join(', ')}.`,
+    `${formatCount(total)}${of} ${run.repeats ? 'attempts' : total === 1 && !of ? 'row' : 'rows'}: ${parts.join(', ')}.`,
     `Pass rate ${formatPercent(pass_rate)}${range}.`,
     ...(coverage !== null && coverage < 1 ? [`Coverage ${formatPercent(coverage)}.`] : []),
     ...(blank_answers > 0 ? [`Rows that failed for a blank answer: ${formatCount(blank_answers)}.`] : []),
+    ...(run.repeats ? [describeRepeats(run)] : []),
   ].join(' ');
+}
+
+/** The first flaky rows, each with the items that `run output show` takes. */
+export function describeFlakyRows({ repeats }: Run): string[] {
+  if (!repeats) return [];
+  const { attempts, flaky, flaky_rows } = repeats;
+  const lines = flaky_rows.slice(0, FLIPS_SHOWN).map(({ row, passed, first_item_id: first }) =>
+    `Flaky: row ${row} passed ${passed} of ${attempts} times (items ${first} to ${Number(first) + attempts - 1}).`);
+  return flaky > lines.length ? [...lines, `Further flaky rows: ${formatCount(flaky - lines.length)}.`] : lines;
 }
 
 export function formatRun(run: Run, link: string): string {
@@ -67,6 +79,7 @@ export function formatRun(run: Run, link: string): string {
   const hasErrors = run.unscored.some(({ status }) => status === 'errored');
   const remarks = [
     describeCounts(run),
+    ...describeFlakyRows(run),
     ...gaps.map(describeCoverage),
     ...run.unscored
       .filter(
@@ -105,7 +118,8 @@ export function formatEstimate({
   });
 }
 
-export function comparisonTable({ evaluators, overall }: Comparison): [head: string[], rows: (string | number)[][]] {
+export function comparisonTable({ evaluators, overall, scoring }: Comparison): [head: string[], rows: (string | number)[][]] {
+  const hasOtherJudge = scoring.changed.length > 0;
   const rows = [...evaluators, { ...overall, name: '(whole rows)' }].map((entry) => [
     entry.name,
     formatPercent(entry.baseline_pass_rate),
@@ -117,10 +131,11 @@ export function comparisonTable({ evaluators, overall }: Comparison): [head: str
     entry.lost,
     entry.newly_failed,
     `${formatCount(entry.paired)} of ${formatCount(entry.due)}`,
+    ...(hasOtherJudge ? [formatPercent(entry.agreement), formatScore(entry.kappa)] : []),
     entry.verdict.replaceAll('_', ' '),
   ]);
-  const head = 'Evaluator,Baseline,Candidate,Change,95% interval,Regressed,Improved,Lost,Newly failed,Paired,Verdict';
-  return [head.split(','), rows];
+  const head = 'Evaluator,Baseline,Candidate,Change,95% interval,Regressed,Improved,Lost,Newly failed,Paired';
+  return [[...head.split(','), ...(hasOtherJudge ? ['Agreement', 'Kappa'] : []), 'Verdict'], rows];
 }
 
 export function describePairing(comparison: Comparison): string {
@@ -131,6 +146,7 @@ export function describePairing(comparison: Comparison): string {
     `${candidate} (${rateOf(totals.candidate)}) against ${baseline} (${rateOf(totals.baseline)}).`,
     `${formatCount(rows.paired)} rows paired. Rows: ${describeChanges(comparison)}.`,
     ...notes,
+    ...[describeCosts(comparison) ?? []].flat(),
     'The rates below are over the rows that both runs scored.',
   ].join(' ');
 }

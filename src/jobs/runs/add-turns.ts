@@ -3,6 +3,8 @@ import type { Asset } from '../../api/evals-shapes.ts';
 import { JOINED_TRACES } from '../../model/conversation.ts';
 import { UserError } from '../../model/errors.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
+import { textOf } from '../../model/row-messages.ts';
+import type { Turn } from '../../model/turn.ts';
 import { rowFromTurn } from '../../model/row.ts';
 import { HOUR_MS } from '../../model/time.ts';
 import { createMasker } from '../../privacy/mask.ts';
@@ -10,9 +12,12 @@ import type { Queries } from '../../store/database/database.ts';
 import { tallies, turnRecords, turnsOfTrace, type TurnRecord } from '../../store/results/reader.ts';
 import { RESULTS } from '../../store/results/schema.ts';
 import { findTurnIds } from '../../store/results/turn-list.ts';
+import type { StoredRow } from '../../store/runs/contents.ts';
+import { requestOf } from '../../store/runs/score-vector.ts';
 import { RunStore } from '../../store/runs/store.ts';
 import type { Store } from '../../store/store.ts';
 import { originOf, originsIn, publishRows } from './catalogue.ts';
+import { distinctTexts } from './generate/distinct.ts';
 import { hasBlankAnswer } from './totals.ts';
 
 /** How far back among an eval's failures to look for ones that the dataset lacks. */
@@ -104,31 +109,58 @@ async function findTurns(store: Store, request: AddTurnsRequest): Promise<TurnRe
   return records.filter((record) => whyUnusable(record) === undefined && record.receivedAt >= since);
 }
 
+/** All that the user said, masked as a row has it, without case or punctuation. */
+function questionOf({ history, query }: Pick<Turn, 'history' | 'query'>): string {
+  const said = [...history.filter(({ role }) => role === 'user').map(textOf), query].join(' ');
+  return createMasker('personal')(said).toLowerCase().replaceAll(/[\p{P}\s]+/gu, ' ').trim();
+}
+
+/** The newest turn of each question that the dataset does not ask yet. */
+async function withoutRepeats(records: TurnRecord[], rows: AsyncIterable<StoredRow> | StoredRow[]): Promise<TurnRecord[]> {
+  const asked = new Set<string>();
+  for await (const { json } of rows) asked.add(questionOf(requestOf(JSON.parse(json))));
+  return records.filter(({ turn }) => asked.size < asked.add(questionOf(turn!)).size);
+}
+
+/** Puts last the questions that differ from an earlier one only by a number or a word, for `limit` to cut off. */
+function mostVaried(records: TurnRecord[], limit: number): TurnRecord[] {
+  if (records.length <= limit) return records;
+  const isNew = distinctTexts();
+  const first = new Set<TurnRecord>();
+  for (const record of records) {
+    if (isNew(questionOf(record.turn!).replaceAll(/\d+/g, '0')) && first.add(record).size === limit) break;
+  }
+  return [...first, ...records.filter((record) => !first.has(record))];
+}
+
 /** Publishes a version that has the latest one's rows and then the turns. A turn is never added twice. */
 export async function addTurns(
   store: Store,
   request: AddTurnsRequest,
-): Promise<{ dataset: Asset; added: JsonObject[]; already_present: number }> {
+): Promise<{ dataset: Asset; added: JsonObject[]; already_present: number; repeats: number }> {
   const records = await findTurns(store, request);
   return new RunStore(store).transaction(async (tx) => {
     const [latest] = await tx.assets.versions('datasets', request.name);
     const base = latest && (await tx.contents.get(latest.content!));
     const present = await originsIn(tx, base);
     const fresh = records.filter((record) => present.size < present.add(originOf(sourceColumns(record))).size);
-    const added = fresh.slice(0, request.limit).map((record) => ({
+    const isChosen = request.trace_ids.length > 0 || request.keep_repeats;
+    const varied = isChosen ? fresh : await withoutRepeats(fresh, base ? tx.contents.rows(base.id) : []);
+    const repeats = fresh.length - varied.length;
+    const added = (isChosen ? varied : mostVaried(varied, request.limit)).slice(0, request.limit).map((record) => ({
       ...(maskValue(rowFromTurn(record.turn!), createMasker('personal')) as JsonObject),
       ...sourceColumns(record),
       failed_evaluators: [...new Set(failedResults(record, request))],
     }));
     const already_present = records.length - fresh.length;
     if (added.length === 0) {
-      if (latest) return { dataset: latest.asset, added, already_present };
+      if (latest) return { dataset: latest.asset, added, already_present, repeats };
       throw new UserError('not_found', `No turn whose text is still kept has failed "${request.eval}".`);
     }
     const id = await tx.contents.create('rows', base);
     await tx.contents.append(id, added, { seal: true });
     const added_rows = (latest?.asset.added_rows ?? 0) + added.length;
     const dataset = await publishRows(tx, { name: request.name, tags: latest?.asset.tags, added_rows }, id);
-    return { dataset, added, already_present };
+    return { dataset, added, already_present, repeats };
   });
 }

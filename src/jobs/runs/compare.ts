@@ -73,6 +73,18 @@ function scoringDifferences(baseline: Side, candidate: Side): Comparison['scorin
   };
 }
 
+const attemptsOf = ({ run }: Side): number => run?.repeats?.attempts ?? 1;
+
+function costOf({ run }: Side): Comparison['cost']['baseline'] {
+  return run?.usage ? { judge: run.judge, judge_models: run.judge_models, usage: run.usage } : null;
+}
+
+function haveSameAnswers({ run: before }: Side, { run: after }: Side): boolean {
+  const asksTarget = after?.data_source?.target !== undefined && ['dataset', 'local'].includes(String(after.data_source.type));
+  const [one, other] = [before, after].map((run) => [run?.id, run?.rescores].filter(Boolean));
+  return !asksTarget || one!.some((id) => other!.includes(id));
+}
+
 function isCutShort({ run, rows }: Side): boolean {
   return run !== undefined && (run.status !== 'completed' || rows.length < run.result_counts?.total);
 }
@@ -167,6 +179,10 @@ async function compare(baseline: Side, candidate: Side, listing: Listing): Promi
   const goneQueries = await baseline.queriesOf(idsOf(unpaired.filter(isGone)));
   const scoring = scoringDifferences(baseline, candidate);
   const notes = notesOn([baseline, candidate], scoring);
+  const repeat = Math.min(attemptsOf(baseline), attemptsOf(candidate));
+  if (scoring.changed.length > 0 && !haveSameAnswers(baseline, candidate)) {
+    notes.push('The agent answered each run afresh, so its answers may differ too. `run start --rescore` keeps them the same.');
+  }
   if (listing.limit === undefined && kinds.some((kind) => changes[kind] > offset + limit)) {
     notes.push(`Every row is counted, but at most ${formatCount(limit)} of each kind are listed.`);
   }
@@ -174,11 +190,12 @@ async function compare(baseline: Side, candidate: Side, listing: Listing): Promi
     baseline: baseline.label,
     candidate: candidate.label,
     totals: { baseline: totalsOf(baseline), candidate: totalsOf(candidate) },
+    cost: { baseline: costOf(baseline), candidate: costOf(candidate) },
     rows: { paired: taken.size, baseline_only: changes.baseline_only, candidate_only: changes.candidate_only },
     changes,
-    overall: overall.change(scoring.changed.length + scoring.removed.length === 0),
+    overall: overall.change(scoring.changed.length + scoring.removed.length === 0, repeat),
     evaluators: evaluators.map(({ name, pairs }) => {
-      return { name, ...pairs.change(!scoring.changed.includes(name)), mean_change: pairs.meanChange };
+      return { name, ...pairs.change(!scoring.changed.includes(name), repeat), mean_change: pairs.meanChange };
     }),
     scoring,
     flips: byKind(flips).map((row) => ({ ...row, query: queries.get(row.item_id) ?? '' })),

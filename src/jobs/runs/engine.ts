@@ -23,6 +23,7 @@ const MOST_UNSAVED = 5000;
 async function collectTurns({ config, store, job, signal, save }: JobContext): Promise<void> {
   const { plan, progress, createdAt } = job as RunJob;
   const { turnsFromSource } = await import('./sources/index.ts');
+  const { repeat = 1 } = plan;
   progress.notes = [];
   const source: SourceContext = {
     config,
@@ -40,12 +41,12 @@ async function collectTurns({ config, store, job, signal, save }: JobContext): P
   let total = 0;
   try {
     for await (const turn of turnsFromSource(source)) {
-      if (batch.push(turn) === TURNS_PER_WRITE) await write(false);
+      if (batch.push(...Array<Turn>(repeat).fill(turn)) >= TURNS_PER_WRITE) await write(false);
       if (++total === plan.maxSamples) break;
     }
     await write(true);
     job.content = id;
-    progress.total = total;
+    progress.total = total * repeat;
     await save();
     signal.throwIfAborted();
   } finally {
@@ -127,12 +128,12 @@ async function scoreRows(
 
 async function reopenErrored({ store, job, save }: JobContext, { holds }: Content): Promise<void> {
   const { plan, progress } = job as RunJob;
-  const kept = emptyRunProgress(plan.criteria, progress.total);
+  const kept = emptyRunProgress(plan, progress.total);
   for await (const item of store.items.all(job)) {
     if (item.outcomes.some(({ status }) => status === 'errored')) continue;
     countItem(kept, item, holds === 'turns' ? turnOf(holds, item.json).upstreamProbability : undefined);
   }
-  Object.assign(progress, { done: kept.done, totals: kept.totals });
+  Object.assign(progress, { done: kept.done, totals: kept.totals, attempts: kept.attempts });
   await save((tx) => tx.items.removeErrored(job));
 }
 
@@ -145,7 +146,7 @@ export async function executeRun(context: JobContext): Promise<void> {
   const content = await store.contents.get(run.content!);
   const scorer = await recompile(context.evaluators, config, plan, content);
   if (hasErrors(run)) await reopenErrored(context, content);
-  const resolved = callsTarget(plan, content) ? resolveTarget(config, plan.definition.target!) : undefined;
+  const resolved = callsTarget(plan, content) && !plan.rescores ? resolveTarget(config, plan.definition.target!) : undefined;
   await using target = resolved && (await TargetConnection.open(resolved, config, store));
   await scoreRows(context, content, scorer, target);
 }

@@ -1,6 +1,7 @@
 import type { Change } from '../../api/evals-shapes.ts';
 import { isAtLeast } from '../../api/run-coverage.ts';
 import { ENOUGH_COVERAGE } from '../../model/stats.ts';
+import { kappa } from './calibrate/agreement.ts';
 import type { Letter } from '../../store/runs/score-vector.ts';
 
 export type Flip = 'regressed' | 'newly_failed' | 'lost' | 'improved' | 'newly_passed';
@@ -49,12 +50,16 @@ export class Pairs {
   }
 
   /** Where the two were not `scoredAlike`, a rise or a standstill may be the evaluator's doing. A fall is still shown. */
-  change(scoredAlike: boolean): Change {
+  change(scoredAlike: boolean, repeat: number = 1): Change {
     const { paired, due, regressed, improved } = this.#counts;
     // Agresti and Min's interval for paired proportions: half a row is added to each of the four cells.
-    const [size, gain, flips] = [paired + 2, improved - regressed, improved + regressed + 1];
-    const half = (1.959964 * Math.sqrt(flips - gain ** 2 / size)) / size;
-    const [low, high] = [Math.max(-1, gain / size - half), Math.min(1, gain / size + half)];
+    // Attempts at one row are alike, so together they count as one.
+    const gain = improved - regressed;
+    const [size, net, flips] = [paired / repeat + 2, gain / repeat, (improved + regressed) / repeat + 1];
+    const half = (1.959964 * Math.sqrt(flips - net ** 2 / size)) / size;
+    const [low, high] = [Math.max(-1, net / size - half), Math.min(1, net / size + half)];
+    const truePasses = this.#baselinePasses - regressed;
+    const trueFailures = paired - this.#baselinePasses - improved;
     let verdict: Change['verdict'] = low > 0 ? 'better' : 'no_clear_change';
     if (paired === 0) verdict = 'not_compared';
     else if (high < 0) verdict = 'worse';
@@ -65,6 +70,8 @@ export class Pairs {
       baseline_pass_rate: this.#rate(this.#baselinePasses),
       candidate_pass_rate: this.#rate(this.#baselinePasses + gain),
       change: this.#rate(gain),
+      agreement: this.#rate(truePasses + trueFailures),
+      kappa: kappa({ truePasses, trueFailures, falsePasses: improved, falseFailures: regressed })?.value ?? null,
       interval: paired === 0 ? null : { low, high },
       verdict,
     };

@@ -12,6 +12,10 @@ import { checkConversations, mayHoldConversations } from './conversations/rows.t
 import { compileForConversations, type RunScorer } from './conversations/scorer.ts';
 import { repeatedRows } from './repeat.ts';
 import { emptyRunProgress, getRun, hasErrors, type RunPlan, type RunJob, type RunWindow } from './run.ts';
+import { isUnpriced, withJudge } from './other-judge.ts';
+import { Assets } from '../../store/runs/assets.ts';
+import { RUNS } from '../../store/runs/schema.ts';
+import type { Store } from '../../store/store.ts';
 import type { Content } from '../../store/runs/contents.ts';
 import type { RunStore, RunTables } from '../../store/runs/store.ts';
 import { columnsWithAnswer, keepStoredAnswers, resolveTarget } from './targets/target.ts';
@@ -45,6 +49,19 @@ export async function pinEvaluators(
   return [...pinned.values()];
 }
 
+/** The config's evaluators, with the pinned ones in the place of their namesakes. */
+export function declarationsWith(pinned: RunPlan['evaluators'], { evaluators, directory }: Config): Config['evaluators'] {
+  return [
+    ...pinned.map((registered) => ({ ...registered, directory })),
+    ...evaluators.filter(({ name }) => !pinned.some((entry) => entry.name === name)),
+  ];
+}
+
+/** The names that `evaluator list` shows. */
+export async function registeredEvaluators(store: Store): Promise<string[]> {
+  return store.has(RUNS) ? (await new Assets(store.database(RUNS)).latestOfEach('evaluators')).map(({ name }) => name) : [];
+}
+
 /** Whether each row is first sent to the eval's target. On any other source, a target only names the agent. */
 export function callsTarget({ definition }: Pick<RunPlan, 'definition'>, content: Content | undefined): boolean {
   return definition.target !== undefined && content?.holds === 'rows';
@@ -56,11 +73,7 @@ export async function compilePlan(
   plan: Pick<RunPlan, 'definition' | 'evaluators'>,
   content: Content | undefined,
 ): Promise<RunScorer> {
-  const isPinned = (name: string): boolean => plan.evaluators.some((entry) => entry.name === name);
-  const declarations = [
-    ...plan.evaluators.map((registered) => ({ ...registered, directory: config.directory })),
-    ...config.evaluators.filter(({ name }) => !isPinned(name)),
-  ];
+  const declarations = declarationsWith(plan.evaluators, config);
   let references = plan.definition.evaluators;
   let columns = content?.holds === 'rows' ? content.columns : columnsOfSource(plan.definition);
   if (columns && callsTarget(plan, content)) {
@@ -121,6 +134,17 @@ async function interruptedTwin(
   return hasSameRows && canonicalJson(last.plan) === canonicalJson(plan) ? last.id : undefined;
 }
 
+async function runToRescore(store: RunStore, options: RunOptions): Promise<RunJob | undefined> {
+  const { rescore: id, dataset, upload_id, max_samples, repeat } = options;
+  if (id === undefined) return undefined;
+  if ((dataset ?? upload_id ?? max_samples ?? repeat) !== undefined) {
+    throw new UserError('invalid_request', 'A run that is scored again keeps its rows, so no others can be given.');
+  }
+  const run = await getRun(store, id);
+  if (run.status !== 'completed') throw new UserError('conflict', `${id} has not completed, so it lacks some answers.`);
+  return run;
+}
+
 /** Checks all that can be checked without spending. `content` is absent where turns are yet to be collected. */
 export async function planRun(
   store: RunStore,
@@ -128,10 +152,15 @@ export async function planRun(
   declared: EvalDefinition,
   options: RunOptions,
 ): Promise<{ plan: RunPlan; content: Content | undefined }> {
-  const [content, dataset] = await fixedRows(store, declared, options);
-  const definition = dataset ? { ...declared, dataset: dataset.name, source: undefined } : declared;
-  if (!content) await compileSelector(definition);
-  await checkConversations(store, config, definition, content);
+  const earlier = await runToRescore(store, options);
+  const [content, dataset] = earlier
+    ? [await store.contents.get(earlier.content!), earlier.plan.dataset]
+    : await fixedRows(store, declared, options);
+  const { target, simulation } = earlier?.plan.definition ?? declared;
+  const own = { ...declared, target, simulation, ...(dataset && { dataset: dataset.name, source: undefined }) };
+  if (!content) await compileSelector(own);
+  await checkConversations(store, config, own, content);
+  const definition = withJudge(own, options, config);
   const pinned = { definition, evaluators: await pinEvaluators(store, config, definition, options) };
   await using evaluators = createEvaluators(config);
   const { criteria } = await compilePlan(evaluators, config, pinned, content);
@@ -141,13 +170,16 @@ export async function planRun(
     const problem = `The eval "${definition.name}" has no evaluator named "${unknown}".`;
     throw new UserError('invalid_request', problem + didYouMean(unknown, names));
   }
-  const repeat = definition.simulation?.num_conversations ?? 1;
+  const repeat = earlier ? (earlier.plan.repeat ?? 1) : (simulation?.num_conversations ?? 1) * (options.repeat ?? 1);
   const plan: RunPlan = {
     ...pinned,
     name: options.name ?? definition.name,
     criteria: [...criteria],
     dataset,
-    maxSamples: options.max_samples ?? definition.max_samples ?? 0,
+    rescores: earlier?.id,
+    declared: definition.judge === own.judge ? undefined : { judge: own.judge },
+    isUnpriced: isUnpriced(config, definition, options) || undefined,
+    maxSamples: earlier?.plan.maxSamples ?? options.max_samples ?? definition.max_samples ?? 0,
     repeat: repeat > 1 ? repeat : undefined,
     window: options.window,
     metadata: options.metadata ?? {},
@@ -163,13 +195,13 @@ export async function queueRun(
   options: RunOptions = {},
 ): Promise<string> {
   const { plan, content: given } = await planRun(store, config, declared, options);
-  const content = given && (await repeatedRows(store, given, plan));
+  const content = given && (plan.rescores ? given : await repeatedRows(store, given, plan));
   return store.transaction(async (tx) => {
     const { id: evalId } = await tx.evals.register(declared);
     const twin = options.resume ? await interruptedTwin(tx, evalId, plan, content) : undefined;
     if (twin) await tx.jobs.setStatus(twin, 'queued');
     const progress = emptyRunProgress(
-      plan.criteria,
+      plan,
       content ? Math.min(content.size, plan.maxSamples * (plan.repeat ?? 1) || Infinity) : null,
     );
     return (

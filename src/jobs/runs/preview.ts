@@ -12,7 +12,8 @@ import { storedTurns } from './conversations/rows.ts';
 import { estimateRun, estimateTurns } from './estimate.ts';
 import { paced } from './paced.ts';
 import { callsTarget, compilePlan, planRun, type RunOptions } from './plan.ts';
-import { turnOf } from './run.ts';
+import { turnOf, type RunPlan } from './run.ts';
+import type { Content } from '../../store/runs/contents.ts';
 import type { RunStore } from '../../store/runs/store.ts';
 
 const ASSUMED_ANSWER = 'word '.repeat(100);
@@ -27,24 +28,30 @@ function assumedScript(row: JsonObject, { simulation }: EvalDefinition): JsonObj
 }
 
 /** Makes every check that starting the run would, and counts what it would score. Calls no judge and no target. */
-export async function previewRun(
+export async function previewRun(store: RunStore, config: Config, declared: EvalDefinition, options: RunOptions): Promise<Estimate> {
+  const { plan, content } = await planRun(store, config, declared, options);
+  const estimate = await estimatePlan(store, config, plan, content);
+  return plan.isUnpriced ? { ...estimate, estimated_usd: undefined } : estimate;
+}
+
+async function estimatePlan(
   store: RunStore,
   config: Config,
-  declared: EvalDefinition,
-  options: RunOptions,
+  plan: RunPlan,
+  content: Content | undefined,
 ): Promise<Estimate> {
-  const { plan, content } = await planRun(store, config, declared, options);
   const definition = { ...plan.definition, max_samples: plan.maxSamples };
   if (!content) return estimateRun(store, config, definition);
   const asksTarget = callsTarget(plan, content);
   await using evaluators = createEvaluators(config);
   const scorer = await compilePlan(evaluators, config, plan, content);
-  const { repeat = 1 } = plan;
-  const rowCount = Math.min(content.size, plan.maxSamples || Infinity);
+  // The rows of a run that is scored again have been repeated already.
+  const repeat = plan.rescores ? 1 : (plan.repeat ?? 1);
+  const rowCount = Math.min(content.size, (plan.maxSamples * (plan.repeat ?? 1)) / repeat || Infinity);
 
   function turnsOfRow(json: string): Turn[] {
     const row = scorer.whole && JSON.parse(json);
-    const turns: Turn[] = (row && storedTurns(assumedScript(row, definition))) || [turnOf(content!.holds, json)];
+    const turns: Turn[] = (row && storedTurns(assumedScript(row, definition), definition)) || [turnOf(content!.holds, json)];
     return asksTarget ? turns.map((turn) => ({ ...turn, response: ASSUMED_ANSWER })) : turns;
   }
   async function* turns(pick: (ofRow: Turn[]) => Turn[]): AsyncGenerator<Turn> {

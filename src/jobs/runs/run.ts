@@ -9,6 +9,7 @@ import type { RunTables } from '../../store/runs/store.ts';
 import type { Job, JobProgress } from '../../store/runs/jobs.ts';
 import type { RowResults } from '../../store/runs/score-vector.ts';
 import { emptyProgress } from '../job.ts';
+import { addAttempt, emptyAttempts, type Attempts } from './attempts.ts';
 import { addRow, emptyTotals, type RunTotals } from './totals.ts';
 
 /** From `from` up to but not including `to`, in milliseconds since the epoch. */
@@ -44,6 +45,12 @@ export interface RunPlan {
   maxSamples: number;
   /** How many times each row is run. Absent for once. */
   repeat?: number | undefined;
+  /** The run whose rows and answers this one scores again. No target is asked. */
+  rescores?: string | undefined;
+  /** The eval's own judge, where the run has another. A simulated user stays with it. */
+  declared?: Pick<EvalDefinition, 'judge'> | undefined;
+  /** Whether the run uses another model than the one that its judge's prices are for. */
+  isUnpriced?: true | undefined;
   /** Set by a schedule: the turns that arrived in it, instead of the source's own window. */
   window?: RunWindow | undefined;
   metadata: Record<string, string>;
@@ -51,6 +58,7 @@ export interface RunPlan {
 
 export interface RunProgress extends JobProgress {
   totals: RunTotals;
+  attempts?: Attempts | undefined;
   leftOpen?: OpenConversations | undefined;
 }
 
@@ -60,13 +68,14 @@ export function getRun(store: RunTables, id: string): Promise<RunJob> {
   return store.jobs.get(id, 'run') as Promise<RunJob>;
 }
 
-export function emptyRunProgress(criteria: Criterion[], total: number | null): RunProgress {
-  return { ...emptyProgress(total), totals: emptyTotals(criteria.length) };
+export function emptyRunProgress({ criteria, repeat }: Pick<RunPlan, 'criteria' | 'repeat'>, total: number | null): RunProgress {
+  return { ...emptyProgress(total), totals: emptyTotals(criteria.length), attempts: repeat ? emptyAttempts(repeat) : undefined };
 }
 
-export function countItem(progress: RunProgress, item: RowResults, probability: number | undefined): void {
+export function countItem(progress: RunProgress, item: RowResults & { position: number }, probability: number | undefined): void {
   progress.done++;
   addRow(progress.totals, item, probability);
+  if (progress.attempts) addAttempt(progress.attempts, item);
 }
 
 export function hasErrors({ progress }: RunJob): boolean {

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../model/json.ts';
-import type { Criterion, Outcome } from '../../model/result.ts';
+import { errored, type Criterion, type Outcome } from '../../model/result.ts';
 import type { Scorer } from '../../model/scorer.ts';
 import { scriptOf } from '../../model/script.ts';
 import type { Content, StoredRow } from '../../store/runs/contents.ts';
@@ -18,7 +18,8 @@ import { storedStep, storedTurns } from './conversations/rows.ts';
 import type { RunScorer } from './conversations/scorer.ts';
 import { simulatedUser } from './conversations/simulated-user.ts';
 import { scriptedUser } from './conversations/users.ts';
-import { sourceRow, turnOf, type RunJob } from './run.ts';
+import { callsTarget } from './plan.ts';
+import { getRun, sourceRow, turnOf, type RunJob } from './run.ts';
 import { scoreTurn } from './score-turn.ts';
 import type { TargetConnection } from './targets/connection.ts';
 import { hasBlankAnswer } from './totals.ts';
@@ -29,16 +30,23 @@ const CHANGED_REPLY =
   "Some replies differ from the answer in their trace. The trace's answer was scored, as it is in production; " +
   '`run output show` has both.';
 
+/** The step of a row that is one turn, or those of a conversation. */
+type Steps = Step | Step[];
+
 /** Gives the function that takes one row of a run through its target, if it has one, and its evaluators. */
 export function rowScorer(
   context: JobContext,
-  { holds }: Content,
+  content: Content,
   scorer: RunScorer,
   target: TargetConnection | undefined,
 ): (row: StoredRow) => Promise<ScoredRow> {
-  const { gate, signal } = context;
+  const { gate, signal, store } = context;
+  const { holds } = content;
   const { plan, progress } = context.job as RunJob;
   const { definition } = plan;
+  const asksTarget = callsTarget(plan, content);
+  const declaredJudge = plan.declared && { judge: plan.declared.judge };
+  let earlierRun: Promise<RunJob> | undefined;
 
   function scoreAt(position: number): Score {
     return async (part, { turn, others = [] }, done) => {
@@ -72,13 +80,22 @@ export function rowScorer(
     };
   }
 
-  /** Undefined for a row of one turn. */
-  function stepsOf(row: JsonObject): Step[] | Promise<Step[]> | undefined {
-    if (!scorer.whole) return undefined;
-    if (!target) return storedTurns(row)?.map(storedStep);
-    if (definition.simulation) return target.converse(simulatedUser(row, definition, context), signal);
-    const script = scriptOf(row);
-    return script && target.converse(scriptedUser(script), signal);
+  /** What the target said in the run that this one scores again. */
+  async function earlierAnswers(position: number): Promise<Steps> {
+    const earlier = await (earlierRun ??= getRun(store, plan.rescores!));
+    const [item] = await store.items.page(earlier, position - 1, 1);
+    const kept = item?.position === position ? (item.sample?.answered as Steps | undefined) : undefined;
+    const error = errored('target_failed', `${earlier.id} has not kept this row's answer. Run the eval again.`);
+    return kept ?? { error, shown: {} };
+  }
+
+  /** Undefined for a stored row of one turn. */
+  function stepsOf(row: JsonObject, position: number): Steps | Promise<Steps> | undefined {
+    if (!asksTarget) return scorer.whole && storedTurns(row, definition)?.map(storedStep);
+    if (!target) return earlierAnswers(position);
+    if (definition.simulation) return target.converse(simulatedUser(row, { ...definition, ...declaredJudge }, context), signal);
+    const script = scorer.whole && scriptOf(row);
+    return script ? target.converse(scriptedUser(script), signal) : target.answer(row, signal);
   }
 
   function noteChangedReplies(steps: Step[]): void {
@@ -89,28 +106,23 @@ export function rowScorer(
   return async ({ position, json }) => {
     const row = sourceRow(holds, json);
     const known = { position, key: keyOf(row), probability: undefined };
-    const steps = await stepsOf(row);
-    if (steps) {
-      noteChangedReplies(steps);
+    const steps = await stepsOf(row, position);
+    if (!steps) {
+      const turn = turnOf(holds, json);
+      return { ...known, ...(await resultsOfTurn({ turn }, position)), sample: null, probability: turn.upstreamProbability };
+    }
+    noteChangedReplies([steps].flat());
+    // Kept whole, so that another judge can be shown exactly what this one saw.
+    const answered = asksTarget ? steps : undefined;
+    if (Array.isArray(steps)) {
       const { conversation, ...results } = await scoreConversation(steps, scorer, scoreAt(position));
       const last = steps.findLast(({ shown }) => shown.query !== undefined)?.shown;
-      return { ...known, ...results, sample: { output_text: last?.output_text, error: last?.error, conversation } };
+      return { ...known, ...results, sample: { output_text: last?.output_text, error: last?.error, conversation, answered } };
     }
-    if (!target) {
-      const turn = turnOf(holds, json);
-      return {
-        ...known,
-        ...(await resultsOfTurn({ turn }, position)),
-        sample: null,
-        probability: turn.upstreamProbability,
-      };
-    }
-    const step = await target.answer(row, signal);
-    noteChangedReplies([step]);
     const results =
-      'error' in step
-        ? { outcomes: scorer.criteria.map(() => step.error), isBlank: false }
-        : await resultsOfTurn(step, position);
-    return { ...known, ...results, sample: step.shown };
+      'error' in steps
+        ? { outcomes: scorer.criteria.map(() => steps.error), isBlank: false }
+        : await resultsOfTurn(steps, position);
+    return { ...known, ...results, sample: { ...steps.shown, answered } };
   };
 }

@@ -132,6 +132,12 @@ export function createEvalHandlers(
     getEval: async ({ eval: nameOrId }) => evalView(await evals.get(nameOrId)),
     deleteEval: async ({ eval: nameOrId }) => ({ deleted: await store.deleting((tx) => tx.evals.delete(nameOrId)) }),
 
+    async evaluateRow(request) {
+      const [{ evaluateRow }, { RunSpending }] = await Promise.all([import('./evaluate-row.ts'), import('../../pipeline/run-spending.ts')]);
+      await using spending = new RunSpending(whole, config);
+      return await evaluateRow(config, request, { store, onUsage: (usage, key) => spending.add(usage, key) });
+    },
+
     async startRun({ eval: nameOrId, ...options }) {
       const { queueRun } = await import('./plan.ts');
       return showRun(await start(await queueRun(store, config, await definitionOf(nameOrId), options)));

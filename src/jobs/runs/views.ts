@@ -13,6 +13,7 @@ import {
   type SkipReason,
 } from '../../model/result.ts';
 import type { PartOutcomes, StoredConversation } from './conversations/results.ts';
+import { intervalOverRows, repeatsView } from './attempts.ts';
 import { sourceRow, type RunJob } from './run.ts';
 import type { Content, StoredRow } from '../../store/runs/contents.ts';
 import type { StoredEval } from '../../store/runs/evals.ts';
@@ -76,8 +77,19 @@ export function runView(run: RunJob): Run {
     return { testing_criteria: name, evaluator, evaluator_version: version, fingerprint };
   });
   const window = plan.window && { from: iso(plan.window.from), to: iso(plan.window.to) };
+  const job = jobView(run);
+  const totals = totalsView(progress.totals, criteria);
+  if (plan.repeat) {
+    totals.interval = intervalOverRows({ ...totals.result_counts, pass_rate: totals.pass_rate }, plan.repeat);
+    for (const each of totals.per_testing_criteria_results) each.interval = intervalOverRows(each, plan.repeat);
+  }
   return {
-    ...jobView(run),
+    ...job,
+    usage: plan.isUnpriced ? { ...job.usage, usd: undefined } : job.usage,
+    judge: plan.definition.judge,
+    judge_models: [...new Set(plan.criteria.flatMap(({ judgeModel }) => judgeModel ?? []))],
+    rescores: plan.rescores,
+    repeats: progress.attempts && repeatsView(progress.attempts),
     run_id: run.id,
     eval_id: run.evalId!,
     eval_name: plan.definition.name,
@@ -85,11 +97,11 @@ export function runView(run: RunJob): Run {
     dataset_version: plan.dataset?.version,
     data_source: { ...dataSourceOf(plan.definition), window },
     metadata: plan.metadata,
-    ...totalsView(progress.totals, criteria),
+    ...totals,
   };
 }
 
-function resultView({ name, evaluator, scale }: Criterion, outcome: Outcome): RunItem['results'][0] {
+export function resultView({ name, evaluator, scale }: Criterion, outcome: Outcome): RunItem['results'][0] {
   const common = { name, metric: bareName(evaluator), status: statusOf(outcome), scale };
   const { threshold } = scale;
   if (outcome.status === 'scored') {
@@ -107,7 +119,7 @@ export function outcomeOfView({ status, score, code, reason }: RunItem['results'
   return { status: 'scored', score: score ?? 0, passed: status === 'passed', explanation: reason };
 }
 
-function conversationView(criteria: Criterion[], { turns, whole }: StoredConversation): RunItem['conversation'] {
+export function conversationView(criteria: readonly Criterion[], { turns, whole }: StoredConversation): RunItem['conversation'] {
   const resultsOf = (outcomes: PartOutcomes): RunItem['results'] =>
     outcomes.flatMap((outcome, index) => (outcome ? [resultView(criteria[index]!, outcome)] : []));
   return {
@@ -121,7 +133,7 @@ function conversationView(criteria: Criterion[], { turns, whole }: StoredConvers
 }
 
 export function itemView(run: RunJob, holds: Content['holds'], item: Item & StoredRow): RunItem {
-  const { conversation, ...sample } = item.sample ?? {};
+  const { conversation, answered: _answered, ...sample } = item.sample ?? {};
   return {
     id: String(item.position),
     run_id: run.id,

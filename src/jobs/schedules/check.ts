@@ -36,13 +36,8 @@ async function timetableOf(definition: EvalDefinition, config: Config): Promise<
 
 /** Undefined while the store cannot say. A sidecar starts all the same, and a run checks its evaluators again. */
 async function registeredIn(store: Store): Promise<string[] | undefined> {
-  const [{ RUNS }, { Assets }] = await Promise.all([
-    import('../../store/runs/schema.ts'),
-    import('../../store/runs/assets.ts'),
-  ]);
-  if (!store.has(RUNS)) return [];
   try {
-    return (await new Assets(store.database(RUNS)).latestOfEach('evaluators')).map(({ name }) => name);
+    return await (await import('../runs/plan.ts')).registeredEvaluators(store);
   } catch (error) {
     if (faultOf(error)) return undefined;
     throw error;
@@ -65,6 +60,16 @@ async function declaredHere(
     ({ evaluator }) =>
       hasBody(evaluator) ?? (evaluator.startsWith('builtin.') || registered?.includes(evaluator) === false),
   );
+}
+
+/** The config with the registered evaluators that a continuous eval names, at their pinned or latest versions. */
+export async function withRegistered(definition: EvalDefinition, config: Config, store: Store): Promise<Config> {
+  const here = await declaredHere(definition, config, store);
+  const evaluators = definition.evaluators.filter((reference) => !here.includes(reference));
+  if (evaluators.length === 0) return config;
+  const [{ declarationsWith, pinEvaluators }, { RunStore }] = await Promise.all([import('../runs/plan.ts'), import('../../store/runs/store.ts')]);
+  const pinned = await pinEvaluators(new RunStore(store), config, { ...definition, evaluators }, {});
+  return { ...config, evaluators: declarationsWith(pinned, config) };
 }
 
 /** Checks an eval that is not continuous, as far as that can be done without its rows. Nothing is called or spent. */

@@ -15,7 +15,7 @@ function declareKind(root: Command, noun: 'dataset' | 'evaluator', name: string,
   ];
   for (const command of writers) {
     command
-      .requiredOption('--from-file <file>', noun === 'dataset' ? 'a JSONL or CSV file' : 'a rubric or a prompt')
+      .requiredOption('--from-file <file>', noun === 'dataset' ? 'a JSONL, JSON or CSV file' : 'a rubric or a prompt')
       .action(perform(catalogue, command.name() === 'create' ? 'createAsset' : 'updateAsset'));
     if (noun === 'dataset') command.option('--version <version>', 'default: the next number');
   }
@@ -28,6 +28,7 @@ function declareKind(root: Command, noun: 'dataset' | 'evaluator', name: string,
   subcommand(group, 'download <name>', 'Write one version to a file', `${name} --output-file ${file}`)
     .option(...VERSION)
     .option('--output-file <file>', `default: <name>.${file.split('.').at(-1)}; with -, stdout`)
+    .addOption(new Option('--output-dir <folder>', 'writes <name>-<version> there instead').conflicts('outputFile'))
     .option(...FORCE_WRITE)
     .action(perform(catalogue, 'downloadAsset'));
   subcommand(group, 'delete <name>', 'Delete versions; runs keep what they used', `${name} --version 1`)
@@ -65,6 +66,7 @@ export function declareCatalogue(root: Command): void {
     .option('--evaluator <name>', 'only those that failed this evaluator')
     .option('--lookback-hours <hours>', 'only those this recent', whole(1))
     .option('--limit <count>', 'the most turns to add (default: 100)', whole(1, 1000))
+    .option('--keep-repeats', 'with --eval, also add turns that ask what a row already asks')
     .action(perform(() => import('../dataset-add.ts'), 'addToDataset'));
   declareKind(root, 'evaluator', 'support-rubric', 'rubric.json');
 }

@@ -27,7 +27,7 @@ function withWait(command: Command): Command {
 function withFilters(command: Command): Command {
   return command
     .option(...RUN)
-    .addOption(new Option('--failed-only', 'only rows that failed').conflicts('status'))
+    .addOption(new Option('--failed-only', 'only rows that failed, and any of --status'))
     .option('--status <statuses>', 'only rows that are any of passed, failed, errored and skipped', list);
 }
 
@@ -71,6 +71,12 @@ export function declareRuns(root: Command): void {
     )
     .option('--traces <path...>', 'score these saved OTLP files or folders instead')
     .option('--max-samples <count>', 'the most rows to score', whole(0))
+    .option('--judge <name>', 'score with this entry of `judges`, or with `default` for `judge`')
+    .option('--judge-model <model>', "score with this model on the judge's endpoint")
+    .addOption(
+      new Option('--rescore <run>', "score a run's answers again without asking the agent: its id, or `previous`").conflicts(['dataset', 'traces', 'maxSamples', 'repeat']),
+    )
+    .option('--repeat <count>', 'run each row this many times, and report the flaky ones', whole(1, 100))
     .option('--dry-run', 'register and check everything, and estimate the judge tokens; score nothing')
     .option('--no-resume', 'start afresh even if the last run of these stored answers was interrupted')
     .action(perform(starting, 'startRun'));

@@ -2,9 +2,13 @@ import type { Comparison, Run, RunItem } from '../../../api/evals-shapes.ts';
 import { describeCoverage, poorlyCovered } from '../../../api/run-coverage.ts';
 import { formatPercent, formatScore } from '../../../model/format.ts';
 import { literal, markdownTable } from '../../markdown.ts';
-import { causesOf, changedRows, comparisonTable, describeCounts, describePairing, exchangeOf } from '../text.ts';
+import { causesOf, changedRows, comparisonTable, describeCounts, describeFlakyRows, describePairing, exchangeOf } from '../text.ts';
 
 const FAILURES_SHOWN = 20;
+
+function quotedCost(cost: Comparison['cost']['baseline']): typeof cost {
+  return cost && { ...cost, judge: cost.judge && literal(cost.judge), judge_models: cost.judge_models?.map((model) => literal(model)) };
+}
 
 function comparisonSection(comparison: Comparison): string[] {
   const [head, rows] = comparisonTable(comparison);
@@ -13,6 +17,7 @@ function comparisonSection(comparison: Comparison): string[] {
     baseline: literal(baseline),
     candidate: literal(candidate),
     notes: notes.map((note) => literal(note, 1000)),
+    cost: { baseline: quotedCost(comparison.cost.baseline), candidate: quotedCost(comparison.cost.candidate) },
   };
   const named = rows.map(([name, ...figures]) => [literal(String(name)), ...figures]);
   const changed = changedRows(comparison);
@@ -58,6 +63,7 @@ export async function markdownSummary(
   const blocks = [
     `### ${literal(run.eval_name)}: ${run.status}`,
     describeCounts(run),
+    ...describeFlakyRows(run),
     ...poorlyCovered(run, minCoverage).map(
       (figures) => `**Too few rows were scored:** ${literal(describeCoverage(figures), 600)}`,
     ),
