@@ -200,7 +200,10 @@ const change = z.object({
   regressed: z.int(),
   improved: z.int(),
   agreement: z.number().nullable().describe('The share of paired rows that have the same verdict in both runs.'),
-  kappa: z.number().nullable().describe("Cohen's kappa: agreement beyond chance. Null where the baseline has one verdict only."),
+  kappa: z
+    .number()
+    .nullable()
+    .describe("Cohen's kappa: agreement beyond chance. Null where the baseline has one verdict only."),
   verdict: z
     .enum(['worse', 'better', 'no_clear_change', 'incomplete', 'scored_differently', 'not_compared'])
     .describe('`incomplete` where under 95% of the due rows are paired.'),
@@ -228,7 +231,9 @@ export const comparisonShape = z.object({
   baseline: z.string(),
   candidate: z.string(),
   totals: z.object({ baseline: totals, candidate: totals }).describe('Each run over all its own rows.'),
-  cost: z.object({ baseline: cost, candidate: cost }).describe("Each run's judge and what it used. Null for a file without totals."),
+  cost: z
+    .object({ baseline: cost, candidate: cost })
+    .describe("Each run's judge and what it used. Null for a file without totals."),
   rows: z.object({ paired: z.int(), baseline_only: z.int(), candidate_only: z.int() }),
   changes: z.record(rowChange, z.int()).describe('Every row of either run is counted here once.'),
   overall: change.describe('Whole rows, by the evaluators that both runs have.'),

@@ -87,7 +87,11 @@ function checkEach<Entry>(file: YamlFile, list: List, schema: z.ZodType<Entry>, 
 }
 
 /** Why the entry of this name cannot be used, if it cannot. */
-export function refusalOf({ refused }: Pick<EvalsFile, 'refused'>, list: List, name: string | undefined): UserError | undefined {
+export function refusalOf(
+  { refused }: Pick<EvalsFile, 'refused'>,
+  list: List,
+  name: string | undefined,
+): UserError | undefined {
   return refused.find((entry) => entry.list === list && entry.name === name)?.error;
 }
 
@@ -97,7 +101,12 @@ export function loadEvalsFile(path: string, env: Environment, root: string[] = [
   checkYaml(file, root.length === 0 ? z.strictObject(lists) : z.object(lists));
   const refused: Refusal[] = [];
   const datasets = checkEach(file, 'datasets', datasetSchema, refused);
-  const evaluators = checkEach(file, 'evaluators', z.preprocess(withoutPortalKeys, evaluatorDeclarationSchema), refused);
+  const evaluators = checkEach(
+    file,
+    'evaluators',
+    z.preprocess(withoutPortalKeys, evaluatorDeclarationSchema),
+    refused,
+  );
   const evals = checkEach(file, 'evals', evalSchema, refused).filter((definition) => {
     // Otherwise it would run with whatever version of that name was registered before.
     const error =

@@ -16,7 +16,9 @@ export const azdSpelling = (key: string): string => (AZD_KEYS.includes(key) ? ca
 /** A key that is given in both spellings stays as it is, so that the schema refuses the second. */
 export function respelt(entry: unknown, spell: (key: string) => string): unknown {
   if (!isObject(entry)) return entry;
-  return Object.fromEntries(Object.entries(entry).map(([key, value]) => [spell(key) in entry ? key : spell(key), value]));
+  return Object.fromEntries(
+    Object.entries(entry).map(([key, value]) => [spell(key) in entry ? key : spell(key), value]),
+  );
 }
 
 /** Respells an eval's own keys. Those inside parameters and mappings are the evaluator's, and keep their spelling. */

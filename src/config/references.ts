@@ -68,7 +68,7 @@ function expand(node: Written, place: string, env: Environment): YamlFile {
   return {
     value: Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries),
     locate: ([key, ...below]) =>
- (children.get(String(key)) ?? children.get(azdSpelling(String(key))))?.locate(below) ?? node.locate([]),
+      (children.get(String(key)) ?? children.get(azdSpelling(String(key))))?.locate(below) ?? node.locate([]),
   };
 }
 

@@ -6,7 +6,11 @@ import { fieldOf, TURN_FIELD_NAMES } from './template.ts';
 
 type Check = (turn: Turn) => Outcome | null;
 
-function firstFailing(inputs: string[], fails: (value: unknown, input: string) => boolean, skipOf: (input: string) => Outcome): Check {
+function firstFailing(
+  inputs: string[],
+  fails: (value: unknown, input: string) => boolean,
+  skipOf: (input: string) => Outcome,
+): Check {
   const skips = inputs.map((input) => ({ input, skip: skipOf(input) }));
   return (turn) => {
     for (const { input, skip } of skips) if (fails(fieldOf(turn, input), input)) return skip;
@@ -22,7 +26,10 @@ export function missingInput(inputs: string[]): Check {
 export function missingText(inputs: string[]): Check {
   return firstFailing(
     inputs,
-    (value, input) => value === undefined || (input === 'ground_truth' && referenceList(value)?.length === 0) || (typeof value === 'string' && !/\S/.test(value)),
+    (value, input) =>
+      value === undefined ||
+      (input === 'ground_truth' && referenceList(value)?.length === 0) ||
+      (typeof value === 'string' && !/\S/.test(value)),
     (input) => skipped('missing_input', `The turn's ${input} is missing or empty.`),
   );
 }

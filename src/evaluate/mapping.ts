@@ -39,7 +39,10 @@ export function compileMapping(
     if (!validInputs.includes(input)) {
       throw refuse(`${reference.evaluator} has no such input.${didYouMean(input, validInputs)}`);
     }
-    if (['messages', 'conversation'].includes(input) && entries.some(([other]) => other === 'query' || other === 'response')) {
+    if (
+      ['messages', 'conversation'].includes(input) &&
+      entries.some(([other]) => other === 'query' || other === 'response')
+    ) {
       throw refuse(`\`${input}\` holds the query and the response, so it cannot be mapped beside them.`);
     }
     const template = parseTemplate(text);

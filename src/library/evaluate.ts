@@ -27,7 +27,11 @@ export interface EvaluateOptions {
  * Scores one row in this process. It has `passed` only where every evaluator scored it and passed it.
  * Rejects with a `TurnmarkError` for a mistake in the row, the evaluators or the config.
  */
-export async function evaluate(row: object, evaluators: EvaluatorChoice[], options: EvaluateOptions = {}): Promise<Evaluation> {
+export async function evaluate(
+  row: object,
+  evaluators: EvaluatorChoice[],
+  options: EvaluateOptions = {},
+): Promise<Evaluation> {
   // Loaded now, so that an evaluator module pays nothing for importing this package.
   return (await import('./in-process.ts')).evaluateInProcess(row, evaluators, options);
 }

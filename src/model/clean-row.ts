@@ -31,7 +31,8 @@ function messagesIn(value: unknown): JsonObject[] | undefined {
 }
 
 function isTextParts(value: unknown): value is { text: string }[] {
-  const isText = (part: unknown): boolean => isObject(part) && TEXT_PARTS.has(part.type) && typeof part.text === 'string';
+  const isText = (part: unknown): boolean =>
+    isObject(part) && TEXT_PARTS.has(part.type) && typeof part.text === 'string';
   return Array.isArray(value) && value.length > 0 && value.every(isText);
 }
 
@@ -56,13 +57,17 @@ function cleanSaid(column: string, written: unknown, row: JsonObject): unknown {
   if (value.length === 1) return value[0];
   if (isComparedWhole) return written;
   const fix = column === 'query' ? 'Put the messages of a conversation in `turns`.' : 'Give each a row of its own.';
-  throw refuse(column, `is a list of ${value.length} texts. ${fix} If the list is itself the text, write it as JSON in a string.`);
+  throw refuse(
+    column,
+    `is a list of ${value.length} texts. ${fix} If the list is itself the text, write it as JSON in a string.`,
+  );
 }
 
 /** A reference answer or a system prompt, where that is written as a message. */
 function cleanText(column: string, written: unknown): unknown {
   const value = unpacked(written);
-  if (typeof value === 'string' && (OPENS_MESSAGES.test(value) || OPENS_PYTHON_LIST.test(value))) throw refuseCutOff(column);
+  if (typeof value === 'string' && (OPENS_MESSAGES.test(value) || OPENS_PYTHON_LIST.test(value)))
+    throw refuseCutOff(column);
   if (typeof value !== 'object') return value;
   if (isTextParts(value)) return value.map(({ text }) => text).join('\n');
   if (column === 'system' && isTextList(value)) return value.join('\n\n');
@@ -129,7 +134,9 @@ export function cleanValue(column: string, row: JsonObject): unknown {
 }
 
 const SAID = ['query', 'response', 'messages', 'conversation'];
-export const CONTENT_COLUMNS: ReadonlySet<string> = new Set([...CLEANERS.keys(), 'test_case_description'].filter((name) => name !== 'system'));
+export const CONTENT_COLUMNS: ReadonlySet<string> = new Set(
+  [...CLEANERS.keys(), 'test_case_description'].filter((name) => name !== 'system'),
+);
 const USUAL_COLUMNS = new Set([...CONTENT_COLUMNS, 'system', 'id', 'label']);
 const BY_LETTERS = new Map([...USUAL_COLUMNS].map((name) => [name.replaceAll('_', ''), name]));
 

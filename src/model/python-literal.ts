@@ -127,7 +127,11 @@ class Parser {
  * Reads the Python value that starts at `start`. A tuple becomes a list, and `Name(key=value)` an object.
  * Undefined where none starts there. Nothing is run.
  */
-export function readPythonLiteral(text: string, start: number, { isFromTable = false }: PythonOptions = {}): { value: unknown; end: number } | undefined {
+export function readPythonLiteral(
+  text: string,
+  start: number,
+  { isFromTable = false }: PythonOptions = {},
+): { value: unknown; end: number } | undefined {
   const parser = new Parser(text, start, isFromTable);
   try {
     return { value: parser.value(0), end: parser.at };

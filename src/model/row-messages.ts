@@ -16,7 +16,8 @@ const RESULT_TYPES = new Set<unknown>(['tool_result', 'function_call_output', 't
 const HOSTED_CALL = /^(?!tool_call|function_call)(\w+)_call$/;
 const SPEAKERS = new Set<unknown>(['human', 'user', 'ai', 'gpt', 'assistant', 'system', 'tool']);
 
-const isCall = ({ type }: JsonObject): boolean => CALL_TYPES.has(type) || (typeof type === 'string' && HOSTED_CALL.test(type));
+const isCall = ({ type }: JsonObject): boolean =>
+  CALL_TYPES.has(type) || (typeof type === 'string' && HOSTED_CALL.test(type));
 
 /** LangChain names the speaker in `type`, and ShareGPT in `from`. */
 function withRole(value: unknown): unknown {
@@ -27,7 +28,8 @@ function withRole(value: unknown): unknown {
 
 function isMessage(value: unknown): value is JsonObject {
   if (!isObject(value)) return false;
-  if (value.role === undefined) return isCall(value) || RESULT_TYPES.has(value.type) || (value.type === 'reasoning' && 'summary' in value);
+  if (value.role === undefined)
+    return isCall(value) || RESULT_TYPES.has(value.type) || (value.type === 'reasoning' && 'summary' in value);
   // An answer may itself be JSON that has a `role`, such as a list of staff.
   return 'content' in value || 'parts' in value || 'tool_calls' in value;
 }

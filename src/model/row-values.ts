@@ -50,6 +50,8 @@ export function documentsOf(context: unknown): string[] {
     typeof item === 'string' || (isObject(item) && DOCUMENT_TEXT.some((name) => typeof item[name] === 'string'));
   const items = [value].flat(2);
   return (typeof context !== 'string' || items.every(isDocument) ? items : [context])
-    .map((item) => (typeof item === 'string' ? item : isObject(item) ? recordAsText(item) : JSON.stringify(item ?? undefined)))
+    .map((item) =>
+      typeof item === 'string' ? item : isObject(item) ? recordAsText(item) : JSON.stringify(item ?? undefined),
+    )
     .filter((text) => text?.trim());
 }

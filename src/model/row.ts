@@ -50,7 +50,9 @@ export function readToolDefinition(value: unknown): ToolDefinition[] {
   if (typeof value === 'string' && /^[\w.-]+$/.test(value)) return readToolDefinition({ name: value });
   const tool = isObject(value) && isObject(value.function) ? value.function : value;
   if (!isObject(tool)) return [];
-  const listed = [tool.functions, tool.allowed_tools, tool.functionDeclarations, tool.function_declarations].find(Array.isArray);
+  const listed = [tool.functions, tool.allowed_tools, tool.functionDeclarations, tool.function_declarations].find(
+    Array.isArray,
+  );
   if (listed?.length) return listed.flatMap(readToolDefinition);
   const { name, description, parameters, input_schema, inputSchema } = tool;
   if (typeof name === 'string') {

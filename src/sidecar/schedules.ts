@@ -104,7 +104,7 @@ export async function startSchedules(parts: ScheduleParts): Promise<Schedules> {
   const registry = new Registry<LiveEval>({
     store,
     compileLive: async (definition, current) =>
- compileLiveEval(definition, await withRegistered(definition, current, store), evaluators),
+      compileLiveEval(definition, await withRegistered(definition, current, store), evaluators),
     onChange(enabled) {
       if (stopping.aborted) return;
       pipeline.evals.replace(enabled.flatMap(({ live }) => live ?? []));

@@ -24,6 +24,12 @@ test("the manual's pytest example passes a good agent, and fails a bad one with 
   };
   const rules = ['Members may borrow 6 packets a season.'];
   expect(await pytest('You may borrow 6 packets.', rules)).toEqual([0, expect.stringContaining('1 passed')]);
-  expect(await pytest('You may borrow 40 packets.', rules)).toEqual([1, expect.stringMatching(/claims_supported failed.*40/)]);
-  expect(await pytest('You may borrow 6 packets.', [])).toEqual([1, expect.stringMatching(/claims_supported (skipped|failed)/)]);
+  expect(await pytest('You may borrow 40 packets.', rules)).toEqual([
+    1,
+    expect.stringMatching(/claims_supported failed.*40/),
+  ]);
+  expect(await pytest('You may borrow 6 packets.', [])).toEqual([
+    1,
+    expect.stringMatching(/claims_supported (skipped|failed)/),
+  ]);
 });

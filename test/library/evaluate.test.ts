@@ -5,13 +5,20 @@ import '../../src/vitest.ts';
 import { judgeForTest, openService } from '../runs/support.ts';
 import { tempDir } from '../support/cli.ts';
 
-const good = { query: 'How many packets?', response: 'You may borrow 6 packets.', context: 'Members may borrow 6 packets.' };
+const good = {
+  query: 'How many packets?',
+  response: 'You may borrow 6 packets.',
+  context: 'Members may borrow 6 packets.',
+};
 const bad = { ...good, response: 'You may borrow 40 packets.' };
 const failureOf = (assertion: Promise<void>) => assertion.then(() => 'It passed.', String);
 
 test('scores a row with checks and a judge', async () => {
   const judge = await judgeForTest({ score: (_key, { data }) => (data.includes('40') ? 2 : 5) });
-  const evaluators = ['claims_supported', { evaluator: 'builtin.groundedness', initialization_parameters: { threshold: 4 } }];
+  const evaluators = [
+    'claims_supported',
+    { evaluator: 'builtin.groundedness', initialization_parameters: { threshold: 4 } },
+  ];
   expect(await evaluate(good, evaluators, { judge: judge.config })).toMatchObject({ passed: true, status: 'passed' });
   const { passed, summary } = await evaluate(bad, evaluators, { judge: judge.config });
   expect(passed).toBe(false);
@@ -33,8 +40,12 @@ test("uses the config's judges and the evals file's evaluators, on each turn of 
 test('the matcher gives the reason', async () => {
   await expect(good).toPassEvals(['claims_supported']);
   await expect(bad).not.toPassEvals(['claims_supported']);
-  expect(await failureOf(expect(bad).toPassEvals(['claims_supported']))).toMatch(/The row failed:\nclaims_supported.*40/);
-  expect(await failureOf(expect({ ...good, response: ' ' }).toPassEvals(['tool_loop']))).toContain('The answer is blank');
+  expect(await failureOf(expect(bad).toPassEvals(['claims_supported']))).toMatch(
+    /The row failed:\nclaims_supported.*40/,
+  );
+  expect(await failureOf(expect({ ...good, response: ' ' }).toPassEvals(['tool_loop']))).toContain(
+    'The answer is blank',
+  );
 });
 
 test.each<[string, object, string[], RegExp]>([
@@ -66,7 +77,10 @@ test.each<[any, any, RegExp]>([
 
 test('the API also knows registered evaluators', async () => {
   const { service } = await openService();
-  await service.publishEvaluator({ name: 'limit', definition: { type: 'assert', expression: '!response.contains("40")' } });
+  await service.publishEvaluator({
+    name: 'limit',
+    definition: { type: 'assert', expression: '!response.contains("40")' },
+  });
   expect((await service.evaluateRow({ row: good, evaluators: ['limit'] })).passed).toBe(true);
   expect((await service.evaluateRow({ row: bad, evaluators: ['limit'] })).status).toBe('failed');
 });

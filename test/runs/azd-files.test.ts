@@ -52,7 +52,10 @@ test('both spellings give the same evals', () => {
 
 test("a key beside $ref wins in either spelling, and an evaluator's own keys keep theirs", () => {
   const evaluators = [{ evaluator: 'x', initializationParameters: { maxTurns: 1 } }];
-  const { evals } = load({ 'e.yaml': 'evals: [{$ref: b.json, maxSamples: 2}]', 'b.json': { name: 'b', max_samples: 1, evaluators } });
+  const { evals } = load({
+    'e.yaml': 'evals: [{$ref: b.json, maxSamples: 2}]',
+    'b.json': { name: 'b', max_samples: 1, evaluators },
+  });
   expect(evals).toMatchObject([{ max_samples: 2, evaluators: [{ initialization_parameters: { maxTurns: 1 } }] }]);
 });
 
@@ -67,10 +70,18 @@ test.each([
 
 test('an eval that cannot be used stops only itself', async () => {
   const judge = await judgeForTest();
-  const cli = evalIn(tempDir({ 'evals/azure.eval.yaml': CAMEL_CASE + UNSUPPORTED, 'evals/rows.jsonl': jsonl([row]) }), judge.env);
-  const [desk, later, all] = await Promise.all([cli('run start --eval desk -o json'), cli('run start --eval later'), cli('create')]);
+  const cli = evalIn(
+    tempDir({ 'evals/azure.eval.yaml': CAMEL_CASE + UNSUPPORTED, 'evals/rows.jsonl': jsonl([row]) }),
+    judge.env,
+  );
+  const [desk, later, all] = await Promise.all([
+    cli('run start --eval desk -o json'),
+    cli('run start --eval later'),
+    cli('create'),
+  ]);
   expect(desk.json().per_testing_criteria_results).toMatchObject([{ passed: 1 }, { passed: 1 }]);
-  for (const refusal of [later, all]) expect(refusal).toMatchObject({ code: 1, stderr: expect.stringMatching(/yaml:\d+:5: Unknown key "redTeam"/) });
+  for (const refusal of [later, all])
+    expect(refusal).toMatchObject({ code: 1, stderr: expect.stringMatching(/yaml:\d+:5: Unknown key "redTeam"/) });
 });
 
 test('an eval is refused with the dataset or evaluator that it uses', () => {
@@ -86,7 +97,7 @@ test('a sidecar starts beside such an eval, unless it might have scored live', (
   expect(configWith(CAMEL_CASE + UNSUPPORTED.replace('dataset: seeds', 'description: live'))).toThrow(/redTeam/);
 });
 
-test("runs a single-agent eval.yaml, and says what one lacks", async () => {
+test('runs a single-agent eval.yaml, and says what one lacks', async () => {
   const [judge, agent] = [await judgeForTest(), await agentForTest(() => chatReply('Six.'))];
   const head = 'name: smoke\nagent: {name: desk, kind: hosted}\noptions: {eval_model: m}\nmax_samples: 15\n';
   const cli = evalIn(

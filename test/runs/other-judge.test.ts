@@ -16,7 +16,14 @@ test("another judge scores a run's own answers, and the comparison has agreement
         judge: { ...usual.config, ...priced(100) },
         judges: { strong: { ...strong.config, model: 'large', ...priced(1000) } },
         targets: { desk: { api: 'chat', base_url: agent.url, model: 'a' } },
-        evals: [{ name: 'desk', source: { type: 'local', file: 'rows.jsonl' }, target: { name: 'desk' }, evaluators: [relevance] }],
+        evals: [
+          {
+            name: 'desk',
+            source: { type: 'local', file: 'rows.jsonl' },
+            target: { name: 'desk' },
+            evaluators: [relevance],
+          },
+        ],
       },
       'rows.jsonl': jsonl(questions),
     }),
@@ -48,7 +55,14 @@ test('--repeat finds the rows that an agent answers well only sometimes', async 
     tempDir({
       'turnmark.yaml': {
         targets: { desk: { api: 'chat', base_url: agent.url, model: 'a' } },
-        evals: [{ name: 'desk', source: { type: 'local', file: 'rows.jsonl' }, target: { name: 'desk' }, evaluators: uses('f1_score') }],
+        evals: [
+          {
+            name: 'desk',
+            source: { type: 'local', file: 'rows.jsonl' },
+            target: { name: 'desk' },
+            evaluators: uses('f1_score'),
+          },
+        ],
       },
       'rows.jsonl': jsonl(questions.map((row) => ({ ...row, ground_truth: 'Six packets' }))),
     }),

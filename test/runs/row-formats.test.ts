@@ -25,7 +25,14 @@ describe('files', () => {
     ['an array under a key', 'a.json', JSON.stringify({ name: 'desk', tags: ['a'], golden: rows }, null, 2)],
     ['wrapped rows under a key', 'a.json', { data: rows.map((item) => ({ item })) }],
     ["jq's output", 'a.jsonl', rows.map((row) => JSON.stringify(row, null, 2)).join('\n')],
-    ["pandas' default", 'a.json', { query: { ...column('query') }, response: { ...column('response') } }],
+    [
+      "pandas' default",
+      'a.json',
+      {
+        query: Object.fromEntries(column('query').entries()),
+        response: Object.fromEntries(column('response').entries()),
+      },
+    ],
     ["pandas' split", 'a.json', { columns: ['query', 'response'], index: [0, 1], data: rows.map(Object.values) }],
     ["pandas' index", 'a.json', { 0: rows[0], 1: rows[1] }],
     ['a list for each column', 'a.json', { query: column('query'), response: column('response') }],
@@ -56,7 +63,9 @@ describe('files', () => {
     expect(await read('a.jsonl', '{"query": "Is NaN a number?", "context": NaN}')).toEqual([
       { query: 'Is NaN a number?', context: null },
     ]);
-    expect(await read('a.jsonl', jsonl([{ item: { query }, sample: { output_text: response } }]))).toMatchObject([rows[0]]);
+    expect(await read('a.jsonl', jsonl([{ item: { query }, sample: { output_text: response } }]))).toMatchObject([
+      rows[0],
+    ]);
   });
 
   test.each<[unknown, RegExp]>([
@@ -78,15 +87,32 @@ describe('files', () => {
 
 describe('values', () => {
   test.each<object>([
-    { query: `[{'role': 'user', 'content': '${query}'}]`, response: `[{'role': 'assistant', 'content': "${response}"}]` },
-    { messages: `[{'role': 'user', 'content': '${query}'}\n {'role': 'assistant', 'content': '${response}', 'n': nan}]` },
+    {
+      query: `[{'role': 'user', 'content': '${query}'}]`,
+      response: `[{'role': 'assistant', 'content': "${response}"}]`,
+    },
+    {
+      messages: `[{'role': 'user', 'content': '${query}'}\n {'role': 'assistant', 'content': '${response}', 'n': nan}]`,
+    },
     { messages: `[HumanMessage(content='${query}', additional_kwargs={}), AIMessage(content='${response}')]` },
-    { messages: [{ from: 'human', value: query }, { from: 'gpt', value: response }] },
+    {
+      messages: [
+        { from: 'human', value: query },
+        { from: 'gpt', value: response },
+      ],
+    },
     { query: `array(['${query}'], dtype=object)`, response: [response] },
     { query: { role: 'user', content: query }, response: [{ type: 'output_text', text: response }] },
     { query, response: { choices: [{ message: { role: 'assistant', content: response } }] } },
-    { conversation: `{'messages': [{'role': 'user', 'content': '${query}'}, {'role': 'assistant', 'content': '${response}'}]}` },
-    { conversation: [{ role: 'user', content: query }, { role: 'assistant', content: response }] },
+    {
+      conversation: `{'messages': [{'role': 'user', 'content': '${query}'}, {'role': 'assistant', 'content': '${response}'}]}`,
+    },
+    {
+      conversation: [
+        { role: 'user', content: query },
+        { role: 'assistant', content: response },
+      ],
+    },
   ])('finds the question and the answer (%#)', (row) => {
     expect(turnOf(row)).toMatchObject({ query, response });
   });
@@ -128,7 +154,10 @@ describe('scores', () => {
       ...uses('response_completeness'),
     ];
     const lists = [answer, [answer], [other, answer], `['${other}' '${answer}']`, JSON.stringify([answer, other])];
-    const { items } = await run({ evaluators }, [...lists, [], [other, 'No.']].map((ground_truth) => ({ response: answer, ground_truth })));
+    const { items } = await run(
+      { evaluators },
+      [...lists, [], [other, 'No.']].map((ground_truth) => ({ response: answer, ground_truth })),
+    );
     const scores = items.map(({ results }) => results.map(({ score }) => score));
     expect(scores.slice(0, 5)).toEqual(lists.map(() => [1, 1, 1, 1, 1, 0, 5]));
     expect(items[5].results.map(({ status }) => status)).toEqual(evaluators.map(() => 'skipped'));
@@ -159,37 +188,52 @@ describe('scores', () => {
   test.each([
     ['conversation', undefined],
     ['chat', { conversation: '{{item.chat}}' }],
-  ])('each answer in the column %s is judged against its own context and the shared one', async (name, data_mapping) => {
-    const judge = await judgeForTest({ score: (_key, { data }) => (/<response>\s*Forty/.test(data) ? 1 : 5) });
-    const { run } = await openService({ judge: judge.config });
-    const single = { ...chat(response), messages: chat(response).messages.slice(0, 2) };
-    const { items } = await run(
-      { evaluators: [{ evaluator: 'builtin.groundedness', data_mapping }] },
-      [chat('Forty packets.'), chat(response), single].map((value) => ({ [name]: value })),
-    );
-    expect(items.map(({ status }) => status)).toEqual(['failed', 'passed', 'passed']);
-    expect(items[0].results[0].reason).toMatch(/^Turn 1/);
-    const { data } = judge.calls.find((call) => /<response>\s*Forty/.test(call.data))!;
-    expect(data).toMatch(/in the hall[^]*six packets a season/);
-    expect(data).not.toContain('opens at ten');
-  });
+  ])(
+    'each answer in the column %s is judged against its own context and the shared one',
+    async (name, data_mapping) => {
+      const judge = await judgeForTest({ score: (_key, { data }) => (/<response>\s*Forty/.test(data) ? 1 : 5) });
+      const { run } = await openService({ judge: judge.config });
+      const single = { ...chat(response), messages: chat(response).messages.slice(0, 2) };
+      const { items } = await run(
+        { evaluators: [{ evaluator: 'builtin.groundedness', data_mapping }] },
+        [chat('Forty packets.'), chat(response), single].map((value) => ({ [name]: value })),
+      );
+      expect(items.map(({ status }) => status)).toEqual(['failed', 'passed', 'passed']);
+      expect(items[0].results[0].reason).toMatch(/^Turn 1/);
+      const { data } = judge.calls.find((call) => /<response>\s*Forty/.test(call.data))!;
+      expect(data).toMatch(/in the hall[^]*six packets a season/);
+      expect(data).not.toContain('opens at ten');
+    },
+  );
 
   test('a mapped column is understood as its input would be, or errors its row', async () => {
     const { run } = await openService();
     const evaluators = [{ evaluator: 'builtin.f1_score', data_mapping: { response: '{{item.said}}' } }];
     const printed = `[{'role': 'assistant', 'content': '${response}'}]`;
-    const { items } = await run({ evaluators }, [printed, printed.slice(0, 45)].map((said) => ({ said, ground_truth: response })));
+    const { items } = await run(
+      { evaluators },
+      [printed, printed.slice(0, 45)].map((said) => ({ said, ground_truth: response })),
+    );
     expect(items.map(({ results }) => results[0])).toMatchObject([{ score: 1 }, { code: 'invalid_input' }]);
   });
 
   test('hosted tools are defined by their type, and a server of unlisted functions fails no call', async () => {
     const judge = await judgeForTest();
     const { run } = await openService({ judge: judge.config });
-    const { items } = await run({ evaluators: uses('tool_call_accuracy', 'tool_call_valid') }, [
-      [{ type: 'tool_call', name: 'azure_ai_search', arguments: { query: 'limit' } }, { type: 'azure_ai_search', azure_ai_search: { key: 'hidden' } }],
-      [{ type: 'web_search_call', action: { query: 'limit' } }, { type: 'web_search_preview' }],
-      [{ type: 'mcp_call', name: 'lookup', arguments: '{}' }, { type: 'mcp', server_label: 'desk' }],
-    ].map(([call, tool]) => ({ query, response, tool_calls: [call], tool_definitions: [tool] })));
+    const { items } = await run(
+      { evaluators: uses('tool_call_accuracy', 'tool_call_valid') },
+      [
+        [
+          { type: 'tool_call', name: 'azure_ai_search', arguments: { query: 'limit' } },
+          { type: 'azure_ai_search', azure_ai_search: { key: 'hidden' } },
+        ],
+        [{ type: 'web_search_call', action: { query: 'limit' } }, { type: 'web_search_preview' }],
+        [
+          { type: 'mcp_call', name: 'lookup', arguments: '{}' },
+          { type: 'mcp', server_label: 'desk' },
+        ],
+      ].map(([call, tool]) => ({ query, response, tool_calls: [call], tool_definitions: [tool] })),
+    );
     expect(items.map(({ status }) => status)).toEqual(['passed', 'passed', 'skipped']);
     for (const { reason } of items[2].results) expect(reason).toContain('hosted mcp tool');
     expect(judge.calls.map(({ data }) => data).join()).not.toContain('hidden');

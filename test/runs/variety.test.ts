@@ -14,7 +14,11 @@ test('dataset add takes each question once, and different ones first', async () 
   await sidecar.scoredTurns(queries.length);
   const { service } = await openService({}, sidecar.dir);
   const { added, repeats } = await service.addTurnsToDataset({ name: 'bugs', eval: 'live', limit: 3 });
-  expect(added.map(({ query }) => String(query).slice(0, 4).toLowerCase()).toSorted()).toEqual(['do y', 'wher', 'whom']);
+  expect(added.map(({ query }) => String(query).slice(0, 4).toLowerCase()).toSorted()).toEqual([
+    'do y',
+    'wher',
+    'whom',
+  ]);
   expect(repeats).toBe(5);
   const cli = evalIn(sidecar.dir);
   expect((await cli('dataset add bugs --eval live')).stdout).toMatch(/bugs: 2\.[^]*repeating a question: 5/);

@@ -89,7 +89,10 @@ export async function showAsset(session: AssetSession, name: string): Promise<vo
   );
 }
 
-export async function downloadAsset(session: AssetSession<{ outputFile?: string; outputDir?: string }>, name: string): Promise<void> {
+export async function downloadAsset(
+  session: AssetSession<{ outputFile?: string; outputDir?: string }>,
+  name: string,
+): Promise<void> {
   const { service, options } = session;
   const { version, definition } = await service.getAsset({ kind: options.kind, name, version: options.version });
   const text = definition

@@ -49,7 +49,9 @@ async function hasAnswers({ options, project, service }: Session<InitOptions>): 
   const { dataset: name } = options;
   if (name === undefined || asksForSimulation(options)) return false;
   const file = isPath(name) ? name : project.datasets.find((entry) => entry.name === name)?.file;
-  const rows = file ? await Array.fromAsync(readDataset(file), ({ row }) => row) : (await service.listDatasetRows({ name })).items;
+  const rows = file
+    ? await Array.fromAsync(readDataset(file), ({ row }) => row)
+    : (await service.listDatasetRows({ name })).items;
   return rows.some((row) => (scriptOf(row) ?? [row]).every((turn) => turnFromRow(turn).response));
 }
 
@@ -138,7 +140,10 @@ export async function init(session: Session<InitOptions>): Promise<void> {
   const dataset = choices.source === 'dataset' ? datasetOf(session, choices) : undefined;
   const subject = target ?? dataset!.name;
   const name = options.name ?? `${subject}${dataset ? '' : '-trace'}-eval`;
-  if (!options.force && (project.evals.some((declared) => declared.name === name) || refusalOf(project, 'evals', name))) {
+  if (
+    !options.force &&
+    (project.evals.some((declared) => declared.name === name) || refusalOf(project, 'evals', name))
+  ) {
     throw new UserError(
       'conflict',
       `There is already an eval named "${name}".`,

@@ -49,7 +49,9 @@ function merged<Entry extends { name: string }>(first: Entry[], second: Entry[])
 
 export function loadProject(config: Config, path: string | undefined): Project {
   const { file, root } = locate(config, path);
-  const own = existsSync(file) ? loadEvalsFile(file, process.env, root) : { datasets: [], evaluators: [], evals: [], refused: [] };
+  const own = existsSync(file)
+    ? loadEvalsFile(file, process.env, root)
+    : { datasets: [], evaluators: [], evals: [], refused: [] };
   // The eval that a sidecar falls back on is nobody's declaration, so it runs only when it is named.
   const declaresEvals = config.file !== undefined && (readYamlFile(config.file).value as JsonObject).evals != null;
   const configured = declaresEvals ? config.evals : [];

@@ -67,8 +67,12 @@ export function describeCounts(run: Run): string {
 export function describeFlakyRows({ repeats }: Run): string[] {
   if (!repeats) return [];
   const { attempts, flaky, flaky_rows } = repeats;
-  const lines = flaky_rows.slice(0, FLIPS_SHOWN).map(({ row, passed, first_item_id: first }) =>
-    `Flaky: row ${row} passed ${passed} of ${attempts} times (items ${first} to ${Number(first) + attempts - 1}).`);
+  const lines = flaky_rows
+    .slice(0, FLIPS_SHOWN)
+    .map(
+      ({ row, passed, first_item_id: first }) =>
+        `Flaky: row ${row} passed ${passed} of ${attempts} times (items ${first} to ${Number(first) + attempts - 1}).`,
+    );
   return flaky > lines.length ? [...lines, `Further flaky rows: ${formatCount(flaky - lines.length)}.`] : lines;
 }
 
@@ -118,7 +122,11 @@ export function formatEstimate({
   });
 }
 
-export function comparisonTable({ evaluators, overall, scoring }: Comparison): [head: string[], rows: (string | number)[][]] {
+export function comparisonTable({
+  evaluators,
+  overall,
+  scoring,
+}: Comparison): [head: string[], rows: (string | number)[][]] {
   const hasOtherJudge = scoring.changed.length > 0;
   const rows = [...evaluators, { ...overall, name: '(whole rows)' }].map((entry) => [
     entry.name,

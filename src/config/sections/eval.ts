@@ -139,7 +139,12 @@ export type EvalDefinition = z.output<typeof evalSchema>;
 export function isContinuous({ dataset, source, trigger, max_samples }: EvalDefinition): boolean {
   if (dataset !== undefined || (source && source.type !== 'traces')) return false;
   if (trigger) return trigger === 'continuous';
-  return [max_samples, source?.max_traces, source?.max_turns, source?.lookback_hours, source?.start_time, source?.end_time].every(
-    (bound) => bound === undefined,
-  );
+  return [
+    max_samples,
+    source?.max_traces,
+    source?.max_turns,
+    source?.lookback_hours,
+    source?.start_time,
+    source?.end_time,
+  ].every((bound) => bound === undefined);
 }

@@ -40,7 +40,10 @@ function withoutModelConfig(parameters: unknown): unknown {
 
 export function toReference(entry: unknown): unknown {
   if (!isObject(entry)) return entry;
-  const reference = respelt(renamed(renamed(entry, 'id', 'evaluator'), 'init_params', 'initialization_parameters'), ownSpelling) as JsonObject;
+  const reference = respelt(
+    renamed(renamed(entry, 'id', 'evaluator'), 'init_params', 'initialization_parameters'),
+    ownSpelling,
+  ) as JsonObject;
   reference.evaluator &&= evaluatorName(reference.evaluator);
   reference.initialization_parameters &&= withoutModelConfig(reference.initialization_parameters);
   return reference;

@@ -40,7 +40,9 @@ export const judgeSchema = z
     max_input_tokens: numeric(z.int().min(200))
       .prefault(32_000)
       .describe('A turn estimated to be longer is shortened for the judge, and its results say so.'),
-    reuse_replies: flag.optional().describe('False asks again where an identical request was answered in the last hour.'),
+    reuse_replies: flag
+      .optional()
+      .describe('False asks again where an identical request was answered in the last hour.'),
     reasoning_effort: z.string().optional().describe('Passed to a reasoning model, such as `low`.'),
     content: z
       .enum(['mask_secrets', 'redact', 'keep'])

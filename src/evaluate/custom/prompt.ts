@@ -39,7 +39,11 @@ export const promptSchema = z.strictObject({
     .prefault({ result: {} }),
 });
 
-export function promptEvaluator(name: string, version: string, definition: z.output<typeof promptSchema>): Evaluator<{ pass_threshold?: number }> {
+export function promptEvaluator(
+  name: string,
+  version: string,
+  definition: z.output<typeof promptSchema>,
+): Evaluator<{ pass_threshold?: number }> {
   const { prompt_text, data_schema, metrics } = definition;
   const { fields } = parseTemplate(prompt_text);
   const optional = fields.filter(

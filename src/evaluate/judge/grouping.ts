@@ -52,7 +52,11 @@ function canJoin(call: Call<Asked>, asked: Asked, references: string[]): boolean
 /** As few calls as will do. */
 export function groupIntoCalls<Member extends Asked>(all: Member[]): Call<Member>[] {
   const calls: Call<Member>[] = [];
-  const references = [...new Set(all.flatMap(({ turn: { fields } }) => referenceList(fields.ground_truth) ?? asText(fields.ground_truth)))].filter(Boolean);
+  const references = [
+    ...new Set(
+      all.flatMap(({ turn: { fields } }) => referenceList(fields.ground_truth) ?? asText(fields.ground_truth)),
+    ),
+  ].filter(Boolean);
   for (const asked of all) {
     let call = calls.find((candidate) => canJoin(candidate, asked, references));
     if (!call) calls.push((call = { members: [], questions: [], material: new Map() }));

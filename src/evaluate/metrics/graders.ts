@@ -151,8 +151,9 @@ export const textSimilarity: CodeEvaluator<z.output<typeof similarityParameters>
         return Math.max(input.length, reference.length) > LONGEST_EMBEDDED ? TOO_LONG_TO_EMBED : null;
       });
       return {
- start: (turn) => start(turn).find(Boolean) ?? null,
- finish: async (turn) => bestOf(await Array.fromAsync(finish(turn))) };
+        start: (turn) => start(turn).find(Boolean) ?? null,
+        finish: async (turn) => bestOf(await Array.fromAsync(finish(turn))),
+      };
     },
   },
 };

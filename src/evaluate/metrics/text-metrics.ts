@@ -38,7 +38,7 @@ function textMetric<Parameters>(metric: {
       const compare = await metric.prepare(parameters, threshold);
       const blank = missingText(['ground_truth']);
       const score = (turn: Turn): Outcome =>
- blank(turn) ?? compare(turn.response ?? '', asText(fieldOf(turn, 'ground_truth')));
+        blank(turn) ?? compare(turn.response ?? '', asText(fieldOf(turn, 'ground_truth')));
       return (turn) => bestOf(withEachReference(turn, ['ground_truth'], turn.response).map(score));
     },
   };

@@ -112,11 +112,17 @@ async function findTurns(store: Store, request: AddTurnsRequest): Promise<TurnRe
 /** All that the user said, masked as a row has it, without case or punctuation. */
 function questionOf({ history, query }: Pick<Turn, 'history' | 'query'>): string {
   const said = [...history.filter(({ role }) => role === 'user').map(textOf), query].join(' ');
-  return createMasker('personal')(said).toLowerCase().replaceAll(/[\p{P}\s]+/gu, ' ').trim();
+  return createMasker('personal')(said)
+    .toLowerCase()
+    .replaceAll(/[\p{P}\s]+/gu, ' ')
+    .trim();
 }
 
 /** The newest turn of each question that the dataset does not ask yet. */
-async function withoutRepeats(records: TurnRecord[], rows: AsyncIterable<StoredRow> | StoredRow[]): Promise<TurnRecord[]> {
+async function withoutRepeats(
+  records: TurnRecord[],
+  rows: AsyncIterable<StoredRow> | StoredRow[],
+): Promise<TurnRecord[]> {
   const asked = new Set<string>();
   for await (const { json } of rows) asked.add(questionOf(requestOf(JSON.parse(json))));
   return records.filter(({ turn }) => asked.size < asked.add(questionOf(turn!)).size);

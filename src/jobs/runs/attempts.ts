@@ -19,7 +19,10 @@ export function emptyAttempts(repeat: number): Attempts {
   return { repeat, open: {}, counts: { always_passed: 0, always_failed: 0, flaky: 0, undecided: 0 }, flakyRows: [] };
 }
 
-export function addAttempt(attempts: Attempts, { position, outcomes, isBlank }: RowResults & { position: number }): void {
+export function addAttempt(
+  attempts: Attempts,
+  { position, outcomes, isBlank }: RowResults & { position: number },
+): void {
   const { repeat, open, counts, flakyRows } = attempts;
   const row = Math.ceil(position / repeat);
   const each = outcomes.map(letterOf).join('');

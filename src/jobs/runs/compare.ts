@@ -80,7 +80,8 @@ function costOf({ run }: Side): Comparison['cost']['baseline'] {
 }
 
 function haveSameAnswers({ run: before }: Side, { run: after }: Side): boolean {
-  const asksTarget = after?.data_source?.target !== undefined && ['dataset', 'local'].includes(String(after.data_source.type));
+  const asksTarget =
+    after?.data_source?.target !== undefined && ['dataset', 'local'].includes(String(after.data_source.type));
   const [one, other] = [before, after].map((run) => [run?.id, run?.rescores].filter(Boolean));
   return !asksTarget || one!.some((id) => other!.includes(id));
 }
@@ -181,7 +182,9 @@ async function compare(baseline: Side, candidate: Side, listing: Listing): Promi
   const notes = notesOn([baseline, candidate], scoring);
   const repeat = Math.min(attemptsOf(baseline), attemptsOf(candidate));
   if (scoring.changed.length > 0 && !haveSameAnswers(baseline, candidate)) {
-    notes.push('The agent answered each run afresh, so its answers may differ too. `run start --rescore` keeps them the same.');
+    notes.push(
+      'The agent answered each run afresh, so its answers may differ too. `run start --rescore` keeps them the same.',
+    );
   }
   if (listing.limit === undefined && kinds.some((kind) => changes[kind] > offset + limit)) {
     notes.push(`Every row is counted, but at most ${formatCount(limit)} of each kind are listed.`);

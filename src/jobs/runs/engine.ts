@@ -146,7 +146,8 @@ export async function executeRun(context: JobContext): Promise<void> {
   const content = await store.contents.get(run.content!);
   const scorer = await recompile(context.evaluators, config, plan, content);
   if (hasErrors(run)) await reopenErrored(context, content);
-  const resolved = callsTarget(plan, content) && !plan.rescores ? resolveTarget(config, plan.definition.target!) : undefined;
+  const resolved =
+    callsTarget(plan, content) && !plan.rescores ? resolveTarget(config, plan.definition.target!) : undefined;
   await using target = resolved && (await TargetConnection.open(resolved, config, store));
   await scoreRows(context, content, scorer, target);
 }

@@ -9,10 +9,19 @@ export interface JudgeChoice {
 }
 
 /** The eval as another judge scores it. The models that its evaluators name are the old judge's, so they go. */
-export function withJudge(definition: EvalDefinition, { judge, judge_model }: JudgeChoice, { judges }: Config): EvalDefinition {
+export function withJudge(
+  definition: EvalDefinition,
+  { judge, judge_model }: JudgeChoice,
+  { judges }: Config,
+): EvalDefinition {
   if (judge === undefined && judge_model === undefined) return definition;
   const evaluators = definition.evaluators.map((reference) => {
-    const { model: _model, deployment_name: _name, judge_endpoint: _endpoint, ...own } = reference.initialization_parameters;
+    const {
+      model: _model,
+      deployment_name: _name,
+      judge_endpoint: _endpoint,
+      ...own
+    } = reference.initialization_parameters;
     return { ...reference, initialization_parameters: judge_model ? { ...own, model: judge_model } : own };
   });
   const isDefault = judge === 'default' && !Object.hasOwn(judges, judge);

@@ -50,7 +50,10 @@ export async function pinEvaluators(
 }
 
 /** The config's evaluators, with the pinned ones in the place of their namesakes. */
-export function declarationsWith(pinned: RunPlan['evaluators'], { evaluators, directory }: Config): Config['evaluators'] {
+export function declarationsWith(
+  pinned: RunPlan['evaluators'],
+  { evaluators, directory }: Config,
+): Config['evaluators'] {
   return [
     ...pinned.map((registered) => ({ ...registered, directory })),
     ...evaluators.filter(({ name }) => !pinned.some((entry) => entry.name === name)),
@@ -59,7 +62,9 @@ export function declarationsWith(pinned: RunPlan['evaluators'], { evaluators, di
 
 /** The names that `evaluator list` shows. */
 export async function registeredEvaluators(store: Store): Promise<string[]> {
-  return store.has(RUNS) ? (await new Assets(store.database(RUNS)).latestOfEach('evaluators')).map(({ name }) => name) : [];
+  return store.has(RUNS)
+    ? (await new Assets(store.database(RUNS)).latestOfEach('evaluators')).map(({ name }) => name)
+    : [];
 }
 
 /** Whether each row is first sent to the eval's target. On any other source, a target only names the agent. */

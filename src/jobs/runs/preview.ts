@@ -28,7 +28,12 @@ function assumedScript(row: JsonObject, { simulation }: EvalDefinition): JsonObj
 }
 
 /** Makes every check that starting the run would, and counts what it would score. Calls no judge and no target. */
-export async function previewRun(store: RunStore, config: Config, declared: EvalDefinition, options: RunOptions): Promise<Estimate> {
+export async function previewRun(
+  store: RunStore,
+  config: Config,
+  declared: EvalDefinition,
+  options: RunOptions,
+): Promise<Estimate> {
   const { plan, content } = await planRun(store, config, declared, options);
   const estimate = await estimatePlan(store, config, plan, content);
   return plan.isUnpriced ? { ...estimate, estimated_usd: undefined } : estimate;
@@ -51,7 +56,9 @@ async function estimatePlan(
 
   function turnsOfRow(json: string): Turn[] {
     const row = scorer.whole && JSON.parse(json);
-    const turns: Turn[] = (row && storedTurns(assumedScript(row, definition), definition)) || [turnOf(content!.holds, json)];
+    const turns: Turn[] = (row && storedTurns(assumedScript(row, definition), definition)) || [
+      turnOf(content!.holds, json),
+    ];
     return asksTarget ? turns.map((turn) => ({ ...turn, response: ASSUMED_ANSWER })) : turns;
   }
   async function* turns(pick: (ofRow: Turn[]) => Turn[]): AsyncGenerator<Turn> {

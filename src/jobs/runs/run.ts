@@ -68,11 +68,22 @@ export function getRun(store: RunTables, id: string): Promise<RunJob> {
   return store.jobs.get(id, 'run') as Promise<RunJob>;
 }
 
-export function emptyRunProgress({ criteria, repeat }: Pick<RunPlan, 'criteria' | 'repeat'>, total: number | null): RunProgress {
-  return { ...emptyProgress(total), totals: emptyTotals(criteria.length), attempts: repeat ? emptyAttempts(repeat) : undefined };
+export function emptyRunProgress(
+  { criteria, repeat }: Pick<RunPlan, 'criteria' | 'repeat'>,
+  total: number | null,
+): RunProgress {
+  return {
+    ...emptyProgress(total),
+    totals: emptyTotals(criteria.length),
+    attempts: repeat ? emptyAttempts(repeat) : undefined,
+  };
 }
 
-export function countItem(progress: RunProgress, item: RowResults & { position: number }, probability: number | undefined): void {
+export function countItem(
+  progress: RunProgress,
+  item: RowResults & { position: number },
+  probability: number | undefined,
+): void {
   progress.done++;
   addRow(progress.totals, item, probability);
   if (progress.attempts) addAttempt(progress.attempts, item);

@@ -93,7 +93,8 @@ export function rowScorer(
   function stepsOf(row: JsonObject, position: number): Steps | Promise<Steps> | undefined {
     if (!asksTarget) return scorer.whole && storedTurns(row, definition)?.map(storedStep);
     if (!target) return earlierAnswers(position);
-    if (definition.simulation) return target.converse(simulatedUser(row, { ...definition, ...declaredJudge }, context), signal);
+    if (definition.simulation)
+      return target.converse(simulatedUser(row, { ...definition, ...declaredJudge }, context), signal);
     const script = scorer.whole && scriptOf(row);
     return script ? target.converse(scriptedUser(script), signal) : target.answer(row, signal);
   }
@@ -109,7 +110,12 @@ export function rowScorer(
     const steps = await stepsOf(row, position);
     if (!steps) {
       const turn = turnOf(holds, json);
-      return { ...known, ...(await resultsOfTurn({ turn }, position)), sample: null, probability: turn.upstreamProbability };
+      return {
+        ...known,
+        ...(await resultsOfTurn({ turn }, position)),
+        sample: null,
+        probability: turn.upstreamProbability,
+      };
     }
     noteChangedReplies([steps].flat());
     // Kept whole, so that another judge can be shown exactly what this one saw.
@@ -117,7 +123,11 @@ export function rowScorer(
     if (Array.isArray(steps)) {
       const { conversation, ...results } = await scoreConversation(steps, scorer, scoreAt(position));
       const last = steps.findLast(({ shown }) => shown.query !== undefined)?.shown;
-      return { ...known, ...results, sample: { output_text: last?.output_text, error: last?.error, conversation, answered } };
+      return {
+        ...known,
+        ...results,
+        sample: { output_text: last?.output_text, error: last?.error, conversation, answered },
+      };
     }
     const results =
       'error' in steps

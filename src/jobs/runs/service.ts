@@ -133,7 +133,10 @@ export function createEvalHandlers(
     deleteEval: async ({ eval: nameOrId }) => ({ deleted: await store.deleting((tx) => tx.evals.delete(nameOrId)) }),
 
     async evaluateRow(request) {
-      const [{ evaluateRow }, { RunSpending }] = await Promise.all([import('./evaluate-row.ts'), import('../../pipeline/run-spending.ts')]);
+      const [{ evaluateRow }, { RunSpending }] = await Promise.all([
+        import('./evaluate-row.ts'),
+        import('../../pipeline/run-spending.ts'),
+      ]);
       await using spending = new RunSpending(whole, config);
       return await evaluateRow(config, request, { store, onUsage: (usage, key) => spending.add(usage, key) });
     },

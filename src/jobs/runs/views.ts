@@ -119,7 +119,10 @@ export function outcomeOfView({ status, score, code, reason }: RunItem['results'
   return { status: 'scored', score: score ?? 0, passed: status === 'passed', explanation: reason };
 }
 
-export function conversationView(criteria: readonly Criterion[], { turns, whole }: StoredConversation): RunItem['conversation'] {
+export function conversationView(
+  criteria: readonly Criterion[],
+  { turns, whole }: StoredConversation,
+): RunItem['conversation'] {
   const resultsOf = (outcomes: PartOutcomes): RunItem['results'] =>
     outcomes.flatMap((outcome, index) => (outcome ? [resultView(criteria[index]!, outcome)] : []));
   return {

@@ -67,7 +67,10 @@ export async function withRegistered(definition: EvalDefinition, config: Config,
   const here = await declaredHere(definition, config, store);
   const evaluators = definition.evaluators.filter((reference) => !here.includes(reference));
   if (evaluators.length === 0) return config;
-  const [{ declarationsWith, pinEvaluators }, { RunStore }] = await Promise.all([import('../runs/plan.ts'), import('../../store/runs/store.ts')]);
+  const [{ declarationsWith, pinEvaluators }, { RunStore }] = await Promise.all([
+    import('../runs/plan.ts'),
+    import('../../store/runs/store.ts'),
+  ]);
   const pinned = await pinEvaluators(new RunStore(store), config, { ...definition, evaluators }, {});
   return { ...config, evaluators: declarationsWith(pinned, config) };
 }

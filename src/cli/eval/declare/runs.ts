@@ -74,7 +74,10 @@ export function declareRuns(root: Command): void {
     .option('--judge <name>', 'score with this entry of `judges`, or with `default` for `judge`')
     .option('--judge-model <model>', "score with this model on the judge's endpoint")
     .addOption(
-      new Option('--rescore <run>', "score a run's answers again without asking the agent: its id, or `previous`").conflicts(['dataset', 'traces', 'maxSamples', 'repeat']),
+      new Option(
+        '--rescore <run>',
+        "score a run's answers again without asking the agent: its id, or `previous`",
+      ).conflicts(['dataset', 'traces', 'maxSamples', 'repeat']),
     )
     .option('--repeat <count>', 'run each row this many times, and report the flaky ones', whole(1, 100))
     .option('--dry-run', 'register and check everything, and estimate the judge tokens; score nothing')

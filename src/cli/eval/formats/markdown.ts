@@ -2,12 +2,26 @@ import type { Comparison, Run, RunItem } from '../../../api/evals-shapes.ts';
 import { describeCoverage, poorlyCovered } from '../../../api/run-coverage.ts';
 import { formatPercent, formatScore } from '../../../model/format.ts';
 import { literal, markdownTable } from '../../markdown.ts';
-import { causesOf, changedRows, comparisonTable, describeCounts, describeFlakyRows, describePairing, exchangeOf } from '../text.ts';
+import {
+  causesOf,
+  changedRows,
+  comparisonTable,
+  describeCounts,
+  describeFlakyRows,
+  describePairing,
+  exchangeOf,
+} from '../text.ts';
 
 const FAILURES_SHOWN = 20;
 
 function quotedCost(cost: Comparison['cost']['baseline']): typeof cost {
-  return cost && { ...cost, judge: cost.judge && literal(cost.judge), judge_models: cost.judge_models?.map((model) => literal(model)) };
+  return (
+    cost && {
+      ...cost,
+      judge: cost.judge && literal(cost.judge),
+      judge_models: cost.judge_models?.map((model) => literal(model)),
+    }
+  );
 }
 
 function comparisonSection(comparison: Comparison): string[] {

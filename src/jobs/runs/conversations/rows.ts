@@ -25,7 +25,11 @@ export function mayHoldConversations(definition: EvalDefinition, content: Conten
   const { simulation, target } = definition;
   if (content?.holds !== 'rows') return false;
   const { columns } = content;
-  return simulation !== undefined || columns.includes('turns') || (!target && columns.includes(conversationColumn(definition)));
+  return (
+    simulation !== undefined ||
+    columns.includes('turns') ||
+    (!target && columns.includes(conversationColumn(definition)))
+  );
 }
 
 /** Each turn gets the row with its conversation cut off after that turn, so that a mapping finds the same turn there. */

@@ -47,7 +47,13 @@ async function findHeader(path: string): Promise<Omit<Header, 'names'>> {
     const followsTitle = above.length > 0 && !/^\w+$/.test(above[0]!.names.join(' '));
     if (above.length === 0 ? usual > 0 : usual > 1) return header;
     if (isFirstWide && above.length > 0 && usual > 0) return header;
-    if (followsTitle && (isFirstWide ? !header.isPadded && names.every((name) => NAME.test(name)) : above.every((title) => title.names.length === 1) && usual === 1)) return header;
+    if (
+      followsTitle &&
+      (isFirstWide
+        ? !header.isPadded && names.every((name) => NAME.test(name))
+        : above.every((title) => title.names.length === 1) && usual === 1)
+    )
+      return header;
     if (above.push(header) > MOST_TITLE_LINES) break;
   }
   return above[0] ?? { delimiter: ',', headerLine: 1 };
@@ -107,4 +113,3 @@ export async function* readCsv(path: string): AsyncGenerator<DatasetLine> {
     );
   }
 }
-

@@ -32,7 +32,9 @@ function transposed(document: JsonObject): JsonObject[] | undefined {
     columns.every(([, cells]) => isIndexed(cells)) ||
     (columns.length > 1 &&
       columns.every(([, cells]) => Array.isArray(cells) && cells.length === indexes.length) &&
-      columns.some(([name, cells]) => /^(query|question|response|answer)$/i.test(name) && typeof cells[0] === 'string'));
+      columns.some(
+        ([name, cells]) => /^(query|question|response|answer)$/i.test(name) && typeof cells[0] === 'string',
+      ));
   if (!isTable || indexes.length === 0) return undefined;
   return indexes.map((index) => Object.fromEntries(columns.map(([name, cells]) => [name, cells[index] ?? null])));
 }
@@ -72,7 +74,8 @@ async function readDocument(path: string, line: number): Promise<unknown> {
   }
   const text = (await Array.fromAsync(readText(path))).join('');
   // `jq` prints each object of a JSONL file over several lines.
-  const document = parse(text) ?? (/^\s*\{\r?\n/.test(text) ? parse(`[${text.replaceAll(/^\}(?=\s*^\{)/gm, '},')}]`) : undefined);
+  const document =
+    parse(text) ?? (/^\s*\{\r?\n/.test(text) ? parse(`[${text.replaceAll(/^\}(?=\s*^\{)/gm, '},')}]`) : undefined);
   if (document !== undefined) return document;
   if (!/^\s*(\[|\{\s*\n)/.test(text)) throw badLine(path, line, NOT_A_ROW);
   let faultLine = line;

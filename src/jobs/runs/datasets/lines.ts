@@ -57,4 +57,3 @@ export async function* readLines(
   }
   yield [rest, line];
 }
-
