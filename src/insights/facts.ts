@@ -50,8 +50,9 @@ export function factsOf(turn: Turn): typeof NO_FACTS {
       ...listed('document', context.slice(0, MOST_VALUES).map(documentId)),
     ]),
     latencyMs: endTime > startTime ? endTime - startTime : null,
-    inputTokens: usage?.inputTokens ?? null,
-    outputTokens: usage?.outputTokens ?? null,
+    // A span that reports only one of the two counts leaves the other at 0.
+    inputTokens: usage?.inputTokens || null,
+    outputTokens: usage?.outputTokens || null,
     toolFailed: toolCalls.length === 0 ? null : failed.length > 0,
     refused: answered?.status === 'scored' ? !answered.passed : null,
   };
