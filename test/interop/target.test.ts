@@ -75,6 +75,8 @@ beforeAll(async () => {
       ENABLE_SENSITIVE_DATA: 'true',
       OTEL_EXPORTER_OTLP_ENDPOINT: `http://${receiver}`,
       OTEL_EXPORTER_OTLP_PROTOCOL: 'http/protobuf',
+      // Between runs nothing listens, and each failed export is logged.
+      OTEL_METRIC_EXPORT_INTERVAL: '3600000',
       OTEL_BSP_SCHEDULE_DELAY: '200',
       OTEL_BLRP_SCHEDULE_DELAY: '200',
     },

@@ -149,6 +149,8 @@ test('a running sidecar passes test traces on, and keeps them out of its turns, 
       evals: [
         { name: 'live', evaluators },
         { name: 'e', source, target, evaluators: judged },
+        // It must not keep the sidecar from starting, although `relevance` scores single turns alone.
+        { name: 'simulated', source, target, evaluators: judged, evaluation_level: 'conversation', simulation: {} },
       ],
     },
   });

@@ -7,6 +7,7 @@ import { HOUR_MS } from '../../model/time.ts';
 import { compileSelector } from '../../sample/selector.ts';
 import { faultOf } from '../../store/database/database.ts';
 import type { Store } from '../../store/store.ts';
+import { compileForConversations } from '../runs/conversations/scorer.ts';
 import { compileTimetable, type Timetable } from './timetable.ts';
 import type { Planned } from './windows.ts';
 
@@ -93,6 +94,10 @@ export async function planEval(definition: EvalDefinition, config: Config, store
   await using evaluators = createEvaluators({ ...config, judge });
   const columns = readsTraces(definition) ? columnsOfSource(definition) : UNKNOWN_COLUMNS;
   const own = { ...definition, evaluators: await declaredHere(definition, config, store) };
-  await evaluators.compile(own, { declarations: config.evaluators, columns });
+  const options = { declarations: config.evaluators, columns };
+  // Its rows may turn out to be conversations, which an evaluator of either level can score.
+  const hasRows = definition.dataset !== undefined || source?.type === 'local';
+  if (hasRows && definition.evaluation_level !== 'operation') await compileForConversations(evaluators, own, options);
+  else await evaluators.compile(own, options);
   return { definition, timetable };
 }
