@@ -62,16 +62,16 @@ test("every command of azd's guide works, from init to a gate", { timeout: 300_0
   );
   const judged = (name: string) => ({
     evaluator: `builtin.${name}`,
-    initialization_parameters: { model: 'gpt-4.1-nano' },
+    initializationParameters: { model: 'gpt-4.1-nano' },
   });
-  const common = { description: 'Basic quality evaluation for support-agent', evaluation_level: 'turn' };
+  const common = { description: 'Basic quality evaluation for support-agent', evaluationLevel: 'turn' };
   expect(parse(read('evals/azure.eval.yaml'))).toEqual({
     datasets: [{ name: 'support-golden', file: '../tests/support-golden.jsonl' }],
     evals: [
       {
         ...common,
         name: 'support-trace-eval',
-        source: { type: 'traces', max_traces: 20, agent_name: 'support-agent' },
+        source: { type: 'traces', maxTraces: 20, agentName: 'support-agent' },
         evaluators: [judged('task_adherence')],
       },
       {
