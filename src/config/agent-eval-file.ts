@@ -11,7 +11,7 @@ const asset = z.object({ name: z.string(), version: versionSchema.optional(), lo
 
 /** Its other keys, `max_samples` among them, are for generating rows and for the optimizer. */
 const agentEvalSchema = z.object({
-  name: z.string().optional(),
+  name: z.string().nullish(),
   agent: z.object({ name: z.string() }),
   dataset: asset.partial().optional(),
   dataset_reference: asset.partial().optional(),
@@ -35,7 +35,8 @@ function rowsAt(path: string): string {
 /** The same eval as the three lists of an `azure.eval.yaml`. */
 export function fromAgentEvalFile(source: YamlFile, file: string): YamlFile {
   const written = checkYaml(source, agentEvalSchema);
-  const { agent, evaluators, options, name = `${agent.name}-eval` } = written;
+  const { agent, evaluators, options } = written;
+  const name = written.name ?? `${agent.name}-eval`;
   const dataset = written.dataset ?? written.dataset_reference;
   const rows = written.dataset_file ?? dataset?.local_uri;
   const lacking = [(rows ?? dataset?.name) ? [] : '`dataset`', evaluators?.length ? [] : '`evaluators`'].flat();

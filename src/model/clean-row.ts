@@ -2,6 +2,7 @@
 // brackets and quotes is refused instead.
 import { UserError } from './errors.ts';
 import { isObject, tryParseJson, type JsonObject } from './json.ts';
+import { readPythonLiteral } from './python-literal.ts';
 import { readConversation } from './row-conversation.ts';
 import { fromRowMessages, readMessages, readToolCall, textOf } from './row-messages.ts';
 import { asList, isTextList, referenceList, unpacked } from './row-values.ts';
@@ -18,8 +19,10 @@ function refuse(column: string, problem: string): UserError {
   return new UserError('invalid_dataset', `"${column}" ${problem}`);
 }
 
-function refuseCutOff(column: string): UserError {
-  return refuse(column, 'begins as a list but cannot be read as one. It may be cut off; save the rows as JSONL.');
+/** A whole list with words after it, as in a question about code, is ordinary text. */
+function refuseCutOff(column: string, text: string, openings: RegExp[]): void {
+  if (!openings.some((opening) => opening.test(text)) || readPythonLiteral(text, 0, { isFromTable: true })) return;
+  throw refuse(column, 'begins as a list but cannot be read as one. It may be cut off; save the rows as JSONL.');
 }
 
 /** The messages in a value that is one message, holds some, or is a model's whole reply. */
@@ -40,7 +43,7 @@ function isTextParts(value: unknown): value is { text: string }[] {
 function cleanSaid(column: string, written: unknown, row: JsonObject): unknown {
   const value = unpacked(written);
   if (typeof value === 'string') {
-    if (OPENS_MESSAGES.test(value)) throw refuseCutOff(column);
+    refuseCutOff(column, value, [OPENS_MESSAGES]);
     return value;
   }
   const messages = messagesIn(value);
@@ -66,8 +69,7 @@ function cleanSaid(column: string, written: unknown, row: JsonObject): unknown {
 /** A reference answer or a system prompt, where that is written as a message. */
 function cleanText(column: string, written: unknown): unknown {
   const value = unpacked(written);
-  if (typeof value === 'string' && (OPENS_MESSAGES.test(value) || OPENS_PYTHON_LIST.test(value)))
-    throw refuseCutOff(column);
+  if (typeof value === 'string') refuseCutOff(column, value, [OPENS_MESSAGES, OPENS_PYTHON_LIST]);
   if (typeof value !== 'object') return value;
   if (isTextParts(value)) return value.map(({ text }) => text).join('\n');
   if (column === 'system' && isTextList(value)) return value.join('\n\n');
@@ -80,7 +82,7 @@ function cleanText(column: string, written: unknown): unknown {
 function cleanContext(column: string, written: unknown): unknown {
   const value = unpacked(written);
   if (typeof value !== 'string') return isTextList(value) && value.length > 0 ? value : written;
-  if (OPENS_PYTHON_LIST.test(value)) throw refuseCutOff(column);
+  refuseCutOff(column, value, [OPENS_PYTHON_LIST]);
   return value === 'nan' ? null : value;
 }
 

@@ -32,7 +32,10 @@ describe('datasets', () => {
 
   test.each([
     ['a.jsonl', '{"query":"a"}\n\n{"query":"secret', /a.jsonl:3: This is not a complete JSON object[^"]*$/],
-    ['a.json', '[\n{"query":"a",}]', /a.json:2: The JSON is not valid/],
+    ['a.json', '[\n{"query":"a",}]', /a.json:2: This has a comma with nothing after it/],
+    ['a.jsonl', '{"query":"a"}\n// later\n', /:2: This is a comment/],
+    ['a.json', '```json\n[{"query":"a"}]\n```', /:1: This is a Markdown code fence/],
+    ['a.jsonl', '{"query":"a"}\r{"query":"b"}', /carriage return alone/],
     ['a.jsonl', '{}', /:1: The row is empty/],
     ['a.jsonl', Buffer.from('{"query":"spät"}', 'latin1'), /not UTF-8/],
     ['a.csv', 'query,response\n"a\nb",c\n\nd,e,f\n', /a.csv:5: The row has more cells/],

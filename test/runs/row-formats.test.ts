@@ -123,6 +123,7 @@ describe('values', () => {
   );
 
   test.each<[unknown, string[]]>([
+    ["['a', 'b'] is a list of two.", ["['a', 'b'] is a list of two."]],
     [`['One.', "It's two."]`, ['One.', "It's two."]],
     ["['One.'\n 'Two.']", ['One.', 'Two.']],
     ["[Document(metadata={'source': 'a.md'}, page_content='One.')]", ['source: a.md\nOne.']],

@@ -49,10 +49,10 @@ async function hasAnswers({ options, project, service }: Session<InitOptions>): 
   const { dataset: name } = options;
   if (name === undefined || asksForSimulation(options)) return false;
   const file = isPath(name) ? name : project.datasets.find((entry) => entry.name === name)?.file;
-  const rows = file
-    ? await Array.fromAsync(readDataset(file), ({ row }) => row)
-    : (await service.listDatasetRows({ name })).items;
-  return rows.some((row) => (scriptOf(row) ?? [row]).every((turn) => turnFromRow(turn).response));
+  const isAnswered = (row: JsonObject): boolean => (scriptOf(row) ?? [row]).every((turn) => turnFromRow(turn).response);
+  if (!file) return (await service.listDatasetRows({ name })).items.some(isAnswered);
+  for await (const { row } of readDataset(file)) if (isAnswered(row)) return true;
+  return false;
 }
 
 async function choose(session: Session<InitOptions>): Promise<InitChoices> {
@@ -60,7 +60,7 @@ async function choose(session: Session<InitOptions>): Promise<InitChoices> {
   const agents = options.target ? [options.target] : declaredAgents().map(({ name }) => name);
   if (agents.length === 0 && !(await hasAnswers(session))) {
     const fix = 'Name the agent with --target, or give a --dataset whose rows have a `response`.';
-    throw new UserError('usage', 'This project declares no agent service to evaluate.', fix);
+    throw new UserError('usage', `This project declares no agent service to evaluate. ${fix}`);
   }
   const evaluationLevel =
     options.evaluationLevel ?? (options.conversationMode || asksForSimulation(options) ? 'conversation' : 'turn');

@@ -3,6 +3,7 @@ import type { Generation, ItemStatus, Page, Run } from '../../api/evals-shapes.t
 import type { Handlers } from '../../api/route.ts';
 import type { Config } from '../../config/load.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
+import { cleanRow } from '../../model/clean-row.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import type { Job, JobFilter } from '../../store/runs/jobs.ts';
 import { RUNS } from '../../store/runs/schema.ts';
@@ -87,7 +88,7 @@ export function createEvalHandlers(
       store.transaction(async (tx) => {
         if (upload_id === undefined) await tx.contents.sweep([]);
         const id = upload_id ?? (await tx.contents.create(holds));
-        await tx.contents.append(id, rows, { seal: is_last });
+        await tx.contents.append(id, holds === 'rows' ? rows.map(cleanRow) : rows, { seal: is_last });
         return { upload_id: id };
       }),
     findUpload: async ({ fingerprint }) => ({ upload_id: (await contents.find(fingerprint)) ?? null }),

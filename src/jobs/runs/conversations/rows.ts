@@ -38,6 +38,9 @@ function answeredTurns(row: JsonObject, column: string): Turn[] | undefined {
   const conversation = hasOwnTurn && column === 'conversation' ? undefined : readConversation(row[column]);
   const parts = conversation ? conversationByTurn(conversation) : [];
   if (parts.length < 2) return undefined;
+  // The user often has the last word, such as thanks, which leaves no answer to score.
+  const closing = parts.at(-1)!.messages.slice(parts.at(-2)!.messages.length);
+  if (closing.every(({ role }) => role === 'user')) parts.pop();
   // A reference answer and tool calls beside a conversation describe its last turn.
   const { ground_truth: _reference, tool_calls: _calls, ...shared } = row;
   return parts.map((part, index) =>
