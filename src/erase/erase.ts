@@ -3,7 +3,7 @@ import type { Handlers } from '../api/route.ts';
 import { compileMappings } from '../assemble/dialects/mapped.ts';
 import type { Config } from '../config/load.ts';
 import { LabelStore } from '../store/labels.ts';
-import { deleteTurns } from '../store/results/deletions.ts';
+import { deleteTurns, idsOfTurns } from '../store/results/deletions.ts';
 import { RESULTS } from '../store/results/schema.ts';
 import { eraseTracesFromRuns } from '../store/runs/erase.ts';
 import type { Store } from '../store/store.ts';
@@ -36,15 +36,20 @@ export function eraseHandlers(config: Config, store: Store, live?: LiveErasure):
       }
     };
     const conversationIds = conversationId === undefined ? [] : [conversationId];
-    const erasure = { traceIds, ...naming(conversationIds) };
-    const turns = await count(() =>
-      store.has(RESULTS) ? deleteTurns(store.database(RESULTS), traceIds, conversationId) : 0,
-    );
+    let related = { responseIds: new Set<string>(), conversationIds };
+    const turns = await count(async () => {
+      if (!store.has(RESULTS)) return 0;
+      related = await idsOfTurns(store.database(RESULTS), [...traceIds], conversationIds);
+      return deleteTurns(store.database(RESULTS), traceIds, conversationId);
+    });
+    const erasure = { traceIds, responseIds: related.responseIds, ...naming(conversationIds) };
     if (failures.length === 0) await live?.settled();
     const records =
       (await count(() => eraseFromLog(dataDir, erasure))) + (await count(() => eraseFromSetAside(dataDir, erasure)));
     live?.afterLogChanged();
-    const labels = await count(() => new LabelStore(store).deleteOfTurns([...traceIds], conversationIds));
+    const labels = await count(() =>
+      new LabelStore(store).deleteOfTurns([...traceIds], conversationIds, related.conversationIds),
+    );
     const runItems = await count(() => eraseTracesFromRuns(store, traceIds));
     if (failures.length > 0) throw failures[0];
     return { traces: traceIds.size, records, turns, run_items: runItems, labels };

@@ -10,6 +10,7 @@ import { eraseCleanly } from '../data-folder/database.ts';
 import { retainedPartitions, type LogSource } from '../log/retained.ts';
 import { Packer } from '../log/sqlite/packing.ts';
 import { hasLog, openLogDatabase } from '../log/sqlite/table.ts';
+import { recordsWithFeedbackOn } from '../pipeline/feedback-events.ts';
 import { recordsOfConversation } from './conversation-records.ts';
 
 /** With more trace ids than this, walking a request is quicker than searching its bytes for each. */
@@ -18,6 +19,8 @@ const FEW_TRACES = 8;
 /** What to remove: every record of these traces, and of the traces in which a record names one of these conversations. */
 export interface Erasure {
   traceIds: ReadonlySet<string>;
+  /** Those of the deleted turns. Feedback names a turn by one, from another trace or from none. */
+  responseIds?: ReadonlySet<string>;
   /** When each was deleted. A conversation may go on, and what is received later stays. */
   conversations: ReadonlyMap<string, number>;
   /** Those of `assembly.mappings`, which may say where a conversation's id is. */
@@ -84,9 +87,10 @@ export function without(
   const { traceIds } = erasure;
   const named = recordsNaming(signal, bytes, erasure, receivedAt);
   const mayHoldTrace = traceIds.size > FEW_TRACES || traceIds.values().some((id) => bytes.includes(id, 0, 'hex'));
-  if (named.length === 0 && !mayHoldTrace) return undefined;
+  const feedback = erasure.responseIds?.size ? recordsWithFeedbackOn(signal, bytes, erasure.responseIds) : [];
+  if (named.length + feedback.length === 0 && !mayHoldTrace) return undefined;
   // A log record may have no trace id, and is then known by its position.
-  const positions = new Set(named.map(({ index }) => index));
+  const positions = new Set([...named.map(({ index }) => index), ...feedback]);
   const namedTraces = new Set(named.flatMap(({ traceId }) => traceId || []));
   let removed = 0;
   const parts = splitRequest(signal, bytes, (traceId, index) =>

@@ -1,13 +1,22 @@
 import type { IndexConfig } from '../config/sections/storage.ts';
+import { UserError } from '../model/errors.ts';
 import type { Database } from '../store/database/database.ts';
 import { indexProgress, saveFacts, unindexedTurns } from '../store/analysis/facts.ts';
 import { linkFeedback } from '../store/analysis/feedback.ts';
 import { readTurns } from '../store/results/turn-texts.ts';
+import { warnOccasionally } from '../telemetry/logger.ts';
 import { factsOf, indexedWordsOf, NO_FACTS } from './facts.ts';
 import { TopicTracker, type Embedder } from './topics/tracker.ts';
 
 const TURNS_AT_ONCE = 200;
 const LONGEST_QUEUE_TO_EMBED = 10_000;
+
+/** A broken embedding model costs turns their topic, and nothing else. */
+function unlessModelFailed(error: unknown): undefined {
+  if (!(error instanceof UserError && error.code === 'model_failed')) throw error;
+  warnOccasionally('topics', { error: error.message, fix: error.suggestion }, 'New turns get no topic');
+  return undefined;
+}
 
 /** Follows the stored turns, and records each one's facts, topic and words. Scoring never waits for it. */
 export class Indexer {
@@ -48,7 +57,9 @@ export class Indexer {
       const single = unindexed.filter(({ isConversation }) => !isConversation).map(({ id }) => id);
       const stored = await readTurns(this.#database, single, { isBrief: true });
       const turns = new Map([...stored].map(([id, { turn }]) => [id, turn]));
-      const topics = (await this.#isTooBusyToEmbed()) ? undefined : await this.#topics?.topicsOf(turns);
+      const topics = (await this.#isTooBusyToEmbed())
+        ? undefined
+        : await this.#topics?.topicsOf(turns).catch(unlessModelFailed);
       const facts = unindexed.map(({ id, isConversation, probability }) => ({
         turnId: id,
         weight: isConversation || !probability ? null : 1 / probability,
@@ -60,7 +71,7 @@ export class Indexer {
       await saveFacts(this.#database, facts, words);
       await linkFeedback(this.#database, { first: unindexed[0]!.id, last: this.#lastIndexed });
     }
-    await this.#topics?.fitIfDue(this.#lastIndexed);
+    await this.#topics?.fitIfDue(this.#lastIndexed).catch(unlessModelFailed);
     return unindexed.length < TURNS_AT_ONCE;
   }
 }

@@ -2,7 +2,7 @@
 const FUNCTION_WORDS: Record<string, string> = {
   en: `a about after again all also am an and any anything are as at be because been before being but by can could d did do
     does doing for from had has have having he hello her here hey hi him his how i if in into is it its just like ll m may me
-    might much my need of ok okay on or our please re s she should so some something t thank thanks that the their them then
+    might much my need of ok okay on or our please re s she should so some something sure t thank thanks that the their them then
     there these they this those to us ve very want was we were what when where which who why will with would yes you your`,
   de: `aber als am an auch auf aus bei bin bitte danke das dass dem den der des die du ein eine einem einen einer es für gibt
     habe haben hallo hat ich ihr ihre im in ist ja kann können mein meine meinem meinen meiner mich mir mit möchte nicht noch

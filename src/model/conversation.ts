@@ -1,7 +1,15 @@
+import type { SkipReason } from './result.ts';
 import { transcriptOf, type Turn } from './turn.ts';
 
 /** On a conversation-level turn: the traces whose text it holds. */
 export const JOINED_TRACES = 'turnmark.joined_trace_ids';
+
+const PARTLY_SEEN: (SkipReason | undefined)[] = ['too_large', 'content_truncated', 'content_unreadable'];
+
+/** A blank answer is an answer too, and a conversation that ends in one must not pass on the turns before it. */
+function isAnswered({ skip, query, response }: Turn): boolean {
+  return skip === null || (skip.reason === 'content_missing' && query !== null && response?.trim() === '');
+}
 
 /**
  * Joins the turns of one conversation into one, which stands in the place of its last answered turn.
@@ -9,7 +17,7 @@ export const JOINED_TRACES = 'turnmark.joined_trace_ids';
  */
 export function joinTurns(turns: Turn[]): Turn {
   const ordered = turns.toSorted((a, b) => a.startTime - b.startTime);
-  const lastAnswered = ordered.findLastIndex((turn) => turn.skip === null);
+  const lastAnswered = ordered.findLastIndex(isAnswered);
   const joined = lastAnswered < 0 ? ordered : ordered.slice(0, lastAnswered + 1);
   const first = joined[0]!;
   const last = joined.at(-1)!;
@@ -23,6 +31,8 @@ export function joinTurns(turns: Turn[]): Turn {
     dimensions: dimensions.length > 0 ? Object.fromEntries(dimensions) : undefined,
     upstreamProbability: turns.every((turn) => turn.upstreamProbability) ? seen : undefined,
     level: 'conversation',
+    // A conversation of which one turn was seen only in part can fail but never pass, like that turn.
+    skip: ordered.find(({ skip }) => PARTLY_SEEN.includes(skip?.reason))?.skip ?? last.skip,
     attributes: { ...last.attributes, [JOINED_TRACES]: joined.map(({ traceId }) => traceId) },
     startTime: first.startTime,
     system: last.system ?? first.system,

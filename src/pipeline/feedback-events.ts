@@ -7,8 +7,9 @@ import {
   type Feedback,
 } from '../model/feedback.ts';
 import { isObject, tryParseJson } from '../model/json.ts';
-import type { Payload } from '../model/log.ts';
-import { appRecords } from '../otlp/decode.ts';
+import type { Payload, Signal } from '../model/log.ts';
+import { decodeLogs, decodeSpans } from '../otlp/decode.ts';
+import type { LogRecord, Span } from '../otlp/records.ts';
 
 const EVENT_NAME = 'gen_ai.evaluation.result';
 const EVENT_NAME_BYTES = Buffer.from(EVENT_NAME);
@@ -64,21 +65,35 @@ function feedbackOf(
   ];
 }
 
-/** The feedback that the app sent as log records or span events. A request without any is not decoded. */
+/** The evaluation events of a request, each with its record and that record's position. One without any is not decoded. */
+function eventsIn(
+  signal: Signal,
+  bytes: Buffer,
+): { attributes: Attributes; record: LogRecord | Span; index: number }[] {
+  if (signal === 'metrics' || !bytes.includes(EVENT_NAME_BYTES)) return [];
+  if (signal === 'traces') {
+    return decodeSpans(bytes).flatMap((record, index) =>
+      record.events.filter(({ name }) => name === EVENT_NAME).map(({ attributes }) => ({ attributes, record, index })),
+    );
+  }
+  return decodeLogs(bytes).flatMap((record, index) => {
+    const { eventName, attributes, body } = record;
+    const names = [eventName, attributes['event.name'], attributes['microsoft.custom_event.name'], body];
+    return names.includes(EVENT_NAME) ? { attributes, record, index } : [];
+  });
+}
+
+/** The feedback that the app sent as log records or span events. */
 export function feedbackIn(payload: Payload, receivedAt: number): Feedback[] {
-  if (payload.origin === 'result' || payload.signal === 'metrics' || !payload.plain().includes(EVENT_NAME_BYTES))
-    return [];
-  const { spans = [], logs = [] } = appRecords(payload);
-  return [
-    ...logs
-      .filter(({ eventName, attributes, body }) =>
-        [eventName, attributes['event.name'], attributes['microsoft.custom_event.name'], body].includes(EVENT_NAME),
-      )
-      .flatMap((log) => feedbackOf(log.attributes, log, receivedAt)),
-    ...spans.flatMap((span) =>
-      span.events
-        .filter(({ name }) => name === EVENT_NAME)
-        .flatMap(({ attributes }) => feedbackOf(attributes, span, receivedAt)),
-    ),
-  ];
+  if (payload.origin === 'result' || payload.signal === 'metrics') return [];
+  return eventsIn(payload.signal, payload.plain()).flatMap(({ attributes, record }) =>
+    feedbackOf(attributes, record, receivedAt),
+  );
+}
+
+/** The positions of the records that hold an evaluation event about one of these responses. */
+export function recordsWithFeedbackOn(signal: Signal, bytes: Buffer, responseIds: ReadonlySet<string>): number[] {
+  return eventsIn(signal, bytes)
+    .filter(({ attributes }) => responseIds.has(textOf(attributes['gen_ai.response.id']) ?? ''))
+    .map(({ index }) => index);
 }

@@ -125,10 +125,8 @@ export class Partition {
       const choose = this.#use.evals.choosesTrace;
       let records: Records = {};
       try {
-        if (choose) {
-          records = appRecords(payload, choose);
-          feedback.push(feedbackIn(payload, receivedAt));
-        }
+        if (choose) records = appRecords(payload, choose);
+        feedback.push(feedbackIn(payload, receivedAt));
       } catch (error) {
         passOver({ offset }, error);
       }

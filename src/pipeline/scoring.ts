@@ -60,7 +60,10 @@ export class Scoring {
       evalName: definition.name,
       checkAt: receivedAt + conversationMs,
     }));
-    this.#score({ turn, receivedAt, usedSpanIds: spanIds, opens }, selecting(ofTurns, turn));
+    const forTurn = selecting(ofTurns, turn);
+    const rates = [...forTurn, ...forConversation].map(({ definition }) => definition.sample_rate);
+    const sampleRate = Math.max(0, ...rates) || undefined;
+    this.#score({ turn, receivedAt, usedSpanIds: spanIds, opens, sampleRate }, forTurn);
 
     for (const live of turn.conversationId === null ? forConversation : []) {
       noteMissingConversationId(live.definition.name, turn);

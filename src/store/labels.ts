@@ -139,10 +139,14 @@ export class LabelStore {
     return this.#deleteWhere(sql`result_id = ${resultId}`);
   }
 
-  /** Removes the labels of these traces and conversations with their copies of the text, and says how many there were. */
-  deleteOfTurns(traceIds: string[], conversationIds: string[]): Promise<number> {
+  /**
+   * Removes the labels of these traces and conversations with their copies of the text, and says how many there were.
+   * `quoting` are the traces' own conversations, whose copy as a whole holds that text too.
+   */
+  deleteOfTurns(traceIds: string[], conversationIds: string[], quoting: string[] = []): Promise<number> {
     return this.#deleteWhere(sql`turn_id IN (
-      SELECT id FROM labelled_turns WHERE trace_id ${isIn(traceIds)} OR conversation_id ${isIn(conversationIds)})`);
+      SELECT id FROM labelled_turns WHERE trace_id ${isIn(traceIds)} OR conversation_id ${isIn(conversationIds)}
+        OR (level = 'conversation' AND conversation_id ${isIn(quoting)}))`);
   }
 
   async #all<Row>(statement: Sql): Promise<Row[]> {

@@ -1,3 +1,5 @@
+import { globSync, readFileSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { runCli } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
@@ -186,7 +188,21 @@ export function insightsContract(store: () => object | undefined) {
     expect((await api.get('/turns', { 'app.locael': 'nl' })).error.message).toContain('app.locael');
 
     await api.feedback({ trace_id: cafe, value: false, comment: 'Cold drinks' });
+    const complaint = {
+      'gen_ai.response.id': 'resp-5',
+      'gen_ai.evaluation.score.value': 0,
+      'gen_ai.evaluation.explanation': 'Stale scones',
+    };
+    await sidecar.post('logs', encodeLogs([event(complaint)]));
+    const files = () =>
+      Buffer.concat(globSync(`${sidecar.dataDir}/{log,results}.db*`).map((file) => readFileSync(file)));
+    const indexed = crc32('serve').toString(36).slice(2);
+    expect([files().includes('Stale scones'), files().includes(indexed)]).toEqual([true, !sidecar.location.store]);
+    await until(async () =>
+      (await api.get('/turns', { q: cafe })).items[0].feedback.some(({ source }) => source === 'telemetry'),
+    );
     expect((await runCli(['delete', 'trace', cafe, '--force'], { cwd: sidecar.dir })).code).toBe(0);
+    expect([files().includes('Stale scones'), files().includes(indexed)]).toEqual([false, false]);
     expect(await api.traces({ q: 'cafe' })).toEqual([other]);
     expect((await api.get('/agreement')).negative).toBe(0);
     expect((await api.feedback({ trace_id: cafe, value: false })).status).toBe(409);
@@ -251,6 +267,20 @@ export function insightsContract(store: () => object | undefined) {
     expect(exported.attributes['gen_ai.evaluation.explanation']).toMatch(/^Mail me: (?!pat)/);
     for (const body of [{ value: true }, { trace_id: 'abc', value: true }, { trace_id: late, value: 'yes' }])
       expect((await api.feedback(body)).status).toBe(400);
+  });
+
+  test('under a budget, activity counts each turn once, and a topic is not called healthy for being unjudged', async () => {
+    const judge = await startJudge({ score: () => 1 });
+    onTestFinished(() => judge.close());
+    const sidecar = await start({
+      judge: { base_url: judge.url, model: 'judge', budget: { turns_per_hour: 40 } },
+      evals: [{ name: 'support', evaluators: [{ evaluator: 'builtin.relevance' }] }],
+    });
+    await sidecar.sendSpans(Array.from({ length: 300 }, () => chatSpans()).flat());
+    await until(async () => (await apiOf(sidecar).get('/findings')).evaluators[0]?.failed > 0);
+    await until(async () => (await apiOf(sidecar).get('/activity')).turns >= 300);
+    expect((await apiOf(sidecar).get('/activity')).turns).toBe(300);
+    expect((await apiOf(sidecar).get('/topics')).topics).toMatchObject([{ failure_rate: 1 }]);
   });
 
   test('failed and disliked turns keep their text, and can be searched, after the others have lost theirs', async () => {

@@ -2,8 +2,9 @@ import type { Topics } from '../../api/insights-shapes.ts';
 import type { Queries } from '../../store/database/database.ts';
 import {
   describeTurns,
-  HAS_FAILED,
+  CHANCES,
   sampleTurns,
+  type Chances,
   type DescribedTurn,
   type Period,
 } from '../../store/analysis/samples.ts';
@@ -13,7 +14,7 @@ import { WORDS } from './model.ts';
 import { readTopics } from './tracker.ts';
 
 type ListedTopic = Topics['topics'][number];
-type Row = DescribedTurn & { hasFailed: 0 | 1 | null };
+type Row = DescribedTurn & Chances;
 
 /** The places, as shares of the turns, at which a topic may have begun to grow. */
 const CUTS = [0.25, 0.5, 0.75, 0.875, 0.95];
@@ -75,10 +76,21 @@ function trendOf(
   return { trend: isNew ? 'new' : 'growing', share_before: rise.share_before, share_lately: rise.share_lately };
 }
 
+/**
+ * A judge sees few turns, so each failure counts for all the turns like it that were not judged. A turn on which an
+ * evaluator errored is left out, since it would read as a pass.
+ */
+function failureRateOf(rows: Row[]): number | null {
+  const known = rows.filter(({ errors }) => errors === 0);
+  const totalOf = (chance: 'ofScore' | 'ofFailure'): number =>
+    known.reduce((sum, row) => sum + (row[chance] ? 1 / row[chance] : 0), 0);
+  return totalOf('ofScore') === 0 ? null : Math.min(1, totalOf('ofFailure') / totalOf('ofScore'));
+}
+
 export async function topicsIn(database: Queries, scope: Period & Slice): Promise<Topics> {
   const { topics, space } = await readTopics(database);
   const { ids, scale } = await sampleTurns(database, scope);
-  const turns = (await describeTurns<Row>(database, ids, scope, HAS_FAILED)).filter(({ weight }) => weight !== null);
+  const turns = (await describeTurns<Row>(database, ids, scope, CHANCES)).filter(({ weight }) => weight !== null);
   const filed = turns.filter(({ topicId }) => topicId !== null);
   const byTopic = Map.groupBy(filed, ({ topicId }) => topicId);
   const starts = new Map(topics.map(({ id, countedFrom }) => [id, Math.max(countedFrom, filed[0]?.id ?? 0)]));
@@ -87,7 +99,6 @@ export async function topicsIn(database: Queries, scope: Period & Slice): Promis
   const listed = topics.flatMap(({ id, name }): ListedTopic[] => {
     const own = byTopic.get(id);
     if (!own) return [];
-    const scored = own.filter(({ hasFailed }) => hasFailed !== null);
     const start = starts.get(id)!;
     return [
       {
@@ -95,8 +106,7 @@ export async function topicsIn(database: Queries, scope: Period & Slice): Promis
         name,
         turns: Math.round(own.length * scale),
         share: weightOf(own) / total,
-        failure_rate:
-          scored.length === 0 ? null : weightOf(scored.filter(({ hasFailed }) => hasFailed)) / weightOf(scored),
+        failure_rate: failureRateOf(own),
         ...trendOf(
           own.filter((row) => row.id >= start),
           cuts.get(start)!,

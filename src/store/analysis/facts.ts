@@ -49,7 +49,7 @@ export async function indexProgress(database: Queries): Promise<{ lastIndexed: n
 export interface UnindexedTurn {
   id: number;
   isConversation: 0 | 1;
-  /** The highest chance that any eval had of selecting it. */
+  /** The highest chance that any eval had of selecting it, before any budget. Older turns have it from their results. */
   probability: number | null;
 }
 
@@ -64,7 +64,8 @@ export async function unindexedTurns(database: Database, limit: number): Promise
   const { id: last } = (await (database.engine === 'postgres' ? database.transaction(newest) : newest(database)))!;
   return database.all(sql`
     SELECT id, CASE WHEN level = 'conversation' THEN 1 ELSE 0 END AS isConversation,
-      (SELECT max(probability) FROM results WHERE turn_id = turns.id) AS probability
+      coalesce(sample_rate * coalesce(upstream_probability, 1), (SELECT max(probability) FROM results
+        WHERE turn_id = turns.id AND turns.level = 'turn' AND coalesce(reason, '') != 'over_budget')) AS probability
     FROM turns WHERE id > ${LAST_INDEXED} AND id <= ${last} ORDER BY id LIMIT ${limit}`);
 }
 

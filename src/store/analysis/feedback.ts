@@ -15,34 +15,36 @@ export interface StoredFeedback extends Omit<Feedback, 'isPositive'> {
 
 type Target = Pick<Feedback, 'traceId' | 'spanId' | 'responseId'>;
 
+interface Match {
+  id: number;
+  /** False where the feedback names a span or response that this turn lacks, and that a later turn may have. */
+  isSure: boolean;
+}
+
 /** A response id names one turn. A trace may have several, and then the span decides, or else the last one is meant. */
-async function turnIdOf(database: Queries, { traceId, spanId, responseId }: Target): Promise<number | undefined> {
-  const newest = async (condition: Sql): Promise<number | undefined> => {
-    const turn = await database.get<{ id: number }>(sql`
-      SELECT id FROM turns WHERE ${condition} AND level != 'conversation'
-      ORDER BY CASE WHEN ${spanId ?? ''} IN (span_id, answer_span_id) THEN 0 ELSE 1 END,
-        CASE WHEN level = 'turn' THEN 0 ELSE 1 END, id DESC LIMIT 1`);
-    return turn?.id;
-  };
+async function turnOf(database: Queries, { traceId, spanId, responseId }: Target): Promise<Match | undefined> {
   const ofResponse = responseId && sql`response_id = ${storedId(responseId)}`;
   const ofTrace = traceId && isOfTraces([traceId]);
   // Some model servers repeat their ids, so where both are given, a turn that has both comes first.
   for (const condition of [ofResponse && ofTrace && sql`${ofResponse} AND ${ofTrace}`, ofResponse, ofTrace]) {
-    const id = condition ? await newest(condition) : undefined;
-    if (id !== undefined) return id;
+    if (!condition) continue;
+    const turn = await database.get<{ id: number; hasSpan: 0 | 1 }>(sql`
+      SELECT id, CASE WHEN ${spanId ?? ''} IN (span_id, answer_span_id) THEN 1 ELSE 0 END AS hasSpan
+      FROM turns WHERE ${condition} AND level != 'conversation'
+      ORDER BY 2 DESC, CASE WHEN level = 'turn' THEN 0 ELSE 1 END, id DESC LIMIT 1`);
+    if (turn) return { id: turn.id, isSure: condition !== ofTrace || turn.hasSpan === 1 || (!responseId && !spanId) };
   }
   return undefined;
 }
 
 /** Of the answers to one question about one turn, the newest stands. A comment is kept only while the turn's text is. */
-function linking(id: number, turnId: number): Sql[] {
-  return [
-    sql`UPDATE feedback SET turn_id = ${turnId},
-      comment = CASE WHEN EXISTS (SELECT 1 FROM turn_texts WHERE turn_id = ${turnId}) OR is_unexported = 1 THEN comment END
-      WHERE id = ${id}`,
-    sql`DELETE FROM feedback WHERE turn_id = ${turnId} AND EXISTS (SELECT 1 FROM feedback AS newer
-      WHERE newer.turn_id = ${turnId} AND newer.name = feedback.name AND (newer.time, newer.id) > (feedback.time, feedback.id))`,
-  ];
+function linking(id: number, { id: turnId, isSure }: Match): Sql[] {
+  const link = sql`UPDATE feedback SET turn_id = ${turnId},
+    comment = CASE WHEN EXISTS (SELECT 1 FROM turn_texts WHERE turn_id = ${turnId}) OR is_unexported = 1 THEN comment END
+    WHERE id = ${id}`;
+  const dropOlder = sql`DELETE FROM feedback WHERE turn_id = ${turnId} AND EXISTS (SELECT 1 FROM feedback AS newer
+    WHERE newer.turn_id = ${turnId} AND newer.name = feedback.name AND (newer.time, newer.id) > (feedback.time, feedback.id))`;
+  return isSure ? [link, dropOlder] : [link];
 }
 
 async function middleOfScale(tx: Queries, name: string): Promise<number | undefined> {
@@ -76,8 +78,8 @@ async function save(tx: Queries, feedback: Feedback, isToExport: boolean): Promi
     await tx.run(sql`UPDATE feedback SET positive = CASE WHEN value > ${middle} THEN 1 WHEN value < ${middle} THEN 0 END
       WHERE ${affected}`);
   }
-  const turnId = await turnIdOf(tx, feedback);
-  if (turnId !== undefined) await tx.batch(linking(row.id, turnId));
+  const turn = await turnOf(tx, feedback);
+  if (turn) await tx.batch(linking(row.id, turn));
   return row.id;
 }
 
@@ -112,17 +114,25 @@ export async function linkFeedback(
   const idsOf = (column: Sql): Sql =>
     sql`${column} IN (SELECT ${column} FROM turns WHERE id BETWEEN ${first} AND ${last})`;
   const waiting = [
-    ...(await readFeedback(database, sql`turn_id IS NULL AND ${idsOf(sql`trace_id`)}`)),
+    // What is linked to an earlier turn of the same trace may have meant one of these.
+    ...(await readFeedback(
+      database,
+      sql`(turn_id IS NULL OR span_id != '' OR response_id != '') AND ${idsOf(sql`trace_id`)}`,
+    )),
     ...(await readFeedback(database, sql`turn_id IS NULL AND ${idsOf(sql`response_id`)}`)),
   ];
   if (waiting.length === 0) return;
-  await database.transaction(async (tx) => {
+  const linked = await database.transaction(async (tx) => {
+    const moved: StoredFeedback[] = [];
     for (const feedback of waiting) {
-      const turnId = await turnIdOf(tx, feedback);
-      if (turnId !== undefined) await tx.batch(linking(feedback.id, turnId));
+      const turn = await turnOf(tx, feedback);
+      if (!turn || turn.id === feedback.turnId) continue;
+      await tx.batch(linking(feedback.id, turn));
+      moved.push({ ...feedback, turnId: turn.id });
     }
+    return moved;
   });
-  await teachRisk(database, await readFeedback(database, sql`id ${isIn(waiting.map(({ id }) => id))}`));
+  await teachRisk(database, linked);
 }
 
 async function readFeedback(database: Queries, condition: Sql, limit: Sql = sql``): Promise<StoredFeedback[]> {

@@ -10,6 +10,7 @@ const TABLES = `
 
   CREATE INDEX turns_kept_for_review ON turns (received_at) WHERE has_text = 2;
 
+  ALTER TABLE turns ADD COLUMN sample_rate REAL;
   ALTER TABLE results ADD COLUMN is_judged INTEGER;
   CREATE INDEX results_judged ON results (criterion_id, turn_id) WHERE is_judged = 1;
   UPDATE results SET is_judged = 1 WHERE status = 'scored'

@@ -102,8 +102,18 @@ export async function describeTurns<More = unknown>(
 export const MEASURES: Sql = sql`, latency_ms AS latencyMs, input_tokens AS inputTokens, output_tokens AS outputTokens,
   tool_failed AS toolFailed, refused`;
 
-/** Null where nothing was scored. */
-export const HAS_FAILED: Sql = sql`, (SELECT 1 - min(passed) FROM results WHERE results.turn_id = turns.id) AS hasFailed`;
+/** The chance that a turn had of being scored, and of its failure being seen. Each is null where that did not happen. */
+export interface Chances {
+  ofScore: number | null;
+  ofFailure: number | null;
+  errors: number;
+}
+
+const ofResults = (value: string, condition: string): Sql =>
+  raw(`(SELECT ${value} FROM results WHERE results.turn_id = turns.id AND ${condition})`);
+
+export const CHANCES: Sql = sql`, ${ofResults('max(probability)', 'passed IS NOT NULL')} AS ofScore,
+  ${ofResults('max(probability)', 'passed = 0')} AS ofFailure, ${ofResults('count(*)', "status = 'errored'")} AS errors`;
 
 const VERDICT = sql`turn_id AS turnId, criterion_id AS criterionId, passed, probability`;
 

@@ -38,6 +38,8 @@ export interface TurnWrite extends ReceivedTurn {
   id?: number | undefined;
   /** For a run over past turns: where the store has the turn already, these results are added to it. */
   joinsStoredTurn?: boolean;
+  /** The highest `sample_rate` of the live evals that selected it. */
+  sampleRate?: number | undefined;
   /** The spans that the turn used up, which are never assembled again. */
   usedSpanIds?: string[];
   results: EvalResults[];

@@ -44,6 +44,21 @@ export async function deletionsAfter(database: Queries, seq: number, limit: numb
   return rows.map(({ key, ...row }) => ({ ...row, traceId: key.startsWith(CONVERSATION) ? null : key }));
 }
 
+/** The ids by which feedback and labels may refer to the turns of these traces and conversations. */
+export async function idsOfTurns(
+  database: Queries,
+  traceIds: string[],
+  conversationIds: string[],
+): Promise<{ responseIds: Set<string>; conversationIds: string[] }> {
+  const select = sql`SELECT response_id AS response, conversation_id AS conversation FROM turns`;
+  const rows = await database.all<{ response: string | null; conversation: string | null }>(sql`
+    ${select} WHERE ${isOfTraces(traceIds)} UNION ${select} WHERE conversation_id ${isIn(conversationIds.map(storedId))}`);
+  return {
+    responseIds: new Set(rows.flatMap(({ response }) => response ?? [])),
+    conversationIds: [...new Set(rows.flatMap(({ conversation }) => conversation ?? []))],
+  };
+}
+
 /**
  * Removes the turns of these traces and of this conversation, with their results and the conversation-level turns that
  * quote them, and gives their number. It adds the conversation's traces to `traceIds`, also where it then fails.
@@ -66,6 +81,9 @@ export function deleteTurns(database: Database, traceIds: Set<string>, conversat
       tx,
       turns.map(({ id }) => id),
     );
+    // SQLite's text index only marks a row as deleted. Its words leave the file when the index is written anew.
+    if (tx.engine === 'sqlite' && turns.length > 0)
+      await tx.run(sql`INSERT INTO turn_search (turn_search) VALUES ('optimize')`);
     const time = Date.now();
     const rows = [...traceIds].map((key) => ({ key, conversation_id: null as string | null, time }));
     if (conversationId !== undefined) {

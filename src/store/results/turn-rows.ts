@@ -67,6 +67,7 @@ function columnsOf(write: TurnWrite, sourceId: number): Record<string, SqlValue>
     user_id: turn.userId && storedId(turn.userId),
     response_id: turn.responseId && storedId(turn.responseId),
     dimensions: turn.dimensions && JSON.stringify(turn.dimensions),
+    sample_rate: write.sampleRate,
     upstream_probability: turn.upstreamProbability,
   };
 }
