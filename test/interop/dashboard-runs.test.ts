@@ -93,6 +93,28 @@ test('a cancelled run shows its total and how to resume it, and its page follows
   await expectText(page, '5 / 5', '1–5, passes at ≥ 3');
 });
 
+test('a repeated run links its flaky rows, and a trial of another judge shows agreement and tokens', async () => {
+  let calls = 0;
+  const judge = await startJudge({ score: () => (++calls === 1 ? 1 : 5) });
+  onTestFinished(() => judge.close());
+  const evals = [
+    { name: 'e', source: { type: 'local', file: 'rows.jsonl' }, evaluators: [{ evaluator: 'builtin.relevance' }] },
+  ];
+  const dir = tempDir({
+    'turnmark.yaml': { judge: judge.config, evals },
+    'rows.jsonl': jsonl([{ query: 'When?', response: 'At seven.' }]),
+  });
+  const { id } = (await evalIn(dir)('run start --repeat 4 -o json')).json();
+  await evalIn(dir)('run start --judge-model large --rescore previous');
+  await using ui = await startUi(dir);
+  const page = await openPage(`${ui.url}/#/runs/${id}`);
+  await expectText(page, '1 flaky', 'Row 1 passed 3 of 4.');
+  await expectAccessible(page);
+  await page.getByRole('link', { name: 'Runs', exact: true }).click();
+  await page.getByRole('link', { name: 'Compare' }).click();
+  await expectText(page, 'Agreement', '75.0%', "The candidate's judge (large) used");
+});
+
 test('a scheduled run shows its window, and can be compared with any other run of its eval', async () => {
   const evals = [{ name: 'daily', trigger: { frequency: 'day' }, evaluators: [{ evaluator: 'builtin.pii_leak' }] }];
   const sidecar = await startWithClient({ config: { evals } });

@@ -194,12 +194,17 @@ describe('scores', () => {
     async (name, data_mapping) => {
       const judge = await judgeForTest({ score: (_key, { data }) => (/<response>\s*Forty/.test(data) ? 1 : 5) });
       const { run } = await openService({ judge: judge.config });
-      const single = { ...chat(response), messages: chat(response).messages.slice(0, 2) };
+      const single = {
+        ...chat(response),
+        messages: [...chat(response).messages.slice(0, 2), { role: 'user', content: 'Thanks!' }],
+      };
       const { items } = await run(
         { evaluators: [{ evaluator: 'builtin.groundedness', data_mapping }] },
-        [chat('Forty packets.'), chat(response), single].map((value) => ({ [name]: value })),
+        [chat('Forty packets.'), chat(response), single, { ...single, messages: single.messages.slice(0, 2) }].map(
+          (value) => ({ [name]: value }),
+        ),
       );
-      expect(items.map(({ status }) => status)).toEqual(['failed', 'passed', 'passed']);
+      expect(items.map(({ status }) => status)).toEqual(['failed', 'passed', 'passed', 'passed']);
       expect(items[0].results[0].reason).toMatch(/^Turn 1/);
       const { data } = judge.calls.find((call) => /<response>\s*Forty/.test(call.data))!;
       expect(data).toMatch(/in the hall[^]*six packets a season/);

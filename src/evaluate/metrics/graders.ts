@@ -28,10 +28,10 @@ function comparingEach<Result>(
   // Left blank, an absent field would equal another blank and be contained in anything.
   const missing = missingInput([...input.fields, ...reference.fields]);
   return (turn) => {
-    const lacking = missing(turn);
-    if (lacking) return [lacking];
     const graded = input.render(turn);
-    return withEachReference(turn, reference.fields, graded).map((each) => compare(graded, reference.render(each)));
+    return withEachReference(turn, reference.fields, graded).map(
+      (each) => missing(each) ?? compare(graded, reference.render(each)),
+    );
   };
 }
 

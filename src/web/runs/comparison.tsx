@@ -1,11 +1,11 @@
 import type { Change, Comparison, Run, RowChange } from '../../api/evals-shapes.ts';
-import { CHANGE_WORDS, describeChanges } from '../../api/run-coverage.ts';
+import { CHANGE_WORDS, describeChanges, describeCosts } from '../../api/run-coverage.ts';
 import { api } from '../api.ts';
 import * as format from '../format.ts';
 import { href, pick, type Child, type Page, type Query, type Screen } from '../page.ts';
 import { Pager, Segmented, type Segment } from '../parts/controls.tsx';
 import { Badge, RangeBar, StatusBadge } from '../parts/figures.tsx';
-import { Empty, Heading, List, Notice, Panel, RowLink, Table, Tile, type Tone } from '../parts/layout.tsx';
+import { Empty, Heading, List, Notice, Panel, RowLink, Table, Tile, type Column, type Tone } from '../parts/layout.tsx';
 import { RUN_LIST_KEYS, runLabel } from './about-run.tsx';
 
 const VERDICTS: Record<Change['verdict'], [Tone, string]> = {
@@ -23,7 +23,12 @@ const points = (change: number | null): string => (change === null ? format.NONE
 const bounds = ({ interval }: Change): string =>
   interval ? `${points(interval.low)} to ${points(interval.high)}` : '';
 
-function EvaluatorTable({ evaluators }: Comparison): Child {
+const AGREEMENT: Column<Change>[] = [
+  { title: 'Agreement', kind: 'number', cell: ({ agreement }) => format.percent(agreement) },
+  { title: 'Kappa', kind: 'number', cell: ({ kappa }) => format.score(kappa) },
+];
+
+function EvaluatorTable({ evaluators, scoring }: Comparison): Child {
   // One scale for all the bars, with no change in the middle.
   const reach = Math.max(
     0.1,
@@ -65,6 +70,7 @@ function EvaluatorTable({ evaluators }: Comparison): Child {
             kind: 'number',
             cell: ({ paired, due }) => `${format.count(paired)} of ${format.count(due)}`,
           },
+          ...(scoring.changed.length > 0 ? AGREEMENT : []),
           {
             title: 'Verdict',
             cell: ({ verdict }) => <Badge tone={VERDICTS[verdict][0]}>{VERDICTS[verdict][1]}</Badge>,
@@ -159,7 +165,8 @@ export async function comparisonView(page: Page): Promise<Screen> {
     api.getRun({ run: params[0]! }),
     api.getRun({ run: params[1]! }),
   ]);
-  const { overall, totals, changes, notes } = comparison;
+  const { overall, totals, changes } = comparison;
+  const notes = [...comparison.notes, describeCosts(comparison) ?? []].flat();
   const [tone, verdict] = VERDICTS[overall.verdict];
   const carried = pick(query, RUN_LIST_KEYS);
   const swapped = href(['runs', baseline.id, 'compare', candidate.id], carried);

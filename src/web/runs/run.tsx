@@ -1,5 +1,5 @@
 import type { Run, RunItem } from '../../api/evals-shapes.ts';
-import { describeCoverage, describeJudgeUse, poorlyCovered } from '../../api/run-coverage.ts';
+import { describeCoverage, describeJudgeUse, describeRepeats, poorlyCovered } from '../../api/run-coverage.ts';
 import { isActive } from '../../api/task-status.ts';
 import { reasonText } from '../../model/reasons.ts';
 import { outlineOf } from '../../model/script.ts';
@@ -62,6 +62,21 @@ function RunNotices({ run }: { run: Run }): Child {
           {describeCoverage(figures)}
         </Notice>
       ))}
+      {run.repeats && (
+        <Notice tone={run.repeats.flaky > 0 ? 'warn' : 'info'} title={describeRepeats(run)!}>
+          {run.repeats.flaky_rows.map(({ row, passed, first_item_id }) => (
+            <>
+              <a href={href(['runs', run.id, 'items', first_item_id])}>Row {row}</a> passed {passed} of{' '}
+              {run.repeats!.attempts}.{' '}
+            </>
+          ))}
+        </Notice>
+      )}
+      {run.rescores && (
+        <Notice tone="info" title="The agent was not asked again.">
+          These are the answers of <a href={href(['runs', run.rescores])}>an earlier run</a>.
+        </Notice>
+      )}
       {run.notes.map((note) => (
         <Notice tone="info" title="Note:">
           {note}
@@ -78,7 +93,7 @@ function RunTiles({ run }: { run: Run }): Child {
       <Tile title="Pass rate" value={format.percent(run.pass_rate)}>
         {run.interval ? `95% interval ${format.interval(run.interval)}` : 'nothing was scored'}
       </Tile>
-      <Tile title="Rows" value={rowsDone(run)}>
+      <Tile title={run.repeats ? 'Attempts' : 'Rows'} value={rowsDone(run)}>
         {finished_at ? `in ${format.duration(Date.parse(finished_at) - Date.parse(created_at))}` : 'so far'}
       </Tile>
       <Tile title="Failed" value={format.count(counts.failed)}>
