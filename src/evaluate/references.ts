@@ -6,12 +6,12 @@ import { fieldOf, TURN_FIELD_NAMES } from './template.ts';
 
 /**
  * A copy of the turn for each accepted answer in the first of `fields` that lists some, or else the turn alone.
- * Where `answer` is itself a list, the reference is the list that was expected, and stays whole.
+ * Where `answer` is itself a list or a map, the reference is the one that was expected, and stays whole.
  */
 export function withEachReference(turn: Turn, fields: string[], answer: string | null): Turn[] {
   for (const field of fields) {
     const references = TURN_FIELD_NAMES.includes(field) ? undefined : referenceList(fieldOf(turn, field));
-    if (!references || Array.isArray(unpacked(answer))) continue;
+    if (!references || unpacked(answer) !== answer) continue;
     const texts = references.length > 0 ? references : [/[.[]/.test(field) ? '' : undefined];
     return texts.map((text) => ({ ...turn, fields: { ...turn.fields, [field]: text } }));
   }

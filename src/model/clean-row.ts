@@ -28,9 +28,11 @@ function refuseCutOff(column: string, text: string, openings: RegExp[]): void {
 /** The messages in a value that is one message, holds some, or is a model's whole reply. */
 function messagesIn(value: unknown): JsonObject[] | undefined {
   if (!isObject(value)) return readMessages(value);
+  // An answer may itself be a record that has a `role`, such as a member of staff.
+  const isOneMessage = /^(user|human|assistant|ai|model|system|developer)$/i.test(String(value.role ?? value.type));
   const choice = Array.isArray(value.choices) ? value.choices[0] : undefined;
   const inner = isObject(choice) && choice.message ? [choice.message] : (value.messages ?? value.output);
-  return (Array.isArray(inner) ? readMessages(inner) : undefined) ?? readMessages([value]);
+  return (Array.isArray(inner) ? readMessages(inner) : undefined) ?? (isOneMessage ? readMessages([value]) : undefined);
 }
 
 function isTextParts(value: unknown): value is { text: string }[] {
@@ -49,6 +51,11 @@ function cleanSaid(column: string, written: unknown, row: JsonObject): unknown {
   const messages = messagesIn(value);
   if (messages?.length) return messages;
   if (isTextParts(value)) return value.map(({ text }) => text).join('\n');
+  if (Array.isArray(value) && value.some((part) => isTextParts([part]))) {
+    return [{ role: column === 'query' ? 'user' : 'assistant', content: value }];
+  }
+  const [only, another] = isObject(written) ? Object.entries(written) : [];
+  if (only && !another && ['text', 'content'].includes(only[0]) && typeof only[1] === 'string') return only[1];
   const isJsonText = typeof written === 'string' && tryParseJson(written) !== undefined;
   const isComparedWhole = column === 'response' && (referenceList(row.ground_truth)?.length ?? 0) > 1;
   if (isJsonText || !isTextList(value) || value.length === 0) {
@@ -101,7 +108,7 @@ function cleanConversation(column: string, written: unknown): unknown {
   const isMeantAsOne =
     typeof value === 'string'
       ? OPENS_MESSAGES.test(value) || /^\s*\{\s*['"](messages|context)['"]/.test(value)
-      : isObject(value) && 'messages' in value;
+      : (isObject(value) && 'messages' in value) || (Array.isArray(value) && value.some(isObject));
   if (isMeantAsOne) throw refuse(column, 'needs `messages`: a list in which each has `role` and `content`.');
   return written;
 }
@@ -110,6 +117,7 @@ function cleanTools(column: string, written: unknown): unknown {
   if (typeof written === 'string' && NO_VALUE.test(written)) return null;
   const value = unpacked(written);
   if (typeof value === 'string') throw refuse(column, 'is not a list in JSON or in Python.');
+  if (isObject(value) && Object.keys(value).length === 0) return [];
   const read = column === 'tool_calls' ? readToolCall : readToolDefinition;
   const unread = asList(value).findIndex((entry) => read(entry).length === 0);
   if (unread >= 0) throw refuse(column, `has no tool's \`name\` in its entry ${unread + 1}.`);

@@ -13,17 +13,22 @@ const CALL_TYPES = new Set<unknown>(['tool_call', 'function_call', 'tool_use', '
 const RESULT_TYPES = new Set<unknown>(['tool_result', 'function_call_output', 'tool_call_response']);
 
 /** A call to a tool that the provider runs, as the Responses API lists it. The tool's name is in its type. */
-const HOSTED_CALL = /^(?!tool_call|function_call)(\w+)_call$/;
+const HOSTED_CALL =
+  /^((web|file|azure_ai|bing_custom)_search|bing_grounding|code_interpreter|image_generation|computer|mcp|openapi|(local_)?shell|custom_tool)_call$/;
 const SPEAKERS = new Set<unknown>(['human', 'user', 'ai', 'gpt', 'assistant', 'system', 'tool']);
 
 const isCall = ({ type }: JsonObject): boolean =>
   CALL_TYPES.has(type) || (typeof type === 'string' && HOSTED_CALL.test(type));
 
-/** LangChain names the speaker in `type`, and ShareGPT in `from`. */
+/** LangChain names the speaker in `type` or first in a pair, and ShareGPT in `from`. */
 function withRole(value: unknown): unknown {
+  if (Array.isArray(value) && value.length === 2 && SPEAKERS.has(value[0]))
+    return { role: value[0], content: value[1] };
   if (!isObject(value) || value.role !== undefined) return value;
   if (SPEAKERS.has(value.from) && 'value' in value) return { role: value.from, content: value.value };
-  return SPEAKERS.has(value.type) && 'content' in value ? { ...value, role: value.type } : value;
+  return SPEAKERS.has(value.type) && value.type !== 'user' && 'content' in value
+    ? { ...value, role: value.type }
+    : value;
 }
 
 function isMessage(value: unknown): value is JsonObject {

@@ -21,10 +21,20 @@ export function asList(value: unknown): unknown[] {
   return list === null || list === undefined || list === '' ? [] : [list];
 }
 
-/** The accepted answers in a value that lists them, as SQuAD's `{text: [...]}` does too. Undefined for any other. */
+/** One accepted answer: a text, a number, or a record such as `{answer}` or SQuAD's `{text, answer_start}`. */
+function acceptedAnswer(item: unknown): unknown {
+  if (!isObject(item)) return typeof item === 'number' ? String(item) : item;
+  const [key = '', another] = Object.keys(item).filter((name) => name !== 'answer_start');
+  return another === undefined && /^(text|content|answers?)$/.test(key) ? item[key] : item;
+}
+
+/** The accepted answers in a value that lists them. Undefined for any other, such as a series of numbers. */
 export function referenceList(value: unknown): string[] | undefined {
   const whole = unpacked(value);
-  const list = isObject(whole) && 'answer_start' in whole ? whole.text : whole;
+  if (typeof whole !== 'object' || whole === null) return undefined;
+  const items = [whole].flat().filter((item) => item !== null);
+  if (items.length > 1 && items.every((item) => typeof item === 'number')) return undefined;
+  const list = items.flatMap((item) => (Array.isArray(item) ? [item] : acceptedAnswer(item)));
   return isTextList(list) ? list.filter((text) => text.trim() !== '') : undefined;
 }
 

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readDataset } from '../../src/jobs/runs/dataset-file.ts';
 import { cleanRow } from '../../src/model/clean-row.ts';
+import { referenceList } from '../../src/model/row-values.ts';
 import { turnFromRow } from '../../src/model/row.ts';
 import { tempDir } from '../support/cli.ts';
 import { evalIn, jsonl, judgeForTest, openService, uses } from './support.ts';
@@ -121,6 +122,42 @@ describe('values', () => {
     'keeps the answer %s as it is',
     (text) => expect(turnOf({ response: text }).response).toBe(text),
   );
+
+  test.each([
+    '{"role":"admin","content":"Keys"}',
+    '[{"type":"phone_call","minutes":3}]',
+    '[{"type":"user","content":"a"}]',
+  ])('takes no record for a message: %s', (text) => expect(turnOf({ query, response: text }).response).toBe(text));
+
+  test('reads pairs, and parts beside an image', () => {
+    expect(turnOf({ messages: `[('user', '${query}'), ('assistant', '${response}')]` })).toMatchObject({
+      query,
+      response,
+    });
+    const parts = [
+      { type: 'text', text: query },
+      { type: 'image_url', image_url: { url: 'data:,' } },
+    ];
+    expect(turnOf({ query: parts, response: { content: response } })).toMatchObject({
+      query: `${query}\n[image]`,
+      response,
+    });
+  });
+
+  test.each<[unknown, string[] | undefined]>([
+    [[42], ['42']],
+    [
+      [42, 'forty-two', null],
+      ['42', 'forty-two'],
+    ],
+    [{ answer: '42' }, ['42']],
+    [[{ text: '42', answer_start: 3 }], ['42']],
+    [{ text: ['42', 'many'], answer_start: [3, 9] }, ['42', 'many']],
+    [[1, 2, 3], undefined],
+    [{ city: 'Oslo' }, undefined],
+  ])('finds the accepted answers (%#)', (value, answers) => {
+    expect(referenceList(value)).toEqual(answers);
+  });
 
   test.each<[unknown, string[]]>([
     ["['a', 'b'] is a list of two.", ["['a', 'b'] is a list of two."]],
