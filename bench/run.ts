@@ -89,6 +89,10 @@ const PARTS: Record<string, () => Promise<void>> = {
       p99 < 250,
     );
   },
+  // One row of `load`, in a third of the time.
+  async memory() {
+    under('Peak memory at 10,000 spans a second', 350, 'MB', (await underLoad('ours')).peakMb);
+  },
   async load() {
     const [ours, peer, stalled] = [await underLoad('ours'), await underLoad('peer'), await underLoad('stalled')];
     under('Acknowledgement p99 at 10,000 spans a second', 25, 'ms', ours.ackP99, peer.ackP99);
@@ -119,7 +123,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   },
 };
 
-const names = positionals.length > 0 ? positionals : Object.keys(PARTS);
+const names = positionals.length > 0 ? positionals : Object.keys(PARTS).filter((name) => name !== 'memory');
 const unknown = names.find((name) => !(name in PARTS));
 if (unknown) throw new Error(`There is no part "${unknown}". The parts are: ${Object.keys(PARTS).join(', ')}`);
 console.log(`${cpus().length} x ${cpus()[0]!.model}, Node ${process.version}\n`);

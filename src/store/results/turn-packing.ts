@@ -50,6 +50,19 @@ function rememberingLast(): typeof pieceOf {
 
 const [systemPiece, toolsPiece, resourcePiece] = [rememberingLast(), rememberingLast(), rememberingLast()];
 
+/** By its last message. The assembler gives the turns of a conversation the same objects for the history that they share. */
+const knownExchanges = new WeakMap<Message, { messages: Message[]; piece: Piece | undefined }>();
+const LONGEST_KNOWN = 16 * 1024;
+
+function exchangePiece(messages: Message[]): Piece | undefined {
+  const known = knownExchanges.get(messages.at(-1)!);
+  if (known?.messages.length === messages.length && known.messages.every((each, at) => each === messages[at]))
+    return known.piece;
+  const piece = pieceOf(messages);
+  if ((piece?.json.length ?? 0) <= LONGEST_KNOWN) knownExchanges.set(messages.at(-1)!, { messages, piece });
+  return piece;
+}
+
 function exchangesOf(messages: Message[]): Message[][] {
   const exchanges: Message[][] = [];
   for (const message of messages) {
@@ -75,7 +88,7 @@ export function packTurn(turn: Turn): Packed {
     system: refer(systemPiece(turn.system)) ?? turn.system,
     toolDefinitions: refer(toolsPiece(turn.toolDefinitions)) ?? turn.toolDefinitions,
     resource: refer(resourcePiece(turn.resource)) ?? turn.resource,
-    history: exchangesOf(turn.history).flatMap<Message | Reference>((each) => refer(pieceOf(each)) ?? each),
+    history: exchangesOf(turn.history).flatMap<Message | Reference>((each) => refer(exchangePiece(each)) ?? each),
     steps: (willBeRepeated ? refer(pieceOf(transcriptOf({ ...turn, history: [] }))) : undefined) ?? turn.steps,
     context: turn.context.map((document) => refer(pieceOf(document)) ?? document),
     toolCalls: turn.toolCalls.map((call) =>
