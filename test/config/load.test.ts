@@ -52,7 +52,7 @@ test('variables meant for the app switch nothing on, and a key stays with its en
     TURNMARK_JUDGE_API_KEY: 'key',
   };
   expect(load('', env).judge.api_key).toBe('key');
-  expect(load('', env).evals[0].evaluators.length).toBe(9);
+  expect(load('', env).evals[0].evaluators.length).toBe(11);
   expect(load('judge: {base_url: "https://two.example/v1"}', env).judge.api_key).toBeUndefined();
 });
 

@@ -47,6 +47,12 @@ const comparable = (turns: any[]) =>
     .toSorted((a, b) => a.answerSpanId.localeCompare(b.answerSpanId))
     .map((turn) => ({ ...inspectionOf(turn), skip_reason: turn.skip?.reason, answer: turn.answerSpanId }));
 
+/** Azure keeps 8,192 characters of an ordinary property, so only the start of a longer system prompt can come back. */
+function isSame(key: string, live: any, past: any) {
+  const isCut = key === 'system' && live?.length > 8192;
+  return isCut ? past?.slice(0, 8000) === live.slice(0, 8000) : JSON.stringify(live) === JSON.stringify(past);
+}
+
 /** By capture, the fields in which the turns that are read from its envelopes differ from those that it gives live. */
 export async function differencesFromLive(captures: Capture[], envelopesOf: (capture: Capture) => any[], options = {}) {
   const { api, read } = await startHistory();
@@ -58,8 +64,7 @@ export async function differencesFromLive(captures: Capture[], envelopesOf: (cap
     api.rows = [];
     api.ingest(envelopesOf(capture), options);
     const past = comparable(await read(around(Date.parse(api.rows[0].timestamp))));
-    const differs = (key: string) =>
-      live.some((turn, at) => JSON.stringify(turn[key]) !== JSON.stringify(past[at][key]));
+    const differs = (key: string) => live.some((turn, at) => !isSame(key, turn[key], past[at][key]));
     const fields = past.length === live.length ? Object.keys(live[0] ?? {}).filter(differs) : ['turns'];
     if (fields.length > 0) differences[capture.name] = fields.join();
   }
