@@ -3,6 +3,7 @@ import { referenceList } from '../model/row-values.ts';
 import type { Turn } from '../model/turn.ts';
 import { lacking } from './outcomes.ts';
 import { fieldOf, TURN_FIELD_NAMES } from './template.ts';
+import { mayHaveColumn } from './unknown-columns.ts';
 
 type Check = (turn: Turn) => Outcome | null;
 
@@ -60,7 +61,7 @@ export function isAvailable(field: string, columns: readonly string[] | undefine
   if (!columns) return TURN_FIELD_NAMES.includes(root);
   const own = Object.hasOwn(ALIASES, root) ? ALIASES[root]! : root;
   const others = Object.hasOwn(ALSO_IN, own) ? ALSO_IN[own]! : [];
-  return [field, root, own, ...others].some((name) => columns.includes(name));
+  return [field, root, own, ...others].some((name) => mayHaveColumn(columns, name));
 }
 
 export function availableFields(columns: readonly string[] | undefined): string[] {

@@ -8,6 +8,7 @@ import { TURN_COLUMNS, withColumns } from '../model/row.ts';
 import type { Turn } from '../model/turn.ts';
 import { ALIASES, availableFields, isAvailable } from './inputs.ts';
 import { parseTemplate, TURN_FIELD_NAMES, type Template } from './template.ts';
+import { mayHaveColumn } from './unknown-columns.ts';
 
 export function unknownField(field: string, columns: string[] | undefined): string {
   const where = columns ? `The dataset has no column "${field}".` : `A turn has no field "${field}".`;
@@ -30,7 +31,7 @@ export function compileMapping(
   }
   const validInputs = [...new Set([...inputs, ...TURN_COLUMNS, 'conversation', 'ground_truth'])];
   const sourcesOf = (text: string): string[] =>
-    parseTemplate(text).fields.map((field) => (columns?.includes(field) ? field : (ALIASES[field] ?? field)));
+    parseTemplate(text).fields.map((field) => (mayHaveColumn(columns, field) ? field : (ALIASES[field] ?? field)));
   const [answerSource] = sourcesOf(reference.data_mapping.response ?? '{{response}}');
   const changes: [string, Template][] = [];
   for (const [input, text] of entries) {
