@@ -8,11 +8,25 @@ if (Number.parseInt(process.versions.node, 10) < 24) {
 // only be given at the start, so `serve` starts again with it, as the same process. Windows cannot do that, and it
 // would cut a supervisor's IPC channel.
 const YOUNG_LIMIT = '--max-semi-space-size';
+// Most of a sidecar's garbage is request buffers, which small and frequent collections free cheaply. Node refuses an
+// option that its V8 does not know, so these are given only to the version on which they were measured.
+const TUNING = process.versions.node.startsWith('24.')
+  ? [
+      '--no-parallel-scavenge',
+      '--no-concurrent-array-buffer-sweeping',
+      // A class with no instance between two batches would lose its optimised code at each full collection.
+      '--retain-maps-for-n-gc=1000',
+      // Optimising the HTTP parser behind `fetch` takes 15 MB, which is never given back.
+      '--no-wasm-tier-up',
+      '--no-wasm-dynamic-tiering',
+      '--heap-growing-percent=100',
+    ]
+  : [];
 const isLimited = `${process.execArgv.join()} ${process.env.NODE_OPTIONS}`.includes(YOUNG_LIMIT);
 if (process.argv.includes('serve') && !isLimited && process.platform !== 'win32' && !process.channel)
   process.execve!(
     process.execPath,
-    [process.execPath, `${YOUNG_LIMIT}=16`, ...process.execArgv, ...process.argv.slice(1)],
+    [process.execPath, `${YOUNG_LIMIT}=8`, ...TUNING, ...process.execArgv, ...process.argv.slice(1)],
     process.env,
   );
 
