@@ -26,7 +26,7 @@ const isLimited = `${process.execArgv.join()} ${process.env.NODE_OPTIONS}`.inclu
 if (process.argv.includes('serve') && !isLimited && process.platform !== 'win32' && !process.channel)
   process.execve!(
     process.execPath,
-    [process.execPath, `${YOUNG_LIMIT}=8`, ...TUNING, ...process.execArgv, ...process.argv.slice(1)],
+    [process.execPath, `${YOUNG_LIMIT}=8`, '--expose-gc', ...TUNING, ...process.execArgv, ...process.argv.slice(1)],
     process.env,
   );
 

@@ -3,6 +3,16 @@ import type { Payload, Signal } from '../model/log.ts';
 import { checkRequest, REQUEST_LIMITS } from './check.ts';
 import { takenFromZlib } from './zlib.ts';
 
+const LARGE_BUFFER_BYTES = 6 * 2 ** 20;
+
+/**
+ * V8 lets several hundred megabytes of large, dead buffers pile up before it frees them. So where `serve` has exposed
+ * the collector, each new one first makes room.
+ */
+function makeRoomFor(bytes: number): void {
+  if (bytes >= LARGE_BUFFER_BYTES) globalThis.gc?.();
+}
+
 /** The plain length, which gzip keeps in its last four bytes. The sender wrote it, so it may be wrong. */
 export function statedLength(gzipped: Buffer): number {
   return gzipped.length < 4 ? 0 : gzipped.readUInt32LE(gzipped.length - 4);
@@ -11,6 +21,7 @@ export function statedLength(gzipped: Buffer): number {
 /** Inflates in one allocation, where the stated length is right. */
 export function gunzip(bytes: Buffer, maxOutputLength?: number): Buffer {
   const chunkSize = Math.min(Math.max(statedLength(bytes) + 64, 1024), bytes.length * 64 + 1024, 16 * 2 ** 20);
+  makeRoomFor(statedLength(bytes));
   return takenFromZlib(gunzipSync(bytes, { chunkSize, maxOutputLength }));
 }
 
@@ -19,6 +30,7 @@ export function createPayload(
   { signal, origin, items, bytes, gzipped }: Omit<Payload, 'plain' | 'plainSize'>,
   plain?: Buffer,
 ): Payload {
+  makeRoomFor(bytes.length);
   const plainSize = Math.max(gzipped ? statedLength(bytes) : 0, bytes.length);
   return { signal, origin, items, bytes, gzipped, plainSize, plain: () => (plain ??= gzipped ? gunzip(bytes) : bytes) };
 }
