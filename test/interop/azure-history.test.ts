@@ -35,6 +35,11 @@ test("Python apps give the turns from Microsoft's exporter's rows that they give
     // Only the instrumentation's name tells what these are, and the exporter leaves it out.
     'other/openlit-anthropic-py/error': 'turns',
     'other/traceloop-google-genai-py/stream': 'scorable,skip_reason',
+    // Their system prompt is longer than the 8,192 characters that this exporter keeps of a property.
+    'other/smolagents-code-py/nudge': 'system,scorable,skip_reason',
+    'other/smolagents-code-py/tools': 'system,scorable,skip_reason',
+    'other/smolagents-openai-py/nudge': 'turns',
+    'other/smolagents-openai-py/two-turns-history': 'system,query,scorable,skip_reason',
   });
 });
 
