@@ -44,7 +44,10 @@ describe('real libraries with their default batching, all on one sidecar', () =>
         for (const { turn, results } of stored.filter(({ skipReason }) => skipReason === null)) {
           const finished = results.find(({ criterion }) => criterion.evaluator === 'builtin.response_finished');
           expect(finished?.outcome, turn!.query!).toMatchObject({ status: 'scored', passed: true });
-          expect(results.filter(({ outcome }) => outcome.status === 'scored' && !outcome.passed)).toEqual([]);
+          // The scripted refunds agent promises a number of days that nothing gave it, so failing that claim is right.
+          const isInvented = ({ name }) => name === 'claims_supported' && turn!.response!.endsWith('in three days.');
+          const failed = results.filter(({ outcome }) => outcome.status === 'scored' && !outcome.passed);
+          expect(failed.filter(({ criterion }) => !isInvented(criterion))).toEqual([]);
         }
       },
     });
