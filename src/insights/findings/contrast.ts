@@ -113,7 +113,7 @@ export function evidenceOf(group: Counts, rest: Counts): number {
   return -logNormalTail(Math.sqrt(Math.max(0, deviance)));
 }
 
-const FEWEST_FAILURES = 3;
+export const FEWEST_FAILURES = 3;
 const LEAST_RATIO = 1.25;
 
 /** Whether a difference would matter to a reader. With enough traffic, the smallest one passes a test. */

@@ -12,15 +12,16 @@ export function dimensionsOf({ dimensions }: Pick<DescribedTurn, 'dimensions'>):
 /** Numbers the values of all dimensions, for the search. */
 export class Facets {
   readonly #conditions: Condition[] = [];
+  readonly #declared = new Map<string | null, number[]>();
   readonly #indexes = new Map<string, Map<string, number>>();
 
   /** Ascending. */
   of(turn: DescribedTurn): number[] {
-    const facets: number[] = [];
+    const facets = [...this.#declaredIn(turn)];
     const add = (dimension: string, value: string | number | null): void => {
-      if (value !== null && value !== '') facets.push(this.#indexOf(dimension, String(value)));
+      const facet = value === null || value === '' ? undefined : this.#indexOf(dimension, String(value));
+      if (facet !== undefined && !facets.includes(facet)) facets.push(facet);
     };
-    for (const [dimension, value] of Object.entries(dimensionsOf(turn))) add(dimension, value);
     for (const column of SOURCE_COLUMNS) {
       // An agent without a name of its own is stored under its service's.
       if (column !== 'agent_name' || turn.agent_name !== turn.service_name) add(column, turn[column]);
@@ -31,7 +32,7 @@ export class Facets {
     }
     add('language', turn.language);
     add('topic', turn.topicId);
-    return [...new Set(facets)].sort((a, b) => a - b);
+    return facets.sort((a, b) => a - b);
   }
 
   conditionOf(facet: number): Condition {
@@ -40,6 +41,16 @@ export class Facets {
 
   isInferred(facet: number): boolean {
     return INFERRED.has(this.conditionOf(facet).dimension);
+  }
+
+  /** Few turns have a set of dimensions of their own, so each set is parsed once. */
+  #declaredIn(turn: DescribedTurn): number[] {
+    let facets = this.#declared.get(turn.dimensions);
+    if (!facets) {
+      const given = Object.entries(dimensionsOf(turn)).filter(([, value]) => value !== '');
+      this.#declared.set(turn.dimensions, (facets = given.map(([dimension, value]) => this.#indexOf(dimension, value))));
+    }
+    return facets;
   }
 
   #indexOf(dimension: string, value: string): number {

@@ -2,6 +2,7 @@ import {
   CountsSum,
   countsOf,
   evidenceOf,
+  FEWEST_FAILURES,
   isMaterial,
   restOf,
   weightOf,
@@ -67,8 +68,9 @@ export function failingGroups(observations: Observation[], chance: number): Grou
   const groups: Group[] = [];
   const singles: (Counts | undefined)[] = [];
   for (const [facet, ofFacet] of members) {
+    // Most facets are rare documents, and end here.
+    if (ofFacet.reduce((count, { failed }) => count + Number(failed), 0) < FEWEST_FAILURES) continue;
     const counts = countsOf(ofFacet);
-    if (counts.failed.weight === 0) continue;
     singles[facet] = counts;
     const strength = strengthOf(counts, (chance * SHARE_OF_SINGLES) / totals.singles);
     if (strength > 0) groups.push({ facets: [facet], strength });

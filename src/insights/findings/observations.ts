@@ -32,8 +32,8 @@ export interface TurnObservation extends Observation {
 }
 
 /** Of a large range. Failures are the rarer kind and say the most, so they are sampled apart from the passes. */
-const MOST_FAILURES = 1500;
-const MOST_JUDGED_PASSES = 4000;
+const MOST_FAILURES = 1000;
+const MOST_JUDGED_PASSES = 2000;
 
 type Scaled = [verdicts: Verdict[], scale: number];
 

@@ -50,7 +50,7 @@ export interface Verdict {
 }
 
 const ALL_UP_TO = 12_000;
-const SAMPLE_SIZE = 8000;
+const SAMPLE_SIZE = 5000;
 /** Turns are stored in about the order of their arrival. This many at each end of a period settle its range of ids. */
 const EDGE_TURNS = 2000;
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
