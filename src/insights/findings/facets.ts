@@ -48,7 +48,10 @@ export class Facets {
     let facets = this.#declared.get(turn.dimensions);
     if (!facets) {
       const given = Object.entries(dimensionsOf(turn)).filter(([, value]) => value !== '');
-      this.#declared.set(turn.dimensions, (facets = given.map(([dimension, value]) => this.#indexOf(dimension, value))));
+      this.#declared.set(
+        turn.dimensions,
+        (facets = given.map(([dimension, value]) => this.#indexOf(dimension, value))),
+      );
     }
     return facets;
   }
