@@ -6,7 +6,7 @@ import { ZERO_TO_ONE } from '../../scales.ts';
 import { OTHER_LANGUAGE } from '../languages.ts';
 import { analyse, NO_CLAIMS, type Analysis } from './analysis.ts';
 import { secondOpinion, sentencesInDoubt } from './entailment.ts';
-import { comparedIn, scoreOf, wordFeatures } from './score.ts';
+import { comparedIn, scoreOf } from './score.ts';
 import type { Specific } from './specifics.ts';
 
 const NOTHING_TO_LOOK_UP = skipped(
@@ -34,15 +34,6 @@ function byWords(analysis: Analysis, threshold: number): Outcome {
   const scored = scoreOf(analysis, threshold);
   // A wrong number is wrong in any language, but right numbers say little about the sentences around them.
   return scored.passed && limit === 'language' ? OTHER_LANGUAGE : scored;
-}
-
-/** What the score by words is made from, for a model that learns its own weights. Undefined where it is skipped. */
-export function supportFeatures(turn: Turn): number[] | undefined {
-  const analysis = analysisOf(turn);
-  if ('status' in analysis) return undefined;
-  const { amount, share } = wordFeatures(comparedIn(analysis));
-  const lacking = analysis.claims.flatMap(({ specifics }) => specifics.filter(({ isSupported }) => !isSupported));
-  return [...amount, ...share, Math.log1p(lacking.length)];
 }
 
 export const claimsSupported: CodeEvaluator = {
