@@ -7,7 +7,7 @@ const LARGE_BUFFER_BYTES = 6 * 2 ** 20;
 
 /**
  * V8 lets several hundred megabytes of large, dead buffers pile up before it frees them. So where `serve` has exposed
- * the collector, each new one first makes room.
+ * the collector, each new one makes room for the next.
  */
 function makeRoomFor(bytes: number): void {
   if (bytes >= LARGE_BUFFER_BYTES) globalThis.gc?.();
@@ -21,8 +21,9 @@ export function statedLength(gzipped: Buffer): number {
 /** Inflates in one allocation, where the stated length is right. */
 export function gunzip(bytes: Buffer, maxOutputLength?: number): Buffer {
   const chunkSize = Math.min(Math.max(statedLength(bytes) + 64, 1024), bytes.length * 64 + 1024, 16 * 2 ** 20);
-  makeRoomFor(statedLength(bytes));
-  return takenFromZlib(gunzipSync(bytes, { chunkSize, maxOutputLength }));
+  const plain = takenFromZlib(gunzipSync(bytes, { chunkSize, maxOutputLength }));
+  makeRoomFor(plain.length);
+  return plain;
 }
 
 /** For bytes that were checked before they were stored. `plain` saves inflating them again where it is at hand. */
