@@ -32,6 +32,8 @@ export type MonitorState = Record<string, { raisedAt: number; isFiring: boolean;
 export interface WatchedEval {
   name: string;
   evaluators: string[];
+  /** Those of them that the user did not choose. */
+  defaultChecks?: string[];
   alerts?: EvalAlerts | undefined;
   outbreak?: Outbreak | undefined;
 }
@@ -75,12 +77,14 @@ export class Monitor {
       const { isBad, text, cause } = reading;
       alerts.push({ ...subject, kind, state: isBad ? 'firing' : 'recovered', text, cause, time: now });
     };
-    for (const { name: evalName, evaluators, alerts: own, outbreak } of evals) {
+    for (const { name: evalName, evaluators, defaultChecks = [], alerts: own, outbreak } of evals) {
       apply('traffic_stopped', { evalName, evaluator: null }, traffic, readTraffic);
       for (const evaluator of evaluators) {
         apply('quality_fell', { evalName, evaluator }, withFloor(quality, own?.[evaluator]?.floor), readQuality);
         apply('evaluator_failing', { evalName, evaluator }, failing, readFailing);
-        apply('coverage_low', { evalName, evaluator }, coverage, readCoverage);
+        apply('coverage_low', { evalName, evaluator }, coverage, (rule, context) =>
+          readCoverage(rule, context, defaultChecks.includes(evaluator)),
+        );
       }
       // A fall of the whole pass rate is already the same news.
       const hasFallen = evaluators.some(

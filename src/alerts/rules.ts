@@ -84,14 +84,18 @@ function trailing({ now, subject, tallyOf }: Context, windowMs: number): WindowT
   return tallyOf(subject, floorTo(now - windowMs, MINUTE_MS), floorTo(now, MINUTE_MS) + MINUTE_MS) ?? emptyTally();
 }
 
+function dayBefore({ now, subject, tallyOf }: Context, windowMs: number): WindowTally {
+  const end = floorTo(now - windowMs, HOUR_MS);
+  return tallyOf(subject, end - BASELINE_MS, end) ?? emptyTally();
+}
+
 export function readQuality(rule: Exclude<AlertsConfig['quality'], false>, context: Context): Reading {
-  const { now, subject, tallyOf, raised } = context;
+  const { raised } = context;
   const tally = trailing(context, rule.window);
   const scored = tally.passed + tally.failed;
   if (scored < rule.min_sample) return undefined;
   const recent = sampleOf(tally, 'high');
-  const baselineEnd = floorTo(now - rule.window, HOUR_MS);
-  const baseline = raised?.baseline ?? sampleOf(tallyOf(subject, baselineEnd - BASELINE_MS, baselineEnd), 'low');
+  const baseline = raised?.baseline ?? sampleOf(dayBefore(context, rule.window), 'low');
   const seen = `The pass rate is ${formatPercent(recent.rate)} over the last ${scored} scores`;
 
   if (rule.floor !== undefined && recent.rate < rule.floor) {
@@ -133,17 +137,30 @@ export function readFailing(rule: Exclude<AlertsConfig['failing'], false>, conte
   return { isBad, text: text + advice, cause };
 }
 
-export function readCoverage(rule: Exclude<AlertsConfig['coverage'], false>, context: Context): Reading {
+/**
+ * Many apps never send what some default check needs, such as tool definitions or sources. The dashboard shows that, but
+ * an alert could never recover. So a default check raises one for such an input only if the input used to arrive.
+ */
+export function readCoverage(
+  rule: Exclude<AlertsConfig['coverage'], false>,
+  context: Context,
+  isDefaultCheck: boolean,
+): Reading {
   const tally = trailing(context, rule.window);
   const due = dueCount(tally);
   if (due < rule.min_sample) return undefined;
   const coverage = coverageOf(tally)!;
   const text = `${tally.passed + tally.failed} of the last ${due} results have a score (${formatPercent(coverage)} coverage).`;
   // It recovers only well above the floor, so that it does not flap.
-  if (coverage >= (context.raised ? (1 + rule.floor) / 2 : rule.floor)) return { isBad: false, text };
+  const recovery = (1 + rule.floor) / 2;
+  if (coverage >= (context.raised ? recovery : rule.floor)) return { isBad: false, text };
   const { cause, advice } = mainCause(tally, (reason) => reason !== DOES_NOT_APPLY);
   // Errors and the budget have alerts of their own.
   if (cause === undefined || cause === 'over_budget' || !isSkipReason(cause)) return undefined;
+  if (isDefaultCheck && (cause === 'missing_input' || cause === 'no_context')) {
+    const before = dayBefore(context, rule.window);
+    if (dueCount(before) < rule.min_sample || coverageOf(before)! < recovery) return undefined;
+  }
   return { isBad: true, text: text + advice, cause };
 }
 

@@ -2,11 +2,12 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
 import { isObject, type JsonObject } from '../model/json.ts';
+import { defaultEval } from './default-eval.ts';
 import { loadEvalsFile } from './evals-file.ts';
 import { isLoopback } from './scalars.ts';
 import { configSchema } from './schema.ts';
 import type { AssemblyConfig } from './sections/assembly.ts';
-import { evalSchema, type EvalDefinition } from './sections/eval.ts';
+import type { EvalDefinition } from './sections/eval.ts';
 import type { EvaluatorDeclaration } from './sections/evaluators.ts';
 import type { ModelsConfig } from './sections/models.ts';
 import { checkYaml, configError, readYamlFile, type Environment, type YamlFile } from './yaml-file.ts';
@@ -24,16 +25,6 @@ export interface Config extends Omit<z.output<typeof configSchema>, 'evals' | 'e
 }
 
 const DEFAULT_FILE = 'turnmark.yaml';
-const DEFAULT_CHECKS = [
-  'response_finished',
-  'pii_leak',
-  'secret_leak',
-  'tool_call_valid',
-  'tool_loop',
-  'tool_error',
-  'claims_supported',
-];
-const DEFAULT_JUDGES = ['groundedness', 'relevance', 'coherence', 'fluency'];
 
 /** A section whose keys are all commented out reads as null, and means the same as one left out. */
 function dropEmptySections(settings: unknown, depth: number): void {
@@ -60,11 +51,6 @@ function fillFromEnvironment(settings: unknown, env: Environment): void {
   if ((env.TURNMARK_JUDGE_BASE_URL || judgeUrl) === judgeUrl) {
     fill(settings, ['judge', 'api_key'], env.TURNMARK_JUDGE_API_KEY);
   }
-}
-
-function defaultEval(hasJudge: boolean): EvalDefinition {
-  const names = hasJudge ? [...DEFAULT_CHECKS, ...DEFAULT_JUDGES] : DEFAULT_CHECKS;
-  return evalSchema.parse({ name: 'default', evaluators: names.map((name) => ({ evaluator: `builtin.${name}` })) });
 }
 
 function refuseRepeatedNames(entries: { name: string }[], kind: string): void {

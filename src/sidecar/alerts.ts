@@ -1,4 +1,5 @@
 import type { Health } from '../alerts/problem-monitor.ts';
+import { defaultChecksOf } from '../config/default-eval.ts';
 import type { AlertsConfig } from '../config/sections/alerts.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import type { InsightThread } from '../server/services.ts';
@@ -20,6 +21,7 @@ export async function startAlerts(
       pipeline.evals.all.map(({ definition, scorer }) => ({
         name: definition.name,
         evaluators: scorer.criteria.map(({ name }) => name),
+        defaultChecks: defaultChecksOf(definition),
         alerts: definition.alerts,
         outbreak: pipeline.risks.outbreakOf(definition.name),
       })),

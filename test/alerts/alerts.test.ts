@@ -1,4 +1,9 @@
 import { expect, test } from 'vitest';
+import { Monitor } from '../../src/alerts/monitor.ts';
+import { defaultChecksOf, defaultEval } from '../../src/config/default-eval.ts';
+import { alertsSchema } from '../../src/config/sections/alerts.ts';
+import { emptyTally } from '../../src/model/stats.ts';
+import { DAY_MS } from '../../src/model/time.ts';
 import { chatSpans } from '../support/otlp.ts';
 import { seededRandom } from '../support/random.ts';
 import { startServer, until } from '../support/server.ts';
@@ -33,6 +38,24 @@ test('a rate that hovers at the floor alerts no more often than the cool-down al
     .map(({ time }) => time);
   expect(times.length).toBeGreaterThan(2);
   expect(times.slice(1).every((time, index) => time - times[index] >= 360)).toBe(true);
+});
+
+test.each([
+  ['default', 'missing_input', false, []],
+  ['default', 'no_context', false, []],
+  ['default', 'missing_input', true, ['coverage_low']],
+  ['default', 'content_missing', false, ['coverage_low']],
+  ['chosen', 'missing_input', false, ['coverage_low']],
+])('in the %s eval, a check that skips as %s (having scored before: %s) raises %j', (name, reason, didScore, kinds) => {
+  const now = 2 * DAY_MS;
+  const tallyOf = (_subject, _from, to: number) =>
+    didScore && to < now
+      ? { ...emptyTally(), passed: 40 }
+      : { ...emptyTally(), skipped: 40, reasons: { [reason]: 40 } };
+  const defaultChecks = defaultChecksOf({ ...defaultEval(false), name });
+  const monitor = new Monitor(alertsSchema.parse({}));
+  const alerts = monitor.check(now, [{ name, evaluators: ['tool_call_valid'], defaultChecks }], tallyOf);
+  expect(alerts.map(({ kind }) => kind)).toEqual(kinds);
 });
 
 test('an alert reaches each kind of webhook with links and no text, is retried, and survives a restart', async () => {
