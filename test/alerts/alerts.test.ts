@@ -53,7 +53,7 @@ test.each([
       ? { ...emptyTally(), passed: 40 }
       : { ...emptyTally(), skipped: 40, reasons: { [reason]: 40 } };
   const defaultChecks = defaultChecksOf({ ...defaultEval(false), name });
-  const monitor = new Monitor(alertsSchema.parse({}));
+  const monitor = new Monitor(alertsSchema.parse({ webhooks: [{ url: 'http://127.0.0.1/' }] }));
   const alerts = monitor.check(now, [{ name, evaluators: ['tool_call_valid'], defaultChecks }], tallyOf);
   expect(alerts.map(({ kind }) => kind)).toEqual(kinds);
 });
