@@ -6,7 +6,7 @@ import type { LogEntry, Payload } from '../model/log.ts';
 import type { Turn } from '../model/turn.ts';
 import { appRecords, type TraceChooser } from '../otlp/decode.ts';
 import { Replay } from '../pipeline/replay.ts';
-import { compileSelector, REJECTION_TEXT } from '../sample/selector.ts';
+import { compileSelector, REJECTION_TEXT, type Selector } from '../sample/selector.ts';
 import { entriesNear, readerOffsetsNear } from '../log/retained.ts';
 import { retainedSince } from '../log/sqlite/retained.ts';
 import { hasLog } from '../log/sqlite/table.ts';
@@ -14,6 +14,7 @@ import { UserError } from '../model/errors.ts';
 import { isTraceDeleted } from '../store/results/deletions.ts';
 import { turnsOfTrace, type StoredResult, type TurnRecord } from '../store/results/reader.ts';
 import { RESULTS } from '../store/results/schema.ts';
+import { readTestTraceIds } from '../store/results/test-trace-key.ts';
 import { ScheduleStore } from '../store/schedules.ts';
 import { openStore, type Store } from '../store/store.ts';
 
@@ -44,7 +45,7 @@ export interface Explanation {
   exports: { exporter: string; originals: 'pending' | 'sent'; results: 'pending' | 'sent' | 'none' }[];
 }
 
-type KnownEval = EvalDefinition & { isEnabled: boolean };
+type KnownEval = EvalDefinition & { isEnabled: boolean; selector: Selector };
 
 interface Replayed {
   entries: LogEntry[];
@@ -78,12 +79,12 @@ async function replay(
   return { ...found, waitingFor: again.assembler.waitingFor(traceId) };
 }
 
-async function explainUnscored(
+function explainUnscored(
   definition: KnownEval,
   turn: Turn,
   record: TurnRecord | undefined,
-): Promise<Pick<EvalExplanation, 'state' | 'why'>> {
-  const rejection = (await compileSelector(definition)).rejection(turn);
+): Pick<EvalExplanation, 'state' | 'why'> {
+  const rejection = definition.selector.rejection(turn);
   if (rejection === 'not_sampled')
     return { state: 'not_sampled', why: `The trace lies outside the sample_rate of ${definition.sample_rate}.` };
   if (rejection) {
@@ -111,12 +112,12 @@ async function explainUnscored(
   };
 }
 
-async function explainTurn(
+function explainTurn(
   evals: KnownEval[],
   turn: Turn | undefined,
   record: TurnRecord | undefined,
   scoredElsewhere: Set<string>,
-): Promise<Explanation['turns'][number]> {
+): Explanation['turns'][number] {
   const byEval = Map.groupBy(record?.results ?? [], ({ evalName }) => evalName);
   const explained = [...byEval].map(([name, results]): EvalExplanation => ({
     name,
@@ -131,7 +132,7 @@ async function explainTurn(
   for (const definition of turn?.level === 'turn' ? evals : []) {
     const { name, evaluation_level: level, dataset } = definition;
     if (dataset !== undefined || byEval.has(name) || (level !== 'turn' && scoredElsewhere.has(name))) continue;
-    explained.push({ name, results: [], ...(await explainUnscored(definition, turn!, record)) });
+    explained.push({ name, results: [], ...explainUnscored(definition, turn!, record) });
   }
   const { spanId, level, agentName, serviceName } = (record ?? turn)!;
   return {
@@ -164,7 +165,14 @@ async function explainExports(config: Config, traceId: string, entries: LogEntry
 async function knownEvals(config: Config, store: Store): Promise<KnownEval[]> {
   const { definitions, disabled } = await new ScheduleStore(store).settings();
   const byName = new Map([...definitions, ...config.evals.map((entry) => [entry.name, entry] as const)]);
-  return [...byName].map(([name, definition]) => ({ ...definition, isEnabled: !disabled.has(name) }));
+  const tests = await readTestTraceIds(store);
+  return Promise.all(
+    [...byName].map(async ([name, definition]) => ({
+      ...definition,
+      isEnabled: !disabled.has(name),
+      selector: await compileSelector(definition, tests),
+    })),
+  );
 }
 
 function whyUnseen({ data_dir: dataDir, store, kafka }: Config, isDeleted: boolean): string {
@@ -208,14 +216,14 @@ export async function explainTrace(config: Config, traceId: string): Promise<Exp
   const isSame = (turn: Turn, record: TurnRecord): boolean =>
     record.level === 'turn' && record.answerSpanId === turn.answerSpanId;
   const scored = new Set(records.flatMap(({ results }) => results.map(({ evalName }) => evalName)));
-  const turns = await Promise.all([
+  const turns = [
     ...records.map((record) =>
       explainTurn(evals, record.turn ?? replayed.find((turn) => isSame(turn, record)), record, scored),
     ),
     ...replayed
       .filter((turn) => !records.some((record) => isSame(turn, record)))
       .map((turn) => explainTurn(evals, turn, undefined, scored)),
-  ]);
+  ];
 
   const [state, why]: [Explanation['state'], string] = waitingFor
     ? ['waiting', waitingFor]

@@ -1,33 +1,49 @@
-// A run that tests an agent chooses the id of each trace. The id alone says that the trace is a test, so every sidecar
-// leaves it out of live scoring without asking anyone, also in a replay and in Application Insights history.
+// A run that tests an agent chooses the id of each trace, and signs it with a key from the store. So a sidecar can leave
+// the trace out of live scoring by its id alone, also in a replay and in Application Insights history, while a caller of
+// the app who makes up a `traceparent` cannot.
 //
-//   5 bytes of marker | 4 bytes that name the run's inbox | 7 random bytes, which is what samplers read
+//   2 bytes of marker | 3 bytes that name the run's inbox | 3 bytes of counter | 8 bytes of signature
+import { createHmac, randomBytes, randomInt } from 'node:crypto';
 
-/** Its first byte occurs in no UTF-8 text, so searching a request for it is fast. */
-export const TEST_TRACE_MARKER = 'f7e57ab1e5';
+/** Spares all but one ordinary trace in 65,536 the check of the signature. */
+const MARKER = '7e57';
+const MARKER_VALUE = Number.parseInt(MARKER, 16);
+const COUNTER_VALUES = 2 ** 24;
 
-const MARKER_VALUE = Number.parseInt(TEST_TRACE_MARKER, 16);
-const MARKER_BYTES = TEST_TRACE_MARKER.length / 2;
-const INBOX_BYTES = 4;
+export const newInboxId = (): string => randomBytes(3).toString('hex');
 
-function randomHex(bytes: number): string {
-  return Buffer.from(crypto.getRandomValues(new Uint8Array(bytes))).toString('hex');
-}
+/** Whether the trace id that lies at this position on the wire may be a test's. */
+export const hasTestMarkerAt = (bytes: Buffer, position: number): boolean =>
+  bytes.readUInt16BE(position) === MARKER_VALUE;
 
-export const newInboxId = (): string => randomHex(INBOX_BYTES);
+/** Makes and recognises the trace ids of the tests that one store's runs send. */
+export class TestTraceIds {
+  readonly #key: string;
+  #counter = randomInt(COUNTER_VALUES);
 
-export function newTestSpan(inbox: string): { traceId: string; spanId: string } {
-  return { traceId: TEST_TRACE_MARKER + inbox + randomHex(16 - MARKER_BYTES - INBOX_BYTES), spanId: randomHex(8) };
-}
+  constructor(key: string) {
+    this.#key = key;
+  }
 
-export const isTestTrace = (traceId: string): boolean => traceId.startsWith(TEST_TRACE_MARKER);
+  next(inbox: string): string {
+    this.#counter = (this.#counter + 1) % COUNTER_VALUES;
+    return this.#signed(MARKER + inbox + this.#counter.toString(16).padStart(6, '0'));
+  }
 
-/** For a trace id where it lies on the wire. */
-export function isTestTraceAt(bytes: Buffer, position: number): boolean {
-  return bytes.readUIntBE(position, MARKER_BYTES) === MARKER_VALUE;
-}
+  has(traceId: string): boolean {
+    return traceId.startsWith(MARKER) && this.#signed(traceId.slice(0, 16)) === traceId;
+  }
 
-/** Undefined for a trace that is not a test. */
-export function inboxOf(traceId: string): string | undefined {
-  return isTestTrace(traceId) ? traceId.slice(2 * MARKER_BYTES, 2 * (MARKER_BYTES + INBOX_BYTES)) : undefined;
+  hasAt(bytes: Buffer, position: number): boolean {
+    return hasTestMarkerAt(bytes, position) && this.has(bytes.toString('hex', position, position + 16));
+  }
+
+  /** Undefined for a trace that is not a test. */
+  inboxOf(traceId: string): string | undefined {
+    return this.has(traceId) ? traceId.slice(4, 10) : undefined;
+  }
+
+  #signed(start: string): string {
+    return start + createHmac('sha256', this.#key).update(start).digest('hex').slice(0, 16);
+  }
 }

@@ -5,6 +5,7 @@ import type { ResultsConfig } from '../config/sections/results.ts';
 import { configError } from '../config/yaml-file.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
 import type { Scorer } from '../model/scorer.ts';
+import type { TestTraceIds } from '../model/test-trace.ts';
 import type { Level } from '../model/turn.ts';
 import type { TraceChooser } from '../otlp/decode.ts';
 import { chooseTraces, compileSelector, type Selector } from '../sample/selector.ts';
@@ -67,13 +68,19 @@ export class LiveEvals {
   byLevel: Partial<Record<Level, LiveEval[]>> = {};
   /** Chooses the traces that any eval may want. Undefined when none wants any. */
   choosesTrace: TraceChooser | undefined;
+  #tests: TestTraceIds | undefined;
 
-  replace(evals: LiveEval[]): void {
+  leaveOut(tests: TestTraceIds): void {
+    this.#tests = tests;
+    this.replace(this.all);
+  }
+
+  replace(evals: readonly LiveEval[]): void {
     const rate = Math.max(0, ...evals.map(({ selector }) => selector.traceRate));
     this.all = evals;
     this.judged = evals.filter(({ scorer }) => scorer.criteria.some(({ judgeModel }) => judgeModel !== null));
     this.byLevel = Object.groupBy(evals, ({ definition }) => definition.evaluation_level);
-    this.choosesTrace = rate > 0 ? chooseTraces(rate) : undefined;
+    this.choosesTrace = rate > 0 ? chooseTraces(rate, this.#tests) : undefined;
   }
 
   get(name: string): LiveEval | undefined {

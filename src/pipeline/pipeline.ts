@@ -11,6 +11,7 @@ import { Leases } from '../store/leases.ts';
 import { closedTurnsOf, type ClosedTurns } from '../store/results/closed-turns.ts';
 import { RESULTS } from '../store/results/schema.ts';
 import { takeOverWork } from '../store/results/sidecars.ts';
+import { openTestTraceIds } from '../store/results/test-trace-key.ts';
 import type { Store } from '../store/store.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
@@ -168,6 +169,7 @@ export class Pipeline {
     const startedAt = Date.now();
     try {
       await access.persist(() => this.budget.refresh());
+      this.evals.leaveOut(await access.persist(openTestTraceIds));
       await unlessAborted(evalsAreSet, this.#stopping.signal);
       await access.persist(() => this.risks.save());
       await membership?.renew(() => this.#ownRow());

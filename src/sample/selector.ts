@@ -1,5 +1,5 @@
 import type { EvalDefinition } from '../config/sections/eval.ts';
-import { isTestTrace, isTestTraceAt } from '../model/test-trace.ts';
+import type { TestTraceIds } from '../model/test-trace.ts';
 import type { Turn } from '../model/turn.ts';
 import type { TraceChooser } from '../otlp/decode.ts';
 import { drawForText, drawForTrace, SAMPLE_SALT } from './chance.ts';
@@ -33,11 +33,12 @@ export const REJECTION_TEXT: Record<Rejection, string> = {
   not_sampled: 'it lies outside the sample_rate',
 };
 
-export function chooseTraces(rate: number): TraceChooser {
-  return (bytes, position) => !isTestTraceAt(bytes, position) && (rate === 1 || drawForTrace(bytes, position) < rate);
+export function chooseTraces(rate: number, tests: TestTraceIds | undefined): TraceChooser {
+  return (bytes, position) => !tests?.hasAt(bytes, position) && (rate === 1 || drawForTrace(bytes, position) < rate);
 }
 
-export async function compileSelector(definition: EvalDefinition): Promise<Selector> {
+/** Live scoring gives no `tests`, since it never decodes their traces. */
+export async function compileSelector(definition: EvalDefinition, tests?: TestTraceIds): Promise<Selector> {
   const { sample_rate: rate, target } = definition;
   const source = definition.source?.type === 'traces' ? definition.source : undefined;
   const agentName = source?.agent_name ?? (target?.type === 'agent' ? target.name : undefined);
@@ -53,9 +54,9 @@ export async function compileSelector(definition: EvalDefinition): Promise<Selec
   };
   return {
     traceRate,
-    choosesTrace: chooseTraces(traceRate),
+    choosesTrace: chooseTraces(traceRate, tests),
     rejection(turn) {
-      if (isTestTrace(turn.traceId)) return 'test';
+      if (tests?.has(turn.traceId)) return 'test';
       if (source?.service_name !== undefined && source.service_name !== turn.serviceName) return 'service_name';
       if (agentName !== undefined && agentName !== (turn.agentName ?? turn.serviceName)) return 'agent_name';
       if (source?.agent_version !== undefined && source.agent_version !== turn.agentVersion) return 'agent_version';

@@ -14,8 +14,8 @@ import type { Store } from './store.ts';
 const TURNS_PER_STEP = 250;
 const SUMS_PER_STEP = 5000;
 const IF_ABSENT = 'ON CONFLICT DO NOTHING';
-/** The budget, the alerts and the risk models. Other state names turns by id, and is worked out again. */
-const PORTABLE_STATE = sql`name IN ('judge_budget', 'alerts', 'starts') OR name LIKE 'risk %'`;
+/** The budget, the alerts, the risk models and the key of test traces. Other state names turns by id, and is worked out again. */
+const PORTABLE_STATE = sql`name IN ('judge_budget', 'alerts', 'starts', 'test_trace_key') OR name LIKE 'risk %'`;
 
 type Row = Record<string, SqlValue>;
 type TurnRow = Row & { id: number; source_id: number; trace_id: string };

@@ -170,4 +170,11 @@ test('a running sidecar passes test traces on, and keeps them out of its turns, 
   expect((await run('run start --eval live -o json')).json().result_counts.total).toBe(1);
   const tested = agent.requests[0].headers.traceparent.split('-')[1];
   expect((await runCli(['explain', tested], { cwd: sidecar.dir })).stdout).toContain('as a test');
+
+  // A caller of the app who has seen a test's id cannot make another from it.
+  const imitated = tested.slice(0, 15) + (tested[15] === '0' ? '1' : '0') + tested.slice(16);
+  await sidecar.sendSpans(chatSpans({ traceId: imitated }));
+  expect((await sidecar.scoredTurns(2)).map((turn) => turn.traceId)).toEqual([traceId, imitated]);
+  expect((await run('run start --eval live -o json')).json().result_counts.total).toBe(2);
+  expect(await sidecar.metric('turnmark_test_records_total')).toBe(10);
 });

@@ -12,6 +12,7 @@ import { callsTarget, recompile } from './plan.ts';
 import { countItem, emptyRunProgress, hasErrors, turnOf, type RunJob } from './run.ts';
 import { rowScorer, type ScoredRow } from './score-row.ts';
 import type { SourceContext } from './sources/context.ts';
+import { readTestTraceIds } from '../../store/results/test-trace-key.ts';
 import { TargetConnection } from './targets/connection.ts';
 import { resolveTarget } from './targets/target.ts';
 
@@ -29,6 +30,7 @@ async function collectTurns({ config, store, job, signal, save }: JobContext): P
     config,
     definition: plan.definition,
     window: plan.window,
+    tests: await readTestTraceIds(store.whole),
     now: createdAt,
     signal,
     note: (text) => void progress.notes.push(text),

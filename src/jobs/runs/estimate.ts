@@ -11,6 +11,7 @@ import { judgeOf } from './judge-of.ts';
 import { compilePlan, pinEvaluators } from './plan.ts';
 import type { TimeWindow } from './run.ts';
 import { turnsFromSource } from './sources/index.ts';
+import { readTestTraceIds } from '../../store/results/test-trace-key.ts';
 import type { RunStore } from '../../store/runs/store.ts';
 
 /** What a judge's call takes beyond the turn itself: the instructions, and for each criterion its rubric and verdict. */
@@ -56,7 +57,8 @@ export async function estimateRun(
   let rows: number | null = null;
   const note = (text: string): void => void notes.push(text);
   const countRows = (count: number): void => void (rows = (rows ?? 0) + count);
-  const context = { config, definition, window, now: Date.now(), signal, note, countRows };
+  const tests = await readTestTraceIds(store.whole);
+  const context = { config, definition, window, tests, now: Date.now(), signal, note, countRows };
   const counts = await estimateTurns(config, definition, scorer, turnsFromSource(context));
   return { rows, ...counts, notes };
 }

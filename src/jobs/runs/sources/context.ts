@@ -1,5 +1,6 @@
 import type { Config } from '../../../config/load.ts';
 import type { EvalDefinition } from '../../../config/sections/eval.ts';
+import type { TestTraceIds } from '../../../model/test-trace.ts';
 import type { OpenConversations, RunWindow } from '../run.ts';
 
 export interface SourceContext {
@@ -7,6 +8,8 @@ export interface SourceContext {
   definition: EvalDefinition;
   /** A schedule's window, which stands in for the source's own. */
   window?: RunWindow | undefined;
+  /** The traces to leave out because runs sent them as tests. */
+  tests?: TestTraceIds | undefined;
   /** When the run was started. */
   now: number;
   signal?: AbortSignal;

@@ -3,9 +3,11 @@ import type { Config } from '../../../../config/load.ts';
 import type { TargetConfig } from '../../../../config/sections/targets.ts';
 import { UserError } from '../../../../model/errors.ts';
 import type { Payload } from '../../../../model/log.ts';
-import { inboxOf, isTestTraceAt, newInboxId } from '../../../../model/test-trace.ts';
+import { hasTestMarkerAt, newInboxId, type TestTraceIds } from '../../../../model/test-trace.ts';
 import type { Turn } from '../../../../model/turn.ts';
 import { appRecords } from '../../../../otlp/decode.ts';
+import { RESULTS } from '../../../../store/results/schema.ts';
+import { openTestTraceIds } from '../../../../store/results/test-trace-key.ts';
 import type { RunStore } from '../../../../store/runs/store.ts';
 import { Receivers } from './receivers.ts';
 import { TestTrace } from './test-trace.ts';
@@ -22,6 +24,7 @@ const missing = (problem: string): UserError => new UserError('telemetry_missing
 export class TargetTelemetry implements AsyncDisposable {
   readonly #config: Config;
   readonly #target: TargetConfig;
+  readonly #ids: TestTraceIds;
   readonly #inbox = newInboxId();
   readonly #awaited = new Map<string, TestTrace>();
   #receivers!: Receivers;
@@ -30,13 +33,14 @@ export class TargetTelemetry implements AsyncDisposable {
   #silentTraces = 0;
   #lastCause = '';
 
-  private constructor(config: Config, target: TargetConfig) {
+  private constructor(config: Config, target: TargetConfig, ids: TestTraceIds) {
+    this.#ids = ids;
     this.#config = config;
     this.#target = target;
   }
 
   static async open(config: Config, store: RunStore, target: TargetConfig): Promise<TargetTelemetry> {
-    const telemetry = new TargetTelemetry(config, target);
+    const telemetry = new TargetTelemetry(config, target, await openTestTraceIds(store.whole.database(RESULTS)));
     telemetry.#receivers = await Receivers.open({
       config,
       store,
@@ -63,7 +67,7 @@ export class TargetTelemetry implements AsyncDisposable {
     if (!this.#hasAnyArrived && this.#silentTraces >= HOPELESS_AFTER) {
       throw missing(`The row was not sent, since no earlier one's trace arrived. ${this.#lastCause}`);
     }
-    const trace = new TestTrace(this.#inbox, this.#config.assembly);
+    const trace = new TestTrace(this.#ids.next(this.#inbox), this.#config.assembly);
     this.#awaited.set(trace.id, trace);
     return trace;
   }
@@ -99,14 +103,14 @@ export class TargetTelemetry implements AsyncDisposable {
   }
 
   #add(payload: Payload): void {
-    const { spans = [], logs = [] } = appRecords(payload, isTestTraceAt);
+    const { spans = [], logs = [] } = appRecords(payload, hasTestMarkerAt);
     const spansByTrace = Map.groupBy(spans, ({ traceId }) => traceId);
     const logsByTrace = Map.groupBy(logs, ({ traceId }) => traceId);
     for (const id of new Set([...spansByTrace.keys(), ...logsByTrace.keys()])) {
       const trace = this.#awaited.get(id);
       trace?.add({ spans: spansByTrace.get(id), logs: logsByTrace.get(id) });
       if (trace && spansByTrace.has(id)) this.#hasAnyArrived = true;
-      if (!trace && inboxOf(id) === this.#inbox) this.#hasAnyComeLate = true;
+      if (!trace && this.#ids.inboxOf(id) === this.#inbox) this.#hasAnyComeLate = true;
     }
   }
 

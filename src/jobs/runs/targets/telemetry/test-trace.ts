@@ -1,6 +1,6 @@
+import { randomBytes } from 'node:crypto';
 import { Assembler, type Records } from '../../../../assemble/assembler.ts';
 import type { AssemblyConfig } from '../../../../config/sections/assembly.ts';
-import { newTestSpan } from '../../../../model/test-trace.ts';
 import type { Turn } from '../../../../model/turn.ts';
 import { replayLeadMs } from '../../../../pipeline/replay.ts';
 
@@ -22,15 +22,15 @@ export class TestTrace {
   readonly id: string;
   readonly traceparent: string;
   spanCount: number = 0;
-  readonly #parentId: string;
+  readonly #parentId = randomBytes(8).toString('hex');
   readonly #limits: AssemblyConfig;
   readonly #assembler: Assembler;
   readonly #turns: Turn[] = [];
   #requests = 0;
   #lastArrival = 0;
 
-  constructor(inbox: string, limits: AssemblyConfig) {
-    ({ traceId: this.id, spanId: this.#parentId } = newTestSpan(inbox));
+  constructor(id: string, limits: AssemblyConfig) {
+    this.id = id;
     this.traceparent = `00-${this.id}-${this.#parentId}-01`;
     this.#limits = limits;
     this.#assembler = new Assembler({ limits });
