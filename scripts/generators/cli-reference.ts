@@ -1,47 +1,58 @@
 import type { Command, Option } from 'commander';
 import { createProgram } from '../../src/cli/program.ts';
 
-function table(command: Command): string {
+/** A command's arguments and options. `described` maps each option that is already on the page to its command there. */
+function parametersOf(command: Command, name: string, described: Map<string, string>): string {
   const help = command.createHelp();
-  const cell = (text: string): string => text.replaceAll('|', '\\|');
-  const rows = [
-    ...help
-      .visibleArguments(command)
-      .map((argument) => [help.argumentTerm(argument), help.argumentDescription(argument)]),
-    ...command.options
-      .filter((option: Option) => !option.hidden)
-      .map((option) => [option.flags, help.optionDescription(option)]),
-  ];
-  return rows.length === 0
-    ? ''
-    : `\n| | |\n|---|---|\n${rows.map(([term, text]) => `| \`${cell(term!)}\` | ${cell(text!)} |\n`).join('')}`;
+  const identityOf = (option: Option): string => `${option.flags} ${help.optionDescription(option)}`;
+  const byFirstCommand = Map.groupBy(
+    command.options.filter((option) => !option.hidden),
+    (option) => described.get(identityOf(option)),
+  );
+  const own = byFirstCommand.get(undefined) ?? [];
+  for (const option of own) described.set(identityOf(option), name);
+  return [
+    ...help.visibleArguments(command).map((each) => `- \`${each.name()}\`: ${help.argumentDescription(each)}`),
+    ...own.map((option) => `- \`${option.flags}\`: ${help.optionDescription(option)}`),
+    ...[...byFirstCommand]
+      .filter(([first]) => first)
+      .map(([first, options]) => `- ${options.map(({ long }) => `\`${long}\``).join(', ')}: see \`${first}\``),
+  ].join('\n');
 }
 
-function sections(command: Command, path: string): string[] {
-  const visible = command.createHelp().visibleCommands(command);
-  return command.commands
-    .filter((child) => visible.includes(child))
-    .flatMap((child) => {
-      const name = `${path} ${child.name()}`;
-      const parameters = child.registeredArguments.map((argument) =>
-        argument.required ? ` <${argument.name()}>` : ` [${argument.name()}]`,
+function sections(parent: Command, path: string[], described: Map<string, string>): string[] {
+  const visible = parent.createHelp().visibleCommands(parent);
+  return parent.commands
+    .filter((command) => visible.includes(command))
+    .flatMap((command) => {
+      const words = [...path, command.name()];
+      const usage = command.registeredArguments.map((each) =>
+        each.required ? `<${each.name()}>` : `[${each.name()}]`,
       );
-      const description = child.description().replace(/^./, (letter) => letter.toUpperCase());
-      const heading = `${command.parent ? '###' : '##'} \`${name}${parameters.join('')}\``;
-      return [`${heading}\n\n${description}.\n${table(child)}`, ...sections(child, name)];
+      const heading = `${path.length > 0 ? '###' : '##'} \`${[...words, ...usage].join(' ')}\``;
+      const description = `${command.description().replace(/^./, (letter) => letter.toUpperCase())}.`;
+      const parameters = parametersOf(command, words.join(' '), described);
+      const below = sections(command, words, described);
+      // A group without options says nothing that its commands do not.
+      if (below.length > 0 && !parameters) return path.length > 0 ? below : [heading, ...below];
+      return [heading, description, parameters, ...below].filter(Boolean);
     });
 }
 
 export async function generate(): Promise<Record<string, string>> {
   const program = await createProgram();
+  const described = new Map<string, string>();
   const page = `# Command reference
 
 <!-- Generated from src/cli by \`npm run generate\`. -->
 
-Every command takes \`--help\`, which shows an example, and these options:
-${table(program)}
-Exit codes: 0 done, 1 could not run (usage, config, outage), 2 gate breached, 3 too few rows were scored to decide a gate.
+Write \`turnmark\` before each command. Every command takes \`--help\`, which shows an example, and these options:
 
-${sections(program, 'turnmark').join('\n')}`;
+${parametersOf(program, 'turnmark', described)}
+
+A command exits 0 when it is done and 1 when it cannot run. [Gates](eval.md#gates) also exit 2 and 3.
+
+${sections(program, [], described).join('\n\n')}
+`;
   return { 'docs/cli.md': page };
 }

@@ -16,46 +16,63 @@ const HEADINGS: Record<EvaluatorKind, string> = {
 
 function table(header: string[], rows: string[][]): string {
   const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
-  return [header, header.map(() => '---'), ...rows].map(line).join('\n');
+  return [line(header), `${'|---'.repeat(header.length)}|`, ...rows.map(line)].join('\n');
 }
 
 const code = (names: string[]): string => names.map((name) => `\`${name}\``).join(', ');
 
-function evaluatorRow({ name, summary, inputs, levels, scale }: Evaluator): string[] {
-  const range = scale.type === 'boolean' ? '0 or 1' : `${scale.min} to ${scale.max}`;
-  const comparison = scale.type === 'boolean' ? '' : scale.direction === 'increase' ? '≥ ' : '≤ ';
+function evaluatorRow({ name, summary, inputs, scale }: Evaluator): string[] {
   const optional = inputs.optional.length > 0 ? `(${code(inputs.optional)})` : '';
+  const range = scale.type === 'boolean' ? '' : ` of ${scale.min}–${scale.max}`;
+  const comparison = scale.type === 'boolean' ? '' : scale.direction === 'increase' ? '≥' : '≤';
   return [
     `\`${name}\``,
     summary,
     `${code(inputs.required)} ${optional}`.trim() || 'its slots',
-    name === 'score_model' ? 'its `range`' : range,
-    name === 'score_model' ? '≥ `pass_threshold`' : `${comparison}${scale.threshold}`,
-    levels.map((level) => level[0]!.toUpperCase()).join(' '),
+    name === 'score_model' ? '≥`pass_threshold`' : `${comparison}${scale.threshold}${range}`,
   ];
 }
 
-function parameterRows({ name, parameters }: Evaluator): string[][] {
+type Parameter = { key: string; meaning: string };
+
+function parametersOf({ parameters }: Evaluator): Parameter[] {
   const { properties = {}, required = [] } = z.toJSONSchema(parameters, { io: 'input', unrepresentable: 'any' });
   return Object.entries(properties).flatMap(([key, property]) => {
     if (typeof property !== 'object' || !(property.description || property.enum)) return [];
     const choices = property.enum ? `One of ${code(property.enum.map(String))}. ` : '';
     // A schema that converts its input leaves its default out of the JSON Schema.
     const { data } = z.safeParse((parameters as z.ZodObject).shape[key], undefined);
-    const fallback = data === undefined ? '' : `\`${JSON.stringify(data)}\``;
-    const meaning = `${choices}${property.description ?? ''}`.trim();
-    return [[`\`${name}\``, `\`${key}\``, required.includes(key) ? 'required' : fallback, meaning]];
+    const fallback = required.includes(key)
+      ? ' (required)'
+      : data === undefined
+        ? ''
+        : ` (\`${JSON.stringify(data)}\`)`;
+    return [{ key, meaning: `${fallback}: ${choices}${property.description ?? ''}`.trimEnd() }];
   });
+}
+
+/** Evaluators with the same parameters share an item, and so do parameters with the same meaning. */
+function parameterList(all: Evaluator[]): string {
+  const itemsOf = (evaluator: Evaluator): string =>
+    [...Map.groupBy(parametersOf(evaluator), ({ meaning }) => meaning)]
+      .map(([meaning, same]) => `\n  - ${code(same.map(({ key }) => key))}${meaning}`)
+      .join('');
+  return [...Map.groupBy(all, itemsOf)]
+    .filter(([items]) => items)
+    .map(([items, same]) => `- ${code(same.map(({ name }) => name))}${items}`)
+    .join('\n');
 }
 
 async function reference(): Promise<string> {
   const all = await allBuiltins();
-  const header = ['Evaluator', 'Measures', 'Inputs (optional)', 'Scale', 'Passes', 'Levels'];
+  const header = ['Evaluator', 'Measures', 'Inputs (optional)', 'Passes at'];
   const kinds = [...Map.groupBy(all, ({ kind }) => kind)].map(
     ([kind, evaluators]) => `### ${HEADINGS[kind]}\n\n${table(header, evaluators.map(evaluatorRow))}`,
   );
-  const parameters = table(['Evaluator', 'Parameter', 'Default', 'Meaning'], all.flatMap(parameterRows));
-  return [...kinds, `### Parameters\n\n${parameters}`].join('\n\n');
+  const names = (test: (evaluator: Evaluator) => boolean): string => code(all.filter(test).map(({ name }) => name));
+  const levels = `Every evaluator scores turns. All but ${names((each) => !each.levels.includes('operation'))} score operations.
+These also score whole conversations: ${names((each) => each.levels.includes('conversation'))}.`;
+  return [...kinds, `### Levels\n\n${levels}`, `### Parameters\n\n${parameterList(all)}`].join('\n\n');
 }
 
 async function tokens(): Promise<string> {
@@ -64,16 +81,14 @@ async function tokens(): Promise<string> {
     ['The seven common judges', COMMON_JUDGES, '7 calls, 10,948'],
     ['The same with `separate_calls`', COMMON_JUDGES, '7 calls, 10,948', true],
     ['`output_quality`', ['output_quality'], '1 call, about 4,000'],
-    ['`tool_use_quality`', ['tool_use_quality'], ''],
     ['`relevance` alone', ['relevance'], '1 call, 1,715'],
   ];
   const rows: string[][] = [];
   for (const [title, names, foundry, separateCalls] of sets) {
     const { calls, prompt, schema } = await fixedTokens(names, separateCalls);
-    const counts = [calls, prompt, schema, prompt + schema].map((count) => count.toLocaleString('en-US'));
-    rows.push([title, ...counts, foundry]);
+    rows.push([title, String(calls), (prompt + schema).toLocaleString('en-US'), foundry]);
   }
-  return table(['Judges', 'Calls', 'Prompt', 'Schema', 'Total', "Foundry's templates"], rows);
+  return table(['Judges', 'Calls', 'Tokens', "Foundry's templates"], rows);
 }
 
 export async function generate(): Promise<Record<string, string>> {

@@ -11,65 +11,45 @@ type ExpectedTurn = Record<string, unknown> & { tool_calls?: { result: unknown }
 
 const isFilled = (list: unknown): boolean => Array.isArray(list) && list.length > 0;
 
-/** Each column names the scenarios that can show the field, and what shows it. */
-const COLUMNS: [title: string, scenarios: string[], yields: (turn: ExpectedTurn) => unknown][] = [
-  ['Question, answer', ['simple'], (turn) => turn.scorable],
-  ['Streamed answer', ['stream'], (turn) => turn.scorable],
-  ['System prompt', ['simple'], (turn) => turn.system],
-  ['Tool calls, results', ['tools', 'agent'], (turn) => turn.tool_calls?.some(({ result }) => result)],
-  ['Tool schemas', ['tools', 'agent'], (turn) => isFilled(turn.tool_definitions)],
-  ['Documents', ['retrieval', 'file-search', 'rag'], (turn) => isFilled(turn.context)],
-  ['Conversation id', ['history', 'session', 'multiturn'], (turn) => turn.conversation_id],
-  ['Response id', ['simple'], (turn) => turn.response_id],
+/** Each part of a turn, with the scenarios that can show it and the test of whether they do. */
+const PARTS: [name: string, scenarios: string[], isShown: (turn: ExpectedTurn) => unknown][] = [
+  ['messages', ['simple'], (turn) => turn.scorable],
+  ['streamed answers', ['stream'], (turn) => turn.scorable],
+  ['system prompt', ['simple'], (turn) => turn.system],
+  ['tool results', ['tools', 'agent'], (turn) => turn.tool_calls?.some(({ result }) => result)],
+  ['tool schemas', ['tools', 'agent'], (turn) => isFilled(turn.tool_definitions)],
+  ['documents', ['retrieval', 'file-search', 'rag'], (turn) => isFilled(turn.context)],
+  ['conversation id', ['history', 'session', 'multiturn'], (turn) => turn.conversation_id],
+  ['response id', ['simple'], (turn) => turn.response_id],
 ];
 
-/** Set-ups that no script here runs, by their folder in test/fixtures/captures. */
-const SAVED_ONLY = {
-  'google-adk': 'Google ADK',
-  'microsoft-langchain': 'LangChain.js, Microsoft distro',
-  'traceloop-anthropic': 'Anthropic client, Traceloop',
-  'vercel-ai5': 'Vercel AI SDK 5',
-};
-
-function row(title: string, folderOf: (scenario: string) => string | undefined): string {
-  const cells = COLUMNS.map(([, scenarios, yields]) => {
-    const files = scenarios
-      .map((name) => `test/fixtures/${folderOf(name)}/expected.json`)
+/** Says what the recipe's fixtures lack. Few recipes were tried with documents, so those that have them say so. */
+function gapsOf(recipe: Recipe): string[] {
+  const byOutcome = Object.groupBy(PARTS, ([, scenarios, isShown]) => {
+    const files = casesOf(recipe)
+      .filter(({ name }) => scenarios.includes(name))
+      .map(({ folder }) => `test/fixtures/${folder}/expected.json`)
       .filter((file) => existsSync(file));
     const turns: ExpectedTurn[] = files.flatMap((file) => JSON.parse(readFileSync(file, 'utf8')).turns);
-    return files.length === 0 ? '' : turns.some(yields) ? 'yes' : 'no';
+    return files.length === 0 ? 'untried' : turns.some(isShown) ? 'shown' : 'missing';
   });
-  return `| ${[title, ...cells].join(' | ')} |`;
+  const names = (parts: typeof PARTS = []): string[] => parts.map(([name]) => name);
+  const missing = names(byOutcome.missing);
+  const untried = names(byOutcome.untried).filter((name) => name !== 'documents');
+  return [
+    missing.length > 0 ? `Missing: ${missing.join(', ')}.` : '',
+    untried.length > 0 ? `Not tried: ${untried.join(', ')}.` : '',
+    names(byOutcome.shown).includes('documents') ? 'It exports documents.' : '',
+  ];
 }
 
 const languageOf = (recipe: Recipe): string => (recipe.environment === 'js' ? 'JavaScript' : 'Python');
-
-function fieldTable(): string {
-  const live = (language: string): string[] => [
-    `| **${language}** |`,
-    ...RECIPES.filter((recipe) => languageOf(recipe) === language).map((recipe) => {
-      const anchor = recipe.title
-        .toLowerCase()
-        .replaceAll(/[^\w -]/g, '')
-        .replaceAll(' ', '-');
-      return row(`[${recipe.title}](#${anchor})`, (name) => casesOf(recipe).find((each) => each.name === name)?.folder);
-    }),
-  ];
-  return [
-    `| Library | ${COLUMNS.map(([title]) => title).join(' | ')} |`,
-    `|---${'|---'.repeat(COLUMNS.length)}|`,
-    ...live('Python'),
-    ...live('JavaScript'),
-    '| **[JavaScript, saved captures only](#javascript-saved-captures-only)** |',
-    ...Object.entries(SAVED_ONLY).map(([folder, title]) => row(title, (name) => `captures/${folder}/${name}`)),
-  ].join('\n');
-}
 
 function recipeSection(recipe: Recipe): string {
   const isJs = recipe.environment === 'js';
   const script = readFileSync(`${AGENTS}/${isJs ? 'js' : 'python'}/${recipe.script}`, 'utf8');
   const code = recipe.preload
-    ? `// instrumentation.mjs\n${readFileSync(`${AGENTS}/js/recipes/${recipe.preload}`, 'utf8')}`
+    ? readFileSync(`${AGENTS}/js/recipes/${recipe.preload}`, 'utf8')
     : /^(?:#|\/\/) recipe\n(.*?)^(?:#|\/\/) end$/ms.exec(script)?.[1];
   const packages = recipe.packages.map((name) => (/[<[]/.test(name) ? `'${name}'` : name));
   const commands = [
@@ -79,11 +59,7 @@ function recipeSection(recipe: Recipe): string {
       ? `node ${recipe.preload ? '--import ./instrumentation.mjs ' : ''}app.mjs`
       : `${recipe.instrumentors ? 'opentelemetry-instrument ' : ''}python app.py`,
   ];
-  const remarks = [
-    `Tested with \`${emitterOf(recipe)}\`.`,
-    !recipe.contentOn && 'Content is on by default.',
-    recipe.note,
-  ];
+  const remarks = [`Tested with \`${emitterOf(recipe)}\`.`, recipe.note, ...gapsOf(recipe)];
   return [
     `### ${recipe.title}`,
     code && `\`\`\`${isJs ? 'js' : 'python'}\n${code}\`\`\``,
@@ -106,7 +82,7 @@ export function generate(): Record<string, string> {
       .join('\n\n');
   const doc = readFileSync(DOC, 'utf8').replaceAll(
     /(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)/gs,
-    (_, start, name, end) => `${start}${name === 'fields' ? fieldTable() : recipes(name) || javaRecipe(name)}\n${end}`,
+    (_, start, name, end) => `${start}${recipes(name) || javaRecipe(name)}\n${end}`,
   );
   return { [DOC]: doc };
 }
