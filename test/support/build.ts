@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -10,5 +11,6 @@ export default function build() {
   // One test runs commands as another user, in a folder below this one.
   chmodSync(scratch, 0o755);
   process.env.TMPDIR = scratch;
-  return () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+  // Removing it can take seconds. If that blocked, Vitest would report its last worker as hanging.
+  return () => rm(scratch, { recursive: true, force: true, maxRetries: 3 });
 }
