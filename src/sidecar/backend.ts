@@ -44,7 +44,7 @@ export interface Backend extends LogBackend {
 function localSchedules(config: Config, log: SqliteLog): LogBackend['schedules'] {
   return {
     now: () => Date.now(),
-    startsRuns: true,
+    startsRuns: () => true,
     log: {
       seal: (time) => log.seal(time),
       isOverSize: (time) =>

@@ -29,19 +29,24 @@ export async function openKafkaBackend(config: Config, store: Store): Promise<Lo
   const stopping = new AbortController();
   let relays: LogReader[] = [];
   let upgraded: Promise<void> | undefined;
+  let isUpgraded = false;
   return {
     log,
     pipeline,
-    schedules: { now: () => Date.now() - SETTLE_MS, startsRuns: isWorker, log: { seal() {}, isOverSize: () => false } },
+    schedules: {
+      now: () => Date.now() - SETTLE_MS,
+      startsRuns: () => isUpgraded,
+      log: { seal() {}, isOverSize: () => false },
+    },
     pruner: undefined,
     absentReaders: () => [],
     afterLogChanged() {},
     startScoring(evalsAreSet) {
       if (!isWorker) return;
-      upgraded = upgradeKafka({ config, log, store }, stopping.signal).then(
-        (spans) => void (pipeline.scoredElsewhere = spans),
-        ignoreAbort(stopping.signal),
-      );
+      upgraded = upgradeKafka({ config, log, store }, stopping.signal).then((spans) => {
+        pipeline.scoredElsewhere = spans;
+        isUpgraded = true;
+      }, ignoreAbort(stopping.signal));
       pipeline.start(Promise.all([evalsAreSet, upgraded]));
       relays = startRelays(log);
       gauge('kafka_partitions', 'Partitions that this worker scores.', [], (metric) =>

@@ -21,7 +21,9 @@ let postgres: Postgres;
 export const newStore = () => storeSection(postgres.url);
 
 /** The limit is there to end a broken test. */
-export const eventually = <Value>(read: () => Value | Promise<Value>) => until(read, 240_000);
+export const PATIENCE_MS = 240_000;
+
+export const eventually = <Value>(read: () => Value | Promise<Value>) => until(read, PATIENCE_MS);
 
 export function traceIn(partition: number) {
   for (;;) {
@@ -74,13 +76,14 @@ export async function startGateway(kafka: object, config: Record<string, any> = 
         expect(status).toBe(503);
     },
     /** One for each result id. Fails if an id has arrived with two different records. */
-    results() {
+    results({ mayBeScoredAgain = '' } = {}) {
       return [...Map.groupBy(events(), ({ attributes }) => attributes['turnmark.result.id']).values()].map(
         ([first, ...copies]) => {
-          for (const copy of copies) expect(copy).toEqual(first);
+          const name = first.attributes['gen_ai.evaluation.name'];
+          if (name !== mayBeScoredAgain) for (const copy of copies) expect(copy).toEqual(first);
           return {
             traceId: first.traceId,
-            name: first.attributes['gen_ai.evaluation.name'],
+            name,
             score: first.attributes['gen_ai.evaluation.score.value'],
           };
         },

@@ -2,10 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { releasedBinary } from '../../scripts/release.ts';
+import { OldTopics } from '../../src/log/kafka/old-topics.ts';
 import { tempDir } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans } from '../support/otlp.ts';
-import { eventually, startGateway, traceIn, useBroker } from './kafka-support.ts';
+import { eventually, openLog, PATIENCE_MS, startGateway, traceIn, useBroker } from './kafka-support.ts';
 
 const { settings } = useBroker();
 
@@ -58,37 +59,39 @@ test('workers take over all that 0.1.0 left in its topics: records, results, ope
   await eventually(async () => (await (await old.get('/api/v1/schedules/often')).json()).state.scored_until);
   await gateway.send(ended);
   await eventually(async () => (await hasScored('talk', 1)) && (await hasScored('often', 1)));
-  // A turn without its root holds the offset back, so the finished one behind it is read again.
-  await gateway.send([unfinished[0]]);
-  await gateway.send(opening);
-  await eventually(() => hasScored('live', 2));
-
-  const workers = await Promise.all([
-    gateway.worker(undefined, config('20s')),
-    gateway.worker(undefined, config('20s')),
-  ]);
+  const workers = await Promise.all([1, 2].map(() => gateway.worker(undefined, config('20s'))));
   await eventually(() =>
     workers.some(({ output }) => output.stderr.includes('until every worker of 0.1.0 has stopped')),
   );
+  // A turn without its root holds the offset back, so the finished one behind it is read again.
+  await gateway.send([unfinished[0]]);
+  await gateway.send(opening);
+  const log = await openLog(kafka);
+  onTestFinished(() => log.close());
+  await using oldTopics = new OldTopics(log.cluster, new AbortController().signal);
+  await eventually(async () => (await oldTopics.finishedSpans()).has(opening[0].traceId));
+  expect(await Promise.all(workers.map((worker) => worker.metric('turnmark_firings_total')))).toEqual([0, 0]);
+
   await old.kill();
   await gateway.send([unfinished[1], ...unread, ...closing]);
   gateway.sink.misbehave = undefined;
 
-  const all = [ended, opening, closing, unfinished, unread];
-  const tracesWith = (name: string) =>
-    gateway
-      .results()
-      .filter((result) => result.name === name)
-      .map(({ traceId }) => traceId)
-      .toSorted((a, b) => a.localeCompare(b));
-  await eventually(() => gateway.results().length >= 2 * all.length + 4);
-  const idsOf = (turns: any[][]) => turns.map(([{ traceId }]) => traceId).toSorted((a, b) => a.localeCompare(b));
-  expect(tracesWith('relevance')).toEqual(idsOf(all));
-  expect(tracesWith('pii_leak')).toEqual(idsOf(all));
-  expect(tracesWith('coherence')).toEqual(idsOf([ended, closing, unfinished, unread]));
-  expect(new Set(gateway.sink.spans.map(({ spanId }) => spanId))).toEqual(
-    new Set(all.flat().map(({ spanId }) => spanId)),
-  );
+  const named = Object.entries({ ended, opening, closing, unfinished, unread });
+  const all = named.map(([, spans]) => spans);
+  const labelsOf = (name: string, turns: any[][]) => turns.map(([{ traceId }]) => labelOf(name, traceId));
+  const labelOf = (name: string, id: string) => `${name} of ${named.find(([, [{ traceId }]]) => traceId === id)?.[0]}`;
+  const expected = [
+    ...labelsOf('relevance', all),
+    ...labelsOf('pii_leak', all),
+    ...labelsOf('coherence', [ended, closing, unfinished, unread]),
+  ];
+  // A window that the old worker was killed in is scored again, and its results then bear another time.
+  const results = () =>
+    gateway.results({ mayBeScoredAgain: 'pii_leak' }).map(({ name, traceId }) => labelOf(name, traceId));
+  await expect.poll(() => results().toSorted(), { timeout: PATIENCE_MS }).toEqual(expected.toSorted());
+  await expect
+    .poll(() => new Set(gateway.sink.spans.map(({ spanId }) => spanId)), { timeout: PATIENCE_MS })
+    .toEqual(new Set(all.flat().map(({ spanId }) => spanId)));
   // Nothing was judged twice, and the open conversation was judged whole.
   expect(judge.calls).toHaveLength(all.length + 4);
   expect(

@@ -55,7 +55,7 @@ function simple(options: Partial<SchedulerOptions> = {}) {
   const scheduler = new Scheduler({
     store: memoryStore(),
     now: () => rig.now,
-    startsRuns: true,
+    startsRuns: () => true,
     turnsPerHour: () => 100,
     historyDelayMs: () => 10 * MINUTE,
     log: { seal() {}, isOverSize: () => false, leadMs },
@@ -105,7 +105,7 @@ test('each turn is in exactly one window, through restarts, failures, edits, ret
       const scheduler = new Scheduler({
         store: new ScheduleStore(store),
         now: () => Date.now(),
-        startsRuns: true,
+        startsRuns: () => true,
         turnsPerHour: () => 100,
         historyDelayMs: () => 0,
         log: {
@@ -201,7 +201,7 @@ test('the time that a schedule was disabled is in no window, and holds nothing b
 });
 
 test('a process that only receives runs nothing', async () => {
-  const rig = simple({ startsRuns: false });
+  const rig = simple({ startsRuns: () => false });
   await rig.replace([TRIGGERS[2]]);
   await rig.pass(2 * HOUR);
   expect(rig.runs).toEqual([]);

@@ -201,7 +201,7 @@ export function jobsContract(newLocation: () => StoreLocation) {
       const scheduler = new Scheduler({
         store: new ScheduleStore(store),
         leases: rig.leases[index],
-        startsRuns: true,
+        startsRuns: () => true,
         now: () => rig.now,
         turnsPerHour: () => 100,
         historyDelayMs: () => 0,

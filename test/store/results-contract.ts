@@ -41,6 +41,14 @@ function scoredWrite(turn: Turn, outcome: any = PASS, more: Partial<TurnWrite> =
   return { turn, receivedAt: Date.now(), results: [{ results, settings }], pending: [], ...more };
 }
 
+const liveWrite = (turn: Turn, more: Partial<TurnWrite> = {}) =>
+  scoredWrite(turn, PASS, { usedSpanIds: turn.level === 'turn' ? [turn.answerSpanId] : undefined, ...more });
+
+function runWrite(turn: Turn, evalName: string): TurnWrite {
+  const results = resultsOf(turn, evalName, [{ criterion: criterion('check'), outcome: PASS }], 1);
+  return { turn, receivedAt: Date.now(), joinsStoredTurn: true, results: [{ results, settings }], pending: [] };
+}
+
 const pendingWrite = (turn: Turn): TurnWrite => ({
   turn,
   receivedAt: Date.now(),
@@ -98,7 +106,7 @@ export function resultsContract(newLocation: () => StoreLocation) {
     const turns = Array.from({ length: 30 }, (_, index) => conversation(`chat-${index}`, 2)).flat();
     const sidecars = await Promise.all(['a', 'b', 'c'].map((owner) => open(location, owner)));
     const outcomes = await Promise.all(
-      sidecars.map(({ writer }) => writer.write(turns.map((turn) => scoredWrite(turn)))),
+      sidecars.map(({ writer }) => writer.write(turns.map((turn) => liveWrite(turn)))),
     );
     expect(outcomes.flatMap(({ written }) => written)).toHaveLength(60);
     expect(await totals()).toMatchObject([{ passed: 60, weight: 60 }]);
@@ -171,6 +179,46 @@ export function resultsContract(newLocation: () => StoreLocation) {
     expect((await writer.write([again()])).outbox).toBeUndefined();
     expect(await totals()).toMatchObject([{ passed: 1, errored: 0 }]);
     expect(await turnsOfTrace(database, turn.traceId)).toMatchObject([{ turn, results: [{ outcome: PASS }] }]);
+  });
+
+  test.for(['turn', 'operation'] as const)(
+    'live scoring and scheduled runs each add their results to one %s, in any order and any batches',
+    async (level) => {
+      const { database, writer, totals } = await open();
+      const plans = ['live,daily,hourly', 'daily,live,hourly', 'daily,hourly,live'].flatMap((order) =>
+        [order, order.replaceAll(',', '|'), `${order},${order}`, `${order}|${order}`].map((plan) => plan.split('|')),
+      );
+      for (const plan of plans) {
+        const turn = newTurn({ level });
+        const judged = { ...pendingWrite(turn).pending[0]!, criteria: [criterion('judged')] };
+        const writeOf = (name: string) =>
+          name === 'live' ? liveWrite(turn, { pending: [judged] }) : runWrite(turn, name);
+        const outcomes = [];
+        for (const batch of plan) outcomes.push(await writer.write(batch.split(',').map(writeOf)));
+        const exported = outcomes.flatMap(({ outbox }) => outbox?.outgoing ?? []).flatMap(({ results }) => results);
+        expect(exported.map(({ evalName }) => evalName).toSorted(), plan.join('|')).toEqual([
+          'daily',
+          'hourly',
+          'quality',
+        ]);
+        expect(outcomes.flatMap(({ written }) => written).flatMap(({ pending }) => pending)).toEqual([judged]);
+        expect(await turnsOfTrace(database, turn.traceId)).toMatchObject([{ turn, results: { length: 4 } }]);
+      }
+      expect(await totals()).toMatchObject(Array.from({ length: 3 }, () => ({ passed: plans.length })));
+    },
+  );
+
+  test('a turn that a run stored first is assembled live all the same, and joins its conversation', async () => {
+    const { database, writer } = await open();
+    const turn = newTurn({ conversationId: 'chat' });
+    const closed = async () => (await closedTurnsOf(database, [turn.traceId])).get(turn.traceId);
+    await writer.write([runWrite(turn, 'daily')]);
+    expect(await closed()).toEqual({ spanIds: new Set(), latest: [] });
+    await writer.write([liveWrite(turn, { receivedAt: 1000, opens: [{ evalName: 'talk', checkAt: 2000 }] })]);
+    expect(await closed()).toMatchObject({ spanIds: new Set([turn.answerSpanId]), latest: { length: 1 } });
+    expect(await dueConversationTurns(database, 'talk', { time: 2000, latest: 3000, limit: 9 })).toMatchObject([
+      { receivedAt: 1000 },
+    ]);
   });
 
   test('what was deleted is not stored again, and no later turn gets its id', async () => {

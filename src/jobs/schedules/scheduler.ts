@@ -27,8 +27,8 @@ export interface SchedulerOptions extends DueOptions {
   leases?: Pick<Leases, 'acquire' | 'release'> | undefined;
   /** Given where those each have a log of their own: it names this sidecar's. */
   logId?: string | undefined;
-  /** False in a process that only receives. */
-  startsRuns: boolean;
+  /** False in a process that only receives, and while workers of 0.1.0 still run the schedules. */
+  startsRuns: () => boolean;
   /** Resolves once the results are stored. It may be called again for the same run, and then repeats nothing. */
   execute(definition: EvalDefinition, run: ScheduledRun, signal: AbortSignal): Promise<ScheduledRunOutcome>;
   onFailure(name: string, problem: string): void;
@@ -95,7 +95,7 @@ export class Scheduler {
         await this.#change(name, (scopes) => scopes.delete(scope));
         this.#removed.delete(name);
       }
-      if (!this.#use.startsRuns) return;
+      if (!this.#use.startsRuns()) return;
       for (const entry of this.#entries.values()) await this.#fit(entry);
       for (const [name, { key, stop, renew }] of this.#running) {
         if (this.progress(name)?.pending?.key !== key || !(await renew())) stop.abort();

@@ -31,8 +31,8 @@ export interface EvalResults {
 }
 
 /**
- * What to store of one turn. Without an `id` the turn is new, and if the store turns out to have it already, as after a
- * replay, all of this is left out.
+ * What to store of one turn. Without an `id` the turn is new. If live scoring turns out to have stored it already, as
+ * before a replay, all of this is left out. If only a run has, this is added to it.
  */
 export interface TurnWrite extends ReceivedTurn {
   id?: number | undefined;

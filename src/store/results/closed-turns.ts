@@ -24,7 +24,8 @@ export async function closedTurnsOf(database: Queries, traceIds: string[]): Prom
     traceId,
     spanIds: new Set(ofTrace.flatMap(({ spanIds }) => (spanIds ? spanIds.split(',') : []))),
     latestIds: ofTrace
-      .flatMap(({ id, level }) => (level === 'turn' ? id : []))
+      // A turn that only a run has stored used up no spans, and live scoring has yet to assemble it.
+      .flatMap(({ id, level, spanIds }) => (level === 'turn' && spanIds ? id : []))
       .sort((a, b) => a - b)
       .slice(-LATEST_TURNS),
   }));

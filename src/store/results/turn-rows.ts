@@ -17,10 +17,12 @@ export interface TurnRow {
   isNew: boolean;
   /** Whether this write must store the turn's text. */
   lacksText: boolean;
+  /** Set where the write expected a new turn and met one that a run had stored. It then replaces no result. */
+  onlyAdds?: boolean;
 }
 
 type FoundRow = Pick<Turn, 'traceId' | 'answerSpanId' | 'level'> &
-  Pick<TurnRow, 'id' | 'sourceId' | 'receivedAt'> & { turnKey: number | null; hasText: number };
+  Pick<TurnRow, 'id' | 'sourceId' | 'receivedAt'> & { turnKey: number | null; hasText: number; usedSpanIds: string };
 
 const keyOf = ({ turn, results, pending }: TurnWrite): number =>
   turnKey(turn, results[0]?.results[0]?.evalName ?? pending[0]?.evalName);
@@ -72,47 +74,89 @@ function columnsOf(write: TurnWrite, sourceId: number): Record<string, SqlValue>
   };
 }
 
-/** The stored turns that the writes name, locked so that two sidecars cannot both add a result to one. */
-async function findStored(tx: Queries, writes: TurnWrite[]): Promise<FoundRow[]> {
-  const ids = writes.flatMap(({ id, quotedTurnIds }) => id ?? quotedTurnIds ?? []);
-  const traces = writes.flatMap(({ turn, joinsStoredTurn }) => (joinsStoredTurn ? traceKey(turn.traceId) : []));
-  if (ids.length + traces.length === 0) return [];
+/** These turns and those of the writes' traces, locked so that two sidecars cannot both add a result to one. */
+async function findStored(tx: Queries, ids: number[], writes: TurnWrite[]): Promise<FoundRow[]> {
+  if (ids.length + writes.length === 0) return [];
+  const traces = writes.map(({ turn }) => traceKey(turn.traceId));
   return tx.all(sql`
     SELECT id, trace_id AS traceId, answer_span_id AS answerSpanId, level, turn_key AS turnKey, source_id AS sourceId,
-      received_at AS receivedAt, has_text AS hasText
+      received_at AS receivedAt, has_text AS hasText, used_span_ids AS usedSpanIds
     FROM turns WHERE id ${isIn(ids)} OR trace_key ${isIn(traces)} ORDER BY id ${perEngine({ postgres: sql`FOR UPDATE` })}`);
 }
 
-/** Finds or adds each write's turn. A write has no row where its turn was deleted, or is new and was stored already. */
-export async function placeTurns(tx: Queries, writes: Map<TurnWrite, number>): Promise<Map<TurnWrite, TurnRow>> {
-  const all = [...writes.keys()];
-  const found = await findStored(tx, all);
-  const isDeleted = await deletedAmong(tx, all);
-  const byId = new Map(found.map((row) => [row.id, row]));
+/** Gives a function that finds a write's turn among `found`. */
+function turnFinder(found: FoundRow[]): (write: TurnWrite) => FoundRow | undefined {
   const byTrace = Map.groupBy(found, ({ traceId }) => traceId);
-  const sameTurn = (write: TurnWrite): FoundRow | undefined =>
+  return (write) =>
     byTrace
       .get(write.turn.traceId)
       ?.findLast((row) => (row.turnKey === null ? turnKey(row) === turnKey(write.turn) : row.turnKey === keyOf(write)));
+}
+
+function joinRow(write: TurnWrite, stored: FoundRow): TurnRow {
+  const lacksText = !stored.hasText && keepsText(write);
+  if (lacksText) stored.hasText = 1;
+  return { id: stored.id, sourceId: stored.sourceId, receivedAt: stored.receivedAt, isNew: false, lacksText };
+}
+
+/** Gives a row that a run stored what only live scoring knows of its turn. */
+async function completeRow(tx: Queries, write: TurnWrite, stored: FoundRow): Promise<void> {
+  const { turn, usedSpanIds, sampleRate } = write;
+  stored.usedSpanIds = usedSpanIds!.join();
+  stored.receivedAt = Math.floor(write.receivedAt);
+  const weight = sampleRate && 1 / (sampleRate * (turn.upstreamProbability ?? 1));
+  await tx.batch([
+    sql`UPDATE turns SET used_span_ids = ${stored.usedSpanIds}, received_at = ${stored.receivedAt},
+      sample_rate = ${sampleRate} WHERE id = ${stored.id}`,
+    sql`UPDATE turn_facts SET weight = coalesce(${weight}, weight) WHERE turn_id = ${stored.id}`,
+  ]);
+}
+
+/**
+ * Adds rows for the writes whose turn turned out to be stored. A scheduled run stores a turn first whenever live scoring
+ * is behind, and uses up no spans. A row that did use up spans is live scoring's own, so a live write only repeats it.
+ */
+async function joinLate(tx: Queries, late: TurnWrite[], rows: Map<TurnWrite, TurnRow>): Promise<void> {
+  const storedTurnOf = turnFinder(await findStored(tx, [], late));
+  for (const write of late) {
+    const stored = storedTurnOf(write);
+    if (!stored || (stored.usedSpanIds && !write.joinsStoredTurn)) continue;
+    if (write.usedSpanIds) await completeRow(tx, write, stored);
+    rows.set(write, { ...joinRow(write, stored), onlyAdds: !write.joinsStoredTurn });
+  }
+}
+
+/** Finds or adds each write's turn. A write has no row where its turn was deleted, or was stored by live scoring before. */
+export async function placeTurns(tx: Queries, writes: Map<TurnWrite, number>): Promise<Map<TurnWrite, TurnRow>> {
+  const all = [...writes.keys()];
+  const found = await findStored(
+    tx,
+    all.flatMap(({ id, quotedTurnIds }) => id ?? quotedTurnIds ?? []),
+    all.filter(({ joinsStoredTurn }) => joinsStoredTurn),
+  );
+  const isDeleted = await deletedAmong(tx, all);
+  const byId = new Map(found.map((row) => [row.id, row]));
+  const storedTurnOf = turnFinder(found);
 
   const rows = new Map<TurnWrite, TurnRow>();
   const fresh: TurnWrite[] = [];
   for (const write of all) {
     if (isDeleted(write) || write.quotedTurnIds?.some((id) => !byId.has(id))) continue;
-    const stored = write.id === undefined ? write.joinsStoredTurn && sameTurn(write) : byId.get(write.id);
+    const stored = write.id === undefined ? write.joinsStoredTurn && storedTurnOf(write) : byId.get(write.id);
     // The trace is compared since a server that lost its last commits in a failover gives their ids out again.
-    if (stored && stored.traceId === write.turn.traceId) {
-      rows.set(write, { ...stored, isNew: false, lacksText: !stored.hasText });
-      stored.hasText = 1;
-    } else if (write.id === undefined) fresh.push(write);
+    if (stored && stored.traceId === write.turn.traceId) rows.set(write, joinRow(write, stored));
+    else if (write.id === undefined) fresh.push(write);
   }
   const ids = await insertTurns(
     tx,
     fresh.map((write) => columnsOf(write, writes.get(write)!)),
   );
+  const late: TurnWrite[] = [];
   for (const [index, write] of fresh.entries()) {
     const [id, sourceId, { receivedAt }] = [ids[index], writes.get(write)!, write];
-    if (id !== undefined) rows.set(write, { id, sourceId, receivedAt, isNew: true, lacksText: keepsText(write) });
+    if (id === undefined) late.push(write);
+    else rows.set(write, { id, sourceId, receivedAt, isNew: true, lacksText: keepsText(write) });
   }
+  await joinLate(tx, late, rows);
   return rows;
 }

@@ -112,7 +112,7 @@ export class ResultWriter {
         ...text.statements,
         insertRows('results', resultRows.added),
         insertRows('results', [...resultRows.replaced.values()], OR_REPLACE),
-        insertRows('open_conversations', opened),
+        insertRows('open_conversations', opened, 'ON CONFLICT DO NOTHING'),
         // Last, since other sidecars wait for these rows from here until the commit.
         rollups.statement(),
         sql`UPDATE totals SET text_bytes = text_bytes + ${text.bytes}, score_rows = score_rows + ${addedRows}`,
@@ -162,11 +162,18 @@ export class ResultWriter {
     const resultRows = { added: [] as ResultRow[], replaced: new Map<string, ResultRow>() };
     const rollups = new Rollups();
     let addedRows = 0;
-    const place = (row: ResultRow, { isNew, sourceId, receivedAt }: TurnRow): boolean => {
-      if (isNew) return resultRows.added.push(row) > 0;
+    // One write of a batch may add the turn that a later one joins.
+    const joinedIds = new Set(
+      rows
+        .values()
+        .filter(({ isNew }) => !isNew)
+        .map(({ id }) => id),
+    );
+    const place = (row: ResultRow, { isNew, onlyAdds, sourceId, receivedAt }: TurnRow): boolean => {
+      if (isNew && !joinedIds.has(row.turn_id)) return resultRows.added.push(row) > 0;
       const key = `${row.turn_id} ${row.criterion_id}`;
       const before = earlier.get(key);
-      if (!mayReplace(before, row.status)) return false;
+      if (onlyAdds ? before : !mayReplace(before, row.status)) return false;
       if (!before) addedRows++;
       else if (before.status === 'skipped' || before.status === 'errored') {
         rollups.retract(before.status, before.reason, { criterionId: row.criterion_id, sourceId, receivedAt });
