@@ -39,11 +39,26 @@ export async function pullModels(named: Task | undefined, options: PullOptions):
     throw new UserError('usage', `Say what that model is for: ${TASKS.join(' or ')}.`);
   const { models } = loadConfig(options.config);
   const items: InstalledModel[] = [];
+  const failures: { task: Task; error: UserError }[] = [];
   for (const task of named ? [named] : TASKS.toSorted()) {
-    const source = await sourceOf(task, options);
-    printNote(`Pulling ${source.name}${source.revision ? ` at ${source.revision.slice(0, 12)}` : ''}`);
-    items.push(await pull(models, task, source, progressLines()));
-    if (options.output !== 'json') print(`Installed the ${task} model in ${models.dir}, for ${USES[task]}.`);
+    try {
+      const source = await sourceOf(task, options);
+      printNote(`Pulling ${source.name}${source.revision ? ` at ${source.revision.slice(0, 12)}` : ''}`);
+      items.push(await pull(models, task, source, progressLines()));
+      if (options.output !== 'json') print(`Installed the ${task} model in ${models.dir}, for ${USES[task]}.`);
+    } catch (error) {
+      // One model is of use without the other.
+      if (named || !(error instanceof UserError)) throw error;
+      failures.push({ task, error });
+    }
+  }
+  if (failures.length > 0) {
+    const sentences = [
+      ...failures.map(({ task, error }) => `The ${task} model was not pulled: ${error.message.replace(/\.?$/, '.')}`),
+      ...items.map(({ task }) => `The ${task} model is installed.`),
+    ];
+    const { code, suggestion } = failures[0]!.error;
+    throw new UserError(code, sentences.join(' '), suggestion);
   }
   if (options.output === 'json') printJson({ items });
   else print(RESTART);

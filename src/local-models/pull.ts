@@ -22,8 +22,8 @@ export const DEFAULT_MODELS: Record<Task, { repository: string; revision: string
 /** About 300 MB, which is why they are installed with the first model and not with Turnmark. */
 const RUNTIME_PACKAGES = { 'onnxruntime-node': '1.31.1', '@huggingface/tokenizers': '0.2.0' };
 const SETTINGS_FILES = ['config.json', 'tokenizer.json', 'tokenizer_config.json'];
-/** Eight-bit weights first: they are a quarter of the size, and faster on a CPU. */
-const WEIGHT_FILES = ['model_quantized.onnx', 'model_quint8_avx2.onnx', 'model.onnx'].flatMap((name) => [
+/** Eight-bit weights first: they are a quarter of the size, and faster. Despite their names, all run on any CPU. */
+const WEIGHT_FILES = ['model_quantized.onnx', 'model_quint8_avx2.onnx', 'model_qint8_arm64.onnx', 'model.onnx'].flatMap((name) => [
   `onnx/${name}`,
   name,
 ]);

@@ -48,6 +48,18 @@ test.each([
   expect(readdirSync(dir, { recursive: true })).toHaveLength(2);
 });
 
+test('a pull of both models goes on after one fails, and names each cause', async () => {
+  const hub = await startServer((request, _body, response) =>
+    response.writeHead(request.url!.includes('MiniLM') ? 503 : 404).end(),
+  );
+  onTestFinished(() => hub.close());
+  const dir = tempDir(installed);
+  const { code, stderr } = await runCli(['models', 'pull'], { env: { HF_ENDPOINT: hub.url, TURNMARK_MODELS_DIR: dir } });
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/embedding model was not pulled: .* 503 .*entailment model was not pulled: .* 404 /);
+  expect(readdirSync(dir, { recursive: true })).toHaveLength(2);
+});
+
 test('list shows what is installed, and the runtime goes with the last model', async () => {
   const env = { TURNMARK_MODELS_DIR: tempDir({ ...installed, 'runtime/package.json': {} }) };
   expect((await runCli(['models', 'list'], { env })).stdout).toMatch(
