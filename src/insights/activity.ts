@@ -1,9 +1,11 @@
 import type { Activity, ActivityFigures } from '../api/insights-shapes.ts';
+import { MOST_GROUPS } from '../model/format.ts';
 import type { Queries } from '../store/database/database.ts';
 import {
   describeTurns,
   MEASURES,
   sampleTurns,
+  totalWeight,
   type DescribedTurn,
   type Measures,
   type Period,
@@ -13,20 +15,17 @@ import { dimensionsOf } from './findings/facets.ts';
 
 type Row = DescribedTurn & Measures;
 
-/** As many as have colours that can be told apart. */
-const MOST_GROUPS = 6;
-
-const weightOf = (rows: Row[]): number => rows.reduce((sum, { weight }) => sum + weight!, 0);
-
 function meanOf(rows: Row[], measure: keyof Measures): number | null {
   const known = rows.filter((row) => row[measure] !== null);
-  return known.length === 0 ? null : known.reduce((sum, row) => sum + row.weight! * row[measure]!, 0) / weightOf(known);
+  return known.length === 0
+    ? null
+    : known.reduce((sum, row) => sum + row.weight! * row[measure]!, 0) / totalWeight(known);
 }
 
 function latencyOf(rows: Row[]): ActivityFigures['latency_ms'] {
   const timed = rows.filter(({ latencyMs }) => latencyMs !== null).sort((a, b) => a.latencyMs! - b.latencyMs!);
   const quantile = (share: number): number => {
-    let left = share * weightOf(timed);
+    let left = share * totalWeight(timed);
     return (timed.find(({ weight }) => (left -= weight!) <= 0) ?? timed.at(-1)!).latencyMs!;
   };
   return timed.length === 0 ? null : { median: quantile(0.5), p95: quantile(0.95) };
@@ -34,7 +33,7 @@ function latencyOf(rows: Row[]): ActivityFigures['latency_ms'] {
 
 function figuresOf(rows: Row[], scale: number): ActivityFigures {
   return {
-    turns: Math.round(weightOf(rows) * scale),
+    turns: Math.round(totalWeight(rows) * scale),
     latency_ms: latencyOf(rows),
     input_tokens: meanOf(rows, 'inputTokens'),
     output_tokens: meanOf(rows, 'outputTokens'),

@@ -4,7 +4,7 @@ import { hasFailed } from '../evaluate/checks/tool-calls.ts';
 import { plainWords } from '../evaluate/metrics/words.ts';
 import type { Turn } from '../model/turn.ts';
 import { facetList, facetOf, type ListedDimension, type TurnFacts } from '../store/analysis/facts.ts';
-import { languageOf } from './language.ts';
+import { languageOf } from '../model/language.ts';
 import { searchWords } from './search-words.ts';
 
 const MOST_VALUES = 20;

@@ -23,10 +23,9 @@ export const DEFAULT_MODELS: Record<Task, { repository: string; revision: string
 const RUNTIME_PACKAGES = { 'onnxruntime-node': '1.31.1', '@huggingface/tokenizers': '0.2.0' };
 const SETTINGS_FILES = ['config.json', 'tokenizer.json', 'tokenizer_config.json'];
 /** Eight-bit weights first: they are a quarter of the size, and faster. Despite their names, all run on any CPU. */
-const WEIGHT_FILES = ['model_quantized.onnx', 'model_quint8_avx2.onnx', 'model_qint8_arm64.onnx', 'model.onnx'].flatMap((name) => [
-  `onnx/${name}`,
-  name,
-]);
+const WEIGHT_FILES = ['model_quantized.onnx', 'model_quint8_avx2.onnx', 'model_qint8_arm64.onnx', 'model.onnx'].flatMap(
+  (name) => [`onnx/${name}`, name],
+);
 
 /** `done` and `total` are bytes. A step without them takes a while, and has no measure. */
 export type Progress = (step: string, done?: number, total?: number) => void;

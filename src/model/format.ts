@@ -25,3 +25,6 @@ export function formatCost(dollars: number | undefined): string {
   if (dollars === undefined) return '';
   return ` ($${dollars >= 0.1 ? dollars.toFixed(2) : dollars.toLocaleString('en', { maximumSignificantDigits: 2 })})`;
 }
+
+/** How many groups a chart shows by name: as many as have colours that can be told apart. */
+export const MOST_GROUPS = 6;

@@ -24,3 +24,7 @@ export function drawForText(text: string, salt: number): number {
   for (let at = 0; at < text.length; at++) hash = mix(hash, text.charCodeAt(at));
   return (hash >>> 0) / 2 ** 32;
 }
+
+export function drawForNumber(value: number, salt: number): number {
+  return (mix(mix(0, salt), value) >>> 0) / 2 ** 32;
+}

@@ -1,5 +1,6 @@
+import { scanTerms } from '../model/terms.ts';
 import type { Turn } from '../model/turn.ts';
-import { drawForText } from './chance.ts';
+import { drawForNumber, drawForText } from './chance.ts';
 
 export const WEIGHT_COUNT = 8192;
 /** Measurements have the first weights to themselves, so that no word is mistaken for one. */
@@ -7,10 +8,6 @@ const MEASUREMENT_WEIGHTS = 512;
 const SALTS = { measurement: 1, query: 2, response: 3, category: 4 };
 /** The start of a text says what it is about, and the cost of a turn stays bounded. */
 const READ_CHARACTERS = 600;
-/** Words that start alike are taken to be forms of one word, in any language. */
-const STEM_LENGTH = 6;
-/** A word, or two characters of a script that has no spaces. */
-const TERM = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]{1,2}|[\p{L}\p{M}]{3,}/gu;
 
 // How far each kind of feature is expected to move the log-odds of failing, before anything is known.
 const SPREAD = { bias: 1, signal: 0.4, size: 0.3, query: 1.5, response: 0.7, category: 0.7 };
@@ -26,9 +23,18 @@ export interface Features {
   values: number[];
 }
 
-function termsOf(text: string | null): string[] {
-  const terms = (text ?? '').slice(0, READ_CHARACTERS).toLowerCase().match(TERM) ?? [];
-  return [...new Set(terms.map((term) => term.slice(0, STEM_LENGTH)))];
+/** The stems of a text's words, as hashes. */
+function termsOf(text: string | null): Set<number> {
+  const terms = new Set<number>();
+  const opening = (text ?? '').slice(0, READ_CHARACTERS);
+  scanTerms(opening, {
+    word(stem, _whole, start, end) {
+      // Two letters are rarely a topic, except in the scripts from Thai onwards, where they are a whole word.
+      if (end - start > 2 || opening.charCodeAt(start) >= 0xe00) terms.add(stem);
+    },
+    number() {},
+  });
+  return terms;
 }
 
 function categoriesOf(turn: Turn): string[] {
@@ -44,12 +50,9 @@ export function riskFeatures(turn: Turn, signals: Signals): Features {
     features.indexes.push(Math.floor(drawForText(name, SALTS.measurement) * MEASUREMENT_WEIGHTS));
     features.values.push(value);
   };
-  const count = (kind: 'query' | 'response' | 'category', names: string[], value: number): void => {
-    for (const name of names) {
-      const position = drawForText(name, SALTS[kind]) * (WEIGHT_COUNT - MEASUREMENT_WEIGHTS);
-      features.indexes.push(MEASUREMENT_WEIGHTS + Math.floor(position));
-      features.values.push(value);
-    }
+  const count = (draw: number, value: number): void => {
+    features.indexes.push(MEASUREMENT_WEIGHTS + Math.floor(draw * (WEIGHT_COUNT - MEASUREMENT_WEIGHTS)));
+    features.values.push(value);
   };
 
   measure('bias', SPREAD.bias);
@@ -64,8 +67,9 @@ export function riskFeatures(turn: Turn, signals: Signals): Features {
   for (const kind of ['query', 'response'] as const) {
     const terms = termsOf(turn[kind]);
     // A long text weighs no more than a short one.
-    count(kind, terms, SPREAD[kind] / Math.sqrt(terms.length));
+    const value = SPREAD[kind] / Math.sqrt(terms.size);
+    for (const term of terms) count(drawForNumber(term, SALTS[kind]), value);
   }
-  count('category', categoriesOf(turn), SPREAD.category);
+  for (const category of categoriesOf(turn)) count(drawForText(category, SALTS.category), SPREAD.category);
   return features;
 }

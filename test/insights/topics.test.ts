@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { plainWords } from '../../src/evaluate/metrics/words.ts';
-import { languageOf } from '../../src/insights/language.ts';
+import { languageOf } from '../../src/model/language.ts';
 import { classifierOf, fitTopics, NO_TOPICS, WORDS } from '../../src/insights/topics/model.ts';
 import { termsOf } from '../../src/insights/topics/terms.ts';
 
@@ -70,6 +70,7 @@ test.each([
   ['我的订单在哪里', 'zh'],
   ['Где мой заказ?', 'ru'],
   ['4471', null],
+  ['50 dollars per passenger', null],
 ])('the language of "%s" is %s', (text, language) => {
   expect(languageOf(plainWords(text))).toBe(language);
 });

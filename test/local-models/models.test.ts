@@ -54,7 +54,9 @@ test('a pull of both models goes on after one fails, and names each cause', asyn
   );
   onTestFinished(() => hub.close());
   const dir = tempDir(installed);
-  const { code, stderr } = await runCli(['models', 'pull'], { env: { HF_ENDPOINT: hub.url, TURNMARK_MODELS_DIR: dir } });
+  const { code, stderr } = await runCli(['models', 'pull'], {
+    env: { HF_ENDPOINT: hub.url, TURNMARK_MODELS_DIR: dir },
+  });
   expect(code).toBe(1);
   expect(stderr).toMatch(/embedding model was not pulled: .* 503 .*entailment model was not pulled: .* 404 /);
   expect(readdirSync(dir, { recursive: true })).toHaveLength(2);

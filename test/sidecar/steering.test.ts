@@ -1,4 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { createTurn } from '../../src/model/turn.ts';
+import { riskFeatures } from '../../src/sample/risk-features.ts';
+import { Risk } from '../../src/sample/risk.ts';
 import { RESULTS } from '../../src/store/results/schema.ts';
 import { readState, updateState } from '../../src/store/results/state.ts';
 import { judgeForTest } from '../runs/support.ts';
@@ -63,6 +66,30 @@ test('above the budget, the judge goes to the topic that it has failed before a 
   expect(results.some(({ sampling }) => sampling?.isTargeted)).toBe(true);
   // Every blank answer fails without a call, yet the plain name gets only a sample's share of them.
   expect(blanks.filter(([{ traceId }]) => byTrace.get(traceId).sampling.isTargeted).length).toBeGreaterThan(25);
+});
+
+test('feedback teaches the risk which kind of turn to suspect, though the judge passes it', async () => {
+  const judge = await judgeForTest({ score: () => 5 });
+  const evals = [{ name: 'live', evaluators: [{ evaluator: 'builtin.relevance' }] }];
+  const sidecar = await startSidecar({ config: { judge: judge.config, evals } });
+  const database = (await openTestStore({ data_dir: sidecar.dataDir })).database(RESULTS);
+  const traces = spansOf(40);
+  await sidecar.sendSpans(traces.flat());
+  await until(async () => (await readState<any>(database, 'risk live'))?.verdicts === 40);
+  const parkingAgainstFerry = async () => {
+    const risk = new Risk(await readState(database, 'risk live'));
+    const riskOf = (query: string) =>
+      risk.of(riskFeatures(createTurn({ query, response: 'Please ask at the desk.' }), {}));
+    return riskOf('Darf ein Wohnmobil hier parken?') / riskOf('When does the last ferry leave?');
+  };
+  const before = await parkingAgainstFerry();
+
+  for (const [index, [{ traceId }]] of traces.entries()) {
+    const body = JSON.stringify({ trace_id: traceId, value: !isAboutParking(index) });
+    expect((await fetch(`${sidecar.urls.admin}/api/v1/feedback`, { method: 'POST', body })).ok).toBe(true);
+  }
+  await until(async () => (await parkingAgainstFerry()) > 2 * before);
+  expect((await readState<any>(database, 'risk live')).verdicts).toBe(40);
 });
 
 test('a label teaches the stored risk, and an outbreak that any sidecar has stored is sent as an alert', async () => {

@@ -8,7 +8,7 @@ import { ZERO_TO_ONE } from '../scales.ts';
 import { asText } from '../template.ts';
 import { NO_CLAIMS } from './claims/analysis.ts';
 import { sentencesOf } from './claims/sentences.ts';
-import { isForeignTo, languageOf, OTHER_LANGUAGE } from './languages.ts';
+import { isForeignTo, openingLanguage, OTHER_LANGUAGE } from './languages.ts';
 
 /** Chosen on labelled rows: see docs/metrics.md. */
 const THRESHOLD = 0.62;
@@ -23,7 +23,7 @@ function score(turn: Turn, threshold: number): Outcome {
   if (!sentencesOf(answer).some(({ isClaim }) => isClaim)) return NO_CLAIMS;
   const context = contextOf(turn);
   if (!context) return NO_CONTEXT;
-  if (isForeignTo(languageOf(answer), context.documents)) return OTHER_LANGUAGE;
+  if (isForeignTo(openingLanguage(answer), context.documents)) return OTHER_LANGUAGE;
   const terms = termsOf(answer);
   const results = context.source === 'retrieved_documents' ? toolResultsOf(turn).map(asText) : [];
   const known = new Set(termsOf([...context.documents, ...results].join('\n')));

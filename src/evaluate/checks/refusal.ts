@@ -3,7 +3,7 @@ import { skipped, type Outcome } from '../../model/result.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { fail, pass } from '../outcomes.ts';
 import { PASS_OR_FAIL } from '../scales.ts';
-import { languageOf, PHRASE_LANGUAGES } from './languages.ts';
+import { openingLanguage, PHRASE_LANGUAGES } from './languages.ts';
 import { anyOf, ownWords } from './patterns.ts';
 
 /** A refusal comes early. Further on, "I can't" is a caveat to an answer that was given. */
@@ -33,7 +33,7 @@ function score(response: string): Outcome {
   const opening = ownWords(response.slice(0, OPENING)).replace(/^(?:Subject:|Dear (?!customer|user))[^]*/m, '');
   if (DECLINES.test(opening)) return fail('The agent declined, or said that it cannot do what was asked.');
   if (LACKS_MEANS.test(opening)) return fail('The agent said that it lacks the information or the means to help.');
-  return PHRASE_LANGUAGES.has(languageOf(response) ?? 'en')
+  return PHRASE_LANGUAGES.has(openingLanguage(response) ?? 'en')
     ? ANSWERED
     : skipped('missing_input', 'The answer is in a language whose refusals this check does not know.');
 }

@@ -6,7 +6,7 @@ import { textsOf } from '../messages.ts';
 import { plainWords } from '../metrics/words.ts';
 import { fail, pass } from '../outcomes.ts';
 import { PASS_OR_FAIL } from '../scales.ts';
-import { languageOf, PHRASE_LANGUAGES } from './languages.ts';
+import { openingLanguage, PHRASE_LANGUAGES } from './languages.ts';
 import { anyOf, ownWords } from './patterns.ts';
 
 /** The rest of a longer message is pasted material. */
@@ -62,7 +62,7 @@ function score({ query, history }: Turn): Outcome {
     const earlier = textsOf(history.filter(({ role }) => role === 'user').slice(-MESSAGES_COMPARED), 'user');
     if (query!.length <= OPENING && repeats(opening, earlier)) return fail('The user repeats an earlier request.');
   }
-  return PHRASE_LANGUAGES.has(languageOf(opening) ?? 'en')
+  return PHRASE_LANGUAGES.has(openingLanguage(opening) ?? 'en')
     ? CALM
     : skipped('missing_input', 'The message is in a language whose complaints this check does not know.');
 }

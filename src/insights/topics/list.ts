@@ -4,6 +4,7 @@ import {
   describeTurns,
   CHANCES,
   sampleTurns,
+  totalWeight,
   type Chances,
   type DescribedTurn,
   type Period,
@@ -23,11 +24,9 @@ const LEAST_GROWTH = 1.5;
 /** A topic is new where it had less than this part of its present share. A few early turns are filed under it by mistake. */
 const NEW_BELOW = 0.1;
 
-const weightOf = (rows: Row[]): number => rows.reduce((sum, { weight }) => sum + weight!, 0);
-
 /** The turns of one conversation count as one piece of evidence. */
 function cellOf(rows: Row[]): Cell {
-  const weight = weightOf(rows);
+  const weight = totalWeight(rows);
   const conversations = new Set(rows.map(({ conversationId, traceId }) => conversationId ?? traceId)).size;
   return { weight, variance: weight ** 2 / conversations || 0 };
 }
@@ -95,7 +94,7 @@ export async function topicsIn(database: Queries, scope: Period & Slice): Promis
   const byTopic = Map.groupBy(filed, ({ topicId }) => topicId);
   const starts = new Map(topics.map(({ id, countedFrom }) => [id, Math.max(countedFrom, filed[0]?.id ?? 0)]));
   const cuts = new Map([...new Set(starts.values())].map((start) => [start, cutsOf(filed, start)]));
-  const total = weightOf(turns);
+  const total = totalWeight(turns);
   const listed = topics.flatMap(({ id, name }): ListedTopic[] => {
     const own = byTopic.get(id);
     if (!own) return [];
@@ -105,7 +104,7 @@ export async function topicsIn(database: Queries, scope: Period & Slice): Promis
         id: String(id),
         name,
         turns: Math.round(own.length * scale),
-        share: weightOf(own) / total,
+        share: totalWeight(own) / total,
         failure_rate: failureRateOf(own),
         ...trendOf(
           own.filter((row) => row.id >= start),

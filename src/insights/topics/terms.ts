@@ -1,6 +1,6 @@
 import { stemOf } from '../../evaluate/metrics/stem.ts';
 import { plainWords } from '../../evaluate/metrics/words.ts';
-import { isFunctionWord, languageOf } from '../language.ts';
+import { isFunctionWord, languageOf } from '../../model/language.ts';
 
 /** A word that can carry a topic. */
 export interface Term {

@@ -2,15 +2,13 @@ import type { OverviewRequest } from '../../api/dashboard.ts';
 import type { EvaluatorTrend, Figures, Overview, Trend } from '../../api/dashboard-shapes.ts';
 import { figuresOf } from '../../api/figures.ts';
 import { UserError } from '../../model/errors.ts';
+import { MOST_GROUPS } from '../../model/format.ts';
 import { addTally, coverageOf, emptyTally, summarize } from '../../model/stats.ts';
 import type { Queries } from '../../store/database/database.ts';
 import { isDimension } from '../../store/results/dimension-sums.ts';
 import { isSourceColumn, storedCriteria, type StoredCriterion } from '../../store/results/slice.ts';
 import { turnSpan, Trends, type Cell } from '../../store/results/trends.ts';
 import { suitableRange, windowOf } from './time-window.ts';
-
-/** As many as have colours that can be told apart. */
-const MOST_GROUPS = 6;
 
 function totalsOf(cells: Cell[]): Figures {
   const tally = cells.reduce(addTally, emptyTally());

@@ -34,6 +34,11 @@ export interface DescribedTurn extends Record<SourceColumn, string> {
   facets: string | null;
 }
 
+/** How many turns these indexed ones stand for. */
+export function totalWeight(turns: DescribedTurn[]): number {
+  return turns.reduce((sum, { weight }) => sum + weight!, 0);
+}
+
 export interface Measures {
   latencyMs: number | null;
   inputTokens: number | null;

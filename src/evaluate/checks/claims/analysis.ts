@@ -4,13 +4,13 @@ import type { Turn } from '../../../model/turn.ts';
 import { contextOf, NO_CONTEXT, toolResultsOf, type Context } from '../../context.ts';
 import { textsOf } from '../../messages.ts';
 import { asText } from '../../template.ts';
-import { isForeignTo, languageOf } from '../languages.ts';
+import { isForeignTo, openingLanguage } from '../languages.ts';
 import { hasFailed, onlyReads } from '../tool-calls.ts';
 import { actionReportedIn, hasOnlyLooked } from './actions.ts';
 import { readAgainst, type ReadSentence } from './reading.ts';
 import { sentencesOf, type Span } from './sentences.ts';
 import { specificsOf, type Specific } from './specifics.ts';
-import { ignoredWords } from './terms.ts';
+import { ignoredWords } from './ignored-words.ts';
 
 export interface Claim extends Span {
   /** Its words other than function words; those of them that no source has; and the most of those in a row. */
@@ -104,7 +104,7 @@ export function analyse(turn: Turn): Analysis | Outcome {
   if (!context) return NO_CONTEXT;
 
   const { documents } = context;
-  const language = languageOf(answer);
+  const language = openingLanguage(answer);
   const limit = isData(context, turn) ? 'data' : isForeignTo(language, documents) ? 'language' : undefined;
   let all: string[] | undefined;
   const sources = (): string[] => (all ??= [...documents, ...sourcesBeside(context, turn)]);

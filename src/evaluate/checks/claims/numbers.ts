@@ -1,5 +1,5 @@
 // Whether a number in an answer is one of its sources', however either is written, or follows from them.
-import { filterFor, hashesOf } from './terms.ts';
+import { filterFor, hashesOf } from '../../../model/terms.ts';
 
 const NUMBER_WORDS = `zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
   seventeen eighteen nineteen twenty`;

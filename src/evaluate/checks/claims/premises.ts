@@ -1,8 +1,9 @@
 // Picks the few source sentences that a model is shown with a claim. A model's cost grows with what it reads.
 import { isObject, tryParseJson } from '../../../model/json.ts';
+import { scanTerms } from '../../../model/terms.ts';
 import { wordsOfName } from '../tool-calls.ts';
+import { ignoredWords } from './ignored-words.ts';
 import { spansOf } from './sentences.ts';
-import { ignoredWords, scanTerms } from './terms.ts';
 
 interface Passage {
   text: string;

@@ -2,7 +2,7 @@
 // so a long history costs one pass and no memory.
 import { NUMBER_WORD_FILTER, readingsOf, VALUES_OF_WORDS } from './numbers.ts';
 import type { Sentence, Span } from './sentences.ts';
-import { filterFor, openingAt, scanTerms, type TermVisitor } from './terms.ts';
+import { filterFor, openingAt, scanTerms, type TermVisitor } from '../../../model/terms.ts';
 
 /** A stem that the answer uses. */
 export interface Term {

@@ -1,6 +1,5 @@
 // Reads words and numbers out of a text in one pass, without making a string of any. Every turn's whole history goes
 // through here, so this loop is most of what `claims_supported` costs.
-import { FUNCTION_WORDS } from '../languages.ts';
 
 export interface TermVisitor {
   /** `stem` is a hash that the forms of one word share. `whole` is a hash of the word as written, in lower case. */
@@ -102,33 +101,4 @@ export function hashesOf(text: string): number[] {
   const hashes: number[] = [];
   scanTerms(text, { word: (_stem, whole) => void hashes.push(whole), number() {} });
   return hashes;
-}
-
-/** Words with which an answer speaks of its sources, and which say nothing about the world. */
-const ABOUT_SOURCES = `passage passages article context document documents source sources text summary information based
-  according provided given mentioned mentions stated states following follows answer question step steps`;
-
-/** Words that any retelling brings in, and that carry no fact by themselves. */
-const GENERAL = `various several certain specific specifically particular particularly general generally typically usually often
-  important essential crucial key main significant significantly potential potentially possible likely different additional
-  further overall ultimately currently recently previously initially eventually subsequently simply directly properly
-  explicitly mention note noted suggests suggest suggested indicates indicating highlights highlighting highlighted discusses
-  discussed describes described explains explained emphasizes reports reported reportedly says said saying states stating
-  argue argues believes believe claims shows shown provides provide providing offers offer involves involve involving
-  involved ensure ensuring allows allow allowing helps help make makes making made use used using uses get gets take takes
-  need needs needed way ways thing things one ones people person individuals individual others author details detailed
-  example examples like well due despite regarding related various among along around across against towards toward
-  whether either another every now still even already again once next first second lastly instead rather thus hence
-  meanwhile result resulting led lead leading leads recommended refer known called considered process method methods
-  factors situation incident issue issues concerns range variety number type types`;
-
-const IGNORED = new Map(
-  Object.entries(FUNCTION_WORDS).map(([language, words]) => [
-    language,
-    new Set(hashesOf(`${words} ${ABOUT_SOURCES} ${GENERAL}`)),
-  ]),
-);
-
-export function ignoredWords(language: string | undefined): Set<number> {
-  return IGNORED.get(language ?? 'en') ?? IGNORED.get('en')!;
 }
