@@ -3,12 +3,12 @@ import { execFile, execFileSync, spawn, type ChildProcess } from 'node:child_pro
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { Admin } from '@platformatic/kafka';
+import { freePort } from '../free-port.ts';
 
 const JAVA = ['-Xmx400m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'];
 
@@ -43,15 +43,6 @@ function installedClassPath(): string {
   return join(folder, '*');
 }
 
-/** A broker must know its ports beforehand, and keep them over a restart. */
-async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
-}
-
 function secureSettings({ keystore, username, password }: Secure): Record<string, string> {
   const module = 'org.apache.kafka.common.security';
   return {
@@ -66,7 +57,7 @@ function secureSettings({ keystore, username, password }: Secure): Record<string
 export async function startBroker(secure?: Secure): Promise<Broker> {
   const java = [...JAVA, '-cp', installedClassPath()];
   const folder = mkdtempSync(join(tmpdir(), 'turnmark-kafka-'));
-  const [address, secureAddress, controller] = (await freePorts(3)).map((port) => `127.0.0.1:${port}`);
+  const [address, secureAddress, controller] = await Array.fromAsync({ length: 3 }, async () => `127.0.0.1:${await freePort()}`);
   const listeners = `PLAINTEXT://${address}${secure ? `,SASL_SSL://${secureAddress}` : ''}`;
   const settings = {
     'process.roles': 'broker,controller',
