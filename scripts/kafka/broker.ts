@@ -57,7 +57,10 @@ function secureSettings({ keystore, username, password }: Secure): Record<string
 export async function startBroker(secure?: Secure): Promise<Broker> {
   const java = [...JAVA, '-cp', installedClassPath()];
   const folder = mkdtempSync(join(tmpdir(), 'turnmark-kafka-'));
-  const [address, secureAddress, controller] = await Array.fromAsync({ length: 3 }, async () => `127.0.0.1:${await freePort()}`);
+  const [address, secureAddress, controller] = await Array.fromAsync(
+    { length: 3 },
+    async () => `127.0.0.1:${await freePort()}`,
+  );
   const listeners = `PLAINTEXT://${address}${secure ? `,SASL_SSL://${secureAddress}` : ''}`;
   const settings = {
     'process.roles': 'broker,controller',

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { extname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
 import { EMPTY_JOURNAL, stillRead } from '../../data-folder/database.ts';
 import { errorFrom } from '../../model/error-report.ts';
+import { retry } from '../../net/retry.ts';
 import {
   faultOf,
   LOCK_WAIT_MS,
@@ -67,16 +67,10 @@ type Send = <Value>(
 ) => Promise<Value>;
 
 /** Repeats `attempt` while another program holds the lock. The wait blocks no thread. */
-async function untilFree<Value>(attempt: (tries: number) => Promise<Value>): Promise<Value> {
+function untilFree<Value>(attempt: (tries: number) => Promise<Value>): Promise<Value> {
   const deadline = performance.now() + LOCK_WAIT_MS;
-  for (let tries = 0; ; tries++) {
-    try {
-      return await attempt(tries);
-    } catch (error) {
-      if (faultOf(error) !== 'busy' || performance.now() > deadline) throw error;
-      await sleep(Math.min(2 ** tries, LONGEST_POLL_MS));
-    }
-  }
+  const isRetryable = (error: unknown): boolean => faultOf(error) === 'busy' && performance.now() <= deadline;
+  return retry(attempt, { firstMs: 1, longestMs: LONGEST_POLL_MS, isRetryable });
 }
 
 class SqliteDatabase extends Queries implements Database {
