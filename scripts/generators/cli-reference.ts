@@ -5,18 +5,18 @@ import { createProgram } from '../../src/cli/program.ts';
 function parametersOf(command: Command, name: string, described: Map<string, string>): string {
   const help = command.createHelp();
   const identityOf = (option: Option): string => `${option.flags} ${help.optionDescription(option)}`;
-  const byFirstCommand = Map.groupBy(
-    command.options.filter((option) => !option.hidden),
-    (option) => described.get(identityOf(option)),
+  const visible = command.options.filter((option) => !option.hidden);
+  // A single repeated option is quicker to read again than to look up.
+  const repeated = [...Map.groupBy(visible, (option) => described.get(identityOf(option)))].filter(
+    ([first, options]) => first && options.length > 1,
   );
-  const own = byFirstCommand.get(undefined) ?? [];
-  for (const option of own) described.set(identityOf(option), name);
+  const own = visible.filter((option) => !repeated.some(([, options]) => options.includes(option)));
+  for (const option of own) described.set(identityOf(option), described.get(identityOf(option)) ?? name);
+  const item = (term: string, text: string): string => `- \`${term}\`: ${text.replaceAll('<', '\\<')}`;
   return [
-    ...help.visibleArguments(command).map((each) => `- \`${each.name()}\`: ${help.argumentDescription(each)}`),
-    ...own.map((option) => `- \`${option.flags}\`: ${help.optionDescription(option)}`),
-    ...[...byFirstCommand]
-      .filter(([first]) => first)
-      .map(([first, options]) => `- ${options.map(({ long }) => `\`${long}\``).join(', ')}: see \`${first}\``),
+    ...help.visibleArguments(command).map((each) => item(each.name(), help.argumentDescription(each))),
+    ...own.map((option) => item(option.flags, help.optionDescription(option))),
+    ...repeated.map(([first, options]) => `- ${options.map(({ long }) => `\`${long}\``).join(', ')}: see \`${first}\``),
   ].join('\n');
 }
 

@@ -70,7 +70,7 @@ async function reference(): Promise<string> {
     ([kind, evaluators]) => `### ${HEADINGS[kind]}\n\n${table(header, evaluators.map(evaluatorRow))}`,
   );
   const names = (test: (evaluator: Evaluator) => boolean): string => code(all.filter(test).map(({ name }) => name));
-  const levels = `Every evaluator scores turns. All but ${names((each) => !each.levels.includes('operation'))} score operations.
+  const levels = `Every evaluator scores turns. These cannot score a single model call: ${names((each) => !each.levels.includes('operation'))}.
 These also score whole conversations: ${names((each) => each.levels.includes('conversation'))}.`;
   return [...kinds, `### Levels\n\n${levels}`, `### Parameters\n\n${parameterList(all)}`].join('\n\n');
 }

@@ -25,7 +25,7 @@ export const assemblySchema = z.strictObject({
   max_open_traces: numeric(z.int().positive()).prefault(100_000).describe('The most traces held in memory.'),
   max_open_size: size.prefault('96MiB').describe('The most telemetry held in memory for open traces.'),
   max_spans_per_trace: numeric(z.int().positive()).prefault(20_000).describe('The most spans held for one trace.'),
-  mappings: z.array(mappingSchema).prefault([]).describe('Where the texts are, in telemetry that no dialect reads.'),
+  mappings: z.array(mappingSchema).prefault([]).describe('Which of your own attributes hold the texts of a turn.'),
 });
 
 export const conversationsSchema = z.strictObject({

@@ -41,7 +41,7 @@ export const evaluatorReferenceSchema = z.strictObject(
 
 const traceSourceSchema = z
   .strictObject({
-    type: z.literal('traces').describe('Turns from the telemetry that the sidecar receives.'),
+    type: z.literal('traces').describe('Where the turns come from; `traces` is received telemetry.'),
     service_name: z.string().optional().describe('Only turns of this `service.name`.'),
     agent_name: z.string().optional().describe("Only turns of this agent. By default, an agent `target`'s name."),
     agent_version: versionSchema.optional().describe('Only turns of this version of the agent.'),
@@ -94,8 +94,10 @@ const ownSpellingSchema = z
     source: z
       .discriminatedUnion('type', [traceSourceSchema, responsesSourceSchema, localSourceSchema, historySourceSchema])
       .optional()
-      .describe('Where the turns come from, unless from a dataset. By default, all traces.'),
-    target: targetSchema.optional().describe('Who answers each row. Without it, stored answers are scored.'),
+      .describe('What to score in place of a dataset. By default, all traces.'),
+    target: targetSchema
+      .optional()
+      .describe('The agent or model that answers each row. Without it, stored answers are scored.'),
     max_samples: count.optional().describe('The most rows that a run scores; 0 is no limit.'),
     sample_rate: numeric(z.number().min(0).max(1)).default(1).describe('The share of traces to score.'),
     evaluation_level: z
@@ -105,10 +107,8 @@ const ownSpellingSchema = z
     trigger: triggerSchema.optional(),
     evaluators: z.array(evaluatorReferenceSchema).min(1).describe('What to score each turn with.'),
     judge: z.string().min(1).optional().describe('An entry of `judges`, to use instead of `judge`.'),
-    budget: evalBudgetSchema
-      .optional()
-      .describe("Limits of this eval's own, which no other can spend. It shares its judge's other limits."),
-    alerts: evalAlertsSchema.optional().describe("By a result's name, its own floor and webhooks."),
+    budget: evalBudgetSchema.optional().describe('Limits that only this eval can spend.'),
+    alerts: evalAlertsSchema.optional().describe('A floor and webhooks for each result, by its name.'),
     separate_calls: flag.optional().describe('Give each judge a call of its own.'),
     results: resultsOverrideSchema.optional().describe('Overrides `results` for this eval.'),
     properties: propertiesSchema.optional(),

@@ -6,10 +6,7 @@ import { isObject } from '../../model/json.ts';
 import { duration, entraKeys, httpUrl, isLoopback, numeric, size } from '../scalars.ts';
 
 const commonKeys = {
-  send: z
-    .enum(['all', 'results'])
-    .default('all')
-    .describe('`results` sends only the scores, for an app that already sends its own telemetry there.'),
+  send: z.enum(['all', 'results']).default('all').describe('`results` sends only the scores.'),
   content: z
     .enum(['keep', 'redact', 'drop'])
     .default('keep')
@@ -18,9 +15,7 @@ const commonKeys = {
     .string()
     .min(16)
     .optional()
-    .describe(
-      'The secret behind the hashes that replace personal ids under `redact` and `drop`. Give replicas the same one. By default each data folder makes its own.',
-    ),
+    .describe('The secret for hashing personal ids. By default each data folder makes its own.'),
   on_full: z
     .enum(['refuse', 'drop_oldest'])
     .default('refuse')

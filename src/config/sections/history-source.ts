@@ -49,9 +49,7 @@ export const historySchema = z
       .default('https://api.loganalytics.io')
       .describe('The Azure Monitor Logs query API of your cloud.'),
     ...entraKeys,
-    delay: duration
-      .prefault('10m')
-      .describe("How long after a window's end it is read, so that its turns have finished and been ingested."),
+    delay: duration.prefault('10m').describe('How long to wait for ingestion before a window is read.'),
   })
   .describe('How evals with an `app_insights` source reach Azure. By default, with a managed identity.');
 

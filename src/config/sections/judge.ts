@@ -37,12 +37,10 @@ export const judgeSchema = z
       .refine((ms) => ms <= 300_000, 'Expected 5m at most')
       .prefault('2m')
       .describe('How long one call may take, up to 5m.'),
-    max_input_tokens: numeric(z.int().min(200))
-      .prefault(32_000)
-      .describe('A turn estimated to be longer is shortened for the judge, and its results say so.'),
+    max_input_tokens: numeric(z.int().min(200)).prefault(32_000).describe('A longer turn is shortened for the judge.'),
     reuse_replies: flag
       .optional()
-      .describe('False asks again where an identical request was answered in the last hour.'),
+      .describe('`false` asks again even if the same request was answered in the last hour.'),
     reasoning_effort: z.string().optional().describe('Passed to a reasoning model, such as `low`.'),
     content: z
       .enum(['mask_secrets', 'redact', 'keep'])

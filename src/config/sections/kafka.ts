@@ -5,7 +5,7 @@ const topicName = z.string().regex(/^[\w.-]{1,200}$/, { error: 'Expected letters
 const broker = z.string().regex(/^[^\s/]+:\d{1,5}$/, { error: 'Expected host:port, such as kafka:9092' });
 
 const tlsFiles = z.strictObject({
-  ca_file: z.string().optional().describe("The authority that signed the brokers' certificates, in PEM."),
+  ca_file: z.string().optional().describe("The authority that signed the server's certificate, in PEM."),
   cert_file: z.string().optional().describe('A client certificate, in PEM.'),
   key_file: z.string().optional().describe('Its private key, in PEM.'),
 });
@@ -24,21 +24,24 @@ const otlpTopics = z.strictObject({
 
 export const kafkaSchema = z
   .strictObject({
-    brokers: z.array(broker).min(1).describe('Where to find the cluster.'),
+    brokers: z.array(broker).min(1).describe('Each broker, as `host:port`.'),
     role: z
       .enum(['both', 'receiver', 'worker'])
       .default('both')
       .describe('A receiver only writes to Kafka. A worker only scores and exports.'),
-    topic: topicName.default('turnmark').describe('The topic of telemetry. Other topics and groups begin with it.'),
+    topic: topicName.default('turnmark').describe('The topic of telemetry, and the prefix of other topics and groups.'),
     partitions: numeric(z.int().min(1).max(10_000))
       .prefault(12)
-      .describe('For topics that Turnmark creates. It is the most workers that can share the work.'),
+      .describe('The partitions of each new topic, which is the most workers that can share it.'),
     otlp_topics: otlpTopics.prefault({}).describe("Topics that the Collector's Kafka exporter writes as `otlp_proto`."),
     max_record_size: size
       .refine((bytes) => bytes >= 65_536, { error: 'Expected at least 64KiB' })
       .prefault('1MB')
-      .describe("The most that is written at once. A topic's lower `max.message.bytes` takes its place."),
-    compression: z.enum(['none', 'gzip', 'snappy', 'lz4', 'zstd']).default('none').describe('Of what is written.'),
+      .describe("The largest record, unless the topic's `max.message.bytes` is lower."),
+    compression: z
+      .enum(['none', 'gzip', 'snappy', 'lz4', 'zstd'])
+      .default('none')
+      .describe('How records are compressed.'),
     session_timeout: duration.prefault('30s').describe('How long a silent worker keeps its partitions.'),
     tls: z
       .union([flag, tlsFiles])

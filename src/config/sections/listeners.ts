@@ -57,4 +57,6 @@ export const receiversSchema = z.strictObject({
 
 export const adminSchema = listener('127.0.0.1:4380');
 
-export const healthSchema = z.strictObject({ listen: address.describe('Serves the two probes alone, with no token.') });
+export const healthSchema = z.strictObject({
+  listen: address.describe('An address that serves only `/healthz` and `/readyz`, with no token.'),
+});

@@ -8,7 +8,7 @@ export const retentionSchema = z.strictObject({
     .describe('How much delivered telemetry and stored text is kept, as measured on disk.'),
   failures: duration
     .optional()
-    .describe('How long the text of turns that failed or were disliked is kept. By default, and at least, `max_age`.'),
+    .describe('How long the text of failed or disliked turns is kept, if longer than `max_age`.'),
   scores: duration.prefault('90d').describe('How long scores are kept, without their text.'),
 });
 

@@ -32,7 +32,7 @@ export const storeSchema = z.strictObject({
     .describe('`true`, `false` or files. On by default, unless the server is on this machine.'),
   max_connections: numeric(z.int().min(2).max(100))
     .prefault(4)
-    .describe('For each of scoring, the dashboard and a run in progress.'),
+    .describe('The most connections that scoring, the dashboard and a run each open.'),
   ...entraKeys,
 });
 

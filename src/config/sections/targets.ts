@@ -23,7 +23,10 @@ const apiTarget = z.strictObject({
   base_url: httpUrl.describe('The URL to which `/chat/completions` or `/responses` is added.'),
   model: z.string().optional().describe('The `model` of each request.'),
   instructions: z.string().optional().describe('A system prompt to send with each row.'),
-  body: z.record(z.string(), z.unknown()).default({}).describe('Further fields of each request.'),
+  body: z
+    .record(z.string(), z.unknown())
+    .default({})
+    .describe('Further fields of each request; for a `url`, the whole JSON body.'),
   ...httpKeys,
   ...commonKeys,
 });

@@ -106,7 +106,7 @@ function compositeEvaluator(rubric: CompositeRubric): Evaluator<Record<string, n
   const thresholds = graded.map(({ name, scale }) => {
     const { min, max, threshold } = SCALES[scale];
     const schema = numeric(z.number().min(min).max(max)).default(threshold);
-    return [`${name}_threshold`, schema.describe(`The pass mark of the ${name} part.`)] as const;
+    return [`${name}_threshold`, schema.describe('The pass mark of that part.')] as const;
   });
   return {
     ...infoOf(rubric),

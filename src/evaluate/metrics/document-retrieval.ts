@@ -11,20 +11,19 @@ const MAX_DOCUMENTS = 10_000;
 const TOP = 3;
 const XDCG_WEIGHTS = [1, 0.6, 0.36];
 
-const limit = (metric: string): z.ZodOptional<z.ZodType<number>> =>
-  numeric(z.number()).optional().describe(`Decides \`${metric}_passed\` in the details only.`);
+const detailThreshold = numeric(z.number()).optional().describe('A pass mark that affects only the details.');
 
 const parametersSchema = z
   .strictObject({
     ground_truth_label_min: numeric(z.int()).default(0).describe('The label of an irrelevant document.'),
     ground_truth_label_max: numeric(z.int().max(100)).default(4).describe('The label of a perfect document.'),
     ndcg_threshold: share.optional().describe("Foundry's name for `threshold`."),
-    xdcg_threshold: limit('xdcg@3'),
-    fidelity_threshold: limit('fidelity'),
-    top1_relevance_threshold: limit('top1_relevance'),
-    top3_max_relevance_threshold: limit('top3_max_relevance'),
-    total_retrieved_documents_threshold: limit('total_retrieved_documents'),
-    total_ground_truth_documents_threshold: limit('total_ground_truth_documents'),
+    xdcg_threshold: detailThreshold,
+    fidelity_threshold: detailThreshold,
+    top1_relevance_threshold: detailThreshold,
+    top3_max_relevance_threshold: detailThreshold,
+    total_retrieved_documents_threshold: detailThreshold,
+    total_ground_truth_documents_threshold: detailThreshold,
   })
   .refine((labels) => labels.ground_truth_label_min < labels.ground_truth_label_max, {
     path: ['ground_truth_label_max'],

@@ -73,8 +73,8 @@ export const TEXT_METRICS: CodeEvaluator[] = [
       rouge_type: z
         .enum(['rouge1', 'rouge2', 'rouge3', 'rouge4', 'rouge5', 'rougeL'])
         .describe('The length of a run, or L for the subsequence.'),
-      precision_threshold: share.default(0.5).describe('Decides `precision_passed` in the details only.'),
-      recall_threshold: share.default(0.5).describe('Decides `recall_passed` in the details only.'),
+      precision_threshold: share.default(0.5).describe('A pass mark that affects only the details.'),
+      recall_threshold: share.default(0.5).describe('A pass mark that affects only the details.'),
       f1_score_threshold: share.optional().describe("Foundry's name for `threshold`."),
     }),
     resolve: ({ f1_score_threshold }) => ({ threshold: f1_score_threshold }),
