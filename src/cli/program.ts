@@ -1,7 +1,9 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { Command, CommanderError, Option } from 'commander';
 import { followProxyVariables } from '../config/proxy.ts';
 import { UserError } from '../model/errors.ts';
+import { DESCRIPTION, VERSION } from '../model/version.ts';
 import { printError, type GlobalOptions } from './output.ts';
 
 /**
@@ -12,15 +14,16 @@ interface CommandModule {
   register(program: Command): void;
 }
 
+const MANUAL = fileURLToPath(new URL('../../docs', import.meta.url));
+
 export async function createProgram(): Promise<Command> {
-  const { version, description } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   const program = new Command('turnmark')
-    .description(description)
+    .description(DESCRIPTION)
     .option('--config <file>', 'the config file (default: ./turnmark.yaml if present)')
     .addOption(new Option('-o, --output <format>', 'print JSON alone, and never prompt').choices(['table', 'json']))
     .option('--debug', 'log in detail, and show stack traces')
     .configureHelp({ showGlobalOptions: true })
-    .addHelpText('after', '\nExample:\n  turnmark demo')
+    .addHelpText('after', `\nExample:\n  turnmark demo\n\nThe manual is in ${MANUAL}.`)
     .exitOverride()
     .hook('preAction', async () => {
       followProxyVariables();
@@ -28,7 +31,7 @@ export async function createProgram(): Promise<Command> {
     });
   // Not commander's --version, which would swallow the option of that name on `eval` commands.
   program.option('-V', 'print the version').on('option:V', () => {
-    process.stdout.write(`${version}\n`);
+    process.stdout.write(`${VERSION}\n`);
     process.exit(0);
   });
 

@@ -15,6 +15,8 @@ export interface DatabaseOptions {
   pageSize?: number;
   /** How many pages the journal collects before they are copied into the file, unless the disk is small. */
   journalPages?: number;
+  /** Runs before the file is created or migrated, and may refuse that by throwing. */
+  beforeUpgrade?: () => void;
 }
 
 export interface Query<Row> {
@@ -28,7 +30,7 @@ export function query<Row>(database: DatabaseSync, sql: string): Query<Row> {
   return database.prepare(sql) as unknown as Query<Row>;
 }
 
-function migrate(database: DatabaseSync, file: string, { migrations, readOnly }: DatabaseOptions): void {
+function migrate(database: DatabaseSync, file: string, { migrations, readOnly, beforeUpgrade }: DatabaseOptions): void {
   const readVersion = (): number => Number(database.prepare('PRAGMA user_version').get()!.user_version);
   const version = readVersion();
   if (version > migrations.length) {
@@ -41,6 +43,7 @@ function migrate(database: DatabaseSync, file: string, { migrations, readOnly }:
   if (version === migrations.length) return;
   if (readOnly)
     throw new UserError('older_data', `${file} has an older format.`, 'Start `turnmark serve` to upgrade it.');
+  beforeUpgrade?.();
   transaction(database, () => {
     // Read again under the lock: another process may have got there first.
     for (const migration of migrations.slice(readVersion())) database.exec(migration);
@@ -65,6 +68,7 @@ export function openDatabase(file: string, options: DatabaseOptions): DatabaseSy
   try {
     // Only for a new file: closing a descriptor would drop the locks of this process's other connections.
     if (!existsSync(file)) {
+      options.beforeUpgrade?.();
       createDataDir(dirname(file));
       closeSync(openSync(file, 'a', 0o600));
     }

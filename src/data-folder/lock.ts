@@ -1,12 +1,15 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UserError } from '../model/errors.ts';
+import { VERSION } from '../model/version.ts';
 import { openDatabase } from './database.ts';
 import { dropBallast } from './disk-space.ts';
 
 const SQLITE_BUSY = 5;
 
 const addressFile = (dataDir: string): string => join(dataDir, 'admin-address');
+/** Of the sidecar that last ran here. 0.1.0 wrote none. */
+const versionFile = (dataDir: string): string => join(dataDir, 'version');
 
 /** Undefined where another process holds it. The system lets go of the lock however its holder ends. */
 function tryLock(dataDir: string, patienceMs: number): Disposable | undefined {
@@ -44,6 +47,7 @@ export function lockDataDir(dataDir: string): Disposable {
 }
 
 export function publishAdminUrl(dataDir: string, url: string): void {
+  writeFileSync(versionFile(dataDir), VERSION, { mode: 0o600 });
   writeFileSync(addressFile(dataDir), url.replace('//0.0.0.0:', '//127.0.0.1:').replace('//[::]:', '//[::1]:'), {
     mode: 0o600,
   });
@@ -56,4 +60,15 @@ export function runningAdminUrl(dataDir: string): string | undefined {
   const url = readFileSync(file, 'utf8');
   using lock = tryLock(dataDir, 0);
   return lock ? undefined : url;
+}
+
+/** A sidecar cannot read a file that another version has upgraded under it, and would stop scoring. */
+export function refuseUnderOtherVersion(dataDir: string): void {
+  const file = versionFile(dataDir);
+  if ((existsSync(file) && readFileSync(file, 'utf8') === VERSION) || runningAdminUrl(dataDir) === undefined) return;
+  throw new UserError(
+    'data_in_use',
+    `Another version of Turnmark is running on ${dataDir}, and this one must upgrade that folder to use it.`,
+    'Stop that sidecar, and start `turnmark serve` of this version.',
+  );
 }

@@ -1,9 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
 import { createDataDir } from '../../src/data-folder/database.ts';
 import { lockDataDir, publishAdminUrl, runningAdminUrl } from '../../src/data-folder/lock.ts';
 import { runCli, tempDir } from '../support/cli.ts';
+import { releasedFolder } from './released-folder.ts';
 
 test('git ignores a data folder that `eval init --path` was the first to write to', async () => {
   const cwd = tempDir();
@@ -28,4 +30,23 @@ test("a sidecar that is starting is not looked for at a killed one's address", (
     expect(runningAdminUrl(dir)).toBe('http://127.0.0.1:2');
   }
   expect(runningAdminUrl(dir)).toBeUndefined();
+});
+
+test('no command upgrades a folder under a running 0.1.0', async () => {
+  const cwd = releasedFolder();
+  const dataDir = join(cwd, '.turnmark');
+  {
+    using _lock = lockDataDir(dataDir);
+    writeFileSync(join(dataDir, 'admin-address'), 'http://127.0.0.1:1');
+    const databases = () => readdirSync(dataDir).filter((name) => name.endsWith('.db'));
+    const before = databases();
+    for (const command of ['report', 'eval run list', 'labels export']) {
+      const { stderr } = await runCli(command.split(' '), { cwd });
+      if (command === 'report') expect(stderr).toContain('Another version of Turnmark is running');
+    }
+    expect(databases()).toEqual(before);
+    using results = new DatabaseSync(join(dataDir, 'results.db'));
+    expect(results.prepare('PRAGMA user_version').get()).toEqual({ user_version: 1 });
+  }
+  expect((await runCli(['report'], { cwd })).code).toBe(0);
 });

@@ -1,7 +1,8 @@
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import type { DatabaseSync, StatementSync } from 'node:sqlite';
 import { LRUCache } from 'lru-cache';
 import { openDatabase, releaseFreePages, transaction } from '../../data-folder/database.ts';
+import { refuseUnderOtherVersion } from '../../data-folder/lock.ts';
 import { reportOf, type ErrorReport } from '../../model/error-report.ts';
 import { messageOf } from '../../model/errors.ts';
 import { storeError, type Outcome } from './database.ts';
@@ -86,7 +87,11 @@ export class SqliteFiles {
     const key = `${request.isTransaction} ${request.file}`;
     let connection = this.#connections.get(key);
     if ('migrations' in request) {
-      const database = openDatabase(request.file, { migrations: request.migrations, journalPages: JOURNAL_PAGES });
+      const database = openDatabase(request.file, {
+        migrations: request.migrations,
+        journalPages: JOURNAL_PAGES,
+        beforeUpgrade: () => refuseUnderOtherVersion(dirname(request.file)),
+      });
       database.exec(request.isTransaction ? `${SETTINGS}; ${WRITER_SETTINGS}` : SETTINGS);
       connection?.database.close();
       this.#connections.set(key, (connection = { database, prepared: new LRUCache({ max: 300 }) }));
