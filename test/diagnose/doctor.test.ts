@@ -65,7 +65,7 @@ test('doctor offers both ways in until telemetry arrives, and then names what is
   await until(() => sidecar.metric('turnmark_turns_without_conversation_id_total'));
   await until(() => azure.rows('requests').length);
   expect((await doctor(sidecar.dir)).checks).toMatchObject({
-    telemetry: { status: 'ok' },
+    telemetry: { status: 'ok', message: expect.stringContaining('The running sidecar has received') },
     sent_twice: { status: 'warning', message: expect.stringContaining('send: results') },
     no_conversation_id: { status: 'warning', message: expect.stringContaining('"chats"') },
   });
