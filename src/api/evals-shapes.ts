@@ -73,7 +73,18 @@ const rates = {
 };
 
 const unscored = z
-  .array(z.object({ status: z.enum(['errored', 'skipped']), code: z.string(), count: z.int(), example: z.string() }))
+  .array(
+    z.object({
+      status: z.enum(['errored', 'skipped']),
+      code: z.string(),
+      count: z.int(),
+      example: z.string(),
+      others: z
+        .array(z.object({ count: z.int(), example: z.string() }))
+        .optional()
+        .describe('Those of `count` that give another explanation than `example`.'),
+    }),
+  )
   .describe('Why results lack a score, by cause.');
 
 const task = {

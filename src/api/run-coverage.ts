@@ -13,10 +13,32 @@ export function isAtLeast(share: number, limit: number): boolean {
   return share + 1e-12 >= limit;
 }
 
+type Unscored = Run['unscored'][0];
+
+/** One entry for each explanation of each cause. */
+export function byExplanation(unscored: Unscored[]): Unscored[] {
+  return unscored.flatMap(({ others = [], ...first }) => [
+    { ...first, count: others.reduce((left, { count }) => left - count, first.count) },
+    ...others.map((other) => ({ ...first, ...other })),
+  ]);
+}
+
+/** The same over several evaluators, each entry with the names of those that gave it. */
+export function unscoredAmong(evaluators: EvaluatorFigures[]): (Unscored & { names: string[] })[] {
+  const entries = evaluators.flatMap(({ testing_criteria: name, unscored }) =>
+    byExplanation(unscored).map((entry) => ({ entry, name })),
+  );
+  return [...Map.groupBy(entries, ({ entry }) => `${entry.code} ${entry.example}`).values()].map((same) => ({
+    ...same[0]!.entry,
+    count: same.reduce((sum, { entry }) => sum + entry.count, 0),
+    names: same.map(({ name }) => name),
+  }));
+}
+
 /** Such as "groundedness scored 2 of 18 rows. 16 skipped as no_context: The turn has no context." */
 export function describeCoverage(figures: EvaluatorFigures): string {
   const { testing_criteria: name, passed, failed, unscored } = figures;
-  const reasons = unscored
+  const reasons = byExplanation(unscored)
     .filter(({ code }) => code !== DOES_NOT_APPLY)
     .toSorted((a, b) => b.count - a.count)
     .map(({ count, status, code, example }) => `${formatCount(count)} ${status} as ${code}: ${example}`.trim());

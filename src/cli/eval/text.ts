@@ -7,6 +7,7 @@ import {
   describeRepeats,
   describeJudgeUse,
   poorlyCovered,
+  unscoredAmong,
 } from '../../api/run-coverage.ts';
 import type { Estimate } from '../../api/schedules.ts';
 import { asText } from '../../evaluate/template.ts';
@@ -81,16 +82,22 @@ export function formatRun(run: Run, link: string): string {
   const dataset = run.dataset ? ` on ${run.dataset} version ${run.dataset_version}` : '';
   const criteria = run.per_testing_criteria_results;
   const hasErrors = run.unscored.some(({ status }) => status === 'errored');
+  // `describeCoverage` gives every other reason of an evaluator with a gap.
+  const untold = criteria.map((figures) => ({
+    ...figures,
+    unscored: figures.unscored.filter(({ code }) => code === DOES_NOT_APPLY || !gaps.includes(figures)),
+  }));
   const remarks = [
     describeCounts(run),
     ...describeFlakyRows(run),
     ...gaps.map(describeCoverage),
-    ...run.unscored
-      .filter(
-        ({ code }) =>
-          code === DOES_NOT_APPLY || !gaps.some(({ unscored }) => unscored.some((gap) => gap.code === code)),
-      )
-      .map(({ count, status, code, example }) => `Results ${status} as ${code}: ${formatCount(count)}. ${example}`),
+    ...unscoredAmong(untold).map(
+      ({ count, status, code, example, names }) =>
+        `Results of ${names.join(', ')} ${status} as ${code}: ${formatCount(count)}. ${example}`,
+    ),
+    ...(run.unscored.some(({ code }) => code === 'target_failed')
+      ? [`\`turnmark eval run output show ROW --run ${run.id}\` shows what the target said.`]
+      : []),
     ...(run.status === 'completed' && hasErrors
       ? [`\`turnmark eval run resume ${run.id}\` tries the errored rows again.`]
       : []),

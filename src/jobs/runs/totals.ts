@@ -1,5 +1,6 @@
 import type { Run } from '../../api/evals-shapes.ts';
 import { figuresOf } from '../../api/figures.ts';
+import { byExplanation } from '../../api/run-coverage.ts';
 import { codeOf } from '../../model/outcome.ts';
 import { DOES_NOT_APPLY } from '../../model/result.ts';
 import { addOutcome, dueCount, emptyTally, type Tally } from '../../model/stats.ts';
@@ -25,10 +26,19 @@ export function emptyTotals(evaluatorCount: number): RunTotals {
   return { rows: emptyTally(), blankAnswers: 0, partlyScored: 0, evaluators };
 }
 
-function addUnscored(list: Run['unscored'], entry: Run['unscored'][0]): void {
-  const known = list.find(({ code }) => code === entry.code);
-  if (known) known.count += entry.count;
-  else list.push({ ...entry });
+/** Explanations may differ for every row, so beyond this many further ones for a cause they are counted together. */
+const MOST_OTHERS = 3;
+const FURTHER = 'They give further reasons; see each row.';
+
+function addUnscored(list: Run['unscored'], { status, code, count, example }: Run['unscored'][0]): void {
+  const known = list.find((entry) => entry.code === code);
+  if (!known) return void list.push({ status, code, count, example });
+  known.count += count;
+  if (known.example === example) return;
+  const others = (known.others ??= []);
+  const same = others.find((other) => other.example === example) ?? others[MOST_OTHERS];
+  if (same) same.count += count;
+  else others.push({ count, example: others.length < MOST_OTHERS ? example : FURTHER });
 }
 
 /** `probability` is the chance that the app's own sampler kept the turn, by which the rates are weighted. */
@@ -73,7 +83,7 @@ export function totalsView({ rows, blankAnswers, partlyScored, evaluators }: Run
   const { passed, failed, errored, skipped, inapplicable, pass_rate, interval } = figuresOf(rows);
   const due = dueCount(rows);
   const all: Run['unscored'] = [];
-  for (const entry of evaluators.flatMap(({ unscored }) => unscored)) addUnscored(all, entry);
+  for (const entry of evaluators.flatMap(({ unscored }) => byExplanation(unscored))) addUnscored(all, entry);
   return {
     result_counts: { total: passed + failed + errored + skipped, passed, failed, errored, skipped },
     pass_rate,

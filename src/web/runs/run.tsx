@@ -1,5 +1,11 @@
 import type { Run, RunItem } from '../../api/evals-shapes.ts';
-import { describeCoverage, describeJudgeUse, describeRepeats, poorlyCovered } from '../../api/run-coverage.ts';
+import {
+  describeCoverage,
+  describeJudgeUse,
+  describeRepeats,
+  poorlyCovered,
+  unscoredAmong,
+} from '../../api/run-coverage.ts';
 import { isActive } from '../../api/task-status.ts';
 import { reasonText } from '../../model/reasons.ts';
 import { outlineOf } from '../../model/script.ts';
@@ -137,7 +143,7 @@ function Evaluators({ run }: { run: Run }): Child {
       {run.unscored.length > 0 && (
         <Panel title="Results without a score">
           <Table
-            rows={run.unscored}
+            rows={unscoredAmong(run.per_testing_criteria_results)}
             columns={[
               {
                 title: 'Reason',
@@ -149,6 +155,7 @@ function Evaluators({ run }: { run: Run }): Child {
                   </div>,
                 ],
               },
+              { title: 'Evaluators', cell: ({ names }) => names.join(', ') },
               { title: 'Outcome', cell: ({ status }) => <StatusBadge status={status} /> },
               { title: 'Results', kind: 'number', cell: ({ count }) => format.count(count) },
             ]}
