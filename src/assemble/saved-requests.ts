@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { jsonFault } from '../model/json-faults.ts';
 import { tryParseJson } from '../model/json.ts';
 import { checkRequest } from '../otlp/check.ts';
 import { decodeLogs, decodeSpans } from '../otlp/decode.ts';
@@ -23,10 +24,23 @@ function decodeRequest(text: string): Records {
   return decode(name, jsonToProtobuf(name, text));
 }
 
+function notJson(text: string): MalformedRequestError {
+  const { line, problem } = jsonFault(text);
+  return new MalformedRequestError(
+    `It is not valid JSON. ${text.trim().includes('\n') ? `Line ${line}: ` : ''}${problem}`,
+  );
+}
+
 function decodeJson(text: string): Records[] {
-  if (SIGNAL_KEY.test(text) && !NOT_PLAIN.test(text)) return [decodeRequest(text)];
+  if (SIGNAL_KEY.test(text) && !NOT_PLAIN.test(text)) {
+    try {
+      return [decodeRequest(text)];
+    } catch (error) {
+      throw tryParseJson(text) === undefined ? notJson(text) : error;
+    }
+  }
   const value = tryParseJson(text);
-  if (value === undefined) throw new MalformedRequestError('Not OTLP/JSON: it is not valid JSON.');
+  if (value === undefined) throw notJson(text);
   const requests = requestsInExport(value);
   if (requests.length === 0)
     throw new MalformedRequestError(

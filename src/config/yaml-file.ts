@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document, type YAMLError } from 'yaml';
 import type { z } from 'zod';
-import { messageOf, UserError } from '../model/errors.ts';
+import { UserError } from '../model/errors.ts';
 import { didYouMean, explainIssues } from './issues.ts';
 import { ownSpelling } from './key-spellings.ts';
+import { readTextFile } from './text-file.ts';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -53,6 +53,7 @@ function similarNames(name: string, env: Environment): string[] {
 /** What pasting from a web page or a chat leaves behind, which the parser reports as something else. */
 const PASTE_FAULTS: [RegExp, string][] = [
   [/^```/m, 'This is a Markdown code fence. Delete it.'],
+  [/^[ \t]*\/[/*]/m, 'This is a comment in a style that neither JSON nor YAML allows. Delete it.'],
   [/(?<=^ *|^[ \w-]+:)\u00a0/m, 'This is a no-break space. Type an ordinary space in its place.'],
   [/\r(?!\n)/, 'This line ends in a carriage return alone. Save the file with LF or CRLF line ends.'],
 ];
@@ -66,13 +67,7 @@ function syntaxProblem(text: string, error: YAMLError): [offset: number, message
 
 /** Reads YAML or JSON. `${env:NAME}` expands only where `env` is given. */
 export function readYamlFile(file: string, env?: Environment): YamlFile {
-  let text: string;
-  try {
-    text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
-  } catch (error) {
-    const cause = error instanceof TypeError ? 'it is not UTF-8 text; save it as UTF-8' : messageOf(error);
-    throw new UserError('invalid_config', `Cannot read ${file}: ${cause}`);
-  }
+  const text = readTextFile(file);
   const lineCounter = new LineCounter();
   const place = (offset: number): string => {
     const { line, col } = lineCounter.linePos(offset);

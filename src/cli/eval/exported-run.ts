@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { itemStatus, jsonObject, type Run, type RunItem } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
+import { jsonFault } from '../../model/json-faults.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import type { ComparedRun } from '../../jobs/runs/compare.ts';
 import { readDataset } from '../../jobs/runs/dataset-file.ts';
@@ -51,6 +52,10 @@ async function readJson(file: string): Promise<{ run?: unknown; items: (RunItem 
     text += item ? `${read.push(item) - 1}${line.slice(end)}\n` : `${line}\n`;
   }
   const value = tryParseJson(text);
+  if (value === undefined && text.trim()) {
+    const { line, problem } = jsonFault(text);
+    throw new UserError('invalid_request', `${file} does not hold the rows of a run. Line ${line}: ${problem}`);
+  }
   const { run, items } = isObject(value) ? value : { run: undefined, items: value };
   if (!Array.isArray(items)) return { items: [] };
   return { run, items: items.map((item) => (typeof item === 'number' ? read[item] : comparedItem(item))) };
@@ -76,5 +81,8 @@ export async function exportedRun(file: string): Promise<ComparedRun> {
     return { label: file, run: 'partly_scored' in run ? (run as Run) : withCoverage(run as Run, items), items };
   }
   const fix = 'Write it with `turnmark eval run output export --output-file baseline.json`.';
-  throw new UserError('invalid_request', `${file} does not hold the rows of a run.`, fix);
+  const unread = items.findIndex((item) => item === undefined);
+  const cause =
+    unread < 0 ? '' : ` Row ${unread + 1} needs \`datasource_item\`, and \`results\` whose scores are numbers.`;
+  throw new UserError('invalid_request', `${file} does not hold the rows of a run.${cause}`, fix);
 }

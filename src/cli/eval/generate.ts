@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
 import type { Generation, GenerationKind } from '../../api/evals-shapes.ts';
 import { catalogueName } from '../../config/evals-file.ts';
-import { messageOf, UserError } from '../../model/errors.ts';
+import { readTextFile } from '../../config/text-file.ts';
+import { UserError } from '../../model/errors.ts';
 import { declaredAgents } from './azure-yaml.ts';
 import { collect, destinationOf, formatJob, waitForJob, type Collected, type JobSession } from './jobs.ts';
 import { wholePage } from './paging.ts';
@@ -34,19 +34,11 @@ function targetOf({ options, project }: GenerateSession): string {
   throw new UserError('usage', `Name the agent with --target${known.size > 1 ? `: ${[...known].join(', ')}` : ''}.`);
 }
 
-function readInstruction(file: string): string {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
-  } catch (error) {
-    throw new UserError('usage', `Cannot read ${file} as UTF-8 text: ${messageOf(error)}`);
-  }
-}
-
 function instructionOf({ options }: GenerateSession, target: string): string | undefined {
   const { from, agentInstruction, agentInstructionFile } = options;
   const unknown = from?.find((source) => !SOURCES.includes(source));
   if (unknown !== undefined) throw new UserError('usage', `--from takes ${SOURCES.join(', ')}, and not "${unknown}".`);
-  const given = (agentInstructionFile === undefined ? agentInstruction : readInstruction(agentInstructionFile))?.trim();
+  const given = (agentInstructionFile === undefined ? agentInstruction : readTextFile(agentInstructionFile))?.trim();
   if (!given && from?.some((source) => source === 'prompt' || source === 'file')) {
     throw new UserError('usage', '--from prompt and --from file need --agent-instruction or --agent-instruction-file.');
   }

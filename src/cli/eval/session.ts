@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { parseEnv } from 'node:util';
 import { evalRoutes, type EvalService } from '../../api/evals.ts';
 import { localService } from '../../api/local.ts';
 import { remoteService } from '../../api/remote.ts';
 import { loadConfig, type Config } from '../../config/load.ts';
+import { readTextFile } from '../../config/text-file.ts';
 import { UserError } from '../../model/errors.ts';
 import { executeJob } from '../../jobs/job.ts';
 import { createEvalHandlers } from '../../jobs/runs/service.ts';
@@ -32,7 +34,8 @@ function enter({ cwd, environment }: EvalOptions): void {
   const file = join('.azure', environment, '.env');
   if (!existsSync(file))
     throw new UserError('usage', `There is no azd environment "${environment}": ${file} is missing.`);
-  process.loadEnvFile(file);
+  const variables = parseEnv(readTextFile(file).replaceAll(/\r\n?/g, '\n'));
+  for (const [name, value] of Object.entries(variables)) process.env[name] ??= value;
 }
 
 function connect(endpoint: string, config: Config): EvalService {

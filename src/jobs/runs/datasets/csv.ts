@@ -1,4 +1,5 @@
 import { columnNames, CONTENT_COLUMNS, isUsualColumn } from '../../../model/clean-row.ts';
+import { CODE_FENCE } from '../../../model/json-faults.ts';
 import { at, badLine, cleanLine, MAX_ROW_LENGTH, readLines, readText, type DatasetLine } from './lines.ts';
 
 const TOTALS = /^\s*(grand |sub)?(totals?|sum|average|mean):?\s*$/i;
@@ -80,6 +81,7 @@ export async function* readCsv(path: string): AsyncGenerator<DatasetLine> {
       const line = nextLine;
       nextLine += cells.join('').split('\n').length;
       if (cells.every((cell) => cell.trim() === '')) continue;
+      if (cells.length === 1 && cells[0]!.trim() === '```') throw badLine(path, line, CODE_FENCE);
       if (!columns) {
         columns = at(`${path}:${line}`, () => columnNames(cells));
         written = cells;

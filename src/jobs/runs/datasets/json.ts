@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { cleanRow, columnName, CONTENT_COLUMNS } from '../../../model/clean-row.ts';
 import { UserError } from '../../../model/errors.ts';
+import { commonJsonFault, jsonFault } from '../../../model/json-faults.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../../model/json.ts';
 import { at, badLine, cleanLine, MAX_ROW_LENGTH, readLines, readText, TOO_LONG, type DatasetLine } from './lines.ts';
 
@@ -11,21 +12,7 @@ const LIST_KEYS = /^(data(set)?|rows|items|records|examples|samples|(test_?)?cas
 const TEXT_OR_NAN = /"[^"\\]*(?:\\.[^"\\]*)*"|\bNaN\b/g;
 const NOT_A_ROW = 'This is not a complete JSON object. A JSONL file holds one object on each line.';
 
-/** What editing by hand or pasting leaves behind. */
-const FAULTS: [RegExp, string][] = [
-  [/^[ \t]*```/m, 'This is a Markdown code fence. Delete it.'],
-  [/^[ \t]*(\/\/|\/\*|#)/m, 'This is a comment, which JSON does not allow. Delete it.'],
-  [/\}\r\{/, 'These lines end in a carriage return alone. Save the file with LF or CRLF line ends.'],
-  [/,\s{0,200}[\]}][\s,\]}]{0,200}$|^\s*\{.*\},\s*$/, 'This has a comma with nothing after it. Delete the comma.'],
-];
-
-/** The error for a text that begins on `line` and is not JSON, where its cause is a common one. */
-function commonFault(path: string, line: number, text: string): UserError | undefined {
-  const fault = FAULTS.find(([pattern]) => pattern.test(text));
-  return fault && badLine(path, line + text.slice(0, text.search(fault[0])).split('\n').length - 1, fault[1]);
-}
-
-/** Python's `json` writes a missing number as NaN. The parser's own message is not used, since it would quote the row. */
+/** Python's `json` writes a missing number as NaN. */
 function parse(text: string): unknown {
   const value = tryParseJson(text);
   if (value !== undefined || !text.includes('NaN')) return value;
@@ -91,16 +78,9 @@ async function readDocument(path: string, line: number): Promise<unknown> {
   const document =
     parse(text) ?? (/^\s*\{\r?\n/.test(text) ? parse(`[${text.replaceAll(/^\}(?=\s*^\{)/gm, '},')}]`) : undefined);
   if (document !== undefined) return document;
-  const fault = commonFault(path, 1, text);
-  if (fault) throw fault;
-  if (!/^\s*(\[|\{\s*\n)/.test(text)) throw badLine(path, line, NOT_A_ROW);
-  let faultLine = line;
-  try {
-    JSON.parse(text);
-  } catch (error) {
-    faultLine = Number(/\(line (\d+) column \d+\)$/.exec(String(error))?.[1] ?? line);
-  }
-  throw badLine(path, faultLine, 'The JSON is not valid here or below. Look for a stray comma, or a missing end.');
+  if (!commonJsonFault(text) && !/^\s*(\[|\{\s*\n)/.test(text)) throw badLine(path, line, NOT_A_ROW);
+  const fault = jsonFault(text);
+  throw badLine(path, fault.line, fault.problem);
 }
 
 /** Whether the file is one JSON document, which a line cannot be appended to. */
@@ -133,7 +113,7 @@ export async function* readJson(path: string): AsyncGenerator<DatasetLine> {
     }
     if (!isJsonLines) yield rowAt(first.value, first.line, first.length);
     isJsonLines = true;
-    if (value === undefined) throw commonFault(path, line, trimmed) ?? badLine(path, line, NOT_A_ROW);
+    if (value === undefined) throw badLine(path, line, commonJsonFault(trimmed)?.problem ?? NOT_A_ROW);
     yield rowAt(value, line, trimmed.length);
   }
   if (!first || isJsonLines) return;

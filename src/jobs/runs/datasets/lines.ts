@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
+import { cannotRead } from '../../../config/text-file.ts';
 import { cleanRow } from '../../../model/clean-row.ts';
-import { messageOf, UserError } from '../../../model/errors.ts';
+import { UserError } from '../../../model/errors.ts';
 import type { JsonObject } from '../../../model/json.ts';
 
 export interface DatasetLine {
@@ -35,8 +36,7 @@ export async function* readText(path: string): AsyncGenerator<string> {
     for await (const bytes of createReadStream(path)) yield decoder.decode(bytes, { stream: true });
     yield decoder.decode();
   } catch (error) {
-    const cause = error instanceof TypeError ? 'it is not UTF-8 text; save it as UTF-8' : messageOf(error);
-    throw new UserError('invalid_dataset', `Cannot read ${path}: ${cause}`);
+    throw cannotRead('invalid_dataset', path, error);
   }
 }
 
