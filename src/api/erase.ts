@@ -31,4 +31,11 @@ export const eraseRoutes = {
     input: z.strictObject({ conversation_id: z.string().min(1) }),
     output: erased,
   },
+  deleteUser: {
+    method: 'DELETE',
+    path: '/users/{user_id}',
+    summary: "Delete a user's traces from everything stored",
+    input: z.strictObject({ user_id: z.string().min(1) }),
+    output: erased,
+  },
 } satisfies Routes;

@@ -10,7 +10,7 @@ import { runningSidecar } from './connection.ts';
 import { print, printable, printJson, type GlobalOptions } from './output.ts';
 
 export async function erase(
-  kind: 'trace' | 'conversation',
+  kind: 'trace' | 'conversation' | 'user',
   id: string,
   options: GlobalOptions & { force?: boolean },
 ): Promise<void> {
@@ -28,9 +28,11 @@ export async function erase(
   const service = sidecar
     ? remoteService(eraseRoutes, sidecar)
     : localService(eraseRoutes, eraseHandlers(config, store));
-  const erased = await (kind === 'trace'
-    ? service.deleteTrace({ trace_id: id })
-    : service.deleteConversation({ conversation_id: id }));
+  const erased = await {
+    trace: () => service.deleteTrace({ trace_id: id }),
+    conversation: () => service.deleteConversation({ conversation_id: id }),
+    user: () => service.deleteUser({ user_id: id }),
+  }[kind]();
   if (options.output === 'json') return printJson(erased);
   const { records, turns, run_items: items, labels } = erased;
   if (records + turns + items + labels === 0)

@@ -12,7 +12,6 @@ const CHECKS = [
 ];
 const JUDGES = ['groundedness', 'relevance', 'coherence', 'fluency'];
 
-/** What runs where the config lists no evals. */
 export function defaultEval(hasJudge: boolean): EvalDefinition {
   const names = hasJudge ? [...CHECKS, ...JUDGES] : CHECKS;
   return evalSchema.parse({ name: NAME, evaluators: names.map((name) => ({ evaluator: `builtin.${name}` })) });
@@ -22,4 +21,21 @@ export function defaultEval(hasJudge: boolean): EvalDefinition {
 export function defaultChecksOf({ name, evaluators }: EvalDefinition): string[] {
   const isDefault = name === NAME && CHECKS.every((check, at) => evaluators[at]?.evaluator === `builtin.${check}`);
   return isDefault ? CHECKS : [];
+}
+
+const scoresRows = ({ dataset, source }: EvalDefinition): boolean =>
+  dataset !== undefined || source?.type === 'local' || source?.type === 'responses';
+
+/**
+ * The eval that runs beside the `declared` ones, if any does. `declared` is undefined where the config has neither
+ * `evals` nor `evals_file`, and `isWanted` is the key `default_eval`.
+ */
+export function defaultEvalBeside(
+  declared: EvalDefinition[] | undefined,
+  { isWanted, hasJudge }: { isWanted: boolean | undefined; hasJudge: boolean },
+): EvalDefinition | undefined {
+  if (isWanted === false || declared?.some(({ name }) => name === NAME)) return undefined;
+  if (isWanted || !declared) return defaultEval(hasJudge);
+  // Evals on rows say nothing about live traffic, so it is still checked. Loading them never starts a judge.
+  return declared.length > 0 && declared.every(scoresRows) ? defaultEval(false) : undefined;
 }

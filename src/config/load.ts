@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
 import { isObject, type JsonObject } from '../model/json.ts';
-import { defaultEval } from './default-eval.ts';
+import { defaultEvalBeside } from './default-eval.ts';
 import { loadEvalsFile } from './evals-file.ts';
 import { isLoopback } from './scalars.ts';
 import { configSchema } from './schema.ts';
@@ -21,6 +21,8 @@ export interface Config extends Omit<z.output<typeof configSchema>, 'evals' | 'e
   assembly: AssemblyConfig;
   models: ModelsConfig;
   evals: EvalDefinition[];
+  /** The one of `evals` that nobody declared. */
+  defaultEval: EvalDefinition | undefined;
   evaluators: EvaluatorDeclaration[];
 }
 
@@ -102,10 +104,12 @@ export function loadConfig(
   // A sidecar must not start without an eval that it may have been meant to run by itself.
   const unusable = included?.refused.find(({ list, isOnDemand }) => list === 'evals' && !isOnDemand);
   if (unusable && !evalsFileMayBeMissing) throw unusable.error;
-  const evals =
-    settings.evals || included
-      ? [...(settings.evals ?? []), ...(included?.evals ?? [])]
-      : [defaultEval(settings.judge.model !== undefined)];
+  const declared = settings.evals || included ? [...(settings.evals ?? []), ...(included?.evals ?? [])] : undefined;
+  const defaultEval = defaultEvalBeside(declared, {
+    isWanted: settings.default_eval ?? (settings.evals?.length === 0 ? false : undefined),
+    hasJudge: settings.judge.model !== undefined,
+  });
+  const evals = [...(declared ?? []), ...(defaultEval ? [defaultEval] : [])];
   const evaluators = [
     ...settings.evaluators.map((entry) => Object.assign(entry, { directory })),
     ...(included?.evaluators ?? []),
@@ -121,6 +125,7 @@ export function loadConfig(
     models: { ...settings.models, dir: resolve(directory, settings.models.dir ?? `${settings.data_dir}/models`) },
     evals_file: evalsFile,
     evals,
+    defaultEval,
     evaluators,
   };
 }

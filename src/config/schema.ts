@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { flag } from './scalars.ts';
 import { alertsSchema } from './sections/alerts.ts';
 import { assemblySchema, conversationsSchema } from './sections/assembly.ts';
 import { dimensionsSchema } from './sections/dimensions.ts';
@@ -40,6 +41,9 @@ const sections = z.strictObject({
   targets: targetsSchema.default({}).describe('How `eval run start` reaches an agent or model.'),
   evaluators: z.array(evaluatorDeclarationSchema).default([]).describe('Custom evaluators.'),
   evals: z.array(evalSchema).optional().describe('Which turns to score, with which evaluators.'),
+  default_eval: flag
+    .optional()
+    .describe('Whether the eval `default` runs beside yours. By default, an eval of yours on traces replaces it.'),
   evals_file: z.string().optional().describe('An `azure.eval.yaml` with further evals and evaluators.'),
 });
 

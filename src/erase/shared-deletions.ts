@@ -28,7 +28,7 @@ type Position = Pick<Deletion, 'seq' | 'time'>;
 function erasureOf(deletions: Deletion[], mappings: Mapping[]): Erasure & { traceIds: Set<string> } {
   return {
     traceIds: new Set(deletions.flatMap(({ traceId }) => traceId ?? [])),
-    conversations: new Map(deletions.flatMap(({ conversationId: id, time }) => (id === null ? [] : [[id, time]]))),
+    subjects: deletions.flatMap(({ subject, time }) => (subject ? { ...subject, time } : [])),
     mappings,
   };
 }
@@ -49,7 +49,7 @@ export class SharedDeletions implements AsyncDisposable {
   /** What exporters must not get, and the time of the latest deletion among it. */
   readonly #hidden = {
     traceIds: new Set<string>(),
-    conversations: new Map<string, number>(),
+    subjects: [] as Erasure['subjects'][number][],
     mappings: [] as Mapping[],
     until: 0,
   };
@@ -92,14 +92,14 @@ export class SharedDeletions implements AsyncDisposable {
     const applied = this.#readApplied();
     for (let found; (found = await deletionsAfter(this.#database, this.#seq)).length > 0;) {
       for (const deletion of found.filter(({ seq }) => seq > this.#seq)) {
-        const { seq, time, traceId, conversationId } = deletion;
+        const { seq, time, traceId, subject } = deletion;
         this.#seq = seq;
         // The time tells a store that was replaced, and counts from the start again.
         const isApplied = seq <= applied.seq && time <= applied.time;
         if (!isApplied) this.#unapplied.push(deletion);
         if (isApplied && !this.#log.isShared) continue;
         if (traceId !== null) this.#hidden.traceIds.add(traceId);
-        if (conversationId !== null) this.#hidden.conversations.set(conversationId, time);
+        if (subject) this.#hidden.subjects.push({ ...subject, time });
         this.#hidden.until = Math.max(this.#hidden.until, time + MARGIN_MS);
       }
     }
@@ -132,7 +132,7 @@ export class SharedDeletions implements AsyncDisposable {
     const { signal } = this.#stopping;
     const deletions = [...this.#unapplied];
     const erasure = erasureOf(deletions, this.#hidden.mappings);
-    // A conversation's traces that were never sampled are known only to the sidecar that received them.
+    // A subject's traces that were never sampled are known only to the sidecar that received them.
     const local = { data_dir: this.#dataDir, directory: '.' };
     for (const id of await tracesNaming(local, erasure, signal)) erasure.traceIds.add(id);
     await eraseFromLog(this.#dataDir, erasure, signal);

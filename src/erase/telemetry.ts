@@ -11,23 +11,24 @@ import { retainedPartitions, type LogSource } from '../log/retained.ts';
 import { Packer } from '../log/sqlite/packing.ts';
 import { hasLog, openLogDatabase } from '../log/sqlite/table.ts';
 import { recordsWithFeedbackOn } from '../pipeline/feedback-events.ts';
-import { recordsOfConversation } from './conversation-records.ts';
+import type { Subject } from '../store/results/deletions.ts';
+import { recordsOfSubject } from './subject-records.ts';
 
 /** With more trace ids than this, walking a request is quicker than searching its bytes for each. */
 const FEW_TRACES = 8;
 
-/** What to remove: every record of these traces, and of the traces in which a record names one of these conversations. */
+/** What to remove: every record of these traces, and of the traces in which a record names one of these subjects. */
 export interface Erasure {
   traceIds: ReadonlySet<string>;
   /** Those of the deleted turns. Feedback names a turn by one, from another trace or from none. */
   responseIds?: ReadonlySet<string>;
-  /** When each was deleted. A conversation may go on, and what is received later stays. */
-  conversations: ReadonlyMap<string, number>;
+  /** With when each was deleted. A conversation or a user may go on, and what is received later stays. */
+  subjects: readonly (Subject & { time: number })[];
   /** Those of `assembly.mappings`, which may say where a conversation's id is. */
   mappings: Mapping[];
 }
 
-export type Conversations = Omit<Erasure, 'traceIds'>;
+export type Subjects = Omit<Erasure, 'traceIds'>;
 
 /** Every entry that may hold a trace's records. */
 async function* scanLog(source: LogSource, signal?: AbortSignal): AsyncGenerator<LogEntry> {
@@ -40,11 +41,11 @@ async function* scanLog(source: LogSource, signal?: AbortSignal): AsyncGenerator
 function recordsNaming(
   signal: Signal,
   bytes: Buffer,
-  { conversations, mappings }: Conversations,
+  { subjects, mappings }: Subjects,
   receivedAt: number,
-): ReturnType<typeof recordsOfConversation> {
-  return [...conversations].flatMap(([id, time]) =>
-    receivedAt <= time ? recordsOfConversation(signal, bytes, id, mappings) : [],
+): ReturnType<typeof recordsOfSubject> {
+  return subjects.flatMap((subject) =>
+    receivedAt <= subject.time ? recordsOfSubject(signal, bytes, subject, mappings) : [],
   );
 }
 
@@ -58,13 +59,9 @@ function* setAsideFiles(dataDir: string): Generator<{ signal: Signal; file: stri
 }
 
 /** Includes traces that were never sampled, and so never became turns. */
-export async function tracesNaming(
-  source: LogSource,
-  wanted: Conversations,
-  abort?: AbortSignal,
-): Promise<Set<string>> {
+export async function tracesNaming(source: LogSource, wanted: Subjects, abort?: AbortSignal): Promise<Set<string>> {
   const traceIds = new Set<string>();
-  if (wanted.conversations.size === 0) return traceIds;
+  if (wanted.subjects.length === 0) return traceIds;
   const search = (signal: Signal, bytes: Buffer, receivedAt: number): void => {
     for (const { traceId } of recordsNaming(signal, bytes, wanted, receivedAt)) if (traceId) traceIds.add(traceId);
   };

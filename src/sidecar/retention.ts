@@ -21,7 +21,7 @@ const SHORTAGE_RELIEF_BYTES = 64 * 2 ** 20;
 const SCORES_SHARE = { most: 0.5, least: 0.25 };
 /** Scores that take less than this stay on a disk that something else has filled, since removing them would not help. */
 const SCORES_WORTH_REMOVING = 4 * 2 ** 20;
-/** How long a sidecar may be away, and still learn which conversation to delete from its log. */
+/** How long a sidecar may be away, and still learn which conversation or user to delete from its log. */
 const DELETED_IDS_MS = 7 * DAY_MS;
 
 type Step = () => boolean | void | undefined | Promise<boolean | void | undefined>;
@@ -51,6 +51,7 @@ export class Retention {
   #scoresPrunedAt = -Infinity;
   /** When free pages were last kept for reuse. */
   #spareSince = Infinity;
+  #hasRemovedByAge = false;
 
   constructor(limits: RetentionConfig, retained: Retained) {
     this.#limits = limits;
@@ -79,7 +80,8 @@ export class Retention {
     wasOverAge =
       (await this.#repeat(() => this.#results?.removeTextBefore(now - maxAge, failures > maxAge))) || wasOverAge;
     wasOverAge = (await this.#repeat(() => this.#results?.removeSparedTextBefore(now - failures))) || wasOverAge;
-    if (performance.now() - this.#scoresPrunedAt >= Math.min(SCORES_EVERY_MS, scores, maxAge)) {
+    const isFullPass = performance.now() - this.#scoresPrunedAt >= Math.min(SCORES_EVERY_MS, scores, maxAge);
+    if (isFullPass) {
       this.#scoresPrunedAt = performance.now();
       wasOverAge = (await this.#repeat(() => this.#results?.removeScoresBefore(now - scores))) || wasOverAge;
       await this.#attempt(() => this.#results?.removeSumsBefore(now - scores, now));
@@ -88,9 +90,12 @@ export class Retention {
       await this.#attempt(() => this.#results?.forgetDeletions(idsBefore, Math.min(idsBefore, now - scores)));
       await this.#repeat(() => this.#use.expireRunText?.(now - maxAge));
     }
+    this.#hasRemovedByAge ||= wasOverAge;
+    // A reader can keep a journal from being emptied. It would then hold expired text until more expires.
+    const triesAgain = isFullPass && this.#hasRemovedByAge;
     // While the size limit binds, freed pages are about to be filled again, so a few are kept rather than moved twice.
     if (wasOverSize && !wasOverAge) await this.#release(Math.min(maxSize / 16, 128 * 2 ** 20));
-    else if (wasOverAge || this.#spareSince < performance.now() - SPARE_FOR_MS) await this.#release(0);
+    else if (wasOverAge || triesAgain || this.#spareSince < performance.now() - SPARE_FOR_MS) await this.#release(0);
   }
 
   /** On a disk that is filling up, all that may be removed gives way to telemetry that is not delivered yet. */

@@ -138,7 +138,8 @@ async function copySchedules(from: Database, to: Database, folderId: string): Pr
 async function copyLabels(from: Database, to: Database): Promise<number> {
   let count = 0;
   for (const { id } of await from.all<{ id: number }>(sql`SELECT id FROM labelled_turns ORDER BY id`)) {
-    const turn = await from.get<Row>(sql`SELECT trace_id, answer_span_id, level, conversation_id, query, "row"
+    const turn =
+      await from.get<Row>(sql`SELECT trace_id, answer_span_id, level, conversation_id, user_hash, query, "row"
       FROM labelled_turns WHERE id = ${id}`);
     const labels = await from.all<Row>(sql`SELECT result_id, eval_name, name, passed, should_pass, time
       FROM labels WHERE turn_id = ${id} ORDER BY id`);

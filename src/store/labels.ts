@@ -5,6 +5,7 @@ import type { Schema } from './database/database.ts';
 import { postgresMigration } from './database/postgres-sql.ts';
 import { allOf, isIn, sql, type Sql } from './database/sql.ts';
 import type { StoredResult, TurnRecord } from './results/reader.ts';
+import { userHash } from './results/schema.ts';
 import type { Store } from './store.ts';
 
 const PREVIEW_LENGTH = 200;
@@ -22,6 +23,7 @@ export const LABELS: Schema = {
   migrations: [
     { sqlite: VERSION_1, postgres: postgresMigration(VERSION_1.replace('TABLE turns', 'TABLE labelled_turns')) },
     { sqlite: 'ALTER TABLE turns RENAME TO labelled_turns', postgres: '' },
+    'ALTER TABLE labelled_turns ADD COLUMN user_hash TEXT',
   ],
 };
 
@@ -69,8 +71,9 @@ export class LabelStore {
     const preview = turn.query?.slice(0, PREVIEW_LENGTH);
     await this.#store.database(LABELS).transaction(async (tx) => {
       const stored = await tx.get<{ id: number }>(sql`
-        INSERT INTO labelled_turns (trace_id, answer_span_id, level, conversation_id, query, "row")
-        VALUES (${traceId}, ${answerSpanId}, ${level}, ${conversationId}, ${preview}, ${JSON.stringify(rowFromTurn(turn))})
+        INSERT INTO labelled_turns (trace_id, answer_span_id, level, conversation_id, user_hash, query, "row")
+        VALUES (${traceId}, ${answerSpanId}, ${level}, ${conversationId}, ${turn.userId && userHash(turn.userId)}, ${preview},
+          ${JSON.stringify(rowFromTurn(turn))})
         ON CONFLICT (trace_id, answer_span_id, level) DO UPDATE SET level = excluded.level RETURNING id`);
       await tx.batch([
         sql`DELETE FROM labels WHERE result_id = ${id}`,
@@ -147,6 +150,10 @@ export class LabelStore {
     return this.#deleteWhere(sql`turn_id IN (
       SELECT id FROM labelled_turns WHERE trace_id ${isIn(traceIds)} OR conversation_id ${isIn(conversationIds)}
         OR (level = 'conversation' AND conversation_id ${isIn(quoting)}))`);
+  }
+
+  deleteOfUser(id: string): Promise<number> {
+    return this.#deleteWhere(sql`turn_id IN (SELECT id FROM labelled_turns WHERE user_hash = ${userHash(id)})`);
   }
 
   async #all<Row>(statement: Sql): Promise<Row[]> {

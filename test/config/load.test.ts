@@ -68,3 +68,26 @@ test.each([
   expect(stderr).toMatch(message);
   expect(code).toBe(1);
 });
+
+const uses = [{ evaluator: 'builtin.f1_score' }];
+const [onTraces, onRows] = [
+  { name: 'live', evaluators: uses },
+  { name: 'rows', source: { type: 'local', file: 'rows.jsonl' }, evaluators: uses },
+];
+
+test.each([
+  ['no evals', {}, 'checks and judges'],
+  ['only an eval on rows', { evals: [onRows] }, 'checks'],
+  ['only an evals file of tests', { evals_file: 'tests.yaml' }, 'checks'],
+  ['an eval on traces', { evals: [onRows, onTraces] }, 'nothing'],
+  ['an eval on traces, where it is asked for', { evals: [onTraces], default_eval: true }, 'checks and judges'],
+  ['an empty list', { evals: [], evals_file: 'tests.yaml' }, 'nothing'],
+  ['an eval on rows, where it is switched off', { evals: [onRows], default_eval: false }, 'nothing'],
+])('what the default eval runs beside %s', (_case, settings, expected) => {
+  const judge = { base_url: 'http://127.0.0.1:1', model: 'small' };
+  const dir = tempDir({ 'turnmark.yaml': { judge, ...settings }, 'tests.yaml': { evals: [onRows] } });
+  const found = loadConfig(join(dir, 'turnmark.yaml'), {}).evals.find(({ name }) => name === 'default');
+  const runs = (name: string) => found?.evaluators.some(({ evaluator }) => evaluator === `builtin.${name}`);
+  const parts = [runs('pii_leak') && runs('secret_leak') && 'checks', runs('groundedness') && 'judges'];
+  expect(parts.filter(Boolean).join(' and ') || 'nothing').toBe(expected);
+});

@@ -1,5 +1,6 @@
 import { globSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { readRetained } from '../../src/log/sqlite/retained.ts';
@@ -71,6 +72,17 @@ test('retention removes text and explanations from the disk, and keeps the score
   await judge.close();
 });
 
+test('expired text leaves the journal once a program that was reading has gone', async () => {
+  const sidecar = await startSidecar({ config: { retention: { max_age: '1s' } } });
+  const reader = new DatabaseSync(join(sidecar.dataDir, 'results.db'), { readOnly: true, timeout: 60_000 });
+  reader.exec('BEGIN; SELECT * FROM totals');
+  await sidecar.sendSpans(chatSpans({ query: 'My walrus is ill.' }));
+  await until(() => sidecar.turns()[0]?.turn === null && [...readRetained(sidecar.dataDir)].length === 0);
+  expect(filesHolding(sidecar.dataDir, 'walrus')).toContain('results.db-wal');
+  reader.close();
+  await until(() => filesHolding(sidecar.dataDir, 'walrus').length === 0);
+});
+
 test('deleting a conversation finds its id wherever an app puts it, and spares records that only mention it', async () => {
   const id = 'café/7';
   const escaped = String.raw`"caf\u00e9\/7"`;
@@ -100,4 +112,41 @@ test('deleting a conversation finds its id wherever an app puts it, and spares r
   await sidecar.stop();
   const left = [...readRetained(sidecar.dataDir)].map(({ payload }) => payload.plain().toString()).join();
   expect(left.match(/walrus|heron|egret|ibis|stork/g)).toEqual(['heron', 'egret', 'ibis', 'stork']);
+});
+
+const from = (user: string, query: string) => chatSpans({ query, attributes: { 'enduser.id': user } });
+const turnsOfUser = async (sidecar, user: string) =>
+  (await (await fetch(`${sidecar.urls.admin}/api/v1/turns?${new URLSearchParams({ user })}`)).json()).items;
+
+test('a deleted user is in no file, also where a turn was never sampled or is part of a run', async () => {
+  const evaluators = [{ evaluator: 'builtin.response_finished' }];
+  const source = { type: 'traces', filter: '!query.contains("unselected")' };
+  const sidecar = await startSidecar({ config: { evals: [{ name: 'live', source, evaluators }] } });
+  await sidecar.sendSpans([
+    ...from('ada@example.com', 'My walrus is ill.'),
+    ...from('ada@example.com', 'An unselected walrus.'),
+    ...from('ada@example.community', 'My heron is fine.'),
+    { traceId: newTraceId(), attributes: { note: 'walrus', metadata: '{"userId": "ada@example.com"}' } },
+  ]);
+  await sidecar.scoredTurns(3);
+  await runCli(['eval', 'run', 'start'], { cwd: sidecar.dir });
+  const { json } = await runCli(['delete', 'user', 'ada@example.com', '-o', 'json'], { cwd: sidecar.dir });
+  expect(json()).toMatchObject({ traces: 3, records: 5, turns: 2, run_items: 1 });
+  expect(await turnsOfUser(sidecar, 'ada@example.community')).toMatchObject([{ query: 'My heron is fine.' }]);
+  expect(filesHolding(sidecar.dataDir, 'walrus')).toEqual([]);
+
+  await sidecar.sendSpans(from('ada@example.com', 'I am back.'));
+  await sidecar.scoredTurns(2);
+  expect(await turnsOfUser(sidecar, 'ada@example.com')).toMatchObject([{ query: 'I am back.' }]);
+});
+
+test("a user's id goes with the text, and still finds the scores and deletes them", async () => {
+  const user = 'ada@example.com';
+  const sidecar = await startSidecar({ config: { retention: { max_age: '1s' } } });
+  await sidecar.sendSpans(from(user, 'Hello.'));
+  await until(() => sidecar.turns()[0]?.turn === null && filesHolding(sidecar.dataDir, user).length === 0);
+  expect(await turnsOfUser(sidecar, user)).toMatchObject([{ user: null, query: null }]);
+  const erased = await fetch(`${sidecar.urls.admin}/api/v1/users/${user}`, { method: 'DELETE' });
+  expect(await erased.json()).toMatchObject({ turns: 1 });
+  expect(sidecar.turns()).toEqual([]);
 });

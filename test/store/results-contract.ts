@@ -141,7 +141,7 @@ export function resultsContract(newLocation: () => StoreLocation) {
     expect(await read()).toEqual([...kept, ...deleted]);
     expect([await copiesOf('kept-result-0'), await copiesOf('Be brief.')]).toEqual([1, 1]);
 
-    expect(await deleteTurns(database, new Set(), 'deleted')).toBe(2);
+    expect(await deleteTurns(database, new Set(), { kind: 'conversation', id: 'deleted' })).toBe(2);
     expect(await copiesOf('deleted-result')).toBe(0);
     await pruner.removeTextBefore(1005);
     expect(await read()).toEqual(kept.slice(5));
@@ -230,7 +230,7 @@ export function resultsContract(newLocation: () => StoreLocation) {
     ];
     const early = scoredWrite(open_, PASS, { receivedAt: Date.now() - 1000 });
     const { written } = await writer.write([scoredWrite(second), pendingWrite(first)]);
-    await deleteTurns(database, new Set([first.traceId]), 'chat');
+    await deleteTurns(database, new Set([first.traceId]), { kind: 'conversation', id: 'chat' });
     const lateVerdict = scoredWrite(first, PASS, { id: written[1]!.id });
     const joined = scoredWrite(newTurn({ level: 'conversation' }), PASS, { quotedTurnIds: [written[0]!.id] });
     expect((await writer.write([scoredWrite(first), scoredWrite(second), early, lateVerdict, joined])).written).toEqual(
@@ -282,7 +282,7 @@ export function resultsContract(newLocation: () => StoreLocation) {
       (await dueConversationTurns(database, 'chats', { time, latest, limit: 1 })).length;
     expect([await due(99), await due(100), await due(0, 150)]).toEqual([0, 2, 2]);
     expect(await countOpenConversations(database)).toEqual([{ evalName: 'chats', count: 1 }]);
-    expect(await deleteTurns(database, new Set(), conversationId)).toBe(2);
+    expect(await deleteTurns(database, new Set(), { kind: 'conversation', id: conversationId })).toBe(2);
   });
 
   test('no update of a shared value is lost', async () => {

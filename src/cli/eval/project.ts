@@ -3,8 +3,6 @@ import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isMap, isSeq, type Document } from 'yaml';
 import { loadEvalsFile, refusalOf, type EvalsFile, type Refusal } from '../../config/evals-file.ts';
 import type { Config } from '../../config/load.ts';
-import { readYamlFile } from '../../config/yaml-file.ts';
-import type { JsonObject } from '../../model/json.ts';
 import { createDataDir } from '../../data-folder/database.ts';
 import { AZURE_YAML, servicesOf } from './azure-yaml.ts';
 import { putEntry } from './edit-yaml.ts';
@@ -53,8 +51,7 @@ export function loadProject(config: Config, path: string | undefined): Project {
     ? loadEvalsFile(file, process.env, root)
     : { datasets: [], evaluators: [], evals: [], refused: [] };
   // The eval that a sidecar falls back on is nobody's declaration, so it runs only when it is named.
-  const declaresEvals = config.file !== undefined && (readYamlFile(config.file).value as JsonObject).evals != null;
-  const configured = declaresEvals ? config.evals : [];
+  const configured = config.evals.filter((definition) => definition !== config.defaultEval);
   const named = [...own.evals, ...own.refused.filter(({ list }) => list === 'evals')];
   return {
     file,

@@ -1,4 +1,5 @@
 import type { Config } from '../../config/load.ts';
+import { bareName } from '../../model/evaluator-name.ts';
 import type { Result } from '../../model/result.ts';
 import type { Sidecar } from '../../sidecar/sidecar.ts';
 import { print, printable, type GlobalOptions } from '../output.ts';
@@ -8,6 +9,15 @@ const MOST_TURNS_A_SECOND = 20;
 function describeJudge({ model, budget }: Config['judge']): string {
   const dollars = budget.usd_per_day === undefined ? '' : `, $${budget.usd_per_day} a day`;
   return `${model ?? 'set by each eval'}; budget ${budget.turns_per_hour} turns an hour, ${budget.tokens_per_day} tokens a day${dollars}`;
+}
+
+/** Says what the config's own evals have switched off, unless it asks for that. */
+function describeDefaultEval({ default_eval: isWanted, defaultEval, evals }: Config): string | undefined {
+  if (isWanted !== undefined || defaultEval || evals.length === 0) return undefined;
+  const used = evals.flatMap(({ evaluators }) => evaluators.map(({ evaluator }) => bareName(evaluator)));
+  const missing = ['pii_leak', 'secret_leak'].filter((name) => !used.includes(name));
+  if (missing.length === 0) return undefined;
+  return `replaced by your evals, so ${missing.join(' and ')} will not run; \`default_eval: true\` keeps it`;
 }
 
 /** With `-o json` it is one line, so that a script can read it while the sidecar runs on. */
@@ -33,6 +43,7 @@ export function printStarted(sidecar: Sidecar, config: Config, { output }: Globa
     ['Judge', judge ? describeJudge(config.judge) : 'none; set judge.base_url and judge.model to add one'],
     ...Object.entries(config.judges).map(([name, named]) => ['Judge', `${name}: ${describeJudge(named)}`]),
     ...evals.map(({ name, evaluators }) => ['Eval', `${name}: ${evaluators.join(', ')}`]),
+    ['Default', describeDefaultEval(config)],
   ];
   if (kafka?.role !== 'receiver') lines.push(...ofScoring);
   print('Turnmark is ready.');

@@ -16,8 +16,8 @@ const reloads = counter('config_reloads', 'Reloads of the config, by whether the
 
 /** `running` with those settings of `edited` that need no restart. */
 function withReloadable(running: Config, edited: Config): Config {
-  const { evals, evals_file, evaluators, results, history } = edited;
-  return { ...running, evals, evals_file, evaluators, results, history };
+  const { evals, evals_file, default_eval, defaultEval, evaluators, results, history } = edited;
+  return { ...running, evals, evals_file, default_eval, defaultEval, evaluators, results, history };
 }
 
 function changedKeys(before: unknown, after: unknown, path: string[] = []): string[] {

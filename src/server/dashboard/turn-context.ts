@@ -7,13 +7,12 @@ import { contextsOf, recentDimensions } from '../../store/analysis/turn-search.t
 
 export interface TurnContext {
   conversation_id: string | null;
-  user: string | null;
   topic: { id: string; name: string } | null;
   dimensions: Record<string, string>;
   feedback: FeedbackView[];
 }
 
-/** Adds to each turn who asked, about what, and what they thought of the answer. */
+/** Adds to each turn its conversation, its topic, and what the user thought of the answer. */
 export async function withContext<Turn extends { id: number }>(
   database: Queries,
   turns: Turn[],
@@ -28,7 +27,6 @@ export async function withContext<Turn extends { id: number }>(
     return {
       ...turn,
       conversation_id: context?.conversationId ?? null,
-      user: context?.user ?? null,
       topic: topic ? { id: String(topic.id), name: topic.name } : null,
       dimensions: context ? dimensionsOf(context) : {},
       feedback: (feedback.get(turn.id) ?? []).map(({ name, value, isPositive, comment, source, time }) => ({

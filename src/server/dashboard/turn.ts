@@ -29,6 +29,7 @@ export function turnDetail(record: TurnRecord, marks: ReadonlyMap<string, Mark>)
     agent_version: record.agentVersion,
     model: record.model,
     received_at: record.receivedAt,
+    user: turn?.userId ?? null,
     started_at: turn?.startTime ?? null,
     answer_note: (turn && describeAnswerSource(turn)) ?? null,
     duration_ms: turn && turn.endTime - turn.startTime,

@@ -110,7 +110,7 @@ export interface TopicHolder {
 export async function recentTopicHolders(database: Queries, limit: number): Promise<TopicHolder[]> {
   const rows = await database.all<TopicHolder>(sql`
     SELECT id, topic_id AS topic, coalesce(conversation_id, trace_id) AS conversation,
-      coalesce(user_id, conversation_id, trace_id) AS asker
+      coalesce(user_hash, conversation_id, trace_id) AS asker
     FROM turn_texts CROSS JOIN turn_facts CROSS JOIN turns
     WHERE turn_facts.turn_id = turn_texts.turn_id AND id = turn_texts.turn_id AND weight IS NOT NULL
       AND turn_texts.turn_id <= ${LAST_INDEXED}

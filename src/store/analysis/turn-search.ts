@@ -2,7 +2,7 @@ import type { Queries } from '../database/database.ts';
 import { allOf, isIn, raw, sql, type Sql } from '../database/sql.ts';
 import { hasDimensions } from '../results/dimension-sums.ts';
 import { isOfTraces } from '../results/reader.ts';
-import { storedId } from '../results/schema.ts';
+import { storedId, userHash } from '../results/schema.ts';
 import { conditionsOf } from '../results/slice.ts';
 import { findTurnIds, resultCondition, type TurnFilter } from '../results/turn-list.ts';
 import { hasFacet, type ListedDimension } from './facts.ts';
@@ -38,7 +38,9 @@ export async function turnsWithId(
 ): Promise<Sql | undefined> {
   const conditions = [
     ...(traceId ? [isOfTraces([traceId])] : []),
-    ...['conversation_id', 'user_id', 'response_id'].map((column) => sql`${raw(column)} = ${storedId(id)}`),
+    sql`conversation_id = ${storedId(id)}`,
+    sql`user_hash = ${userHash(id)}`,
+    sql`response_id = ${storedId(id)}`,
   ];
   const found = await database.batch(
     conditions.map((condition) => sql`SELECT 1 AS one FROM turns WHERE ${condition} LIMIT 1`),
@@ -89,7 +91,7 @@ export async function searchTurnIds(
   const ofTurn = [
     hasId,
     conversationId !== undefined && sql`conversation_id = ${storedId(conversationId)}`,
-    user !== undefined && sql`user_id = ${storedId(user)}`,
+    user !== undefined && sql`user_hash = ${userHash(user)}`,
     from !== undefined && sql`+received_at >= ${Math.ceil(from)}`,
     to !== undefined && sql`+received_at < ${Math.ceil(to)}`,
     search.dimensions.length > 0 && hasDimensions(Object.fromEntries(search.dimensions)),
@@ -127,14 +129,13 @@ export async function searchTurnIds(
 export interface TurnContext {
   id: number;
   conversationId: string | null;
-  user: string | null;
   /** JSON. */
   dimensions: string | null;
   topicId: number | null;
 }
 
 export function contextsOf(database: Queries, ids: number[]): Promise<TurnContext[]> {
-  return database.all(sql`SELECT id, conversation_id AS conversationId, user_id AS "user", dimensions, topic_id AS topicId
+  return database.all(sql`SELECT id, conversation_id AS conversationId, dimensions, topic_id AS topicId
     FROM turns LEFT JOIN turn_facts ON turn_id = id WHERE id ${isIn(ids)}`);
 }
 

@@ -2,36 +2,49 @@
 // can remove them from its own log.
 import { hash } from 'node:crypto';
 import type { Database, Queries } from '../database/database.ts';
-import { insertRows, isIn, sql } from '../database/sql.ts';
+import { insertRows, isIn, sql, type Sql } from '../database/sql.ts';
 import type { ReceivedTurn } from './batch.ts';
 import { isOfTraces } from './reader.ts';
-import { storedId } from './schema.ts';
+import { storedId, userHash } from './schema.ts';
 import { removeTurns } from './turn-texts.ts';
 
-/** One deleted trace or conversation. */
+/** Whose turns are deleted. */
+export interface Subject {
+  kind: 'conversation' | 'user';
+  id: string;
+}
+
+/** One deleted trace, conversation or user. */
 export interface Deletion {
   /** Rises in the order of the commits. */
   seq: number;
   traceId: string | null;
   /** Only in a shared store, and only for some days, since the id may itself be personal data. */
-  conversationId: string | null;
+  subject: Subject | null;
   time: number;
 }
 
-const CONVERSATION = 'conversation ';
+const keyOf = ({ kind, id }: Subject): string => `${kind} ${hash('sha256', id, 'base64url')}`;
 
-const conversationKey = (id: string): string => CONVERSATION + hash('sha256', id, 'base64url');
+const subjectKeysOf = ({ conversationId, userId }: ReceivedTurn['turn']): string[] => [
+  ...(conversationId === null ? [] : [keyOf({ kind: 'conversation', id: conversationId })]),
+  ...(userId === undefined ? [] : [keyOf({ kind: 'user', id: userId })]),
+];
 
-/** A deleted trace is never stored again. A deleted conversation may go on, with what is received later. */
+/** A condition on `turns`. */
+const isOf = ({ kind, id }: Subject): Sql =>
+  kind === 'user' ? sql`user_hash = ${userHash(id)}` : sql`conversation_id = ${storedId(id)}`;
+
+/** A deleted trace is never stored again. A deleted conversation or user may go on, with what is received later. */
 export async function deletedAmong(tx: Queries, turns: ReceivedTurn[]): Promise<(turn: ReceivedTurn) => boolean> {
   if (!(await tx.get(sql`SELECT seq FROM deletions LIMIT 1`))) return () => false;
-  const keys = turns.flatMap(({ turn }) => [turn.traceId, conversationKey(turn.conversationId ?? '')]);
+  const keys = turns.flatMap(({ turn }) => [turn.traceId, ...subjectKeysOf(turn)]);
   const rows = await tx.all<{ key: string; time: number }>(sql`
     SELECT key, max(time) AS time FROM deletions WHERE key ${isIn(keys)} GROUP BY key`);
   if (rows.length === 0) return () => false;
   const times = new Map(rows.map(({ key, time }) => [key, time]));
-  return ({ turn: { traceId, conversationId }, receivedAt }) =>
-    times.has(traceId) || (conversationId !== null && receivedAt <= (times.get(conversationKey(conversationId)) ?? 0));
+  return ({ turn, receivedAt }) =>
+    times.has(turn.traceId) || subjectKeysOf(turn).some((key) => receivedAt <= (times.get(key) ?? -1));
 }
 
 export async function isTraceDeleted(database: Queries, traceId: string): Promise<boolean> {
@@ -39,20 +52,23 @@ export async function isTraceDeleted(database: Queries, traceId: string): Promis
 }
 
 export async function deletionsAfter(database: Queries, seq: number, limit: number = 10_000): Promise<Deletion[]> {
-  const rows = await database.all<Omit<Deletion, 'traceId'> & { key: string }>(sql`
-    SELECT seq, key, conversation_id AS conversationId, time FROM deletions WHERE seq > ${seq} ORDER BY seq LIMIT ${limit}`);
-  return rows.map(({ key, ...row }) => ({ ...row, traceId: key.startsWith(CONVERSATION) ? null : key }));
+  const rows = await database.all<{ seq: number; key: string; id: string | null; time: number }>(sql`
+    SELECT seq, key, subject_id AS id, time FROM deletions WHERE seq > ${seq} ORDER BY seq LIMIT ${limit}`);
+  return rows.map(({ key, id, ...row }) => {
+    const [kind, hashed] = key.split(' ') as [Subject['kind'], string?];
+    return { ...row, traceId: hashed ? null : key, subject: id === null ? null : { kind, id } };
+  });
 }
 
-/** The ids by which feedback and labels may refer to the turns of these traces and conversations. */
+/** The ids by which feedback and labels may refer to the turns of these traces and this subject. */
 export async function idsOfTurns(
   database: Queries,
   traceIds: string[],
-  conversationIds: string[],
+  subject: Subject | undefined,
 ): Promise<{ responseIds: Set<string>; conversationIds: string[] }> {
   const select = sql`SELECT response_id AS response, conversation_id AS conversation FROM turns`;
   const rows = await database.all<{ response: string | null; conversation: string | null }>(sql`
-    ${select} WHERE ${isOfTraces(traceIds)} UNION ${select} WHERE conversation_id ${isIn(conversationIds.map(storedId))}`);
+    ${select} WHERE ${isOfTraces(traceIds)} UNION ${select} WHERE ${subject ? isOf(subject) : sql`FALSE`}`);
   return {
     responseIds: new Set(rows.flatMap(({ response }) => response ?? [])),
     conversationIds: [...new Set(rows.flatMap(({ conversation }) => conversation ?? []))],
@@ -60,13 +76,13 @@ export async function idsOfTurns(
 }
 
 /**
- * Removes the turns of these traces and of this conversation, with their results and the conversation-level turns that
- * quote them, and gives their number. It adds the conversation's traces to `traceIds`, also where it then fails.
+ * Removes the turns of these traces and of this subject, with their results and the conversation-level turns that
+ * quote them, and gives their number. It adds the subject's traces to `traceIds`, also where it then fails.
  */
-export function deleteTurns(database: Database, traceIds: Set<string>, conversationId?: string): Promise<number> {
+export function deleteTurns(database: Database, traceIds: Set<string>, subject?: Subject): Promise<number> {
   return database.erase(async (tx) => {
-    if (conversationId !== undefined) {
-      const select = sql`SELECT trace_id AS id FROM turns WHERE conversation_id = ${storedId(conversationId)}`;
+    if (subject) {
+      const select = sql`SELECT trace_id AS id FROM turns WHERE ${isOf(subject)}`;
       for (const { id } of await tx.all<{ id: string }>(select)) traceIds.add(id);
     }
     const own = isOfTraces([...traceIds]);
@@ -85,10 +101,10 @@ export function deleteTurns(database: Database, traceIds: Set<string>, conversat
     if (tx.engine === 'sqlite' && turns.length > 0)
       await tx.run(sql`INSERT INTO turn_search (turn_search) VALUES ('optimize')`);
     const time = Date.now();
-    const rows = [...traceIds].map((key) => ({ key, conversation_id: null as string | null, time }));
-    if (conversationId !== undefined) {
-      const forOtherLogs = database.engine === 'postgres' ? conversationId : null;
-      rows.push({ key: conversationKey(conversationId), conversation_id: forOtherLogs, time });
+    const rows = [...traceIds].map((key) => ({ key, subject_id: null as string | null, time }));
+    if (subject) {
+      const forOtherLogs = database.engine === 'postgres' ? subject.id : null;
+      rows.push({ key: keyOf(subject), subject_id: forOtherLogs, time });
     }
     await tx.run(insertRows('deletions', rows));
     return turns.length;

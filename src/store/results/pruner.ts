@@ -100,10 +100,10 @@ export class ResultPruner {
     ]);
   }
 
-  /** A deletion's conversation id goes at `idsBefore`, and the rest of it at `before`. */
+  /** A deletion's conversation or user id goes at `idsBefore`, and the rest of it at `before`. */
   async forgetDeletions(idsBefore: number, before: number): Promise<void> {
     await this.#database.batch([
-      sql`UPDATE deletions SET conversation_id = NULL WHERE conversation_id IS NOT NULL AND time < ${whole(idsBefore)}`,
+      sql`UPDATE deletions SET subject_id = NULL WHERE subject_id IS NOT NULL AND time < ${whole(idsBefore)}`,
       sql`DELETE FROM deletions WHERE time < ${whole(before)}`,
     ]);
   }

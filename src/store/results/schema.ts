@@ -44,7 +44,7 @@ const FIRST = `CREATE TABLE sources (id INTEGER PRIMARY KEY, service_name TEXT N
 const SHARED = `
   ALTER TABLE turns ADD COLUMN turn_key INTEGER;
   ALTER TABLE turns ADD COLUMN has_text INTEGER NOT NULL DEFAULT 0;
-  ALTER TABLE turns ADD COLUMN user_id TEXT;
+  ALTER TABLE turns ADD COLUMN user_hash TEXT;
   ALTER TABLE turns ADD COLUMN response_id TEXT;
   ALTER TABLE turns ADD COLUMN dimensions TEXT;
   ALTER TABLE turns ADD COLUMN upstream_probability REAL;
@@ -55,7 +55,7 @@ const SHARED = `
   CREATE INDEX turns_by_time ON turns (received_at);
   CREATE INDEX turns_with_text_by_time ON turns (received_at) WHERE has_text = 1;
   CREATE INDEX turns_by_conversation ON turns (conversation_id) WHERE conversation_id IS NOT NULL;
-  CREATE INDEX turns_by_user ON turns (user_id) WHERE user_id IS NOT NULL;
+  CREATE INDEX turns_by_user ON turns (user_hash) WHERE user_hash IS NOT NULL;
   CREATE INDEX turns_by_response ON turns (response_id) WHERE response_id IS NOT NULL;
   CREATE INDEX turns_without_content ON turns (id) WHERE capture_advice IS NOT NULL;
 
@@ -80,7 +80,7 @@ const SHARED = `
 
   CREATE TABLE sidecars (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, scored_until INTEGER NOT NULL,
     report TEXT NOT NULL);
-  CREATE TABLE deletions (seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, conversation_id TEXT,
+  CREATE TABLE deletions (seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, subject_id TEXT,
     time INTEGER NOT NULL);
   CREATE INDEX deletions_by_key ON deletions (key);
   CREATE TABLE totals (text_bytes INTEGER NOT NULL, score_rows INTEGER NOT NULL, last_turn_id INTEGER NOT NULL);
@@ -105,10 +105,13 @@ export function traceKey(traceId: string): number {
 /** Longer ids are cut to this where they are indexed, since PostgreSQL refuses an index entry of over 2,700 bytes. */
 const LONGEST_ID = 512;
 
-/** A conversation, user or response id as the columns of `turns` hold it. Long ones stay apart by a hash. */
+/** A conversation or response id as the columns of `turns` hold it. Long ones stay apart by a hash. */
 export function storedId(id: string): string {
   return id.length <= LONGEST_ID ? id : `${id.slice(0, LONGEST_ID - 32)}${hash('sha256', id).slice(0, 32)}`;
 }
+
+/** A user's id is often an email address, so it goes with the turn's text. This stays, to find the user's scores by. */
+export const userHash = (id: string): string => hash('sha256', `user ${id}`, 'base64url').slice(0, 22);
 
 /**
  * With `traceKey`, what makes a turn the same one on a replay or another replica. Each eval has a conversation of its

@@ -21,6 +21,7 @@ export interface ListedTurn {
   agent_version: string;
   model: string;
   received_at: number;
+  user: string | null;
   query: string | null;
   response: string | null;
   results: {
@@ -93,10 +94,9 @@ export function turnIdsOfTrace(database: Queries, traceId: string, limit: number
   );
 }
 
-async function previewsOf(
-  database: Queries,
-  ids: number[],
-): Promise<Map<number, Pick<ListedTurn, 'query' | 'response'>>> {
+type Preview = Pick<ListedTurn, 'user' | 'query' | 'response'>;
+
+async function previewsOf(database: Queries, ids: number[]): Promise<Map<number, Preview>> {
   const start = (text: string | null): string | null =>
     text &&
     Array.from(text.slice(0, 2 * PREVIEW_LENGTH))
@@ -106,8 +106,8 @@ async function previewsOf(
   for (let at = 0; at < ids.length; at += TEXTS_AT_ONCE) {
     const select = sql`SELECT turn_id AS id, turn FROM turn_texts WHERE turn_id ${isIn(ids.slice(at, at + TEXTS_AT_ONCE))}`;
     for (const { id, turn } of await database.all<{ id: number; turn: string }>(select)) {
-      const { query, response }: PackedTurn = JSON.parse(turn);
-      previews.set(id, { query: start(query), response: start(response) });
+      const { userId, query, response }: PackedTurn = JSON.parse(turn);
+      previews.set(id, { user: userId ?? null, query: start(query), response: start(response) });
     }
   }
   return previews;
@@ -116,7 +116,7 @@ async function previewsOf(
 /** In the order of `ids`. */
 export async function listedTurns(database: Queries, ids: number[]): Promise<ListedTurn[]> {
   type Listed = ListedTurn['results'][number] & { turnId: number };
-  const [turns, results] = await database.batch<[Omit<ListedTurn, 'query' | 'response' | 'results'>, Listed]>([
+  const [turns, results] = await database.batch<[Omit<ListedTurn, keyof Preview | 'results'>, Listed]>([
     sql`SELECT turns.id, trace_id, level, service_name, agent_name, agent_version, model, received_at
       FROM turns JOIN sources ON sources.id = source_id WHERE turns.id ${isIn(ids)}`,
     sql`SELECT turn_id AS turnId, eval_name AS eval, name, CASE WHEN status != 'pending' THEN reason END AS code,
@@ -134,6 +134,6 @@ export async function listedTurns(database: Queries, ids: number[]): Promise<Lis
       status,
       code,
     }));
-    return row ? [{ ...row, query: null, response: null, ...previews.get(id), results: ofTurn }] : [];
+    return row ? [{ ...row, user: null, query: null, response: null, ...previews.get(id), results: ofTurn }] : [];
   });
 }

@@ -3,7 +3,7 @@ import type { Queries } from '../database/database.ts';
 import { insertRows, isIn, perEngine, sql, type SqlValue } from '../database/sql.ts';
 import type { TurnWrite } from './batch.ts';
 import { deletedAmong } from './deletions.ts';
-import { storedId, traceKey, turnKey } from './schema.ts';
+import { storedId, traceKey, turnKey, userHash } from './schema.ts';
 
 /** A turn that no eval selected is stored without its text, only so that it is never assembled again. */
 export const keepsText = ({ results, pending, opens = [] }: TurnWrite): boolean =>
@@ -66,7 +66,7 @@ function columnsOf(write: TurnWrite, sourceId: number): Record<string, SqlValue>
     skip_reason: turn.skip?.reason,
     capture_advice: turn.skip?.isCaptureOff ? turn.skip.detail : null,
     conversation_id: turn.conversationId && storedId(turn.conversationId),
-    user_id: turn.userId && storedId(turn.userId),
+    user_hash: turn.userId && userHash(turn.userId),
     response_id: turn.responseId && storedId(turn.responseId),
     dimensions: turn.dimensions && JSON.stringify(turn.dimensions),
     sample_rate: write.sampleRate,

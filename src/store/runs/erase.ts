@@ -43,10 +43,14 @@ async function eraseRows(tx: Queries, { id, holds }: Found, rows: StoredRow[]): 
 }
 
 /**
- * Removes the text of these traces from runs and registered datasets, with the explanations and answers that may quote
+ * Removes the text of these traces, and of this user's turns, from runs and registered datasets, with the explanations and answers that may quote
  * it. Scores and positions stay, so that totals still add up. Gives the number of rows.
  */
-export async function eraseTracesFromRuns(store: Store, traceIds: ReadonlySet<string>): Promise<number> {
+export async function eraseTracesFromRuns(
+  store: Store,
+  traceIds: ReadonlySet<string>,
+  userId?: string,
+): Promise<number> {
   if (!store.has(RUNS)) return 0;
   const database = store.database(RUNS);
   const contents = new Contents(database);
@@ -61,9 +65,11 @@ export async function eraseTracesFromRuns(store: Store, traceIds: ReadonlySet<st
     const found = content;
     for await (const page of pagesOf((after) => contents.page(found.id, after, ROWS_PER_STEP))) {
       await pacer.pause();
-      const rows = page.filter(({ json }) =>
-        tracesOf(found.holds, JSON.parse(json)).some((id) => traceIds.has(id as string)),
-      );
+      const rows = page.filter(({ json }) => {
+        const row: JsonObject = JSON.parse(json);
+        const isOfUser = userId !== undefined && found.holds === 'turns' && row.userId === userId;
+        return isOfUser || tracesOf(found.holds, row).some((id) => traceIds.has(id as string));
+      });
       if (rows.length > 0) await database.erase((tx) => eraseRows(tx, found, rows));
       count += rows.length;
     }
