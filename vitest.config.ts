@@ -15,7 +15,14 @@ export default defineConfig({
         },
       },
       {
-        test: { name: 'interop', include: ['test/interop/**/*.test.ts'], testTimeout: 600_000, hookTimeout: 1_800_000 },
+        test: {
+          name: 'interop',
+          include: ['test/interop/**/*.test.ts'],
+          testTimeout: 600_000,
+          hookTimeout: 1_800_000,
+          // The limit is there to end a broken test. Vitest's own is one second.
+          expect: { poll: { timeout: 120_000 } },
+        },
       },
     ],
   },

@@ -52,7 +52,7 @@ export function browserPages() {
 /** Waits until the page, or a part of it, shows each text. */
 export async function expectText(where: Page | Locator, ...texts: string[]) {
   const part = 'goto' in where ? where.locator('body') : where;
-  for (const text of texts) await expect.poll(() => part.textContent(), { timeout: 60_000 }).toContain(text);
+  for (const text of texts) await expect.poll(() => part.textContent()).toContain(text);
 }
 
 export const isWiderThanScreen = (page: Page) => page.evaluate(() => document.documentElement.scrollWidth > innerWidth);

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { agentSpans } from '../dashboard/support.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans, newTraceId } from '../support/otlp.ts';
+import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { browserPages, expectAccessible, expectText } from './dashboard-browser.ts';
 
@@ -18,8 +19,7 @@ const TURNS = 302;
 let sidecar, judge;
 const open = (path: string) => openPage(`${sidecar.urls.admin}/#/${path}`);
 const listed = (page) => page.locator('.row-link').allTextContents();
-const expectListed = (page, length: number) =>
-  expect.poll(() => listed(page), { timeout: 60_000 }).toHaveLength(length);
+const expectListed = (page, length: number) => expect.poll(() => listed(page)).toHaveLength(length);
 
 // Of 300 turns, the 30 in Dutch leak an address. One conversation of two turns follows, and its user dislikes the second.
 beforeAll(async () => {
@@ -55,6 +55,8 @@ beforeAll(async () => {
   await sidecar.scoredTurns(TURNS);
   const body = JSON.stringify({ trace_id: SECOND, value: false, comment: HOSTILE });
   expect((await fetch(`${sidecar.urls.admin}/api/v1/feedback`, { method: 'POST', body })).ok).toBe(true);
+  const findings = async () => (await fetch(`${sidecar.urls.admin}/api/v1/findings`)).json();
+  await until(async () => (await findings()).unindexed === 0);
 });
 afterAll(() => Promise.all([sidecar?.stop(), judge?.close()]));
 
@@ -123,7 +125,7 @@ test('one box finds a phrase, an id or a traceparent', async () => {
     await page.getByRole('searchbox').fill(text);
     await page.keyboard.press('Enter');
     await expectText(page.locator('.chips'), `Search: ${text}`);
-    await expect.poll(() => listed(page), { timeout: 60_000 }).toEqual(found);
+    await expect.poll(() => listed(page)).toEqual(found);
   }
   await expectAccessible(page);
 });
@@ -142,7 +144,7 @@ test('a conversation has its turns in the order that they were asked, with score
 test('feedback lists what the judge passed and the user did not, with agreement', async () => {
   const page = await open('feedback');
   await expectText(page, 'The judge passed it and the user did not', 'Disliked, yet passed by a judge1');
-  expect(await listed(page)).toEqual(['船は何時に出ますか']);
+  await expect.poll(() => listed(page)).toEqual(['船は何時に出ますか']);
   await expectText(page.getByRole('row', { name: /^relevance live/ }), '0%');
   await expectAccessible(page);
 });
@@ -159,7 +161,9 @@ test('a topic leads to its turns', async () => {
     .first()
     .click();
   await expectText(page.locator('.chips'), 'Topic: ');
-  expect(new Set((await listed(page)).map((query) => query.split(',')[0]))).toEqual(new Set([QUESTIONS[1]]));
+  await expect
+    .poll(async () => new Set((await listed(page)).map((query) => query.split(',')[0])))
+    .toEqual(new Set([QUESTIONS[1]]));
 });
 
 test("the agent's own figures split like the scores, and say what was not reported", async () => {

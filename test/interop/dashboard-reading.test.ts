@@ -117,7 +117,7 @@ test('the turn list fills in by itself, holds still under the pointer, and says 
 
   const listed = () => page.locator('.row-link').allTextContents();
   await ask('Second?');
-  await expect.poll(listed, { timeout: 60_000 }).toEqual(['Second?', 'First?']);
+  await expect.poll(listed).toEqual(['Second?', 'First?']);
   await page.locator('.row-link').first().hover();
   await ask('Third?');
   await expectText(page, 'Show 1 new turn');
@@ -160,7 +160,5 @@ test('turns that arrive in one request are listed newest first', async () => {
   );
   await sidecar.scoredTurns(4);
   const page = await openPage(`${sidecar.urls.admin}/#/turns`);
-  await expect
-    .poll(() => page.locator('.row-link').allTextContents(), { timeout: 60_000 })
-    .toEqual(['Q4', 'Q3', 'Q2', 'Q1']);
+  await expect.poll(() => page.locator('.row-link').allTextContents()).toEqual(['Q4', 'Q3', 'Q2', 'Q1']);
 });

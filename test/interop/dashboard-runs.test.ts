@@ -37,7 +37,7 @@ test('`ui` on a folder of runs: a run, its rows and a comparison', async () => {
   await page.getByRole('link', { name: 'Next' }).click();
   await expectText(page, 'Question 60');
   await page.getByRole('link', { name: 'Failed' }).click();
-  await expect.poll(() => page.locator('.row-link').count(), { timeout: 60_000 }).toBe(15);
+  await expect.poll(() => page.locator('.row-link').count()).toBe(15);
   await page.getByRole('link', { name: 'Question 2', exact: true }).click();
   await page.getByRole('link', { name: '← after' }).click();
   await expectText(page.locator('[aria-current=true]'), 'Failed');
@@ -123,10 +123,8 @@ test('a scheduled run shows its window, and can be compared with any other run o
   for (let count = 0; count < 51; count++) await sidecar.client.startRun({ eval: 'daily', upload_id, resume: false });
 
   const page = await openPage(`${sidecar.urls.admin}/#/runs/${scheduled}`);
-  await expect
-    .poll(() => page.textContent('.heading p'), { timeout: 60_000 })
-    .toMatch(/^daily · traces of \d+ \w+ \d{4}, \d\d:/);
-  await expect.poll(() => page.locator('optgroup option').count(), { timeout: 60_000 }).toBe(51);
+  await expect.poll(() => page.textContent('.heading p')).toMatch(/^daily · traces of \d+ \w+ \d{4}, \d\d:/);
+  await expect.poll(() => page.locator('optgroup option').count()).toBe(51);
 });
 
 test('a scripted row shows each turn with its scores, and is listed as errored though it also failed', async () => {
@@ -145,9 +143,7 @@ test('a scripted row shows each turn with its scores, and is listed as errored t
   const { id } = (await evalIn(dir)('run start -o json')).json();
   await using ui = await startUi(dir);
   const page = await openPage(`${ui.url}/#/runs/${id}?status=errored`);
-  await expect
-    .poll(() => page.locator('.row-link').allTextContents(), { timeout: 60_000 })
-    .toEqual(['Hello → Who? → Bye']);
+  await expect.poll(() => page.locator('.row-link').allTextContents()).toEqual(['Hello → Who? → Bye']);
   await page.locator('.row-link').click();
   await expectText(page.locator('h1'), 'Row 1 Fail');
   await expectText(page.getByRole('region', { name: 'Turn 1' }), 'Turn 1Pass', 'Welcome.');

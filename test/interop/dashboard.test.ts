@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { evalRoutes } from '../../src/api/evals.ts';
 import { remoteService } from '../../src/api/remote.ts';
 import { agentSpans, runEval } from '../dashboard/support.ts';
+import { withinOneHour } from '../support/hour.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans, newTraceId } from '../support/otlp.ts';
 import { startSidecar } from '../support/sidecar.ts';
@@ -48,6 +49,7 @@ test('an empty dashboard says what to do, fills in live, and outlasts a restart'
 });
 
 test('a failing exporter, an eval that matches nothing and the budget are shown', async () => {
+  await withinOneHour();
   const [sink, judge] = [await startOtlpSink(), await startJudge()];
   for (const server of [sink, judge]) onTestFinished(() => server.close());
   sink.misbehave = () => ({ status: 503 });
@@ -78,7 +80,7 @@ test('while the judge is down the overview says so, and claims no coverage', asy
   expect(await page.textContent('main')).not.toMatch(/longer range|Every result has a score|none failed|100%/);
   isDown = false;
   await expectText(page, 'Coverage100%');
-  await expect.poll(() => page.textContent('main'), { timeout: 60_000 }).not.toContain('The judge is failing');
+  await expect.poll(() => page.textContent('main')).not.toContain('The judge is failing');
 });
 
 test('by keyboard: from a failure count to the turn, a label and a dataset', async () => {
@@ -98,7 +100,7 @@ test('by keyboard: from a failure count to the turn, a label and a dataset', asy
 
   await press(page.getByRole('article', { name: 'default pii_leak' }).getByRole('link', { name: '1 failed' }));
   await expectText(page, 'Evaluator: pii_leak');
-  expect(await page.locator('.row-link').allTextContents()).toEqual(['Who else is in my cabin?']);
+  await expect.poll(() => page.locator('.row-link').allTextContents()).toEqual(['Who else is in my cabin?']);
   await press(page.locator('.row-link'));
   await expectText(
     page,

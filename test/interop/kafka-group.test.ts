@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Admin } from '@platformatic/kafka';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { runCli } from '../support/cli.ts';
+import { withinOneHour } from '../support/hour.ts';
 import { startJudge, type JudgeOptions } from '../support/judge.ts';
 import { chatSpans, newSpanId } from '../support/otlp.ts';
 import { startOtlpSink } from '../support/sinks.ts';
@@ -164,7 +165,7 @@ test("a stalled judge holds no check back, and a dead worker's waiting turns are
   });
   await gateway.send(turns(120).flat());
   const worker = await gateway.worker();
-  await eventually(() => gateway.results().length === 120);
+  await eventually(() => gateway.results().length === 120 && judge.calls.length === 2);
   expect(await worker.metric('turnmark_pending_results')).toBe(120);
   await worker.stop('SIGKILL');
   held.resolve();
@@ -203,9 +204,7 @@ test('a conversation whose turns lie in many partitions is scored once and whole
 });
 
 test('the judge budget holds for the group, and for a worker that starts with an empty folder', async () => {
-  // The budget starts afresh on the hour.
-  const untilHour = 3_600_000 - (Date.now() % 3_600_000);
-  if (untilHour < 90_000) await sleep(untilHour);
+  await withinOneHour();
   const judge = await fickleJudge();
   const gateway = await startGateway(settings(), {
     judge: { ...judge.config, budget: { turns_per_hour: 20 } },
@@ -287,7 +286,9 @@ test('explain, delete and schedule changes work from any process, and a deletion
   // A new exporter reads the topics from their start, and so does scoring once its offsets are gone.
   await Promise.all(workers.map((worker) => worker.stop()));
   const admin = new Admin({ clientId: 'test', bootstrapBrokers: kafka.brokers });
-  await admin.deleteGroups({ groups: [`${kafka.topic}.scoring`] }).finally(() => admin.close());
+  onTestFinished(() => admin.close());
+  // A worker that had no time to leave the group stays in it until its session ends.
+  await vi.waitFor(() => admin.deleteGroups({ groups: [`${kafka.topic}.scoring`] }), 240_000);
   const second = await startOtlpSink();
   onTestFinished(() => second.close());
   const heir = await gateway.worker(undefined, { exporters: { 'otlp/second': { endpoint: second.url } } });

@@ -96,7 +96,8 @@ test("the Collector's topics are read, a trace's spans and logs meet, and a reco
   await client(Admin).createTopics({ topics: Object.values(topics), partitions: 3, replicas: 1 });
   const gateway = await startGateway(
     { ...kafka, otlp_topics: topics },
-    { evals: [{ name: 'check', evaluators: [{ evaluator: 'builtin.pii_leak' }] }] },
+    // Each topic is read by a group of its own, and one may start well after the other.
+    { evals: [{ name: 'check', evaluators: [{ evaluator: 'builtin.pii_leak' }] }], assembly: { late_wait: '10m' } },
   );
   const worker = await gateway.worker();
   await client(Producer).send({ messages: [{ topic: topics.traces, value: Buffer.from('{"resourceSpans": []}') }] });

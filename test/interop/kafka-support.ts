@@ -21,9 +21,7 @@ let postgres: Postgres;
 export const newStore = () => storeSection(postgres.url);
 
 /** The limit is there to end a broken test. */
-export const PATIENCE_MS = 240_000;
-
-export const eventually = <Value>(read: () => Value | Promise<Value>) => until(read, PATIENCE_MS);
+export const eventually = <Value>(read: () => Value | Promise<Value>) => until(read, 240_000);
 
 export function traceIn(partition: number) {
   for (;;) {

@@ -6,7 +6,7 @@ import { OldTopics } from '../../src/log/kafka/old-topics.ts';
 import { tempDir } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans } from '../support/otlp.ts';
-import { eventually, openLog, PATIENCE_MS, startGateway, traceIn, useBroker } from './kafka-support.ts';
+import { eventually, openLog, startGateway, traceIn, useBroker } from './kafka-support.ts';
 
 const { settings } = useBroker();
 
@@ -88,9 +88,9 @@ test('workers take over all that 0.1.0 left in its topics: records, results, ope
   // A window that the old worker was killed in is scored again, and its results then bear another time.
   const results = () =>
     gateway.results({ mayBeScoredAgain: 'pii_leak' }).map(({ name, traceId }) => labelOf(name, traceId));
-  await expect.poll(() => results().toSorted(), { timeout: PATIENCE_MS }).toEqual(expected.toSorted());
+  await expect.poll(() => results().toSorted()).toEqual(expected.toSorted());
   await expect
-    .poll(() => new Set(gateway.sink.spans.map(({ spanId }) => spanId)), { timeout: PATIENCE_MS })
+    .poll(() => new Set(gateway.sink.spans.map(({ spanId }) => spanId)))
     .toEqual(new Set(all.flat().map(({ spanId }) => spanId)));
   // Nothing was judged twice, and the open conversation was judged whole.
   expect(judge.calls).toHaveLength(all.length + 4);

@@ -5,15 +5,19 @@ import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { startPostgres, type Postgres } from '../../scripts/postgres/server.ts';
+import type { RiskState } from '../../src/sample/risk.ts';
+import { RESULTS } from '../../src/store/results/schema.ts';
+import { readState } from '../../src/store/results/state.ts';
 import { expectWhole, releasedFolder } from '../store/released-folder.ts';
 import { runCli, tempDir } from '../support/cli.ts';
+import { withinOneHour } from '../support/hour.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans } from '../support/otlp.ts';
 import { startServer, until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { startOtlpSink } from '../support/sinks.ts';
 import { countInSums } from '../support/stored-turns.ts';
-import { storeSection } from '../support/stores.ts';
+import { openTestStore, storeSection } from '../support/stores.ts';
 
 let postgres: Postgres;
 beforeAll(async () => void (postgres = await startPostgres()));
@@ -56,18 +60,18 @@ async function startReplicas(count: number, settings: object, url = postgres.url
 }
 
 test('replicas have one dashboard, one judge budget, and one alert for one fault', async () => {
+  await withinOneHour();
   const judge = await closing(startJudge());
   const { sidecars, alertsOf } = await startReplicas(3, {
     judge: { ...judge.config, budget: { turns_per_hour: 20 }, max_wait: '20s' },
     evals: [evalOf('judged', 'relevance'), evalOf('checked', 'response_finished')],
   });
-  const hour = new Date().getUTCHours();
   const cutOff = [{ role: 'assistant', parts: [{ type: 'text', content: 'The first' }], finish_reason: 'length' }];
   const attributes = { 'gen_ai.output.messages': JSON.stringify(cutOff) };
   await Promise.all(sidecars.map((sidecar) => sidecar.sendSpans(manyTurns(30, attributes))));
   await sidecars[0]!.scoredTurns(90);
   expect(judge.calls.length).toBeGreaterThanOrEqual(10);
-  expect(judge.calls.length).toBeLessThanOrEqual(hour === new Date().getUTCHours() ? 20 : 40);
+  expect(judge.calls.length).toBeLessThanOrEqual(20);
   for (const sidecar of sidecars) {
     expect((await get(sidecar, 'overview?eval=checked')).totals).toMatchObject({ failed: 90 });
     expect((await get(sidecar, 'turns?limit=100')).items).toHaveLength(90);
@@ -80,12 +84,49 @@ test('replicas have one dashboard, one judge budget, and one alert for one fault
     postgres.query(
       `SELECT 1 FROM ${sidecars[2]!.location.store.schema}.leases AS l JOIN ${sidecars[2]!.location.store.schema}.sidecars AS s ON s.id = l.holder WHERE name = 'alerts'`,
     );
-  await until(
-    async () => (await holders()).length === 1 && (await get(sidecars[2], 'status')).store.sidecars === 1,
-    20_000,
-  );
+  await until(async () => (await holders()).length === 1 && (await get(sidecars[2], 'status')).store.sidecars === 1);
   await sidecars[2]!.stop();
   expect([alertsOf('quality_fell'), alertsOf('over_budget')]).toEqual([['firing'], ['firing']]);
+});
+
+test('replicas teach one risk model, and one that has judged nothing steers their one budget by it', async () => {
+  await withinOneHour();
+  const judge = await closing(startJudge({ score: (_key, { data }) => (data.includes('Wohnmobil') ? 1 : 5) }));
+  const { sidecars, config } = await startReplicas(2, {
+    judge: { ...judge.config, budget: { turns_per_hour: 300 } },
+    evals: [evalOf('live', 'relevance')],
+  });
+  const queries = ['Wo darf mein Wohnmobil parken?', 'When does the ferry leave?', 'How much is a ticket?'];
+  const isParking = (index: number) => index % 10 === 0;
+  const turnsOf = (count: number) =>
+    Array.from({ length: count }, (_, index) =>
+      chatSpans({ query: queries[isParking(index) ? 0 : 1 + (index % 2)], response: 'Please ask at the desk.' }),
+    );
+  const database = (await openTestStore(sidecars[0]!.location)).database(RESULTS);
+  const verdictsLearned = async () => (await readState<RiskState>(database, 'risk live'))?.verdicts;
+  await Promise.all(sidecars.map((sidecar) => sidecar.sendSpans(turnsOf(75).flat())));
+  await expect.poll(verdictsLearned).toBe(150);
+
+  const newcomer = await startSidecar({ config });
+  const [atNewcomer, atOther] = [turnsOf(1000), turnsOf(500)];
+  await Promise.all([newcomer.sendSpans(atNewcomer.flat()), sidecars[0]!.sendSpans(atOther.flat())]);
+  const results = new Map<string, any>(
+    (await newcomer.scoredTurns(1650)).map((turn) => [turn.traceId, turn.results[0]]),
+  );
+  const medianChance = (ofParking: boolean) => {
+    const turns = atNewcomer.filter((_, index) => isParking(index) === ofParking);
+    const chances = turns.map(([{ traceId }]) => results.get(traceId).probability);
+    return chances.toSorted((a, b) => a - b)[chances.length >> 1];
+  };
+  expect(medianChance(true)).toBeGreaterThan(3 * medianChance(false));
+  const judged = [...results.values()].filter(({ outcome }) => outcome.status === 'scored');
+  expect(judged.some(({ sampling }) => sampling?.isTargeted)).toBe(true);
+  expect(judged.length).toBeLessThanOrEqual(300);
+  await expect.poll(verdictsLearned).toBe(judged.length);
+  for (const sidecar of [...sidecars, newcomer]) {
+    const spent = () => sidecar.metric('turnmark_judge_budget_spent', { limit: 'turns_per_hour' });
+    await expect.poll(spent).toBeCloseTo(judged.length);
+  }
 });
 
 test('a conversation spans replicas, and any of them explains and deletes it', async () => {

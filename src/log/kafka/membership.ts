@@ -1,9 +1,8 @@
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Consumer, COOPERATIVE_STICKY_ASSIGNOR } from '@platformatic/kafka';
 import { unlessAborted } from '../../model/abort.ts';
-import { backoffMs } from '../../net/retry.ts';
-import { BACKOFF, persist, warnOfKafka } from './client.ts';
+import { retry } from '../../net/retry.ts';
+import { BACKOFF, ignoreAbort, persist, warnOfKafka } from './client.ts';
 import type { Cluster } from './cluster.ts';
 
 const LEAVE_MS = 1500;
@@ -59,36 +58,38 @@ export class Membership {
     return this.#stayed;
   }
 
-  async #stay({ groupId, topic, ready }: Group, onAssigned: (all: number[]) => void): Promise<void> {
+  async #stay(group: Group, onAssigned: (all: number[]) => void): Promise<void> {
     const { signal } = this.#leaving;
-    if (ready && !(await unlessAborted(ready, signal).catch(() => false))) return;
-    for (let failures = 0; !signal.aborted; failures++) {
-      const client = (this.#client = this.#createClient(groupId));
-      let memberId: string | null = null;
-      const announce = (): void => {
-        if (client.closed || signal.aborted) return;
-        // Under a new id it was thrown out of the group, and others have had its partitions since.
-        if (memberId !== client.memberId) onAssigned([]);
-        memberId = client.memberId;
-        onAssigned(client.assignments?.flatMap(({ partitions }) => partitions) ?? []);
-      };
-      client.topics.track(topic);
-      client
-        .on('consumer:group:join', announce)
-        .on('consumer:group:rebalance', announce)
-        .on('error', () => {});
-      try {
-        await unlessAborted(client.joinGroup({}), signal);
-        failures = 0;
-        // It also rejects at an `error`, after which the client does not join again by itself.
-        const [{ lastError }] = await once(client, 'consumer:heartbeat:stalled', { signal });
-        throw lastError ?? new Error('The group coordinator does not answer');
-      } catch (error) {
-        if (!signal.aborted) warnOfKafka(`take part in the group ${groupId}`, error);
-      }
+    if (group.ready && !(await unlessAborted(group.ready, signal).catch(() => false))) return;
+    const onRetry = (error: unknown): void => warnOfKafka(`take part in the group ${group.groupId}`, error);
+    await retry(() => this.#takePart(group, onAssigned), { ...BACKOFF, signal, onRetry }).catch(ignoreAbort(signal));
+  }
+
+  /** Joins with a new client, and rejects once that has lost its seat or `leave` is called. */
+  async #takePart({ groupId, topic }: Group, onAssigned: (all: number[]) => void): Promise<never> {
+    const { signal } = this.#leaving;
+    const client = (this.#client = this.#createClient(groupId));
+    let memberId: string | null = null;
+    const announce = (): void => {
+      if (client.closed || signal.aborted) return;
+      // Under a new id it was thrown out of the group, and others have had its partitions since.
+      if (memberId !== client.memberId) onAssigned([]);
+      memberId = client.memberId;
+      onAssigned(client.assignments?.flatMap(({ partitions }) => partitions) ?? []);
+    };
+    client.topics.track(topic);
+    client
+      .on('consumer:group:join', announce)
+      .on('consumer:group:rebalance', announce)
+      .on('error', () => {});
+    try {
+      await unlessAborted(client.joinGroup({}), signal);
+      // It also rejects at an `error`, after which the client does not join again by itself.
+      const [{ lastError }] = await once(client, 'consumer:heartbeat:stalled', { signal });
+      throw lastError ?? new Error('The group coordinator does not answer');
+    } finally {
       onAssigned([]);
       await client.close().catch(() => {});
-      await sleep(backoffMs(failures, BACKOFF), undefined, { signal }).catch(() => {});
     }
   }
 
