@@ -23,20 +23,20 @@ const MOST_UNSENT = 200;
 const TIMEOUT_MS = 10_000;
 /** Problems are read from memory, so they can be checked far more often than the rules. */
 const PROBLEM_CHECK_MS = 5000;
-/** A problem that is over sooner than this wakes nobody. */
+/** A problem that ends sooner than this raises no alert. */
 const PROBLEM_GRACE_MS = 20_000;
 
 export interface AlertingState {
   monitor: MonitorState;
   /** Absent from what 0.1.0 saved. */
   problems?: ProblemState;
-  /** Tried again at each check. `webhook` is a place in `alerts.webhooks`, since the URL is a secret. */
+  /** Notices to retry at each check. `webhook` is an index into `alerts.webhooks`, because the URL is a secret. */
   unsent: { webhook: number; notice: Notice }[];
 }
 
 interface Options {
   database: Queries;
-  /** On a shared store, where one sidecar raises the alerts of all. */
+  /** Set on a shared store, where only the sidecar that holds the lease raises alerts. */
   leases: Leases | undefined;
   adminUrl: string;
   evals(): WatchedEval[];
@@ -48,15 +48,15 @@ interface Options {
 const sentAlerts = counter('alerts', 'Alerts raised and recoveries.', ['kind', 'state']);
 
 /**
- * Gives the rules their tallies, with one query for each span of time however many rules ask for it. The rules are
- * synchronous, so `rehearse` runs them without effect until they ask for no span that has not been read.
+ * Loads the tallies that the rules need, with one query for each period. The rules are synchronous, so `rehearse` runs
+ * them without effect to learn which periods they ask for, and repeats that until all have been loaded.
  */
 async function readTallies(database: Queries, rehearse: (tallyOf: TallyOf) => void): Promise<TallyOf> {
   const spans = new Map<string, { from: number; to: number; rows?: EvaluatorTally[] }>();
   const tallyOf: TallyOf = ({ evalName, evaluator }, from, to) => {
     const key = `${from} ${to}`;
     if (!spans.has(key)) spans.set(key, { from, to });
-    // Every evaluator has a result for each of the eval's turns, so the fullest one counts them.
+    // Every evaluator has a result for each of the eval's turns, so the largest tally is the number of turns.
     return (spans.get(key)!.rows ?? [])
       .filter((row) => row.evalName === evalName && (evaluator ?? row.name) === row.name)
       .map(({ tally, reasons }) => ({ ...tally, reasons }))
@@ -74,7 +74,7 @@ const isAboutFailures = ({ kind, state }: Alert): boolean =>
   (kind === 'quality_fell' || kind === 'outbreak') && state === 'firing';
 
 async function failingTurnIds(database: Queries, { evalName, evaluator }: Alert): Promise<number[]> {
-  // The alert matters more than its examples.
+  // If the examples cannot be read, the alert is sent without them.
   return findTurnIds(
     database,
     { eval: evalName!, evaluator: evaluator ?? undefined, status: 'failed' },
@@ -106,7 +106,7 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
   let monitor: MonitorState = {};
   let problems: ProblemState = {};
   let unsent: AlertingState['unsent'] = [];
-  /** Undefined until the store has said whether this sidecar is the one. */
+  /** Whether this sidecar holds the lease for alerts. Undefined until the store has answered. */
   let isLeader: boolean | undefined;
   let isSaved = true;
   let rulesDueAt = Date.now() + config.check_every;
@@ -129,7 +129,9 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
     }
   }
 
-  /** Over twice the rule's window, so that a fault that fills the window can be told from the time before it. */
+  /**
+   * Searches twice the rule's window, so that a fault that fills the window can be compared with the time before it.
+   */
   async function findingsFor({ evalName, evaluator, time }: Alert): Promise<string[]> {
     const from = time - 2 * (config.quality ? config.quality.window : HOUR_MS);
     const found = await options.findings({ eval: evalName!, evaluator: evaluator ?? undefined, from }).catch(() => []);
@@ -140,7 +142,7 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
     const holdsLease = (await leases?.acquire(ALERTS, LEASE_MS)) ?? true;
     if (holdsLease && !isLeader) {
       const saved = await readState<AlertingState>(database, ALERTS);
-      // What was raised before the store could be read has yet to recover.
+      // Keep the alerts that were raised before the store could be read, so that their recoveries are still sent.
       problems = { ...saved?.problems, ...(isLeader === undefined && problems) };
       unsent = [...(saved?.unsent ?? []), ...(isLeader === undefined ? unsent : [])];
       monitor = saved?.monitor ?? {};
@@ -162,7 +164,7 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
     }
   }
 
-  /** While the store cannot be used, the sidecar that last held the lease goes on, since it must report just that. */
+  /** While the store is down, the last holder of the lease goes on checking, so that someone reports the outage. */
   async function check(): Promise<void> {
     const withStore = (work: Promise<void>): Promise<void> =>
       unlessAborted(work, stopping.signal).catch((error) => {

@@ -32,7 +32,7 @@ export type MonitorState = Record<string, { raisedAt: number; isFiring: boolean;
 export interface WatchedEval {
   name: string;
   evaluators: string[];
-  /** Those of them that the user did not choose. */
+  /** The default eval's checks, which the user did not choose. */
   defaultChecks?: string[];
   alerts?: EvalAlerts | undefined;
   outbreak?: Outbreak | undefined;
@@ -86,7 +86,7 @@ export class Monitor {
           readCoverage(rule, context, defaultChecks.includes(evaluator)),
         );
       }
-      // A fall of the whole pass rate is already the same news.
+      // An outbreak alert would only repeat an alert that the whole pass rate has fallen.
       const hasFallen = evaluators.some(
         (evaluator) => this.state[keyOf('quality_fell', { evalName, evaluator })]?.isFiring,
       );

@@ -9,7 +9,7 @@ export type ProblemState = Record<
 
 export interface Health {
   problems: Problem[];
-  /** Whether this process has seen that part work. Until then, an empty list says nothing about an earlier alert. */
+  /** Whether this process has seen that part succeed. Until it has, the lack of a problem does not prove a recovery. */
   hasWorked(kind: Problem['kind']): boolean;
 }
 

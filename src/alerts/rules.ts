@@ -38,13 +38,13 @@ export interface Subject {
   evaluator: string | null;
 }
 
-/** With how many of its results have each skip reason or cause of error. */
+/** A tally, with the number of results for each skip reason and error cause. */
 export type WindowTally = Tally & { reasons?: Record<string, number> };
 
 /** The tally of one evaluator, over turns received from `from` up to `to`. */
 export type TallyOf = (subject: Subject, from: number, to: number) => WindowTally | undefined;
 
-/** What a rule sees now. Undefined means that there is too little to say, and the alert stays as it is. */
+/** A rule's current verdict. Undefined means too little data, and leaves the alert as it is. */
 export type Reading = { isBad: boolean; text: string; cause?: string | undefined; baseline?: Sample } | undefined;
 
 export interface Sample {
@@ -57,7 +57,7 @@ export function resultCount({ passed, failed, errored, skipped }: Tally): number
   return passed + failed + errored + skipped;
 }
 
-/** With unequal weights, the size depends on the `side` on which the other sample lies. */
+/** With unequal weights, the effective size depends on whether the other sample's rate is above or below (`side`). */
 function sampleOf(tally: Tally | undefined, side: keyof Interval): Sample {
   const { passRate, interval } = summarize(tally ?? emptyTally());
   return passRate === null ? { rate: 0, size: 0 } : { rate: passRate, size: effectiveSize(tally!, interval![side]) };
@@ -76,7 +76,7 @@ interface Context {
   now: number;
   subject: Subject;
   tallyOf: TallyOf;
-  /** Set while the alert is raised. It keeps the baseline of that moment, which a lasting fall would otherwise erode. */
+  /** Set while the alert is raised. It freezes the baseline, which a lasting fall would otherwise drag down. */
   raised: { baseline?: Sample | undefined } | undefined;
 }
 

@@ -220,7 +220,7 @@ const change = z.object({
     .describe('`incomplete` where under 95% of the due rows are paired.'),
 });
 
-/** What became of a row. One that fits several kinds has the first. */
+/** How a row changed between two runs. A row that fits several kinds gets the first. */
 export const rowChange = z.enum([
   'regressed',
   'newly_failed',

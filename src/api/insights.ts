@@ -11,7 +11,7 @@ const scope = {
   ...source,
 };
 
-/** Why scores are what they are. None of these calls a judge. */
+/** The routes that explain scores, such as findings and topics. None of them calls a judge. */
 export const insightRoutes = {
   getFindings: {
     method: 'GET',

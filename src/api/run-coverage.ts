@@ -1,4 +1,4 @@
-// Apart from the schemas, so that the dashboard's page need not load those.
+// Kept separate from the schemas, so that the dashboard does not have to load them.
 import { formatCost, formatCount, formatPercent } from '../model/format.ts';
 import { DOES_NOT_APPLY } from '../model/result.ts';
 import { dueCount, ENOUGH_COVERAGE } from '../model/stats.ts';
@@ -8,7 +8,7 @@ export type EvaluatorFigures = Run['per_testing_criteria_results'][0];
 
 export const BLANK_ANSWER = 'The answer is blank.';
 
-/** So that 4 of 5 meets 0.8, however the division rounds. */
+/** Compares with a small tolerance, so that 4 of 5 meets 0.8 however the division rounds. */
 export function isAtLeast(share: number, limit: number): boolean {
   return share + 1e-12 >= limit;
 }
@@ -47,7 +47,7 @@ export function describeCoverage(figures: EvaluatorFigures): string {
   );
 }
 
-/** The evaluators that could not look at enough of a run's rows for their pass rates to stand for all of them. */
+/** The evaluators that scored too few of a run's rows for their pass rates to be trusted. */
 export function poorlyCovered(run: Run, minCoverage: number = ENOUGH_COVERAGE): EvaluatorFigures[] {
   return run.per_testing_criteria_results.filter(({ coverage }) => !isAtLeast(coverage ?? 1, minCoverage));
 }

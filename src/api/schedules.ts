@@ -31,7 +31,7 @@ export const estimateShape = z.object({
 
 export type Estimate = z.output<typeof estimateShape>;
 
-/** What `getSchedule` gave can be sent back as it is. */
+/** Drops `state`, so that a client can send back what `getSchedule` returned. */
 function withoutState(body: unknown): unknown {
   if (!isObject(body)) return body;
   const { state: _, ...rest } = body;

@@ -1,4 +1,4 @@
-// Apart from the schemas, so that the dashboard's page and an idle sidecar need not load those.
+// Kept separate from the schemas, so that the dashboard and an idle sidecar do not have to load them.
 import type { JobStatus } from './evals-shapes.ts';
 
 export function isActive({ status }: { status: JobStatus }): boolean {

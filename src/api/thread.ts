@@ -7,14 +7,14 @@ interface Call {
   id: number;
   operation: string;
   input: unknown;
-  /** The entries of `workerData` that were replaced since the thread last heard. */
+  /** The entries of `workerData` that have changed since the last call. */
   changed?: object | undefined;
 }
 
 interface Answer {
   id: number;
   value?: unknown;
-  /** `code` is set for a `UserError`, whose class does not survive the crossing. */
+  /** `code` marks a `UserError`, because an error loses its class when it is sent between threads. */
   error?: { message: string; code?: string; suggestion?: string | undefined };
 }
 
@@ -29,7 +29,7 @@ export function threadedHandlers<Set extends Routes>(routes: Set, script: URL, w
   return threadedCalls(Object.keys(routes), script, workerData);
 }
 
-/** Likewise for any functions that take and give plain data. */
+/** Like `threadedHandlers`, for any functions that take and return plain data. */
 export function threadedCalls<Calls>(names: (keyof Calls & string)[], script: URL, workerData: unknown): Calls {
   const pending = new Map<number, PromiseWithResolvers<unknown>>();
   let worker: Worker | undefined;

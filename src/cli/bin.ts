@@ -4,9 +4,9 @@ if (Number.parseInt(process.versions.node, 10) < 24) {
   process.exit(1);
 }
 
-// On a large machine Node lets new objects take 130 MB more than a sidecar has use for. The option that limits this can
-// only be given at the start, so `serve` starts again with it, as the same process. Windows cannot do that, and it
-// would cut a supervisor's IPC channel.
+// On a large machine, Node's young generation grows 130 MB larger than a sidecar needs. The option that limits it works
+// only at start-up, so `serve` replaces its own process to add it. That is skipped on Windows, which cannot do it, and
+// under a supervisor, whose IPC channel would be cut.
 const YOUNG_LIMIT = '--max-semi-space-size';
 // Most of a sidecar's garbage is request buffers, which small and frequent collections free cheaply. Node refuses an
 // option that its V8 does not know, so these are given only to the version on which they were measured.

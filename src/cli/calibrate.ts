@@ -35,7 +35,7 @@ function formatSuggestion({ suggested, threshold, balanced_accuracy }: Calibrati
   return `${suggested.threshold} instead of ${threshold}: ${suggested.balanced_accuracy.toFixed(3)} on these same rows${caution}`;
 }
 
-/** The rows that a judge fails on are often the hard ones, so agreement on the rest flatters it. */
+/** The rows that a judge could not score are often the hard ones, so agreement on the rest looks too good. */
 function isPartial({ scored, coverage }: Calibration): boolean {
   return scored > 0 && coverage! < ENOUGH_COVERAGE;
 }
@@ -105,7 +105,7 @@ export async function runCalibrate(files: string[], flags: CalibrateFlags): Prom
     tokens.output += usage.outputTokens;
   };
   const evaluators = createEvaluators({ ...config, onUsage });
-  // Unlike dying of the signal, an exit also ends the processes of custom evaluators.
+  // Exit instead of dying of the signal, so that the processes of custom evaluators are ended too.
   process.once('SIGINT', () => process.exit(130));
   const isJson = flags.output === 'json';
   try {

@@ -16,7 +16,9 @@ export function ownAdminUrls({ admin: { listen, tls }, data_dir }: Config): stri
   return running ? [running, ...configured] : configured;
 }
 
-/** To the sidecar at `endpoint`, which the user gave as `flag`. The config's token goes to its own sidecar alone. */
+/**
+ * Connects to `endpoint`, which the user gave as `flag`. The config's token is sent only to the config's own sidecar.
+ */
 export function connectionTo(endpoint: string, flag: string, config: Config): Connection {
   if (!httpUrl.safeParse(endpoint).success) {
     throw new UserError('usage', `${flag} takes a sidecar's admin address, such as http://127.0.0.1:4380.`);

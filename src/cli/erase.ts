@@ -22,7 +22,7 @@ export async function erase(
     if ((await confirm({ message: `Delete the ${kind} ${printable(id)} for good?`, initialValue: false })) !== true)
       return;
   }
-  // Through the sidecar where one runs, since it also holds turns in memory.
+  // A running sidecar must do the deleting, because it also holds turns in memory.
   const sidecar = runningSidecar(config);
   await using store = await openStore(config);
   const service = sidecar

@@ -1,6 +1,6 @@
 import { oneLine } from './layout.ts';
 
-/** Only within a code span does a pull request leave links, mentions, images and HTML alone. */
+/** Wraps users' text in a code span, the only place where a pull request does not render links, mentions or HTML. */
 export function literal(text: string, length: number = 160): string {
   const line = oneLine(text, length).replaceAll('`', "'").replaceAll('\\', '∖').replaceAll('|', '\\|');
   return line === '' ? '' : `\`${line}\``;

@@ -47,7 +47,7 @@ export async function pullModels(named: Task | undefined, options: PullOptions):
       items.push(await pull(models, task, source, progressLines()));
       if (options.output !== 'json') print(`Installed the ${task} model in ${models.dir}, for ${USES[task]}.`);
     } catch (error) {
-      // One model is of use without the other.
+      // When both models are pulled, a failure of one does not stop the other.
       if (named || !(error instanceof UserError)) throw error;
       failures.push({ task, error });
     }

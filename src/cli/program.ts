@@ -53,7 +53,7 @@ export async function main(argv: string[]): Promise<void> {
       printError(error, options);
       process.exitCode = 1;
     } else if (error.exitCode !== 0) {
-      // Commander has already said it on stderr.
+      // Commander has already printed the error on stderr.
       const message = error.code === 'commander.help' ? 'Name a command.' : error.message.replace(/^error: /, '');
       if (options.output === 'json')
         printError(new UserError('usage', message, 'Add --help to see the usage.'), options);

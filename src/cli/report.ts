@@ -28,7 +28,7 @@ type Report = Findings & Pick<Topics, 'topics'>;
 
 interface Style {
   quote: Quote;
-  /** For a name in a table. */
+  /** Quotes a name for a table cell. */
   cell: Quote;
   heading(text: string): string;
   table(head: string[], rows: string[][]): string;

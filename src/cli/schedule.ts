@@ -53,7 +53,7 @@ async function evaluatorsOf(options: Options): Promise<JsonObject[] | undefined>
   return names.map((name) => {
     if (isWhole(name)) return { evaluator: name };
     const found = registered.find((entry) => entry.name === name);
-    // Pinned, so that a later version does not begin to score unannounced at some restart.
+    // Pin the version, so that a restart does not silently switch to a newer one.
     return found ? { evaluator: name, version: found.version } : { evaluator: `builtin.${name}` };
   });
 }

@@ -51,7 +51,7 @@ export function fromAgentEvalFile(source: YamlFile, file: string): YamlFile {
   const pathOf = (uri: string): string => resolve(dirname(file), uri.replaceAll('\\', '/'));
   const datasetName = dataset?.name ?? name.replaceAll(/[^\w-]+/g, '-');
   const model = options?.eval_model;
-  // A version beside a local copy numbers Foundry's own, and so pins nothing here.
+  // If there is a local copy, `version` is Foundry's number for it, and does not pin a version here.
   const value = {
     datasets: [{ name: datasetName, ...(rows ? { file: rowsAt(pathOf(rows)) } : { version: dataset?.version }) }],
     evaluators: evaluators!

@@ -17,7 +17,7 @@ export function defaultEval(hasJudge: boolean): EvalDefinition {
   return evalSchema.parse({ name: NAME, evaluators: names.map((name) => ({ evaluator: `builtin.${name}` })) });
 }
 
-/** The checks that run whether or not they suit the app: those of the default eval, and none of any other. */
+/** Names the checks of the default eval, which the user did not choose. Empty for any other eval. */
 export function defaultChecksOf({ name, evaluators }: EvalDefinition): string[] {
   const isDefault = name === NAME && CHECKS.every((check, at) => evaluators[at]?.evaluator === `builtin.${check}`);
   return isDefault ? CHECKS : [];

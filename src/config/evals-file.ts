@@ -67,7 +67,10 @@ function isOnDemand({ dataset, source, trigger }: JsonObject): boolean {
   return trigger === undefined && (dataset !== undefined || type === 'local' || type === 'responses');
 }
 
-/** Checks each entry alone. One that has no name cannot be asked for, so it refuses the whole file. */
+/**
+ * Checks each entry separately, so that a bad one does not stop the others. An entry without a name fails the whole
+ * file.
+ */
 function checkEach<Entry>(file: YamlFile, list: List, schema: z.ZodType<Entry>, refused: Refusal[]): Entry[] {
   const names = new Set<unknown>();
   return (((file.value as JsonObject)[list] ?? []) as unknown[]).flatMap((value, index) => {
@@ -108,7 +111,7 @@ export function loadEvalsFile(path: string, env: Environment, root: string[] = [
     refused,
   );
   const evals = checkEach(file, 'evals', evalSchema, refused).filter((definition) => {
-    // Otherwise it would run with whatever version of that name was registered before.
+    // Refuse an eval whose dataset or evaluator was refused. Otherwise it would run with an older registered version.
     const error =
       refusalOf({ refused }, 'datasets', definition.dataset) ??
       definition.evaluators.map(({ evaluator }) => refusalOf({ refused }, 'evaluators', evaluator)).find(Boolean);

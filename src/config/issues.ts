@@ -33,7 +33,7 @@ function keysAt(schema: z.core.$ZodType, path: PropertyKey[]): string[] {
   return shapes.flatMap((shape) => (shape instanceof z.ZodObject ? Object.keys(shape.shape) : []));
 }
 
-/** A union's branch that is of the wrong kind altogether says less than one that is nearly right. */
+/** Ranks a union's failed branches, so that the error reported is that of the branch which came closest. */
 function distance(branch: z.core.$ZodIssue[]): number {
   const isWrongKind = branch.some(
     ({ path, code }) => path.length === 0 && code !== 'unrecognized_keys' && code !== 'custom',

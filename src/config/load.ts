@@ -48,7 +48,8 @@ function fillFromEnvironment(settings: unknown, env: Environment): void {
   fill(settings, ['models', 'dir'], env.TURNMARK_MODELS_DIR && resolve(env.TURNMARK_MODELS_DIR));
   fill(settings, ['judge', 'base_url'], env.TURNMARK_JUDGE_BASE_URL);
   fill(settings, ['judge', 'model'], env.TURNMARK_JUDGE_MODEL);
-  // A key that the environment pairs with one endpoint is never sent to another that the file names.
+  // The API key in the environment belongs to the endpoint there. Never send it to another endpoint that the file
+  // names.
   const judgeUrl = ((settings as JsonObject).judge as JsonObject | undefined)?.base_url;
   if ((env.TURNMARK_JUDGE_BASE_URL || judgeUrl) === judgeUrl) {
     fill(settings, ['judge', 'api_key'], env.TURNMARK_JUDGE_API_KEY);
@@ -60,7 +61,9 @@ function refuseRepeatedNames(entries: { name: string }[], kind: string): void {
   if (repeated) throw configError(repeated, ['name'], `There is already an ${kind} named "${repeated.name}".`);
 }
 
-/** Each request would come back as a new one, until the disk was full. */
+/**
+ * Refuses an exporter that points at this sidecar. Each request would come back as a new one, until the disk was full.
+ */
 function refuseExportToSelf({ exporters, receivers }: z.output<typeof configSchema>): void {
   if (!receivers.http) return;
   const { host, port } = receivers.http.listen;
@@ -101,7 +104,7 @@ export function loadConfig(
   const evalsFile = settings.evals_file && resolve(directory, settings.evals_file);
   const isIncluded = evalsFile && (!evalsFileMayBeMissing || existsSync(evalsFile));
   const included = isIncluded ? loadEvalsFile(evalsFile, env) : undefined;
-  // A sidecar must not start without an eval that it may have been meant to run by itself.
+  // Refuse to start if a broken eval might be one that the sidecar should run by itself.
   const unusable = included?.refused.find(({ list, isOnDemand }) => list === 'evals' && !isOnDemand);
   if (unusable && !evalsFileMayBeMissing) throw unusable.error;
   const declared = settings.evals || included ? [...(settings.evals ?? []), ...(included?.evals ?? [])] : undefined;

@@ -11,7 +11,7 @@ interface Written extends YamlFile {
   files: string[];
 }
 
-// Elsewhere, as in a JSON Schema among an evaluator's parameters, `$ref` is the user's own data.
+// The places where `$ref` is resolved. Elsewhere, as in a JSON Schema among parameters, it is the user's own data.
 const REPLACEABLE =
   /^(|(datasets|evaluators|evals)\.\d+|evaluators\.\d+\.definition|evals\.\d+\.(source|target|evaluators\.\d+))$/;
 const LIST = /^(datasets|evaluators|evals|evals\.\d+\.evaluators)$/;
@@ -36,7 +36,7 @@ function readReferenced(from: Written, reference: unknown, env: Environment): Wr
   return { ...referenced, files: [...from.files, file] };
 }
 
-/** An object's keys, over those of the file that its `$ref` names. */
+/** Merges an object's keys over those of the file that its `$ref` names. */
 function keysOf(node: Written, place: string, env: Environment): Map<string, Written> {
   const { $ref, ...own } = node.value as JsonObject;
   const keys = Object.keys(own).map((key) => [key, childOf(node, key)] as const);
@@ -50,7 +50,7 @@ function keysOf(node: Written, place: string, env: Environment): Map<string, Wri
   return new Map([...[...keysOf(base, place, env)].filter(([key]) => !overridden.has(ownSpelling(key))), ...keys]);
 }
 
-/** azd has read such a path from the file that it is written in, and earlier from the main file. */
+/** Current azd resolves a path from the file that holds it, and earlier versions from the main file. Both are tried. */
 function absolutePath(path: string, files: string[]): string {
   const candidates = [files.at(-1)!, files[0]!].map((file) => resolve(dirname(file), path.replaceAll('\\', '/')));
   return candidates.find((candidate) => existsSync(candidate)) ?? candidates[0]!;

@@ -62,7 +62,7 @@ export interface TurnExpression {
   evaluate: (turn: Turn) => boolean | undefined;
 }
 
-/** `refuse` is given the rest of a sentence whose subject is the expression. */
+/** Compiles a CEL expression. `refuse` gets the problem without a subject, as in `calls "x", which...`. */
 export function compileTurnExpression(text: string, refuse: (problem: string) => Error): TurnExpression {
   // The library is loaded by the first expression, since most configs have none.
   const require = createRequire(import.meta.url);
@@ -79,7 +79,7 @@ export function compileTurnExpression(text: string, refuse: (problem: string) =>
   if (unknown)
     throw refuse(`reads "${unknown}", which a turn does not have.${didYouMean(unknown, Object.keys(VARIABLES))}`);
   const env = celEnv({ funcs: strings });
-  // The library would only find out at each turn.
+  // Find unknown functions now. The library would only fail on them at each turn.
   const uncallable = functionNames(expression.expr).find((name) => !env.funcs.find(name));
   if (uncallable) throw refuse(`calls "${uncallable}", which CEL does not have.`);
   const run = plan(env, expression);

@@ -50,7 +50,7 @@ function similarNames(name: string, env: Environment): string[] {
   return Object.keys(env).filter((other) => other.slice(0, 4).toUpperCase() === name.slice(0, 4).toUpperCase());
 }
 
-/** What pasting from a web page or a chat leaves behind, which the parser reports as something else. */
+/** Characters that pasting from a web page or chat leaves behind. The parser's own errors for them are misleading. */
 const PASTE_FAULTS: [RegExp, string][] = [
   [/^```/m, 'This is a Markdown code fence. Delete it.'],
   [/^[ \t]*\/[/*]/m, 'This is a comment in a style that neither JSON nor YAML allows. Delete it.'],
@@ -61,7 +61,7 @@ const PASTE_FAULTS: [RegExp, string][] = [
 function syntaxProblem(text: string, error: YAMLError): [offset: number, message: string] {
   const fault = PASTE_FAULTS.find(([pattern]) => pattern.test(text));
   const offset = fault ? text.search(fault[0]) : Infinity;
-  // Further down, it may be part of a value, and not what the parser tripped on.
+  // A match further down may be part of a value, and not the cause of this error.
   return fault && !text.slice(error.pos[1], offset).includes('\n') ? [offset, fault[1]] : [error.pos[0], error.message];
 }
 

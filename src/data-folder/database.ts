@@ -5,7 +5,9 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 import { messageOf, UserError } from '../model/errors.ts';
 
 const BUSY_MS = 10_000;
-/** The most of its disk that a journal collects. Emptying it can take as much again, which must fit the disk's reserve. */
+/**
+ * The journal may grow to this share of the disk. A checkpoint can need as much again, which must fit in the reserve.
+ */
 const JOURNAL_SHARE = 1 / 64;
 
 export interface DatabaseOptions {
@@ -54,7 +56,7 @@ function migrate(database: DatabaseSync, file: string, { migrations, readOnly, b
 /** By default the folder lies in the user's repository, and it holds conversations, so git is told to ignore it. */
 export function createDataDir(dataDir: string): void {
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
-  // One that holds other files may be the user's own.
+  // A folder that already holds files may be the user's own, so git is not told to ignore it.
   if (readdirSync(dataDir).length === 0) writeFileSync(join(dataDir, '.gitignore'), '*\n', { mode: 0o600 });
 }
 
@@ -73,7 +75,7 @@ export function openDatabase(file: string, options: DatabaseOptions): DatabaseSy
       closeSync(openSync(file, 'a', 0o600));
     }
     database = new DatabaseSync(file, { readOnly, timeout: BUSY_MS });
-    // Some builds of SQLite keep eight times as much, which the system's own cache holds anyway.
+    // Limit the page cache to 2 MiB. Some builds default to eight times that, which duplicates the system's cache.
     database.exec('PRAGMA cache_size = -2048');
     if (!readOnly) {
       const isNew = database.prepare('PRAGMA page_count').get()!.page_count === 0;
@@ -111,15 +113,15 @@ export function transaction<Value>(database: DatabaseSync, work: () => Value): V
 const RELEASE_STEP_BYTES = 2 * 2 ** 20;
 
 /**
- * Gives some free pages back to the disk, beyond `spareBytes` that are kept for reuse, and says whether it did.
- * With no spare pages, no deleted text is left in the file or its journal once this returns false.
+ * Returns some free pages to the disk, keeping `spareBytes` for reuse, and says whether it did. With `spareBytes` of 0,
+ * a result of false means that no deleted text is left in the file or its journal.
  */
 export function releaseFreePages(database: DatabaseSync, spareBytes: number): boolean {
   const sql = 'SELECT freelist_count AS free, page_size AS pageSize FROM pragma_freelist_count, pragma_page_size';
   const { free, pageSize } = query<{ free: number; pageSize: number }>(database, sql).get()!;
   const pages = Math.floor(Math.min(free * pageSize - spareBytes, RELEASE_STEP_BYTES) / pageSize);
   if (pages > 0) database.exec(`PRAGMA incremental_vacuum(${pages})`);
-  // Without waiting, since a reader in another process would otherwise hold this thread up.
+  // Do not wait for the lock, or a reader in another process would block this thread.
   else if (spareBytes === 0) {
     const { timeout } = query<{ timeout: number }>(database, 'PRAGMA busy_timeout').get()!;
     database.exec(`PRAGMA busy_timeout = 0; ${EMPTY_JOURNAL}; PRAGMA busy_timeout = ${timeout}`);

@@ -3,7 +3,7 @@ import { existsSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 const MAX_RESERVE_BYTES = 64 * 2 ** 20;
-/** Enough to empty a journal into its database, which must come before any deleting. */
+/** Enough space for a checkpoint, which SQLite needs before it can delete anything. */
 const MAX_BALLAST_BYTES = 16 * 2 ** 20;
 const BALLAST_BELOW_BYTES = 2 ** 30;
 
@@ -14,13 +14,13 @@ export function dropBallast(dataDir: string): void {
 }
 
 /**
- * Keeps the end of the data folder's disk from new requests. SQLite needs room even to delete, so a disk that was let
- * fill to its last byte could not be emptied again.
+ * Refuses new requests while the disk is nearly full. SQLite needs room even to delete, so a completely full disk could
+ * never be emptied again.
  */
 export class DiskSpace {
   readonly dataDir: string;
   #reserve = 0;
-  /** Above the reserve: as last measured, less what has been admitted since. */
+  /** Free bytes above the reserve: the last measurement, less what has been admitted since. */
   #room = 0;
   /** What the last refused request would have taken. */
   #wanted = 0;
@@ -42,7 +42,7 @@ export class DiskSpace {
   }
 
   admits(bytes: number): boolean {
-    // Once in the journal, and once in the database.
+    // A request is written twice: to the journal, and then to the database.
     const needed = 2 * bytes;
     if (needed > this.#room) this.#measure();
     const fits = needed <= this.#room;
@@ -51,19 +51,22 @@ export class DiskSpace {
     return fits;
   }
 
-  /** How much to free so that requests are not refused. It turns positive a whole reserve before they would be. */
+  /** How many bytes retention should free. This turns positive one reserve before requests would be refused. */
   shortfall(): number {
     this.#measure();
     return Math.max(0, this.#reserve + this.#wanted - this.#room);
   }
 
-  /** The reserve binds this process alone. On a tight disk a file holds some room against others, until they fill it. */
+  /**
+   * Other programs ignore the reserve, so on a tight disk a ballast file holds space. It is deleted when the disk
+   * fills.
+   */
   tendBallast(): void {
     this.#measure();
     const size = Math.floor(Math.min(MAX_BALLAST_BYTES, this.#reserve * 0.75));
     if (this.#room < -this.#reserve / 2 || this.#room > 2 * BALLAST_BELOW_BYTES) dropBallast(this.dataDir);
     else if (this.#room > size && this.#room < BALLAST_BELOW_BYTES && !existsSync(ballastFile(this.dataDir))) {
-      // Random, since a file system may compress.
+      // The bytes are random, so that a file system cannot compress them.
       writeFileSync(ballastFile(this.dataDir), randomBytes(size), { mode: 0o600 });
     }
   }

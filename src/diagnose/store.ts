@@ -25,7 +25,7 @@ export async function checkStore(config: Config): Promise<string> {
     return files.length === 0 ? 'It is SQLite, and has no files yet.' : `No damage in ${files.join(', ')}.`;
   }
   await using store = await openStore(config);
-  // Within a transaction, so that a server which takes no writes is found out.
+  // Use a transaction, so that a read-only server fails the check.
   const [, running] = await store
     .database(RESULTS)
     .batch<[unknown, { count: number }]>([

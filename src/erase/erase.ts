@@ -20,7 +20,7 @@ export function eraseHandlers(config: Config, store: Store, live?: LiveErasure):
   const dataDir = config.data_dir;
   const mappings = compileMappings(config.assembly.mappings);
 
-  /** A place that fails does not keep the text in the others, but the deletion as a whole then fails. */
+  /** Erases from every place, even if one of them fails. The deletion as a whole then fails. */
   async function erase(subject?: Subject, traceId?: string): Promise<Erased> {
     const named = { subjects: subject ? [{ ...subject, time: Infinity }] : [], mappings };
     const traceIds = traceId ? new Set([traceId]) : await tracesNaming(config, named);

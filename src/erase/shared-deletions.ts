@@ -18,7 +18,9 @@ import { eraseFromLog, eraseFromSetAside, tracesNaming, without, type Erasure } 
 const POLL_MS = 1000;
 /** How long exporters wait for the store at a start. */
 const FIRST_ANSWER_MS = 2000;
-/** Kafka gives an entry this old only to an exporter that is new or was down. It can wait for the store. */
+/**
+ * An entry this old is a replay for a new or recovering exporter. It waits until the store has said what was deleted.
+ */
 const REPLAYED_FROM_MS = HOUR_MS;
 /** For records that were on their way when the deletion was made, and for machines whose clocks differ. */
 const MARGIN_MS = 5000;
@@ -34,8 +36,9 @@ function erasureOf(deletions: Deletion[], mappings: Mapping[]): Erasure & { trac
 }
 
 /**
- * Carries out here the deletions that any sidecar has recorded in the shared store. Exporters never get the deleted
- * records, and the data folder is cleared of them. Kafka's records cannot be removed, so there the filter stays for good.
+ * Applies on this sidecar the deletions that any sidecar has recorded in the shared store. It hides the deleted records
+ * from exporters, and removes them from the data folder. Kafka's records cannot be removed, so they stay hidden for
+ * good.
  */
 export class SharedDeletions implements AsyncDisposable {
   readonly #database: Database;
@@ -87,14 +90,14 @@ export class SharedDeletions implements AsyncDisposable {
     };
   }
 
-  /** Learns of a deletion that this sidecar has just made, without waiting for the next look. */
+  /** Reads the deletions now, so that one which this sidecar has just made need not wait for the next poll. */
   async refresh(): Promise<void> {
     const applied = this.#readApplied();
     for (let found; (found = await deletionsAfter(this.#database, this.#seq)).length > 0;) {
       for (const deletion of found.filter(({ seq }) => seq > this.#seq)) {
         const { seq, time, traceId, subject } = deletion;
         this.#seq = seq;
-        // The time tells a store that was replaced, and counts from the start again.
+        // The time is compared too, because a store that was replaced numbers its deletions from the start again.
         const isApplied = seq <= applied.seq && time <= applied.time;
         if (!isApplied) this.#unapplied.push(deletion);
         if (isApplied && !this.#log.isShared) continue;

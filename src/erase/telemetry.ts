@@ -20,7 +20,7 @@ const FEW_TRACES = 8;
 /** What to remove: every record of these traces, and of the traces in which a record names one of these subjects. */
 export interface Erasure {
   traceIds: ReadonlySet<string>;
-  /** Those of the deleted turns. Feedback names a turn by one, from another trace or from none. */
+  /** The response ids of the deleted turns. Feedback can name a turn by one of these, from outside its trace. */
   responseIds?: ReadonlySet<string>;
   /** With when each was deleted. A conversation or a user may go on, and what is received later stays. */
   subjects: readonly (Subject & { time: number })[];
@@ -96,7 +96,7 @@ export function without(
   return removed === 0 ? undefined : { rest: parts.get('rest') ?? Buffer.alloc(0), removed };
 }
 
-/** Entries keep their offsets, so that no reader's place changes. */
+/** Rewrites entries in place, so that readers' offsets stay valid. */
 export async function eraseFromLog(dataDir: string, erasure: Erasure, abort?: AbortSignal): Promise<number> {
   if (!hasLog(dataDir)) return 0;
   using database = openLogDatabase(dataDir);
@@ -110,7 +110,7 @@ export async function eraseFromLog(dataDir: string, erasure: Erasure, abort?: Ab
       if (!change) continue;
       const { signal, origin } = payload;
       const items = checkRequest(signal, change.rest);
-      // Compressed, or the entry could outgrow the size that the log's limits have counted for it.
+      // Compress the entry again, or it could outgrow the size that the log has counted for it.
       const { blob, unpackedSize } = new Packer().pack({ signal, origin, items, gzipped: false, bytes: change.rest });
       update.run(blob, items, unpackedSize, offset);
       count += change.removed;

@@ -1,7 +1,7 @@
 import type { LogEntry, Payload, Signal } from '../model/log.ts';
 import { createPayload } from '../otlp/payload.ts';
 
-/** From this size an entry is worth a request of its own, and so keeps the bytes that arrived. */
+/** An entry of this size is sent as its own request, so its bytes need no re-encoding. */
 const LARGE_ENTRY_BYTES = 128 * 2 ** 10;
 /** Under the 1 MB that proxies commonly allow. */
 const MERGED_BYTES = 768 * 2 ** 10;
@@ -14,12 +14,12 @@ export interface Batch {
   payloads: Payload[];
 }
 
-/** Results come gathered already, and a large entry leaves alone anyway. */
+/** Whether to wait for more entries to merge with this one. Results are already batched, and large entries go alone. */
 export function isWorthGathering({ payload }: LogEntry): boolean {
   return payload.origin === 'app' && payload.plainSize < LARGE_ENTRY_BYTES;
 }
 
-/** In the order of their first offsets, and within a signal in the order of the log. */
+/** Batches are ordered by their first offset, and each keeps its entries in the order of the log. */
 export function groupIntoBatches(entries: LogEntry[]): Batch[] {
   const batches: Batch[] = [];
   const open = new Map<Signal, Batch>();

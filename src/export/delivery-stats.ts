@@ -48,7 +48,10 @@ export class DeliveryStats {
     warnOccasionally(`export ${exporter} dropped ${reason}`, { exporter, reason, items }, message);
   }
 
-  /** Waits out a full disk: until the records are in the folder, they must stay in the log. */
+  /**
+   * Counts lost records and sets them aside. On a full disk it waits, so that they stay in the log until they are
+   * saved.
+   */
   async lost(signal: Signal, loss: Loss, abort: AbortSignal): Promise<void> {
     const { otlp } = loss;
     const onRetry = (error: unknown): void => {

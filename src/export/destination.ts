@@ -3,7 +3,7 @@ import type { Payload, Signal } from '../model/log.ts';
 
 /** Why records left an exporter without being delivered. */
 export type DropReason =
-  // Set aside, so that they can be sent again.
+  // These records are set aside, so that they can be sent again.
   | 'refused'
   | 'too_old'
   | 'too_large'
@@ -11,7 +11,7 @@ export type DropReason =
   | 'signal_unsupported'
   | 'unencodable'
   | 'crashed'
-  // Gone.
+  // These records are not kept.
   | 'rejected_in_part'
   | 'sampled_out'
   | 'nothing_to_send'
@@ -45,7 +45,7 @@ export interface Failure {
   fix: string;
   status?: number;
   waitMs?: number;
-  /** Where a refusal names each record's fault, which saves searching for the bad ones. */
+  /** Set if the refusal names the bad records, so that the batch need not be halved to find them. */
   losses?: Loss[];
 }
 
@@ -54,30 +54,33 @@ export type Reply = Accepted | Failure;
 /** What one request carries. It is encoded once, however often it is sent. */
 export interface ExportRequest {
   signal: Signal;
-  /** How many spans, log records or metric points are done with once it is. */
+  /** How many spans, log records or metric points the request accounts for. */
   items: number;
   send(abort: AbortSignal): Promise<Reply>;
-  /** Undefined for a single record. */
+  /** Splits the request in two. Returns undefined for a single record. */
   halves(): [ExportRequest, ExportRequest] | undefined;
   toOtlp(): Buffer;
 }
 
-/** What a destination knew when it last stopped. Empty where that was lost; undefined where it has never run. */
+/**
+ * State that a destination saved at its last stop, such as metric totals. Empty if it was lost, and undefined on first
+ * use.
+ */
 export type Memory = Buffer | undefined;
 
 /** Encodes and sends. Retrying, splitting, counting and setting aside are done for it, in `retry-sender.ts`. */
 export interface Destination {
   /** The signals that it has an address for. */
   signals: Signal[];
-  /** Then one probe answers for them all. */
+  /** Whether all signals go to one address, so that one probe covers them all. */
   hasOneAddress?: boolean;
-  /** Called in the order of the log. It may leave out metric points that add nothing. */
+  /** Encodes a payload. It is called in the order of the log, and may leave out metric points that add nothing. */
   pack(payload: Payload): ExportRequest[];
   /** Sends a request that any working destination accepts. */
   probe(signal: Signal, abort: AbortSignal): Promise<Reply>;
   /** Whether `failure` means that the destination works, but takes no records of this signal at all. */
   lacks?(signal: Signal, failure: Failure, abort: AbortSignal): Promise<boolean>;
-  /** Asked for at a stop with everything delivered, and given to the next process. */
+  /** The state to save for the next process. It is read only at a stop with no backlog. */
   memory?(): Buffer;
 }
 

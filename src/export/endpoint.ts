@@ -8,7 +8,9 @@ import { UserError } from '../model/errors.ts';
 import { takenFromZlib } from '../otlp/zlib.ts';
 import type { Failure } from './destination.ts';
 
-/** About 4 ms of work. Handing less than this to another thread costs a fifth more CPU. */
+/**
+ * Smaller bodies are compressed on this thread. They take under 4 ms, and using the thread pool costs a fifth more CPU.
+ */
 const GZIP_ON_THREAD_BYTES = 2 ** 20;
 const MAX_REDIRECTS = 10;
 const MAX_RESPONSE_BYTES = 4 * 2 ** 20;
@@ -81,7 +83,7 @@ export class Endpoint {
     return { kind, problem: `${this.#options.url.origin} ${what}.`, fix };
   }
 
-  /** What a response that took nothing means, as far as its status says. */
+  /** Classifies a failed response by its status. */
   failureOf({ status, headers }: Response): Failure {
     const waitMs = retryAfterMs(headers);
     const [kind, meaning, fix] = meaningOf(status);

@@ -54,7 +54,7 @@ export async function startExporter(
 ): Promise<Exporter> {
   const { name } = config;
   const memoryFile = join(options.dataDir, `.exporter-${name.replace('/', '-')}`);
-  // Where the log is shared, another process may have exported since.
+  // With a shared log, another process may have exported since this one stopped, so the saved state is out of date.
   const memory = log.isShared ? FORGOTTEN : await takeMemory(memoryFile);
   const [destination, filter] = await Promise.all([
     loadDestination(config, memory),
@@ -73,7 +73,10 @@ export async function startExporter(
     for (const request of requests) await sender.deliver(request, abort);
   }
 
-  /** An entry stays in the log until this resolves, so a fault that escaped would end every later process too. */
+  /**
+   * An entry stays in the log until this resolves. So it must catch every fault, or each restart would crash on the
+   * entry.
+   */
   async function exportBatch(payloads: Payload[], abort: AbortSignal): Promise<void> {
     try {
       return await deliver(merge(config.send === 'results' ? payloads.map(onlyResults) : payloads), abort);

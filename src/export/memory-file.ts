@@ -3,7 +3,7 @@ import type { Memory } from './destination.ts';
 
 export const FORGOTTEN: Memory = Buffer.alloc(0);
 
-/** Empties the file, so that a crash cannot leave an outdated memory behind. */
+/** Reads the saved state and empties the file, so that a crash cannot leave outdated state behind. */
 export async function takeMemory(file: string): Promise<Memory> {
   const memory = await readFile(file).catch(() => undefined);
   return writeFile(file, '', { mode: 0o600, flush: true }).then(

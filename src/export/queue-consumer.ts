@@ -5,7 +5,7 @@ import { Pacer } from '../model/pacer.ts';
 import { groupIntoBatches, isWorthGathering, type Batch } from './batches.ts';
 
 const READ_BYTES = 2 * 2 ** 20;
-/** With what has been read, this bounds an exporter's memory in an outage. */
+/** Together with the size of one read, this limits an exporter's memory during an outage. */
 const MAX_BYTES_UNDER_WAY = 12 * 2 ** 20;
 /** If a batch is stuck for this long, four more go through. If those succeed, the batch is at fault, not the destination. */
 const STALL_MS = 10_000;
@@ -14,8 +14,8 @@ const STALL_EXTRA_BATCHES = 4;
 const GATHER_MS = 40;
 
 /**
- * Hands a cursor's entries to `exportBatch`, up to `concurrency` batches at once, and commits only behind those that are
- * finished. `exportBatch` may reject only because its signal aborted.
+ * Passes a cursor's entries to `exportBatch`, up to `concurrency` batches at once. It commits an offset only after
+ * every earlier batch has finished. `exportBatch` may reject only because its signal aborted.
  */
 export async function consumeQueue(
   cursor: Cursor,

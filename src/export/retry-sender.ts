@@ -4,11 +4,14 @@ import type { Signal } from '../model/log.ts';
 import type { Accepted, Destination, DropReason, Failure, ExportRequest, Reply } from './destination.ts';
 import type { DeliveryStats } from './delivery-stats.ts';
 
-/** Finds a few bad records among thousands. Past this, what is left of a batch is set aside in one piece. */
+/** Enough splits to find a few bad records among thousands. After that, the rest of the batch is set aside whole. */
 const SPLITS_PER_BATCH = 48;
-/** A server that fails at random gives this many strikes in a row less than once in a million. */
+/**
+ * How often a request must fail while others succeed before it is blamed. Random failures do that under once in a
+ * million.
+ */
 const STRIKES = 10;
-/** An outage is looked at every 8 s at most; only a wrong setting or a quota earns the longest wait. */
+/** During an outage, retry at least every 8 s. Only a wrong setting or a quota gets the longer default wait. */
 const OUTAGE_BACKOFF = { longestMs: 8000 };
 
 /** What the destination has lately done with one signal's records. */
@@ -18,7 +21,7 @@ interface Evidence {
   wasFirstAttemptAccepted: boolean;
 }
 
-/** One batch's way through splits and retries. */
+/** The state of one batch across its splits and retries. */
 interface Delivery {
   abort: AbortSignal;
   splitsLeft: number;
@@ -71,7 +74,8 @@ export class RetrySender {
       } else if (reply.kind === 'too_large' || reply.kind === 'refused') {
         const halves = reply.kind === 'too_large' ? request.halves() : undefined;
         if (halves) return this.#deliverInTurn(halves, delivery);
-        // Refused both before and after something else was taken, so it is not an outage that has just ended.
+        // Blame the request only if it was refused both before and after another succeeded. Otherwise an outage may
+        // just have ended.
         const wasSuspect = isSuspect;
         isSuspect = await this.#takesOthers(request.signal, tookOthers && attempt > 0, abort);
         if (isSuspect && wasSuspect) return this.#isolate(request, reply, delivery);
@@ -79,8 +83,8 @@ export class RetrySender {
       } else if (await this.#destination.lacks?.(request.signal, reply, abort)) {
         return this.#giveUp(request, 'signal_unsupported', abort);
       } else if (reply.kind !== 'throttled') {
-        // A record can crash a server, or draw a 403 from a firewall. Only real traffic tells that from an outage.
-        // A server with a full queue or a dead database still accepts an empty probe.
+        // One record can crash a server or trip a firewall. Only the success of other real requests tells that from an
+        // outage, because a server with a full queue or a dead database still accepts an empty probe.
         if (hadFirstAttempts) strikes = evidence.wasFirstAttemptAccepted ? strikes + 1 : 0;
         if (strikes === STRIKES) return this.#giveUp(request, 'always_failing', abort);
         const isWorthSplitting = isWhole ? attempt >= 3 : attempt >= 1 && tookOthers;
@@ -115,7 +119,8 @@ export class RetrySender {
 
   async #takesOthers(signal: Signal, tookOthers: boolean, abort: AbortSignal): Promise<boolean> {
     if (tookOthers) return true;
-    // A server that accepts probes and nothing else must not push records out of the far end of the folder.
+    // Stop setting records aside before the folder overflows. A server that accepts only probes would otherwise lose
+    // them all.
     if (this.#bytesSetAsideInARow > this.#stats.setAside.maxBytes / 2) return false;
     return (await this.#destination.probe(signal, abort)).kind === 'accepted';
   }

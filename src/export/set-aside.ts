@@ -17,7 +17,7 @@ const evicted = counter('export_set_aside_evicted', 'Set-aside records deleted t
 
 const spaceFor = (bytes: number): number => Math.ceil(bytes / BLOCK_BYTES) * BLOCK_BYTES;
 
-/** One exporter's undeliverable records. When the folder is full, its oldest files give way. */
+/** One exporter's undeliverable records. When the folder is full, its oldest files are deleted. */
 export class SetAside {
   readonly folder: string;
   readonly maxBytes: number;

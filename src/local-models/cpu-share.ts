@@ -33,7 +33,7 @@ export class CpuShare {
     this.#costMs += (cpuMs - this.#costMs) / 20;
   }
 
-  /** For work that is not a sampled turn's. */
+  /** Charges CPU time that was not spent on a sampled turn. */
   charge(cpuMs: number, now: number): void {
     this.#creditMs = Math.min(this.#mostCreditMs, this.#creditMs + (now - this.#at) * this.#share) - cpuMs;
     this.#at = now;

@@ -31,7 +31,7 @@ interface Model {
   config: { id2label?: Record<string, string> };
 }
 
-/** Two probabilities. What they leave of 1 is the chance that the premise says nothing either way. */
+/** Two probabilities. The remainder of 1 is the chance that the premise says nothing either way. */
 export interface Entailment {
   entailed: number;
   contradicted: number;
@@ -106,7 +106,7 @@ async function embedOne(model: Model, text: string): Promise<Float32Array> {
   return sum.map((value) => value / length);
 }
 
-/** It is the premise that gives way where the two are too long together. */
+/** If the two texts are too long together, the premise is shortened. */
 function encodePair(model: Model, premise: string, claim: string): Encoding {
   const encoding = encode(model, premise, claim);
   const excess = encoding.ids.length / MOST_TOKENS;

@@ -15,7 +15,7 @@ export interface InstalledModel {
   source: string;
   /** The hub's commit. Null for a folder. */
   revision: string | null;
-  /** Of the weights. It is part of the fingerprint of every score that the model has a part in. */
+  /** The hash of the weights. It is part of the fingerprint of every score that uses the model. */
   sha256: string;
   bytes: number;
 }

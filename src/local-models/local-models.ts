@@ -15,7 +15,7 @@ const BACKGROUND_BATCH = 16;
 
 interface HostProcess {
   remote: BirpcReturn<Host>;
-  /** Whether it keeps this process alive. */
+  /** Sets whether the child process keeps this process from exiting. */
   hold(isHeld: boolean): void;
   stop(): void;
 }
@@ -25,7 +25,8 @@ function startHost(dir: string, runtimeDir: string, onEnd: () => void): HostProc
     serialization: 'advanced',
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     execArgv: [],
-    // It needs none of this process's keys. ONNX Runtime reports usage to Microsoft unless it is told not to.
+    // The child gets none of this process's variables or keys. ONNX Runtime reports usage to Microsoft unless told not
+    // to.
     env: { ORT_DISABLE_TELEMETRY: '1' },
   });
   const remote = createBirpc<Host>(

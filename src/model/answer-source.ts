@@ -19,7 +19,7 @@ export function answerSource(rule: AnswerRule): AnswerSource {
   return { kind: RULES[rule][0], rule };
 }
 
-/** One sentence for a reader. Null where there is no answer, or it did not come from a trace. */
+/** Says in one sentence how the answer was found. Null if there is no answer, or the turn did not come from a trace. */
 export function describeAnswerSource(turn: { answerSource?: AnswerSource | null }): string | null {
   return turn.answerSource ? RULES[turn.answerSource.rule][1] : null;
 }

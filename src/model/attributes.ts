@@ -11,5 +11,7 @@ export const RESULT_ID = 'turnmark.result.id';
 /** On the resource of Turnmark's own traces, which are never assembled into turns either. */
 export const SELF_TELEMETRY = 'turnmark.self';
 
-/** Where a span's row in Application Insights names its instrumentation, which reading it back as a turn can depend on. */
+/**
+ * The Application Insights property that names a span's instrumentation. Reading the row back as a turn can need it.
+ */
 export const SCOPE_NAME = 'otel.scope.name';

@@ -1,5 +1,5 @@
-// Brings a row, as someone kept it, into the shapes that `turnFromRow` reads. A value that would be scored as its own
-// brackets and quotes is refused instead.
+// Converts a row from a user's file into the shapes that `turnFromRow` reads. A malformed list is refused, because it
+// would otherwise be scored as text, with its brackets and quotes.
 import { UserError } from './errors.ts';
 import { isObject, tryParseJson, type JsonObject } from './json.ts';
 import { readPythonLiteral } from './python-literal.ts';
@@ -19,7 +19,7 @@ function refuse(column: string, problem: string): UserError {
   return new UserError('invalid_dataset', `"${column}" ${problem}`);
 }
 
-/** A whole list with words after it, as in a question about code, is ordinary text. */
+/** Refuses a list that was cut off. A whole list with words after it, as in a question about code, is ordinary text. */
 function refuseCutOff(column: string, text: string, openings: RegExp[]): void {
   if (!openings.some((opening) => opening.test(text)) || readPythonLiteral(text, 0, { isFromTable: true })) return;
   throw refuse(column, 'begins as a list but cannot be read as one. It may be cut off; save the rows as JSONL.');
@@ -41,7 +41,7 @@ function isTextParts(value: unknown): value is { text: string }[] {
   return Array.isArray(value) && value.length > 0 && value.every(isText);
 }
 
-/** What someone said. An answer may itself be JSON, so JSON that is neither messages nor their parts stays as it is. */
+/** Cleans a query or a response. JSON that is not messages stays as it is, because an answer may itself be JSON. */
 function cleanSaid(column: string, written: unknown, row: JsonObject): unknown {
   const value = unpacked(written);
   if (typeof value === 'string') {
@@ -100,7 +100,7 @@ function cleanMessages(column: string, written: unknown): unknown {
   throw refuse(column, 'is not a list of messages, each with `role` and `content`.');
 }
 
-/** Plain text and numbers stay, since many files have a conversation's id or title under this name. */
+/** Leaves plain text and numbers alone, since many files use this column for a conversation's id or title. */
 function cleanConversation(column: string, written: unknown): unknown {
   const value = unpacked(written);
   const conversation = readConversation(value);
@@ -179,7 +179,7 @@ function unwrapped(row: JsonObject): JsonObject {
   return isWrapper ? { ...beside, ...(isObject(sample) ? sample : sample != null && { sample }), ...item } : row;
 }
 
-/** The row under the usual column names, with each value that a turn is built from in a shape that is understood. */
+/** Gives the row's columns their usual names, and converts the values that a turn is built from. */
 export function cleanRow(written: JsonObject): JsonObject {
   const inner = unwrapped(written);
   const keys = Object.keys(inner);

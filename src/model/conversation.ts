@@ -6,7 +6,7 @@ export const JOINED_TRACES = 'turnmark.joined_trace_ids';
 
 const PARTLY_SEEN: (SkipReason | undefined)[] = ['too_large', 'content_truncated', 'content_unreadable'];
 
-/** A blank answer is an answer too, and a conversation that ends in one must not pass on the turns before it. */
+/** A blank answer counts, so that a conversation which ends in one cannot pass on its earlier turns. */
 function isAnswered({ skip, query, response }: Turn): boolean {
   return skip === null || (skip.reason === 'content_missing' && query !== null && response?.trim() === '');
 }
@@ -22,7 +22,7 @@ export function joinTurns(turns: Turn[]): Turn {
   const first = joined[0]!;
   const last = joined.at(-1)!;
   const definitions = joined.flatMap((turn) => turn.toolDefinitions);
-  // A conversation is seen if any of its turns is. The turns that were dropped are unknown, so this is a lower bound.
+  // The chance that the app's sampler kept at least one turn. Dropped turns are unknown, so this is a lower bound.
   const seen = turns.reduce((chance, { upstreamProbability = 1 }) => chance + (1 - chance) * upstreamProbability, 0);
   const dimensions = joined.flatMap((turn) => Object.entries(turn.dimensions ?? {}));
   return {

@@ -4,7 +4,7 @@ export interface Feedback {
   /** Picks the turn where a trace has several. */
   spanId: string | null;
   responseId: string | null;
-  /** The question that was asked, such as `thumbs` or `stars`. A later answer to it replaces an earlier one. */
+  /** The kind of feedback, such as `thumbs` or `stars`. A later value under the same name replaces an earlier one. */
   name: string;
   value: boolean | number;
   /** Set where the sender said whether the value is good, by a label or by giving its scale. */

@@ -1,6 +1,6 @@
 // Numbers as messages and tables show them.
 
-/** Never rounds to 100% or 0% what is not quite that: one failure in a million must still show. */
+/** Shows 100% or 0% only when that is exact, so that one failure in a million still shows. */
 export function formatPercent(rate: number | null): string {
   if (rate === null) return '-';
   const isBetween = rate > 1e-9 && rate < 1 - 1e-9;
@@ -20,7 +20,7 @@ export function formatCount(count: number): string {
   return count.toLocaleString('en');
 }
 
-/** To follow a count of tokens, as in `1,200 tokens ($0.006)`. Empty where the judge has no prices. */
+/** The text that follows a count of tokens, as in `1,200 tokens ($0.006)`. Empty if the judge has no prices. */
 export function formatCost(dollars: number | undefined): string {
   if (dollars === undefined) return '';
   return ` ($${dollars >= 0.1 ? dollars.toFixed(2) : dollars.toLocaleString('en', { maximumSignificantDigits: 2 })})`;

@@ -4,7 +4,7 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** The value that `text` spells, or undefined where it is not JSON. */
+/** Parses `text`, or returns undefined if it is not JSON. */
 export function tryParseJson(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -13,12 +13,12 @@ export function tryParseJson(text: string): unknown {
   }
 }
 
-/** Parsed, each object, array and further item takes about this much, however few characters spell it. */
+/** Once parsed, each object, array and list item takes about this much memory, however short its text is. */
 const VALUE_BYTES = 32;
-/** It begins past the opening of a message, which is denser than the rest. */
+/** Which parts of a text are sampled. The start is left out, because a message's opening is denser than the rest. */
 const SAMPLE = { first: 256, length: 48, every: 1021 };
 
-/** About the memory that `text` takes if it is JSON and is parsed, judged by a sample. Never less than its length. */
+/** Estimates from a sample how much memory `text` takes once parsed as JSON. Never less than its length. */
 export function parsedSize(text: string): number {
   let [values, sampled] = [0, 1];
   for (let start = SAMPLE.first; start < text.length; start += SAMPLE.every) {

@@ -1,4 +1,6 @@
-/** The commonest words of each language that shares the Latin script. They give the language away, and name no topic. */
+/**
+ * The commonest words of each language in the Latin script. They identify the language, and say nothing of the topic.
+ */
 export const FUNCTION_WORDS: Record<string, string> = {
   en: `a about after again all also am an and any anything are as at be because been before being but by can could d did do
     does doing for from had has have having he hello her here hey hi him his how i if in into is it its just like ll m may me

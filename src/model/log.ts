@@ -22,33 +22,33 @@ export interface LogEntry {
   /** Milliseconds since the epoch, by the wall clock. For showing a turn's time, and for windows and retention. */
   readonly receivedAt: number;
   /**
-   * The same moment on the partition's own clock, which runs only while apps can send and never falls, whatever the wall
-   * clock does. Turns are assembled by it, live and in a replay.
+   * The time of arrival on the partition's own clock, which runs only while apps can send and never goes back. The
+   * assembler uses this clock, so downtime and changes of the wall clock do not split a turn.
    */
   readonly uptime: number;
   readonly payload: Payload;
 }
 
-/** One reader's place in one partition. */
+/** One reader's position in one partition. */
 export interface Cursor<Entry = LogEntry> {
   /** Names the partition, so that an offset in it means the same to any process. */
   readonly partition: string;
   /** Aborts when the partition is taken away or the reader is stopped. */
   readonly signal: AbortSignal;
   /**
-   * Waits for the next entry, and gives it with further ones up to `maxBytes`. Empty once `signal` aborts, and
-   * where the cursor has caught up without one.
+   * Waits for the next entry, and returns it with further ones up to `maxBytes`. Returns an empty list once `signal`
+   * aborts, or if the cursor caught up without finding an entry.
    */
   next(maxBytes: number): Promise<Entry[]>;
   /** Whether `next` has returned all that the partition holds. */
   isCaughtUp(): boolean;
   /** The partition's uptime at present. It is meaningful only while the cursor is caught up. */
   now(): number;
-  /** Everything before `offset` is finished with. After a restart, reading resumes there or earlier. */
+  /** Marks every entry before `offset` as finished. After a restart, reading resumes there or earlier. */
   commit(offset: number): void;
 }
 
-/** For a cursor that wraps another and changes what `next` gives. */
+/** Delegates every member except `next`, for a cursor that wraps another. */
 export function forwardTo(cursor: Cursor): Omit<Cursor, 'next'> {
   return {
     partition: cursor.partition,
@@ -71,16 +71,16 @@ export interface Backlog {
 export interface LogReader {
   backlog(): Backlog;
   /**
-   * On a shared log: the processes of this reader have finished all that was received before this time, also in
-   * partitions that have no owner just now. Asking starts the next look, so ask repeatedly.
+   * On a shared log, the time before which every process of this reader has finished all entries, including those of
+   * unassigned partitions. Each call starts a refresh in the background, so call it repeatedly.
    */
   finishedUntil?(): number;
-  /** Aborts the cursors, waits for their consumers to return, and saves their places. */
+  /** Aborts the cursors, waits for their consumers to return, and saves their offsets. */
   stop(): Promise<void>;
 }
 
 export interface ReaderOptions {
-  /** The place is kept under this name. */
+  /** The reader's offset is stored under this name. */
   name: string;
   /**
    * What this reader's unfinished entries do to a full backlog: `refuse` makes the log turn new requests away,
@@ -88,13 +88,16 @@ export interface ReaderOptions {
    */
   onFull: 'refuse' | 'drop_oldest';
   onDropped?(items: number): void;
-  /** Given an entry that is passed over because reading it ended the process. It resolves once a copy is kept. */
+  /** Receives an entry that is skipped because reading it crashed the process. Must resolve once it has kept a copy. */
   onSetAside?(payload: Payload, signal: AbortSignal): Promise<void>;
   /** Set by a reader that is done with an entry once it has read it, and commits later only to rebuild its state. */
   commitsForReplay?: boolean;
   /** Set by a reader that has no use for results. The log may then leave them out. */
   skipsResults?: boolean;
-  /** A shared log gives this process no partitions until it resolves to true, so that they go to one that can work. */
+  /**
+   * A shared log assigns this process no partitions until this resolves to true, so that they go to a process that can
+   * work.
+   */
   ready?: Promise<boolean>;
 }
 

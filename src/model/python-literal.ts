@@ -13,7 +13,7 @@ const QUOTE = /[ru]?("""|'''|"|')/y;
 const NUMBER = /-?\d+(\.\d*)?(e[+-]?\d+)?/iy;
 const NAME = /[A-Za-z_][\w.]*/y;
 const KEYWORD = /[A-Za-z_]\w*(?==)/y;
-/** How Python prints an enum member, or an object that it cannot spell. */
+/** How Python prints an enum member or an object without a literal form, such as `<Role.USER: 1>`. */
 const OPAQUE = /<[^<>]{0,200}>/y;
 
 const NUMPY_END = /(,\s*dtype=[\w'<|]+)?\)/y;

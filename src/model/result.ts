@@ -1,18 +1,18 @@
 import type { JsonObject } from './json.ts';
 
 export type SkipReason =
-  // The turn as a whole.
+  // Reasons that apply to the whole turn.
   | 'turn_failed'
   | 'content_missing'
   | 'content_truncated'
   | 'content_unreadable'
   | 'unfinished'
   | 'too_large'
-  // One evaluator.
+  // Reasons that apply to one evaluator.
   | 'missing_input'
   | 'no_context'
   | 'not_applicable'
-  // The judge's capacity.
+  // Reasons that come from the judge's budget or queue.
   | 'over_budget'
   | 'queue_full'
   | 'expired'
@@ -47,7 +47,7 @@ export type ErrorCause =
 export interface Skip {
   reason: SkipReason;
   detail: string;
-  /** Set where the app does not record content, and `detail` names its switch. */
+  /** Set if the app does not record message content. `detail` then names the setting that switches it on. */
   isCaptureOff?: true;
 }
 
@@ -78,7 +78,7 @@ export interface Scale {
   min: number;
   max: number;
   direction: 'increase' | 'decrease';
-  /** Inclusive. */
+  /** The worst score that passes. */
   threshold: number;
 }
 
@@ -96,7 +96,7 @@ export interface Criterion {
   judgeModel: string | null;
 }
 
-/** As the provider reported it. */
+/** Token counts, as the provider reported them. */
 export interface Usage {
   inputTokens: number;
   cachedInputTokens: number;
@@ -125,7 +125,7 @@ export interface Result extends Verdict {
   evalName: string;
   /** The chance that this turn had of being scored: the sample rate, times the judge budget's share. */
   probability: number;
-  /** How the judge budget chose the turn, where there is more to say than `probability`. */
+  /** Whether the turn was in the judge's random sample or was targeted. Absent if `probability` says it all. */
   sampling?: Sampling | undefined;
   /** When the outcome was decided, in milliseconds since the epoch. */
   time: number;

@@ -3,8 +3,8 @@ import type { Result, Verdict } from './result.ts';
 import type { Turn } from './turn.ts';
 
 /**
- * An eval's verdicts on a turn, as results of this moment. `chosenWith` is the chance that Turnmark itself gave the
- * turn. Sampling upstream is multiplied in here and nowhere else.
+ * Turns an eval's verdicts into results, dated now. `chosenWith` is the chance that Turnmark's own sampling gave the
+ * turn. The app's sampling rate is multiplied in here and nowhere else.
  */
 export function resultsOf(turn: Turn, evalName: string, verdicts: Verdict[], chosenWith: number): Result[] {
   const probability = chosenWith * (turn.upstreamProbability ?? 1);

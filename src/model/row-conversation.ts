@@ -5,7 +5,7 @@ import { documentsOf, unpacked } from './row-values.ts';
 
 export interface RowConversation {
   messages: JsonObject[];
-  /** Holds for every answer. */
+  /** The context that every answer shares. */
   context?: unknown;
 }
 
@@ -35,7 +35,7 @@ export function conversationByTurn(conversation: RowConversation): RowConversati
   return turnEnds(messages).map((end) => ({ ...conversation, messages: messages.slice(0, end) }));
 }
 
-/** The shared documents, and those of the last turn's messages or of all. */
+/** The shared documents, plus those attached to the last turn's messages or to all messages. */
 export function conversationDocuments({ messages, context }: RowConversation, ofAllTurns: boolean): string[] {
   const own = messages.some((message) => message.context)
     ? messages.slice(ofAllTurns ? 0 : (turnEnds(messages).at(-2) ?? 0))

@@ -5,7 +5,7 @@ import { tryParsePython } from './python-literal.ts';
 const OPENS_COLLECTION = /^\s*(?:[[{]|array\(\[|\(['"])/;
 const DOCUMENT_TEXT = ['content', 'page_content', 'pageContent', 'text', 'chunk'];
 
-/** The list or map that a text spells in JSON or in Python. Any other value comes back as it is. */
+/** Parses a text that is a list or map in JSON or Python. Any other value is returned unchanged. */
 export function unpacked(value: unknown): unknown {
   if (typeof value !== 'string' || !OPENS_COLLECTION.test(value)) return value;
   return tryParseJson(value) ?? tryParsePython(value, { isFromTable: true }) ?? value;
@@ -50,7 +50,7 @@ function recordAsText(record: JsonObject): string {
   return [...lines, text].join('\n');
 }
 
-/** The documents of a `context`. Text is split only where it spells a list of texts or of documents. */
+/** The documents of a `context` column. A text is split only if it parses as a list of texts or documents. */
 export function documentsOf(context: unknown): string[] {
   const value = unpacked(context);
   if (isObject(value) && Array.isArray(value.citations) && Object.keys(value).length === 1) {

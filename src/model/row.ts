@@ -4,7 +4,7 @@ import { fromRowMessages, hostedToolOf, readMessages, readToolCall, rowMessage, 
 import { asList, documentsOf } from './row-values.ts';
 import { createTurn, textMessage, type Message, type ToolCall, type ToolDefinition, type Turn } from './turn.ts';
 
-/** The columns that have a place of their own in a turn. Any other goes to `fields`. */
+/** The columns that map to fields of a turn. Any other column goes into `fields`. */
 export const TURN_COLUMNS = ['system', 'query', 'response', 'messages', 'context', 'tool_calls', 'tool_definitions'];
 
 function asText(value: unknown): string | null {
@@ -63,7 +63,7 @@ export function readToolDefinition(value: unknown): ToolDefinition[] {
   return hosted ? [{ name: hosted, description: `The provider's built-in ${hosted} tool.`, parameters: null }] : [];
 }
 
-/** A copy of `base` in which each column of `row` replaces what it stands for. */
+/** Returns a copy of `base` in which each column of `row` replaces the matching field. */
 export function withColumns(base: Turn, row: JsonObject): Turn {
   const { system, query, response, messages, context, tool_calls, tool_definitions, ...fields } = row;
   const turn: Turn = { ...base, fields: { ...base.fields, ...fields } };
@@ -88,7 +88,7 @@ export function withColumns(base: Turn, row: JsonObject): Turn {
   const said = conversation ?? (reply || whole ? { messages: (reply ?? whole)! } : undefined);
   const attached = said ? conversationDocuments(said, turn.level === 'conversation') : [];
   const stated = 'context' in row ? documentsOf(context) : [];
-  // A `context` column replaces what messages carry, but it is only one more source beside a conversation's own.
+  // A `context` column replaces the documents in `messages`, but is added to those of a `conversation` column.
   if (conversation) turn.context = [...new Set([...stated, ...attached])];
   else if ('context' in row) turn.context = stated;
   else if (attached.length > 0) turn.context = attached;
@@ -101,7 +101,7 @@ export function withColumns(base: Turn, row: JsonObject): Turn {
     }));
   } else if ('tool_calls' in row && !reply && !whole) turn.toolCalls = [];
   if ('tool_definitions' in row) turn.toolDefinitions = asList(tool_definitions).flatMap(readToolDefinition);
-  // "Nothing was retrieved" is a value, which an empty `turn.context` alone cannot tell from "not recorded".
+  // An empty `turn.context` can mean "nothing was retrieved" or "not recorded", so note which lists the row really has.
   const lists = { context: turn.context, tool_calls: turn.toolCalls, tool_definitions: turn.toolDefinitions };
   for (const [name, { length }] of Object.entries(lists)) {
     const value = row[name];

@@ -1,4 +1,4 @@
-// The two kinds of row that stand for a conversation which is yet to be held: a script, and a simulated user's seed.
+// Reads the two kinds of row that describe a conversation to play: a script, and a scenario for a simulated user.
 import { UserError } from './errors.ts';
 import { isObject, tryParseJson, type JsonObject } from './json.ts';
 
@@ -6,7 +6,7 @@ import { isObject, tryParseJson, type JsonObject } from './json.ts';
 export const MOST_SIMULATED_TURNS = 20;
 export const LONGEST_DESCRIPTION = 2500;
 
-/** At the top of a script, these describe its last answer. Every other column there holds for all its turns. */
+/** These columns of a script's row apply only to its last turn. Its other columns apply to every turn. */
 const ABOUT_LAST_TURN = ['ground_truth', 'response', 'tool_calls', 'expected_behavior'];
 
 export interface Seed {

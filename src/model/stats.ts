@@ -111,8 +111,9 @@ export function wilsonInterval(rate: number, size: number): Interval {
 }
 
 /**
- * The weight of an outcome that the sample missed. It lies between that of the `count` which were seen and that of the
- * other outcome, and nearer the first the more were seen. The constants come from simulating the interval's coverage.
+ * Estimates the weight of a pass or failure that the sample missed. The estimate lies between the weight of the `count`
+ * that were seen and the weight of the opposite outcome, and moves toward the first as `count` grows. The constants
+ * come from simulating the interval's coverage.
  */
 function weightOfMissed(ofSeen: number, count: number, ofOther: number): number {
   return ofOther + (2 / 3) * (count / (count + 3)) * (ofSeen - ofOther);
@@ -143,7 +144,7 @@ export function effectiveSize(tally: Tally, rate: number): number {
   return weight / (rate * failureWeight + (1 - rate) * passWeight);
 }
 
-/** Wilson's interval, with each end at the effective size that holds there. A few rounds settle it. */
+/** Wilson's interval for weighted scores. Each end has its own effective sample size, which a few iterations find. */
 function weightedInterval(tally: Tally, passRate: number): Interval {
   let interval = { low: passRate, high: passRate };
   for (let round = 0; round < 5; round++) {

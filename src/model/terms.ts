@@ -7,7 +7,7 @@ export interface TermVisitor {
   number(start: number, end: number): void;
 }
 
-/** A word is known by this many letters, less its ending. That suits most languages well enough, with no dictionary. */
+/** A stem is at most this many letters of a word without its ending. That suits most languages, with no dictionary. */
 const STEM_LENGTH = 5;
 const [NONE, DIGIT, IDEOGRAPH] = [0, 1, 2];
 const BACKSLASH = 92;
@@ -55,7 +55,7 @@ export function openingAt(text: string, start: number): number {
   return (classAt(text, start) * 961 + second * 31 + (third > IDEOGRAPH ? third : NONE)) & FILTER_MASK;
 }
 
-/** Lets through the words that `text` has, and few others. Most words of a source then need no hash. */
+/** Builds a bit filter that accepts the words of `text` and few others, so that most words of a source need no hash. */
 export function filterFor(text: string): Uint8Array {
   const filter = new Uint8Array(FILTER_MASK + 1);
   scanTerms(text, { word: (_stem, _whole, start) => void (filter[openingAt(text, start)] = 1), number() {} });
@@ -79,7 +79,7 @@ export function scanTerms(text: string, visitor: TermVisitor, filter?: Uint8Arra
       const pair = mix(mix(1, text.charCodeAt(start)), text.charCodeAt(index));
       visitor.word(pair, pair, start, index + 1);
     } else if (filter && filter[openingAt(text, start)] === 0) {
-      // Most of the time is spent here, so plain small letters are told without the table.
+      // This is the hot loop, so lower-case ASCII letters skip the lookup table.
       let code: number;
       do code = ++index < text.length ? text.charCodeAt(index) : 0;
       while ((code >= 97 && code <= 122) || (code > 64 && classAt(text, index) > IDEOGRAPH));

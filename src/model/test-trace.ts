@@ -5,7 +5,7 @@
 //   2 bytes of marker | 3 bytes that name the run's inbox | 3 bytes of counter | 8 bytes of signature
 import { createHmac, randomBytes, randomInt } from 'node:crypto';
 
-/** Spares all but one ordinary trace in 65,536 the check of the signature. */
+/** Only one ordinary trace in 65,536 has this prefix, so the others need no check of the signature. */
 const MARKER = '7e57';
 const MARKER_VALUE = Number.parseInt(MARKER, 16);
 const COUNTER_VALUES = 2 ** 24;

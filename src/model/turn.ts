@@ -59,7 +59,7 @@ export interface Turn {
   userId?: string;
   /** The values of the config's `dimensions` that the trace has. Absent where it has none. */
   dimensions?: Record<string, string>;
-  /** The chance that the app's own sampler gave this turn of reaching Turnmark. Absent where it is 1. */
+  /** The chance that the app's own sampler kept this turn. Absent if it is 1. */
   upstreamProbability?: number;
   /** The tokens of the agent's own model calls, where they report any. */
   usage?: { inputTokens: number; outputTokens: number };

@@ -37,7 +37,7 @@ export function readTls(key: string, tls: NonNullable<Listener['tls']>): TlsOpti
   try {
     const ca = tls.client_ca_file === undefined ? undefined : readFileSync(tls.client_ca_file);
     const files = { cert: readFileSync(tls.cert_file), key: readFileSync(tls.key_file), ca };
-    // A bad pair is reported here as what it is, and not later as a failure to listen.
+    // Check the certificate and key now, so that a mismatch is not reported later as a failure to listen.
     createSecureContext(files);
     return { ...files, requestCert: ca !== undefined, handshakeTimeout: TIMEOUTS.headersTimeout };
   } catch (error) {
@@ -70,7 +70,7 @@ export async function listenOn(
   await once(server.listen(listen.port, listen.host), 'listening').catch((error) => {
     throw cannotListen(key, listen, error);
   });
-  // Such as running out of descriptors, which costs that connection alone.
+  // An error here, such as running out of file descriptors, loses only one connection.
   server.on('error', (error) => warnOccasionally(key, { error: error.message }, `${key} cannot accept a connection`));
   const { port } = server.address() as AddressInfo;
   return {

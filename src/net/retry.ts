@@ -41,7 +41,7 @@ export interface RetryPolicy extends Backoff {
   signal?: AbortSignal | undefined;
   /** The most tries. By default there is no limit. */
   attempts?: number;
-  /** False for a permanent error, which is thrown at once. By default every error may pass. */
+  /** Returns false for a permanent error, which is thrown at once. By default every error is retried. */
   isRetryable?: (error: unknown) => boolean;
   /** The wait that a throttling server asked for, which takes the place of the backoff. */
   delayOf?: (error: unknown) => number | undefined;

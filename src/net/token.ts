@@ -57,7 +57,7 @@ export function tokenSource(settings: EntraSettings, scope: string): TokenSource
     const fresh = validFor(RENEW_BEFORE_EXPIRY_MS);
     if (fresh) return fresh;
     renewing ??= renew().finally(() => (renewing = undefined));
-    // Nobody waits for a renewal while the old token will do.
+    // While the old token is valid, callers use it and do not wait for the renewal.
     renewing.catch(() => {});
     return validFor(LEAST_VALIDITY_MS) ?? renewing;
   }

@@ -1,13 +1,15 @@
 import { NodeSDK, type NodeSDKConfiguration } from '@opentelemetry/sdk-node';
 import { AlwaysOnSampler } from '@opentelemetry/sdk-trace';
 
-/** Starts an SDK for traces alone, whose sampler and destinations are not the ones meant for the app beside Turnmark. */
+/**
+ * Starts an SDK for Turnmark's own traces. It ignores the `OTEL_*` sampler and exporters, which are meant for the app.
+ */
 export function startTracingSdk(settings: Partial<NodeSDKConfiguration>): NodeSDK {
   const sdk = new NodeSDK({
     ...settings,
     autoDetectResources: false,
     sampler: new AlwaysOnSampler(),
-    // Left out, these two would each get an exporter from the environment.
+    // Without empty lists, the SDK would create metric and log exporters from the environment.
     metricReaders: [],
     logRecordProcessors: [],
   });

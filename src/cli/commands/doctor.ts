@@ -6,7 +6,7 @@ const MARKS = { ok: 'ok  ', warning: 'warn', failed: 'FAIL' };
 export function register(program: Command): void {
   program
     .command('doctor')
-    .description('check the config, ports, disk, the way in, each exporter and the judge, and name the fix')
+    .description('check the config, ports, disk, exporters and judge, and say how to fix each fault')
     .addHelpText(
       'after',
       '\nThe judge is given ten short test turns, which it bills.\n\nExample:\n  turnmark doctor --config turnmark.yaml',

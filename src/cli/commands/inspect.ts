@@ -9,7 +9,7 @@ export function register(program: Command): void {
       '<path...>',
       "raw bodies (*.traces.pb, *.logs.pb, *.json, gzipped too), the Collector's JSON Lines, or Tempo and Jaeger exports",
     )
-    .option('--full', 'print texts whole, where the default shortens them')
+    .option('--full', 'do not shorten long texts')
     .addHelpText('after', '\nExample:\n  turnmark inspect ./saved-otlp -o json')
     .action(async (paths: string[], _options: unknown, command: Command) => {
       const { inspect } = await import('../inspect.ts');

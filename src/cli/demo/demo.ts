@@ -14,7 +14,7 @@ import { SCENES, type Scene } from './script.ts';
 import { everydayScene } from './traffic.ts';
 
 const FIRST_ROUND_PAUSE_MS = 300;
-/** Enough everyday turns for a finding to stand out from chance. They are sent quickly, and the rest at a stroll. */
+/** Enough everyday turns for a finding to stand out from chance. These are sent quickly, and later ones slowly. */
 const RUSH = { turns: 400, pauseMs: 10 };
 const LATER_PAUSE_MS = 1000;
 

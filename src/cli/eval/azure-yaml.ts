@@ -31,7 +31,7 @@ export function declaredAgents(): { name: string; instruction: string }[] {
   });
 }
 
-/** Has `azd up` register the evals, beside any hooks that it has. Says whether there was anything to add. */
+/** Adds a hook that registers the evals on `azd up`, and keeps existing hooks. Returns whether it added one. */
 export function addCreateHook(evalsFile: string | undefined): boolean {
   const project = readAzureYaml();
   if (!project || JSON.stringify(project.hooks ?? '').includes(CREATE)) return false;

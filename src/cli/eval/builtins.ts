@@ -6,12 +6,12 @@ import { formatTable } from '../table.ts';
 
 export type Builtin = Awaited<ReturnType<typeof builtinEvaluators>>[0];
 
-/** Under the names that an eval refers to them by. */
+/** Lists the built-in evaluators, by the names that an eval uses. */
 export async function listBuiltins(): Promise<Builtin[]> {
   return (await builtinEvaluators()).map((builtin) => ({ ...builtin, name: `builtin.${builtin.name}` }));
 }
 
-/** Undefined for a custom evaluator's name. Refuses a `builtin.` name that there is none of. */
+/** Returns undefined for a custom evaluator's name, and throws for an unknown `builtin.` name. */
 export async function builtinNamed(name: string): Promise<Builtin | undefined> {
   if (!name.startsWith('builtin.')) return undefined;
   const all = await listBuiltins();

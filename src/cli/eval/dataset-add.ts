@@ -52,7 +52,7 @@ export async function addToDataset(session: Session<AddOptions>, name: string): 
     keep_repeats: options.keepRepeats,
   });
   if (file && dataset.added_rows) {
-    // Those from the dashboard come too, so that the file holds the whole version.
+    // Also fetch the rows that were added from the dashboard, so that the file holds the whole version.
     const from = String(dataset.row_count! - dataset.added_rows);
     const rows = await Array.fromAsync(
       everyItem(({ limit, after = from }) => service.listDatasetRows({ name, version: dataset.version, limit, after })),

@@ -26,7 +26,7 @@ const exportedItem = z.object({
   ),
 });
 
-/** Keeps the verdicts and what tells the row from others. Answers, documents and reasons are most of an export. */
+/** Keeps only an item's verdicts and identity, which saves memory: answers and documents are most of an export. */
 function comparedItem(value: unknown): RunItem | undefined {
   const item = exportedItem.safeParse(value).data;
   if (!item) return undefined;
@@ -40,8 +40,8 @@ function comparedItem(value: unknown): RunItem | undefined {
 }
 
 /**
- * An export has an item to a line, and may be too long for one string. Each such line is read as it passes, and leaves
- * its index among `items` in the text that is parsed at the end.
+ * Reads an export that may be too long for one string. Each item is on its own line, so it is parsed as it streams past
+ * and replaced by its index. The small text that remains is parsed at the end.
  */
 async function readJson(file: string): Promise<{ run?: unknown; items: (RunItem | undefined)[] }> {
   const read: RunItem[] = [];

@@ -38,7 +38,7 @@ export function storedRun(session: Session, run: Run): FoundRun {
   return { label: run.id, run, items: itemsOf(session, run), isStored: true };
 }
 
-/** Two stored runs are compared where they lie. Rows are fetched only to compare them with a file. */
+/** The service compares two stored runs itself. Rows are fetched only to compare a run with a file. */
 export function compareFound(
   { service }: Session,
   baseline: FoundRun,

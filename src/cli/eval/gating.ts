@@ -16,7 +16,7 @@ export function minCoverageOf(flag: string | undefined): number {
   return flag === undefined ? ENOUGH_COVERAGE : parseRate(flag, '--min-coverage');
 }
 
-/** Made before anything is spent, so that a mistyped gate costs nothing. */
+/** A run's gates. They are parsed before the run starts, so that a mistyped gate costs nothing. */
 export class Gates {
   readonly all: Gate[];
   readonly #minCoverage: number;

@@ -47,7 +47,7 @@ function instructionOf({ options }: GenerateSession, target: string): string | u
   return [given, declared].filter(Boolean).join('\n\n') || undefined;
 }
 
-/** Settled before anything is spent. A default name that is taken gives way to a numbered one. */
+/** Chooses the name before any tokens are spent. If the default name is taken, a number is added. */
 function nameFor(session: GenerateSession, kind: GenerationKind, target: string): string {
   const { options } = session;
   const given = kind === 'dataset' ? options.datasetName : options.evaluatorName;

@@ -17,7 +17,7 @@ interface Conversations {
   /** False where the rows are whole conversations, which leave the agent nothing to answer. */
   needsAgent: boolean;
   simulation?: JsonObject;
-  /** With these, `generate` writes rows that the eval can run. */
+  /** The flags that make `generate` write rows which this eval can run. */
   generateFlags: string;
 }
 

@@ -171,7 +171,7 @@ export async function init(session: Session<InitOptions>): Promise<void> {
       if (dataset.file) declareFile(document, project, 'datasets', dataset.name, dataset.file);
       else putEntry(document, [...project.root, 'datasets'], dataset);
     }
-    // A file from an earlier azd keeps its spelling, since that azd reads no other.
+    // Keep snake_case in a file from an earlier azd, because that version cannot read camelCase.
     const isSnakeCase = /^[\s-]*(evaluation_level|initialization_parameters|max_traces):/m.test(String(document));
     putEntry(document, [...project.root, 'evals'], isSnakeCase ? entry : { ...respeltEval(entry, azdSpelling), name });
   });

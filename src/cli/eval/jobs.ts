@@ -42,7 +42,9 @@ export function destinationOf(
   return { file, isTaken: existsSync(file) || isDeclaredElsewhere };
 }
 
-/** Writes a finished job's artifact and declares it. A file that is there may have been edited, and is left alone. */
+/**
+ * Writes a finished job's file and declares it. An existing file is left alone, because the user may have edited it.
+ */
 export async function collect(session: JobSession, job: Generation): Promise<Collected> {
   if (job.status !== 'completed') return job;
   const { project, options, service } = session;

@@ -12,7 +12,7 @@ export interface PagingOptions {
 type Fetch<Item> = (paging: { limit: number; after: string | undefined }) => Promise<Page<Item>>;
 
 const LARGEST_PAGE = 1000;
-/** Laying out a table takes time in the square of its rows. */
+/** Long lists are printed as several tables, because layout takes quadratic time in the number of rows. */
 const ROWS_PER_TABLE = 200;
 
 export async function* everyItem<Item>(fetch: Fetch<Item>, after?: string): AsyncGenerator<Item> {

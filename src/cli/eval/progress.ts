@@ -8,7 +8,7 @@ import type { Session } from './session.ts';
 
 const BAR_WIDTH = 24;
 const LOG_EVERY_MS = 30_000;
-/** Runs outlive a restart of the sidecar or of its store, so the wait for one does too. */
+/** How long to keep polling an unreachable sidecar. A run survives a restart, so the wait for it should too. */
 const UNREACHABLE_FOR_MS = 60_000;
 const OUTAGES = ['unreachable', 'store_unreachable', 'store_busy'];
 const CLEAR_LINE = '\r\x1b[2K';

@@ -35,7 +35,7 @@ function locate(config: Config, path: string | undefined): Pick<Project, 'file' 
   return { file: resolve(AZURE_YAML), root: ['services', name!] };
 }
 
-/** So that later commands find a file that `init --path` wrote. */
+/** Records the evals file's path, so that later commands find a file that `init --path` wrote. */
 export function rememberLocation(config: Config, file: string): void {
   createDataDir(config.data_dir);
   writeFileSync(pointerOf(config), relative(config.data_dir, file));
@@ -50,7 +50,7 @@ export function loadProject(config: Config, path: string | undefined): Project {
   const own = existsSync(file)
     ? loadEvalsFile(file, process.env, root)
     : { datasets: [], evaluators: [], evals: [], refused: [] };
-  // The eval that a sidecar falls back on is nobody's declaration, so it runs only when it is named.
+  // The user did not declare the default eval, so it runs only when it is named.
   const configured = config.evals.filter((definition) => definition !== config.defaultEval);
   const named = [...own.evals, ...own.refused.filter(({ list }) => list === 'evals')];
   return {

@@ -88,7 +88,7 @@ export function hasDefinition({ source, definition }: EvaluatorDeclaration): boo
 
 export async function publishEvaluator(service: EvalService, declaration: EvaluatorDeclaration): Promise<Published> {
   const { name, source, directory } = declaration;
-  // Checked here as well, where an error can name its file and line.
+  // The service checks this too, but only here can an error name the file and line.
   (await import('../../evaluate/custom/definition-file.ts')).definedEvaluator(declaration);
   const written = source === undefined ? declaration.definition : readYamlFile(resolve(directory, source)).value;
   const inner = isObject(written) && 'definition' in written ? written.definition : written;

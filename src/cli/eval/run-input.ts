@@ -25,7 +25,7 @@ async function uploadSavedTraces(
   return upload(service, 'turns', chooseTurns([closed], { config, definition, now: Date.now(), note: printNote }));
 }
 
-/** Sends whatever local files the run reads, and says which rows those have become. */
+/** Uploads the local files that the run reads, and returns how the run should refer to their rows. */
 export async function sendRows(session: Session<RowOptions>, definition: EvalDefinition | undefined): Promise<Rows> {
   const { service, options, project, config } = session;
   if (options.traces) {

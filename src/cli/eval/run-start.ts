@@ -85,7 +85,7 @@ async function follow(session: RunSession, run: Run, verdicts: Verdicts): Promis
   );
 }
 
-/** With nothing declared here, the only registered eval is meant. */
+/** The eval to run. If the project declares none, it is the only registered one. */
 async function evalToRun(session: RunSession<RowOptions>): Promise<string> {
   const chosen = chosenEval(session);
   if (chosen !== undefined) return chosen;
@@ -120,7 +120,7 @@ export async function startRun(session: RunSession<StartOptions>): Promise<void>
   const nameOrId = await evalToRun(session);
   const { service, options, project } = session;
   checkUsable(project, 'evals', nameOrId);
-  // Over there, the eval that a sidecar falls back on is its own.
+  // A remote sidecar has its own default eval, so the local one is not sent.
   const isTheirs =
     nameOrId === 'default' && options.projectEndpoint !== undefined && !project.candidates.includes(nameOrId);
   const definition = isTheirs ? undefined : project.evals.find(({ name, id }) => name === nameOrId || id === nameOrId);

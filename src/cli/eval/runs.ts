@@ -22,7 +22,7 @@ async function isSchedule({ options, config }: RunSession, name: string): Promis
 export async function listRuns(session: RunSession<PagingOptions>): Promise<void> {
   const { service, options, project } = session;
   const page = await fetchPage(options, (paging) => service.listRuns({ eval: options.eval, ...paging }));
-  // A misspelt name must not pass for an eval that has not run yet.
+  // An empty list could hide a misspelt name, so check that the eval exists.
   if (page.count === 0 && options.eval !== undefined && !project.evals.some(({ name }) => name === options.eval)) {
     if (!(await isSchedule(session, options.eval))) await service.getEval({ eval: options.eval });
   }

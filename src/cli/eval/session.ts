@@ -65,7 +65,7 @@ export class Session<Options = object> implements AsyncDisposable {
 
   static async open<Options>(options: EvalOptions & Options): Promise<Session<Options>> {
     enter(options);
-    // `init` and `generate` may be about to write it.
+    // The evals file may not exist yet, because `init` and `generate` create it.
     const config = loadConfig(options.config, process.env, { evalsFileMayBeMissing: true });
     return new Session(options, config, await openStore(config));
   }

@@ -1,7 +1,7 @@
 import type { Sidecar } from '../../sidecar/sidecar.ts';
 import { logger } from '../../telemetry/logger.ts';
 
-/** Beyond the stages' own grace times, for a stop that a full disk holds up. */
+/** The deadline for a stop that a full disk holds up. It is longer than the stages' own grace times together. */
 const GIVE_UP_MS = 28_000;
 
 /** Drains at SIGTERM or SIGINT. Ending sooner loses nothing, since all unfinished work is on disk. */
@@ -9,7 +9,7 @@ export async function stopOnSignal(starting: Promise<Sidecar>, onSignal?: () => 
   const signal = await new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   onSignal?.();
   logger.info({ signal }, 'Stopping');
-  // A terminal and `npm run` each send their own copy of one Ctrl-C, so only a later one means "now".
+  // One Ctrl-C arrives twice, from the terminal and from `npm run`. So only a later signal forces an exit.
   setTimeout(() => process.on('SIGINT', () => process.exit(1)), 500).unref();
   setTimeout(() => {
     logger.error('Could not stop in time; unfinished work resumes at the next start');

@@ -135,7 +135,7 @@ export type TraceSource = z.output<typeof traceSourceSchema>;
 export type ResponsesSource = z.output<typeof responsesSourceSchema>;
 export type EvalDefinition = z.output<typeof evalSchema>;
 
-/** Whether the sidecar scores this eval's turns as they arrive. An azd file never starts spending by being loaded. */
+/** Whether the sidecar scores this eval's turns as they arrive. Loading an azd file must never start live judging. */
 export function isContinuous({ dataset, source, trigger, max_samples }: EvalDefinition): boolean {
   if (dataset !== undefined || (source && source.type !== 'traces')) return false;
   if (trigger) return trigger === 'continuous';

@@ -100,7 +100,7 @@ const NAME = new RegExp(`^(${Object.keys(KINDS).join('|')})(/\\w[\\w.-]*)?$`);
 const kindOf = (name: string): Kind | undefined => NAME.exec(name)?.[1] as Kind | undefined;
 const anyKind = z.union(Object.values(KINDS).map((kind) => kind.unwrap()));
 
-/** `anyKind` does not see the name, which says whose keys a further exporter must have. */
+/** Checks an exporter such as `otlp/backup` against the kind in its name, which the schema `anyKind` cannot see. */
 function checkByName(exporters: unknown, context: z.RefinementCtx): unknown {
   for (const [name, settings] of isObject(exporters) ? Object.entries(exporters) : []) {
     const kind = kindOf(name);

@@ -4,7 +4,7 @@ import { ownSpelling, respelt, respeltEval } from '../key-spellings.ts';
 
 const REGISTRY_ID = /^azureml:\/\/registries\/[\w-]+\/models\/([\w-]+?)-Evaluator\/(?:versions|labels)\/[\w.-]+$/i;
 const BUILTIN_ID = /^azureai:\/\/built-in\/evaluators\/(\w+)$/i;
-/** Registry names that are not the evaluator's own in another case. */
+/** Evaluators whose name in Foundry's registry differs from Turnmark's by more than case. */
 const RENAMED = new Map([
   ['f1score', 'f1_score'],
   ['violent_content', 'violence'],
@@ -12,10 +12,10 @@ const RENAMED = new Map([
   ['self_harm_related_content', 'self_harm'],
   ['hate_and_unfairness', 'hate_unfairness'],
 ]);
-/** One Azure resource answers under each of these. */
+/** One Azure resource can be reached under any of these domains. */
 const AZURE_HOST = /\.(openai\.azure\.com|cognitiveservices\.azure\.com|services\.ai\.azure\.com)$/;
 
-/** A registry id's version numbers Foundry's prompt, and so pins nothing here. */
+/** Converts a Foundry evaluator id to a name. The id's version is that of Foundry's prompt, so it is ignored. */
 function evaluatorName(id: unknown): unknown {
   const found = typeof id === 'string' ? (REGISTRY_ID.exec(id) ?? BUILTIN_ID.exec(id)) : null;
   const name = found?.[1]!.toLowerCase().replaceAll('-', '_');

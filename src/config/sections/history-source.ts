@@ -39,7 +39,7 @@ export const historySourceSchema = z
   })
   .superRefine(checkWindow);
 
-/** An eval names a resource; only the config file names the host that is asked for it. */
+/** Only the config file can name the query host, so that an eval from the API cannot send the token elsewhere. */
 export const historySchema = z
   .strictObject({
     endpoint: httpUrl

@@ -63,7 +63,7 @@ export interface Judges {
   judges?: Record<string, JudgeConfig> | undefined;
 }
 
-/** Where the settings of the judge that an eval names are in the config. It also names that judge's queue and budget. */
+/** The config key of a named judge, such as `judges.strong`. It is also the name of that judge's queue and budget. */
 export function judgeKeyOf(name: string | undefined): string {
   return name === undefined ? 'judge' : `judges.${name}`;
 }

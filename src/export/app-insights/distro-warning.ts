@@ -4,7 +4,7 @@ import { warnAboutSetup } from '../../telemetry/setup-warnings.ts';
 
 /** Only Azure Monitor's distros set these. */
 const DISTRO_KEYS = [...SAMPLE_RATE_KEYS, 'microsoft.gen_ai.main_agent.name'];
-/** A request comes from one app, so its first spans tell. */
+/** A request comes from one app, so its first few spans are enough. */
 const SPANS_LOOKED_AT = 8;
 
 /** A distro sends its spans to Application Insights itself, so forwarding them pays for each one twice. */

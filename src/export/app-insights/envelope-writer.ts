@@ -52,12 +52,12 @@ const dataPiece = piecesFor((kind) => `,"data":{"baseType":"${kind}Data","baseDa
 /** Writes envelopes, one to a line: `open`, tags as `field`s, `data`, further `field`s, and `close`. */
 export class EnvelopeWriter extends JsonWriter {
   #valueBytes = CONTENT_BYTES;
-  /** No value of the last envelope's properties has more bytes, so a limit above this changes nothing. */
+  /** The size in bytes of the last envelope's longest property. A limit above this would shorten nothing. */
   #longestProperty = 0;
   #second = NaN;
   #secondText = '';
 
-  /** Lowers the limit on values until the envelope fits, so that the longest content gives way first. */
+  /** Writes an envelope, and lowers the limit on values until it fits. So the longest values are shortened first. */
   fitted(write: () => void): void {
     const start = this.length;
     this.#valueBytes = CONTENT_BYTES;
@@ -70,7 +70,10 @@ export class EnvelopeWriter extends JsonWriter {
     }
   }
 
-  /** `source` runs from `iKey` to the last of the resource's tags. A record without a time gets the present one. */
+  /**
+   * Starts an envelope. `source` is the encoded JSON from `iKey` to the resource's last tag. A missing time becomes
+   * now.
+   */
   open(kind: Kind, source: Piece, nanoseconds: bigint, sampleRate = 100): this {
     const microseconds = Number(nanoseconds / 1000n) || Date.now() * 1000;
     const second = Math.floor(microseconds / 1e6);
@@ -85,13 +88,13 @@ export class EnvelopeWriter extends JsonWriter {
     return this.closeObject().piece(dataPiece(kind));
   }
 
-  /** Nothing for an empty value. */
+  /** Writes a field, unless its value is empty. */
   field(name: string, value: AttributeValue | undefined, maxBytes: number): this {
     if (value === undefined || value === null || value === '') return this;
     return this.piece(keyPiece(name)).string(shorten(textOf(value), maxBytes));
   }
 
-  /** A field that is not a string. Nothing for a number that JSON cannot hold. */
+  /** Writes a number or boolean field, unless JSON cannot hold the number. */
   scalar(name: string, value: number | boolean | undefined): this {
     if (typeof value !== 'boolean' && !Number.isFinite(value)) return this;
     return this.piece(keyPiece(name)).ascii(String(value)).ascii(',');

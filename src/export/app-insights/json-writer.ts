@@ -1,6 +1,6 @@
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
-/** Up to this length a loop beats a call into the runtime. */
+/** Up to this length, copying in a loop is faster than calling into the runtime. */
 const SHORT_TEXT = 64;
 
 const CONTROL_ESCAPES = Array.from({ length: 0x20 }, (_, code) =>
@@ -21,7 +21,7 @@ export function pieceOf(text: string): Piece {
   return { words, length: bytes.length };
 }
 
-/** Remembers the piece for each name that it is given, so the names must come from a small set. */
+/** Caches the encoded piece for each name, so the names must come from a small set. */
 export function piecesFor(spell: (name: string) => string): (name: string) => Piece {
   const pieces = new Map<string, Piece>();
   return (name) => {
@@ -102,7 +102,7 @@ export class JsonWriter {
 
   /** A JSON string, and the comma after it. */
   string(text: string): this {
-    // Room for the longest escape of each character, and behind that for the text itself.
+    // Reserve room for the longest escape of every character, plus a scratch copy of the text.
     this.#reserve(text.length * 9 + 8);
     const bytes = this.#bytes;
     bytes[this.length++] = QUOTE;

@@ -20,7 +20,7 @@ export interface Item {
   bytes: Buffer;
   start: number;
   end: number;
-  /** The place in the OTLP request of its span, log record or metric; -1 where it has none. */
+  /** The index in the OTLP request of the envelope's span, log record or metric, or -1 if it has none. */
   record: number;
   /** 1 where it stands for a span, log record or point; 0 for a span's event or a resource's description. */
   weight: 0 | 1;

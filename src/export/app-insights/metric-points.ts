@@ -22,7 +22,7 @@ export interface Aggregate {
 
 export interface MetricPoint {
   resource: Attributes;
-  /** The place of its metric in the request. */
+  /** The index of the point's metric in the request. */
   metricIndex: number;
   name: string;
   time: bigint;
@@ -61,7 +61,7 @@ interface Total extends Aggregate {
   time: bigint;
 }
 
-/** Goes back through the wire form, so that values are read by the same code as those of spans and logs. */
+/** Encodes the attributes and decodes them again, so that metrics share the code that reads spans' attributes. */
 function attributesOf(values: object[] = []): Attributes {
   const list = messageType('KeyValueList');
   return readAttributeList(readerOf(Buffer.from(list.encodeDelimited(list.fromObject({ values })).finish())));
@@ -135,7 +135,7 @@ export class MetricReader {
     return {
       value: total.value - last.value,
       count: total.count - last.count,
-      // An extreme is known to belong to this interval only where it moved.
+      // A cumulative minimum or maximum belongs to this interval only if it has changed since the last point.
       min: total.min === last.min ? undefined : total.min,
       max: total.max === last.max ? undefined : total.max,
     };

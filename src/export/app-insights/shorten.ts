@@ -2,7 +2,7 @@ import { isObject, parsedSize, tryParseJson } from '../../model/json.ts';
 
 export const MARKER = '…[truncated]';
 const MARKER_BYTES = Buffer.byteLength(MARKER);
-/** Strings are not cut below this: past it, whole items give way, so that the rest stays readable. */
+/** Strings are not cut below this length. After that, whole items are dropped, so that the rest stays readable. */
 const SHORTEST_STRING_BYTES = 128;
 const MAX_DEPTH = 64;
 /** JSON that would take more memory than this to parse is cut as plain text. */
@@ -49,7 +49,7 @@ function survey(value: unknown): { lengths: number[]; mostItems: number } {
   return { lengths: lengths.toSorted((a, b) => b - a), mostItems };
 }
 
-/** The longest that any one string may stay, for all of them to lose `excess` bytes between them. */
+/** The length to which the longest strings must be cut, to save `excess` bytes in all. */
 function levelFor(lengths: number[], excess: number): number {
   let sum = 0;
   for (const [index, length] of lengths.entries()) {

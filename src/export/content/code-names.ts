@@ -1,6 +1,6 @@
 /** Words joined as code joins them: `ai.streamText`, `call_llm`, `ChatOpenAI`. */
 const JOINED_WORDS = /^(?=.{1,100}$)(?=.*(?:[._][A-Za-z]|[a-z][A-Z]))(?!.*\d{4})[A-Za-z_][\w.]*$/;
-/** People join words too, above all in the names of their files. */
+/** A file name also joins words, but people choose it, so it is not safe. */
 const FILE_NAME =
   /\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|md|csv|tsv|json|xml|html?|eml|msg|png|jpe?g|gif|heic|tiff?|webp|mp[34]|m4a|wav|mov|zip|gz|pages)$|_[A-Z][a-z]/;
 const CODE_WORDS = new Set(

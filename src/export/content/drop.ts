@@ -44,7 +44,9 @@ function textAt({ attributes: list }: Attributed, ...keys: string[]): string | u
   return keys.map((key) => list.find((attribute) => attribute.key === key)?.value?.stringValue).find(Boolean);
 }
 
-/** Some frameworks name a span after its prompt or task. A name stays only if each of its words is accounted for. */
+/**
+ * Some frameworks name a span after its prompt or task. So a name is kept only if every word in it is known to be safe.
+ */
 function isSafeName(name: string, kept: Attributed): boolean {
   const isKeptValue = (text: string): boolean => kept.attributes.some(({ value }) => value?.stringValue === text);
   const [first = '', ...rest] = name.split(' ', 8);

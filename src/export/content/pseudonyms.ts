@@ -2,7 +2,7 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
-/** Stands in for a value that may not leave, and is the same wherever that value occurs. */
+/** Gives a stable stand-in for a value that must not be exported, so that equal values can still be joined. */
 export type Pseudonym = (value: string | Buffer) => string;
 
 const KEY_BYTES = 32;

@@ -17,12 +17,12 @@ const JSON_TOKEN = /(".*?(?<!\\)(?:\\\\)*")(\s*:)?|(?<![\d.eE+-])\d{4,}(?![\d.eE
 const RANDOM_ID_KEYS = new Set([RESULT_ID, 'gen_ai.response.id', 'gen_ai.tool.call.id']);
 const ID_KEY = /[._]id$/;
 const CREDENTIAL_KEY = /(?:authorization|cookie|password|passwd|secret|api[_-]?key)(?:[._](?:value|default))?$/i;
-/** These say nothing of what they hold. The key around them does, or the `name` beside them. */
+/** Keys that do not say what they hold. Their meaning comes from the enclosing key, or from a `name` beside them. */
 const VALUE_KEY = /^(?:value|default|current|new|plain)$/;
 /** Masking a value that takes more than this to parse could exhaust the heap. */
 const MOST_MEMORY = 16 * 2 ** 20;
 const LONGEST_HINT = 64;
-/** An address such as `a@b.nl`, or a password. Most keys and roles are shorter. */
+/** The shortest text that can need masking, such as `a@b.nl`. Most keys and roles are shorter, and are skipped. */
 const SHORTEST_FINDING = 6;
 
 /** `key` goes in front as a hint, since some secrets are known only by their label. */
@@ -36,7 +36,7 @@ function maskValue(text: string, key: string, mask: Mask): string {
   const masked = mask(hint + text);
   if (!masked.startsWith(hint)) return mask(text);
   const value = masked.slice(hint.length);
-  // In prose "account" or "part" excuses the number after it. As a key it says too little for that.
+  // In prose, a number after "account" or "part" is not taken for a phone number. Such a key alone is too weak a hint.
   const isId = /^\d+$/.test(value) && /(?:id|number)s?$/i.test(key);
   return /^\D{0,24}\d/.test(value) && !isId ? mask(value) : value;
 }
@@ -45,7 +45,7 @@ function maskValue(text: string, key: string, mask: Mask): string {
 function maskJson(json: string, mask: Mask): string {
   // Every item of a list has the list's key.
   let key = '';
-  // What a `value` belongs to, in each object that is open.
+  // For each open object, the name that its `value` key belongs to.
   const owners: string[] = [];
   return json.replace(JSON_TOKEN, (token, literal: string | undefined, colon: string | undefined) => {
     if (token === '{' || token === '}') {
@@ -104,7 +104,7 @@ export function redactRules(pseudonym: Pseudonym): ContentRules {
 
   function maskAttribute({ key, value }: KeyValue, mask: Mask): AnyValue | null {
     if (!ID_KEY.test(key) || value?.value !== 'stringValue') return maskAny(value, key, mask);
-    // A placeholder would give every user of `whatsapp:+1415…` the same conversation.
+    // Hash an id instead of masking it. A placeholder would give all WhatsApp users the same conversation id.
     const id = value.stringValue!;
     const mayLeave = RANDOM_ID_KEYS.has(key)
       ? findPersonalData(id).length === 0

@@ -59,7 +59,7 @@ type Request = Partial<Record<'resourceSpans' | 'resourceLogs' | 'resourceMetric
 /** A content mode. `span` and `log` change their record in place. */
 export interface ContentRules {
   pseudonym: Pseudonym;
-  /** For a text that code sets, such as an attribute's key or the name of a metric or a scope. */
+  /** Filters a text that code sets, such as an attribute's key or the name of a metric or scope. */
   label(text: string): string;
   attributes(list: KeyValue[]): KeyValue[];
   span(span: WireSpan): void;
@@ -68,7 +68,7 @@ export interface ContentRules {
 
 const KEY_VALUE = messageType('KeyValue');
 
-/** Attributes are what tells a metric's series apart, so one that may not leave gives way to a keyed hash. */
+/** Attributes identify a metric's series, so one that must not be exported is hashed instead of removed. */
 function seriesAttributes(list: KeyValue[], rules: ContentRules): KeyValue[] {
   return list.map((attribute) => {
     const wire = Buffer.from(KEY_VALUE.encode(attribute).finish());

@@ -21,7 +21,7 @@ function urlOf(config: OtlpConfig, signal: Signal): URL | undefined {
   return url;
 }
 
-/** How many records a successful response says were rejected. One that cannot be read rejects none. */
+/** How many records a successful response says were rejected. An unreadable body counts as none. */
 function rejectedIn({ headers, body }: Response): number {
   if (body.length === 0) return 0;
   try {
@@ -37,7 +37,7 @@ function rejectedIn({ headers, body }: Response): number {
 
 function halvesOf(payload: Payload): Payload[] {
   const { signal } = payload;
-  // A metric is not divided, so `items`, which counts points, does not say where the middle is.
+  // Count the metrics themselves, because a metric is never split and `items` counts points.
   let count = 0;
   splitRequest(signal, payload.plain(), () => {
     count++;
@@ -94,7 +94,8 @@ export function openDestination(config: OtlpConfig): Destination {
     signals: [...endpoints.keys()],
     pack: (payload) => [requestOf(payload)],
     probe,
-    // Many backends take traces alone. A URL that the user wrote for one signal is meant to work, though.
+    // Many backends take only traces. But a URL that the user set for this very signal should work, so that is an
+    // error.
     async lacks(signal, { status }, abort) {
       if (signal === 'traces' || config[`${signal}_endpoint`] || !(status === 404 || status === 405)) return false;
       return (await probe('traces', abort)).kind === 'accepted' && (await probe(signal, abort)).kind !== 'accepted';

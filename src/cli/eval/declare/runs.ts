@@ -15,7 +15,7 @@ function withGates(command: Command): Command {
       'exit 2 on pass-rate=0.8, any-failure, regression or regression=0.05, each also as <evaluator>.<gate>; repeatable',
       list,
     )
-    .option('--min-coverage <share>', 'exit 3 if a gate has less of its rows scored (default: 0.95)');
+    .option('--min-coverage <share>', "exit 3 if under this share of a gate's rows were scored (default: 0.95)");
 }
 
 function withWait(command: Command): Command {
@@ -27,7 +27,7 @@ function withWait(command: Command): Command {
 function withFilters(command: Command): Command {
   return command
     .option(...RUN)
-    .addOption(new Option('--failed-only', 'only rows that failed, and any of --status'))
+    .addOption(new Option('--failed-only', 'only rows that failed; --status adds others'))
     .option('--status <statuses>', 'only rows that are any of passed, failed, errored and skipped', list);
 }
 
@@ -53,9 +53,9 @@ function declareOutput(run: Command): void {
         'markdown',
       ]),
     )
-    .option('--output-file <file>', 'default, or with -: stdout')
+    .option('--output-file <file>', 'the file to write (default: stdout)')
     .option(BASELINE[0], `in markdown, ${BASELINE[1]}`)
-    .option('--min-coverage <share>', 'in junit and markdown, report evaluators that scored less (default: 0.95)')
+    .option('--min-coverage <share>', 'in junit and markdown, report evaluators with lower coverage (default: 0.95)')
     .option(...FORCE_WRITE)
     .action(perform(output, 'exportRun'));
 }
@@ -71,7 +71,7 @@ export function declareRuns(root: Command): void {
     )
     .option('--traces <path...>', 'score these saved OTLP files or folders instead')
     .option('--max-samples <count>', 'the most rows to score', whole(0))
-    .option('--judge <name>', 'score with this entry of `judges`, or with `default` for `judge`')
+    .option('--judge <name>', 'score with this entry of `judges`; `default` means `judge`')
     .option('--judge-model <model>', "score with this model on the judge's endpoint")
     .addOption(
       new Option(

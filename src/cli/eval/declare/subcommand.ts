@@ -1,7 +1,7 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import type { EvalOptions, Session } from '../session.ts';
 
-/** Each example is what follows the command's own words. */
+/** Declares a subcommand. Write each example without the command's own name. */
 export function subcommand(parent: Command, usage: string, description: string, ...examples: string[]): Command {
   const command = parent.command(usage).description(description);
   const words: string[] = [];
@@ -24,7 +24,7 @@ export function perform<Name extends string>(
   };
 }
 
-/** For an option that may be repeated, and may hold several values with commas between. */
+/** Parses an option that may be repeated, or may hold several values separated by commas. */
 export function list(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(',').map((value) => value.trim())];
 }

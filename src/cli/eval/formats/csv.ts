@@ -24,7 +24,7 @@ export function totalsCsv(run: Run): string {
         entry[figure],
       ]),
     ),
-    // Last, so that no column of an existing sheet moves.
+    // New columns go last, so that existing spreadsheets keep their layout.
     ...Object.entries({ coverage: run.coverage, blank_answers: run.blank_answers }),
     ...run.per_testing_criteria_results.map((entry): [string, Cell] => [
       `${entry.testing_criteria}.coverage`,

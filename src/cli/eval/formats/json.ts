@@ -2,7 +2,7 @@ export async function* jsonLines(values: Iterable<unknown> | AsyncIterable<unkno
   for await (const value of values) yield `${JSON.stringify(value)}\n`;
 }
 
-/** A value to a line, so that a committed baseline has a readable diff. */
+/** Writes one value to a line, so that a committed baseline has a readable diff. */
 export async function* jsonArray(values: AsyncIterable<unknown>): AsyncGenerator<string> {
   let separator = '\n';
   yield '[';

@@ -30,11 +30,11 @@ function testCase(suite: string, item: RunItem): string {
   return `${opening}>\n      <${element} message="${message}">${body}</${element}>\n    </testcase>\n`;
 }
 
-/** What the rows alone would not show. A CI page is green unless some test fails, however little was scored. */
+/** Extra tests for an unfinished run or low coverage. Without them, CI shows green however little was scored. */
 function gapsOf(run: Run, minCoverage: number | undefined): [name: string, message: string][] {
   const { status, progress, result_counts: counts } = run;
   const gaps = poorlyCovered(run, minCoverage)
-    // An error on every row that it missed is in the report already.
+    // Errored rows are already failing tests, so only skips need an extra one.
     .filter(({ skipped, inapplicable }) => skipped > inapplicable)
     .map((figures): [string, string] => [`coverage of ${figures.testing_criteria}`, describeCoverage(figures)]);
   if (status !== 'completed') {
