@@ -20,9 +20,9 @@ export interface Records {
 
 export interface AssemblerOptions {
   limits: AssemblyConfig;
-  /** Asked once when a trace is first seen: the `spanIds` of turns that an earlier process closed. */
+  /** Called once when a trace is first seen. Returns the `spanIds` of turns that an earlier process closed. */
   closedSpans?(traceId: string): ReadonlySet<string> | undefined;
-  /** Asked where there are such spans: those turns, so that what trails them is not taken for a new one. */
+  /** Called if `closedSpans` returned any. Returns those turns, so that their late records do not start a new turn. */
   closedTurns?(traceId: string): PastTurn[];
 }
 
@@ -30,23 +30,25 @@ class HeldTrace extends Trace implements Listed<HeldTrace> {
   list: Listed<HeldTrace>['list'] = undefined;
   older: HeldTrace | undefined = undefined;
   newer: HeldTrace | undefined = undefined;
-  /** When to look at it next. A queue entry for any other time is stale. */
+  /** When to examine the trace next. A queue entry for any other time is stale. */
   due = Infinity;
-  /** When the first record that has not been looked at arrived. */
+  /** When the oldest record that has not been examined arrived. */
   unseenSince = Infinity;
-  /** What the assembler's totals hold for it. */
+  /** The bytes that the assembler's total counts for this trace. */
   countedBytes = 0;
   countedRecords = 0;
 }
 
-/** How many traces' closed turns are remembered. Fewer where `closedSpans` answers for the older ones. */
+/** How many traces' closed turns are remembered. Fewer are needed when the store can be asked through `closedSpans`. */
 const REMEMBERED_TRACES = { alone: 20_000, besideStore: 3000 };
 const REMEMBERED_SPANS = 200_000;
 /** Forgetting a trace with no gen_ai record costs at most a wait for its root, so few are kept. */
 const MAX_PLAIN_TRACES = 10_000;
-/** A trace that is never quiet is looked at after this many quiet periods, so that its finished turns can close. */
+/** A trace that is never quiet is examined after this many quiet periods, so that its finished turns can close. */
 const MAX_QUIET_PERIODS = 10;
-/** A trace with more open records than this is looked at again only when an eighth of it is new, or it has gone quiet. */
+/**
+ * A trace with more open records than this is examined again only when an eighth of it is new, or it has gone quiet.
+ */
 const LARGE_TRACE = 128;
 const LARGE_BYTES = 32 * 1024;
 
@@ -73,7 +75,7 @@ export class Assembler {
   readonly #due = new DueQueue<HeldTrace>();
   readonly #dimensionLimit = new DimensionLimit();
   readonly #past: LRUCache<string, Past>;
-  /** How many open records each offset brought. Offsets rise, so the first key is the oldest. */
+  /** The number of open records from each log offset. Offsets rise, so the first key is the oldest. */
   readonly #openByOffset = new Map<number, number>();
   /** Turns that a limit closed, until `closeDue` hands them over. */
   #closed: ClosedTurn[] = [];
@@ -92,7 +94,9 @@ export class Assembler {
     });
   }
 
-  /** Takes the records of one request. They are its own from then on: it may empty their long texts. */
+  /**
+   * Adds the records of one request. The caller must not use them afterwards, because their long texts may be emptied.
+   */
   add({ spans = [], logs = [] }: Records, arrival: Arrival): void {
     const request = ++this.#requests;
     const touched = new Set<HeldTrace>();
@@ -158,7 +162,7 @@ export class Assembler {
     return this.#closed.reduce((oldest, { firstOffset }) => Math.min(oldest ?? Infinity, firstOffset), open);
   }
 
-  /** A sentence for `explain`, if the trace is open. */
+  /** Says what an open trace is waiting for, as a sentence for `explain`. */
   waitingFor(traceId: string): string | undefined {
     const trace = this.#traces.get(traceId);
     if (!trace?.open.length) return undefined;
@@ -191,7 +195,7 @@ export class Assembler {
     if (trace.nodes.size > maxSpans) {
       trace.prune();
       this.#recount(trace);
-      // Pruning again for every few spans would take quadratic time.
+      // If pruning freed little, close the trace. Pruning again after every few spans would take quadratic time.
       if (trace.nodes.size > 0.9 * maxSpans) return this.#examine(trace, now, 'max_spans_per_trace');
     }
     if (trace.open.length === 0) return;
@@ -217,7 +221,9 @@ export class Assembler {
     }
   }
 
-  /** Giving up the largest trace frees the most for the fewest turns. Among small ones, the longest idle goes. */
+  /**
+   * Picks the trace to close at the size limit. The largest frees the most memory; among small ones, the longest idle.
+   */
   #largest(): HeldTrace {
     let largest = this.#open.oldest!;
     for (const trace of this.#large) if (trace.countedBytes > largest.countedBytes) largest = trace;
@@ -260,7 +266,7 @@ export class Assembler {
     this.#recount(trace);
     const size = trace.open.length;
     if (size === 0) this.#forget(trace);
-    // A millisecond for each record keeps a large trace with many deadlines from being looked at for each.
+    // Wait at least a millisecond for each record, so that a large trace is not examined at every one of its deadlines.
     else this.#schedule(trace, size > LARGE_TRACE ? Math.max(nextDue, now + size) : nextDue);
   }
 
@@ -270,7 +276,7 @@ export class Assembler {
     trace.list?.remove(trace);
     this.#large.delete(trace);
     trace.due = Infinity;
-    // A stale queue entry may keep the trace itself for a while.
+    // Free the spans now, because a stale queue entry may keep the trace object alive for a while.
     trace.nodes.clear();
     if (trace.past) this.#past.set(trace.id, trace.past);
   }

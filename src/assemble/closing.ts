@@ -18,9 +18,9 @@ export interface ClosedTurn {
   /** The gen_ai spans that this turn used up, and any parent that it was still waiting for. */
   spanIds: string[];
   cause: 'complete' | 'timeout' | 'limit' | 'end_of_input';
-  /** Of its oldest record. */
+  /** The log offset of the turn's oldest record. */
   firstOffset: number;
-  /** `now` of its last record. */
+  /** The time at which the turn's last record was added. */
   receivedAt: number;
 }
 
@@ -93,7 +93,7 @@ function close(trace: Trace, past: Past, open: OpenTurn, force: Force | undefine
   };
 }
 
-/** A fault in reading shows again when the trace is examined, which gives the trace up. */
+/** Compacts a trace, and ignores faults. The same fault recurs when the trace is examined, and is handled there. */
 export function compact(trace: Trace): void {
   try {
     trace.compact();
@@ -142,7 +142,7 @@ function closeDueTurns(trace: Trace, { now, limits, force }: Occasion, closed: C
   }
   if (used.length > 0) trace.past!.rootedIds = placements.rootedIds();
   for (const content of loose) {
-    // Documents are fetched, and some tools run, long before a slow answer is complete.
+    // Keep documents and tool spans for longer, because they can end long before a slow answer is complete.
     const mayBeNeeded = content.kind !== 'detail' && !placements.of(content.node).scope.isLocalRoot;
     if (isDue(content.receivedAt + (mayBeNeeded ? limits.tool_wait : limits.late_wait))) used.push(content);
   }

@@ -15,8 +15,8 @@ const SETTLED_BYTES = 1000;
 const LONG_TEXT = 512;
 
 /**
- * Having seen records wait for their turn, V8 allocates new ones in the old generation. There even a dead record keeps
- * its texts alive until a full collection, which with long prompts took 250 MB more.
+ * Clears a record's long texts. V8 allocates these records in the old generation, where even a dead one keeps its texts
+ * alive until a full collection. With long prompts, that took 250 MB more.
  */
 function dropLongTexts(fields: unknown): void {
   if (!isObject(fields)) return;
@@ -38,7 +38,7 @@ export class Content {
   /** One of its records was too large to be decoded whole. */
   isCut = false;
   #reading: Reading | undefined = undefined;
-  /** The reading of the records that `settle` has let go. */
+  /** What was read from the records before `settle` released them. */
   #settled: Reading | undefined = undefined;
   #seenLogs: Map<string, number | undefined> | undefined = undefined;
 
@@ -62,8 +62,8 @@ export class Content {
   }
 
   /**
-   * Reads the records now, moves their messages to the pool and lets the records go. It does nothing while log records
-   * may still complete a call's messages, or where content was not found, so that a skip can say where it is.
+   * Reads the records now, moves their messages to the pool, and releases the records. It keeps them while log records
+   * may still complete the messages, and where no content was found, so that a skip can name the unread attributes.
    */
   settle(pool: MessagePool): void {
     const { claim, reading, logs } = this;
@@ -91,9 +91,9 @@ export class Content {
     this.#reading = undefined;
   }
 
-  /** False for a record that an earlier request has already brought. */
+  /** Adds a log record. Returns false if it repeats one from an earlier request. */
   addLog(event: ContentEvent): boolean {
-    // Under a span of no dialect, a later record is the start of another call.
+    // Several calls can be logged under one ordinary span. A later record starts another call, so read them all again.
     if (!this.claim && toMilliseconds(event.time) > this.end) this.#settled = undefined;
     if (this.#settled?.input && this.#settled.output && !this.#settled.damage) return false;
     const logs = (this.logs ??= []);

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../model/json.ts';
 import { fromJaeger } from './jaeger.ts';
 
-// What tracing back ends export is OTLP/JSON in some wrapper, or in an older spelling. This makes it plain OTLP/JSON.
+// Converts the exports of tracing back ends to plain OTLP/JSON. They wrap it, or use older field names.
 
 const RENAMED = new Map([
   ['batches', 'resourceSpans'],

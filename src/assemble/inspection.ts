@@ -1,7 +1,7 @@
 import type { JsonObject } from '../model/json.ts';
 import type { Turn } from '../model/turn.ts';
 
-/** What says where a turn came from, under its public names. */
+/** A turn's ids and origin, under their public names. */
 export function idsOf(turn: Turn): Record<string, string | null> {
   return {
     trace_id: turn.traceId,

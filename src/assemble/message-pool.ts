@@ -7,7 +7,7 @@ import type { Reading } from './reading.ts';
 const OBJECT_BYTES = 40;
 const ENTRY_BYTES = 8;
 const MESSAGE_BYTES = 250;
-/** A smaller value takes less than its place in the pool would. */
+/** A smaller value is not pooled, because its pool entry would take more memory than it saves. */
 const MIN_POOLED_BYTES = 256;
 const HASHED_LENGTH = 64 * 1024;
 /** Different values with one hash are rare, unless a sender makes them so. */
@@ -69,7 +69,7 @@ export class MessagePool {
     if (held) return held;
     this.#held.add(message);
     this.bytes += MESSAGE_BYTES;
-    // A tool's span has the same arguments and result. Equal values replace these, so other holders see no change.
+    // Share a tool's arguments and result with its span. Replacing them in place is safe, because the values are equal.
     for (const part of message.parts) {
       if (part.type === 'text') part.text = this.#value(part.text);
       else if (part.type === 'tool_call') part.arguments = this.#value(part.arguments);

@@ -15,10 +15,10 @@ import { asText, isHidden, printedValue, structured } from './messages/values.ts
  */
 export type Kind = 'model' | 'agent' | 'chain' | 'tool' | 'retrieval' | 'detail';
 
-/** What one span and its log records say, in no dialect. A field stays undefined until a reader finds it. */
+/** What one span and its log records say, independent of dialect. A field stays undefined until a reader finds it. */
 export interface Reading {
   kind: Kind;
-  /** Neither is known of messages that were logged under a span of no dialect. */
+  /** The dialect and scope are unknown for messages that were logged under an ordinary span. */
   dialect?: Dialect;
   scopeName?: string;
   system?: string;
@@ -29,7 +29,7 @@ export interface Reading {
   bareOutput?: boolean;
   /** The texts in the object that an agent or a chain returned, under whatever names. */
   resultTexts?: string[];
-  /** What `assembly.mappings` names on this span. It is believed over everything else in the turn. */
+  /** The values that `assembly.mappings` names on this span. They take precedence over everything else in the turn. */
   mapped?: { query?: string; response?: string; system?: string; conversationId?: string };
   /** `output` was rewritten from a tool loop in plain text, in which it was a step or held the answer. */
   scratchpad?: 'step' | 'answer';
@@ -44,7 +44,7 @@ export interface Reading {
   toolDefinitions?: ToolDefinition[];
   tool?: ToolCall;
   documents?: string[];
-  /** Where the server holds the conversation: the run, and the messages of any run that this span showed. */
+  /** For a conversation that the server holds: the run's id, and the messages of any run that this span listed. */
   runId?: string;
   posts?: { runId: string | undefined; message: Message }[];
   /** The framework says that this span checks or routes, so nothing below it is the answer. */
@@ -60,7 +60,7 @@ export interface Reading {
   damage?: Skip;
 }
 
-/** With room for the fields that nearly every reading gets, so that it need not grow. */
+/** Declares the common fields up front, so that V8 does not have to grow the object. */
 export function blankReading(kind: Kind, dialect?: Dialect, scopeName?: string): Reading {
   return {
     kind,
@@ -84,7 +84,7 @@ export function blankReading(kind: Kind, dialect?: Dialect, scopeName?: string):
 }
 
 export interface Dialect {
-  /** Terms of which its model calls have one among their attributes. Queries of Application Insights search for them. */
+  /** Each of the dialect's model calls has one of these terms in its attributes. History queries search for them. */
   markers: string[];
   /** Undefined for a span of another dialect. It runs on every span that arrives, so it only looks keys up. */
   kindOf(span: Span): Kind | undefined;
@@ -113,7 +113,7 @@ function isBlank(value: unknown): boolean {
   return value == null || value === '' || value === '{}' || value === '[]' || isHidden(value);
 }
 
-/** Reads a value that should hold messages. Anything else in it is damage. */
+/** Reads a value that should hold messages. If it holds anything else, the reading is marked as damaged. */
 export function readMessages(reading: Reading, side: Side, key: string, value: unknown): void {
   if (reading[side] || isBlank(value)) return;
   if (side === 'input' && (reading.input = messagesOfPrompt(value))) return;

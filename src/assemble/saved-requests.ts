@@ -9,7 +9,7 @@ import type { Records } from './assembler.ts';
 import { requestsInExport } from './export-formats.ts';
 
 const SIGNAL_KEY = /^\s*\{\s*"resource_?(spans|logs|metrics)"\s*:/i;
-/** An older spelling, ids in base64, or a second signal. */
+/** Signs that an export needs converting: older field names, ids in base64, or a second signal. */
 const NOT_PLAIN = /"instrumentation_?library|"trace_?id":\s*"[^"]{22}=="|,\s*"resource_?(spans|logs)"/i;
 
 function decode(signal: 'traces' | 'logs', bytes: Buffer): Records {

@@ -22,11 +22,13 @@ export class SpanNode {
   /** It is a local root, and its request ended in an error. */
   hasFailed = false;
   name = '';
-  /** Kept for spans of no dialect only once something waits on them, since only ancestors matter to a turn. */
+  /**
+   * An ordinary span's attributes are kept only if it may be an ancestor of a model call. No other span affects a turn.
+   */
   attributes: Attributes | undefined = undefined;
   /** Held until the turn closes. Most spans never have any. */
   content: Content | undefined = undefined;
-  /** How many records with content had arrived below it when it came. */
+  /** How many records with content had arrived below this span when it arrived. */
   weight = 0;
 
   constructor(id: string) {
@@ -85,7 +87,7 @@ export class Trace {
   /** When the latest request to anything but a model began, by the app's clock in nanoseconds. */
   lastOutgoing = 0n;
   lastArrival = 0;
-  /** A measure of what has changed since the trace was last examined. */
+  /** Measures how much has changed since the trace was last examined. */
   news = 0;
   #contentBytes = 0;
   #attributeBytes = 0;
@@ -128,7 +130,7 @@ export class Trace {
     if (!claimed && span.kind === SpanKind.CLIENT && span.startTime > this.lastOutgoing)
       this.lastOutgoing = span.startTime;
     if (isClosed) {
-      // A wrapper that comes after its turn has closed repeats that turn, and so do the wrappers above it.
+      // A wrapper span that arrives after its turn has closed would repeat that turn. Mark its parent as closed too.
       if (node.parent && !node.isLocalRoot) this.past!.spanIds.add(node.parent.id);
     } else if (claimed) {
       this.#hold(node, span, arrival).setSpan(claimed);
@@ -171,7 +173,7 @@ export class Trace {
     if (contents.length === 0) return;
     this.#unsettled = this.#unsettled.filter((content) => content.node.content === content);
     if (!contents.some(({ isSettled }) => isSettled)) return;
-    // A new pool leaves the closed turns' messages behind.
+    // Start a new pool, so that the messages of closed turns are freed.
     this.#pool = new MessagePool();
     for (const content of this.open) if (content.isSettled) this.#pool.share(content.reading);
   }

@@ -24,7 +24,7 @@ export function findCards(text: string): Finding<'card'>[] {
     const identity = digitsOf(match[0]);
     if (!ISSUED.test(identity) || !passesLuhn(identity)) return [];
     if (isPartOfSomethingElse(text, start, end) && !EXPIRY.test(text.slice(end, end + 10))) return [];
-    // One number in ten passes the checksum by chance, so its surroundings have a say.
+    // One number in ten passes the checksum by chance, so check the text around it too.
     const before = textBefore(text, start, 60);
     const isInLongerSeries =
       match[1] === ' ' && (/\b\d{4} $/.test(before) || /^ \d{4}\b/.test(text.slice(end, end + 6)));

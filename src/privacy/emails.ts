@@ -9,7 +9,8 @@ const PLACEHOLDER =
   /^(?:you|your[\w.-]*|name|user(?:name)?|e?mail|someone|example|first(?:name)?[._]?last(?:name)?)@(?:example|(?:your-?)?(?:domain|company))\.|^git@/;
 // What precedes the @ of a URL is a login.
 const URL_LOGIN = /:\/\/[^\s/?"',]*$/;
-// So is what follows `ssh`. A handle, a Kerberos principal and a message id have the shape of an address too.
+// Text before something that only looks like an address: an `ssh` login, a handle, a Kerberos principal or a message
+// id.
 const OTHER_USE =
   /(?:\b(?:ssh|scp|sftp|rsync|mosh|ssh-copy-id)(?: (?=-|\S*[\d./~=])\S+){0,8} |(?:^|\s)@|\b[A-Z]+\/|Message-I[Dd]: <)$/;
 // In a URL's query the @ is escaped, and so is whatever sets the address apart from the text before it.
@@ -17,7 +18,7 @@ const OTHER_USE =
 const AT_SIGN = /@|%40| ?[[(]at[\])] ?| at (?=[a-z]{2,30} dot [a-z])/g;
 const UP_TO_ESCAPED_SEPARATOR = /^(?:.*%(?!2[7bde]|5f)[0-7][\da-f])?(?:%27)*/i;
 
-/** Endings of three letters or more that mail domains have. Any other is believed only outside code. */
+/** Common endings of mail domains. An address with any other ending counts only outside code. */
 const COMMON_ENDING = /\.(?:[a-zрф]{2}|com|org|net|edu|gov|mil|int|info|biz|app|dev|xyz|email|cloud|tech|online|shop)$/;
 
 /** In Python, `x@self.weight` and `q@k.transpose(0, 1)` are matrix products. */

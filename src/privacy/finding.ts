@@ -5,7 +5,7 @@ export interface Finding<Kind = PersonalKind | SecretKind> {
   kind: Kind;
   start: number;
   end: number;
-  /** The same however the value was written. */
+  /** The value in a normal form, which is the same however it was written. */
   identity: string;
 }
 

@@ -59,7 +59,7 @@ function isKey(value: string): boolean {
 function kindOf({ word, before }: Label, value: string): SecretKind | undefined {
   if (KEY_LABEL.test(word) && isKey(value)) return /key|secret/.test(word) ? 'api_key' : 'token';
   if (/^(?:key|token|sig|sess|sid)/.test(word)) return undefined;
-  // A recipe has a secret too.
+  // "Secret" is also an ordinary word, as in "the secret to this recipe".
   if (word === 'secret' && /(?<!client|shared|app|jwt|webhook) $/i.test(before)) return undefined;
   if (word === 'pin') return /^\d{4,8}$/.test(value) && !/^(?:0000|1234)/.test(value) ? 'password' : undefined;
   const isDigits = /^\d{6,12}$/.test(value) && /^pass./.test(word) && !/^12345|^(.)\1*$/.test(value);
@@ -113,7 +113,7 @@ function stated(label: Label): Secret | undefined {
     if (kind !== 'password') return secretAt(kind, end + between.length, value);
     if (word === 'pass' && !/\b(?:user|login|admin|root)/i.test(before)) break;
     if (/^(?:login|cred)/.test(word) ? !/\w ?[:/] ?$/.test(between) : !LEAD_IN.test(between)) continue;
-    // A postal area has a PIN code too.
+    // In India a postal code is called a PIN code.
     if (/^ code of/i.test(between)) break;
     return secretAt(kind, end + between.length, value);
   }

@@ -82,7 +82,7 @@ function identify(written: string, setting: Setting): string | undefined {
 }
 
 function isPresentedAsPhone(text: string, start: number, end: number): boolean {
-  // Nothing before an earlier number can present this one.
+  // A phone word before an earlier number belongs to that number, so look back only that far.
   const stretch = textBefore(text, start, 90);
   return (
     ANNOUNCEMENT.test(stretch.slice(stretch.search(/\d\D*$/) + 1)) ||

@@ -40,7 +40,7 @@ function vendorRule(kind: SecretKind, shapes: RegExp[]): Rule {
   };
 }
 
-/** These would be tried at every character, so they are given only the long words. */
+/** These patterns would be tried at every character, so they run only on long words. */
 const VENDOR_RULES: Rule[] = [vendorRule('api_key', VENDOR_KEYS), vendorRule('token', VENDOR_TOKENS)];
 
 /** These cannot match a text without a long word. */

@@ -3,12 +3,12 @@ import { TIMEOUTS } from '../net/listen.ts';
 import { Refusal, tooLarge } from './refusal.ts';
 
 const SMALL_REQUEST_BYTES = 2 ** 20;
-/** Open to small requests alone, so that a few large or slow senders cannot shut everyone out. */
+/** Memory reserved for small requests, so that a few large or slow senders cannot shut everyone out. */
 const SMALL_REQUESTS_ROOM = 32 * 2 ** 20;
 /** What a request and each piece of it take beyond their bytes. */
 const OVERHEAD = { request: 4096, chunk: 256 };
 
-/** Freed at once, the pieces of a large request do not count towards the next full collection. */
+/** Joins a body's chunks. Those of a large request are freed at once, so that they do not trigger a full collection. */
 function join(chunks: Buffer[], size: number, ownsChunks: boolean): Buffer {
   if (chunks.length === 1) return chunks[0]!;
   const body = Buffer.concat(chunks, size);

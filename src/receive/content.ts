@@ -23,7 +23,8 @@ const utf8 = new TextDecoder();
 
 function inflate({ bytes, encoding }: Body, maxBytes: number): Buffer {
   if (encoding === 'identity' || bytes.length === 0) return bytes;
-  // Saves inflating what would be refused. A length that is impossible is the end of a body that was cut off.
+  // Check gzip's stated length first, to avoid inflating a body that is too large. An impossible length means that the
+  // body was cut off.
   const stated = encoding === 'gzip' ? statedLength(bytes) : 0;
   if (stated > maxBytes && stated <= bytes.length * BEST_RATIO) throw tooLarge(maxBytes);
   try {
@@ -55,7 +56,8 @@ export function payloadOf(signal: Signal, body: Body, maxBytes: number): Payload
     }
     return checkedPayload(signal, jsonToProtobuf(signal, utf8.decode(plain)));
   }
-  // Readers bound their memory by the stated length, which in gzip of several members is only the last one's.
+  // Readers trust the stated length to bound their memory. With several gzip members it covers only the last, so store
+  // those inflated.
   const staysGzipped = body.encoding === 'gzip' && statedLength(body.bytes) === plain.length;
   return checkedPayload(signal, plain, staysGzipped ? body.bytes : undefined);
 }

@@ -42,7 +42,7 @@ function refuse(stream: ServerHttp2Stream, refusal: Refusal, isGrpc: boolean): v
   if (isGone(stream)) return;
   const { status, code } = REFUSALS[refusal.reason];
   const details = {
-    // Any other client would take 200 for a receipt.
+    // gRPC reports errors under status 200, which any other client would take for success.
     ':status': isGrpc ? 200 : status,
     'grpc-status': code,
     'grpc-message': encodeURI(refusal.message.toWellFormed()),

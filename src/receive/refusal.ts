@@ -4,7 +4,7 @@ import { MalformedRequestError } from '../otlp/schema.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
 
-/** Each way to turn a request away, with its HTTP status and its gRPC code. Clients retry the last two alone. */
+/** Each way to refuse a request, with its HTTP status and gRPC code. Clients retry only the last two. */
 export const REFUSALS = {
   malformed: { status: 400, code: 3 },
   unauthenticated: { status: 401, code: 16 },

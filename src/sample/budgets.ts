@@ -7,7 +7,7 @@ import { SharedLimit, type LimitName, type LimitSetting, type LimitState, type S
 /** Stands in for the cost of a turn until the provider has reported one. */
 const FIRST_GUESS: Usage = { inputTokens: 2000, cachedInputTokens: 0, outputTokens: 200 };
 const COST_MEMORY = 0.95;
-/** A turn that was deleted while it waited is never paid for, so a debt this old is forgotten. */
+/** A turn that is deleted while it waits never reports its cost. So a reserved cost is released after this long. */
 const DEBT_LIFETIME_MS = 30 * MINUTE_MS;
 
 interface Costs {
@@ -102,7 +102,7 @@ export class Budgets {
     }
   }
 
-  /** Pays for an admitted turn, and learns what one costs. */
+  /** Records an admitted turn's real cost, and updates the estimate for later turns. */
   settle(evalName: string, judgeKey: string, usage: Usage): void {
     const costs = this.#costsOf(evalName);
     costs.unsettled = Math.max(0, costs.unsettled - 1);
@@ -120,7 +120,7 @@ export class Budgets {
     return paid;
   }
 
-  /** Pays for calls that no limit stops: those of a run, a generation job or a calibration. */
+  /** Records the cost of calls that no limit stops: those of a run, a generation job or a calibration. */
   spendOnRuns(judgeKey: string, usage: Usage): void {
     const paid = this.#pay(judgeKey, usage);
     for (const setting of this.#plan.judges.get(judgeKey)?.limits ?? [])
@@ -132,7 +132,7 @@ export class Budgets {
     return this.#dailyLimitsOf(evalName).find(({ isUsedUp }) => isUsedUp)?.setting.subject;
   }
 
-  /** For a scheduled eval, whose turns come all at once and so are stopped instead of paced. */
+  /** Whether a scheduled eval must stop. Its turns come all at once, so they cannot be paced. */
   hasSpentItsShare(evalName: string): boolean {
     return this.#dailyLimitsOf(evalName).some((limit) => limit.hasSpentItsShare(evalName));
   }

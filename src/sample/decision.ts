@@ -26,8 +26,8 @@ export function budgetDraw({ traceId, answerSpanId }: Pick<Turn, 'traceId' | 'an
 }
 
 /**
- * The share of turns whose risk is worked out. With far more traffic than budget, a random part of it holds enough
- * failures to fill the targeted calls, and the rest costs no CPU.
+ * The share of turns whose risk is computed. When traffic far exceeds the budget, a random part of it holds enough
+ * failures for the targeted calls, and skipping the rest saves CPU.
  */
 export function candidateShare(rate: number): number {
   return Math.min(1, rate * CANDIDATES_PER_CALL);
@@ -36,7 +36,7 @@ export function candidateShare(rate: number): number {
 function chancesOf(request: Request, draw: number, rate: number, targetedShare: number): Chances {
   if (rate === 0 || rate === 1 || targetedShare === 0) return { uniform: rate, total: rate };
   const candidates = candidateShare(rate);
-  // This turn is not judged whatever its risk, so the mean chance stands for its own.
+  // This turn is not a candidate, so it will not be judged. Record the mean chance instead of computing its risk.
   if (draw >= candidates) return { uniform: uniformChance(rate, targetedShare), total: rate };
   const { uniform, total } = request.steering.chances(request.risk(), rate / candidates, targetedShare);
   return { uniform: uniform * candidates, total: total * candidates };

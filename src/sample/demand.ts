@@ -16,7 +16,10 @@ export interface DemandState {
   arrivals: number[];
   total: number;
   lastAt: number;
-  /** Since demand passed half the capacity: when that was, in how many minutes turns came, and since when without a pause. */
+  /**
+   * Tracks demand since it passed half the capacity: when that was, how many minutes had turns, and the start of the
+   * last unbroken run.
+   */
   climb: { since: number; minutes: number; unbrokenSince: number };
 }
 
@@ -51,11 +54,10 @@ export class Demand {
   }
 
   /**
-   * Counts a turn, and says how long to put off deciding on it.
-   *
-   * A burst that fits the budget and a surge that will overrun it start alike. So while demand climbs quickly through
-   * the last quarter, decisions wait about twice as long as the rest would take to fill: a burst is then judged whole,
-   * and a surge leaves that quarter to be spread over the window.
+   * Counts a turn, and says how long to delay the decision on it. A burst that fits the budget and a surge that will
+   * overrun it start alike. So while demand climbs quickly through the last quarter of the budget, a decision waits
+   * about twice as long as that quarter would take to fill. A burst is then judged whole, and after a surge the quarter
+   * is spread over the window.
    */
   arrive(turns: number, capacity: number): number {
     const [state, now] = [this.#state, this.#now];
@@ -79,9 +81,9 @@ export class Demand {
     const { arrivals } = this.#state;
     const slotMs = this.#windowMs / SLOTS;
     const pace = sum(arrivals.slice(-RECENT_SLOTS)) / ((RECENT_SLOTS - 1) * slotMs + (this.#now % slotMs));
-    // A surge may go on for as many turns again, however little time is left.
+    // Expect at least as many turns as the latest slot had, however little of the window is left.
     const expected = Math.max(pace * (this.#windowMs - (this.#now % this.#windowMs)), arrivals.at(-1)!, 1);
-    // The last turn is spent reluctantly, since no turn after it would have any chance.
+    // Use the last of the budget slowly, because once it is gone no turn has any chance.
     return Math.min(1, Math.max(left - 1, left / 10) / expected);
   }
 

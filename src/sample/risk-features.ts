@@ -3,7 +3,7 @@ import type { Turn } from '../model/turn.ts';
 import { drawForNumber, drawForText } from './chance.ts';
 
 export const WEIGHT_COUNT = 8192;
-/** Measurements have the first weights to themselves, so that no word is mistaken for one. */
+/** The first weights are reserved for measurements, so that no word's hash collides with one. */
 const MEASUREMENT_WEIGHTS = 512;
 const SALTS = { measurement: 1, query: 2, response: 3, category: 4 };
 /** The start of a text says what it is about, and the cost of a turn stays bounded. */

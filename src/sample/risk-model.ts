@@ -16,7 +16,7 @@ export class RiskModel {
   /** The means, and then the variances. */
   readonly #numbers = new Float32Array(2 * WEIGHT_COUNT).fill(1, WEIGHT_COUNT);
 
-  /** From what `save` gave. Anything else starts afresh, which costs only what was learned. */
+  /** Restores what `save` returned. Any other text starts a new model. */
   constructor(saved: string) {
     const bytes = Buffer.from(saved, 'base64');
     if (bytes.length === this.#numbers.byteLength) new Uint8Array(this.#numbers.buffer).set(bytes);
@@ -57,7 +57,7 @@ export class RiskModel {
       logOdds += this.#numbers[indexes[at]!]! * values[at]!;
       variance += this.#numbers[WEIGHT_COUNT + indexes[at]!]! * values[at]! ** 2;
     }
-    // Uncertainty pulls the chance towards a half, so a kind of turn that has never been judged gets a look.
+    // Uncertainty pulls the risk toward a half, so that a kind of turn that has never been judged gets sampled.
     return { risk: logistic(logOdds / Math.sqrt(1 + (Math.PI * variance) / 8)), variance };
   }
 }

@@ -2,22 +2,28 @@ import { HOUR_MS, MINUTE_MS } from '../model/time.ts';
 import type { Features } from './risk-features.ts';
 import { RiskModel } from './risk-model.ts';
 
-/** What counts as usual follows the model with about this much delay. */
+/** The "usual" model is a moving average of the current one, over about this period. */
 const USUAL_MEMORY_MS = 12 * HOUR_MS;
-/** Until then the model is still learning what is usual. */
+/** No outbreak is reported before this, because the usual model is still learning. */
 const WARM_UP = { verdicts: 500, minutes: 120 };
-/** A turn is evidence only where it has become this much likelier to fail. Small drifts are the pass rate's business. */
+/** A turn counts as evidence only if its risk has risen this much. The pass rate's alert covers smaller drifts. */
 const LEAST_RISE = { risk: 0.2, factor: 2 };
-/** A log-likelihood ratio. It is never more than twice this, so that a recovery shows soon. */
+/**
+ * The log-likelihood ratio that signals an outbreak. Evidence is capped at twice this, so that a recovery shows soon.
+ */
 const EVIDENCE = 11;
-/** The share of the evidence that each verdict leaves. An outbreak that lasts renews it, so then it can fade sooner. */
+/**
+ * The share of the evidence that is kept at each verdict. It decays faster during an outbreak, which keeps renewing it.
+ */
 const EVIDENCE_KEPT = { gathering: 0.998, active: 0.99 };
 
 /** One kind of turn that has begun to fail, such as one topic, however little that moves the overall rate. */
 export interface Outbreak {
   isActive: boolean;
   evidence: number;
-  /** Of the turns behind the evidence: how many were judged, failed, and would usually have failed. */
+  /**
+   * Among the turns behind the evidence: how many were judged, how many failed, and how many would usually have failed.
+   */
   judged: number;
   failed: number;
   expected: number;
@@ -61,7 +67,9 @@ export class Risk {
     return this.#model.risk(features);
   }
 
-  /** From a person's label or a user's feedback. These are given to few turns, and so say nothing about an outbreak. */
+  /**
+   * Learns from a person's label or a user's feedback. Few turns get those, so they do not count toward an outbreak.
+   */
   learnOpinion(features: Features, hasFailed: boolean): void {
     this.#model.learn(features, hasFailed);
   }
@@ -72,7 +80,7 @@ export class Risk {
     if (isWarm) this.#weigh(features, hasFailed);
     this.#model.learn(features, hasFailed);
     const passedMs = Math.abs(now - progress.followedAt);
-    // A fault that lasts must not become usual, or its alert would end with nothing mended.
+    // Freeze the usual model during an outbreak. Otherwise a lasting fault would become usual, and its alert would end.
     if (passedMs < MINUTE_MS || progress.outbreak.isActive) return;
     const share = Math.max(Math.min(passedMs, HOUR_MS) / USUAL_MEMORY_MS, 2 / (2 + progress.minutes++));
     this.#usual.follow(this.#model, isWarm ? share : 1);

@@ -7,9 +7,11 @@ export type LimitName = keyof typeof WINDOWS;
 
 /** An eval with no traffic keeps this much of its equal share, since its turns may come later in the window. */
 const RESERVED_SHARE = 0.5;
-/** Runs are never stopped, so they could otherwise leave live evals nothing. */
+/**
+ * The most of a limit that runs can take from live evals. Runs are never stopped, so they could otherwise take it all.
+ */
 const MOST_FOR_RUNS = 0.5;
-/** A limit that thinned an eval's last turn is taken to hold for this long, if no other turn comes. */
+/** After a limit has left out an eval's turn, the shortage is reported for this long, unless another turn comes. */
 const SHORTAGE_MS = 10 * MINUTE_MS;
 /** Shares of a turn are fractions, and their rounding errors must not cost or add a turn. */
 const EPSILON = 1e-9;
@@ -34,7 +36,7 @@ export interface LimitState {
 export interface Member {
   name: string;
   costOfTurn: number;
-  /** For turns that were admitted and have not been paid for. */
+  /** The estimated cost of admitted turns that have not finished. */
   owed: number;
 }
 

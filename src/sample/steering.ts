@@ -8,7 +8,7 @@ const PARTS = [
 ];
 const LEAST_RISK = 1e-6;
 const REMEMBERED_TURNS = 512;
-/** How often the comparison is worked out again, unless the rate moves by more than a tenth. */
+/** How many turns pass before the chances are scaled to recent risks again, unless the rate moves by over a tenth. */
 const TURNS_PER_COMPARISON = 64;
 
 /** `uniform` is the same for every turn of the moment. `total` adds the turn's own chance of being targeted. */
@@ -25,7 +25,7 @@ export function uniformChance(rate: number, targetedShare: number): number {
 /** The priority from which a turn is certain to be targeted, such that `share` of these turns would be. */
 function ceilingOf(priorities: number[], share: number): number {
   let ceiling = Infinity;
-  // Turns above the ceiling cannot use their whole part, so each round hands what they leave to the others.
+  // A chance cannot exceed 1, so each round passes what the riskiest turns cannot use to the others.
   for (let round = 0; round < 8; round++) {
     let [certain, rest] = [0, 0];
     for (const priority of priorities) {

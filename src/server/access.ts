@@ -5,8 +5,8 @@ import type { Listener } from '../config/sections/listeners.ts';
 import { UserError } from '../model/errors.ts';
 
 /**
- * Turns away requests that a page on another site could make from the user's browser. Without a token, a foreign Host
- * on loopback is such a page too: one whose name was pointed at 127.0.0.1.
+ * Refuses requests that a page on another site could make from the user's browser. Without a token, it also refuses a
+ * foreign Host on loopback, which is how DNS rebinding looks.
  */
 export function refuseForeignPages({ listen, token }: Listener): RequestHandler {
   const needsLocalHost = token === undefined && isLoopback(listen.host);
@@ -19,7 +19,7 @@ export function refuseForeignPages({ listen, token }: Listener): RequestHandler 
         'Set admin.token to serve other names.',
       );
     }
-    // A reverse proxy may rewrite Host. The browser's own word, which no page can set, then shows the origin to be ours.
+    // A reverse proxy may rewrite Host. Then trust `Sec-Fetch-Site`, which the browser sets and no page can change.
     const isProxied = token !== undefined && request.headers['sec-fetch-site'] === 'same-origin';
     if (origin !== undefined && URL.parse(origin)?.host !== host && !isProxied)
       throw new UserError('forbidden', 'Requests from other origins are refused.');

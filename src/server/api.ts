@@ -25,10 +25,7 @@ export interface Mounted {
   handlers(): Promise<Record<string, (input: never) => unknown>>;
 }
 
-/**
- * Both loaders run at the first request, so that a sidecar that nobody asks pays nothing for the handlers' code, or for
- * schemas that every full collection would walk.
- */
+/** Loads routes and handlers at the first request, so that an unused API takes no memory. */
 export function mount<Set extends Routes>(
   routes: () => Promise<Set>,
   load: (routes: Set) => Handlers<Set> | Promise<Handlers<Set>>,
@@ -77,7 +74,7 @@ export function apiRouter(services: Mounted[]): RequestHandler {
 function explain(error: unknown): UserError | undefined {
   if (error instanceof UserError) return error;
   const { status = 500, type } = error as { status?: number; type?: string };
-  // The parser's own message quotes the body.
+  // Replace the parser's message, because it quotes the body.
   if (type === 'entity.parse.failed') return new UserError('invalid_request', 'The body is not valid JSON.');
   if (status === 413) return new UserError('too_large', `The body is over ${MAX_BODY}.`);
   return status < 500 ? new UserError('invalid_request', messageOf(error)) : undefined;

@@ -8,7 +8,10 @@ import { refuseForeignPages, requireToken } from './access.ts';
 import { apiRouter, replyWithError, type Mounted } from './api.ts';
 import { pageRouter, setBrowserHeaders } from './page.ts';
 
-/** The probes need no token and tell nothing but the state. A full backlog leaves it ready: clients are told to retry. */
+/**
+ * The probes need no token, and reveal only the state. The sidecar stays ready with a full backlog, since clients
+ * retry.
+ */
 function appWithProbes(isReady: () => boolean): Express {
   return express()
     .disable('x-powered-by')

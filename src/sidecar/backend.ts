@@ -19,7 +19,7 @@ import type { ScheduleHome } from './schedules.ts';
 /** How much of `retention.max_size` an open window may hold. The rest is left to stored text. */
 const HELD_SHARE = 0.75;
 
-/** The log, and all that depends on whether it is this machine's own. */
+/** The log, with everything that differs between SQLite and Kafka. */
 export interface LogBackend {
   log: TelemetryLog;
   pipeline: Pipeline;

@@ -7,7 +7,7 @@ import { hasUnindexedTurns } from '../store/analysis/facts.ts';
 
 const LEASE = 'index';
 const LEASE_MS = 30_000;
-/** Of each second. So indexing takes a quarter of a core at most, and catches up after a peak. */
+/** The indexing time in each second. So indexing takes at most a quarter of a core, and catches up after a peak. */
 const WORK_MS = 250;
 const PAUSE_MS = 750;
 /** While the main thread is this busy, telemetry needs the machine more. Indexing then waits, but not for ever. */
@@ -29,7 +29,7 @@ export function startIndexing({ access, leases }: Pipeline, insights: InsightThr
   }
 
   async function step(): Promise<void> {
-    // Asked from here, so that a sidecar without traffic never starts the thread.
+    // Check from this thread, so that a sidecar without traffic never starts the indexing thread.
     if (isInPeak() || access.problem || !(await hasUnindexedTurns(access.database))) return;
     if (!leases || (await leases.acquire(LEASE, LEASE_MS))) await insights.catchUp(WORK_MS);
   }

@@ -12,7 +12,7 @@ import { warnOccasionally } from '../telemetry/logger.ts';
 const EVERY_MS = 1000;
 const SPARE_FOR_MS = 3000;
 const SCORES_EVERY_MS = 60_000;
-/** After a failed write on a disk that looks free, as under a quota. */
+/** How much to free after a write fails on a disk that looks free, as under a quota. */
 const SHORTAGE_RELIEF_BYTES = 64 * 2 ** 20;
 /**
  * While the size limit binds, scores may take this share of it, so that they never crowd out all text. They give way
@@ -21,7 +21,7 @@ const SHORTAGE_RELIEF_BYTES = 64 * 2 ** 20;
 const SCORES_SHARE = { most: 0.5, least: 0.25 };
 /** Scores that take less than this stay on a disk that something else has filled, since removing them would not help. */
 const SCORES_WORTH_REMOVING = 4 * 2 ** 20;
-/** How long a sidecar may be away, and still learn which conversation or user to delete from its log. */
+/** How long deleted ids are kept, so that a sidecar which was away still learns what to delete from its log. */
 const DELETED_IDS_MS = 7 * DAY_MS;
 
 type Step = () => boolean | void | undefined | Promise<boolean | void | undefined>;
@@ -72,7 +72,7 @@ export class Retention {
     const keepsLogFrom = (): number => this.#use.keepsLogFrom();
     const { max_age: maxAge, max_size: maxSize, scores, failures = maxAge } = this.#limits;
     this.#results = this.#use.results;
-    // With a log, the store is on this machine, and the log's limits must hold even when the store cannot be read.
+    // A local log is pruned by this machine's clock, so that its limits hold even when the store cannot be read.
     const now = log || !this.#results ? Date.now() : Math.min(Date.now(), await this.#results.now());
     await this.#relieveDisk();
     const wasOverSize = await this.#shrinkTo(maxSize, keepsLogFrom);
@@ -98,7 +98,7 @@ export class Retention {
     else if (wasOverAge || triesAgain || this.#spareSince < performance.now() - SPARE_FOR_MS) await this.#release(0);
   }
 
-  /** On a disk that is filling up, all that may be removed gives way to telemetry that is not delivered yet. */
+  /** When the disk is filling up, removes everything that may go, to make room for undelivered telemetry. */
   async #relieveDisk(): Promise<void> {
     const { log, disk } = this.#use;
     const hasWriteFailed = log?.isShortOfSpace ?? false;
@@ -154,7 +154,7 @@ export class Retention {
     return didWork;
   }
 
-  /** On a full disk one file may be beyond help until the other has shrunk, so a failed step stops no other. */
+  /** Runs a step and survives its failure. On a full disk, one file may not be able to shrink until the other has. */
   async #attempt(step: Step): Promise<boolean> {
     const { signal } = this.#stopping;
     try {

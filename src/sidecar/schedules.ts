@@ -144,7 +144,7 @@ export async function startSchedules(parts: ScheduleParts): Promise<Schedules> {
       const { name } = entry.definition;
       const problem = registry.isEnabled(name) && problemOf(entry, config, scheduler);
       if (!problem) return [];
-      // Alerts repeat this, and what a user's own code threw may quote a conversation.
+      // Remove what the user's code threw, because it may quote a conversation and alerts repeat this message.
       const message = problem.replace(/( as (?:evaluator|target)_failed):.*/s, '$1. The run has the error.');
       const subject = `evals.${name}`;
       return {

@@ -40,7 +40,9 @@ export interface Sidecar {
   stop(): Promise<void>;
 }
 
-/** Waits a little for the store's file to open. No other fault of the store, and no long upgrade, holds up forwarding. */
+/**
+ * Refuses a store from a newer version. It waits only briefly, so that no other fault of the store delays forwarding.
+ */
 async function refuseNewerData(store: Store): Promise<void> {
   const opened = store.database(RESULTS).batch([]);
   await Promise.race([opened, sleep(STORE_OPENS_MS, undefined, { ref: false })]).catch((error) => {

@@ -1,6 +1,8 @@
 // The token is in storage rather than a cookie, which the browser would also send to every other port of this host.
 const TOKEN = 'turnmark.token';
-/** Changes at each sign-out. A tab's own token counts only under the value that it was stored with. */
+/**
+ * This value changes at each sign-out. A tab's token is valid only while the value is the one that it was stored with.
+ */
 const SIGN_OUT = 'turnmark.sign_out';
 
 const listeners = new Set<() => void>();

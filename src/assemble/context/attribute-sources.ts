@@ -17,7 +17,7 @@ interface Subtree {
 /** Comparing every turn with more spans than this would take quadratic time in a batch job's trace. */
 const MAX_RIVALS = 256;
 
-/** Where spans disagree, the value of those that were running at `time`, provided that they agree. */
+/** If spans disagree, takes the value of those that were running at `time`, provided that those agree. */
 function valueAt({ sources, isUniform }: Subtree, time: number): string | undefined {
   if (isUniform) return sources[0]!.value;
   if (sources.length > MAX_RIVALS) return undefined;
@@ -32,7 +32,7 @@ export class AttributeSources {
   /** The sources below each span, and under `undefined` those of the whole trace. Built when first needed. */
   #subtrees: Map<SpanNode | undefined, Subtree> | undefined;
 
-  /** With `local`, a value does not reach beyond the request, in one service, that set it. */
+  /** With `local`, a value applies only within the request and the service that set it. */
   constructor(reach: 'local' | 'trace') {
     this.#reach = reach;
   }
@@ -45,7 +45,7 @@ export class AttributeSources {
     this.#byNode.set(source.node, source);
   }
 
-  /** To be called when a span has arrived, since it may join parts of the trace. */
+  /** Call this when a span arrives, because it may connect parts of the trace. */
   invalidate(): void {
     this.#subtrees = undefined;
   }

@@ -5,7 +5,7 @@ import { warnAboutSetup } from '../../telemetry/setup-warnings.ts';
 export const MAX_DIMENSION_VALUES = 200;
 /** Stands for every value beyond the limit. */
 export const OTHER_VALUE = '(other)';
-/** A value that has not been seen for this long gives up its place, as an old prompt version should. */
+/** A value that has not been seen for this long, such as an old prompt version, no longer counts toward the limit. */
 const FORGET_AFTER_MS = 24 * 3_600_000;
 
 const dimensionOverflows = counter(

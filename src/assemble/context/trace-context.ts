@@ -60,7 +60,8 @@ export class TraceContext {
     if (this.#dimensions.length > 0 && (this.#resources ??= new Set()).size < MAX_RESOURCES) {
       this.#resources.add(span.resource);
     }
-    // The id on a model call or an agent may be another turn's, and the session of an outgoing request is the callee's.
+    // Take the id only from spans of this request. A model call or agent may belong to another turn, and an outgoing
+    // request carries the session of the service that it calls.
     if (kind === undefined ? span.kind !== SpanKind.CLIENT : kind !== 'model' && kind !== 'agent') {
       const id = conversationIdIn(attributes);
       if (isConversationId(id)) this.#add(CONVERSATION, node, span, id);
@@ -82,7 +83,7 @@ export class TraceContext {
     }
   }
 
-  /** Fills in a turn that the span `answer` answered, and that was built from `contents`. */
+  /** Sets the conversation, user, dimensions and sampling rate of a turn. `answer` is the span that answered. */
   applyTo(turn: Turn, answer: SpanNode, contents: Content[]): void {
     turn.conversationId ??= this.#find(CONVERSATION, turn, answer) ?? conversationOfCalls(contents);
     const userId = this.#find(USER, turn, answer);
@@ -102,9 +103,10 @@ export class TraceContext {
     const ancestors = lineage(answer);
     const rootAt = ancestors.findIndex((node) => node.isLocalRoot);
     const chances = ancestors.slice(0, rootAt + 1 || undefined).map((node) => probabilities.get(node) ?? 1);
-    // Node.js's distro keeps every child of a root that it kept at 100%, but writes the rate of that moment on it.
+    // When Node.js's distro keeps a root at 100%, it keeps every child too, but stamps each with the current, lower
+    // rate.
     if (rootAt >= 0 && resource['telemetry.sdk.language'] === 'nodejs') return chances.at(-1)!;
-    // A sampler draws once for a trace, so all these spans were kept just when the least likely one was.
+    // A sampler draws once for a trace, so the chance that all these spans were kept is the lowest of their chances.
     return Math.min(...chances);
   }
 

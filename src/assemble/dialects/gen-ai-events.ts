@@ -16,7 +16,7 @@ export interface ContentEvent {
   time: bigint;
   attributes: Attributes;
   body?: AttributeValue;
-  /** Which request brought it. Only within one request does position give the order. */
+  /** Identifies the request that carried the event. Positions give the order only within one request. */
   request?: number;
   /** It equals a record of an earlier request: most likely a resend, but maybe the same words said twice. */
   isRepeat?: boolean;
@@ -84,7 +84,7 @@ export function contentEventName(log: LogRecord): string | undefined {
 
 const LOGGING_SCOPES = /semantic_?kernel|agent_framework|^gcp\.vertex\.agent|^@?opentelemetry.instrumentation/i;
 
-/** Logs travel apart from spans, so for these a call without messages is not yet the whole story. */
+/** Whether this instrumentation sends messages as log records, which may arrive after the span. */
 export function mayLogMessages({ scope }: Span): boolean {
   return LOGGING_SCOPES.test(scope.name);
 }
@@ -103,7 +103,7 @@ function indexOf({ attributes }: ContentEvent): number {
   return Number(attributes.chat_message_index ?? attributes.CHAT_MESSAGE_INDEX ?? attributes['gen_ai.message.index']);
 }
 
-/** With one question among them, a call's messages have only one order that makes sense. */
+/** Orders a call's messages by role. With exactly one user message, only one order makes sense. */
 function inSensibleOrder(messages: Message[]): Message[] {
   if (messages.filter(({ role }) => role === 'user').length !== 1) return messages;
   const rank = ({ role, parts }: Message): number => {
@@ -128,7 +128,8 @@ function readInput(events: ContentEvent[], reading: Reading): Message[] {
   const messages = fresh.toSorted((a, b) => Number(a.time - b.time)).map(read);
   if (fresh.every(({ request }) => request === fresh[0]!.request)) return messages;
 
-  // A prompt does not end with an answer, so a question that was set aside as a repeat was really asked again.
+  // A prompt never ends with an answer. If this one does, a question that was dropped as a resend was really asked
+  // again.
   const last = messages.at(-1)!;
   const askedAgain = events.findLast((event) => event.isRepeat && event.name === 'gen_ai.user.message');
   const endsInAnswer = last.role === 'assistant' && last.parts.every(({ type }) => type === 'text');
@@ -155,7 +156,7 @@ function ofLastCall(events: ContentEvent[]): ContentEvent[] {
   return hasLaterReply ? events.filter(({ time }) => time > repliedBefore) : events;
 }
 
-/** Fills in what the attributes left open, since some emitters send each message both ways. */
+/** Fills in from events what the attributes lack. Some emitters send each message both ways. */
 export function readEvents(all: ContentEvent[], reading: Reading): void {
   const events = reading.kind === 'tool' ? all : ofLastCall(all);
   const inputs = events.filter(({ name }) => MESSAGE_ROLES.has(name));

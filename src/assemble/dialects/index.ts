@@ -24,7 +24,10 @@ import { traceloop } from './traceloop.ts';
 import { readUnlisted, unlisted } from './unlisted.ts';
 import { vercel } from './vercel.ts';
 
-/** The first that knows a span reads it. Most vendors add some standard attributes, so `genAi` comes after them. */
+/**
+ * The first dialect that recognises a span reads it. Most vendors also set standard attributes, so `genAi` comes after
+ * them.
+ */
 const DIALECTS: Dialect[] = [
   mastra,
   openInference,
@@ -54,7 +57,7 @@ export interface Claim {
   mapping: Mapping | undefined;
 }
 
-/** The one guard against scoring an evaluator's own output, ours or another tool's. */
+/** Recognises an evaluator's own output, from Turnmark or another tool, so that it is never scored. */
 export function isEvaluation({ attributes, resource }: { attributes: Attributes; resource: Attributes }): boolean {
   return (attributes[RESULT_ID] ?? resource[SELF_TELEMETRY] ?? attributes['gen_ai.evaluation.name']) !== undefined;
 }
@@ -63,7 +66,10 @@ const SPEECH_NAME =
   /(?:^|[. ])(?:tts|stt|asr|speech|text.to.speech|speech.to.text|transcribe|transcriptions?)(?:$|[. ]|_(?:node|request|stream))/i;
 const SPEECH_MODEL = /whisper|\btts\b|transcribe/i;
 
-/** Speech-to-text and text-to-speech name a model too. A model that talks back has tokens or messages, and is no such span. */
+/**
+ * Recognises speech-to-text and text-to-speech spans, which also name a model. A model that converses has tokens or
+ * messages.
+ */
 function isSpeech({ attributes, name }: Span): boolean {
   const model =
     attributes['gen_ai.request.model'] ?? attributes['llm.model_name'] ?? attributes['langfuse.observation.model.name'];
@@ -134,7 +140,7 @@ function withLogged(reading: Reading, logged: Reading | undefined): Reading {
   return reading;
 }
 
-/** `settled` is the reading of records that have been let go. The span or further log records can still add to it. */
+/** Reads a span and its log records. `settled` is what was read from records that have since been released. */
 export function read(claimed: Claim | undefined, logs: ContentEvent[] | undefined, settled?: Reading): Reading {
   const reading =
     claimed && !settled?.dialect
@@ -149,7 +155,7 @@ export function read(claimed: Claim | undefined, logs: ContentEvent[] | undefine
   reading.awaitsLogs = needsLogs && !(logs && hasLastLog);
   if (!claimed || (reading.input && reading.output)) return reading;
   if (reading.kind === 'model') readPromptAndCompletion(claimed.span, reading);
-  // A dialect knows where its own spans keep their content, and what else they hold.
+  // Search unlisted attributes only on generic spans. A vendor's dialect already knows where its content is.
   const isOpen = claimed.dialect === genAi || claimed.dialect === unlisted;
   if (isOpen && !reading.damage && /model|agent|chain/.test(reading.kind))
     readUnlisted(claimed.span.attributes, reading);

@@ -18,7 +18,7 @@ function fieldsOf(item: unknown): JsonObject {
   return isEvent ? { ...content, role, content: content.content ?? content.message } : objectIn(item);
 }
 
-/** The distro also passes a framework's whole input or output off as one message. */
+/** AWS's distro sometimes presents a framework's whole input or output as one message. */
 function isWholeValue({ content }: JsonObject): boolean {
   return typeof content === 'string' && content[0] === '{' && isObject(structured(content));
 }

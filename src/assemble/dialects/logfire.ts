@@ -3,7 +3,9 @@ import { StatusCode } from '../../otlp/records.ts';
 import { listIn, nonEmpty, objectIn } from '../messages/values.ts';
 import { readMessages, type Dialect } from '../reading.ts';
 
-/** Logfire's wrappers for the OpenAI and Anthropic clients. A stream has two spans, and the second says it all. */
+/**
+ * Logfire's wrappers for the OpenAI and Anthropic clients. A stream has two spans, and the second has all the content.
+ */
 export const logfire: Dialect = {
   markers: ['request_data'],
 

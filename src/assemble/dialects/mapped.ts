@@ -60,7 +60,7 @@ export function mappingFor(span: Span, mappings: Mapping[]): Mapping | undefined
   );
 }
 
-/** A span with both texts is a whole turn. One with less adds it to the turn that it is part of. */
+/** A span with a query and a response is a whole turn. A span with less adds its values to the turn around it. */
 export function mappedKind({ query, response }: Mapping, own: Kind | undefined): Kind {
   if (own === 'model' || own === 'agent') return own;
   return query && response ? 'agent' : (own ?? (response ? 'chain' : 'detail'));

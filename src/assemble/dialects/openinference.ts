@@ -80,7 +80,10 @@ function keywordArguments(input: unknown): unknown {
   return isObject(kwargs) && Array.isArray(args) && args.length === 0 ? kwargs : input;
 }
 
-/** CrewAI gives a task as the app wrote it with its outcome. A crew lists its tasks before their blanks are filled in. */
+/**
+ * Finds a CrewAI task's description. A task's output has the final text, but a crew lists templates with unfilled
+ * `{slots}`.
+ */
 function crewTask(attributes: Attributes): string | undefined {
   if (attributes.task_key !== undefined) return nonEmpty(objectIn(attributes['output.value']).description);
   const tasks = listIn(attributes.crew_tasks);

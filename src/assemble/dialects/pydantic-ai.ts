@@ -33,7 +33,7 @@ export const pydanticAi: Dialect = {
     reading.agentName = nonEmpty(attributes.agent_name);
     const key = attributes.all_messages_events === undefined ? 'pydantic_ai.all_messages' : 'all_messages_events';
     readMessages(reading, 'input', key, attributes[key]);
-    // The list is the whole run, in which a request to try again also comes from the user.
+    // The list holds the whole run, including retry prompts in the user role. Cut it after the user's real question.
     const firstStep = reading.input?.findIndex(
       (_, at) => at > Number(attributes['pydantic_ai.new_message_index'] ?? Infinity),
     );

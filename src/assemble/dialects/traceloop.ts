@@ -17,7 +17,7 @@ const TASK_KINDS = new Map<unknown, Kind>([
   ['vector_db_retrieve', 'retrieval'],
 ]);
 
-/** It keeps only the last chunk of a streamed Gemini answer, and does not say which calls were streamed. */
+/** This instrumentation keeps only the last chunk of a streamed Gemini answer, and does not mark streamed calls. */
 const LAST_CHUNK_ONLY = 'opentelemetry.instrumentation.google_generativeai';
 
 const MID_SENTENCE = /^(?:[\s,.;:!?)，。、]|\p{Ll}.*[.!?]\s*$)/su;
@@ -35,7 +35,7 @@ function checkForLastChunk({ attributes }: Span, reading: Reading): void {
   readMessages(reading, 'output', 'gen_ai.output.messages', attributes['gen_ai.output.messages']);
   const parts = reading.output?.[0]?.parts ?? [];
   const text = parts.every(({ type }) => type === 'text') ? textOf(parts) : '';
-  // The count of tokens is that of the whole answer.
+  // The reported token count covers the whole answer, so a text that is far shorter is only its last chunk.
   const tokens = Number(attributes['gen_ai.usage.output_tokens']);
   const isTooShort = text.length < 8 * tokens && tokens > Math.min(Buffer.byteLength(text), mostTokensIn(text));
   if (text === '' || !(isTooShort || MID_SENTENCE.test(text))) return;

@@ -25,7 +25,7 @@ function readShaped(reading: Reading, key: string, value: unknown): void {
   if (OUTPUT_KEY.test(key)) return takeExchange(reading, 'output', toExchange(parsed, 'assistant'));
   const exchange = toExchange(parsed, 'user');
   const { messages } = exchange;
-  // Under a name that says neither, the messages are a transcript, which ends with the reply.
+  // If the key says neither input nor output, the messages are a transcript that ends with the reply.
   const replyAt = INPUT_KEY.test(key)
     ? messages.length
     : messages.findLastIndex(({ role }) => role !== 'assistant') + 1;
@@ -34,7 +34,7 @@ function readShaped(reading: Reading, key: string, value: unknown): void {
   if (!reading.output && messages.length === 0) takeExchange(reading, 'output', toExchange(parsed, 'assistant'));
 }
 
-/** Fills in the sides that are still missing, from a span's attributes, an event's, or the fields of a log's body. */
+/** Fills in a missing input or output from a span's attributes, an event's, or the fields of a log's body. */
 export function readUnlisted(attributes: Attributes, reading: Reading): void {
   for (const side of ['input', 'output'] as const) {
     for (const key of PLAIN_KEYS[side]) if (!reading[side]) readFreeForm(reading, side, key, unquoted(attributes[key]));
@@ -46,7 +46,7 @@ export function readUnlisted(attributes: Attributes, reading: Reading): void {
   if (reading.kind === 'model' && attributes.tools) reading.toolDefinitions ??= toToolDefinitions(attributes.tools);
 }
 
-/** The span of an app or a gateway that shows what went in and came out, and has no mark of any dialect. */
+/** An app's or gateway's own span, which has an input and an output but belongs to no dialect. */
 export const unlisted: Dialect = {
   markers: [],
 

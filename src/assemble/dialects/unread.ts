@@ -1,7 +1,9 @@
 import type { Span } from '../../otlp/records.ts';
 import { asText, isProseLike } from '../messages/values.ts';
 
-/** Attributes that hold sentences and are no question or answer, or that a dialect has read. */
+/**
+ * Attributes that are not worth reporting as unread: a dialect reads them, or their text is not a question or answer.
+ */
 const KNOWN =
   /^(db|url|code|net|server|thread|process|logfire|otel|gen_ai\.(prompt|completion)\.\d+)\.|descri|definition|schema|tool|function|param|metadata|exception|error|stack|agents?$|instructions|system|template|name$|(in|out)put[._]messages|finish|model|config|options|metrics|header/i;
 const MAX_KEYS = 6;
@@ -20,7 +22,7 @@ export function keysWithText(span: Pick<Span, 'attributes'> & Partial<Span>, fou
   return [...keys];
 }
 
-/** Completes a sentence that says what is missing. */
+/** Advice to append to a skip's message, which names the attributes that hold unread text. */
 export function adviceOnUnread(keys: string[]): string {
   const named = keys.slice(0, MAX_KEYS).map((key) => key.slice(0, 80));
   return `There is text in ${named.join(', ')}. To have it read, name the attributes in assembly.mappings.`;

@@ -51,7 +51,7 @@ export function toMessage(fields: JsonObject, fallback: Role): Message {
 }
 
 function addMessage(into: Exchange, fields: JsonObject, role: Role): void {
-  // A hidden question still has to stand between the earlier ones and the answer.
+  // Keep a placeholder for a hidden question, or the answer would be paired with an earlier question.
   if (isHidden(fields.content) && (role !== 'user' || into.messages.length === 0)) return;
   into.finishReason = fields.finish_reason ?? fields.stop_reason ?? fields.finishReason ?? into.finishReason;
   into.messages.push(toMessage(fields, role));
@@ -85,7 +85,7 @@ function addEnvelope(into: Exchange, body: JsonObject, role: Role, depth: number
   const printed = typeof inner === 'string' && inner.startsWith('Request(') ? printedValue(inner) : undefined;
   if (isObject(printed)) add(into, printed, role, depth + 1);
   else if (typeof inner === 'string') {
-    // In a reply this would be a field of the app's own JSON answer.
+    // In a reply, a text under this key is a field of the app's own JSON answer, and not a message.
     if (!isReply) addMessage(into, { content: inner }, role);
   } else if (Array.isArray(choices) && isObject(inner) && typeof inner.text === 'string' && !inner.message) {
     addMessage(into, inner, role);
@@ -93,7 +93,7 @@ function addEnvelope(into: Exchange, body: JsonObject, role: Role, depth: number
 
   if (into.messages.length === before) return;
   into.tools ??= body.tools ?? config.tools ?? objectIn(body.toolConfig).tools;
-  // The id of one of Google ADK's events is not the model's.
+  // The id of a Google ADK event is not the model's response id.
   const id = body.invocation_id === undefined ? body.id : undefined;
   into.responseId =
     nonEmpty(id ?? body.responseId ?? body.response_id ?? objectIn(body.llm_output ?? body.raw).id) ?? into.responseId;
@@ -129,7 +129,7 @@ function add(into: Exchange, value: unknown, role: Role, depth: number): void {
   if (typeof value['_role'] === 'string')
     return addMessage(into, { role: value['_role'], parts: value['_content'] }, role);
   if (typeof value.role === 'string' && !isObject(value.message)) {
-    // The app's own JSON may have a field of this name.
+    // The app's own JSON may have a field named `role`, so an unknown role needs other signs of a message.
     if (value.role !== '' && !roleNamed(value.role) && toMessage(value, role).parts.length === 0) return;
     if (value.type === 'message' && value.stop_reason !== undefined) into.responseId = nonEmpty(value.id);
     return addMessage(into, value, role);
@@ -154,7 +154,7 @@ function add(into: Exchange, value: unknown, role: Role, depth: number): void {
     }
     return addMessage(into, fields, named);
   }
-  // any-agent spells a call in the names of its attributes.
+  // any-agent writes a tool call with attribute names as its keys.
   if (typeof value['tool.name'] === 'string')
     return addMessage(into, { tool_calls: { name: value['tool.name'], arguments: value['tool.args'] } }, 'assistant');
   // The Responses API lists calls, results and reasoning beside the messages.

@@ -162,7 +162,7 @@ function textParts(text: unknown): Part[] {
   return text == null ? [] : [{ type: 'text', text: asText(text) }];
 }
 
-/** Lists are written as literals, since one that is pushed to takes room for 17 parts, and most hold one. */
+/** Returns list literals, to save memory: V8 reserves 17 slots for a list that is pushed to, and most hold one part. */
 function partsIn(value: unknown, depth: number): Part[] {
   if (typeof value === 'string') return textParts(value);
   if (depth > MAX_NESTING) return [];

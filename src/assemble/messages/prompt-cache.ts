@@ -8,11 +8,11 @@ import { listIn } from './values.ts';
 
 interface Prompt {
   /**
-   * The JSON list as the pieces that each call added, without the bracket or comma before each. Keeping each whole
-   * prompt until the next would fill the old generation with them, where they otherwise die young.
+   * The prompt's JSON list, as the pieces that each call added, without the bracket or comma before each. Keeping whole
+   * prompts instead would fill V8's old generation with them.
    */
   pieces: string[];
-  /** Without the closing bracket. */
+  /** The prompt's length without its closing bracket. */
   length: number;
   tail: string;
   messages: Message[];
@@ -22,7 +22,7 @@ const MAX_CHARACTERS = 32 * 2 ** 20;
 const MAX_PROMPT_LENGTH = MAX_CHARACTERS / 8;
 const TAIL_LENGTH = 64;
 
-/** Prompts share their instructions, so they are told apart soonest at the end. */
+/** Whether a text starts with this prompt. The end is compared first, because prompts often share their start. */
 function isContinuedBy({ pieces, length, tail }: Prompt, text: string): boolean {
   if (text[length] !== ',' && text.length !== length + 1) return false;
   if (!text.endsWith(tail, length)) return false;

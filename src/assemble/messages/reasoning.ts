@@ -1,5 +1,8 @@
 const OPENING = /^\s*(?:<(think|thinking|thought|reasoning|scratchpad)>|\[(THINK)\]|◁(think)▷)/i;
-/** Some chat templates put the opening tag in the prompt. A tag that an answer talks about is within a line. */
+/**
+ * Some chat templates put `<think>` in the prompt, so a reply has only the closing tag. It must be at a line break,
+ * because an answer that merely mentions the tag has it within a line.
+ */
 const LONE_CLOSING = /(?:^|\n)<\/think>|<\/think>\n/;
 const FINAL_CHANNEL = '<|channel|>final<|message|>';
 

@@ -11,7 +11,7 @@ import { asText, listIn, objectIn } from './values.ts';
 /** One reply of the model in such a loop: its final answer, or else a step. */
 export interface Scratchpad {
   answer?: string;
-  /** The reply as an ordinary loop would have it, with any result that the framework wrote into it. */
+  /** The reply rewritten as ordinary messages, with any tool result that the framework inserted into it. */
   messages: Message[];
 }
 
@@ -29,7 +29,7 @@ const CODE = /<code>|(?:^|\n)Code:\s*\n|```py/;
 const LISTED_CALLS = /(?:^|\n)Calling tools:\n(?=\[)/;
 
 const RESULT_LABEL = /^(?:Call id: \S+\n)?(?:Observation|Tool (?:result|output)|Function (?:result|output)):\s*/i;
-/** No person opens a message like this, whatever came before it. */
+/** Openings that only a framework's message has, and never a person's. */
 const FROM_FRAMEWORK =
   /^(?:Call id: \S+\n|Observation:\n|Error:\n.*\nNow let's retry|<tool_(?:response|result)|exitcode: \d+ \(|Validation feedback:\n|Plain text responses are not permitted|\[ERROR\] You did not use a tool|\[\w+(?: for '[^\n]*')?\] Result:)/s;
 
@@ -53,7 +53,7 @@ function splitAt(text: string, pattern: RegExp): [before: string, after: string 
   return match ? [text.slice(0, match.index), text.slice(match.index + match[0].length)] : [text, undefined];
 }
 
-/** The argument of `final_answer`, where the code spells it out. What the code would compute is not known. */
+/** The argument of `final_answer`, if it is a literal. The code is never run. */
 function answerInCode(code: string): string | undefined {
   const [before, call] = splitAt(code, /(?:^|\n|<code>)final_answer\((?:answer=)?/);
   if (call === undefined) return undefined;
@@ -77,7 +77,7 @@ function readDspy(fields: Map<string, string>): Scratchpad {
 
 function readReact(text: string, isHistory: boolean): Scratchpad | undefined {
   const [said, result] = splitAt(text, INLINE_RESULT);
-  // In a prompt, what follows a step is the framework's, and may quote the label of the answer.
+  // In a prompt, the text after a step comes from the framework, and may quote "Final Answer:". So it is not searched.
   const [, answer] = splitAt(isHistory ? said : text, FINAL);
   if (answer !== undefined) return answered((text.startsWith('```') ? answer.replace(/```\s*$/, '') : answer).trim());
   const action = ACTION.exec(said);
@@ -97,7 +97,10 @@ function readReact(text: string, isHistory: boolean): Scratchpad | undefined {
   return plain === undefined ? undefined : answered(plain.trim());
 }
 
-/** `isAskedFor` says whether the prompt sets such a format. Without that, a reply must open with a thought. */
+/**
+ * Reads one reply of a text loop. Unless the prompt asks for the format (`isAskedFor`), the reply must open with a
+ * thought.
+ */
 export function readScratchpad(
   reply: string,
   isAskedFor: () => boolean,
@@ -127,7 +130,7 @@ export function asksForScratchpad(instructions: string): boolean {
   return instructions.includes('Thought') && /Final Answer|final_answer|Action Input|Observation\b/.test(instructions);
 }
 
-/** Each call of a loop repeats the messages before it, which are read once. */
+/** Caches each message's reading, because every call of a loop repeats the messages before it. */
 const known = new WeakMap<Message, Scratchpad | undefined>();
 
 function scratchpadOf(message: Message): Scratchpad | undefined {

@@ -3,7 +3,7 @@ import { isObject } from '../../model/json.ts';
 
 // These run on every span and log record that arrives, so they parse nothing.
 
-/** Messages that are not this call's. */
+/** Keys that hold messages other than this call's, such as examples or memory. */
 const OTHER_KEY = /example|template|memory|history|system|instruction|param|tool/i;
 const ROLE = /["']role["']:\s*["'](user|assistant|model|human|ai)["']/i;
 

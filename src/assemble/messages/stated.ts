@@ -6,13 +6,13 @@ import { asText, isProseLike, nonEmpty } from './values.ts';
 
 export interface Stated {
   exchange: Exchange;
-  /** A text with no role. It is believed over `exchange`. */
+  /** A text with no role. It takes precedence over `exchange`. */
   text?: string;
-  /** The object in which they stood. */
+  /** The object in which the text or the messages were found. */
   fields?: JsonObject;
 }
 
-/** These name the result even beside a list of messages, which is then only the way to it. */
+/** Keys that name the result. They win over a list of messages beside them, which then holds only the steps. */
 const RESULT_KEYS = ['raw', 'final_output', 'final_answer', 'final_response', 'final_report', 'answer', 'response'];
 const TEXT_KEYS = {
   user: `question query user_input user_message user_query user_prompt task input message prompt text`.split(' '),
@@ -38,7 +38,7 @@ function soleText(fields: JsonObject): string | undefined {
 
 const isNodeUpdate = (value: unknown): boolean => isObject(value) && Object.keys(value).length === 1;
 
-/** Where else to look. A streamed graph returns each node's update under the node's name, the last one last. */
+/** Further values to search. A streamed graph returns each node's update under the node's name, in order. */
 function innerValues(value: unknown, role: 'user' | 'assistant'): unknown[] {
   if (Array.isArray(value)) {
     const texts = value.filter((item) => typeof item === 'string');

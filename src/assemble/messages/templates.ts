@@ -1,6 +1,8 @@
 // Frameworks wrap the user's words in a template of their own before a model sees them.
 
-/** After one of these, whatever comes in the user role is the framework's, until the run has its answer. */
+/**
+ * Templates that start a framework's run. Until the run answers, later messages in the user role are the framework's.
+ */
 const TASKS = [
   /(?:^|\n)New task:\n(.+)$/s, // smolagents
   /^\s*Current Task: (.+?)\n\n?This is the expect(?:ed)? criteria/s, // CrewAI

@@ -26,7 +26,7 @@ function definitionsIn(value: unknown): ToolDefinition[] {
     });
 }
 
-/** An agent sends the same text with every call. */
+/** Caches parsed definitions, because an agent sends the same text with every call. */
 const recent = new LRUCache<string, ToolDefinition[]>({
   max: 64,
   maxSize: 2 ** 20,

@@ -5,7 +5,7 @@ import { readPythonLiteral, tryParsePython } from '../../model/python-literal.ts
 /** How deep the readers follow wrappers. Real payloads need about six levels. */
 export const MAX_NESTING = 16;
 
-/** Words that are a marker even alone, and words that are one only in brackets, where a reason may follow them. */
+/** Matches the markers that replace hidden content. Some words count alone, and others only in brackets. */
 const HIDDEN = new RegExp(
   [
     String.raw`^[\s<[({*_#-]*((content|text|value|pii)[ _-])?(redacted|masked|elided|scrubbed)([ _-]by[ _-]\w+)?[\s>\])}*_#-]*$`,
@@ -26,7 +26,7 @@ export function nonEmpty(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' && !isHidden(value) ? value : undefined;
 }
 
-/** The object or array that a string spells. Any other value is returned as it is. */
+/** Parses a string that is a JSON object or array. Any other value is returned unchanged. */
 export function structured(value: unknown): unknown {
   return typeof value === 'string' && JSON_START.test(value) ? (tryParseJson(value) ?? value) : value;
 }
@@ -70,7 +70,7 @@ export function listIn(value: unknown): unknown[] {
 
 const MAX_VALUE_DEPTH = 100;
 
-/** Everything downstream serialises a turn, which a value nested thousands deep would make throw. */
+/** Detects values nested thousands deep, which would make serialising the turn throw. */
 export function isTooDeep(value: unknown, depth: number = 0): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (depth > MAX_VALUE_DEPTH) return true;

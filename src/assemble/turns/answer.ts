@@ -27,7 +27,7 @@ function handsOff({ reading }: Call): boolean {
   );
 }
 
-/** A tool call that was never meant to be answered: a hand-off, or a router's structured reply. */
+/** Whether a thread ends in a tool call that needs no result, such as a hand-off or a router's structured reply. */
 function isSuperseded(thread: Thread, later: Thread[]): boolean {
   const { last } = thread;
   return later.some(
@@ -44,7 +44,7 @@ function likeliest(threads: Thread[]): Thread {
     const earlier = threads.slice(Math.max(0, at - LOOK_BACK), at);
     const later = threads.slice(at + 1, at + 1 + LOOK_BACK);
 
-    // Running tools shows only that a thread is no side call, and not that it had the last word.
+    // A thread that runs tools is not a side call, but that does not make it the one that answered.
     let score = Math.max(0, sideScore(thread));
     const isAbout = (text: string | null): boolean =>
       !!text &&
@@ -90,9 +90,10 @@ function answeringThread(threads: Thread[]): [thread: Thread, isGuess: boolean] 
     const said = last.answer ?? answerInOutputTool(last);
     return said && results.includes(said.trim());
   });
-  // Some frameworks give as an agent's output whatever its last model call said, be that a title.
+  // Some frameworks report an agent's last model call as its output, even if that call only wrote a title.
   const isBelieved = matching.some((thread) => sideScore(thread) < SIDE) || around?.reading.bareOutput;
-  // A state's other fields may hold a note or a draft, and the answer in none.
+  // A state without an output field may hold only notes or drafts. Trust a match there only if it is the last
+  // candidate.
   const isListed = around?.reading.output !== undefined || matching.includes(candidates.at(-1)!);
   return [likeliest(matching.length > 0 && isBelieved && isListed ? matching : candidates), true];
 }
@@ -100,7 +101,8 @@ function answeringThread(threads: Thread[]): [thread: Thread, isGuess: boolean] 
 /** The outermost span that states a result for the thread. */
 function resultFrame({ last }: Thread, frame: Content | undefined, isOnlyTurn: boolean): Content | undefined {
   const { wrapper, scope, nearestAgent } = last.place;
-  // A chain that shows no question may be around several turns, or be a step of a run whose span has not come.
+  // A chain without a question may enclose several turns, or be one step of a run. Use it only if it is the whole
+  // request.
   if (wrapper?.reading.output && (wrapper === last.place.frame || (isOnlyTurn && scope.isLocalRoot))) return wrapper;
   if (last.place.frame?.reading.output) return frame;
   return nearestAgent?.reading.output ? nearestAgent : frame?.reading.bareOutput ? undefined : frame;
@@ -109,7 +111,7 @@ function resultFrame({ last }: Thread, frame: Content | undefined, isOnlyTurn: b
 function framedQuery(frame: Content | undefined, threads: Thread[]): string | null {
   const text = lastQuery(frame?.reading.input);
   if (text === null || !frame!.reading.bareInput) return text;
-  // A bare argument is the question only if a model was given it, or no prompt was captured.
+  // A function's bare argument counts as the question only if a model was given it, or if no prompt was captured.
   const isGiven = ({ first }: Thread): boolean => (first.query?.includes(text) ?? false) || quotes(first, text);
   return threads.some(isGiven) || (frame!.kind === 'agent' && threads.every(({ first }) => first.query === null))
     ? text

@@ -49,7 +49,7 @@ function requestedCalls(thread: Thread, shown: Message[], workers: Thread[]): To
 }
 
 function toolSpansOf({ threads, others }: Group, { first, last }: Thread): Content[] {
-  // Semantic Kernel runs a prompt as a function, whose span is around the whole turn.
+  // Semantic Kernel runs a prompt as a function. That tool span encloses the whole turn, and is not a tool call.
   const around = threads.every((each) => each.first.place.tool) ? last.place.tool : undefined;
   return others.filter(
     ({ kind, start, end }) => kind === 'tool' && !(around && start <= first.content.start && end <= around.end + 1),

@@ -10,7 +10,7 @@ import type { Content } from '../content.ts';
 import { append } from './lists.ts';
 import type { Placement, Placements } from './placement.ts';
 
-/** What a model was asked and what it said. Nothing here leads back to a span. */
+/** What a model was asked and what it said. It refers to no span, so it can outlive the trace. */
 export interface Dialogue {
   reading: Reading;
   system: string | null;
@@ -25,7 +25,7 @@ export interface Dialogue {
   wantsTools: boolean;
 }
 
-/** One request to a model, however many spans reported it. An agent span with no such call below it stands for one. */
+/** One request to a model, however many spans reported it. An agent span with no model call below it counts as one. */
 export interface Call extends Dialogue {
   content: Content;
   /** Every span that reported it. */
@@ -156,7 +156,7 @@ export function toCall(contents: Content[], place: Placement, source: Reading = 
   return { content, contents, place, reading, system, messages, queryAt, query, answer, finishReason, wantsTools };
 }
 
-/** What several instrumentations say of one call. The first is believed, and the others fill its gaps. */
+/** Merges several instrumentations' reports of one call. The first takes precedence, and the others fill its gaps. */
 function mergeReports(first: Reading, others: Content[]): Reading {
   const merged: Reading = { ...first };
   for (const { reading } of others.toReversed()) {

@@ -41,7 +41,7 @@ function sharesText(earlier: Thread, call: Call): boolean {
 
 const MIN_USER_PAUSE_MS = 1000;
 
-/** The start of a prompt, which its template gives it whatever documents or history follow. */
+/** The start of a prompt, which identifies its template whatever documents or history follow. */
 function opening({ system, query }: Call): string | null {
   const text = system ?? (query?.includes('\n') ? query : null);
   return text?.slice(0, 80).split('\n', 1)[0] ?? null;
@@ -63,7 +63,7 @@ function isPeer(a: Thread, b: Thread): boolean {
   return sideScore(a) === sideScore(b) && (system === null || a.first.query !== query);
 }
 
-/** Whether a thread with no frame in common with `turn` is nonetheless work on the same request. */
+/** Whether a thread is part of the same request as `turn`, although no agent or chain span encloses both. */
 function belongsTo(turn: Thread[], thread: Thread): boolean {
   const call = thread.first;
   const earlier = recent(turn);
@@ -131,7 +131,7 @@ function joinRelated(units: Thread[][]): Thread[][] {
       for (const thread of turns.splice(-2, 1)[0]!) turn.push(thread);
     }
   }
-  // A side call that quotes nothing, and that no answer followed, goes with the answer before it.
+  // A last side call that quotes nothing belongs to the answer before it.
   return turns.filter((turn, at) => {
     const previous = turns[at - 1];
     const { first } = turn[0]!;
@@ -143,7 +143,7 @@ function joinRelated(units: Thread[][]): Thread[][] {
   });
 }
 
-/** Ties are broken by id, so that the order of arrival never shows in a turn. */
+/** Ties are broken by span id, so that a turn never depends on the order of arrival. */
 function inSpanOrder(a: Content, b: Content): number {
   return a.start - b.start || a.end - b.end || (a.node.id < b.node.id ? -1 : 1);
 }

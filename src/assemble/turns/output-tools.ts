@@ -28,7 +28,9 @@ function answerIn(args: unknown): string | undefined {
   return value == null || asText(value) === '{}' ? undefined : asText(args);
 }
 
-/** `returned` are the texts in the result of the span around the call, which may show that the arguments were it. */
+/**
+ * The answer that a call to an output tool gives. `returned` holds the enclosing span's result, which can confirm it.
+ */
 export function answerInOutputTool({ reading, messages }: Dialogue, returned: string[] = []): string | undefined {
   const parts = reading.output?.at(-1)?.parts ?? [];
   const call = parts.findLast((part) => part.type === 'tool_call');
@@ -40,9 +42,9 @@ export function answerInOutputTool({ reading, messages }: Dialogue, returned: st
     texts.length > 0 && texts.length === returned.length && texts.every((text) => returned.includes(text));
   const before = textOf(messages.at(-1)?.role === 'assistant' ? messages.at(-1)!.parts : []);
   const answer = answerIn(call.arguments);
-  // A last call may only put the answer that the model has just given into a structure.
+  // Any other tool counts only if its arguments were returned, or repeat the answer that the model has just given.
   if (!isOutputTool(call.name) && !ANSWER_CLASS.test(call.name) && !wasReturned && answer !== before) return undefined;
-  // A call with no arguments only closes an answer that was given in text.
+  // An output tool without arguments only marks the end, so the answer is the text before it.
   return answer ?? (call.arguments === null ? undefined : nonEmpty(textOf(parts) || before));
 }
 

@@ -12,7 +12,10 @@ export interface Placement {
   nearestAgent: Content | undefined;
   /** The outermost agent or chain span. */
   wrapper: Content | undefined;
-  /** The span that makes one turn of all below it: the outermost agent, or chain with a question and an answer. */
+  /**
+   * The *frame*, which makes one turn of everything below it: the outermost agent, or chain with a question and an
+   * answer.
+   */
   frame: Content | undefined;
   /** The innermost model call, with no tool or agent in between. */
   model: Content | undefined;
@@ -51,7 +54,7 @@ export class Placements {
   rootedIds(): string[] {
     const ids: string[] = [];
     for (const [node, placement] of this.#known) if (!node.content && placement!.scope.isLocalRoot) ids.push(node.id);
-    // A copy has no room to spare, and this outlives the trace.
+    // Return a copy, which has no spare capacity, because this list outlives the trace.
     return ids.slice();
   }
 

@@ -86,7 +86,7 @@ function isRemainder(past: Past, { threads }: Group, { thread, query }: Resoluti
     }
     const isWithin = first.content.start >= closed.start && last.content.end <= closed.end;
     const isSubAgent = closed.usedTools && isWithin && last.content.resource['service.name'] !== closed.serviceName;
-    // A title or a check may trail its request.
+    // A side call, such as a title, can arrive after its request's turn has closed.
     return isSubAgent || (scope.isLocalRoot && closed.wasAnswered && !closed.wasSide && isAllSide(threads));
   });
 }
@@ -121,7 +121,7 @@ export function survey(trace: Trace): Survey {
     };
   });
   if (turns.length > 1) {
-    // Until its messages come, a call cannot be told from a step of the turn beside it.
+    // A call whose messages have not arrived may still turn out to be a step of a neighbouring turn.
     const blind = new Set(
       turns.flatMap(({ wait, resolution: { thread } }) =>
         wait !== 'quiet' && !thread.last.reading.input && (!thread.last.place.agent || thread.last.reading.awaitsLogs)

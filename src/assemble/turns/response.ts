@@ -21,7 +21,7 @@ export function frameText(frame: Content | undefined): string | null {
   return scratchpad ? (scratchpad.answer ?? null) : text;
 }
 
-/** The answer by the model calls alone. */
+/** The answer as inferred from the model calls alone. */
 function inferredAnswer({ last }: Thread, frame: Content | undefined, { others }: Group): Answer | null {
   if (last.answer !== null) return { text: last.answer, rule: last.reading.scratchpad ? 'scratchpad' : 'last_call' };
   if (!last.wantsTools) return null;
@@ -36,7 +36,7 @@ const CUT_MARK = /\s*(\.\.\.|…)?\s*([[(<][^\n]{0,30}truncated[^\n]{0,30})?$/i;
 /** What stands before a text that a framework took out of a longer reply: a label, a tag, a quote or a line break. */
 const BEFORE_EXTRACT = /[:\n"'>(*]\s*$/;
 
-/** Whether the span's text is the answer, where the model's own is `said`. */
+/** Whether to take the span's text (`shown`) as the answer, instead of the model's own text (`said`). */
 function isBelieved(shown: string, { reading, kind }: Content, said: string, threads: Thread[]): boolean {
   const others = threads.flatMap(({ last }) => last.answer?.trim() || []).filter((text) => text !== said);
   if (PRINTED.test(shown) || others.includes(shown)) return false;
@@ -47,7 +47,7 @@ function isBelieved(shown: string, { reading, kind }: Content, said: string, thr
   if (fields.length > 0 && fields.every((text) => reading.resultTexts?.includes(text))) return false;
   const at = said.lastIndexOf(shown);
   if (at >= 0) return BEFORE_EXTRACT.test(said.slice(Math.max(0, at - 20), at));
-  // An agent's output may glue preambles before the answer. What the app adds after it, the user saw.
+  // An agent's output may add preambles before the answer, which do not count. Text added after it did reach the user.
   if (shown.includes(said))
     return !!reading.bareOutput && shown.startsWith(said) && !others.some((text) => shown.endsWith(text));
   if (kind === 'agent') return !reading.output!.some(({ parts }) => textOf(parts).trim() === said);
@@ -60,7 +60,7 @@ function endsInPreamble(shown: string, { reading }: Call): boolean {
   return preamble !== '' && shown.endsWith(preamble);
 }
 
-/** The result that `frame` states wins over the text of the thread's last call, unless it is a worse copy of it. */
+/** The result that `frame` states wins over the last call's text, unless it is only a damaged copy of that text. */
 export function answerOf(thread: Thread, frame: Content | undefined, group: Group): Answer | null {
   const { last } = thread;
   const inferred = inferredAnswer(thread, frame, group);
@@ -71,7 +71,7 @@ export function answerOf(thread: Thread, frame: Content | undefined, group: Grou
   if (frame === last.content) return inferred;
   const stated: Answer = { text: shown, rule: 'enclosing_span' };
   const isWholeResult = frame!.kind === 'agent' || !frame!.reading.bareOutput;
-  // The framework has yet to check and convert an output tool's arguments, and a sub-agent only reports to its caller.
+  // The span's result wins over an output tool's raw arguments, and over a sub-agent's report to its caller.
   const isSubAgent =
     frame!.kind === 'agent' && last.place.nearestAgent !== frame && !!said?.includes(shown) && !said.startsWith(shown);
   if ((inferred?.rule === 'output_tool' || isSubAgent) && isWholeResult && !endsInPreamble(shown, last)) return stated;

@@ -4,8 +4,8 @@ import type { Call } from './call.ts';
 import { lineage } from './placement.ts';
 import type { Thread } from './threads.ts';
 
-// No convention marks a router, guardrail, rewrite or title call. These signs only choose among calls of one request,
-// and the output of an enclosing agent span overrules them.
+// Scores how much a call looks like a side call: a router, guardrail, rewrite or title. No convention marks those. The
+// score only chooses among the calls of one request, and an enclosing agent span's output overrules it.
 
 const SIDE_NAME =
   /guard_?rail|moderat|router|(?:^|[^a-z])(?:route|routing|intent|title|guard|grade[r_]|judge)(?:[^a-z]|$)|classif|rewrit|rephras|condense|contextuali[sz]e|gen\w{0,6}title|title_?gen/i;
@@ -15,7 +15,7 @@ const IDENTIFIER = /^[\w.:-]+( [\w-]+)?$/;
 const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join('|'), 'i');
 const MATERIAL = String.raw`(the|this|each) ([\w'-]+ ){0,2}`;
 
-/** Work on the conversation itself, which is a side call however it replies. */
+/** Instructions to work on the conversation itself. They mark a side call, whatever its reply looks like. */
 const SIDE_TASK = anyOf(
   String.raw`^\W*(check|review|verify|evaluate|grade|rate|assess|screen|audit|critique) ${MATERIAL}(reply|answer|response|draft|output)\b`,
   String.raw`^\W*(rewrite|rephrase|reformulate|condense) ${MATERIAL}(question|query)\b`,
@@ -50,7 +50,7 @@ const QUOTED_PREFIX = 200;
 
 /** The score from which a thread counts as a side call when there is nothing to compare it with. */
 export const SIDE = 2;
-/** Enough to lose to another call of the same request, and too little to count as a side call alone. */
+/** A score that loses to another call of the same request, but does not make a lone call a side call. */
 const DOUBTFUL = 1.75;
 
 /** What the call produced, be it text or the arguments of a tool that stands for a structured reply. */
@@ -102,7 +102,7 @@ function wordsOf(text: string): string[] {
 const REWORKING =
   /transl|vertaal|übersetz|tradu|polish|improve|revise|refine|rewrite|final|synthes|combine|\b(answer|reply|respond) (the|to|from|using|with|based)\b/i;
 
-/** Whether a call that was given an earlier call's answer said something about it, where a new draft says it again. */
+/** Whether a call that was given an earlier answer comments on it, as a check does, instead of rewriting it. */
 export function isRemarkOn(earlier: Call, call: Call): boolean {
   const answer = earlier.answer!;
   const product = productOf(call);
@@ -141,7 +141,8 @@ export function sideScore(thread: Thread): number {
   const { first, last } = thread;
   const label = last.answer?.trim() ?? '';
   const speaks = isProse(label);
-  // An agent may be named for its trade, like `title_insurance`, or may route some requests and answer others.
+  // An agent's name is a weak sign if it replies in prose. `title_insurance` is no title call, and a router may also
+  // answer.
   const agentScore = speaks ? DOUBTFUL : SIDE;
   let score = 0;
   for (const { content, name, isLocalRoot } of lineage(last.content.node)) {

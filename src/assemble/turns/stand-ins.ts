@@ -23,10 +23,10 @@ function isOwnSpan({ claim }: Content): boolean {
   return !claim || claim.dialect === genAi || claim.dialect === unlisted;
 }
 
-/** Agent and chain spans with no model call below them, as when the model is hosted elsewhere, stand for their own. */
+/** Treats agent and chain spans with no model call below them as calls, as when the model is hosted elsewhere. */
 export function standIns(contents: Content[], calls: Call[], placements: Placements): Call[] {
   const taken = new Set(calls.flatMap(({ place }) => [place.agent, place.wrapper]));
-  // A span between an agent and its calls may come late, or never.
+  // Calls whose parent span has not arrived may belong to one of these agents, which then needs no stand-in.
   const orphans = calls.filter(({ place }) => !place.scope.isLocalRoot).slice(-LOOK_BACK);
   const mayHoldOrphan = ({ start, end }: Content): boolean =>
     orphans.some(({ content }) => content.start >= start - 1 && content.end <= end + 1);
@@ -43,7 +43,7 @@ export function standIns(contents: Content[], calls: Call[], placements: Placeme
   const isOutermost = (content: Content): boolean => {
     const { wrapper } = placements.of(content.node);
     if (taken.has(wrapper)) return false;
-    // The span around it may have no content of its own.
+    // A span also counts if its direct parent is a wrapper with no output.
     return (
       wrapper === content || (isOwnSpan(content) && !wrapper!.reading.output && content.node.parent === wrapper!.node)
     );

@@ -30,7 +30,7 @@ function askAlike(a: Call, b: Call): boolean {
   return a.query === b.query && (a.queryAt === b.queryAt || a.system !== b.system);
 }
 
-/** Whether they could be parts of one request. A span that has not arrived may turn out to be anywhere. */
+/** Whether two calls could be parts of one request. A parent that has not arrived could be anywhere in the trace. */
 export function mayShareRequest(a: Call, b: Call): boolean {
   return a.place.top === b.place.top || !a.place.scope.isLocalRoot || !b.place.scope.isLocalRoot;
 }
@@ -108,7 +108,7 @@ function continues(thread: Thread, call: Call): boolean {
       (call.system === last.system || call.messages.at(-1)!.role === 'tool');
     return isUnsettled || !last.answer || goesOn;
   }
-  // The same request again is a retry only if the first came to nothing.
+  // A repeated request is a retry only if the first one failed or gave no answer.
   const cameToNothing = last.reading.failed || last.answer === '' || last.finishReason === 'length';
   const lostItsSteps = mayHaveCalledTools && !!last.reading.toolDefinitions?.length;
   return (cameToNothing || lostItsSteps) && call.content.start >= last.content.end - 1;

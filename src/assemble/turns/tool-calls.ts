@@ -29,8 +29,8 @@ function complete(call: ToolCall, report: ToolCall): void {
   call.name ||= report.name;
   call.arguments ??= report.arguments;
   call.failed ||= report.failed;
-  // The model may have been given a result in a language's own notation, where the span has JSON.
-  // A span may also just wrap the text that the model was given.
+  // Prefer the span's result if the model got it in a language's own notation, but not if the span only wraps the
+  // model's text.
   const isBetter =
     typeof call.result === 'string' &&
     typeof report.result === 'object' &&
@@ -72,8 +72,8 @@ function pair(known: ToolCall[], reports: ToolCall[]): ToolCall[] {
 type Result = Pick<Extract<Part, { type: 'tool_result' }>, 'id' | 'result'>;
 
 /**
- * The results in `messages`. One without an id is paired by its position, so each step must keep to its own calls:
- * ids that fit none of them are made up, and too few nameless results could belong to any.
+ * Finds the tool results in `messages`. A result without an id is paired by position, within its own step. Ids that
+ * match none of the step's calls are ignored, and so is the order of nameless results if some are missing.
  */
 function resultsIn(messages: Message[]): Result[] {
   const steps: { ids: (string | null)[]; results: Result[] }[] = [{ ids: [], results: [] }];
@@ -141,7 +141,7 @@ export function withToolSpans(calls: ToolCall[], spans: Content[], declared: Too
     const isSecondReport = outer?.kind === 'tool' && outer.reading.tool?.name === tool?.name;
     return tool?.name && !isSecondReport ? [{ ...tool, failed }] : [];
   });
-  // A span for something that the model was not offered and did not ask for is the framework's own work.
+  // If the model was not offered this tool and did not ask for it, the span is the framework's own work.
   const offered = new Set(declared.map(({ name }) => name));
   const isModelsCall = ({ name }: ToolCall): boolean =>
     !HAND_OFF.test(name) && !isOutputTool(name) && (offered.size === 0 || offered.has(name));
@@ -154,7 +154,7 @@ function countOf(messages: Message[], type: Part['type']): number {
   return count;
 }
 
-/** The steps as the model was shown them where they are whole, and else rebuilt from the calls. */
+/** Returns the steps as the model saw them if those are complete, and otherwise rebuilds them from the calls. */
 export function stepsOf(shown: Message[], calls: ToolCall[]): Message[] {
   const answered = calls.filter(({ result }) => result !== null).length;
   if (countOf(shown, 'tool_call') === calls.length && countOf(shown, 'tool_result') >= answered) {

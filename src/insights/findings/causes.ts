@@ -20,7 +20,7 @@ export interface Cause<Row extends Observation = Observation> {
 /** The accepted probability that a whole report names a cause when there is none. */
 export const FALSE_REPORT_CHANCE = 0.05;
 const SHARE_OF_EPISODES = 0.15;
-/** For the lesser question of whether a cause that is already established began inside the range. */
+/** The accepted probability of wrongly saying that an established cause began inside the range. */
 const FALSE_ONSET_CHANCE = 0.01;
 
 /** A group is the more useful answer, so time alone is named only where it is this many times as strong. */
@@ -30,7 +30,10 @@ const MOST_CAUSES = 5;
 const MOST_COMPARED = 12;
 /** Two groups say the same thing when this share of the turns in either is in both. */
 const SAME_OVERLAP = 0.6;
-/** Of two such groups, one that the app stated beats one that Turnmark inferred, unless it is this much weaker. */
+/**
+ * Of two overlapping groups, prefer one that the app stated to one that Turnmark inferred, down to this share of its
+ * strength.
+ */
 const STATED_SHARE_OF_STRENGTH = 0.9;
 
 const isIn = ({ facets }: Group, observation: Observation): boolean =>
@@ -108,7 +111,8 @@ function groupCause<Row extends Observation>(descriptions: Group[], all: Row[], 
     strength: best.strength,
     members,
     counts,
-    // A stronger cause can lift the rate of all other turns above this one's. It is then left out of the comparison.
+    // A stronger cause can lift the other turns' failure rate above this group's. In that case, compare without its
+    // turns.
     rest: isMaterial(counts, others) ? others : countsOf(unexplained.filter((observation) => !isIn(best, observation))),
     ...timingOf(members, all),
   };

@@ -66,7 +66,7 @@ export function effectiveSize({ weight, variance }: Cell): number {
   return weight > 0 ? weight ** 2 / variance : 0;
 }
 
-/** What is left of `all` without `part`. Where a conversation is in both, the variance errs on the high side. */
+/** `all` minus `part`. If a conversation has turns in both, the variance comes out too high, which is safe. */
 export function restOf(all: Counts, part: Counts): Counts {
   const less = (whole: Cell, { weight, variance }: Cell): Cell =>
     whole.weight - weight > 1e-9 * whole.weight

@@ -50,7 +50,7 @@ function worstWindow(byTime: Observation[]): [number, number] {
   const at = (step: number): number => Math.round((step * size) / STEPS);
   for (let start = 0; start < STEPS; start++)
     for (let end = start + 1; end <= STEPS; end++) consider(at(start), at(end));
-  // Then each edge is moved to the very turn.
+  // Then refine each edge to the exact turn.
   for (let start = 0; start < size; start++) consider(start, best[1]);
   for (let end = 1; end <= size; end++) consider(best[0], end);
   return best;

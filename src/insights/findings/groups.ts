@@ -17,7 +17,7 @@ export interface Group {
   strength: number;
 }
 
-/** How the chance of a false finding is divided. What is left goes to the search over time. */
+/** The shares of the false-finding probability for single facets and for pairs. The search over time gets the rest. */
 const SHARE_OF_SINGLES = 0.55;
 const SHARE_OF_PAIRS = 0.3;
 
@@ -68,7 +68,7 @@ export function failingGroups(observations: Observation[], chance: number): Grou
   const groups: Group[] = [];
   const singles: (Counts | undefined)[] = [];
   for (const [facet, ofFacet] of members) {
-    // Most facets are rare documents, and end here.
+    // Skip facets with too few failures. That is most of them, since most facets are rare documents.
     if (ofFacet.reduce((count, { failed }) => count + Number(failed), 0) < FEWEST_FAILURES) continue;
     const counts = countsOf(ofFacet);
     singles[facet] = counts;

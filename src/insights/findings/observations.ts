@@ -31,7 +31,10 @@ export interface TurnObservation extends Observation {
   scale: number;
 }
 
-/** Of a large range. Failures are the rarer kind and say the most, so they are sampled apart from the passes. */
+/**
+ * The sample sizes for a large range. Failures are rarer and more informative, so they are sampled separately from
+ * passes.
+ */
 const MOST_FAILURES = 1000;
 const MOST_JUDGED_PASSES = 2000;
 

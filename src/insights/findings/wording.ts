@@ -9,7 +9,7 @@ export const inQuotes: Quote = (text) => JSON.stringify(text);
 export const formatTime = (time: number): string =>
   `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 
-/** An evaluator's or a dimension's name reads best bare, which is safe while it is plain. */
+/** Quotes an evaluator's or dimension's name only if it has unusual characters. */
 const named = (name: string, quote: Quote): string => (/^[a-z][\w.-]*$/i.test(name) ? name : quote(name));
 
 /** A document is named by its id alone, since its text is conversation text. */

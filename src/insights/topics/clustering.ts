@@ -27,7 +27,7 @@ const MOST_ROUNDS = 8;
 const FAR = 0.6;
 /** How many points are tried as the seed of a new cluster. */
 const CANDIDATES = 300;
-/** How many points judge a candidate. */
+/** How many points are sampled to rate a candidate. */
 const JUDGES = 1500;
 
 function evenSample<Item>(items: Item[], most: number): Item[] {

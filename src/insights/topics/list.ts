@@ -31,7 +31,7 @@ function cellOf(rows: Row[]): Cell {
   return { weight, variance: weight ** 2 / conversations || 0 };
 }
 
-/** A topic's turns take the place of failures, so that the test for findings serves here too. */
+/** Counts a topic's turns as if they were failures, so that the test for findings can detect a growing topic. */
 function shareOf(own: Row[], all: Cell): Counts {
   const failed = cellOf(own);
   const weight = Math.max(0, all.weight - failed.weight);

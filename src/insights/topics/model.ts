@@ -57,7 +57,7 @@ const SETTINGS = {
 const settingsOf = (space: string): typeof SETTINGS.words => (space === WORDS ? SETTINGS.words : SETTINGS.embeddings);
 
 const MOST_TOPICS = 120;
-/** At the limit, a topic that had no turn in this many fits gives up its place. */
+/** At the limit on topics, one that had no turn in this many fits is removed. */
 const MOST_IDLE_FITS = 20;
 
 function vectorOf({ terms, embedding }: Subject, vocabulary: Vocabulary): Vector {

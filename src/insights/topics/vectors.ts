@@ -10,7 +10,7 @@ export interface Vector {
 /** What is known of words: the weight of each that several conversations used, by its hash. No text is in it. */
 export type Vocabulary = Record<number, number>;
 
-/** A word of a single conversation groups nothing, and may be somebody's name. */
+/** A word must occur in this many conversations. A word from just one groups nothing, and may be somebody's name. */
 const FEWEST_CONVERSATIONS = 2;
 
 /** Words that few messages use weigh more (inverse document frequency). */

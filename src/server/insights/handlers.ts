@@ -54,7 +54,7 @@ export function createInsightHandlers(config: Config, store: Store): InsightHand
     return async (input) => {
       const period = periodOf(input, Date.now());
       if (!store.has(RESULTS)) return empty(period);
-      // What is indexed can be read also where the store takes no writes.
+      // Ignore a failure to index, so that a read-only store can still be searched.
       await catchUp(CATCH_UP_MS).catch(() => {});
       return read(store.database(RESULTS), { ...input, ...period });
     };

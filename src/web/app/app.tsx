@@ -38,7 +38,7 @@ function Dashboard({ onRefused }: { onRefused: () => void }): Child {
   }, [isRefused, shown?.title]);
   useLayoutEffect(() => {
     if (!shown) return;
-    // As after following a link to another document, though not when the document itself has just been opened.
+    // Move the focus to the new view, as a page load would, except on the first load.
     if (hasShown.current) main.current!.focus({ preventScroll: true });
     hasShown.current = true;
     scrollTo(0, history.state?.scroll ?? 0);
@@ -70,7 +70,7 @@ function Dashboard({ onRefused }: { onRefused: () => void }): Child {
 
 export function App(): Child {
   const [{ token, needsToken }, setSession] = useState(() => ({ token: currentToken(), needsToken: false }));
-  // A token that is gone takes what it loaded off the screen at once, without asking the server.
+  // When the token is gone, clear the screen at once, without asking the server.
   useEffect(
     () =>
       onSessionChange(() =>

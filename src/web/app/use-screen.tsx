@@ -11,7 +11,7 @@ export interface Shown extends Screen {
   place: string;
   /** The code of the error that the last load ended in. */
   failure?: string | undefined;
-  /** It is from before the connection was lost. */
+  /** Set if the view was loaded before the connection was lost. */
   isStale?: boolean;
 }
 
@@ -46,7 +46,10 @@ async function loadView(path: string, query: Query, act: Page['act']): Promise<S
   return view({ params, query, act, with: (changes) => href(parts, { ...query, after: undefined, ...changes }) });
 }
 
-/** Loads the view at `hash`, and again for as long as it asks to be. The one before stays until it has loaded. */
+/**
+ * Loads the view at `hash`, and reloads it at the interval that it asks for. The old view stays until the new one has
+ * loaded.
+ */
 export function useScreen(hash: string): Shown | undefined {
   const [shown, setShown] = useState<Shown>();
   useEffect(() => {

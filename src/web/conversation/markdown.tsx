@@ -3,7 +3,7 @@ import MarkdownIt, { type Token } from 'markdown-it';
 import { h } from 'preact';
 import type { Child } from '../page.ts';
 
-// Without references, since their definitions would vanish from the page.
+// Reference links are disabled, because the parser would hide their definitions.
 const parser = new MarkdownIt({ html: false }).disable('reference');
 // No address is ever followed, so each is shown as it was written.
 parser.normalizeLink = parser.normalizeLinkText = (address) => address;

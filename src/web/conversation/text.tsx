@@ -10,7 +10,7 @@ const RAW_KEY = 'turnmark.raw_text';
 
 const RawText = createContext({ isRaw: true, setRaw: (_isRaw: boolean): void => {} });
 
-/** Answers below this are formatted as Markdown, until a `RawSwitch` below it says otherwise. */
+/** Formats the answers inside it as Markdown, until a `RawSwitch` inside it turns that off. */
 export function FormattedAnswers({ children }: { children: Child }): Child {
   const [isRaw, setRaw] = useState(localStorage.getItem(RAW_KEY) === 'true');
   return <RawText.Provider value={{ isRaw, setRaw }}>{children}</RawText.Provider>;

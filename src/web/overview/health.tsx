@@ -51,7 +51,7 @@ function problemTitle({ kind, subject }: Status['problems'][0]): string {
   return kind === 'budget' ? 'Not every turn is judged.' : 'The judge is failing.';
 }
 
-/** What needs someone's hand, each with the fix. */
+/** The problems that need someone to act, each with its fix. */
 export function Notices({ overview, status }: HealthProps): Child {
   return (
     <div class="notices">
@@ -118,7 +118,7 @@ export function Tiles(props: HealthProps): Child {
         {format.compact(amount)} {state}
       </a>
     );
-  // The list of all skips would be mostly turns to which a check does not apply.
+  // Leave out checks that do not apply, which would otherwise be most of the skips.
   const skips = overview.unscored.filter(
     ({ status: state, reason }) => state === 'skipped' && reason !== DOES_NOT_APPLY,
   );

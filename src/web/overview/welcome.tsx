@@ -78,7 +78,7 @@ function WithoutLiveEval(): Child {
 }
 
 function WithoutTelemetry({ receivers: { http, grpc } }: Status): Child {
-  // A receiver on every address is reached by the name that this page was.
+  // If the receiver listens on every address, show the host name by which this page was reached.
   const endpoint = (http ?? grpc ?? '').replace(/\/\/(0\.0\.0\.0|\[::\])/, `//${location.hostname}`);
   const variables = [
     `OTEL_EXPORTER_OTLP_ENDPOINT=${endpoint}`,

@@ -32,7 +32,9 @@ export interface ListedResult {
   code?: string | null | undefined;
 }
 
-/** A row's failures and errors by name, and the rest as counts. Passes never stand alone beside a missing score. */
+/**
+ * Shows a row's failures and errors by name, and the rest as counts. Missing scores are always shown beside the passes.
+ */
 export function ResultBadges({ results, children }: { results: ListedResult[]; children?: Child }): Child {
   const {
     failed = [],
@@ -91,7 +93,8 @@ export function RangeBar({
 }): Child {
   if (at === null) return <span class="range unset" />;
   const { low, high } = range ?? { low: at, high: at };
-  // An object, which Preact sets through the style API. The Content-Security-Policy refuses the attribute.
+  // The style is an object, which Preact sets through the DOM. The Content-Security-Policy would refuse a style
+  // attribute.
   return <span class={`range ${kind}`} aria-hidden style={{ '--low': low, '--high': high, '--at': at }} />;
 }
 

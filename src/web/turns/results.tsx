@@ -13,7 +13,7 @@ interface MarkProps {
   page: Page;
 }
 
-/** Pressing the mark that is set takes it back. */
+/** The buttons that label a verdict. Pressing the active one removes the label. */
 function MarkButtons({ turn, result: { id: result_id, name, mark: current }, page }: MarkProps): Child {
   const button = (mark: 'right' | 'wrong', text: string): Child => {
     const toggle = (): Promise<unknown> =>

@@ -76,8 +76,8 @@ function columnsOf(query: Query): Column<TurnSummary>[] {
 }
 
 /**
- * `query` is the address of the list, which each turn's page leads back to. Rows that moved could not be read or
- * clicked, so new turns wait behind a button while the pointer or the focus is in the list, or the page is scrolled.
+ * `query` is the list's address, which each turn's page links back to. Moving rows are hard to read or click, so new
+ * turns wait behind a button while the pointer or focus is in the list, or the page is scrolled.
  */
 export function TurnList({ turns, query }: { turns: TurnSummary[]; query: Query }): Child {
   const box = useRef<HTMLDivElement>(null);
