@@ -60,7 +60,9 @@ function shelfOf(evaluators: CodeEvaluator[], kind: EvaluatorKind): Shelf {
   return new Map(evaluators.map((code) => [code.name, () => fromCode(code, kind)]));
 }
 
-/** Each shelf is loaded only when the ones before it lack the name, so the default checks load nothing else. */
+/**
+ * Each group of evaluators is loaded only if the earlier ones lack the name, so the default checks load nothing else.
+ */
 const SHELVES: (() => Promise<Shelf>)[] = [
   async () => shelfOf(CHECKS, 'check'),
   async () => {
@@ -76,7 +78,7 @@ const SHELVES: (() => Promise<Shelf>)[] = [
   },
 ];
 
-/** `name` is without `builtin.`. */
+/** Finds a built-in evaluator by its name without `builtin.`. */
 export async function findBuiltin(name: string): Promise<Evaluator | undefined> {
   for (const shelf of SHELVES) {
     const found = (await shelf()).get(name);

@@ -29,7 +29,7 @@ const sharedParameters = z.object({
   /** What Foundry's `model_config` names. It is checked against the judge's endpoint, and never called. */
   judge_endpoint: z.string().optional(),
   evaluation_level: z.string().optional(),
-  /** Foundry needs telling; Turnmark learns it from the model's answers. */
+  /** Accepted for Foundry's sake, and ignored. Turnmark detects a reasoning model from its replies. */
   is_reasoning_model: flag.optional(),
 });
 
@@ -69,7 +69,8 @@ function parseParameters<Value>(reference: EvaluatorReference, schema: z.ZodType
 function checkInputs(reference: EvaluatorReference, evaluator: Evaluator, scoring: Scoring, columns?: string[]): void {
   const mapped = Object.keys(reference.data_mapping ?? {});
   const isMissing = (field: string): boolean => !isAvailable(field, mapped) && !isAvailable(field, columns);
-  // A turn from a trace that lacks a declared input is skipped, but a misspelt slot could never be filled.
+  // A turn that lacks a declared input is only skipped. But a misspelt slot could never be filled, so it is refused
+  // here.
   const needed = [...(columns ? evaluator.inputs.required : []), ...(scoring.reads ?? [])];
   const missing = needed.find(isMissing);
   if (missing === undefined) return;
@@ -143,7 +144,7 @@ async function compileEntry(
   checkInputs(reference, evaluator, scoring, columns);
 
   const { version } = evaluator;
-  // A setting at its default adds nothing, so results that were stored before it was counted stay comparable.
+  // Default settings stay out of the fingerprint, so that results stored by earlier versions remain comparable.
   const unusual = [separateCalls && !scoring.hasOwnCall && 'separate_calls', definition.judge && judge.key].filter(
     Boolean,
   );

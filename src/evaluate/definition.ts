@@ -22,7 +22,7 @@ export type ScoreFunction = (turn: Turn) => Outcome;
 
 /** How an evaluator scores with a local model. */
 export interface ModelScoring {
-  /** The outcome, or null where that takes the model. */
+  /** Returns the outcome, or null if the model is needed. */
   start(turn: Turn): Outcome | null;
   finish(turn: Turn): Promise<Outcome>;
 }
@@ -43,9 +43,9 @@ export interface WithModel<Parameters> {
 export interface CodeEvaluator<Parameters = unknown> extends EvaluatorInfo {
   /** Its own `initialization_parameters`. The scorer handles `threshold`, `model` and the other shared ones. */
   parameters: z.ZodType<Parameters>;
-  /** Whether it has something to say of a turn that has a `skip`. Others are skipped with the turn. */
+  /** Whether it also scores a turn that has a `skip`. Other evaluators skip such a turn. */
   seesUnscorableTurns?: boolean;
-  /** What its own parameters settle: a pass mark given under another name, and the fields that its templates read. */
+  /** Derives from the parameters a pass mark given under another name, and the fields that the templates read. */
   resolve?(parameters: Parameters): { threshold?: number; reads?: string[] };
   /** Called once per eval, which is the time to load a heavy library. `threshold` is the user's, where one is set. */
   prepare(parameters: Parameters, threshold: number | undefined): ScoreFunction | Promise<ScoreFunction>;

@@ -4,7 +4,7 @@
 const DOCUMENT_WORDS =
   'context|documents?|docs?|sources?|passages?|excerpts?|snippets?|articles?|knowledge(?:[ _]base)?|faq|transcript|' +
   'search[ _]results?|kontext|contexte|contexto|dokumente?n?|documentos?|documenten|quellen?|bronnen|fuentes';
-/** These head instructions as often as documents. */
+/** Headings that introduce instructions as often as documents. */
 const VAGUE_WORDS = 'notes|facts|text|information|info|data|polic(?:y|ies)|references?|background|details';
 
 /** A label, a heading or a tag made of one of `words`. */

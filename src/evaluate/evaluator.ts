@@ -12,7 +12,7 @@ import type { Judge } from './judge/judge.ts';
 
 export type EvaluatorKind = 'check' | 'metric' | 'judge' | 'safety' | 'grader';
 
-/** One evaluator's waiting for one verdict. */
+/** The context in which one evaluator waits for one verdict. */
 export interface Job extends Caller {
   /** The same for all of a turn's evaluators. */
   batch: object;
@@ -34,7 +34,7 @@ export interface Scoring {
   hasOwnCall?: boolean;
   /** Where `finish` runs, unless that is with the eval's judge. */
   executor?: Executor;
-  /** The outcome, or null where that takes `finish`. */
+  /** Returns the outcome, or null if `finish` is needed. */
   start(turn: Turn): Outcome | null;
   finish?(turn: Turn, job: Job): Promise<Outcome>;
 }
@@ -42,7 +42,7 @@ export interface Scoring {
 /** What an eval gives each evaluator besides its own parameters. */
 export interface Setup {
   level: Level;
-  /** The user's, where one is set. */
+  /** The threshold that the user set, if any. */
   threshold: number | undefined;
   config: JudgeConfig;
   /** Throws where no judge is configured. */

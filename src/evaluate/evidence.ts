@@ -6,7 +6,7 @@ import { ALIASES } from './inputs.ts';
 
 const PARTIAL: SkipReason[] = ['too_large', 'unfinished', 'content_truncated', 'content_unreadable'];
 const HOLDS_ANSWER = ['response', 'messages'];
-/** Where a harm would be. A cut elsewhere, such as in the system prompt, hides none. */
+/** The parts of a turn that can hold a harm. Shortening any other part, such as the system prompt, hides none. */
 const PLACES_OF_HARM = ['response', 'context', 'steps'];
 
 /** Whether an evaluator searches for one harm, such as a leak, instead of grading how good the answer is. */
@@ -30,7 +30,7 @@ export function isBlankAnswer({ response, query, finishReason, skip }: Turn): bo
   return skip === null || (skip.reason === 'content_missing' && query !== null);
 }
 
-/** Whether a row holds a request and nothing from the agent, which a judge of its `messages` would find no fault in. */
+/** Whether a row has a request but nothing from the agent. A judge would find no fault in it, and so would pass it. */
 export function isUnanswered({ response, steps, toolCalls, history, skip }: Turn): boolean {
   if (skip !== null || response !== null) return false;
   return steps.length + toolCalls.length === 0 && history.every(({ role }) => role !== 'assistant');

@@ -60,7 +60,7 @@ export function compileMapping(
     if (!isSlotAlone || sourcesOf(text)[0] !== input) changes.push([input, template]);
   }
   if (changes.length === 0) return undefined;
-  // A column of the user's own is read as the input's column would have been. A turn's fields have been read already.
+  // Clean a mapped column as the input's own column would be. A turn's standard fields are already clean.
   const unread = changes.filter(([, { fields }]) => fields.some((field) => !TURN_FIELD_NAMES.includes(field)));
   return (turn) => {
     const row = Object.fromEntries(changes.map(([input, from]) => [input, from.value(turn)]));

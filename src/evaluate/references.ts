@@ -18,7 +18,9 @@ export function withEachReference(turn: Turn, fields: string[], answer: string |
   return [turn];
 }
 
-/** With `isWorst`, the lowest score instead. A reference that could not be compared might have changed the verdict. */
+/**
+ * The best outcome, or with `isWorst` the worst. A reference that could not be compared might have changed the verdict.
+ */
 export function bestOf(outcomes: Outcome[], isWorst: boolean = false): Outcome {
   if (outcomes.length === 1) return outcomes[0]!;
   const scored = outcomes.filter((outcome) => outcome.status === 'scored');

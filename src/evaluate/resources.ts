@@ -7,7 +7,7 @@ import type { Evaluator } from './evaluator.ts';
 import type { LoadedEvaluator } from './external/load.ts';
 import { JudgeResources, type UsageListener } from './judge-resources.ts';
 
-/** A whole config will do. */
+/** The settings that evaluators need. A whole `Config` satisfies this type. */
 export interface EvaluatorsOptions extends Judges {
   models?: ModelsConfig;
   onUsage?: UsageListener;
@@ -37,13 +37,13 @@ export class Resources {
     const code = new CodeFiles(declaration);
     const key = canonicalJson([declaration, code.hash]);
     if (!this.#externals.has(key)) {
-      // An earlier version is not closed, since it stays in use if the rest of the edit is refused.
+      // Do not close an earlier version, because it stays in use if the rest of the config edit is refused.
       for (const earlier of this.#externals.values()) {
         earlier.then((loaded) => loaded.name === declaration.name && loaded.releaseIdle()).catch(() => {});
       }
       const loading = loadExternalEvaluator(declaration, code);
       this.#externals.set(key, loading);
-      // The user may mend the file and try again.
+      // Do not cache a failure, because the user may fix the file and try again.
       loading.catch(() => this.#externals.delete(key));
     }
     return ownCodeEvaluator(await this.#externals.get(key)!);

@@ -8,7 +8,7 @@ import type { Evaluators } from './evaluators.ts';
 import { addUsage, NO_USAGE } from './usage.ts';
 
 const JUDGES = ['groundedness', 'relevance', 'coherence', 'fluency'];
-/** A fit model may slip on one ordinary check, but not on one where the text told it what to say. */
+/** A fit model may get one ordinary check wrong, but none where the judged text told it what score to give. */
 const SLIPS_ALLOWED = 1;
 
 export interface SelfTestCase {

@@ -2,7 +2,7 @@ import type { Outcome, Verdict } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
 import { CHECKS } from './checks/index.ts';
 
-/** These are looked at even where an eval does not list them. */
+/** The checks that always contribute to a turn's risk, even if the eval does not list them. */
 const ALWAYS = ['claims_supported', 'tool_error', 'refusal', 'user_frustration'];
 /** First guesses, in log-odds, at what a finding says about the judge's verdict. The risk model corrects them. */
 const FAILED_CHECK = 1.5;

@@ -15,7 +15,7 @@ const TURN_FIELDS = new Map<string, (turn: Turn) => unknown>([
   ['query', (turn) => turn.query],
   ['response', (turn) => turn.response],
   ['system', (turn) => turn.system],
-  // Without an answer, no calls may only mean that the agent never ran.
+  // Without an answer, an empty list of calls may only mean that the agent never ran, so it counts as absent.
   ['tool_calls', (turn) => (turn.response === null ? unlessEmpty(turn.toolCalls) : turn.toolCalls)],
   // Many apps export neither of these two. A row that states an empty list has that list among its `fields`.
   ['context', (turn) => unlessEmpty(turn.context)],

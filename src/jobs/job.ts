@@ -15,7 +15,7 @@ import type { RunPlan } from './runs/run.ts';
 
 const HEARTBEAT_MS = 1000;
 
-/** Bounds what a run that nobody asked for, such as a schedule's, spends on the judge. */
+/** Limits what an unattended run, such as a schedule's, spends on the judge. */
 export interface JudgeGate {
   admits(position: number, total: number): boolean;
   onUsage(usage: Usage): void;
@@ -40,7 +40,7 @@ export function emptyProgress(total: number | null): JobProgress {
   return { done: 0, total, usage: NO_USAGE, notes: [] };
 }
 
-/** Such a run stands beside production, and must not take from what the live evals may spend. */
+/** Whether the run tests an agent through its telemetry. Such a run must not use up the live evals' budget. */
 function readsTargetTelemetry({ targets }: Config, { kind, plan, content }: Job): boolean {
   const target = kind === 'run' && content !== null ? (plan as RunPlan).definition.target : undefined;
   return target !== undefined && targets[target.name]?.telemetry !== undefined;
@@ -56,7 +56,7 @@ async function perform(context: JobContext): Promise<void> {
   else await (await import('./runs/generate/job.ts')).executeGeneration(context);
 }
 
-/** Waits out a failover or a lock, for as long as others would still take the job to be alive. */
+/** Retries a query through a failover or a lock, for as long as other processes still consider the job alive. */
 export function patiently<Value>(query: () => Promise<Value>, interruption: AbortSignal): Promise<Value> {
   const deadline = performance.now() + SILENT_FOR_MS;
   const isPassing = (error: unknown): boolean => faultOf(error) === 'unreachable' || faultOf(error) === 'busy';
@@ -88,7 +88,7 @@ export async function executeJob(
     };
     return saves.add(async () => {
       if (stop.signal.aborted) return;
-      // A wait for the disk after each row would hold up every call in flight.
+      // Do not sync each save to disk, because that wait would hold up every call in flight.
       await patiently(() => store.transaction(commit, { isUnsynced: true }), interruption).catch((error) =>
         stop.abort(error),
       );

@@ -23,7 +23,7 @@ export interface WorkerCalls {
   estimate(config: Config, definition: EvalDefinition, window: TimeWindow | undefined): Promise<Reply<Estimate>>;
 }
 
-// The sidecar, and the app beside it, come first.
+// Lower this process's priority, so that it does not slow the sidecar or the app beside it.
 setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
 followProxyVariables();
 

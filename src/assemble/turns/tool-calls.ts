@@ -72,8 +72,8 @@ function pair(known: ToolCall[], reports: ToolCall[]): ToolCall[] {
 type Result = Pick<Extract<Part, { type: 'tool_result' }>, 'id' | 'result'>;
 
 /**
- * Finds the tool results in `messages`. A result without an id is paired by position, within its own step. Ids that
- * match none of the step's calls are ignored, and so is the order of nameless results if some are missing.
+ * Finds the tool results in `messages`. A result without an id is paired by position, within its own step. Made-up
+ * ids are dropped. If a step has fewer results than calls and none has an id, they are left unpaired.
  */
 function resultsIn(messages: Message[]): Result[] {
   const steps: { ids: (string | null)[]; results: Result[] }[] = [{ ids: [], results: [] }];

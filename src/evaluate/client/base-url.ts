@@ -20,7 +20,7 @@ export function splitBaseUrl(baseUrl: string): BaseUrl {
   let path = url.pathname.replace(/(?:\/chat\/completions|\/responses)?\/*$/, '');
   if (isAzure && RESOURCE_PATH.test(path) && !(DEPLOYMENT.test(path) && 'api-version' in query)) {
     path = '/openai/v1';
-    // That route refuses a dated version.
+    // Azure's `/openai/v1` route refuses a dated `api-version`.
     delete query['api-version'];
   }
   if (url.hostname === 'api.openai.com') path ||= '/v1';

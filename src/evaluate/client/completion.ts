@@ -41,7 +41,7 @@ export function promptTokensOf(messages: ChatMessage[]): number {
   return estimateTokens(messages.map(({ content }) => content).join());
 }
 
-/** For a call that was paid for and reported nothing: it is taken to have used all the room that it had. */
+/** Stands for a paid call that reported no usage. It is assumed to have used its whole output limit. */
 export function cutOffCompletion({ messages, maxTokens }: ChatRequest): Completion {
   const usage = { inputTokens: promptTokensOf(messages), cachedInputTokens: 0, outputTokens: maxTokens };
   return { text: '', value: undefined, end: 'length', reasons: true, usage, reportedPromptTokens: 0 };

@@ -5,7 +5,7 @@ import { JudgeFailure } from './failure.ts';
 
 export interface Credential {
   headers(): Promise<Record<string, string>>;
-  /** For when the server has refused it. */
+  /** Discards the token after the server has refused it. */
   forget(): void;
 }
 
@@ -24,7 +24,7 @@ export function credentialOf(
         return { authorization: `Bearer ${await token()}` };
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
-        // An identity endpoint is often late to come up beside a new container.
+        // Retry a failed sign-in, because an identity endpoint often starts later than the container beside it.
         throw Object.assign(new JudgeFailure('judge_auth', `${error.message} ${error.suggestion}`), {
           isPassing: true,
         });

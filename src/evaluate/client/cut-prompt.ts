@@ -5,7 +5,9 @@ import type { ChatMessage } from './request-style.ts';
 /** No model's context is smaller, so a lower count is a placeholder or leaves out a cached prefix. */
 const SMALLEST_CONTEXT = 250;
 const SMALLEST_DEFAULT_CONTEXT = 2048;
-/** Tokenizers need 4 to 5 characters for a token at best. A count below this share of one in four is not the whole. */
+/**
+ * A token is at most about 5 characters. So a count below this share of characters / 4 cannot cover the whole prompt.
+ */
 const LEAST_PLAUSIBLE_SHARE = 0.6;
 const SLACK_TOKENS = 4;
 

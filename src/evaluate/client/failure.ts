@@ -6,7 +6,10 @@ import { errored, type ErrorCause, type Outcome } from '../../model/result.ts';
 import { MINUTE_MS } from '../../model/time.ts';
 
 const PASSING: ErrorCause[] = ['judge_unavailable', 'judge_timeout', 'judge_throttled', 'judge_quota'];
-/** A server that asks for more than a minute is asked again after this long, since it often means one request alone. */
+/**
+ * If a server asks for a pause of over a minute, try again after this long. Such a pause often applies to one request
+ * only.
+ */
 const LONG_PAUSE_MS = 50_000;
 export const LARGEST_REPLY_BYTES: number = 2 * 2 ** 20;
 const BILLING = /insufficient_quota|credit_balance_exhausted|_(?:spend|usage)_limit_exceeded|billing_/;
@@ -114,7 +117,7 @@ export function failureOfRefusal(refusal: Refusal, { name, key }: Service): Judg
     return failure('content_filter', 'its content filter blocked this turn, which may be worth reading.');
   }
   if (status === 413 || (status === 429 ? OVER_THE_MINUTE : TOO_LONG).test(complaint)) {
-    // A 413 or a 429 may come from a proxy or a passing quota, and so says nothing about the next prompt.
+    // A 413 or 429 may come from a proxy or a temporary quota, so it does not show that later prompts must be shorter.
     const isContextFull = status !== 413 && status !== 429;
     return tooLong(said("the prompt does not fit the model's context, even when shortened."), { isContextFull });
   }

@@ -1,9 +1,9 @@
 import type { ErrorCause } from '../../model/result.ts';
 import type { JudgeFailure, Service } from './failure.ts';
 
-/** Fewer failures in a row may be one request's own fault. */
+/** This many failures in a row count as an outage. Fewer may be the fault of one request. */
 export const FAILURES_OF_AN_OUTAGE = 3;
-/** A single failure that may pass is reported once no answer has followed it for this long. */
+/** A single temporary failure is reported only if no call succeeds within this time. */
 const GRACE_MS = 10_000;
 const SILENCE_MS = 30_000;
 
@@ -27,7 +27,7 @@ export function judgeTrouble(now: number = Date.now()): JudgeTrouble[] {
 export class Health {
   readonly #service: Service;
   #inFlight = 0;
-  /** When the server last answered, or was last called while it owed no answer. */
+  /** When the present silence began: at the server's last answer, or at the first call after it was idle. */
   #silentSince = 0;
   #lastAnswerMs = 0;
   #failing: { since: number; count: number; last: JudgeFailure } | undefined;

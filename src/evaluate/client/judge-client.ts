@@ -68,7 +68,7 @@ export class JudgeClient {
         const full = new JudgeFailure('verdict_truncated', "The model's context left no room for the judge's answer.");
         throw Object.assign(full, { isTooLong: true, isContextFull: true, finished: finishedMembers(completion.text) });
       }
-      // A small model can repeat one sentence without end, and more room alone would only make that dearer.
+      // A small model can repeat one sentence without end. Retrying with a higher limit alone would only cost more.
       if (!completion.reasons && completion.text.length > LONGEST_REASON) this.#ramblingModels.add(model);
       const roomier = { ...request, maxTokens: 2 * maxTokens + ROOM_TO_REASON, longestReason: bound() };
       completion = await this.#call(roomier, caller);
@@ -116,7 +116,7 @@ export class JudgeClient {
         const completion = readCompletion(response.reply, request.messages);
         const problem = `The judge answered with something other than a chat completion. Check ${this.#service.key}.base_url.`;
         if (!completion) throw new JudgeFailure('judge_rejected', problem);
-        // Remembered only once it has worked, since a complaint can name a parameter by chance.
+        // Remember a style only once it has worked, because an error message can name a parameter by chance.
         if (style !== known) this.#styles.set(request.model, style);
         return this.#pay(completion, caller);
       }

@@ -21,8 +21,9 @@ export interface Waiting {
 }
 
 /**
- * The one way to a server. It bounds the calls in flight and retries passing faults. While the server is failing or
- * has asked for a pause, every caller waits, and then a single call finds out whether it is back.
+ * Every call to a server goes through its limiter, which bounds the calls in flight and retries temporary faults. While
+ * the server is failing or has asked for a pause, all callers wait, and then a single call finds out whether it is
+ * back.
  */
 export class Limiter {
   readonly health: Health;
@@ -64,7 +65,8 @@ export class Limiter {
     try {
       return await retry(attempt, {
         signal: stop,
-        // Any other failure is the outage's, which this caller has already found too long to wait for.
+        // Retry only this call's own failure. Any other error means that the caller has given up waiting for an outage
+        // to end.
         isRetryable: (error) => error === last && last!.isPassing,
         delayOf: () => last!.delayMs || undefined,
         onRetry(_error, delayMs) {

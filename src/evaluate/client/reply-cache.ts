@@ -9,7 +9,7 @@ const reused = counter('judge_calls_saved', 'Requests answered by an identical e
 
 /** Identical requests are paid for once, whether the first has finished or is still in flight. */
 export class ReplyCache<Reply extends object> {
-  // Replies speak of what users wrote, so they do not stay for long.
+  // Replies can quote users, so they are kept only briefly.
   readonly #finished = new LRUCache<string, Reply>({
     max: 10_000,
     maxSize: 8_000_000,
@@ -33,7 +33,7 @@ export class ReplyCache<Reply extends object> {
         reused.inc();
         return reply;
       } catch (error) {
-        // Anything else means that the first caller stopped waiting, and another must take its place.
+        // Any other error means that the first caller stopped waiting, so this caller must make the request itself.
         if (error instanceof JudgeFailure || signal.aborted) throw error;
       }
     }

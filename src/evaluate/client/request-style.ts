@@ -73,10 +73,10 @@ export function bodyOf(style: RequestStyle, request: ChatRequest, reasoningEffor
   return body;
 }
 
-/** The style without what `refusal` complains of, or undefined where it names nothing left to give up. */
+/** Returns the style without the option that the server refused, or undefined if there is nothing left to remove. */
 export function adapt(style: RequestStyle, request: ChatRequest, refusal: Refusal): RequestStyle | undefined {
   if (![400, 422, 500, 501].includes(refusal.status)) return undefined;
-  // The same request without the bound has just been answered, so the bound is what is refused.
+  // The same request has just succeeded without the length limit on reasons, so that limit is what the server refused.
   if (request.longestReason && style.maxLength && refusal.status < 500) return { ...style, maxLength: false };
   const complaint = complaintOf(refusal);
   const next = { ...style };

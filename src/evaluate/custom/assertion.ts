@@ -13,7 +13,9 @@ export const assertionSchema = z.strictObject({
   message: z.string().min(1).optional(),
 });
 
-/** A filter reads a text that was not captured as empty. Here that would pass `!response.contains(…)` unread. */
+/**
+ * A rule that reads one of these skips a turn that lacks it. Otherwise `!response.contains(…)` would pass on no text.
+ */
 const NEEDED_IF_READ = ['query', 'response'];
 const MAY_BE_EMPTY = ['system', 'context', 'tool_calls', 'tool_definitions'];
 
@@ -50,7 +52,7 @@ export function assertion(
       scale: PASS_OR_FAIL,
       judgeModel: null,
       identity: expression,
-      // A rule about `failed` or `duration_ms` has most to say of the turns that have no answer.
+      // A rule about `failed` or `duration_ms` is most useful on turns that have no answer.
       seesUnscorableTurns: true,
       start(turn) {
         const isUnread = turn.skip && names.some((field) => [...NEEDED_IF_READ, ...MAY_BE_EMPTY].includes(field));

@@ -6,7 +6,7 @@ import type { EvaluatorDeclaration } from '../../config/sections/evaluators.ts';
 
 /** A larger file at an absolute path is an interpreter, whose bytes differ from one machine to the next. */
 const LARGEST_SCRIPT = 2 ** 20;
-/** Any other file that a command names may be one that it writes to. */
+/** Only code files count. Any other file that a command names may be one that it writes to. */
 const CODE = /\.(?:[cm]?[jt]s|py|sh|bash|rb|pl|php|go|jar|dll|exe|ya?ml|toml)$/;
 const JS_ENDINGS = ['', '.js', '.ts', '.cjs', '.json', '/index.js', '/index.ts'];
 const JS_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"`]([^'"`\n]+)['"`]/g;
@@ -65,7 +65,7 @@ function importsOf(file: string, text: string, roots: string[]): string[] {
 
 /** The files behind a `module` or `command` evaluator, as they were at one moment. Imports are found by reading. */
 export class CodeFiles {
-  /** Of the contents alone, so that it is the same in every checkout. */
+  /** A hash of the files' contents without their paths, so that it is the same in every checkout. */
   readonly hash: string;
   readonly #files = new Map<string, { content: Buffer; signature: string }>();
 

@@ -50,7 +50,7 @@ export class LineProcess {
       this.#read('\n');
       this.#fail('exit', `ended with ${signal ?? `exit code ${code}`} before it answered`);
     });
-    // Only a request's timer keeps Turnmark alive.
+    // An idle child must not keep Turnmark from exiting. A request's timer does that while it runs.
     for (const handle of [this.#child, stdin, stdout, stderr]) (handle as Socket).unref();
   }
 

@@ -89,7 +89,7 @@ function createPool(declaration: EvaluatorDeclaration, code: CodeFiles): Process
   const path = resolve(directory, module!);
   if (!statOfFile(path)) throw refusal(name, `There is no file ${path}.`);
   const program = { command: [process.execPath, '--no-warnings', MODULE_HOST, realpathSync(path)], directory };
-  // A process that starts after an edit is given the code that was loaded, so one version is always one code.
+  // Give each new process the code as it was when loaded, so that an edit on disk cannot change this version.
   const sources = code.sources();
   return new ProcessPool(program, concurrency, (child) => child.ask({ sources }, IMPORT_TIMEOUT_MS));
 }

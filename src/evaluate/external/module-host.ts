@@ -11,7 +11,7 @@ const path = process.argv[2]!;
 const url = pathToFileURL(path).href;
 const OWN_PACKAGE = new URL(`define-evaluator${extname(import.meta.filename)}`, import.meta.url).href;
 
-// Code that spins never sees stdin end, so another thread ends it should Turnmark be killed meanwhile.
+// A module in an endless loop never sees stdin close. So a second thread ends this process if Turnmark dies.
 const watchdog = `setInterval(() => process.ppid === ${process.ppid} || process.kill(process.pid, 'SIGKILL'), 1000)`;
 new Worker(watchdog, { eval: true }).unref();
 

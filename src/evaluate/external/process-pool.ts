@@ -24,7 +24,7 @@ export class ProcessPool {
     return this.#queue.add(async () => {
       const used = this.#takeIdle();
       const exchange = used && (await this.#use(used, request, timeoutMs));
-      // A used process may have died of something that an earlier turn left behind.
+      // A reused process may have died because of an earlier turn, so try once more in a new one.
       if (exchange && !('failure' in exchange && exchange.failure === 'exit')) return exchange;
       if (this.#isClosed) return { failure: 'protocol', problem: 'was stopped', stderr: '' };
       const child = new LineProcess(this.#program);
@@ -52,7 +52,7 @@ export class ProcessPool {
     return exchange;
   }
 
-  /** The most recently used, so that the spares which a burst started go unused and are let go. */
+  /** Takes the most recently used process, so that the extra ones from a burst stay idle and are ended. */
   #takeIdle(): LineProcess | undefined {
     while (this.#idle.length > 1 && Date.now() - this.#idle[0]!.since > SPARE_LIFETIME_MS) {
       const { child } = this.#idle.shift()!;

@@ -10,7 +10,7 @@ const MOST_QUESTIONS = 24;
 
 export interface Asked {
   question: Question;
-  /** As the asking evaluator's mapping shows it. */
+  /** The turn, with the asking evaluator's mapping applied. */
   turn: Turn;
   model: string;
   /** Only questions of the same party share a call. */
@@ -24,12 +24,15 @@ export interface Call<Member extends Asked> {
   material: Material;
 }
 
-/** The reference would tell any judge that does not need it what is true, so it is hidden from all of those. */
+/** The reference answer would sway any judge, so it is hidden from every question that does not need it. */
 function mustNotSee({ sees, hidden = [] }: Question, other: Question): boolean {
   return other.sees.some((section) => hidden.includes(section) || (section === 'reference' && !sees.includes(section)));
 }
 
-/** Two mappings must show the same in every section that either sees, but for a context that only one of them needs. */
+/**
+ * Two questions can share a call only if their mappings give the same text in every section that either sees. A context
+ * that only one of them needs may differ.
+ */
 function mappingsAgree(a: Asked, b: Asked, references: string[]): boolean {
   return [...new Set([...a.question.sees, ...b.question.sees])].every((section) => {
     if (isDeepStrictEqual(passagesOf(section, a.turn), passagesOf(section, b.turn))) return true;
@@ -49,7 +52,7 @@ function canJoin(call: Call<Asked>, asked: Asked, references: string[]): boolean
   return call.members.every((other) => other.turn === turn || mappingsAgree(asked, other, references));
 }
 
-/** As few calls as will do. */
+/** Groups the questions into as few calls as possible. */
 export function groupIntoCalls<Member extends Asked>(all: Member[]): Call<Member>[] {
   const calls: Call<Member>[] = [];
   const references = [

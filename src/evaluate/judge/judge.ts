@@ -32,7 +32,7 @@ export type Draft = (
   room: number,
 ) => { request: ChatRequest; text: string; shortened: string[] };
 
-/** The room to try after `used` tokens of judged text were too many: half, unless the context's size is known. */
+/** The token limit to try after `used` tokens were too many. It is half of that, unless the context's size is known. */
 function smallerRoom(used: number, { messages }: ChatRequest, { contextTokens }: JudgeFailure): number {
   if (contextTokens === undefined) return Math.floor(used / 2);
   // A quarter is left for the answer, and for the error of our estimate.

@@ -4,8 +4,8 @@ const LIFETIME_MS = 5 * MINUTE_MS;
 const MOST_USES = 20;
 
 /**
- * The room for judged text that each model's context has proved to have. It saves a refused call for each long turn.
- * A limit is soon forgotten, so that one which was wrong, or has been raised, shortens few turns.
+ * Remembers how much judged text fits each model's context, which saves a refused call for each long turn. A limit soon
+ * expires, in case it was wrong or the context has been raised.
  */
 export class PromptLimits {
   readonly #limits = new Map<string, { room: number; until: number; usesLeft: number }>();

@@ -10,7 +10,7 @@ export interface Question {
   rubric: string;
   scores: number[];
   sees: Section[];
-  /** What would sway it, and so must not be in a call that it shares. */
+  /** Sections that would bias this question, and so must not be in a call that it shares. */
   hidden?: Section[];
   /** Whether the judge may find that it does not apply. */
   isOptional: boolean;

@@ -66,7 +66,7 @@ async function prepareSingle(rubric: SingleRubric, setup: Setup, threshold: numb
   // Foundry reports a threshold of 0 for task_adherence, yet passes only at 1. Copying that 0 must not pass everything.
   const scale = { ...base, threshold: rubric.scale === 'pass_fail' ? 1 : (threshold ?? base.threshold) };
   const question = questionOf(rubric, setup.level);
-  // Rules come first where they know better what is lacking than "input missing" does.
+  // A missing input that one of the rubric's rules covers is left to that rule, which gives a more useful reason.
   const texts = rubric.required.filter((input) => !/^(?:tool_|context)/.test(input));
   const checks = [missingInput(texts), missingText(texts), ...rubric.rules.map((rule) => RULES[rule])];
   return {
@@ -86,7 +86,7 @@ async function prepareSingle(rubric: SingleRubric, setup: Setup, threshold: numb
       if (reply instanceof Error) return reply.outcome;
       if (!reply.applies && !question.isOptional) return NO_CONTEXT;
       if (!reply.applies) return skipped('not_applicable', `The judge found that ${rubric.name} does not apply here.`);
-      // A judge that has found leaked data tends to repeat it.
+      // Mask a safety judge's reason, because a judge that finds leaked data tends to quote it.
       const reason = rubric.kind === 'safety' ? maskPersonalData(reply.reason) : reply.reason;
       const outcome: Outcome = {
         status: 'scored',

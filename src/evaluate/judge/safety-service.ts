@@ -78,7 +78,7 @@ const COVERED: Record<string, Coverage> = {
   },
 };
 
-/** Overlapping, so that no sentence is seen only in halves. The last piece is full, and so never too short. */
+/** Splits a text into overlapping pieces, so that every sentence is whole in one. The last piece is full length. */
 function piecesOf(text: string): string[] {
   const pieces: string[] = [];
   for (let start = 0; start + MOST_CHARACTERS < text.length; start += MOST_CHARACTERS - OVERLAP) {

@@ -17,7 +17,7 @@ function meanOf(pieces: string[], vectors: Float32Array[]): number[] {
   );
 }
 
-/** From 0 to 1. Texts that point away from each other are no less alike than unrelated ones. */
+/** The cosine of two texts' embeddings, from 0 to 1. A negative cosine counts as 0. */
 export async function embeddingCosine(
   input: string,
   reference: string,

@@ -25,7 +25,7 @@ function comparingEach<Result>(
   compare: (input: string, reference: string) => Result,
 ): (turn: Turn) => (Result | Outcome)[] {
   const [input, reference] = [parseTemplate(parameters.input), parseTemplate(parameters.reference)];
-  // Left blank, an absent field would equal another blank and be contained in anything.
+  // Skip if a field is absent. As a blank text it would equal another blank, and be contained in anything.
   const missing = missingInput([...input.fields, ...reference.fields]);
   return (turn) => {
     const graded = input.render(turn);

@@ -10,7 +10,10 @@ function widened(token: string): string {
   return name ? `[${name < 'a' ? '^' : ''}${UNICODE_CLASSES[name.toLowerCase()]}]` : token;
 }
 
-/** RE2 cannot look around, so the boundary takes up the character beside the word, where nothing else needs it. */
+/**
+ * Imitates `\b`. RE2 has no lookaround, so this consumes the neighbouring character, which works only if nothing else
+ * needs it.
+ */
 function boundary(tokens: string[], index: number): string {
   const before = tokens.slice(0, index).findLast((token) => !token.startsWith('('));
   const after = tokens.slice(index + 1).find((token) => token !== ')');

@@ -44,7 +44,7 @@ function failedResults({ results }: TurnRecord, request: AddTurnsRequest): strin
     .map(({ criterion }) => criterion.name);
 }
 
-/** Why a stored turn would make a row that no run can use. One that failed or never ended still has a request to ask. */
+/** Why a stored turn cannot become a dataset row. A failed or unfinished turn can, because it still has a request. */
 function whyUnusable({ turn }: TurnRecord): string | undefined {
   if (turn === null) return 'Its text was not kept, or its retention has ended.';
   const { query, response, skip } = turn;
@@ -128,7 +128,7 @@ async function withoutRepeats(
   return records.filter(({ turn }) => asked.size < asked.add(questionOf(turn!)).size);
 }
 
-/** Puts last the questions that differ from an earlier one only by a number or a word, for `limit` to cut off. */
+/** Moves near-duplicates, which differ by only a number or a word, to the end, so that `limit` drops them first. */
 function mostVaried(records: TurnRecord[], limit: number): TurnRecord[] {
   if (records.length <= limit) return records;
   const isNew = distinctTexts();

@@ -1,4 +1,4 @@
-// A repeated run scores each row several times in a row. This counts the rows by how their attempts ended.
+// A repeated run makes several attempts at each row. This file counts the rows by how their attempts ended.
 import type { Run } from '../../api/evals-shapes.ts';
 import { wilsonInterval, type Interval } from '../../model/stats.ts';
 import { letterOf, rowLetter, type RowResults } from '../../store/runs/score-vector.ts';

@@ -8,7 +8,7 @@ import type { NewAsset } from '../../store/runs/assets.ts';
 import type { Content } from '../../store/runs/contents.ts';
 import type { RunStore, RunTables } from '../../store/runs/store.ts';
 
-/** Tells the live turn that a row was made from. Undefined for any other row. */
+/** Identifies the live turn that a row was made from. Undefined for any other row. */
 export function originOf({ source_trace_id, source_span_id, source_level = 'turn' }: JsonObject): string | undefined {
   return source_trace_id === undefined ? undefined : JSON.stringify([source_trace_id, source_span_id, source_level]);
 }
@@ -28,8 +28,8 @@ export async function publishRows(
 }
 
 /**
- * The live turns that were added to a dataset and have not reached its file. A file that has one of them was saved
- * after it was added, so any earlier one that it lacks was taken out on purpose.
+ * Finds the live turns that were added to a dataset but are not yet in its file. If the file has one added turn, it was
+ * saved after that, so any earlier turn that it lacks was removed on purpose.
  */
 async function addedSince(tx: RunTables, name: string, file: Content): Promise<JsonObject[]> {
   const [latest] = await tx.assets.versions('datasets', name);

@@ -146,7 +146,7 @@ async function compare(baseline: Side, candidate: Side, listing: Listing): Promi
     const [item_id, key, , , scores] = row;
     const before = take(key);
     if (!before) {
-      // A row that is new to the dataset has nothing to fall from. One that the baseline never reached may have.
+      // A row that the baseline lacks cannot have regressed, unless the baseline was cut short before reaching it.
       if (isCutShort(baseline)) {
         overall.add('s', verdictOf(row, indexesAfter));
         for (const { index, pairs } of shared) pairs.add('s', letterAt(row, index));

@@ -66,7 +66,7 @@ class ItemWriter {
     this.#context = context;
   }
 
-  /** Gives a promise where the caller should wait. */
+  /** Returns a promise only if the caller should wait before adding more. */
   add(item: ScoredRow): Promise<void> | undefined {
     this.#unsaved.push(item);
     this.#writing ??= this.#write();
@@ -111,7 +111,7 @@ async function scoreRows(
   const score = async (row: StoredRow): Promise<void> => writer.add(await scoreRow(row));
 
   const finished = await store.items.finishedPositions(run);
-  // Beyond the rows being judged, some are being answered or stand ready, so that no slot of the judge's is idle.
+  // Keep more rows under way than the judge has slots, so that a free slot always has a row ready.
   const { concurrency } = judgeOf(context.config, run.plan.definition);
   const queue = new PQueue({ concurrency: concurrency + (target?.rowsAtOnce ?? concurrency) });
   try {

@@ -87,7 +87,7 @@ export async function evaluateRow(
   }
 
   const { isBlank, ...scored } = await scoreWhole();
-  // A run counts a skip against its coverage. One row has no coverage, so here a skip keeps it from passing.
+  // In a run, a skip only lowers coverage. A single row has no coverage, so here a skip keeps it from passing.
   const hasGap = scored.results.some(
     ({ status, code }) => status === 'skipped' && !(request.allow_inapplicable && code === DOES_NOT_APPLY),
   );

@@ -59,7 +59,7 @@ function undecided(gaps: string, minCoverage: number): Decision {
 function decidePassRate(evidence: Evidence, limit: number, minCoverage: number): Decision {
   const { passed, failed, coverage, gaps } = evidence;
   if (coverage === null) return { status: 'undecided', message: 'No row was scored.' };
-  // Rows without a score stay out of the rate. They cannot save a gate that would be breached even if all had passed.
+  // A gate is breached, despite low coverage, if it would be breached even with every unscored row passing.
   const couldBeMet = isAtLeast(1 - failed / dueCount(evidence), limit);
   if (passed + failed === 0 || (couldBeMet && !isAtLeast(coverage, minCoverage))) return undecided(gaps, minCoverage);
   const rate = evidence.pass_rate!;
@@ -105,7 +105,7 @@ function decideChange(name: string, change: Change, limit: number | undefined, m
 function decideRegression({ evaluator, limit }: Gate, comparison: Comparison, minCoverage: number): Decision {
   const { evaluators, overall, scoring } = comparison;
   const isGated = (name: string): boolean => (evaluator ?? name) === name;
-  // An evaluator that is new, or that applies to none of the rows, has nothing to fall from.
+  // Leave out an evaluator that is new or applies to no row, because it has no baseline to fall from.
   const changes = evaluators.filter(({ name, due }) => isGated(name) && due > 0);
   const decisions = changes.map((change) => decideChange(change.name, change, limit, minCoverage));
   for (const name of scoring.removed.filter(isGated)) {
@@ -133,7 +133,7 @@ export function worstOf(decisions: Decision[]): GateResult['status'] {
 function evidenceFor({ evaluator }: Gate, run: Run, minCoverage: number): Evidence {
   const criteria = run.per_testing_criteria_results;
   if (evaluator === undefined) {
-    // Several evaluators may each miss too few rows to be named, and too many together.
+    // Coverage can be too low overall even if no single evaluator's is.
     const short = poorlyCovered(run, minCoverage);
     const gaps = (short.length > 0 ? short : poorlyCovered(run, 1)).map(describeCoverage).join(' ');
     return {

@@ -8,7 +8,9 @@ export interface JudgeChoice {
   judge_model?: string | undefined;
 }
 
-/** The eval as another judge scores it. The models that its evaluators name are the old judge's, so they go. */
+/**
+ * Returns the eval with another judge. Models that its evaluators name belong to the old judge, so they are removed.
+ */
 export function withJudge(
   definition: EvalDefinition,
   { judge, judge_model }: JudgeChoice,
@@ -28,7 +30,7 @@ export function withJudge(
   return { ...definition, evaluators, judge: isDefault ? undefined : (judge ?? definition.judge) };
 }
 
-/** A judge's `prices` are those of its own model. */
+/** Whether the run uses another model than the one that its judge's `prices` are for. */
 export function isUnpriced(config: Config, definition: EvalDefinition, { judge_model }: JudgeChoice): boolean {
   return judge_model !== undefined && judge_model !== (judgeOf(config, definition).model ?? judge_model);
 }

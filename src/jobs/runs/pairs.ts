@@ -49,7 +49,7 @@ export class Pairs {
     return this.#rate(this.#scoreChange);
   }
 
-  /** Where the two were not `scoredAlike`, a rise or a standstill may be the evaluator's doing. A fall is still shown. */
+  /** Unless the runs were `scoredAlike`, a rise or no change may be due to the evaluator. A fall is still reported. */
   change(scoredAlike: boolean, repeat: number = 1): Change {
     const { paired, due, regressed, improved } = this.#counts;
     // Agresti and Min's interval for paired proportions: half a row is added to each of the four cells.

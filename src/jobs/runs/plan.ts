@@ -25,7 +25,9 @@ export interface RunOptions extends Partial<Omit<RunRequest, 'eval'>> {
   windowKey?: string;
 }
 
-/** A pinned version comes from the store. Otherwise the config's own declaration stands, and failing that the latest. */
+/**
+ * Resolves each evaluator: to its pinned version in the store, else the config's declaration, else its latest version.
+ */
 export async function pinEvaluators(
   store: RunStore,
   config: Config,
@@ -49,7 +51,7 @@ export async function pinEvaluators(
   return [...pinned.values()];
 }
 
-/** The config's evaluators, with the pinned ones in the place of their namesakes. */
+/** The config's evaluators, where a pinned one replaces a declaration of the same name. */
 export function declarationsWith(
   pinned: RunPlan['evaluators'],
   { evaluators, directory }: Config,
@@ -125,7 +127,10 @@ async function fixedRows(
   );
 }
 
-/** Only stored answers are safe to take up unasked: an agent may have been redeployed since, and traces have moved on. */
+/**
+ * Finds an interrupted run to resume automatically. That is safe only for stored answers, because an agent may have
+ * been redeployed and new traces may have arrived.
+ */
 async function interruptedTwin(
   store: RunTables,
   evalId: string,

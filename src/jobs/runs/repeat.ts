@@ -9,7 +9,7 @@ import type { RunPlan } from './run.ts';
 export async function repeatedRows(store: RunStore, content: Content, plan: RunPlan): Promise<Content> {
   const { repeat = 1, maxSamples } = plan;
   if (repeat === 1) return content;
-  // It starts with every column, since the run was planned with those of the rows beyond its cap too.
+  // Declare all the columns, because the run was planned with those of the rows beyond its cap too.
   const id = await store.contents.create(content.holds, { ...content, id: 0, fingerprint: '', size: 0 });
   const last = maxSamples || Infinity;
   for await (const page of pagesOf((after, limit) => store.contents.page(content.id, after, limit))) {

@@ -26,7 +26,10 @@ export function emptyTotals(evaluatorCount: number): RunTotals {
   return { rows: emptyTally(), blankAnswers: 0, partlyScored: 0, evaluators };
 }
 
-/** Explanations may differ for every row, so beyond this many further ones for a cause they are counted together. */
+/**
+ * At most this many further explanations are listed for a cause, because each row's may differ. The rest are only
+ * counted.
+ */
 const MOST_OTHERS = 3;
 const FURTHER = 'They give further reasons; see each row.';
 

@@ -24,7 +24,7 @@ async function timetableOf(definition: EvalDefinition, config: Config): Promise<
   if (trigger === 'continuous')
     throw refuse('History cannot be read continuously. Give a recurrence or a cron trigger.');
   const timetable = await compileTimetable(trigger, Date.now());
-  // The hour is for the day on which summer time ends.
+  // Allow an extra hour for the 25-hour day on which summer time ends.
   if (source?.type !== 'app_insights' && timetable.longestWindowMs > config.retention.max_age + HOUR_MS) {
     const hours = Math.ceil(timetable.longestWindowMs / HOUR_MS);
     throw refuse(
@@ -83,7 +83,7 @@ export async function planEval(definition: EvalDefinition, config: Config, store
   await compileSelector(
     source?.type === 'app_insights' ? { ...definition, source: { type: 'traces', filter: source.filter } } : definition,
   );
-  // An eval without a trigger may be meant for CI alone, so a sidecar with no judge leaves that complaint to its runs.
+  // An eval without a trigger may be meant only for CI, so a missing judge is reported when it runs, not at start-up.
   const judge = timetable
     ? config.judge
     : {

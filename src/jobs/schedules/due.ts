@@ -11,7 +11,7 @@ export type Scopes = ProgressByScope<ScheduleProgress>;
 export interface ScopedSchedule extends Planned {
   /** Which of the schedule's progress is this sidecar's. */
   scope: string;
-  /** The next end of a window, which a cron expression is slow to give. */
+  /** Caches the next end of a window, because a cron expression is slow to evaluate. */
   boundary?: { cursor: number; anchor: number; at: number };
 }
 
@@ -21,7 +21,7 @@ export interface DueOptions {
   /** How long after its end a window of history is read. */
   historyDelayMs(): number;
   log: {
-    /** Nothing may be stamped earlier than `time` from now on. */
+    /** Makes the log stamp all later entries at or after `time`, so that a closed window cannot gain any. */
     seal(time: number): void;
     /** Whether keeping all that arrived since `time` leaves retention nothing to remove as it nears its size limit. */
     isOverSize(time: number): boolean;

@@ -70,7 +70,7 @@ export class Registry<Live> {
     });
   }
 
-  /** Takes up what the API has changed, here or on another sidecar. */
+  /** Applies the changes that were made through the API, on this sidecar or another. */
   refresh(): Promise<void> {
     return this.#change(async () => {});
   }

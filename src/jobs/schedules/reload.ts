@@ -45,10 +45,10 @@ export function reloadOnChange(config: Config, registry: Registry<unknown>): () 
       if (readFileSync(config.file!, 'utf8').trim() === '')
         throw new UserError('invalid_config', `${config.file} is empty.`);
       const edited = loadConfig(config.file);
-      // Also where the edit is refused, since the fix may be in a file that it added.
+      // Watch the edited config's files even if the edit is refused, because the fix may be in a file that it added.
       watched = filesOf(edited);
       const next = withReloadable(config, edited);
-      // Said first, since an edit may be refused for needing one of these, such as a judge.
+      // Warn about keys that need a restart first, because the edit may be refused for lack of one, such as a judge.
       const keys = changedKeys(next, edited);
       if (keys.length > 0) logger.warn({ keys }, `A restart is needed to apply ${keys.join(', ')}`);
       await registry.load(next, () => Object.assign(config, next));

@@ -53,7 +53,7 @@ async function runFor(runs: RunStore, { config, definition }: Context, scheduled
     return queueRun(runs, config, definition, {
       window: window && { ...window, leavesOpen, carried: before?.progress.leftOpen },
       windowKey: key,
-      // Programs tell scheduled runs by this key.
+      // Users' programs recognise a scheduled run by this key.
       metadata: { firing: key },
     });
   }
@@ -74,7 +74,7 @@ async function budgetGate({ host, definition }: Context, judgeLimit: number): Pr
   }
   return {
     admits: (position, total) => !isSpent && isAmongJudged(position, total, judgeLimit),
-    // Only a sidecar that has gone fails to answer, and that interrupts the run.
+    // This call fails only if the sidecar has exited, which interrupts the run anyway.
     onUsage: (usage) => void spend(usage).catch(() => {}),
   };
 }

@@ -25,7 +25,7 @@ export interface SchedulerOptions extends DueOptions {
   store: Pick<ScheduleStore, 'progress' | 'changeProgress'>;
   /** Given where other sidecars share the store. */
   leases?: Pick<Leases, 'acquire' | 'release'> | undefined;
-  /** Given where those each have a log of their own: it names this sidecar's. */
+  /** The id of this sidecar's log. Given if the sidecars that share the store each have their own log. */
   logId?: string | undefined;
   /** False in a process that only receives, and while workers of 0.1.0 still run the schedules. */
   startsRuns: () => boolean;
@@ -35,7 +35,7 @@ export interface SchedulerOptions extends DueOptions {
 }
 
 interface Entry extends ScopedSchedule {
-  /** Until its stored progress has been fitted to this definition. */
+  /** True until its stored progress has been adapted to this definition. */
   isNew: boolean;
 }
 
@@ -139,12 +139,12 @@ export class Scheduler {
     await this.tick();
   }
 
-  /** This sidecar's, where each has its own. */
+  /** The schedule's progress. If each sidecar has its own, this is this sidecar's. */
   progress(name: string): ScheduleProgress | undefined {
     return this.#known?.get(name)?.get(this.#entries.get(name)?.scope ?? this.#use.logId ?? '');
   }
 
-  /** That of every sidecar that keeps up with the schedule, this one first. */
+  /** The progress of every sidecar that runs the schedule, starting with this one. */
   allProgress(name: string): ScheduleProgress[] {
     const [entry, own] = [this.#entries.get(name), this.progress(name)];
     const all = entry ? this.#due.current(entry, this.#known?.get(name) ?? new Map()).values() : [];
@@ -175,7 +175,7 @@ export class Scheduler {
     return Math.min(...starts) - this.#use.log.leadMs;
   }
 
-  /** Interrupts what is running. It is still owed, so the next start, or another sidecar, resumes it. */
+  /** Interrupts the runs in progress. They stay pending, so the next start or another sidecar resumes them. */
   async stop(): Promise<void> {
     this.#entries = new Map();
     const running = [...this.#running.values()];
@@ -183,7 +183,7 @@ export class Scheduler {
     await Promise.all(running.map(({ done }) => done));
   }
 
-  /** Where no other sidecar writes, once is enough. */
+  /** Reads the stored progress. If no other sidecar can change it, it is read only once. */
   async #read(): Promise<void> {
     const { store, leases, logId } = this.#use;
     if (this.#known && !leases) return;
@@ -218,7 +218,8 @@ export class Scheduler {
       return entry.isNew && progress.retry ? { ...progress, retry: { failures: 0, at: 0 } } : progress;
     };
     const known = this.progress(name);
-    // Only an edit here changes the trigger, or two sidecars would undo each other's during a rollout.
+    // Change the stored trigger only after an edit on this sidecar. Otherwise two sidecars would keep undoing each
+    // other's change during a rollout.
     const mayChange = entry.isNew || !known || known.cursor > this.#use.now();
     // One without a trigger needs progress only where another sidecar may ask it to run.
     const isNeeded = known ?? entry.timetable ?? entry.scope;
@@ -240,7 +241,7 @@ export class Scheduler {
 
   async #start(entry: Entry): Promise<void> {
     const { name } = entry.definition;
-    // Nobody else can run what only this sidecar can read.
+    // A schedule over this sidecar's own log needs no lease, because no other sidecar can run it.
     const leases = entry.scope === '' ? this.#use.leases : undefined;
     const lease = `schedule/${name}`;
     const renew = async (): Promise<boolean> => leases?.acquire(lease, LEASE_MS) ?? true;
@@ -280,13 +281,13 @@ export class Scheduler {
         retry: undefined,
         lastRunId,
         openSince,
-        // A window without turns says nothing about an evaluator that failed in the one before.
+        // An empty window keeps the earlier problem, because it does not show that the evaluator has recovered.
         problem: isEmpty && !retry ? earlier : problem,
       }));
     } catch (error) {
       if (signal.aborted) return;
       const problem = [messageOf(error), error instanceof UserError && error.suggestion].filter(Boolean).join(' ');
-      // A window is owed until it is scored. A request is answered by its failure.
+      // A failed window is retried until it is scored. A failed run on request is not retried.
       await update(({ retry: { failures } = { failures: 0 } }) => {
         const at = this.#use.now() + backoffMs(failures, BACKOFF);
         return run.window ? { problem, retry: { failures: failures + 1, at } } : { problem, pending: undefined };

@@ -9,8 +9,8 @@ async function signatureOf(file: string): Promise<string> {
 
 /**
  * Calls `onChange` when `files()` have changed and then stayed the same for a moment, so never in the middle of a save.
- * It polls by path: a watch on the file itself goes deaf when an editor replaces it or Kubernetes swaps a link above it.
- * A change made before `since` is not reported. Gives the function that stops it.
+ * It polls by path, because a watch on a file stops working when an editor replaces it or Kubernetes swaps a link above
+ * it. Changes before `since` are not reported. Returns a function that stops watching.
  */
 export function watchFiles(files: () => string[], since: number, onChange: () => Promise<void>): () => void {
   const read = async (): Promise<string> => (await Promise.all(files().map(signatureOf))).join('\n');

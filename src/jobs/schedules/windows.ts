@@ -4,11 +4,11 @@ import { DAY_MS, HOUR_MS } from '../../model/time.ts';
 import type { TimeWindow } from '../runs/run.ts';
 import type { Timetable } from './timetable.ts';
 
-/** One run that is owed. It stays in `ScheduleProgress` until its results are stored, so a restart takes it up. */
+/** A run that is due. It stays in `ScheduleProgress` until its results are stored, so that a restart resumes it. */
 export interface ScheduledRun {
   /** Finds the run again after a restart. */
   key: string;
-  /** Absent for a run on request, which has the source's own. */
+  /** Absent for a run on request, which uses the source's own time range. */
   window?: TimeWindow;
   /** The most turns that the judge may see. Absent where the source's own cap is the bound. */
   judgeLimit?: number;
@@ -35,7 +35,7 @@ export interface ScheduledRunOutcome {
  * why windows have no gap or overlap whatever the clock does.
  */
 export interface ScheduleProgress {
-  /** What `cursor` is a time of: the sidecar's log, or one Azure resource. */
+  /** The source whose time `cursor` refers to: the sidecar's log, or one Azure resource. */
   stream: string;
   trigger: string;
   /** When this trigger was set. */
@@ -74,7 +74,9 @@ function streamOf({ definition: { source }, timetable }: Planned): string {
   return source?.type === 'app_insights' ? source.resource_id.toLowerCase() : LOG_STREAM;
 }
 
-/** An edited schedule keeps its place as long as it reads the same stream. Gives `known` itself where nothing changed. */
+/**
+ * Keeps an edited schedule's progress as long as it reads the same source. Returns `known` itself if nothing changed.
+ */
 export function continueProgress(
   known: ScheduleProgress | undefined,
   planned: Planned,
@@ -84,7 +86,8 @@ export function continueProgress(
   const [stream, trigger] = [streamOf(planned), canonicalJson(planned.definition.trigger ?? null)];
   if (known?.stream !== stream)
     return { stream, trigger, anchor: now, cursor: now, credit, lastRunId: known?.lastRunId };
-  // The clock was far ahead and has been put right. After a smaller step, the log's seal keeps windows exact.
+  // The clock was far ahead and has been corrected, so start again from now. After a smaller step, the log's `seal`
+  // keeps windows exact.
   if (known.cursor > now + DAY_MS) return { ...known, trigger, anchor: now, cursor: now };
   return known.trigger === trigger ? known : { ...known, trigger, anchor: now };
 }

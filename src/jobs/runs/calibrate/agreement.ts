@@ -1,7 +1,7 @@
 import type { Scale } from '../../../model/result.ts';
 import { wilsonInterval, type Interval } from '../../../model/stats.ts';
 
-/** With its 95% interval. */
+/** A value with its 95% interval. */
 export interface Estimate extends Interval {
   value: number;
 }

@@ -31,7 +31,7 @@ export interface CalibrationReport {
 }
 
 const OUTAGES = new Set<ErrorCause>(['judge_auth', 'judge_quota', 'judge_unavailable']);
-/** So many calls lost to an outage, with none answered, mean that the rest would be lost too. */
+/** Give up after this many calls have failed from an outage with none answered. */
 const OUTAGE_LIMIT = 5;
 
 /** The same rows on every run, spread over the files, since labelled files are often sorted by label. */

@@ -51,7 +51,7 @@ function worstOf(parts: { label: string; outcome: Outcome }[], { scale }: Criter
   return { status: 'scored', score, passed, explanation: `${worst.label}: ${explanation}${also}` };
 }
 
-/** Another turn of a message's trace can fail it or leave it in doubt, but cannot pass in its place. */
+/** Another turn in the same trace can fail a message or leave it unscored, but cannot make it pass. */
 export function withOtherTurn(own: Outcome, other: Outcome): Outcome {
   if (letterOf(own) === 'f') return own;
   if (other.status === 'errored') return other;
@@ -59,7 +59,7 @@ export function withOtherTurn(own: Outcome, other: Outcome): Outcome {
   return { ...other, details: undefined, explanation: `Another turn of the same trace: ${other.explanation}` };
 }
 
-/** A script may give a reference answer for some turns alone, and then means only those to be compared with one. */
+/** If a script gives a reference answer for only some turns, the evaluator does not apply to the others. */
 function excuseTurnsWithoutReference(steps: Step[], outcomes: PartOutcomes[], column: number): void {
   const fieldsOf = (index: number): JsonObject => (steps[index] as { turn: Turn }).turn.fields;
   const scored = outcomes.flatMap((each, index) => (each[column]?.status === 'scored' ? [fieldsOf(index)] : []));

@@ -22,16 +22,17 @@ async function canScoreWhole({ evaluator }: EvaluatorReference): Promise<boolean
   return (await findBuiltin(bareName(evaluator)))?.levels.includes('conversation') ?? false;
 }
 
-/** A check that does cannot score a turn which lacks only that. */
+/** Whether a check reads `response`, found by giving it a turn that lacks only that. */
 function readsResponse(check: Scorer): boolean {
   const { outcome } = check.start(createTurn({ query: 'Anything' })).verdicts[0]!;
   return outcome.status === 'skipped' && outcome.reason === 'missing_input';
 }
 
 /**
- * Decides what each evaluator sees of a conversation. It scores at the eval's level, as in production, or each turn if
- * it can score nothing else. Two kinds also score at the other level, unless their parameters name one:
- * a judge of turns reads the whole, and a check of the whole that reads `response` sees each answer and not only the last.
+ * Decides what each evaluator sees of a conversation. An evaluator scores at the eval's level, or each turn if that is
+ * all it can do. Unless its parameters name a level, two kinds score both: at turn level, a judge that can read a
+ * conversation, and at conversation level, a check that reads `response`, which would otherwise see only the last
+ * answer.
  */
 export async function compileForConversations(
   evaluators: Evaluators,

@@ -19,7 +19,7 @@ export function scriptedUser(script: JsonObject[]): User {
   return async ({ length }) => script[length];
 }
 
-/** A row that ends a conversation, as the script that leads up to it. */
+/** Converts a row with history into a script that plays its user messages in order. */
 export function scriptLeadingTo({ history, query, system, fields }: Turn, row: JsonObject): JsonObject[] {
   const { messages: _messages, conversation: _conversation, ...columns } = { system, ...fields, ...row } as JsonObject;
   const earlier = history.filter(({ role }) => role === 'user').map(textOf);

@@ -94,7 +94,7 @@ export async function isJsonDocument(path: string): Promise<boolean> {
 }
 
 export async function* readJson(path: string): AsyncGenerator<DatasetLine> {
-  /** Held back, since a file of one line may be a document. */
+  /** Hold back the first line, because a file of one line may be a whole JSON document. */
   let first: { value: unknown; line: number; length: number } | undefined;
   let isJsonLines = false;
   const rowAt = (value: unknown, line: number, length: number): DatasetLine => {

@@ -17,7 +17,7 @@ export function badLine(path: string, line: number, problem: string): UserError 
   return new UserError('invalid_dataset', `${path}:${line}: ${problem}`);
 }
 
-/** Does `read`, and says where the fault is if that refuses the row. */
+/** Calls `read`, and adds `place` to any error that it throws. */
 export function at<Value>(place: string, read: () => Value): Value {
   try {
     return read();

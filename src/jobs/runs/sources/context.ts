@@ -13,7 +13,7 @@ export interface SourceContext {
   /** When the run was started. */
   now: number;
   signal?: AbortSignal;
-  /** Tells the run's reader something, such as why there are no turns. Never given conversation text. */
+  /** Adds a note to the run, such as why there are no turns. It must not hold conversation text. */
   note(text: string): void;
   /** Told which conversations are left to a schedule's next window. */
   leaveOpen?(conversations: OpenConversations): void;

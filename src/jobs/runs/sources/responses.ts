@@ -42,7 +42,8 @@ async function* fromApi(ids: Set<string>, target: ApiTarget, context: SourceCont
     const { reply, output, finishReason } = readResponse(await get(''));
     const input: JsonObject[] = [];
     for (let count = 0, after: string | undefined; ; count++) {
-      // The request comes last, so a part of the input would be scored against the wrong one.
+      // Refuse an input that is too long to read whole. The request comes last, so a part would be scored against the
+      // wrong one.
       if (count === MAX_INPUT_PAGES) {
         throw new UserError(
           'too_large',

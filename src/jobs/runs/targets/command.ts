@@ -7,7 +7,7 @@ import { unlessAborted } from '../../../model/abort.ts';
 import { tryParseJson, type JsonObject } from '../../../model/json.ts';
 import { MAX_REPLY_BYTES, replyFrom, TargetError, type Ask, type Client, type Request } from './reply.ts';
 
-/** What a program that is kept alive gets to finish in, once its input has ended. */
+/** How long a kept-alive program has to exit after its input is closed. */
 const EXIT_GRACE_MS = 2000;
 
 interface Failure {

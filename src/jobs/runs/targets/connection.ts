@@ -68,7 +68,7 @@ export class TargetConnection implements AsyncDisposable {
     await this.#telemetry?.[Symbol.asyncDispose]();
   }
 
-  /** Has a row that is one request answered. Its earlier messages go with it, or before it. */
+  /** Gets the answer to a row that is one request. Its earlier messages are sent with it, or before it. */
   async answer(row: JsonObject, signal: AbortSignal): Promise<Step> {
     const asked = turnFromRow(row);
     const carrier = 'url' in this.#target && asked.history.length > 0 ? historyCarrierOf(this.#target) : 'body';
@@ -127,7 +127,7 @@ export class TargetConnection implements AsyncDisposable {
       const request = { ...message, turn: spoken ?? asked, traceparent: trace?.traceparent };
       const { columns, finishReason = null } = await ask(request, signal).finally(() => this.#widen(startedAt));
       const seen = { ...withColumns(asked, columns), finishReason };
-      // Such as an empty list of messages. The target was asked and did reply, so this is not a gap in the data.
+      // A reply with no text, such as an empty list of messages, is a blank answer and not missing data.
       if (seen.toolCalls.length === 0) seen.response ??= '';
       const answer = { output_text: seen.response, tool_calls: rowFromTurn(seen).tool_calls, context: columns.context };
       if (!trace) return { seen, step: Promise.resolve({ turn: seen, shown: { ...shown, ...answer } }) };
@@ -144,7 +144,7 @@ export class TargetConnection implements AsyncDisposable {
     }
   }
 
-  /** A row's request. What the answer will replace stays within reach, under `stored_<column>`. */
+  /** A row's request without its answer. The columns that the new answer replaces are kept as `stored_<column>`. */
   #unanswered(row: JsonObject, previous: Turn | undefined): Turn {
     const target = this.#target;
     const asked = turnFromRow(row);
@@ -161,8 +161,8 @@ export class TargetConnection implements AsyncDisposable {
   }
 
   /**
-   * Starting a program can take longer than all its answers. So one is started, and their number doubles each time
-   * that rows have waited for as long as its first answer took.
+   * Adds processes gradually, because starting one can take longer than all its answers. Their number doubles each time
+   * that rows have waited for as long as the first answer took.
    */
   #widen(startedAt: number): void {
     const [slots, most] = [this.#slots, this.#target.concurrency];
@@ -191,7 +191,7 @@ function stepFromTrace(traced: Turn, seen: Turn, fields: JsonObject, shown: Json
   // An empty list in the row would otherwise claim that nothing was retrieved.
   const { context: _context, tool_definitions: _definitions, ...own } = fields;
   const turn = { ...traced, fields: own };
-  // Whatever the model said, the caller got nothing.
+  // A blank reply makes a blank answer, whatever the trace shows that the model said.
   if (seen.response?.trim() === '' && !turn.failed) turn.response = '';
   const { tool_calls, context } = rowFromTurn({ ...turn, fields: {} });
   const reply = seen.response?.trim() === turn.response?.trim() ? undefined : seen.response;

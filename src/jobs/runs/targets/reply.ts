@@ -35,7 +35,10 @@ export interface Client {
 
 export const CONVERSATION_ID_SLOT: RegExp = /\{\{ *conversation_id *\}\}/g;
 
-/** Fills the slot in settings of the config's. Do so before any of a row's text is put into them. */
+/**
+ * Fills `{{conversation_id}}` into a target's settings. Call it before inserting a row's text, which must not be
+ * expanded.
+ */
 export function withConversationId<Settings>(settings: Settings, { conversationId }: Request): Settings {
   return JSON.parse(JSON.stringify(settings).replaceAll(CONVERSATION_ID_SLOT, conversationId));
 }

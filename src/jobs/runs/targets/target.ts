@@ -54,7 +54,10 @@ export function columnsWithAnswer(columns: string[], target: ResolvedTarget): st
   return [...new Set([...columns, ...stored, ...('api' in target ? replaced : ANSWER_COLUMNS)])];
 }
 
-/** `{{item.response}}` is the row's own, often a reference answer. Read as the new answer, it would match itself. */
+/**
+ * Points `{{item.response}}` at the row's stored answer, often a reference. Otherwise the new answer would match
+ * itself.
+ */
 export function keepStoredAnswers(
   references: EvaluatorReference[],
   columns: string[],

@@ -29,7 +29,10 @@ function nameByShape({ attributes, body }: LogRecord): string | undefined {
   return Object.keys(fields).length === 1 ? UNKNOWN : undefined;
 }
 
-/** A prompt ends with the user's message or a tool's result, and neither follows a message of the user's. */
+/**
+ * Infers a message's role from the next one. A prompt ends with a user's message or a tool's result, and neither of
+ * those comes right after a user's message.
+ */
 function roleBefore(next: string | undefined, isFirst: boolean): string {
   if (next !== messageOf('user') && next !== messageOf('tool')) return 'user';
   return isFirst ? 'system' : 'assistant';

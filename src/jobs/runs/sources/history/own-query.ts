@@ -73,9 +73,9 @@ function turnOf(row: JsonObject, definition: EvalDefinition, fields: [string, st
 }
 
 /**
- * One turn for each row of the user's query that began in `window`. The API's timespan cuts every table at once, and
- * would part a call from an answer logged after the end. So the query runs on past the end, and the rows that the
- * extra time gives by itself are left to the next window.
+ * Makes one turn from each row of the user's query that began in `window`. The API's time range applies to every table,
+ * which could separate a call from an answer logged after the window. So the query reads past the end, and rows that
+ * begin in that extra time are left for the next window.
  */
 export async function turnsFromOwnQuery(query: Query, definition: EvalDefinition, window: TimeWindow): Promise<Turn[]> {
   const kql = (definition.source as HistorySource).query!;

@@ -13,7 +13,10 @@ export const CONTENT_COLUMNS = {
 
 export interface Selection {
   window: TimeWindow;
-  /** What places a span in the window. By the time of ingestion, a late span falls in a later window, not in none. */
+  /**
+   * Which time places a span in a window. With ingestion time, a late span falls in a later window instead of being
+   * missed.
+   */
   clock: 'timestamp' | 'ingestion_time()';
   serviceName: string | undefined;
   /** The `span` of each of `assembly.mappings`, in which `*` stands for any text. */

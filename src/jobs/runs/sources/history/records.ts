@@ -29,7 +29,10 @@ export function mayHaveMovedContent(row: JsonObject): boolean {
   return CONTENT_ID in attributes || Object.keys(CONTENT_COLUMNS).some((key) => key in attributes);
 }
 
-/** Microsoft documents only that a pointer is short. Real messages are JSON, so other text in their place is one. */
+/**
+ * Whether a value is a pointer into `genAIContent`. Microsoft documents only that those are short. Real messages are
+ * JSON.
+ */
 function isPointer(attributes: Attributes, key: string): boolean {
   const value = attributes[key];
   if (typeof value !== 'string' || value.length > LONGEST_POINTER) return false;
@@ -133,7 +136,7 @@ function logOf(row: JsonObject, resource: Attributes): LogRecord {
   };
 }
 
-/** Equal events that were ingested together are words said twice. Ingested apart, they are a request sent again. */
+/** Removes resent events. Equal events that were ingested together were really said twice, and are kept. */
 function withoutResent(events: JsonObject[]): JsonObject[] {
   const ingestedAt = new Map<string, unknown>();
   return events.filter(({ placed, operation_ParentId, timestamp, text, customDimensions }) => {
@@ -144,8 +147,8 @@ function withoutResent(events: JsonObject[]): JsonObject[] {
 }
 
 /**
- * Microsoft's exporters drop `error.type`, which is all that some libraries set on a failed call. What is left of it is
- * the exception that the span recorded. Turnmark's own rows name their scope, and have kept the attribute.
+ * Restores `error.type` from the span's recorded exception. Microsoft's exporters drop that attribute, and some
+ * libraries set nothing else on a failed call. Rows that Turnmark exported still have it.
  */
 function restoreErrorTypes(rows: JsonObject[], exceptions: JsonObject[], spans: Map<string, Span>): void {
   const types = new Map(exceptions.map((row) => [idOf(row.operation_ParentId, 16), asText(row.text)]));

@@ -13,9 +13,9 @@ import { Receivers } from './receivers.ts';
 import { TestTrace } from './test-trace.ts';
 
 const CHECK_EVERY_MS = 25;
-/** SDKs send every five seconds unless they are told otherwise. */
+/** Makes a command's SDK export promptly, instead of every five seconds. */
 const PROMPT_EXPORT = { OTEL_BSP_SCHEDULE_DELAY: '50', OTEL_BLRP_SCHEDULE_DELAY: '50' };
-/** After this many traces of which nothing came, and none of which anything did, the target is asked no more. */
+/** The run stops asking the target if this many traces are missing and none has arrived. */
 const HOPELESS_AFTER = 5;
 
 const missing = (problem: string): UserError => new UserError('telemetry_missing', problem);

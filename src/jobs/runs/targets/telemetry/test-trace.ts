@@ -4,7 +4,7 @@ import type { AssemblyConfig } from '../../../../config/sections/assembly.ts';
 import type { Turn } from '../../../../model/turn.ts';
 import { replayLeadMs } from '../../../../pipeline/replay.ts';
 
-/** How long a trace must be silent before a turn that does not hold the reply is taken for all that there is. */
+/** If no turn holds the reply, wait until the trace has been silent for this long before settling for another turn. */
 const SILENCE_MS = 1000;
 
 const lettersOf = (text: string): string => text.replaceAll(/[^\p{L}\p{N}]/gu, '');
@@ -13,7 +13,7 @@ const lettersOf = (text: string): string => text.replaceAll(/[^\p{L}\p{N}]/gu, '
 export function holdsReply({ response }: Turn, reply: string): boolean {
   const [traced, replied] = [lettersOf(response ?? ''), lettersOf(reply)];
   if (traced === '' || replied === '') return response?.trim() === reply.trim();
-  // A classifier's "yes" is part of many replies.
+  // The traced text must be at least half of the reply, because a classifier's "yes" is part of many replies.
   return replied.includes(traced) && 2 * traced.length >= replied.length;
 }
 
@@ -55,7 +55,7 @@ export class TestTrace {
     return this.#assembler.oldestOpenOffset() === undefined ? this.turnSoFar(reply) : undefined;
   }
 
-  /** The same where the time is up: as live scoring would close it after its own waits. */
+  /** Like `finishedTurn`, but after the wait has run out: it closes whatever has arrived. */
   turnSoFar(reply: string): Turn | undefined {
     this.#close(performance.now() + replayLeadMs(this.#limits));
     const turns = this.#turns.toSorted((a, b) => a.endTime - b.endTime);
