@@ -2,12 +2,17 @@ import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { startPostgres, type Postgres } from '../../scripts/postgres/server.ts';
+import { createTurn } from '../../src/model/turn.ts';
 import { insertRows, sql } from '../../src/store/database/sql.ts';
+import { ResultPruner } from '../../src/store/results/pruner.ts';
+import { RESULTS } from '../../src/store/results/schema.ts';
+import { ResultWriter } from '../../src/store/results/writer.ts';
 import { dashboardContract } from '../dashboard/queries-contract.ts';
 import { slicesContract } from '../dashboard/slices-contract.ts';
 import { resultsContract } from '../store/results-contract.ts';
 import { databaseContract, NOTES } from '../store/database-contract.ts';
 import { selfSigned } from '../support/certificate.ts';
+import { newTraceId } from '../support/otlp.ts';
 import { newLocation, openTestStore } from '../support/stores.ts';
 
 const { getToken } = vi.hoisted(() => ({ getToken: vi.fn() }));
@@ -28,6 +33,18 @@ describe('the database', () => databaseContract(() => newLocation(postgres.url))
 describe('the results', () => resultsContract(() => newLocation(postgres.url)));
 describe('the dashboard', () => dashboardContract(() => newLocation(postgres.url)));
 describe('slices of the overview', () => slicesContract(() => newLocation(postgres.url)));
+
+test('retention goes on beside a writer, and passes over the turn that it holds', async () => {
+  const database = (await openTestStore(newLocation(postgres.url))).database(RESULTS);
+  const turns = [1, 2].map(() => createTurn({ traceId: newTraceId() }));
+  await new ResultWriter(database, 'a').write(turns.map((turn) => ({ turn, receivedAt: 1, results: [], pending: [] })));
+  const hold = async (tx) => {
+    await tx.run(sql`SELECT id FROM turns WHERE id = 1 FOR UPDATE`);
+    await new ResultPruner(database).removeScoresBefore(Infinity);
+  };
+  await database.transaction(hold, { isConcurrent: true });
+  expect(await database.all(sql`SELECT id FROM turns`)).toEqual([{ id: 1 }]);
+});
 
 test('TLS verifies the server, and a refusal never shows the password', async () => {
   const ask = async (url: string, tls?: boolean | { ca_file: string }) => {

@@ -150,6 +150,28 @@ export function resultsContract(newLocation: () => StoreLocation) {
     expect((await pruner.bytes()).text).toBe(0);
   });
 
+  test('retention beside writers and other sidecars loses no message that is in use, and leaves none behind', async () => {
+    const { location, database, pruner, copiesOf } = await open();
+    const sidecars = await Promise.all(['a', 'b', 'c'].map((owner) => open(location, owner)));
+    const work = sidecars.map(async ({ writer, pruner: own }) => {
+      for (let round = 0; round < 15; round++) {
+        // Every sidecar uses these messages, and their last turn goes again and again.
+        const waiting = conversation('chat', 2)[1];
+        const { written } = await writer.write([pendingWrite(waiting!)]);
+        const { id } = written[0]!;
+        await own.removeTextBefore(Infinity);
+        expect((await readTurns(database, [id])).get(id)?.turn).toEqual(waiting);
+        const { outbox } = await writer.write([scoredWrite(waiting!, PASS, { id })]);
+        await writer.write([], [outbox!.id]);
+        await (round % 2 ? own.removeTextBefore(Infinity) : own.removeScoresBefore(Infinity));
+      }
+    });
+    await Promise.all(work);
+    while (await pruner.removeScoresBefore(Infinity));
+    expect(await copiesOf('')).toBe(0);
+    expect(await database.get(sql`SELECT text_bytes, score_rows FROM totals`)).toEqual({ text_bytes: 0, score_rows: 0 });
+  });
+
   test('old scores go and their sums stay, but work in progress keeps its turn', async () => {
     const { database, writer, pruner, totals } = await open();
     const [done, waiting, unexported] = [newTurn(), newTurn(), newTurn()];

@@ -1,6 +1,6 @@
 // What is known of a turn apart from its scores. It holds no conversation text, so it is kept as long as they are.
 import type { Database, Queries } from '../database/database.ts';
-import { insertRows, isIn, sql, type Sql } from '../database/sql.ts';
+import { insertRows, isIn, rowLock, sql, type Sql } from '../database/sql.ts';
 import { addToSearch } from './search.ts';
 
 /** The dimensions of which a turn can have several values. */
@@ -58,15 +58,17 @@ export async function hasUnindexedTurns(database: Queries): Promise<boolean> {
 }
 
 export async function unindexedTurns(database: Database, limit: number): Promise<UnindexedTurn[]> {
-  // PostgreSQL's writers commit out of order. A transaction waits for them all, so no lower id can follow this one.
-  const newest = (tx: Queries): Promise<{ id: number } | undefined> =>
-    tx.get(sql`SELECT coalesce(max(id), 0) AS id FROM turns`);
-  const { id: last } = (await (database.engine === 'postgres' ? database.transaction(newest) : newest(database)))!;
-  return database.all(sql`
-    SELECT id, CASE WHEN level = 'conversation' THEN 1 ELSE 0 END AS isConversation,
-      coalesce(sample_rate * coalesce(upstream_probability, 1), (SELECT max(probability) FROM results
-        WHERE turn_id = turns.id AND turns.level = 'turn' AND coalesce(reason, '') != 'over_budget')) AS probability
-    FROM turns WHERE id > ${LAST_INDEXED} AND id <= ${last} ORDER BY id LIMIT ${limit}`);
+  const upTo = (last: number): Promise<(UnindexedTurn & { distance: number })[]> =>
+    database.all(sql`
+      SELECT id, id - ${LAST_INDEXED} AS distance, CASE WHEN level = 'conversation' THEN 1 ELSE 0 END AS isConversation,
+        coalesce(sample_rate * coalesce(upstream_probability, 1), (SELECT max(probability) FROM results
+          WHERE turn_id = turns.id AND turns.level = 'turn' AND coalesce(reason, '') != 'over_budget')) AS probability
+      FROM turns WHERE id > ${LAST_INDEXED} AND id <= ${last} ORDER BY id LIMIT ${limit}`);
+  const turns = await upTo(Number.MAX_SAFE_INTEGER);
+  if (database.engine === 'sqlite' || turns.length === (turns.at(-1)?.distance ?? 0)) return turns;
+  // PostgreSQL's writers commit out of order, so a gap in the ids may yet be filled. A transaction waits for them all.
+  await database.transaction(async () => {});
+  return upTo(turns.at(-1)!.id);
 }
 
 /** Saves nothing if another process has indexed any of these turns since they were read, and leaves out deleted ones. */
@@ -74,8 +76,9 @@ export function saveFacts(database: Database, facts: TurnFacts[], words: Map<num
   const work = async (tx: Queries): Promise<void> => {
     const advance = sql`UPDATE index_progress SET last_turn_id = ${facts.at(-1)!.turnId} WHERE last_turn_id < ${facts[0]!.turnId}`;
     if ((await tx.run(advance)) === 0) return;
+    // Locked, so that retention cannot take a turn's text and leave its words.
     const present = await tx.all<{ id: number; has_text: number }>(
-      sql`SELECT id, has_text FROM turns WHERE id ${isIn(facts.map(({ turnId }) => turnId))}`,
+      sql`SELECT id, has_text FROM turns WHERE id ${isIn(facts.map(({ turnId }) => turnId))} ORDER BY id ${rowLock('FOR SHARE')}`,
     );
     const hasText = new Map(present.map(({ id, has_text }) => [id, has_text > 0]));
     const rows = facts

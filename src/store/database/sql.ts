@@ -55,6 +55,9 @@ export function perEngine(variants: Partial<Record<Engine, Sql>>): Sql {
   return new Sql((engine) => (variants[engine] ?? raw('')).compile(engine));
 }
 
+/** A locking clause such as `FOR UPDATE`. SQLite needs none, since its transactions run one at a time. */
+export const rowLock = (clause: string): Sql => perEngine({ postgres: raw(clause) });
+
 /** `WHERE id ${isIn(ids)}`, for a list of any length. */
 export function isIn(list: readonly string[] | readonly number[]): Sql {
   return new Sql((engine) => {

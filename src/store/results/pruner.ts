@@ -5,7 +5,7 @@ import { isDisliked } from '../analysis/opinions.ts';
 import { indexedBy } from './schema.ts';
 import { removeTexts, removeTurns } from './turn-texts.ts';
 
-/** Turns removed in one transaction, during which no results are written. A round trip to PostgreSQL costs more. */
+/** Turns removed in one transaction, during which SQLite stores no results. A round trip to PostgreSQL costs more. */
 const STEP_TURNS = { sqlite: 200, postgres: 1000 };
 const MINUTE_ROLLUPS_MS = 7 * DAY_MS;
 /** A row of `turns` or `results` in PostgreSQL, with its indexes. The server's own sizes do not fall when rows go. */
@@ -27,14 +27,17 @@ const WITH_SCORES = sql`${indexedBy('turns_by_time')} WHERE TRUE`;
 const whole = (time: number): number => Math.floor(Math.max(0, Math.min(time, Number.MAX_SAFE_INTEGER)));
 
 async function expireTexts(tx: Queries, ids: number[]): Promise<void> {
-  await removeTexts(tx, ids);
   await tx.batch([
     sql`UPDATE turns SET has_text = 0 WHERE id ${isIn(ids)}`,
     sql`UPDATE results SET detail = NULL, details = NULL WHERE turn_id ${isIn(ids)}`,
   ]);
+  await removeTexts(tx, ids);
 }
 
-/** Removes the oldest text and the oldest scores in short steps. It leaves the turns that are still being scored. */
+/**
+ * Removes the oldest text and the oldest scores in short steps. It leaves the turns that are still being scored.
+ * On PostgreSQL it locks only the turns that it removes, so writers and other sidecars' steps go on beside it.
+ */
 export class ResultPruner {
   readonly #database: Database;
 
@@ -116,13 +119,18 @@ export class ResultPruner {
     const oldest = (limit: number): Sql =>
       sql`SELECT id FROM turns ${among} AND received_at < ${whole(time)} AND ${IS_FINISHED}
         ORDER BY received_at LIMIT ${limit}`;
-    // Asked first without the lock, since there is usually nothing to do.
+    // Asked first without a transaction, since there is usually nothing to do.
     if (!(await this.#database.get(oldest(1)))) return false;
-    const work = async (tx: Queries): Promise<boolean> => {
-      const ids = (await tx.all<{ id: number }>(oldest(STEP_TURNS[tx.engine]))).map(({ id }) => id);
-      await remove(tx, ids);
-      return ids.length > 0;
+    const work = async (tx: Queries): Promise<void> => {
+      const idsOf = async (select: Sql): Promise<number[]> => (await tx.all<{ id: number }>(select)).map(({ id }) => id);
+      if (tx.engine === 'sqlite') return remove(tx, await idsOf(oldest(STEP_TURNS.sqlite)));
+      const locked = await idsOf(sql`${oldest(STEP_TURNS.postgres)} FOR UPDATE SKIP LOCKED`);
+      // Others hold all that is left. Waiting for them keeps the caller from removing something dearer instead.
+      if (locked.length === 0) return void (await tx.run(sql`${oldest(1)} FOR UPDATE`));
+      // A writer may have given a turn new work just before it was locked.
+      return remove(tx, await idsOf(sql`SELECT id FROM turns WHERE id ${isIn(locked)} AND ${IS_FINISHED}`));
     };
-    return this.#database.transaction(work, { isUnsynced: true });
+    await this.#database.transaction(work, { isConcurrent: true, isUnsynced: true });
+    return true;
   }
 }

@@ -1,6 +1,6 @@
 import type { Turn } from '../../model/turn.ts';
 import type { Queries } from '../database/database.ts';
-import { insertRows, isIn, perEngine, sql, type SqlValue } from '../database/sql.ts';
+import { insertRows, isIn, perEngine, rowLock, sql, type SqlValue } from '../database/sql.ts';
 import type { TurnWrite } from './batch.ts';
 import { deletedAmong } from './deletions.ts';
 import { storedId, traceKey, turnKey, userHash } from './schema.ts';
@@ -81,7 +81,7 @@ async function findStored(tx: Queries, ids: number[], writes: TurnWrite[]): Prom
   return tx.all(sql`
     SELECT id, trace_id AS traceId, answer_span_id AS answerSpanId, level, turn_key AS turnKey, source_id AS sourceId,
       received_at AS receivedAt, has_text AS hasText, used_span_ids AS usedSpanIds
-    FROM turns WHERE id ${isIn(ids)} OR trace_key ${isIn(traces)} ORDER BY id ${perEngine({ postgres: sql`FOR UPDATE` })}`);
+    FROM turns WHERE id ${isIn(ids)} OR trace_key ${isIn(traces)} ORDER BY id ${rowLock('FOR UPDATE')}`);
 }
 
 /** Gives a function that finds a write's turn among `found`. */

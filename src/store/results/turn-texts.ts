@@ -1,11 +1,11 @@
 import type { Queries } from '../database/database.ts';
-import { insertRows, isIn, sql, type Sql } from '../database/sql.ts';
+import { insertRows, isIn, rowLock, sql, type Sql } from '../database/sql.ts';
 import type { StoredTurn } from './batch.ts';
 import { hashesOf, unpackTurn, withoutShared, type Packed, type PackedTurn } from './turn-packing.ts';
 
 /**
  * Adds the pieces that are not stored yet, and gives the statements that store the turns' own rows, with the bytes that
- * all of it adds. `removeTexts` runs only in a transaction that excludes all others, so a piece that is found stays.
+ * all of it adds. A piece that is found is locked, so that retention leaves it.
  */
 export async function addTexts(tx: Queries, texts: Map<number, Packed>): Promise<{ statements: Sql[]; bytes: number }> {
   const pieces = new Map<string, string>();
@@ -15,16 +15,18 @@ export async function addTexts(tx: Queries, texts: Map<number, Packed>): Promise
     for (const { id, hash } of await tx.all<{ id: number; hash: string }>(statement)) ids.set(hash, id);
   };
   const missing = (): string[] => [...pieces.keys()].filter((hash) => !ids.has(hash));
-  const find = (): Promise<void> => learn(sql`SELECT id, hash FROM messages WHERE hash ${isIn(missing())}`);
 
-  if (pieces.size > 0) await find();
-  // In one order for all writers, so that two who add the same pieces cannot deadlock.
-  const added = missing()
-    .sort()
-    .map((hash) => ({ hash, content: pieces.get(hash)! }));
-  if (added.length > 0) await learn(insertRows('messages', added, 'ON CONFLICT DO NOTHING RETURNING id, hash'));
-  let bytes = added.reduce((sum, { hash, content }) => sum + (ids.has(hash) ? Buffer.byteLength(content) : 0), 0);
-  if (ids.size < pieces.size) await find();
+  let bytes = 0;
+  // It goes round again only where another writer added a piece at the same moment.
+  while (ids.size < pieces.size) {
+    await learn(sql`SELECT id, hash FROM messages WHERE hash ${isIn(missing())} ORDER BY +id ${rowLock('FOR KEY SHARE')}`);
+    // In one order for all writers, so that two who add the same pieces cannot deadlock.
+    const added = missing()
+      .sort()
+      .map((hash) => ({ hash, content: pieces.get(hash)! }));
+    if (added.length > 0) await learn(insertRows('messages', added, 'ON CONFLICT DO NOTHING RETURNING id, hash'));
+    for (const { hash, content } of added) if (ids.has(hash)) bytes += Buffer.byteLength(content);
+  }
 
   const rows = [];
   const links = [];
@@ -36,25 +38,40 @@ export async function addTexts(tx: Queries, texts: Map<number, Packed>): Promise
   return { statements: [insertRows('turn_texts', rows), insertRows('turn_messages', links)], bytes };
 }
 
-/** Removes these turns' text, and each shared piece that no other turn uses. */
-export async function removeTexts(tx: Queries, turnIds: number[]): Promise<void> {
+/** Removes those of the pieces that no turn uses any more, and gives their sizes. */
+async function removeUnusedPieces(tx: Queries, ids: number[]): Promise<{ bytes: number }[]> {
+  if (ids.length === 0) return [];
+  const among = sql`messages WHERE id ${isIn(ids)}`;
+  const unused = sql`${among} AND NOT EXISTS (SELECT 1 FROM turn_messages WHERE message_id = messages.id)`;
+  let locked = unused;
+  if (tx.engine === 'postgres') {
+    // Two that remove a piece's last users at once would each see the other's, so they take turns. Writers go on.
+    await tx.run(sql`SELECT id FROM ${among} ORDER BY id FOR NO KEY UPDATE`);
+    // This waits for a writer that has just found the piece, whose turn the next statement then sees.
+    const rows = await tx.all<{ id: number }>(sql`SELECT id FROM ${unused} ORDER BY id FOR UPDATE`);
+    locked = sql`${unused} AND id ${isIn(rows.map(({ id }) => id))}`;
+  }
+  return tx.all(sql`DELETE FROM ${locked} RETURNING octet_length(content) AS bytes`);
+}
+
+/**
+ * Removes these turns' text, and each shared piece that no other turn uses. `removedRows` are those of turns and results
+ * that went before. Call it last, since all writers wait for the totals from here until the commit.
+ */
+export async function removeTexts(tx: Queries, turnIds: number[], removedRows: number = 0): Promise<void> {
   const [texts, links] = await tx.batch<[{ bytes: number }, { id: number }, ...unknown[]]>([
     sql`DELETE FROM turn_texts WHERE turn_id ${isIn(turnIds)} RETURNING octet_length(turn) AS bytes`,
     sql`DELETE FROM turn_messages WHERE turn_id ${isIn(turnIds)} RETURNING message_id AS id`,
     sql`DELETE FROM turn_search WHERE rowid ${isIn(turnIds)}`,
     sql`UPDATE feedback SET comment = NULL WHERE turn_id ${isIn(turnIds)} AND is_unexported = 0`,
   ]);
-  const pieces = await tx.all<{ bytes: number }>(sql`
-    DELETE FROM messages WHERE id ${isIn([...new Set(links.rows.map(({ id }) => id))])}
-      AND NOT EXISTS (SELECT 1 FROM turn_messages WHERE message_id = messages.id)
-    RETURNING octet_length(content) AS bytes`);
+  const pieces = await removeUnusedPieces(tx, [...new Set(links.rows.map(({ id }) => id))]);
   const bytes = [...texts.rows, ...pieces].reduce((sum, row) => sum + row.bytes, 0);
-  await tx.run(sql`UPDATE totals SET text_bytes = text_bytes - ${bytes}`);
+  await tx.run(sql`UPDATE totals SET text_bytes = text_bytes - ${bytes}, score_rows = score_rows - ${removedRows}`);
 }
 
 /** Removes these turns with their text, results and feedback. The sums behind the trends stay, as they name no one. */
 export async function removeTurns(tx: Queries, turnIds: number[]): Promise<void> {
-  await removeTexts(tx, turnIds);
   const [results, , turns] = await tx.batch<[unknown, unknown, unknown, ...unknown[]]>([
     sql`DELETE FROM results WHERE turn_id ${isIn(turnIds)}`,
     sql`DELETE FROM open_conversations WHERE turn_id ${isIn(turnIds)}`,
@@ -62,7 +79,7 @@ export async function removeTurns(tx: Queries, turnIds: number[]): Promise<void>
     sql`DELETE FROM turn_facts WHERE turn_id ${isIn(turnIds)}`,
     sql`DELETE FROM feedback WHERE turn_id ${isIn(turnIds)}`,
   ]);
-  await tx.run(sql`UPDATE totals SET score_rows = score_rows - ${results.changes + turns.changes}`);
+  await removeTexts(tx, turnIds, results.changes + turns.changes);
 }
 
 /**
