@@ -7,6 +7,7 @@ const TABLES = `
   CREATE TABLE index_progress (last_turn_id INTEGER NOT NULL);
   INSERT INTO index_progress VALUES (0);
   CREATE INDEX turn_facts_by_topic ON turn_facts (topic_id, turn_id) WHERE topic_id IS NOT NULL;
+  CREATE INDEX turn_facts_tool_failed ON turn_facts (turn_id) WHERE tool_failed = 1;
 
   CREATE INDEX turns_kept_for_review ON turns (received_at) WHERE has_text = 2;
 

@@ -8,7 +8,7 @@ import { findTurnIds, resultCondition, type TurnFilter } from '../results/turn-l
 import { hasFacet, type ListedDimension } from './facts.ts';
 import { isDisliked, passedJudges } from './opinions.ts';
 import { idRangeOf } from './samples.ts';
-import { hasPhrase } from './search.ts';
+import { phraseMatches } from './search.ts';
 
 /** All that is given must hold. */
 export interface TurnSearch {
@@ -52,24 +52,28 @@ export async function turnsWithId(
  * The table to walk from the newest turn down, with its column of turn ids. It is the one with the fewest rows to look
  * at, so that a page is full long before the end.
  */
-function startOf(
+async function startOf(
+  database: Queries,
   search: TurnSearch,
   { status }: TurnFilter,
-): { table: string; id: string; condition?: Sql } | undefined {
-  const { phrase, hasId, conversationId, user, topicIds, feedback, isDisputed } = search;
-  if (phrase) return { table: 'turn_search', id: 'turn_search.rowid', condition: hasPhrase(phrase) };
+  { criteria, last }: { criteria: Sql | undefined; last: number },
+): Promise<{ table: Sql; id: string; condition?: Sql } | undefined> {
+  const { phrase, hasId, conversationId, user, topicIds, facets, feedback, isDisputed } = search;
+  if (phrase) return { ...(await phraseMatches(database, phrase, last)), id: 'turn_search.rowid' };
   if (hasId || conversationId !== undefined || user !== undefined) return undefined;
   if (feedback || isDisputed) {
     return {
-      table: 'feedback AS given',
+      table: sql`feedback AS given`,
       id: 'given.turn_id',
       condition: sql`given.positive = ${feedback === 'positive'}`,
     };
   }
-  if (topicIds?.length === 1)
-    return { table: 'turn_facts AS filed', id: 'filed.turn_id', condition: sql`filed.topic_id = ${topicIds[0]}` };
+  const filed = { table: sql`turn_facts AS filed`, id: 'filed.turn_id' };
+  const toolError = facets.find(([dimension]) => dimension === 'tool_error');
+  if (toolError) return { ...filed, condition: sql`filed.tool_failed = 1 AND ${hasFacet(...toolError)}` };
+  if (topicIds?.length === 1) return { ...filed, condition: sql`filed.topic_id = ${topicIds[0]}` };
   if (status === 'failed')
-    return { table: 'results AS failure', id: 'failure.turn_id', condition: sql`failure.passed = 0` };
+    return { table: sql`results AS failure`, id: 'failure.turn_id', condition: allOf(sql`failure.passed = 0`, criteria) };
   return undefined;
 }
 
@@ -108,20 +112,21 @@ export async function searchTurnIds(
     : { first: 0, last: LARGEST };
   if (!range || phrase?.length === 0 || topicIds?.length === 0) return [];
   const ofResult = resultCondition(filter, criteria);
-  const start = startOf(search, filter);
+  const last = Math.min(range.last, before - 1);
+  const start = await startOf(database, search, filter, { criteria, last });
   const id = raw(start?.id ?? 'turns.id');
   const where = allOf(
     start?.condition,
     start && sql`turns.id = ${id}`,
     // Written into the text, since SQLite's text index takes a bound number for a fraction and then ignores the range.
-    sql`${id} BETWEEN ${raw(String(range.first))} AND ${raw(String(Math.min(range.last, before - 1)))}`,
+    sql`${id} BETWEEN ${raw(String(range.first))} AND ${raw(String(last))}`,
     sources,
     ...ofTurn,
     (criteria || filter.status || filter.reason !== undefined) &&
       sql`EXISTS (SELECT 1 FROM results WHERE results.turn_id = turns.id AND ${ofResult})`,
   );
   const rows = await database.all<{ id: number }>(sql`
-    SELECT DISTINCT ${id} AS id FROM ${raw(start ? `${start.table} CROSS JOIN turns` : 'turns')}
+    SELECT DISTINCT ${id} AS id FROM ${start ? sql`${start.table} CROSS JOIN turns` : sql`turns`}
     WHERE ${where} ORDER BY 1 DESC LIMIT ${limit}`);
   return rows.map((row) => row.id);
 }
