@@ -30,6 +30,7 @@ type Position = Pick<Deletion, 'seq' | 'time'>;
 function erasureOf(deletions: Deletion[], mappings: Mapping[]): Erasure & { traceIds: Set<string> } {
   return {
     traceIds: new Set(deletions.flatMap(({ traceId }) => traceId ?? [])),
+    responseIds: new Set(deletions.flatMap(({ responseId }) => responseId ?? [])),
     subjects: deletions.flatMap(({ subject, time }) => (subject ? { ...subject, time } : [])),
     mappings,
   };
@@ -52,6 +53,7 @@ export class SharedDeletions implements AsyncDisposable {
   /** What exporters must not get, and the time of the latest deletion among it. */
   readonly #hidden = {
     traceIds: new Set<string>(),
+    responseIds: new Set<string>(),
     subjects: [] as Erasure['subjects'][number][],
     mappings: [] as Mapping[],
     until: 0,
@@ -95,13 +97,14 @@ export class SharedDeletions implements AsyncDisposable {
     const applied = this.#readApplied();
     for (let found; (found = await deletionsAfter(this.#database, this.#seq)).length > 0;) {
       for (const deletion of found.filter(({ seq }) => seq > this.#seq)) {
-        const { seq, time, traceId, subject } = deletion;
+        const { seq, time, traceId, responseId, subject } = deletion;
         this.#seq = seq;
         // The time is compared too, because a store that was replaced numbers its deletions from the start again.
         const isApplied = seq <= applied.seq && time <= applied.time;
         if (!isApplied) this.#unapplied.push(deletion);
         if (isApplied && !this.#log.isShared) continue;
         if (traceId !== null) this.#hidden.traceIds.add(traceId);
+        if (responseId !== null) this.#hidden.responseIds.add(responseId);
         if (subject) this.#hidden.subjects.push({ ...subject, time });
         this.#hidden.until = Math.max(this.#hidden.until, time + MARGIN_MS);
       }

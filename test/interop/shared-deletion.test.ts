@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startPostgres } from '../../scripts/postgres/server.ts';
 import { readRetained } from '../../src/log/sqlite/retained.ts';
 import { runCli } from '../support/cli.ts';
-import { chatSpans } from '../support/otlp.ts';
+import { chatSpans, encodeLogs } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { startOtlpSink } from '../support/sinks.ts';
@@ -31,13 +31,22 @@ test("a deletion clears the other sidecars' logs and backlogs, also of one that 
   const attributes = { 'gen_ai.conversation.id': 'private' };
   const kept = chatSpans({ query: 'When does the ferry leave?' });
 
-  await running.sendSpans([...chatSpans({ query: SECRET, attributes }), ...kept]);
+  const answered = { ...attributes, 'gen_ai.response.id': 'answer-1' };
+  await running.sendSpans([...chatSpans({ query: SECRET, attributes: answered }), ...kept]);
+  await running.scoredTurns(2);
   await until(() => sink.spans.filter(({ name }) => !name.startsWith('gen_ai.evaluation')).length === 4);
   sink.misbehave = () => ({ status: 503 });
   // No eval selects it, so only this sidecar can tell that it belongs to the conversation.
   const undelivered = chatSpans({ query: SECRET, response: 'unscored', attributes });
   await stopped.sendSpans(undelivered);
   await stopped.stop('SIGKILL');
+  // It names its turn by the response alone.
+  const comment = { 'gen_ai.evaluation.score.label': 'bad', 'gen_ai.evaluation.explanation': SECRET };
+  const feedback = {
+    eventName: 'gen_ai.evaluation.result',
+    attributes: { ...comment, 'gen_ai.response.id': 'answer-1' },
+  };
+  expect((await running.post('logs', encodeLogs([feedback]))).ok).toBe(true);
   expect([holds(running.dataDir, SECRET), holds(stopped.dataDir, SECRET)]).toEqual([true, true]);
 
   expect(await runCli(['delete', 'conversation', 'private'], { cwd: asked.dir })).toMatchObject({ code: 0 });
@@ -51,5 +60,6 @@ test("a deletion clears the other sidecars' logs and backlogs, also of one that 
   await restarted.sendSpans(later);
   await until(() => sink.spans.some(({ spanId }) => spanId === later[0].spanId));
   expect(sink.spans.filter(({ traceId }) => traceId === undelivered[0].traceId)).toEqual([]);
+  expect(await postgres.query('SELECT comment FROM turnmark.feedback')).toEqual([]);
   expect((await restarted.scoredTurns(2)).map(({ traceId }) => traceId)).toEqual([kept[0].traceId, later[0].traceId]);
 });

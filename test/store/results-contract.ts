@@ -169,7 +169,10 @@ export function resultsContract(newLocation: () => StoreLocation) {
     await Promise.all(work);
     while (await pruner.removeScoresBefore(Infinity));
     expect(await copiesOf('')).toBe(0);
-    expect(await database.get(sql`SELECT text_bytes, score_rows FROM totals`)).toEqual({ text_bytes: 0, score_rows: 0 });
+    expect(await database.get(sql`SELECT text_bytes, score_rows FROM totals`)).toEqual({
+      text_bytes: 0,
+      score_rows: 0,
+    });
   });
 
   test('old scores go and their sums stay, but work in progress keeps its turn', async () => {

@@ -2,7 +2,7 @@
 import { assumedScale, middleOf, type Feedback, type Range } from '../../model/feedback.ts';
 import type { Database, Queries } from '../database/database.ts';
 import { isIn, sql, type Sql } from '../database/sql.ts';
-import { isTraceDeleted } from '../results/deletions.ts';
+import { isResponseDeleted, isTraceDeleted } from '../results/deletions.ts';
 import { addOpinions } from '../results/opinions.ts';
 import { isOfTraces } from '../results/reader.ts';
 import { storedId } from '../results/schema.ts';
@@ -55,10 +55,11 @@ async function middleOfScale(tx: Queries, name: string): Promise<number | undefi
   return seen!.min === null ? undefined : middleOf(assumedScale(name, seen!));
 }
 
-/** Gives the row's id, or undefined where the trace was deleted or a newer answer is stored. */
+/** Gives the row's id, or undefined where its turn was deleted or a newer answer is stored. */
 async function save(tx: Queries, feedback: Feedback, isToExport: boolean): Promise<number | undefined> {
   const { traceId, spanId, responseId, name, value, comment, source, time } = feedback;
   if (traceId && (await isTraceDeleted(tx, traceId))) return undefined;
+  if (responseId && (await isResponseDeleted(tx, responseId, time))) return undefined;
   const stated = typeof value === 'boolean' ? value : feedback.isPositive;
   const middleBefore = stated === undefined ? await middleOfScale(tx, name) : undefined;
   const row = await tx.get<{ id: number }>(sql`

@@ -73,7 +73,11 @@ async function startOf(
   if (toolError) return { ...filed, condition: sql`filed.tool_failed = 1 AND ${hasFacet(...toolError)}` };
   if (topicIds?.length === 1) return { ...filed, condition: sql`filed.topic_id = ${topicIds[0]}` };
   if (status === 'failed')
-    return { table: sql`results AS failure`, id: 'failure.turn_id', condition: allOf(sql`failure.passed = 0`, criteria) };
+    return {
+      table: sql`results AS failure`,
+      id: 'failure.turn_id',
+      condition: allOf(sql`failure.passed = 0`, criteria),
+    };
   return undefined;
 }
 

@@ -14,15 +14,19 @@ export interface Subject {
   id: string;
 }
 
-/** One deleted trace, conversation or user. */
+/** One deleted trace, response, conversation or user. */
 export interface Deletion {
   /** Rises in the order of the commits. */
   seq: number;
   traceId: string | null;
+  /** That of a deleted turn. Feedback may name the turn by it alone. */
+  responseId: string | null;
   /** Only in a shared store, and only for some days, since the id may itself be personal data. */
   subject: Subject | null;
   time: number;
 }
+
+const RESPONSE = 'response ';
 
 const keyOf = ({ kind, id }: Subject): string => `${kind} ${hash('sha256', id, 'base64url')}`;
 
@@ -51,12 +55,24 @@ export async function isTraceDeleted(database: Queries, traceId: string): Promis
   return (await database.get(sql`SELECT seq FROM deletions WHERE key = ${traceId}`)) !== undefined;
 }
 
+/** Feedback that is received later stays, since some model servers repeat their ids. */
+export async function isResponseDeleted(database: Queries, responseId: string, receivedAt: number): Promise<boolean> {
+  const select = sql`SELECT seq FROM deletions WHERE key = ${RESPONSE + storedId(responseId)} AND time >= ${Math.floor(receivedAt)}`;
+  return (await database.get(select)) !== undefined;
+}
+
 export async function deletionsAfter(database: Queries, seq: number, limit: number = 10_000): Promise<Deletion[]> {
   const rows = await database.all<{ seq: number; key: string; id: string | null; time: number }>(sql`
     SELECT seq, key, subject_id AS id, time FROM deletions WHERE seq > ${seq} ORDER BY seq LIMIT ${limit}`);
   return rows.map(({ key, id, ...row }) => {
     const [kind, hashed] = key.split(' ') as [Subject['kind'], string?];
-    return { ...row, traceId: hashed ? null : key, subject: id === null ? null : { kind, id } };
+    const responseId = key.startsWith(RESPONSE) ? key.slice(RESPONSE.length) : null;
+    return {
+      ...row,
+      traceId: hashed === undefined ? key : null,
+      responseId,
+      subject: id === null ? null : { kind, id },
+    };
   });
 }
 
@@ -86,27 +102,26 @@ export function deleteTurns(database: Database, traceIds: Set<string>, subject?:
       for (const { id } of await tx.all<{ id: string }>(select)) traceIds.add(id);
     }
     const own = isOfTraces([...traceIds]);
-    const turns = await tx.all<{ id: number }>(sql`
-      SELECT id FROM turns WHERE ${own}
-      UNION SELECT id FROM turns
+    const turns = await tx.all<{ id: number; responseId: string | null }>(sql`
+      SELECT id, response_id AS responseId FROM turns WHERE ${own}
+      UNION SELECT id, NULL FROM turns
       WHERE level = 'conversation' AND conversation_id IN (SELECT conversation_id FROM turns WHERE ${own})`);
     // Feedback that is not linked to its turn yet.
     await tx.run(sql`DELETE FROM feedback WHERE trace_id ${isIn([...traceIds])}
       OR (turn_id IS NULL AND response_id IN (SELECT response_id FROM turns WHERE ${own}))`);
-    await removeTurns(
-      tx,
-      turns.map(({ id }) => id),
-    );
+    const ids = [...new Set(turns.map(({ id }) => id))];
+    await removeTurns(tx, ids);
     // SQLite's text index only marks a row as deleted. Its words leave the file when the index is written anew.
     if (tx.engine === 'sqlite' && turns.length > 0)
       await tx.run(sql`INSERT INTO turn_search (turn_search) VALUES ('optimize')`);
     const time = Date.now();
-    const rows = [...traceIds].map((key) => ({ key, subject_id: null as string | null, time }));
+    const responses = new Set(turns.flatMap(({ responseId }) => (responseId ? RESPONSE + responseId : [])));
+    const rows = [...traceIds, ...responses].map((key) => ({ key, subject_id: null as string | null, time }));
     if (subject) {
       const forOtherLogs = database.engine === 'postgres' ? subject.id : null;
       rows.push({ key: keyOf(subject), subject_id: forOtherLogs, time });
     }
     await tx.run(insertRows('deletions', rows));
-    return turns.length;
+    return ids.length;
   });
 }

@@ -122,13 +122,14 @@ export class ResultPruner {
     // Asked first without a transaction, since there is usually nothing to do.
     if (!(await this.#database.get(oldest(1)))) return false;
     const work = async (tx: Queries): Promise<void> => {
-      const idsOf = async (select: Sql): Promise<number[]> => (await tx.all<{ id: number }>(select)).map(({ id }) => id);
+      const idsOf = async (select: Sql): Promise<number[]> =>
+        (await tx.all<{ id: number }>(select)).map(({ id }) => id);
       if (tx.engine === 'sqlite') return remove(tx, await idsOf(oldest(STEP_TURNS.sqlite)));
       const locked = await idsOf(sql`${oldest(STEP_TURNS.postgres)} FOR UPDATE SKIP LOCKED`);
       // Others hold all that is left. Waiting for them keeps the caller from removing something dearer instead.
-      if (locked.length === 0) return void (await tx.run(sql`${oldest(1)} FOR UPDATE`));
+      if (locked.length === 0) await tx.run(sql`${oldest(1)} FOR UPDATE`);
       // A writer may have given a turn new work just before it was locked.
-      return remove(tx, await idsOf(sql`SELECT id FROM turns WHERE id ${isIn(locked)} AND ${IS_FINISHED}`));
+      else await remove(tx, await idsOf(sql`SELECT id FROM turns WHERE id ${isIn(locked)} AND ${IS_FINISHED}`));
     };
     await this.#database.transaction(work, { isConcurrent: true, isUnsynced: true });
     return true;

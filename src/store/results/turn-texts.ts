@@ -19,7 +19,9 @@ export async function addTexts(tx: Queries, texts: Map<number, Packed>): Promise
   let bytes = 0;
   // It goes round again only where another writer added a piece at the same moment.
   while (ids.size < pieces.size) {
-    await learn(sql`SELECT id, hash FROM messages WHERE hash ${isIn(missing())} ORDER BY +id ${rowLock('FOR KEY SHARE')}`);
+    await learn(
+      sql`SELECT id, hash FROM messages WHERE hash ${isIn(missing())} ORDER BY +id ${rowLock('FOR KEY SHARE')}`,
+    );
     // In one order for all writers, so that two who add the same pieces cannot deadlock.
     const added = missing()
       .sort()
