@@ -207,23 +207,24 @@ test('the judge budget holds for the group, and for a worker that starts with an
   await withinOneHour();
   const judge = await fickleJudge();
   const gateway = await startGateway(settings(), {
-    judge: { ...judge.config, budget: { turns_per_hour: 20 } },
+    // In a larger budget, each decision on a turn in its last quarter would be put off for half a minute.
+    judge: { ...judge.config, budget: { turns_per_hour: 3 } },
     evals: [RELEVANCE],
   });
   const workers = await Promise.all([gateway.worker(), gateway.worker()]);
   await balanced(...workers);
-  await gateway.send(turns(12).flat());
-  await eventually(() => gateway.results().length === 12);
-  for (const worker of workers) await worker.stop();
+  await gateway.send([...turnIn(0), ...turnIn(3)]);
+  await eventually(() => gateway.results().length === 2);
+  await Promise.all(workers.map((worker) => worker.stop()));
 
   const heir = await gateway.worker();
   await balanced(heir);
-  expect(await heir.metric('turnmark_judge_budget_spent', { limit: 'turns_per_hour' })).toBeCloseTo(12);
-  for (let sent = 1; sent <= 12; sent++) {
+  expect(await heir.metric('turnmark_judge_budget_spent', { limit: 'turns_per_hour' })).toBeCloseTo(2);
+  for (let sent = 1; sent <= PARTITIONS; sent++) {
     await gateway.send(turnIn(sent));
     await eventually(async () => (await heir.metric('turnmark_results_total')) === sent);
   }
-  expect(judge.calls).toHaveLength(20);
+  expect(judge.calls).toHaveLength(3);
 });
 
 test("a schedule fires once, on the whole group's traffic, and goes on when its workers die", async () => {
