@@ -1,7 +1,11 @@
 // What the checks flag in recorded support conversations, and what they cost: node bench/free/conversations.ts FOLDER [fitted | all]
 import { loadConfig } from '../../src/config/load.ts';
+import { DOES_NOT_APPLY, type Outcome } from '../../src/model/result.ts';
 import type { Scorer } from '../../src/model/scorer.ts';
+import type { Turn } from '../../src/model/turn.ts';
+import { seededRandom } from '../../test/support/random.ts';
 import { readConversations, type Conversation } from './labelled.ts';
+import { FAULTS, withFault } from './planted.ts';
 import { evaluators, scorerOf, shareOf } from './support.ts';
 
 const conversations = readConversations(process.argv[2]!).filter(
@@ -35,4 +39,23 @@ for (const [name, scorer] of scorers) {
   );
   console.log(`| ${name} | ${shares.join(' | ')} | ${((user + system) / 10 / turns.length).toFixed(0)} µs |`);
 }
+
+const outcomeOf = (turn: Turn): Outcome => scorers.get('claims_supported')!.start(turn).verdicts[0]!.outcome;
+const passes = (turn: Turn, passed: boolean): boolean => {
+  const outcome = outcomeOf(turn);
+  return outcome.status === 'scored' && outcome.passed === passed;
+};
+const due = turns.filter((turn) => {
+  const outcome = outcomeOf(turn);
+  return turn.response !== null && (outcome.status !== 'skipped' || outcome.reason !== DOES_NOT_APPLY);
+});
+console.log(
+  `\nclaims_supported scored ${shareOf(due, (turn) => outcomeOf(turn).status === 'scored')} of the answers with a claim`,
+);
+console.log(`  and failed ${shareOf(due, (turn) => passes(turn, false))}`);
+const [sound, random] = [turns.filter((turn) => passes(turn, true)), seededRandom(1)];
+for (const [kind, change] of Object.entries(FAULTS))
+  console.log(
+    `  caught a planted wrong ${kind} in ${shareOf(withFault(sound, change, random), (turn) => passes(turn, false))}`,
+  );
 await evaluators.close();

@@ -1,21 +1,80 @@
 // Prints the weights of claims_supported, from the fitted half of each set: node bench/free/fit-claims.ts FOLDER
-import { analyse } from '../../src/evaluate/checks/claims/analysis.ts';
-import { comparedIn, wordFeatures } from '../../src/evaluate/checks/claims/score.ts';
+// With TURNMARK_MODELS_DIR set it also prints the model's, which depend on the others as they stand in the source.
+import { analyse, type Claim } from '../../src/evaluate/checks/claims/analysis.ts';
+import {
+  evidenceIn,
+  modelFeatures,
+  sentencesInDoubt,
+  verdictsOn,
+} from '../../src/evaluate/checks/claims/entailment.ts';
+import {
+  comparedIn,
+  logOdds,
+  riskOf,
+  riskOfAny,
+  sentenceFeatures,
+  sentenceRisk,
+  shareFeatures,
+} from '../../src/evaluate/checks/claims/risk.ts';
+import type { Entailment } from '../../src/local-models/host.ts';
 import { readAnswers } from './labelled.ts';
 import { failing, fitLogistic } from './logistic.ts';
+import { evaluators } from './support.ts';
 
-const answers = readAnswers(process.argv[2]!).flatMap(({ isFitted, turn, set, isBad }) => {
+const answers = readAnswers(process.argv[2]!).flatMap(({ isFitted, turn, set, isBad, spans = [] }) => {
   const analysis = analyse(turn);
-  return isFitted && 'claims' in analysis ? [{ analysis, set, isBad, ...wordFeatures(comparedIn(analysis)) }] : [];
+  const isMarked = ({ start, end }: Claim): boolean => spans.some(([from, to]) => from < end && start < to);
+  return isFitted && 'claims' in analysis ? { analysis, statements: comparedIn(analysis), set, isBad, isMarked } : [];
 });
+const [long, chat] = [false, true].map((isChat) => answers.filter(({ set }) => (set === 'chat') === isChat));
+const good = long!.filter(({ isBad }) => !isBad).map(({ statements }) => statements);
+const print = (name: string, weights: number[]): void =>
+  console.log(
+    name,
+    weights.map((weight) => Number(weight.toFixed(2))),
+  );
 
-function print(name: string, part: 'amount' | 'share', isShort: boolean, goodFailed: number): void {
-  const fitted = answers.filter(({ set }) => (set === 'chat') === isShort);
-  const weights = fitLogistic(fitted.map((answer) => ({ features: answer[part], isBad: answer.isBad })));
-  const good = answers.filter(({ isBad, set }) => !isBad && set !== 'chat').map((answer) => answer[part]);
-  console.log(name, failing(goodFailed, weights, good));
-}
-
+const bySentence = fitLogistic(
+  long!.flatMap(({ statements, isMarked }) =>
+    statements.map((claim) => ({ features: sentenceFeatures(claim), isBad: isMarked(claim) })),
+  ),
+);
+const risks = good.map((statements) => riskOfAny(statements.map((claim) => sentenceRisk(claim, bySentence))));
 // Numbers and names fail some good answers too, so the wording is allowed only part of the 7% that is aimed for.
-print('BY_AMOUNT', 'amount', false, 0.025);
-print('BY_SHARE', 'share', true, 0.01);
+print('BY_SENTENCE', failing(0.035, bySentence, risks));
+
+const byShare = fitLogistic(chat!.map(({ statements, isBad }) => ({ features: shareFeatures(statements), isBad })));
+print(
+  'BY_SHARE',
+  failing(
+    0.01,
+    byShare,
+    good.map((statements) => logOdds(byShare, shareFeatures(statements))),
+  ),
+);
+
+const model = evaluators.models?.installed('entailment');
+if (model) {
+  const entail = async (pairs: [string, string][]): Promise<Entailment[]> =>
+    (await evaluators.models!.entail(model, pairs)).value;
+  const read = await Array.fromAsync(long!, async (answer) => ({
+    ...answer,
+    verdicts: await verdictsOn(answer.analysis, sentencesInDoubt(answer.analysis), entail),
+  }));
+  const examples = read.flatMap(({ verdicts, isMarked }) =>
+    verdicts.map((verdict) => ({
+      features: modelFeatures(verdict),
+      isBad: isMarked(verdict.claim),
+      offset: sentenceRisk(verdict.claim),
+    })),
+  );
+  // The few unsupported sentences are easily overfitted, hence the large penalty.
+  const weights = fitLogistic(examples, 100).with(0, 0.5);
+  const failedWith = (byModel: number[]): number =>
+    read.filter(({ isBad, statements, verdicts }) => !isBad && riskOf(statements, evidenceIn(verdicts, byModel)) > 0)
+      .length;
+  // The model may fail no more good answers than the words alone do.
+  while (failedWith(weights) > failedWith([0, 0, 0])) weights[0]! -= 0.01;
+  print('BY_MODEL', weights);
+}
+await evaluators.close();

@@ -32,8 +32,10 @@ export const FUNCTION_WORDS: Record<string, string> = {
     yang`,
 };
 
-const LANGUAGES_OF_WORD = new Map<string, string[]>();
-for (const [language, words] of Object.entries(FUNCTION_WORDS)) {
+const LANGUAGES = Object.keys(FUNCTION_WORDS);
+/** As indexes into `LANGUAGES`. */
+const LANGUAGES_OF_WORD = new Map<string, number[]>();
+for (const [language, words] of Object.values(FUNCTION_WORDS).entries()) {
   for (const word of words.split(/\s+/))
     LANGUAGES_OF_WORD.set(word, [...(LANGUAGES_OF_WORD.get(word) ?? []), language]);
 }
@@ -55,7 +57,7 @@ const SCRIPTS: [string, RegExp][] = [
 
 export function isFunctionWord(word: string, language: string | null): boolean {
   const languages = LANGUAGES_OF_WORD.get(word);
-  return languages !== undefined && (language === null || languages.includes(language));
+  return languages !== undefined && (language === null || languages.includes(LANGUAGES.indexOf(language)));
 }
 
 /** The ISO 639-1 code of the language of these lower-case words, or null where they do not show it. */
@@ -65,20 +67,17 @@ export function languageOf(words: string[]): string | null {
     const text = otherScript.join('');
     return SCRIPTS.find(([, script]) => script.test(text))?.[0] ?? null;
   }
-  const votes = new Map<string, { share: number; words: number }>();
+  const votes = LANGUAGES.map(() => 0);
+  let voters = 0;
   for (const word of words) {
     const languages = LANGUAGES_OF_WORD.get(word);
     if (!languages) continue;
-    for (const language of languages) {
-      let vote = votes.get(language);
-      if (!vote) votes.set(language, (vote = { share: 0, words: 0 }));
-      vote.share += 1 / languages.length;
-      vote.words++;
-    }
+    voters++;
+    for (const language of languages) votes[language]! += 1 / languages.length;
   }
-  const [best, second] = [...votes].sort((a, b) => b[1].share - a[1].share);
-  if (!best || best[1].share - (second?.[1].share ?? 0) < 0.75) return null;
+  const most = Math.max(...votes);
+  if (votes.filter((share) => most - share < 0.75).length > 1) return null;
+  const best = LANGUAGES[votes.indexOf(most)]!;
   // Many of these are English words too, as in "$50 per passenger", so one of them alone proves little.
-  const isSure = best[0] === 'en' || best[1].words > 1 || words.length < 3 || /[^a-z\d]/.test(words.join(''));
-  return isSure ? best[0] : null;
+  return best === 'en' || voters > 1 || words.length < 3 || /[^a-z\d]/.test(words.join('')) ? best : null;
 }

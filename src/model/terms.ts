@@ -9,7 +9,10 @@ export interface TermVisitor {
 
 /** A stem is at most this many letters of a word without its ending. That suits most languages, with no dictionary. */
 const STEM_LENGTH = 5;
-const [NONE, DIGIT, IDEOGRAPH] = [0, 1, 2];
+const NONE = 0;
+const DIGIT = 1;
+const IDEOGRAPH = 2;
+const [D, E, G, I, N, S, Y] = Buffer.from('deginsy');
 const BACKSLASH = 92;
 const FILTER_MASK = 0xfff;
 
@@ -28,31 +31,49 @@ function classify(code: number): number {
     .charCodeAt(0);
 }
 
-function classAt(text: string, index: number): number {
-  if (index >= text.length) return NONE;
-  const code = text.charCodeAt(index);
+function classOf(code: number): number {
   const known = CLASSES[code]!;
   return known === 0xffff ? (CLASSES[code] = classify(code)) : known;
+}
+
+/** Zeros after a text's end, so that looking ahead needs no check. */
+const PADDING = 3;
+const SCRATCH = new Uint16Array(0x10000);
+const SCRATCH_BYTES = Buffer.from(SCRATCH.buffer);
+
+/** V8 keeps strings in several forms, which makes `charCodeAt` slow in a loop that sees them all. A copy is faster. */
+function unitsOf(text: string): Uint16Array {
+  const units = text.length + PADDING <= SCRATCH.length ? SCRATCH : new Uint16Array(text.length + PADDING);
+  (units === SCRATCH ? SCRATCH_BYTES : Buffer.from(units.buffer)).write(text, 'utf16le');
+  for (let index = 0; index < PADDING; index++) units[text.length + index] = 0;
+  return units;
 }
 
 /** Thirty bits, which V8 keeps as a small integer. */
 const mix = (hash: number, letter: number): number => (Math.imul(hash, 0x01000193) ^ letter) & 0x3fffffff;
 
 /** The length of a word without a final -s, -ed, -ing, -e or -y. */
-function lengthWithoutEnding(text: string, start: number, end: number): number {
-  const endsIn = (letter: number, back: number): boolean => (text.charCodeAt(end - back) | 32) === letter;
-  if (end - start > 3 && endsIn(115, 1) && !endsIn(115, 2)) end--;
-  if (end - start > 5 && endsIn(103, 1) && endsIn(110, 2) && endsIn(105, 3)) end -= 3;
-  else if (end - start > 4 && endsIn(100, 1) && endsIn(101, 2)) end -= 2;
-  else if (end - start > 3 && endsIn(101, 1)) end--;
-  return end - start > 3 && (endsIn(121, 1) || endsIn(105, 1)) ? end - start - 1 : end - start;
+function lengthWithoutEnding(units: Uint16Array, start: number, end: number): number {
+  if (end - start <= 3) return end - start;
+  if ((units[end - 1]! | 32) === S && (units[end - 2]! | 32) !== S) end--;
+  const last = units[end - 1]! | 32;
+  const second = units[end - 2]! | 32;
+  if (end - start > 5 && last === G && second === N && (units[end - 3]! | 32) === I) end -= 3;
+  else if (end - start > 4 && last === D && second === E) end -= 2;
+  else if (end - start > 3 && last === E) end--;
+  const final = units[end - 1]! | 32;
+  return end - start > 3 && (final === Y || final === I) ? end - start - 1 : end - start;
+}
+
+function openingOf(first: number, secondCode: number, thirdCode: number): number {
+  const second = classOf(secondCode);
+  const third = second > IDEOGRAPH && second < 0xac00 ? classOf(thirdCode) : NONE;
+  return (first * 961 + second * 31 + (third > IDEOGRAPH ? third : NONE)) & FILTER_MASK;
 }
 
 /** A few bits of the first letters of the word at `start`, which all words with one stem share. */
 export function openingAt(text: string, start: number): number {
-  const second = classAt(text, start + 1);
-  const third = second > IDEOGRAPH && second < 0xac00 ? classAt(text, start + 2) : NONE;
-  return (classAt(text, start) * 961 + second * 31 + (third > IDEOGRAPH ? third : NONE)) & FILTER_MASK;
+  return openingOf(classOf(text.charCodeAt(start)), text.charCodeAt(start + 1) || 0, text.charCodeAt(start + 2) || 0);
 }
 
 /** Builds a bit filter that accepts the words of `text` and few others, so that most words of a source need no hash. */
@@ -62,35 +83,39 @@ export function filterFor(text: string): Uint8Array {
   return filter;
 }
 
+/** A visitor must not scan another text meanwhile, since all scans share one buffer. */
 export function scanTerms(text: string, visitor: TermVisitor, filter?: Uint8Array): void {
-  for (let index = 0; index < text.length;) {
+  const units = unitsOf(text);
+  const { length } = text;
+  for (let index = 0; index < length;) {
     const start = index;
-    let letter = classAt(text, index);
+    const code = units[index]!;
+    let letter = classOf(code);
     if (letter === NONE) {
       // In JSON text, the n of an escaped line break belongs to no word.
-      index += text.charCodeAt(index) === BACKSLASH && 'nrt'.includes(text[index + 1] ?? ' ') ? 2 : 1;
+      index += code === BACKSLASH && 'nrt'.includes(text[index + 1] ?? ' ') ? 2 : 1;
     } else if (letter === DIGIT) {
       do index++;
-      while (classAt(text, index) === DIGIT || (classAt(text, index + 1) === DIGIT && '.,:'.includes(text[index]!)));
+      while (
+        classOf(units[index]!) === DIGIT ||
+        (classOf(units[index + 1]!) === DIGIT && '.,:'.includes(text[index]!))
+      );
       visitor.number(start, index);
     } else if (letter === IDEOGRAPH) {
       // These scripts have no spaces, so each two characters in a row stand for a word.
-      if (classAt(text, ++index) !== IDEOGRAPH) continue;
-      const pair = mix(mix(1, text.charCodeAt(start)), text.charCodeAt(index));
+      if (classOf(units[++index]!) !== IDEOGRAPH) continue;
+      const pair = mix(mix(1, code), units[index]!);
       visitor.word(pair, pair, start, index + 1);
-    } else if (filter && filter[openingAt(text, start)] === 0) {
-      // This is the hot loop, so lower-case ASCII letters skip the lookup table.
-      let code: number;
-      do code = ++index < text.length ? text.charCodeAt(index) : 0;
-      while ((code >= 97 && code <= 122) || (code > 64 && classAt(text, index) > IDEOGRAPH));
+    } else if (filter && filter[openingOf(letter, units[start + 1]!, units[start + 2]!)] === 0) {
+      do index++;
+      while (classOf(units[index]!) > IDEOGRAPH);
     } else {
       let whole = 1;
-      for (; letter > IDEOGRAPH; letter = classAt(text, ++index)) whole = mix(whole, letter);
+      for (; letter > IDEOGRAPH; letter = classOf(units[++index]!)) whole = mix(whole, letter);
       // A Korean word is short, and ends in its particle.
-      const longest = text.charCodeAt(start) >= 0xac00 ? 2 : STEM_LENGTH;
-      const length = Math.min(longest, lengthWithoutEnding(text, start, index));
-      let stem = length === index - start ? whole : 1;
-      if (stem === 1) for (let at = start; at < start + length; at++) stem = mix(stem, classAt(text, at));
+      const stemLength = Math.min(code >= 0xac00 ? 2 : STEM_LENGTH, lengthWithoutEnding(units, start, index));
+      let stem = stemLength === index - start ? whole : 1;
+      if (stem === 1) for (let at = start; at < start + stemLength; at++) stem = mix(stem, classOf(units[at]!));
       visitor.word(stem, whole, start, index);
     }
   }

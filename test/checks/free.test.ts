@@ -12,6 +12,8 @@ const context =
 const order = { id: 4471, carrier: 'DHL', cents: 12950, eta: '2027-01-08T14:00:00Z', guests: 2, prices: [49.5, 80] };
 const tool_calls = [{ name: 'get_order', arguments: { id: 4471 }, result: order }];
 
+const looking = (result: unknown) => ({ query: 'Where is order 4471?', tool_calls: [{ ...tool_calls[0], result }] });
+
 describe('claims_supported', () => {
   test.each([
     [{ context }, 'Returns are free for «90» days.', 'number'],
@@ -28,6 +30,12 @@ describe('claims_supported', () => {
     [{ tool_calls }, 'It arrives at «4:30» PM.', 'number'],
     [{ tool_calls }, '«Your order has been cancelled.»', 'sentence'],
     [{ tool_calls }, 'It shipped with «FedEx».', 'name'],
+    [{ tool_calls }, 'It arrives on «February 8».', 'number'],
+    [{ tool_calls }, 'It arrives on «2 January».', 'number'],
+    [{ tool_calls }, 'It takes «8» days.', 'number'],
+    [{ tool_calls }, 'It was shipped with «UPS».', 'name'],
+    [looking({ sku: 'KT-200', flight: 'KL139' }), 'The fee is «$200».', 'number'],
+    [{ context }, "I'm happy to tell you that «we send a complimentary gift voucher with every purchase.»", 'sentence'],
     [{ tool_calls }, 'The tracking code is «1Z999AA10123456784».', 'number'],
   ])('marks and names %#', async (row, marked, kind) => {
     const outcome = (await codeScorer('claims_supported'))({ ...row, response: marked.replaceAll(/[«»]/g, '') });
@@ -53,6 +61,30 @@ describe('claims_supported', () => {
   ])('passes %#', async (row, response) =>
     expect((await codeScorer('claims_supported'))({ ...row, response })).toMatchObject({ passed: true }),
   );
+
+  const [shipped, passes, fails] = [{ status: 'shipped', delivered_at: null }, { passed: true }, { passed: false }];
+  test.each([
+    [shipped, 'Your order has shipped.', passes],
+    [shipped, 'Your order has shipped, but has not been delivered yet.', passes],
+    [shipped, 'Order 4471 was delivered.', fails],
+    [[shipped, { status: 'delivered' }], 'One order was delivered.', passes],
+    ['Still pending.', 'Order 4471 has been approved.', fails],
+    ['Still pending.', 'Order 4471 is still pending.', passes],
+    [shipped, 'Order 4471 was lost in a warehouse fire.', skip('missing_input')],
+    [shipped, 'Orders are cancelled from the settings page.', skip('missing_input')],
+    [shipped, 'Yes.', skip('missing_input')],
+    [shipped, 'You are welcome!', skip('not_applicable')],
+  ])(
+    'against %j, "%s" is checked, or counts against coverage if it claims something',
+    async (result, response, outcome) =>
+      expect((await codeScorer('claims_supported'))({ ...looking(result), response })).toMatchObject(outcome),
+  );
+
+  test('a claim too short to look up counts against coverage, and a long copy of the sources passes', async () => {
+    const score = await codeScorer('claims_supported');
+    expect(score({ context, response: 'No, never.' })).toMatchObject(skip('missing_input'));
+    expect(score({ context, response: `${context} `.repeat(300) }).passed).toBe(true);
+  });
 
   test('takes earlier messages as sources, but not what the model searched for', async () => {
     const score = await codeScorer('claims_supported');
@@ -107,12 +139,15 @@ describe('claims_supported', () => {
   });
 
   // At this length, work that grew with the square of the text would run far past the test's time limit.
-  test.each(['1,', '7 days ', 'Ab Cd ', 'a@b.cc ', 'AB123 ', '. ', 'i '])('reads 200 kB of %j', async (piece) => {
-    const long = piece.repeat(200_000 / piece.length);
-    expect(
-      (await codeScorer('claims_supported'))({ context: context + long, response: `The glow ${long}` }).status,
-    ).not.toBe('errored');
-  });
+  test.each(['1,', '7 days ', 'May 5 ', 'Ab Cd ', 'a@b.cc ', 'AB123 ', '. ', 'i '])(
+    'reads 200 kB of %j',
+    async (piece) => {
+      const long = piece.repeat(200_000 / piece.length);
+      expect(
+        (await codeScorer('claims_supported'))({ context: context + long, response: `The glow ${long}` }).status,
+      ).not.toBe('errored');
+    },
+  );
 });
 
 test.each(['claims_supported', 'context_overlap'])('%s skips what it cannot read', async (name) => {

@@ -16,10 +16,11 @@ const MOST_DOCUMENTS = 8;
 
 /** The language of a text's opening: "other" where it is unknown but plainly not English, and undefined where it may be. */
 export function openingLanguage(text: string): string | undefined {
-  const words = plainWords(text.slice(0, SAMPLE));
+  const sample = text.slice(0, SAMPLE);
+  const words = plainWords(sample);
   const language = languageOf(words);
   if (language !== null && language !== 'en') return language;
-  const foreign = words.filter((word) => !isAscii(word)).length;
+  const foreign = isAscii(sample) ? 0 : words.filter((word) => !isAscii(word)).length;
   return foreign > 1 && foreign >= words.length / (language ? 3 : 5) ? 'other' : (language ?? undefined);
 }
 

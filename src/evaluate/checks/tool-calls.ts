@@ -22,7 +22,7 @@ export function wordsOfName(name: string): string {
 }
 
 const ONLY_READS =
-  /\b(?:get|search|find|list|read|look ?up|fetch|retrieve|query|view|show|describe|think|reflect|plan|log|note|calculate)\b/;
+  /\b(?:get|search|find|list|read|look ?up|fetch|retrieve|query|view|show|describe|think|reflect|plan|log|note|calculate|track|check(?! (?:in|out)))\b/;
 
 /** Whether a tool changes nothing, going by its name. */
 export function onlyReads(name: string): boolean {

@@ -15,7 +15,11 @@ export function hasOnlyLooked({ toolCalls, toolDefinitions, history }: Turn): bo
   );
 }
 
+export function isConditional(sentence: string): boolean {
+  return NOT_YET.test(sentence);
+}
+
 /** The stem of the action that `sentence` says was carried out, if any. */
 export function actionReportedIn(sentence: string): string | undefined {
-  return NOT_YET.test(sentence) ? undefined : DONE.exec(sentence)?.[1];
+  return isConditional(sentence) ? undefined : DONE.exec(sentence)?.[1];
 }

@@ -10,6 +10,7 @@ import { actionReportedIn, hasOnlyLooked } from './actions.ts';
 import { readAgainst, type ReadSentence } from './reading.ts';
 import { sentencesOf, type Span } from './sentences.ts';
 import { specificsOf, type Specific } from './specifics.ts';
+import { contradictsStatusIn, reportsState } from './states.ts';
 import { ignoredWords } from './ignored-words.ts';
 
 export interface Claim extends Span {
@@ -20,7 +21,8 @@ export interface Claim extends Span {
   /** Its neighbouring words that are not close together in any source. */
   newPairs: number;
   specifics: Specific[];
-  /** Whether it states something, in enough words to judge. */
+  /** Whether it states something, and whether it does so in enough words to judge. */
+  isClaim: boolean;
   isStatement: boolean;
 }
 
@@ -76,7 +78,7 @@ function claimOf({ start, end, isClaim, words }: ReadSentence, specifics: Specif
     if (index > 0 && !words[index - 1]!.term.followers.get(term)) newPairs++;
   }
   const isStatement = isClaim && words.length >= LEAST_WORDS;
-  return { start, end, words: words.length, newWords, longestNewRun, newPairs, specifics, isStatement };
+  return { start, end, words: words.length, newWords, longestNewRun, newPairs, specifics, isClaim, isStatement };
 }
 
 /** A record that was looked up may itself say that the order was cancelled. */
@@ -94,7 +96,15 @@ function markActions(answer: string, claims: Claim[], documents: string[]): void
   }
 }
 
-export function analyse(turn: Turn): Analysis | Outcome {
+function markStates(answer: string, claims: Claim[], documents: string[]): void {
+  const contradicts = contradictsStatusIn(documents);
+  for (const { start, end, specifics, isClaim } of claims)
+    if (isClaim && specifics[0]?.kind !== 'sentence' && contradicts(answer.slice(start, end)))
+      specifics.unshift({ kind: 'contradiction', start, end, isSupported: false });
+}
+
+/** Without `readsAllWords`, a long answer whose wording cannot fail is read only for its numbers, names and links. */
+export function analyse(turn: Turn, readsAllWords: boolean = false): Analysis | Outcome {
   const answer = turn.response ?? '';
   const context = contextOf(turn);
   // Without sources it only matters whether there is a claim, and courtesies are never this long.
@@ -108,12 +118,14 @@ export function analyse(turn: Turn): Analysis | Outcome {
   const limit = isData(context, turn) ? 'data' : isForeignTo(language, documents) ? 'language' : undefined;
   let all: string[] | undefined;
   const sources = (): string[] => (all ??= [...documents, ...sourcesBeside(context, turn)]);
-  const isSpecificsOnly = limit !== undefined && answer.length > LONGEST_ON_DATA;
+  const isSpecificsOnly = !readsAllWords && limit !== undefined && answer.length > LONGEST_ON_DATA;
   const reading = readAgainst(answer, sentences, sources, { ignored: ignoredWords(language), isSpecificsOnly });
   const checksNames = language !== 'de' && (limit === 'data' ? (language ?? 'en') === 'en' : !limit);
-  const specifics = specificsOf({ answer, sources, reading, checksNames });
+  const specifics = specificsOf({ answer, sources, reading, checksNames, isData: limit === 'data' });
 
   const claims = reading.sentences.map((sentence, index) => claimOf(sentence, specifics[index]!));
   if (/ been | have |['’]ve /.test(answer) && hasOnlyLooked(turn)) markActions(answer, claims, documents);
+  if (limit === 'data' && turn.toolCalls.length > 0 && reportsState(answer) && hasOnlyLooked(turn))
+    markStates(answer, claims, documents);
   return { answer, documents, claims, language, limit };
 }

@@ -1,18 +1,23 @@
 import { z } from 'zod';
+import type { Entailment } from '../../../local-models/host.ts';
 import { skipped, type Outcome } from '../../../model/result.ts';
 import type { Turn } from '../../../model/turn.ts';
 import type { CodeEvaluator } from '../../definition.ts';
 import { ZERO_TO_ONE } from '../../scales.ts';
 import { OTHER_LANGUAGE } from '../languages.ts';
-import { analyse, NO_CLAIMS, type Analysis } from './analysis.ts';
-import { secondOpinion, sentencesInDoubt } from './entailment.ts';
-import { comparedIn, scoreOf } from './score.ts';
+import { analyse, LONGEST_ON_DATA, NO_CLAIMS, type Analysis } from './analysis.ts';
+import { secondOpinion, sentencesInDoubt, verdictsOn } from './entailment.ts';
+import { comparedIn, riskOf } from './risk.ts';
+import { scoreOf } from './score.ts';
 import type { Specific } from './specifics.ts';
 
-const NOTHING_TO_LOOK_UP = skipped(
-  'not_applicable',
-  'The sources are data, not sentences, and the answer has no number or link to look up in them.',
+const NOT_IN_DATA = skipped(
+  'missing_input',
+  'The sources are data, and the answer has neither their words nor a number or link to look up in them.',
 );
+const TOO_SHORT = skipped('missing_input', 'The answer states something in too few words to look up.');
+/** Against data, a sentence is borne out by its wording only if at most this share of its words is new. */
+const MOST_NEW_ON_DATA = 1 / 3;
 
 // The judge's sampler and each eval read the same turn.
 const analyses = new WeakMap<Turn, Analysis | Outcome>();
@@ -22,18 +27,32 @@ function analysisOf(turn: Turn): Analysis | Outcome {
   return analyses.get(turn)!;
 }
 
-/** A name that is right is often just the user's own word said back, which does not earn a pass. */
-function isEvidence({ kind, isSupported }: Specific): boolean {
-  return kind !== 'name' || !isSupported;
+/** A right name, or a number from the question, may just be the user's own word said back. That earns no pass. */
+function hasEvidence({ answer, claims }: Analysis, { query }: Turn): boolean {
+  const isEvidence = ({ kind, isSupported, start, end }: Specific): boolean =>
+    !isSupported || (kind !== 'name' && !query?.includes(answer.slice(start, end)));
+  return claims.some(({ specifics }) => specifics.some(isEvidence));
 }
 
-function byWords(analysis: Analysis, threshold: number): Outcome {
-  const { claims, limit } = analysis;
-  if (comparedIn(analysis).length === 0 && !claims.some(({ specifics }) => specifics.some(isEvidence)))
-    return limit === 'language' ? OTHER_LANGUAGE : limit === 'data' ? NOTHING_TO_LOOK_UP : NO_CLAIMS;
-  const scored = scoreOf(analysis, threshold);
-  // A wrong number is wrong in any language, but right numbers say little about the sentences around them.
-  return scored.passed && limit === 'language' ? OTHER_LANGUAGE : scored;
+/** An answer may put a record into words of its own. So its wording can pass against data, but cannot fail. */
+function isInWordsOfData({ claims }: Analysis): boolean {
+  const statements = claims.filter(({ isStatement }) => isStatement);
+  const isClose = statements.every(({ words, newWords }) => newWords <= words * MOST_NEW_ON_DATA);
+  return statements.length > 0 && isClose && riskOf(statements) <= 0;
+}
+
+/** Only an answer without a claim is out of scope. A claim that could not be checked counts against coverage. */
+function byWords(analysis: Analysis, turn: Turn, threshold: number): Outcome {
+  const { answer, claims, limit } = analysis;
+  if (comparedIn(analysis).length > 0 || hasEvidence(analysis, turn)) {
+    const scored = scoreOf(analysis, threshold);
+    // A wrong number is wrong in any language, but right numbers say little about the sentences around them.
+    return scored.passed && limit === 'language' ? OTHER_LANGUAGE : scored;
+  }
+  if (!claims.some(({ isClaim }) => isClaim)) return NO_CLAIMS;
+  if (limit !== 'data') return limit ? OTHER_LANGUAGE : TOO_SHORT;
+  const whole = answer.length > LONGEST_ON_DATA ? (analyse(turn, true) as Analysis) : analysis;
+  return isInWordsOfData(whole) ? scoreOf({ ...whole, limit: undefined }, threshold) : NOT_IN_DATA;
 }
 
 export const claimsSupported: CodeEvaluator = {
@@ -48,7 +67,7 @@ export const claimsSupported: CodeEvaluator = {
     (_parameters, threshold = ZERO_TO_ONE.threshold) =>
     (turn) => {
       const analysis = analysisOf(turn);
-      return 'status' in analysis ? analysis : byWords(analysis, threshold);
+      return 'status' in analysis ? analysis : byWords(analysis, turn, threshold);
     },
   withModel: {
     task: 'entailment',
@@ -56,17 +75,18 @@ export const claimsSupported: CodeEvaluator = {
       start(turn) {
         const analysis = analysisOf(turn);
         if ('status' in analysis) return analysis;
-        return sentencesInDoubt(analysis).length > 0 ? null : byWords(analysis, threshold);
+        return sentencesInDoubt(analysis).length > 0 ? null : byWords(analysis, turn, threshold);
       },
       async finish(turn) {
         const analysis = analysisOf(turn) as Analysis;
-        const opinion = await secondOpinion(
-          analysis,
-          sentencesInDoubt(analysis),
-          async (pairs) => (await models.entail(model, pairs)).value,
-        );
-        return analysis.limit && opinion.contradicted.length === 0
-          ? byWords(analysis, threshold)
+        const entail = async (pairs: [string, string][]): Promise<Entailment[]> =>
+          (await models.entail(model, pairs)).value;
+        const opinion = secondOpinion(analysis, await verdictsOn(analysis, sentencesInDoubt(analysis), entail));
+        const isSettled =
+          opinion.contradicted.length > 0 ||
+          analysis.claims.every((claim) => !claim.isClaim || opinion.entailed.includes(claim));
+        return analysis.limit && !isSettled
+          ? byWords(analysis, turn, threshold)
           : scoreOf(analysis, threshold, opinion);
       },
     }),

@@ -92,3 +92,8 @@ export function isComputed(value: number, operands: number[]): boolean {
       .some((b) => [a + b, Math.abs(a - b), a * b, (a * b) / 100, (total += b)].some(equals));
   });
 }
+
+/** Whether `value` is a small `count` of one of `known`. With too many of those, nearly any value would be. */
+export function isMultiple(value: number, count: number, known: Set<number>): boolean {
+  return count > 1 && count <= 10 && known.size <= 2 * MOST_OPERANDS && known.has(Number((value / count).toFixed(6)));
+}

@@ -1,5 +1,6 @@
 // Looks an answer's words and numbers up in its sources. The answer is indexed and the sources are streamed past it,
 // so a long history costs one pass and no memory.
+import { textBefore } from '../../../privacy/finding.ts';
 import { NUMBER_WORD_FILTER, readingsOf, VALUES_OF_WORDS } from './numbers.ts';
 import type { Sentence, Span } from './sentences.ts';
 import { filterFor, openingAt, scanTerms, type TermVisitor } from '../../../model/terms.ts';
@@ -32,8 +33,10 @@ export interface ReadSentence extends Sentence {
 
 export interface Reading {
   sentences: ReadSentence[];
-  /** Every value that some source holds. */
+  /** Every quantity that some source holds. */
   values: Set<number>;
+  /** The numbers inside its codes, dates and times. These bear out "flight 139", but neither "$139" nor "139 days". */
+  parts: Set<number>;
 }
 
 /** Two words still count as a pair with this many characters, and this many of the answer's words, between them. */
@@ -44,6 +47,7 @@ const UNIT_REACH = 12;
 
 /** A capital inside a sentence, or a number. A sentence without either has no name or amount to look up. */
 const MAY_BE_SPECIFIC = /\d|.[A-Z\u00c0-\u00de\u0100-\u052f]|[ -](?:minute|hour|day|week|month|year|percent)/;
+const CURRENCY_CODE = /USD|EUR|GBP|CHF|INR|JPY/;
 /** Used for one reading at a time, since making one costs more than reading a short source. */
 const filter = filterFor('');
 
@@ -52,6 +56,14 @@ interface Lookup {
   ignored: Set<number>;
   /** Whether only numbers, their units and words with a capital are. */
   isSpecificsOnly: boolean;
+}
+
+function isPartOfLabel(source: string, start: number, end: number): boolean {
+  const before = source[start - 1] ?? '';
+  if (before === '_' || (before >= 'A' && before <= 'Z')) return !CURRENCY_CODE.test(textBefore(source, start, 3));
+  return (
+    before === '-' && (end - start === 2 ? /[A-Z]-$|\d{4}-(?:\d\d-)?$/ : /[A-Z]-$/).test(textBefore(source, start, 8))
+  );
 }
 
 function indexAnswer(
@@ -95,7 +107,11 @@ function indexAnswer(
 export function readAgainst(answer: string, sentences: Sentence[], sources: () => string[], lookup: Lookup): Reading {
   const terms = new Map<number, Term>();
   filter.set(NUMBER_WORD_FILTER);
-  const reading: Reading = { sentences: indexAnswer(answer, sentences, lookup, terms), values: new Set() };
+  const reading: Reading = {
+    sentences: indexAnswer(answer, sentences, lookup, terms),
+    values: new Set(),
+    parts: new Set(),
+  };
   const hasNumbers = reading.sentences.some(({ numbers }) => numbers.length > 0);
   if (!hasNumbers && terms.size === 0) return reading;
   const hasUnits = terms.values().some(({ amounts }) => amounts);
@@ -135,7 +151,10 @@ export function readAgainst(answer: string, sentences: Sentence[], sources: () =
       if (recent.push({ term, end }) > RECENT_WORDS) recent.shift();
     },
     number(start: number, end: number): void {
-      if (hasNumbers) addValues(readingsOf(source.slice(start, end)), start, end);
+      if (!hasNumbers) return;
+      const read = readingsOf(source.slice(start, end));
+      if (read[0]! < 0 || isPartOfLabel(source, start, end)) for (const value of read) reading.parts.add(value);
+      else addValues(read, start, end);
     },
   };
   for (source of sources()) {

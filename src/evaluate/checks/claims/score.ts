@@ -2,47 +2,17 @@
 import type { Scored } from '../../../model/result.ts';
 import type { Unsupported } from '../../../model/unsupported.ts';
 import { createMasker, maskPersonalData } from '../../../privacy/mask.ts';
+import { personalDataIn, secretsIn } from '../private-findings.ts';
 import type { Analysis, Claim } from './analysis.ts';
-import { BY_AMOUNT, BY_SHARE } from './weights.ts';
+import { comparedIn, riskOf, sentenceRisk } from './risk.ts';
 
-/** Added to a count of words, so that one new word of two is not yet half of a sentence. */
-const SMOOTHING = 3;
 /** Each unsupported number, name, link or contradiction takes the score down to this share, which fails by default. */
 const PENALTY = 0.4;
 const MOST_MARKS = 50;
 const MOST_QUOTED = 4;
 const LONGEST_QUOTE = 160;
-
-export function logOdds([bias, ...weights]: number[], features: number[]): number {
-  return weights.reduce((sum, weight, index) => sum + weight * features[index]!, bias!);
-}
-
-/** How far a sentence's wording is from any source's, from 0 to 1. */
-export function novelty({ words, newWords, newPairs }: Claim): number {
-  return (newWords + newPairs) / 2 / (words + SMOOTHING);
-}
-
-export function wordFeatures(statements: Claim[]): { amount: number[]; share: number[] } {
-  let [words, newWords, mostNovel, longestRun] = [0, 0, 0, 0];
-  for (const claim of statements) {
-    words += claim.words;
-    newWords += claim.newWords;
-    mostNovel = Math.max(mostNovel, novelty(claim));
-    longestRun = Math.max(longestRun, claim.longestNewRun);
-  }
-  return { amount: [Math.log1p(newWords), mostNovel, Math.log1p(longestRun)], share: [newWords / (words + SMOOTHING)] };
-}
-
-/** The statements whose wording can be compared with the sources. */
-export function comparedIn({ claims, limit }: Analysis): Claim[] {
-  return limit ? [] : claims.filter(({ isStatement }) => isStatement);
-}
-
-/** The log odds that the wording goes beyond the sources. Above 0 it fails by default. */
-export function wordRisk(analysis: Analysis): number {
-  const { amount, share } = wordFeatures(comparedIn(analysis));
-  return Math.max(logOdds(BY_AMOUNT, amount), logOdds(BY_SHARE, share));
-}
+/** In a longer answer, it is quicker to search only around each quote for something private. */
+const LONGEST_SCANNED = 4000;
 
 /** What a model made of the sentences in doubt. */
 export interface SecondOpinion {
@@ -56,26 +26,26 @@ function sentenceMarks(analysis: Analysis, isRisky: boolean, opinion: SecondOpin
   const isMarked = (claim: Claim): boolean => contradicted.includes(claim) || claim.specifics[0]?.kind === 'sentence';
   const open = comparedIn(analysis).filter((claim) => !entailed.includes(claim) && !isMarked(claim));
   const mostlyNew = open.filter(({ words, newWords }) => newWords >= 3 && newWords >= words / 2);
+  const worstFirst = (a: Claim, b: Claim): number => sentenceRisk(b) - sentenceRisk(a) || 0;
   // A failure always points somewhere.
-  const named =
-    mostlyNew.length === 0 && isRisky ? open.toSorted((a, b) => novelty(b) - novelty(a)).slice(0, 1) : mostlyNew;
+  const named = mostlyNew.length === 0 && isRisky ? open.toSorted(worstFirst).slice(0, 1) : mostlyNew;
   return [
     ...contradicted.map(({ start, end }): Unsupported => ({ start, end, kind: 'contradiction' })),
-    ...named
-      .toSorted((a, b) => novelty(b) - novelty(a))
-      .map(({ start, end }): Unsupported => ({ start, end, kind: 'sentence' })),
+    ...named.toSorted(worstFirst).map(({ start, end }): Unsupported => ({ start, end, kind: 'sentence' })),
   ];
 }
 
 /** An explanation is exported, so personal data and credentials in what it quotes are masked. */
 function quoted(answer: string, marks: Unsupported[]): string {
   const mask = createMasker('personal');
+  const isClean = answer.length <= LONGEST_SCANNED && personalDataIn(answer).length + secretsIn(answer).length === 0;
   const quotes = marks.slice(0, MOST_QUOTED).map((mark) => {
     const noun = mark.kind === 'contradiction' ? 'sentence' : mark.kind;
     const end = Math.min(mark.end, mark.start + 2 * LONGEST_QUOTE);
     const written = answer.slice(mark.start, end);
     // A piece of a phone number or a key looks harmless by itself, so its surroundings decide.
-    const isHarmless = maskPersonalData(answer.slice(Math.max(0, mark.start - 80), end + 40)).includes(written);
+    const isHarmless =
+      isClean || maskPersonalData(answer.slice(Math.max(0, mark.start - 80), end + 40)).includes(written);
     const text = isHarmless ? written : mask(written);
     if (!isHarmless && text === written) return `a ${noun} that is masked here`;
     return `the ${noun} "${text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE).toWellFormed()}…` : text}"`;
@@ -96,7 +66,7 @@ export function scoreOf(analysis: Analysis, threshold: number, opinion?: SecondO
   const lacking = specifics
     .filter(({ isSupported }) => !isSupported)
     .map(({ start, end, kind }) => ({ start, end, kind }));
-  const risk = opinion?.risk ?? wordRisk(analysis);
+  const risk = opinion?.risk ?? riskOf(comparedIn(analysis));
   const faults =
     new Set(lacking.map(({ start, end }) => answer.slice(start, end))).size + (opinion?.contradicted.length ?? 0);
   const score = PENALTY ** faults / (1 + Math.exp(risk));

@@ -1,7 +1,8 @@
 // Finds the numbers, names and links of an answer, and says of each whether its sources have it.
 import type { Unsupported } from '../../../model/unsupported.ts';
 import { matchesOf, textBefore } from '../../../privacy/finding.ts';
-import { isComputed, isRestated, MOST_OPERANDS, readingsOf, timeOfDay } from './numbers.ts';
+import { datesIn } from './dates.ts';
+import { isComputed, isMultiple, isRestated, MOST_OPERANDS, readingsOf, timeOfDay } from './numbers.ts';
 import type { Amount, Reading, ReadSentence } from './reading.ts';
 import type { Span } from './sentences.ts';
 
@@ -15,15 +16,21 @@ export interface Setting {
   reading: Reading;
   /** False where capitals do not mark names, or where names would have been translated. */
   checksNames: boolean;
+  /** Whether the sources are records, not sentences. */
+  isData: boolean;
 }
 
 const LINK =
   /\b(?:https?:\/\/|www\.)[^\s<>"'`)\]*]{1,2000}|(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}/g;
 const CODE = /\b(?=[A-Z-]{0,20}\d)(?=[\d-]{0,20}[A-Z])[A-Z\d][A-Z\d-]{3,40}[A-Z\d]\b/g;
+/** A firm that goes by its initials, as in "shipped with DHL". Elsewhere, capitals are mostly a common abbreviation. */
+const INITIALS =
+  /(?<=\b(?:(?:shipped|sent|delivered|operated|handled|insured|issued) (?:with|by|via)|(?:carrier|courier) is) )(?!SMS|API|USB|VPN)[A-Z]{3,4}\b/g;
 const MONEY_BEFORE = /(?:[$€£¥₹]|\b(?:USD|EUR|GBP|CHF)) ?$/;
 const MONEY_AFTER = /^ ?(?:[€£円元]|(?:USD|EUR|GBP|CHF|dollars?|euros?)\b)/i;
 const UNIT_AFTER =
   /^[ -]?(?:%|percent|(?:business |working )?(?:minute|hour|day|week|month|year|Tag|Woche|Monat|Jahr)|kg|km|[日年])/;
+const ENGLISH_UNIT_AFTER = /^[ -]?(?:%|percent|(?:business |working )?(?:minute|hour|day|week|month)s)/;
 const CLOCK_AFTER = /^ ?(?:[ap]\.?m\b|Uhr|o'clock)/i;
 /** Numbers that point into the sources or the answer itself, or that only give an example. */
 const POINTER_BEFORE =
@@ -58,8 +65,12 @@ function literalsIn(text: string, offset: number, isInSources: (literal: string)
   return found;
 }
 
-/** Whether a source has the initials of the title that starts here, as BLS for "Bureau of Labor Statistics". */
+/** Whether a source has the initials of the title that starts here, as BLS for "Bureau of Labor Statistics", or Feb for February. */
 function isAbbreviatedIn(sources: string[], title: string): boolean {
+  if (CALENDAR.test(title) && /^\w+$/.test(title)) {
+    const short = new RegExp(`\\b${title.slice(0, 3)}(?:${title.slice(3, 4)})?\\b`);
+    return sources.some((source) => short.test(source));
+  }
   const initials = /^[A-Z][a-z]+(?:(?: of| for| and| the){0,2} [A-Z][a-z]+){1,6}/.exec(title)?.[0].match(/[A-Z]/g);
   const abbreviation =
     initials && new RegExp(`\\b${initials.slice(0, 4).join('\\.?')}${initials.length < 4 ? '\\b' : ''}`);
@@ -91,6 +102,7 @@ function namesIn(
       /^[\w ()]{0,30}\**:/.test(after);
     // "Seattle" may be what a source calls SEA, and "Monday" what it calls 2027-01-04.
     const isSpelledOut =
+      (CALENDAR.test(answer.slice(start, end)) && isAbbreviated(answer.slice(start, end))) ||
       /^ \([A-Z]{2,4}\)/.test(after) ||
       ((CALENDAR.test(answer.slice(start, end)) || /\b(?:to|from|in|via|at|and) $/.test(before)) && hasCodes());
     return (
@@ -103,7 +115,7 @@ function namesIn(
 }
 
 /** The specifics of each sentence. */
-export function specificsOf({ answer, sources, reading, checksNames }: Setting): Specific[][] {
+export function specificsOf({ answer, sources, reading, checksNames, isData }: Setting): Specific[][] {
   let searches = 0;
   let lowered: string | undefined;
   const isInSources = (literal: string): boolean =>
@@ -117,7 +129,7 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
   const hasCodes = (): boolean =>
     (sawCodes ??= sources().some((source) => /"[A-Z]{2,3}"|\d{4}-\d\d-\d\d/.test(source)));
 
-  const { values } = reading;
+  const { values, parts } = reading;
   const operands = values.size <= MOST_OPERANDS ? [...values].filter((value) => value > 0) : [];
   const stated: number[] = [];
   const doubted: { specific: Specific; value: number; before: string; after: string; known: Set<number> }[] = [];
@@ -153,8 +165,10 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
       !/[A-Za-z/-]$|[A-Z][a-z]+ $/.test(before)
         ? amounts
         : values;
-    const isSupported = readings.some((each) => known.has(each));
-    if (isSupported && value > 0) stated.push(value);
+    const isQuantity = readings.some((each) => known.has(each));
+    const mayBeLabel = known === values && !isMoney && !ENGLISH_UNIT_AFTER.test(after);
+    const isSupported = isQuantity || (mayBeLabel && readings.some((each) => parts.has(each)));
+    if (isQuantity && value > 0) stated.push(value);
     // A small number without a unit is usually the agent's own count of something.
     if (
       !isSupported &&
@@ -176,8 +190,21 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
     return [specific];
   }
 
+  const dates = isData ? datesIn(answer, sources) : [];
+  let nextDate = 0;
   const all = reading.sentences.map((sentence) => {
-    const literals = literalsIn(answer.slice(sentence.start, sentence.end), sentence.start, isInSources);
+    const text = answer.slice(sentence.start, sentence.end);
+    const literals = literalsIn(text, sentence.start, isInSources);
+    for (let date; (date = dates[nextDate]) && date.start < sentence.end; nextDate++) {
+      const isExample = POINTER_BEFORE.test(textBefore(answer, date.start, 36));
+      if (date.start < sentence.start || literals.length > MOST_SEARCHES || overlaps(literals, date)) continue;
+      if (!isExample) literals.push(date);
+    }
+    if (isData && checksNames && sentence.isClaim && /[A-Z]{3}/.test(text))
+      for (const { 0: name, index } of matchesOf(INITIALS, text).slice(0, MOST_SEARCHES)) {
+        const start = sentence.start + index;
+        literals.push({ kind: 'name', start, end: start + name.length, isSupported: isInSources(name) });
+      }
     const numbers = sentence.numbers.filter((span) => !overlaps(literals, span)).flatMap(numberAt);
     const names =
       checksNames && sentence.isClaim
@@ -198,8 +225,7 @@ export function specificsOf({ answer, sources, reading, checksNames }: Setting):
       isComputed(value, known === values ? shown : [...known]) ||
       (isSum && isComputed(value, [...operands, ...shown])) ||
       // "Two kettles cost $99.98" need not show the price of one.
-      (known === values &&
-        shown.some((count) => count > 1 && count <= 10 && values.has(Number((value / count).toFixed(6)))));
+      (known === values && shown.some((count) => isMultiple(value, count, values)));
     // One result may go into the next, as a subtotal does.
     if (specific.isSupported && shown.length < 2 * MOST_OPERANDS) shown.push(value);
   }
