@@ -7,9 +7,14 @@ import { logger } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
 
 const LARGE_ENTRY_BYTES = 2 ** 20;
-/** A small entry cannot use up the memory, and a `kill -9` from outside may well hit the same one twice. */
+/**
+ * How many crashes an entry may cause. A small one gets more, since it cannot exhaust memory and the kills may be
+ * external.
+ */
 const MOST_CRASHES = { large: 2, small: 4 };
-/** An entry this large stays under suspicion while its turns close, are checked and are stored. */
+/**
+ * An entry this large is still suspected for a while after it is read, while its turns are closed, checked and stored.
+ */
 const LINGERING = { fromBytes: 4 * 2 ** 20, forMs: 5000 };
 const REMEMBERED_SUSPECTS = 200;
 
@@ -19,7 +24,7 @@ const setAside = counter('entries_set_aside', 'Log entries passed over because r
 
 /** Entries are named by reader, partition and offset. */
 interface Saved {
-  /** Being decoded at this moment. */
+  /** The entries that are being decoded now. */
   active: string[];
   lingering: string[];
   crashes: [entry: string, count: number][];
@@ -132,7 +137,7 @@ export class CrashGuard implements Disposable {
 
   #begin(reader: string, key: string, lingers: boolean): void {
     if (this.#active.has(key)) return;
-    // Readers share one thread, so another reader's step is over.
+    // Readers share one thread, so if this reader is running, the previous reader's step has finished safely.
     if (reader !== this.#activeReader) this.#acquit();
     this.#activeReader = reader;
     this.#active.add(key);
@@ -165,7 +170,7 @@ export class CrashGuard implements Disposable {
     };
     const text = JSON.stringify(saved);
     try {
-      // Spaces overwrite the end of a longer earlier state, so that one write does it.
+      // Pad with spaces to overwrite a longer earlier state, so that one write is enough.
       writeSync(this.#file, text.padEnd(this.#length), 0);
       this.#length = text.length;
     } catch {

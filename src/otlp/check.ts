@@ -11,7 +11,7 @@ interface FieldRule {
   idLength: number;
   /** 1 for a span, a log record or a metric point. */
   items: number;
-  /** 1 for those, and for whatever else decodes to more than a value: resources, scopes, events and so on. */
+  /** 1 for an item, and for any other message that decodes to an object, such as a resource, a scope or an event. */
   records: number;
   fields: Rules | undefined;
 }

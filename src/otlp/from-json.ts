@@ -147,7 +147,7 @@ function transcode(signal: Signal, text: string, reviver?: typeof keepDigits): B
   try {
     request = JSON.parse(text, reviver);
   } catch (error) {
-    // The parser's own message quotes the body.
+    // Report only the position, because the parser's own message quotes the body.
     const position = /at position \d+/.exec(String(error))?.[0];
     throw new MalformedRequestError(`Not OTLP/JSON: the body is not valid JSON${position ? ` (${position})` : ''}.`);
   }
@@ -157,13 +157,13 @@ function transcode(signal: Signal, text: string, reviver?: typeof keepDigits): B
   return writer.finish() as Buffer;
 }
 
-/** Turns OTLP/JSON into protobuf at the door, so that everything behind it reads one encoding. */
+/** Converts OTLP/JSON to protobuf on arrival, so that all later stages read one encoding. */
 export function jsonToProtobuf(signal: Signal, text: string): Buffer {
   try {
     return transcode(signal, text);
   } catch (error) {
     if (!(error instanceof RoundedNumber)) throw error;
-    // Few senders write nanoseconds as numbers, and a reviver makes parsing several times slower.
+    // Parse again with a reviver only now. It is several times slower, and few senders write nanoseconds as numbers.
     return transcode(signal, text, keepDigits);
   }
 }

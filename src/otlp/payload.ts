@@ -6,8 +6,8 @@ import { takenFromZlib } from './zlib.ts';
 const LARGE_BUFFER_BYTES = 6 * 2 ** 20;
 
 /**
- * V8 lets several hundred megabytes of large, dead buffers pile up before it frees them. So where `serve` has exposed
- * the collector, each new one makes room for the next.
+ * Collects garbage before a large buffer is allocated, if `serve` has exposed the collector. V8 would otherwise let
+ * several hundred megabytes of dead buffers pile up.
  */
 function makeRoomFor(bytes: number): void {
   if (bytes >= LARGE_BUFFER_BYTES) globalThis.gc?.();
@@ -36,7 +36,7 @@ export function createPayload(
   return { signal, origin, items, bytes, gzipped, plainSize, plain: () => (plain ??= gzipped ? gunzip(bytes) : bytes) };
 }
 
-/** Holds an entry's place in a log, and gives no reader anything to do. */
+/** A placeholder entry for the log, which readers have nothing to do for. */
 export const EMPTY_PAYLOAD: Payload = createPayload({
   signal: 'metrics',
   origin: 'result',

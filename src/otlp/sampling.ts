@@ -21,7 +21,7 @@ export function sampleRateOf({ attributes, traceState }: Span): number {
     const value = attributes[key];
     if (typeof value !== 'number' && typeof value !== 'string') continue;
     const percentage = Number(value);
-    // No sampler keeps less than a threshold can express, and the square of a smaller chance's weight would overflow.
+    // Ignore an impossibly small rate. No sampler can express one, and squaring its weight would overflow.
     if (percentage >= 100 / 2 ** 56 && percentage <= 100) return percentage;
   }
   const digits = traceState === '' ? undefined : THRESHOLD.exec(traceState)?.[1];

@@ -50,7 +50,7 @@ export function readTime(reader: Reader): bigint {
   return reader.buf.readBigUInt64LE(reader.pos - 8);
 }
 
-/** Nothing that decodes a request has use for all of a longer value: a turn is skipped, and an envelope is cut anyway. */
+/** Values are decoded up to this length. A longer one makes its turn too large, and an envelope would cut it anyway. */
 const LONGEST_VALUE = 16 * 2 ** 20;
 const KEPT_OF_LONGER = 2 ** 20;
 

@@ -9,7 +9,7 @@ const SHORT_TEXT = 512;
 /** What a list or map of attribute values takes for each item. */
 const ITEM_BYTES = 32;
 
-/** Megabytes of prose are copied by the checks and the store. Base64, which has no spaces, is dropped with its image. */
+/** The memory that a text takes. Long prose counts twice, because the checks and the store copy it. Base64 does not. */
 function sizeOfText(text: string): number {
   const isLongProse = text.length > 2 ** 20 && text.slice(text.length / 2, text.length / 2 + 1000).includes(' ');
   return Math.max(parsedSize(text), isLongProse ? 2 * text.length : 0);

@@ -13,7 +13,7 @@ export const needsJudge = ({ criteria }: Pending): boolean => criteria[0]!.judge
 
 export const awaitsBudget = (part: Pending): boolean => !part.isAdmitted && needsJudge(part);
 
-/** Where the budget has counted the turn and put its decision off: until when. */
+/** If the budget has counted the turn but postponed its decision, the time of that decision. */
 export const decideAtOf = ({ sampling }: Pending): number | undefined =>
   sampling && 'decideAt' in sampling ? sampling.decideAt : undefined;
 
@@ -40,7 +40,7 @@ interface Dependencies {
 /** Decides which turns the judges see. It runs on each batch before that is stored. */
 export class Admission {
   readonly #use: Dependencies;
-  /** Each eval's last chance of a place in the uniform sample. */
+  /** Each eval's latest chance for a turn to be in the uniform sample. */
   readonly #uniformChances = new Map<string, number>();
 
   constructor(dependencies: Dependencies) {
@@ -73,7 +73,7 @@ export class Admission {
     const verdicts = write.results.find(({ results }) => results[0]!.evalName === evalName)?.results;
     let risk: number | undefined;
     const riskOf = (): number => (risk ??= live ? risks.riskOf(live, write.turn, verdicts) : 0);
-    // Where it is likely to be needed, it is worked out now and not while the budget's row is locked.
+    // If the risk is likely to be needed, compute it now, and not while the budget's row is locked.
     const uniform = this.#uniformChances.get(evalName) ?? 1;
     const targeted = uniform < 1 ? budget.view.targetedShare(evalName) : 0;
     if (targeted > 0 && budgetDraw(write.turn) < candidateShare(uniform / (1 - targeted))) riskOf();
@@ -97,8 +97,8 @@ export class Admission {
   }
 
   /**
-   * A judge fails some turns without a call, such as a blank answer, and so finds all of those however short the budget
-   * is. Only the usual share of them may count as uniform, or a reader who does not weight would see too many failures.
+   * Marks most failures that need no call, such as blank answers, as targeted. A judge finds all of those whatever the
+   * budget, so counting them all as uniform would make an unweighted failure rate too high.
    */
   #placeFreeVerdicts({ turn, results: ofEvals }: TurnWrite): void {
     const isJudged = ({ criterion, outcome }: Result): boolean =>

@@ -3,7 +3,7 @@ import type { ConversationsConfig } from '../config/sections/assembly.ts';
 /** Beyond this a conversation closes and the next one begins, since a judge could not read it whole anyway. */
 const MOST_TURNS = 500;
 
-/** Two services that both count their conversations from 1 are kept apart. */
+/** The key includes the service, because two services may both number their conversations from 1. */
 export function conversationKey(of: { evalName: string; serviceName: string; conversationId: string | null }): string {
   return `${of.evalName}\0${of.serviceName}\0${of.conversationId}`;
 }
@@ -18,7 +18,7 @@ export class ConversationHolder<Held extends { receivedAt: number }> {
   /** Each in the order of `receivedAt`, and never empty. */
   readonly #open = new Map<string, Held[]>();
 
-  /** `starts` are the times at which the sidecar started, rising. A pause counts only from the last start within it. */
+  /** `starts` are the sidecar's start times, in order. A pause that spans a restart counts only from that restart. */
   constructor(limits: ConversationsConfig, starts: readonly number[] = []) {
     this.#limits = limits;
     this.#starts = starts;

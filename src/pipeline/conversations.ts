@@ -64,7 +64,8 @@ export class OpenConversations {
     if (this.#counts && this.#evalNames().size === 0) return;
     for (const name of this.#evalNames()) {
       const live = evals.byLevel.conversation?.find(({ definition }) => definition.name === name);
-      // An eval that this sidecar lacks may be another's, which gets ample time to close its conversations.
+      // An eval that this sidecar lacks may belong to another sidecar, so leave that one ample time to close its
+      // conversations.
       const dueBy = live || !leases ? time : time - limits.max_age - limits.idle;
       while (await this.#closeSome(name, live, dueBy));
     }
@@ -108,7 +109,8 @@ export class OpenConversations {
     const idsOf = (turns: OpenConversationTurn[]): number[] => turns.map(({ turnId }) => turnId);
     const ended = [...holder.takeDue(time)].map(idsOf);
     if (live) for (const turnIds of ended) await this.#score(turnIds, live);
-    // Only now, so that a crash leaves them open. Closing them again stores nothing twice.
+    // Remove the open turns only after the results are stored, so that a crash leaves them open. Closing twice is
+    // harmless.
     if (!(await recorder.settled())) return false;
     await database.batch([
       closeConversationTurns(evalName, ended.flat()),

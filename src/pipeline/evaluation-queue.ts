@@ -17,7 +17,7 @@ import { WorkQueue } from './work-queue.ts';
 
 /** For criteria that no eval has any more, which are only skipped. */
 const NO_EXECUTOR: Executor = { name: 'none', concurrency: 16 };
-/** For turns that go back to the budget for its decision. */
+/** The queue of turns that wait for the budget's postponed decision. */
 const UNDECIDED: Executor = { name: 'undecided', concurrency: 16 };
 const QUEUE_FULL = 'More turns were waiting than judge.max_waiting allows.';
 
@@ -25,7 +25,7 @@ const QUEUE_FULL = 'More turns were waiting than judge.max_waiting allows.';
 interface WaitingTurn {
   key: string;
   turnId: number;
-  /** Kept only if the work starts at once, so that a long queue holds ids and not text. */
+  /** The turn's text. It is kept only if the work starts at once, so that a long queue holds ids and not text. */
   stored: StoredTurn | undefined;
   parts: Pending[];
   queue: Queue;
@@ -33,7 +33,7 @@ interface WaitingTurn {
 
 interface Queue {
   work: WorkQueue<WaitingTurn>;
-  /** Those that wait or are being worked on. */
+  /** How many turns are waiting or in progress. */
   size: number;
   limits: Pick<JudgeConfig, 'max_waiting' | 'max_wait'>;
 }
@@ -75,7 +75,7 @@ export class EvaluationQueue {
     setMaxListeners(0, this.#stopping.signal);
   }
 
-  /** Skips the work for which there is no place or no budget. It runs before the writes are stored. */
+  /** Turns work into skips if its queue is full or the budget refuses it. This runs before the writes are stored. */
   async admit(writes: TurnWrite[]): Promise<void> {
     for (const write of writes) {
       const overflow = write.pending.filter((part) => this.#isFull(this.#queueOf(this.#executorOf(part))));
@@ -169,7 +169,7 @@ export class EvaluationQueue {
     const running = this.#finish(waiting, isOverflow)
       .catch((error: Error) => {
         if (this.#stopping.signal.aborted || this.#use.access.signal.aborted) return;
-        // The work is in the store, so a fault that ended this process would end the next one too.
+        // Log the fault and go on. The work is in the store, so a crash here would repeat at every restart.
         logger.error(
           { turnId: waiting.turnId, error: error.name },
           'A waiting turn could not be scored, and stays pending',
@@ -230,7 +230,7 @@ export class EvaluationQueue {
     recorder.add(write);
   }
 
-  /** The budget holds a turn's expected cost from its admission until it is told the real one. */
+  /** Tells the budget what a turn really cost. Until then, the budget reserves its expected cost. */
   #settle(part: Pending, verdicts: Verdict[]): void {
     if (!part.isAdmitted || !needsJudge(part)) return;
     const { budget, evals } = this.#use;

@@ -31,7 +31,8 @@ export class Membership {
     const now = performance.now();
     if (now - this.#renewedAt > LEASE_MS / 2) this.#steadySince = now;
     this.#renewedAt = now;
-    // After an outage of the store every row has expired, so the others get a whole term to renew theirs.
+    // After an outage of the store every row has expired. So wait one full lease before treating other sidecars as
+    // dead.
     const dead =
       now - this.#steadySince > LEASE_MS ? sidecars.flatMap(({ id, isExpired }) => (isExpired ? id : [])) : [];
     if (dead.length > 0) await removeSidecars(this.#access.database, dead);

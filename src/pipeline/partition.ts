@@ -27,7 +27,7 @@ export interface PartitionDependencies {
   take(closed: ClosedTurn): void;
   /** Resolves once it is stored. */
   takeFeedback(feedback: Feedback[]): Promise<unknown>;
-  /** Resolves when more may be read. */
+  /** If the recorder is behind, returns a promise that resolves when more may be read. */
   room(): Promise<unknown> | undefined;
   /** Resolves to true once every turn that was taken is in the store. */
   settled(): Promise<boolean>;
@@ -36,11 +36,9 @@ export interface PartitionDependencies {
 type Decoded = Omit<LogEntry, 'payload'> & { records: Records };
 
 /**
- * Turns one partition of the log into scored turns.
- *
- * Open turns live in memory alone, so the cursor is committed only up to the oldest of them, and only once the turns
- * before it are safe. Time is the entries' uptime until the reader has caught up, so that a replay after a
- * crash groups records just as live reading would have.
+ * Turns one partition of the log into scored turns. Open turns live only in memory, so the cursor commits only up to
+ * the oldest of them, and only after the earlier turns are stored. While the reader is behind, the entries' own uptime
+ * is the clock, so that a replay after a crash groups records as live reading would have.
  */
 export class Partition {
   readonly assembler: Assembler;
@@ -76,7 +74,7 @@ export class Partition {
     return (this.assembler.nextDeadline() ?? Infinity) - this.#cursor.now() > time - Date.now();
   }
 
-  /** It has read all that was received before this wall time. */
+  /** The wall time before which every entry has been read. */
   readUntil(): number {
     return this.isCaughtUp() ? Date.now() : this.#lastReceivedAt;
   }
@@ -96,7 +94,7 @@ export class Partition {
         while (entries.length > 0) {
           const decoded = await this.#decodeSome(entries, pacer);
           await this.#lookUp(decoded);
-          // Each is let go at once, so that its records die young.
+          // Release each entry as soon as it is added, so that its records can be collected cheaply.
           while (decoded.length > 0) {
             // Yielding lets requests be acknowledged while a backlog is worked through.
             while (this.#closeSome(decoded[0]!.uptime)) await Promise.all([this.#use.room(), pacer.pause()]);
@@ -116,7 +114,9 @@ export class Partition {
     await this.#commit();
   }
 
-  /** Takes entries from the front, as many as can share one look into the store without taking much memory. */
+  /**
+   * Decodes entries from the front: enough to share one query of the store, but not so many that they take much memory.
+   */
   async #decodeSome(entries: LogEntry[], pacer: Pacer): Promise<Decoded[]> {
     const decoded: Decoded[] = [];
     const feedback: Feedback[][] = [];

@@ -30,11 +30,11 @@ import { MatchWatch } from './unmatched.ts';
 
 const CONVERSATION_SWEEP_MS = 500;
 const RENEW_MS = 1000;
-/** Besides whenever a sidecar has left. */
+/** How often to look for abandoned work. A look also follows whenever a sidecar leaves. */
 const TAKE_OVER_MS = 30_000;
 /** What a stop gives the last writes, after its grace time. */
 const LAST_WRITES_MS = 3000;
-/** For requests that ended the process when they were scored. */
+/** The size of the set-aside folder for requests that crashed the process during scoring. */
 const SET_ASIDE_BYTES = 128 * 2 ** 20;
 
 const unscored = counter('unscored_items', 'Records that scoring lost to a full backlog while the store was unusable.');
@@ -68,7 +68,7 @@ export class Pipeline {
   readonly #stopping = new AbortController();
   readonly #givingUp = new AbortController();
   readonly #loops: Promise<void>[] = [];
-  /** The turns of all that was received before this time are in the store. */
+  /** Every turn that was received before this time is in the store. */
   #scoredUntil = 0;
   #nextTakeoverAt = 0;
 
@@ -114,7 +114,7 @@ export class Pipeline {
       ready,
       onSetAside: (payload) =>
         setAside.keep(payload.signal, { reason: 'crashed', items: payload.items }, payload.plain()),
-      // An outage of the store that outlasts the whole backlog costs scores, and not the app's telemetry.
+      // If a store outage outlasts the whole backlog, drop unscored entries instead of refusing the app's telemetry.
       get onFull() {
         return access.problem ? 'drop_oldest' : 'refuse';
       },
@@ -173,7 +173,7 @@ export class Pipeline {
       await unlessAborted(evalsAreSet, this.#stopping.signal);
       await access.persist(() => this.risks.save());
       await membership?.renew(() => this.#ownRow());
-      // While another replica was running, the app could send.
+      // Downtime counts as idle time if another replica was running, because the app could still send.
       const wasAnyUp = membership?.others.some(({ isExpired }) => !isExpired);
       if (!wasAnyUp) await access.persist(() => this.conversations.noteStart(startedAt));
       await access.persist(() => this.#takeOver());
@@ -236,7 +236,7 @@ export class Pipeline {
     if (this.#partitions.size > 0) await this.conversations.closeDue(scoredUntil);
   }
 
-  /** Runs, labels and other sidecars change both, from other processes. */
+  /** Syncs the budget and the risk models with the store, because runs, labels and other sidecars change them too. */
   async #share(): Promise<void> {
     if (this.budget.hasUnsaved) this.recorder.flush();
     else await this.budget.refresh();

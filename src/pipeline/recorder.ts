@@ -86,8 +86,8 @@ interface Batch {
 }
 
 /**
- * Makes turns and results durable: first in the store, then in the log for the exporters. In that order, a result
- * that has left is always one that is stored, so it is never scored again. A failed write is retried, never dropped.
+ * Writes turns and results to the store, and then to the log for the exporters. That order means that an exported
+ * result is always stored, and so is never scored again. A failed write is retried, never dropped.
  */
 export class Recorder extends EventEmitter<{
   results: [Recorded[]];
@@ -127,7 +127,7 @@ export class Recorder extends EventEmitter<{
     this.#open().close();
   }
 
-  /** Where so much waits to be written that no more should be produced, resolves when that is no longer so. */
+  /** If too much is waiting to be written, returns a promise that resolves when there is room again. */
   room(): Promise<unknown> | undefined {
     return this.#gathering && this.#gathering.writes.length >= FULL_AT_TURNS ? this.#gathering.taken : undefined;
   }
@@ -176,7 +176,7 @@ export class Recorder extends EventEmitter<{
       if (writes.length > 0 && !this.hasRoom()) {
         throw storeError('full', "The data folder's disk is full.", 'Give data_dir more room.');
       }
-      // A commit can succeed although its answer is lost. Only the store then knows what is left to do.
+      // A commit can succeed although its answer is lost. So after a retry, read from the store what is left to do.
       this.#mustRecover ||= tries++ > 0;
       return this.#writer.write(writes, this.#exported);
     };
@@ -184,7 +184,7 @@ export class Recorder extends EventEmitter<{
     try {
       stored = await access.persist(attempt, { mayBeAtFault: writes.length > 0 });
     } catch (error) {
-      // This waits for as long as the store takes no write at all. After that, the fault lies in one of the turns.
+      // Wait until the store accepts an empty write. If it does, the fault is in one of the turns.
       await access.persist(() => this.#writer.write([]));
       if (isSuspect) return passOver({ traceId: writes[0]!.turn.traceId }, error);
       for (const write of writes) await this.#write([write], true);

@@ -74,7 +74,7 @@ export async function* replayWindow(
   }
   if (!isWithin) replay.closeBefore(from);
   yield* replay.closeBefore(to, next);
-  // After a long outage a turn can still be open whose start the next window will not read, so it ends in this one.
+  // After a long outage, an open turn may have begun before the next window's replay will. Close it in this window.
   if (next && (replay.assembler.oldestOpenOffset() ?? Infinity) <= lastUnseenOffset) {
     const timedOut = replay.closeAt(next.uptime + replayLeadMs(options.limits));
     yield* timedOut.filter(({ firstOffset }) => firstOffset <= lastUnseenOffset);

@@ -12,7 +12,7 @@ import { readTurns } from '../store/results/turn-texts.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
 import type { LiveEval, LiveEvals } from './live-eval.ts';
 
-/** Between two saves. More verdicts than this teach little more, and would hold up acknowledgements. */
+/** The most verdicts to learn from between two saves. More would teach little, and would delay acknowledgements. */
 const MOST_LESSONS = 200;
 /** How soon what other sidecars have learned is read, where this one has nothing to save. */
 const REREAD_MS = MINUTE_MS;
@@ -82,7 +82,7 @@ export class RiskLearning {
   async #saveOne(live: LiveEval): Promise<void> {
     const learner = this.#learnerOf(live.definition.name);
     const [name, judges] = [`risk ${live.definition.name}`, judgesOf(live)];
-    // Other judges fail other turns, which would look like an outbreak.
+    // Start a new model if the judges have changed. Other judges fail other turns, which would look like an outbreak.
     const restore = (saved: Saved | undefined): Risk => new Risk(saved?.judges === judges ? saved : undefined);
     const lessons = learner.lessons.splice(0);
     if (lessons.length > 0) {

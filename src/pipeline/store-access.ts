@@ -19,7 +19,10 @@ export class StoreAccess extends EventEmitter<{ full: [] }> {
   readonly database: Database;
   /** Aborts when a stop will wait for the store no longer. */
   readonly signal: AbortSignal;
-  /** By the work that is waiting. One that succeeds says nothing of the others: a damaged page may fail only one. */
+  /**
+   * The problem of each piece of waiting work. One success does not clear the others, since a damaged page may fail
+   * only one.
+   */
   readonly #problems = new Map<object, Problem>();
 
   constructor(database: Database, signal: AbortSignal) {

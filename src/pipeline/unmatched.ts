@@ -4,7 +4,7 @@ import { warnOccasionally } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
 import type { LiveEval } from './live-eval.ts';
 
-/** Long enough for one of several apps to be second to send. */
+/** Wait this long before warning, because with several apps another one may simply have sent first. */
 const PATIENCE_MS = 2000;
 const MOST_NAMES = 10;
 

@@ -2,7 +2,7 @@ import type { LogEntry } from '../model/log.ts';
 
 /** Smaller differences are not worth remembering. */
 const PRECISION_MS = 20;
-/** More outages and clock steps than fit in the time that a turn stays open. */
+/** Far more outages and clock steps than can happen while a turn is open. */
 const REMEMBERED = 8192;
 
 /** Tells the wall time of a moment that the assembler gives in uptime, from the entries that were read. */

@@ -1,4 +1,4 @@
-/** Runs items in order, a few at a time. One that waits costs a place in a set, where p-queue takes a kilobyte. */
+/** Runs items in order, a few at a time. A waiting item costs one set entry, where p-queue takes a kilobyte. */
 export class WorkQueue<Item> {
   readonly #waiting = new Set<Item>();
   readonly #run: (item: Item) => Promise<void>;

@@ -108,7 +108,7 @@ class RunImport {
     if (!this.#contents.has(id)) {
       const { id: _id, ...content } = (await this.#from.get<Row>(sql`SELECT * FROM contents WHERE id = ${id}`))!;
       const copy = async (tx: Queries): Promise<number> => {
-        // With today's date, or it would be swept as an abandoned upload before anything refers to it.
+        // Date the copy today, or it would be swept as an abandoned upload before anything refers to it.
         const copied = await insertOne(tx, 'contents', { ...content, created_at: Date.now() }, 'id');
         await copyPages(this.#from, tx, 'content_rows', sql`SELECT * FROM content_rows WHERE content = ${id}`, {
           content: copied,

@@ -7,7 +7,9 @@ const LEASES: Schema = {
   migrations: ['CREATE TABLE leases (name TEXT PRIMARY KEY, holder TEXT NOT NULL, expires_at INTEGER NOT NULL)'],
 };
 
-/** A lease that ends this much later than a new one would was taken before the clock stepped back. */
+/**
+ * A lease that ends this much later than a new one would end was taken before the clock was set back, and has expired.
+ */
 const CLOCK_STEP_MS = 60_000;
 
 /**

@@ -43,7 +43,7 @@ function byScope<Progress>(entries: Entry[]): ProgressByScope<Progress> {
   return new Map(entries.map(({ kind, value }) => [kind.slice(PROGRESS.length + 1), JSON.parse(value)]));
 }
 
-/** Disabling drops the open window of every sidecar, so the time until it is enabled is in none. */
+/** Disabling drops every sidecar's open window, so the time until the schedule is enabled again is never scored. */
 function switchTo(name: string, isEnabled: boolean): Sql[] {
   if (isEnabled) return [sql`DELETE FROM schedule_entries WHERE kind = 'disabled' AND name = ${name}`];
   return [set('disabled', name, true), sql`DELETE FROM schedule_entries WHERE ${IS_PROGRESS} AND name = ${name}`];

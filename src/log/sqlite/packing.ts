@@ -5,9 +5,9 @@ import { createPayload } from '../../otlp/payload.ts';
 
 /** Below this, setting up the compressor costs more than it saves. */
 const LEAST_PACKED_BYTES = 8 * 1024;
-/** Compressing takes time by the bytes that come out, and from this ratio on less than writing the rest would. */
+/** From this compression ratio on, compressing takes less CPU than writing the bytes that it saves. */
 const PAYING_RATIO = 4;
-/** After a request that fell short of it, this many are stored as they are before the next try. */
+/** After a request compresses worse than that, this many are stored uncompressed before the next try. */
 const REQUESTS_BETWEEN_TRIES = 64;
 const FASTEST = { [constants.ZSTD_c_compressionLevel]: 1 };
 /** Every Zstandard frame begins with it. What 0.1.0 compressed is Brotli, and never does. */

@@ -6,7 +6,7 @@ const STEP_BYTES = 4 * 2 ** 20;
 
 /** Removes entries from the front of the log in short steps, and never one that a reader has yet to finish. */
 export class LogPruner {
-  /** Set when a write failed, which is the time to give up delivered entries early. */
+  /** Set after a failed write, so that retention removes delivered entries early. */
   isShortOfSpace: boolean = false;
   readonly #database: DatabaseSync;
   readonly #table: LogTable;

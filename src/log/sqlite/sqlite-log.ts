@@ -34,16 +34,15 @@ import { Tail } from './tail.ts';
 const SAVE_PLACES_EVERY_MS = 500;
 /** Checkpoints run on this thread, so they are kept short. */
 const CHECKPOINT_BYTES = 3 * 2 ** 20;
-/** The thread stands still meanwhile. If another program holds the lock for longer, senders are told to retry. */
+/** Waiting for a lock blocks this thread, so the wait is short. After that, senders are told to retry. */
 const LOCK_WAIT_MS = 100;
 
 const damagedEntries = counter('damaged_entries', 'Log entries that a reader lost to damage in log.db.', ['reader']);
 
 /**
- * The log of one machine: a single partition in `log.db`.
- *
- * Readers see an entry only after its commit. Appends that arrive in one turn of the event loop share a commit, and so
- * a disk sync. Readers' places are saved a little late, which after a crash means repeats and never gaps.
+ * The log of one machine: a single partition in `log.db`. Readers see an entry only after its commit. Appends that
+ * arrive in one turn of the event loop share a commit, and so a disk sync. Readers' offsets are saved a little late, so
+ * a crash can repeat entries but never skip them.
  */
 export class SqliteLog implements TelemetryLog {
   readonly isShared: boolean = false;
@@ -68,7 +67,7 @@ export class SqliteLog implements TelemetryLog {
 
   constructor(dataDir: string, { maxBacklogBytes, clock = SYSTEM_CLOCK }: { maxBacklogBytes: number; clock?: Clock }) {
     this.#database = openLogDatabase(dataDir);
-    // Only a backstop, since SQLite's own checkpoint runs inside a commit, while senders wait.
+    // Set SQLite's own checkpoint high, as a fallback only, because it runs inside a commit while senders wait.
     this.#database.exec(`PRAGMA wal_autocheckpoint = ${(2 * CHECKPOINT_BYTES) / PAGE_SIZE}`);
     this.#database.exec(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}`);
     this.#guard = new CrashGuard(dataDir);
@@ -130,7 +129,7 @@ export class SqliteLog implements TelemetryLog {
   seal(time: number): void {
     this.#stamper.seal(time);
     if (this.#head.receivedAt >= time) return;
-    // Where it cannot be written, a turn may be in both windows, and its results are still stored once.
+    // If the entry cannot be written, a turn may fall in both windows. Its results are still stored only once.
     this.append(EMPTY_PAYLOAD).catch(() => {});
     this.#commitGroup();
   }
@@ -188,7 +187,7 @@ export class SqliteLog implements TelemetryLog {
   }
 
   #makeRoom(incoming: number): void {
-    // An empty backlog takes a request of any size, which could otherwise never be accepted.
+    // A reader with an empty backlog accepts a request of any size, or a very large one could never be accepted.
     const full = [...this.#cursors].filter((cursor) => {
       const { bytes } = this.#backlogFrom(cursor.unfinished);
       return bytes > 0 && bytes + incoming > this.#maxBacklogBytes;
@@ -196,7 +195,7 @@ export class SqliteLog implements TelemetryLog {
     const refusing = full.find((cursor) => cursor.options.onFull === 'refuse');
     if (refusing) throw new LogUnavailableError(`The backlog is full: ${refusing.options.name} has fallen behind.`);
     for (const cursor of full) {
-      // A twentieth more than is needed, so that the search is not repeated for every request.
+      // Drop 5% more than is needed, so that this search is not repeated for every request.
       const keepFrom = this.#head.position + incoming - this.#maxBacklogBytes * 0.95;
       const offset = this.#table.search(({ position }) => position >= keepFrom);
       const dropped = query<{ items: number }>(
@@ -237,7 +236,7 @@ export class SqliteLog implements TelemetryLog {
     committed.resolve();
     for (const entry of entries) this.#tail.add(entry);
     this.#trimTail();
-    // Later, so that senders are answered before any reader starts its work.
+    // Wake the readers later, so that senders are answered first.
     setImmediate(() => {
       this.#checkpoint();
       for (const cursor of this.#cursors) cursor.wake();

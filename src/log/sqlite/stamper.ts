@@ -6,9 +6,9 @@ import type { Header } from './table.ts';
 
 /** The two clocks are read one after the other and rounded, so their difference wavers by itself. */
 const JITTER_MS = 5;
-/** A wall clock that is set back by less is waited for. */
+/** If the wall clock is set back by less than this, entries keep the latest time until it catches up. */
 const SMALL_STEP_MS = 1000;
-/** A window that was closed further ahead than this was closed by a wrong clock. */
+/** A window that was sealed further ahead than this was sealed by a wrong clock. */
 const LONGEST_SEAL_MS = 86_400_000;
 
 export type Stamp = Pick<LogEntry, 'receivedAt' | 'uptime'>;
@@ -58,7 +58,7 @@ export class Stamper {
     return stamp;
   }
 
-  /** Lets the next process go on from the present uptime, so that waits which ran out stay so in a replay. */
+  /** Saves the uptime for the next process, so that a wait which has run out also runs out in a replay. */
   save(): void {
     this.#database.prepare('UPDATE front SET uptime = ?').run(this.uptime.now());
   }

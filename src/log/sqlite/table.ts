@@ -23,7 +23,7 @@ const migrations = [
 
 export const PAGE_SIZE = 65_536;
 
-/** A place between two entries. */
+/** A position between two entries. */
 export interface Mark {
   offset: number;
   position: number;

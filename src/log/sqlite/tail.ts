@@ -4,7 +4,7 @@ const MAX_BYTES = 8 * 2 ** 20;
 
 /** The newest entries, so that readers who keep up never touch the disk and share one inflated copy. */
 export class Tail {
-  /** Not a Map, whose outgrown tables keep what they held alive until the next full collection. */
+  /** An array, because a Map's outgrown tables keep their entries alive until the next full collection. */
   readonly #held: { entry: PlacedEntry; size: number }[] = [];
   #bytes = 0;
 
@@ -17,7 +17,7 @@ export class Tail {
     const size = bytes.length + (gzipped ? plainSize : 0);
     this.#held.push({ entry, size });
     this.#bytes += size;
-    // A quarter at a time, since each removal moves the rest.
+    // Remove a quarter at a time, because each removal shifts the rest.
     while (this.#bytes > MAX_BYTES && this.#held.length > 1)
       this.forgetBefore(this.#first + Math.ceil(this.#held.length / 4));
   }

@@ -37,7 +37,9 @@ async function turnOf(database: Queries, { traceId, spanId, responseId }: Target
   return undefined;
 }
 
-/** Of the answers to one question about one turn, the newest stands. A comment is kept only while the turn's text is. */
+/**
+ * Links feedback to a turn. The newest value under each name wins, and a comment is kept only while the turn's text is.
+ */
 function linking(id: number, { id: turnId, isSure }: Match): Sql[] {
   const link = sql`UPDATE feedback SET turn_id = ${turnId},
     comment = CASE WHEN EXISTS (SELECT 1 FROM turn_texts WHERE turn_id = ${turnId}) OR is_unexported = 1 THEN comment END
@@ -73,7 +75,8 @@ async function save(tx: Queries, feedback: Feedback, isToExport: boolean): Promi
     WHERE excluded.time >= feedback.time RETURNING id`);
   if (!row) return undefined;
   if (stated === undefined) {
-    // A 1 is a thumb up until a 4 under the same name shows that it was one star. Then all are judged again.
+    // A new value can change the assumed scale: a 4 shows that an earlier 1 was one star. So earlier values are
+    // classified again.
     const middle = await middleOfScale(tx, name);
     const affected = middle === middleBefore ? sql`id = ${row.id}` : sql`is_stated = 0 AND name = ${name}`;
     await tx.run(sql`UPDATE feedback SET positive = CASE WHEN value > ${middle} THEN 1 WHEN value < ${middle} THEN 0 END
@@ -115,7 +118,8 @@ export async function linkFeedback(
   const idsOf = (column: Sql): Sql =>
     sql`${column} IN (SELECT ${column} FROM turns WHERE id BETWEEN ${first} AND ${last})`;
   const waiting = [
-    // What is linked to an earlier turn of the same trace may have meant one of these.
+    // Also recheck feedback that is linked to an earlier turn of the same trace, because it may have meant one of
+    // these.
     ...(await readFeedback(
       database,
       sql`(turn_id IS NULL OR span_id != '' OR response_id != '') AND ${idsOf(sql`trace_id`)}`,
@@ -153,7 +157,7 @@ export function feedbackOn(database: Queries, turnIds: number[]): Promise<Stored
   return readFeedback(database, sql`turn_id ${isIn(turnIds)}`);
 }
 
-/** What came by the API and has not been exported: that of known turns, and that which has waited since `before`. */
+/** Feedback from the API that is due for export: its turn is known, or it has waited since `before`. */
 export function unexportedFeedback(database: Queries, before: number, limit: number): Promise<StoredFeedback[]> {
   return readFeedback(
     database,

@@ -1,5 +1,5 @@
-// The index holds each word as a hash, in its place. So both engines match alike, no search text is ever read as query
-// syntax, and no readable word stays behind in an index page after its turn has gone.
+// The index holds a hash of each word, with its position. So both engines match alike, search text is never read as
+// query syntax, and no readable word stays in an index page after its turn has gone.
 import { crc32 } from 'node:zlib';
 import type { Queries } from '../database/database.ts';
 import { insertRows, perEngine, sql, type Engine, type Sql } from '../database/sql.ts';
@@ -7,7 +7,7 @@ import { insertRows, perEngine, sql, type Engine, type Sql } from '../database/s
 /** PostgreSQL numbers the places of a text's words up to 16,383. */
 const MOST_INDEXED_WORDS = 16_000;
 
-/** A phrase is rare where so few of so many recent turns have it. */
+/** A phrase counts as rare if at most `turns` of the latest `among` turns have it. */
 const RARE = { turns: 5, among: 2000 };
 
 const tokenOf = (word: string): string => crc32(word).toString(36);

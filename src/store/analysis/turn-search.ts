@@ -10,7 +10,7 @@ import { isDisliked, passedJudges } from './opinions.ts';
 import { idRangeOf } from './samples.ts';
 import { phraseMatches } from './search.ts';
 
-/** All that is given must hold. */
+/** A search's conditions. A turn must meet all that are given. */
 export interface TurnSearch {
   /** From `searchWords`. */
   phrase?: string[] | undefined;
@@ -122,7 +122,7 @@ export async function searchTurnIds(
   const where = allOf(
     start?.condition,
     start && sql`turns.id = ${id}`,
-    // Written into the text, since SQLite's text index takes a bound number for a fraction and then ignores the range.
+    // The bounds are inlined, because SQLite's text index reads a bound number as a float and then ignores the range.
     sql`${id} BETWEEN ${raw(String(range.first))} AND ${raw(String(last))}`,
     sources,
     ...ofTurn,

@@ -71,7 +71,7 @@ export function poolConfig(config: StoreConfig, directory: string): PoolConfig {
   };
 }
 
-/** Tells the faults of the server, which pass or which an operator must mend, from those of one statement. */
+/** Separates the server's faults, which are temporary or need an operator, from the faults of one statement. */
 export function explained(error: unknown, server: string): unknown {
   if (error instanceof UserError) {
     return error.code === 'entra_sign_in' ? storeError('refused', error.message, error.suggestion!) : error;
@@ -96,6 +96,6 @@ export function explained(error: unknown, server: string): unknown {
       "Check store.url's user, password and database, and the user's right to CREATE.",
     );
   }
-  // Its `detail` is left behind, since that can quote a row.
+  // Leave out the error's `detail`, because it can quote a row.
   return new Error(says);
 }

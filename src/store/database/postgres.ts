@@ -149,7 +149,7 @@ class Server {
     const upgrade = async (): Promise<void> => {
       const version = await readVersion();
       if (isCurrent(version)) return;
-      // Asked first, since a user who was given the schema may lack the right to create one.
+      // Check whether the schema exists first, because a user who was given it may lack the right to create one.
       const hasNamespace = await first(
         `SELECT count(*) AS value FROM pg_namespace WHERE nspname = '${this.#namespace}'`,
       );

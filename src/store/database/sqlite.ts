@@ -82,7 +82,7 @@ class SqliteDatabase extends Queries implements Database {
 
   constructor(files: Files, file: string, schema: Schema) {
     const sendAlone = connection(files, file, schema, false);
-    // The lock may be this process's own, so a write that met it takes a place in the queue of transactions.
+    // The lock may be held by this process's own transaction, so a blocked write joins the queue of transactions.
     super('sqlite', (statements) =>
       untilFree((tries) => (tries === 0 ? sendAlone({ statements }) : this.#inTurn(() => sendAlone({ statements })))),
     );
@@ -130,7 +130,7 @@ class SqliteDatabase extends Queries implements Database {
         } catch (error) {
           // A full disk has already rolled the transaction back.
           await tx.run(raw('ROLLBACK')).catch(() => {});
-          // Thrown only later, so that `work` never runs twice.
+          // Throw outside the retry loop, so that `work` never runs twice.
           return () => {
             throw error;
           };

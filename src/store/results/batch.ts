@@ -31,8 +31,8 @@ export interface EvalResults {
 }
 
 /**
- * What to store of one turn. Without an `id` the turn is new. If live scoring turns out to have stored it already, as
- * before a replay, all of this is left out. If only a run has, this is added to it.
+ * What to store of one turn. Without an `id`, the turn is new. If live scoring has stored it already, as in a replay,
+ * the write is ignored. If only a run has stored it, the write is added to that turn.
  */
 export interface TurnWrite extends ReceivedTurn {
   id?: number | undefined;

@@ -4,7 +4,7 @@ import { isIn, sql } from '../database/sql.ts';
 import { traceKey } from './schema.ts';
 import { readTurns } from './turn-texts.ts';
 
-/** What trails a turn follows it closely. */
+/** How many of a trace's latest turns are read. Late records belong to a recent turn. */
 const LATEST_TURNS = 8;
 
 export interface ClosedTurns {

@@ -6,7 +6,7 @@ import { indexedBy } from './schema.ts';
 
 export interface SidecarRow<Report = unknown> {
   id: string;
-  /** It has stored the turns of all that it received before this time. */
+  /** This sidecar has stored every turn that it received before this time. */
   scoredUntil: number;
   /** What it has to tell the others. */
   report: Report;
@@ -28,7 +28,7 @@ export async function renewSidecar<Report>(
   const sidecars = all.rows.map(({ leftMs, ...row }) => ({
     ...row,
     report: JSON.parse(row.report),
-    // More than a whole term is left only where the clock has stepped back.
+    // A lease can have more than a whole term left only if the clock was set back.
     isExpired: leftMs <= 0 || leftMs > 2 * durationMs,
   }));
   return { hadLapsed: before.rows.length === 0, sidecars };

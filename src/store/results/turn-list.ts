@@ -78,7 +78,7 @@ export async function findTurnIds(
   const index = status === 'failed' ? 'results_failed' : isUnusual && 'results_unusual';
   const ofResult = allOf(resultCondition(filter, criteria), isUnusual && raw(IS_UNUSUAL));
   const results = index ? sql`results ${indexedBy(index)}` : sql`results`;
-  // Start from the short index where there is one, unless a source is named: that is on the turn, and rules out more.
+  // Start from the small partial index if there is one, unless a source is named, which rules out more turns.
   const select =
     index && !sources
       ? sql`SELECT DISTINCT turn_id AS id FROM ${results} WHERE turn_id < ${before} AND ${ofResult}`

@@ -6,7 +6,7 @@ import { transcriptOf, type Message, type ToolCall, type Turn } from '../../mode
 /** A shorter piece costs less to repeat than to refer to. */
 const SHORTEST_SHARED = 256;
 
-/** A place in the turn's `hashes`. No piece is itself a number. */
+/** An index into the turn's `hashes`. No piece is itself a number, so the two cannot be confused. */
 type Reference = number;
 
 type Replaced = 'system' | 'toolDefinitions' | 'resource' | 'history' | 'steps' | 'context' | 'toolCalls';
@@ -42,7 +42,7 @@ function pieceOf(value: unknown): Piece | undefined {
   return json.length < SHORTEST_SHARED ? undefined : { hash: hash('sha256', json, 'base64url').slice(0, 22), json };
 }
 
-/** For what most turns have in common with the one before. */
+/** Caches the last piece, for the parts that most turns share with the turn before. */
 function rememberingLast(): typeof pieceOf {
   let last: { value: unknown; piece: Piece | undefined } | undefined;
   return (value) => (last && last.value === value ? last : (last = { value, piece: pieceOf(value) })).piece;

@@ -47,7 +47,8 @@ async function removeUnusedPieces(tx: Queries, ids: number[]): Promise<{ bytes: 
   const unused = sql`${among} AND NOT EXISTS (SELECT 1 FROM turn_messages WHERE message_id = messages.id)`;
   let locked = unused;
   if (tx.engine === 'postgres') {
-    // Two that remove a piece's last users at once would each see the other's, so they take turns. Writers go on.
+    // Two transactions that remove a piece's last two users would each see the other's user. This lock makes them take
+    // turns.
     await tx.run(sql`SELECT id FROM ${among} ORDER BY id FOR NO KEY UPDATE`);
     // This waits for a writer that has just found the piece, whose turn the next statement then sees.
     const rows = await tx.all<{ id: number }>(sql`SELECT id FROM ${unused} ORDER BY id FOR UPDATE`);

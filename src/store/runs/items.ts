@@ -35,7 +35,7 @@ function toRow(job: number, item: KeyedItem): Record<string, SqlValue> {
   };
 }
 
-/** What is kept of an item whose row has become `erased`. Its old key is a hash of the query, so that goes too. */
+/** What remains of an item after its row is erased. Its key is replaced too, because it is a hash of the query. */
 function withoutText(item: Omit<Item, 'sample'>, erased: string): KeyedItem {
   const outcomes = item.outcomes.map((outcome): Outcome =>
     outcome.status === 'scored' ? { ...outcome, explanation: '', details: undefined } : outcome,

@@ -105,7 +105,7 @@ export class Jobs {
     return (await this.#select(sql`id = ${id}`))[0];
   }
 
-  /** Given `noun`, a job of the other sort is not found. */
+  /** With `noun`, finds only a run or only a generation job. */
   async get(id: string, noun?: 'run' | 'job'): Promise<Job> {
     const job = await this.find(id);
     if (job && id.startsWith(noun ?? '')) return job;

@@ -62,7 +62,7 @@ export function keyOf(row: JsonObject): string {
   const { history, query } = requestOf(row);
   const earlier = history.filter(({ role }) => role === 'user').map(textOf);
   const id = typeof row.id === 'number' || typeof row.id === 'string' ? String(row.id) : '';
-  // Turns whose text is gone would otherwise all ask the same.
+  // Erased turns have no query, so they would otherwise all get the same key.
   return hash('sha1', JSON.stringify([id, earlier, query ?? row.trace_id]), 'base64').slice(0, KEY_LENGTH);
 }
 
