@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { plainWords } from '../../src/evaluate/metrics/words.ts';
 import { languageOf } from '../../src/model/language.ts';
 import { classifierOf, fitTopics, NO_TOPICS, WORDS } from '../../src/insights/topics/model.ts';
-import { termsOf } from '../../src/insights/topics/terms.ts';
+import { isFollowUp, termsOf } from '../../src/insights/topics/terms.ts';
 
 const PARCEL = ['Where is my parcel 1234?', 'My parcel has not arrived', 'Can you track the parcel?'];
 const PASSWORD = ['I forgot my password', 'How do I reset the password?', 'Password reset link is broken'];
@@ -73,4 +73,24 @@ test.each([
   ['50 dollars per passenger', null],
 ])('the language of "%s" is %s', (text, language) => {
   expect(languageOf(plainWords(text))).toBe(language);
+});
+
+test.each([
+  ['Sure, that would be really great, thank you so much!', true],
+  ['Yes, go ahead and put it on the Visa.', true],
+  ['My customer number is 88213.', true],
+  ['Ja, graag met de creditcard betalen.', true],
+  ['I understand, and I appreciate your help.', true],
+  ['Thanks. Can you also change my delivery address?', false],
+  ['No, I want a refund instead.', false],
+  ['My parcel 88213 never arrived.', false],
+])('"%s" is only a follow-up: %s', (text, expected) => {
+  expect(isFollowUp(text)).toBe(expected);
+});
+
+test('courtesies make no topic and no name', () => {
+  const polite = PARCEL.map((text) => `${text} I really appreciate your help.`);
+  const model = fitTopics(NO_TOPICS, [...traffic(polite, 6), ...traffic(PASSWORD, 6)], WORDS);
+  expect(model.topics.map(({ name }) => name).join(' ')).not.toMatch(/really|appreciate|help/);
+  expect(nameFor(model, 'parcel missing')).toContain('parcel');
 });

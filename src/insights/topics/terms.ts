@@ -1,6 +1,7 @@
 import { stemOf } from '../../evaluate/metrics/stem.ts';
 import { plainWords } from '../../evaluate/metrics/words.ts';
 import { isFunctionWord, languageOf } from '../../model/language.ts';
+import { ASKS, ENGLISH_FILLER, REPLY_WORDS } from './filler.ts';
 
 /** A word that can carry a topic. */
 export interface Term {
@@ -17,6 +18,7 @@ const STEM_LENGTH = 6;
 
 /** Addresses and anything with a digit in it identify a case or a person, never a topic. */
 const IDENTIFIER = /[\w.+-]{0,64}(?:@|:\/\/)\S+|[a-z_#-]{0,32}\d[\w-]*/gi;
+const STATES_IDENTIFIER = /(?:\b(?:is|ist|est|es|är)|:) [\w.+#-]{0,64}[\d@]/i;
 const NEGATION = /\b(?:[a-z]{2,6}n['’]t|cannot)\b/gi;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 /** Japanese writes its particles and endings in hiragana. */
@@ -38,5 +40,22 @@ export function termsOf(text: string): Term[] {
   const isEnglish = language === null || language === 'en';
   return words
     .filter((word) => word.length > 1 && word.length <= LONGEST_WORD && !isFunctionWord(word, language ?? 'en'))
+    .filter((word) => !(isEnglish && ENGLISH_FILLER.has(word)))
     .map((word) => ({ key: isEnglish ? stemOf(word) : word.slice(0, STEM_LENGTH), word }));
+}
+
+const FEWEST_TERMS = 2;
+/** Such as the "order" and "number" around an identifier. */
+const MOST_LABEL_TERMS = 5;
+
+/**
+ * Whether a message only answers or thanks the agent, as "yes please" and "my order number is 4471" do. It is then about
+ * whatever was asked before.
+ */
+export function isFollowUp(text: string, terms: Term[] = termsOf(text)): boolean {
+  if (terms.length < FEWEST_TERMS) return true;
+  const start = text.slice(0, LONGEST_SUBJECT);
+  if (ASKS.test(start)) return false;
+  const opening = /\p{L}+/u.exec(start)?.[0].toLowerCase() ?? '';
+  return REPLY_WORDS.has(opening) || (terms.length <= MOST_LABEL_TERMS && STATES_IDENTIFIER.test(start));
 }

@@ -14,7 +14,7 @@ import {
   type TopicModel,
 } from './model.ts';
 import { FEWEST_ASKERS } from './names.ts';
-import { LONGEST_SUBJECT, termsOf } from './terms.ts';
+import { isFollowUp, LONGEST_SUBJECT, termsOf, type Term } from './terms.ts';
 
 /** A local embedding model. */
 export interface Embedder {
@@ -37,8 +37,12 @@ const READ_AT_ONCE = 200;
 /** The pause after a fit, as a multiple of the time that it took. */
 const PAUSE_FACTOR = 30;
 const LONGEST_PAUSE_MS = 5 * 60_000;
-/** A message with fewer words of substance, such as "yes please", is about whatever was asked before. */
-const FEWEST_TERMS = 2;
+
+interface Question {
+  turnId: number;
+  text: string;
+  terms: Term[];
+}
 
 export async function readTopics(database: Queries): Promise<TopicModel> {
   return (await readState<TopicModel>(database, MODEL)) ?? NO_TOPICS;
@@ -48,7 +52,7 @@ function earlierQuestion({ history }: Turn): string | undefined {
   return history
     .filter(({ role }) => role === 'user')
     .map(({ parts }) => parts.map((part) => (part.type === 'text' ? part.text : '')).join(' '))
-    .findLast((text) => termsOf(text).length >= FEWEST_TERMS);
+    .findLast((text) => !isFollowUp(text));
 }
 
 /** Gives new turns their topic, and fits the topics again as traffic arrives. Sidecars that share a store share them. */
@@ -57,6 +61,8 @@ export class TopicTracker {
   readonly #embedder: Embedder | undefined;
   readonly #space: string;
   readonly #subjects = new LRUCache<number, Subject>({ max: SAMPLE_SIZE + READ_AT_ONCE });
+  /** The last question of each recent conversation, which saves reading a follow-up's whole history. */
+  readonly #questions = new LRUCache<string, Question>({ max: SAMPLE_SIZE });
   #loaded: { lastTurn: number; model: TopicModel; classify(subject: Subject): number | null } | undefined;
 
   constructor(database: Database, embedder: Embedder | undefined) {
@@ -114,20 +120,31 @@ export class TopicTracker {
     return { fit, ...this.#loaded };
   }
 
-  async #subjectsOf(turns: Map<number, Turn>): Promise<[number, Subject][]> {
-    const asked = [...turns].map(([id, { query }]) => ({ id, text: query ?? '', terms: termsOf(query ?? '') }));
-    const vague = asked.filter(({ terms }) => terms.length < FEWEST_TERMS);
-    const whole = await readTurns(
-      this.#database,
-      vague.map(({ id }) => id),
-    );
-    for (const one of vague) {
-      const stored = whole.get(one.id);
-      const earlier = stored && earlierQuestion(stored.turn);
-      if (earlier) Object.assign(one, { text: earlier, terms: termsOf(earlier) });
+  /** What each turn asks, or for a follow-up what was asked before it. */
+  async #questionsOf(turns: Map<number, Turn>): Promise<Map<number, Question>> {
+    const questions = new Map<number, Question>();
+    const unknown: number[] = [];
+    for (const [turnId, { query, conversationId }] of turns) {
+      const text = query?.slice(0, LONGEST_SUBJECT) ?? '';
+      const own = { turnId, text, terms: termsOf(text) };
+      questions.set(turnId, own);
+      const last = conversationId ? this.#questions.get(conversationId) : undefined;
+      if (!isFollowUp(text, own.terms)) {
+        if (conversationId) this.#questions.set(conversationId, own);
+      } else if (last && last.turnId < turnId) questions.set(turnId, last);
+      else unknown.push(turnId);
     }
+    for (const [turnId, { turn }] of await readTurns(this.#database, unknown)) {
+      const text = earlierQuestion(turn)?.slice(0, LONGEST_SUBJECT);
+      if (text) questions.set(turnId, { turnId, text, terms: termsOf(text) });
+    }
+    return questions;
+  }
+
+  async #subjectsOf(turns: Map<number, Turn>): Promise<[number, Subject][]> {
+    const asked = [...(await this.#questionsOf(turns))].map(([id, question]) => ({ id, ...question }));
     const readable = asked.filter(({ terms }) => terms.length > 0);
-    const embeddings = await this.#embedder?.embed(readable.map(({ text }) => text.slice(0, LONGEST_SUBJECT)));
+    const embeddings = await this.#embedder?.embed(readable.map(({ text }) => text));
     for (const { id } of asked) this.#subjects.set(id, { terms: [] });
     return readable.map(({ id, terms }, index) => {
       const subject = { terms, embedding: embeddings?.[index] };
