@@ -5,13 +5,16 @@ import { seededRandom } from '../test/support/random.ts';
 const random = seededRandom(1);
 const below = (limit: number): number => Math.floor(random() * limit);
 const pick = (from: string | string[]): string => from[below(from.length)]!;
-const times = <Value>(count: number, make: (index: number) => Value): Value[] =>
+export const times = <Value>(count: number, make: (index: number) => Value): Value[] =>
   Array.from({ length: count }, (_, index) => make(index));
 
 const WORDS = `the a of to and in is for with your order refund ferry ticket leaves harbour morning evening price seat
   cabin booking changed cancelled weather delay luggage bicycle children weekend timetable island return`.split(/\s+/);
 const KANA = 'あいうえおかきくけこさしすせそ船港朝夜切符予約天気';
-const sentence = (): string => `${times(12, () => pick(WORDS)).join(' ')}. `;
+export const sentence = (): string => `${times(12, () => pick(WORDS)).join(' ')}. `;
+
+const rareWord = (): string => `Ka${times(5, () => pick('aeioulmnrst')).join('')}`;
+const claim = (): string => `The ${rareWord()} ferry costs $${below(1e5)} and ${sentence()}`;
 
 function repeating(piece: () => string): (scale: number) => string {
   return (scale) =>
@@ -30,13 +33,13 @@ export const TEXTS: Record<string, (scale: number) => string> = {
 const message = (role: string, content: string) => ({ role, parts: [{ type: 'text', content }] });
 const toolCall = (id: string) => ({ type: 'tool_call', id, name: 'search', arguments: { words: id } });
 
-export function turnOf(response: string, query = sentence()): any[] {
+export function turnOf(response: string, query = sentence(), source = sentence()): any[] {
   const attributes = {
     'gen_ai.tool.definitions': JSON.stringify([{ name: 'search', parameters: { type: 'object' } }]),
     'gen_ai.input.messages': JSON.stringify([
       message('user', query),
       { role: 'assistant', parts: [toolCall('1')] },
-      { role: 'tool', parts: [{ type: 'tool_call_response', id: '1', response: sentence() }] },
+      { role: 'tool', parts: [{ type: 'tool_call_response', id: '1', response: source }] },
     ]),
   };
   return chatSpans({ response, attributes });
@@ -60,6 +63,22 @@ export const TRACES: Record<string, (scale: number) => any[]> = {
   ...Object.fromEntries(
     Object.entries(TEXTS).map(([name, text]) => [`1 MB of ${name}`, (scale: number) => turnOf(text(scale))]),
   ),
+  '1 MB of sources': (scale) =>
+    turnOf(times(1000 * scale, claim).join(''), sentence(), times(10_000 * scale, claim).join('')),
+  '1 MB of records': (scale) =>
+    turnOf(
+      times(1000 * scale, claim).join(''),
+      sentence(),
+      JSON.stringify(
+        times(10_000 * scale, (id) => ({
+          id,
+          name: rareWord(),
+          price: below(1e6) / 100,
+          leaves: `2027-01-0${1 + below(9)}`,
+          status: 'on time',
+        })),
+      ),
+    ),
   '200 messages'(scale) {
     const messages = history(scale).map(({ role, content }) => message(role, content));
     return chatSpans({ attributes: { 'gen_ai.input.messages': JSON.stringify(messages) } });
@@ -99,6 +118,37 @@ export function datasetRows(count: number): object[] {
     return { query, response, ground_truth, human: { f1_score: random() < 0.5 } };
   });
 }
+
+/** Support chats of four turns, in five locales. A tool fails for some, and an address leaks in one locale. */
+export function chats(count: number): any[][] {
+  const subjects = times(60, rareWord);
+  return times(count, (index) => {
+    const [chat, leaks] = [index >> 2, random() < ((index >> 2) % 5 === 0 ? 0.2 : 0.03)];
+    const query = index % 4 === 3 ? 'Yes please.' : `Where is my ${subjects[chat % 60]} ${pick(WORDS)}?`;
+    const spans = turnOf(
+      leaks ? 'Write to purser@mailbox.org.' : claim(),
+      query,
+      random() < 0.05 ? '{"error": "timeout"}' : claim(),
+    );
+    spans[1].attributes = {
+      'gen_ai.conversation.id': `chat-${chat}`,
+      'user.id': `user-${chat % 10}`,
+      'app.locale': `l${chat % 5}`,
+      'app.tenant': `t${chat % 150}`,
+    };
+    return spans;
+  });
+}
+
+export const READS_SOURCES =
+  'claims_supported context_overlap tool_error tool_loop tool_call_valid user_frustration pii_leak rule'.split(' ');
+export const RULE = {
+  name: 'rule',
+  definition: {
+    type: 'assert',
+    expression: '!response.matches("refund.*never") && tool_calls.all(c, c.name != "pay")',
+  },
+};
 
 const [asked, answered] = ['{{item.query}}', '{{item.response}}'];
 const reference = { data_mapping: { ground_truth: asked } };

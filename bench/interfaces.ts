@@ -1,74 +1,19 @@
 // Times what users call, on a large input and on a tenth of it, and prints the slowest first. Needs a build.
-// `node bench/interfaces.ts [turns] [dialects] [evaluators] [commands] [routes]` runs only the named parts.
+// `node bench/interfaces.ts [turns] [dialects] [evaluators] [commands] [routes] [traffic] [conversations]` runs only the
+// named parts, and `postgres` runs them on that store.
 import { writeFileSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
 import { join } from 'node:path';
 import { createClient } from '../src/api/client.ts';
 import { builtinEvaluators } from '../src/evaluate/catalogue.ts';
 import { loadCaptures } from '../test/support/captures.ts';
-import { runCli, tempDir } from '../test/support/cli.ts';
-import { startJudge } from '../test/support/judge.ts';
+import { tempDir } from '../test/support/cli.ts';
 import { encodeSpans, newTraceId, REFERENCE_TYPES } from '../test/support/otlp.ts';
 import { until } from '../test/support/server.ts';
-import { sqliteTurns } from '../test/support/stored-turns.ts';
-import { startSidecar } from '../test/support/sidecar.ts';
 import { INSTRUMENTATION_KEY, startAppInsights } from '../test/support/sinks.ts';
-import { datasetRows, PARAMETERS, TEXTS, TRACES, turnOf } from './interfaces-inputs.ts';
-
-/** Milliseconds of CPU: the process's, and the most that its main thread spent without returning to the event loop. */
-type Usage = { cpu: number; stall: number };
-type Sidecar = Awaited<ReturnType<typeof startSidecar>>;
-
-const PROBE = `import { isMainThread } from 'node:worker_threads';
-  const ms = ({ user, system }) => (user + system) / 1000;
-  let [last, stall] = [0, 0];
-  const tick = () => { const now = ms(process.threadCpuUsage()); stall = Math.max(stall, now - last); last = now; };
-  const report = () => { tick(); console.error('\\nusage', ms(process.cpuUsage()), stall); stall = 0; };
-  if (isMainThread) { setInterval(tick, 2).unref(); process.on('SIGUSR2', report).on('exit', report); }`;
-const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(PROBE)}` };
-const SCALES = [0.1, 1];
-const figures = new Map<string, Usage[]>();
-const judge = await startJudge();
-
-const record = (name: string, usage: Usage): unknown => figures.set(name, [...(figures.get(name) ?? []), usage]);
-const reports = (stderr: string): Usage[] =>
-  [...stderr.matchAll(/^usage (\S+) (\S+)\n/gm)].map(([, cpu, stall]) => ({ cpu: Number(cpu), stall: Number(stall) }));
-
-async function timed<Value>({ child, output }: Sidecar, name: string, act: () => Promise<Value>): Promise<Value> {
-  const usage = (): Promise<Usage> => {
-    output.stderr = '';
-    child.kill('SIGUSR2');
-    return until(() => reports(output.stderr)[0]!);
-  };
-  const [before, value, after] = [await usage(), await act(), await usage()];
-  record(name, { cpu: after.cpu - before.cpu, stall: after.stall });
-  return value;
-}
-
-async function serve(config: object, dir?: string): Promise<Sidecar> {
-  const unlimited = { ...judge.config, budget: { turns_per_hour: 1e6, tokens_per_day: 1e10 } };
-  const sidecar = await startSidecar({ config: { judge: unlimited, ...config }, env, ...(dir && { dir }) });
-  process.once('exit', () => sidecar.child.kill('SIGKILL'));
-  return sidecar;
-}
-
-/** Sends the requests, and waits until a new turn has all its results. */
-async function score(sidecar: Sidecar, bodies: { signal: 'traces' | 'logs' | 'metrics'; bytes: Uint8Array }[]) {
-  const newest = () => sqliteTurns(sidecar.dataDir, 1)[0];
-  const before = newest()?.id;
-  for (const { signal, bytes } of bodies) {
-    const response = await sidecar.post(signal, bytes);
-    if (!response.ok) throw new Error(await response.text());
-  }
-  await until(() => {
-    const turn = newest();
-    return turn && turn.id !== before && turn.results.every(({ outcome }) => outcome.status !== 'pending');
-  });
-}
-
-const traces = (spans: object[], service = 'bench') => [
-  { signal: 'traces' as const, bytes: encodeSpans(spans, { 'service.name': service }) },
-];
+import { datasetRows, PARAMETERS, READS_SOURCES, RULE, TEXTS, TRACES, turnOf } from './interfaces-inputs.ts';
+import { closePeers, commandsIn, figures, postgres, SCALES, score, serve, timed, traces } from './interfaces-timing.ts';
+import { conversations, traffic } from './interfaces-volume.ts';
 
 const PARTS: Record<string, () => Promise<unknown>> = {
   /** The default checks and judges, and export to Application Insights. */
@@ -114,13 +59,13 @@ const PARTS: Record<string, () => Promise<unknown>> = {
 
   /** Each alone on a live turn, whose question, a tenth as long as the answer, serves as the reference. */
   async evaluators() {
-    const all = await builtinEvaluators();
+    const all = [...(await builtinEvaluators()), { name: 'rule', kind: 'check' }];
     const evals = all.map(({ name }) => ({
       name,
       source: { type: 'traces', service_name: name },
-      evaluators: [{ evaluator: `builtin.${name}`, ...PARAMETERS[name] }],
+      evaluators: [{ evaluator: name === 'rule' ? name : `builtin.${name}`, ...PARAMETERS[name] }],
     }));
-    const sidecar = await serve({ evals, assembly: { quiet: '1ms' } });
+    const sidecar = await serve({ evals, evaluators: [RULE], assembly: { quiet: '1ms' } });
     for (const { name, kind } of all) {
       await score(sidecar, traces(turnOf('Warming up.'), name));
       const isJudge = kind === 'judge' || kind === 'safety';
@@ -129,6 +74,12 @@ const PARTS: Record<string, () => Promise<unknown>> = {
           const bodies = traces(turnOf(TEXTS[text]!(scale), TEXTS[text]!(scale / 10)), name);
           await timed(sidecar, `evaluator: ${name}, 1 MB of ${text}`, () => score(sidecar, bodies));
         }
+      }
+      for (const shape of READS_SOURCES.includes(name)
+        ? ['1 MB of sources', '1 MB of records', '200 messages', '5,000 spans']
+        : []) {
+        for (const bodies of SCALES.map((scale) => traces(TRACES[shape]!(scale), name)))
+          await timed(sidecar, `evaluator: ${name}, ${shape}`, () => score(sidecar, bodies));
       }
     }
     await sidecar.stop();
@@ -145,13 +96,7 @@ const PARTS: Record<string, () => Promise<unknown>> = {
       });
       const sidecar = await serve({ targets: { agent: { command: ['cat'] } } }, cwd);
       await score(sidecar, traces(spans));
-      const run = async (command: string): Promise<string> => {
-        const args = command.replace('TRACE', spans[0].traceId).split(' ');
-        const { code, stdout, stderr } = await runCli(args, { cwd, env });
-        if (code !== 0 && command !== 'doctor') throw new Error(`${command}: ${stdout}${stderr}`);
-        record(`turnmark ${command}`, { cpu: reports(stderr).at(-1)!.cpu, stall: NaN });
-        return stdout;
-      };
+      const run = commandsIn(cwd, { TRACE: spans[0].traceId });
       const commands = `--help; doctor; inspect a.traces.pb; explain TRACE; calibrate rows.jsonl; labels export
         schedule create s --evaluator pii_leak --frequency day; schedule show s; schedule list; schedule run s
         schedule disable s; schedule enable s; schedule delete s
@@ -184,7 +129,7 @@ const PARTS: Record<string, () => Promise<unknown>> = {
       await score(sidecar, traces(spans));
       await Promise.all([client.getChoices({}), client.listEvals({})]);
       const turn = (await call('listTurns')).items[0].id;
-      const result_id = sidecar.turns()[0]!.results[0]!.id;
+      const result_id = (await sidecar.storedTurns())[0]!.results[0]!.id;
       const [name, kind, evaluators] = ['rows', 'datasets', [{ evaluator: 'builtin.f1_score' }]];
       const { upload_id } = await call('uploadRows', { rows: datasetRows(10_000 * scale) });
       await call('publishDataset', { name, upload_id });
@@ -231,15 +176,24 @@ const PARTS: Record<string, () => Promise<unknown>> = {
       await sidecar.stop();
     }
   },
+
+  traffic,
+  conversations,
 };
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const given = process.argv.slice(2).filter((name) => name !== 'postgres');
+const names = given.length > 0 ? given : Object.keys(PARTS);
 const unknown = names.find((name) => !(name in PARTS));
 if (unknown) throw new Error(`There is no part "${unknown}". The parts are: ${Object.keys(PARTS).join(', ')}`);
-for (const name of names) await PARTS[name]!();
-await judge.close();
+try {
+  for (const name of names) await PARTS[name]!();
+} finally {
+  await closePeers();
+}
 
-console.log(`${cpus().length} x ${cpus()[0]!.model}, load ${loadavg()[0]!.toFixed(1)}, Node ${process.version}\n`);
+console.log(
+  `${cpus().length} x ${cpus()[0]!.model}, load ${loadavg()[0]!.toFixed(1)}, Node ${process.version}, ${postgres ? 'PostgreSQL' : 'SQLite'}\n`,
+);
 console.log('| Call | CPU, ms | At a tenth of the size | Longest stall, ms |\n|---|---|---|---|');
 for (const [name, [small, large]] of [...figures].toSorted(([, a], [, b]) => b[1]!.cpu - a[1]!.cpu)) {
   const cells = [large!.cpu, small!.cpu, large!.stall].map((value) => (Number.isNaN(value) ? '' : value.toFixed(0)));
