@@ -50,7 +50,7 @@ export const overviewShape = z.object({
   times: z.array(time).describe('Where each step starts.'),
   to: time.nullable().describe('Where the last step ends; null for a range that ends now.'),
   step_ms: z.number(),
-  has_tokens: z.boolean().describe('False where a declared dimension is involved, since tokens are not kept by those.'),
+  has_tokens: z.boolean().describe('False where single results were added up, since those do not keep their tokens.'),
   last_turn_at: time.nullable().describe('When the newest turn arrived, in any range.'),
   split_values: z.array(z.string()).describe('The busiest values of the split, which have groups of their own.'),
   totals: figures,

@@ -9,7 +9,7 @@ import {
   turnSummaryShape,
 } from './dashboard-shapes.ts';
 import type { Routes } from './route.ts';
-import { period, turnSearch } from './turn-filter.ts';
+import { dimensions, period, turnSearch } from './turn-filter.ts';
 
 const name = z.string().optional();
 const slice = { eval: name, service_name: name, agent_name: name, agent_version: name, model: name };
@@ -30,10 +30,7 @@ export const dashboardRoutes = {
       range: rangeName.optional().describe('By default, one that suits the stored results. `from` replaces it.'),
       ...period,
       split: name.describe('`service_name`, `agent_name`, `agent_version`, `model` or a declared dimension.'),
-      dimensions: z
-        .record(z.string(), z.string())
-        .optional()
-        .describe('Only turns with these values of declared dimensions, as JSON.'),
+      dimensions,
       ...slice,
     }),
     output: overviewShape,

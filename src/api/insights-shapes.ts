@@ -48,6 +48,10 @@ export const findingsShape = z.object({
         rate: rate.nullable().describe('The weighted failure rate; null when nothing was scored.'),
         previous_rate: rate.nullable().describe('The same over the equally long range before.'),
         coverage: z.number().nullable(),
+        unscored: z
+          .array(z.object({ reason: z.string(), count: z.int() }))
+          .describe('What coverage lacks, commonest first.'),
+        examples: z.array(z.string()).describe('Trace ids of failed turns, newest first.'),
         searched: z.boolean().describe('False where there were too few failures or passes to compare.'),
       }),
     )

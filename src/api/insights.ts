@@ -2,13 +2,14 @@ import { z } from 'zod';
 import { rangeName } from './dashboard-shapes.ts';
 import { activityShape, agreementShape, findingsShape, topicsShape } from './insights-shapes.ts';
 import type { Routes } from './route.ts';
-import { period, source } from './turn-filter.ts';
+import { dimensions, period, source } from './turn-filter.ts';
 
 const name = z.string().optional();
 const scope = {
   range: rangeName.optional().describe('Counted back from `to`, or from now. By default 24h; `from` replaces it.'),
   ...period,
   ...source,
+  dimensions,
 };
 
 /** The routes that explain scores, such as findings and topics. None of them calls a judge. */

@@ -17,6 +17,11 @@ export const period = {
 /** Where a turn came from. */
 export const source = { service_name: name, agent_name: name, agent_version: name, model: name };
 
+export const dimensions = z
+  .record(z.string(), z.string())
+  .optional()
+  .describe('Only turns with these values of declared dimensions, as JSON.');
+
 /** The filters that a finding, a topic or the search box leads to. A declared dimension is a filter under its own key. */
 export const turnSearch = {
   q: z

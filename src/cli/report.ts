@@ -8,6 +8,8 @@ import { duration } from '../config/scalars.ts';
 import { describeWhere, formatTime, inQuotes, summaryOf, type Quote } from '../insights/findings/wording.ts';
 import { UserError } from '../model/errors.ts';
 import { formatCount, formatPercent } from '../model/format.ts';
+import { reasonFix, reasonText } from '../model/reasons.ts';
+import { ENOUGH_COVERAGE } from '../model/stats.ts';
 import { createInsightHandlers } from '../server/insights/handlers.ts';
 import { openStore } from '../store/store.ts';
 import { connectionTo } from './connection.ts';
@@ -42,6 +44,13 @@ const STYLES: Record<ReportOptions['format'], Style> = {
 const TOPICS_SHOWN = 10;
 const CATCH_UP_MS = 30_000;
 
+function examplesText(examples: string[], cell: Quote): string {
+  return `Examples: ${examples
+    .slice(0, 3)
+    .map((id) => cell(id))
+    .join(', ')}`;
+}
+
 function findingText(finding: Finding, index: number, { quote, cell }: Style): string {
   const { where, same_as: same, failed, scored, interval, examples } = finding;
   const lines = [
@@ -50,10 +59,7 @@ function findingText(finding: Finding, index: number, { quote, cell }: Style): s
       dimension === 'document' && label ? `The document begins ${quote(oneLine(label, 120))}.` : [],
     ),
     ...same.map((other) => `Nearly the same turns: ${describeWhere(other, quote)}.`),
-    `Examples: ${examples
-      .slice(0, 3)
-      .map((id) => cell(id))
-      .join(', ')}`,
+    examplesText(examples, cell),
   ];
   const number = `${index + 1}. `;
   return [number + summaryOf(finding, quote), ...lines.map((line) => `${' '.repeat(number.length)}- ${line}`)].join(
@@ -71,9 +77,37 @@ function withoutFindings({ evaluators }: Report): string {
     : 'There are too few failures, or too few passes, to tell where failures concentrate.';
 }
 
+/** An evaluator that fails everywhere has no finding, since no group differs from the rest, and may matter most. */
+function otherFailures({ evaluators, findings }: Report, { cell }: Style): string[] {
+  return evaluators
+    .filter(
+      (one) =>
+        one.failed > 0 && !findings.some((found) => found.eval === one.eval && found.evaluator === one.evaluator),
+    )
+    .toSorted((a, b) => b.rate! - a.rate!)
+    .map(
+      (one) =>
+        `- ${cell(one.evaluator)} fails ${formatPercent(one.rate)} of all the turns that it scored in ${cell(one.eval)} (${formatCount(one.failed)} of ${formatCount(one.scored)}).` +
+        (one.examples.length > 0 ? ` ${examplesText(one.examples, cell)}` : ''),
+    );
+}
+
+function coverageGaps({ evaluators }: Report, { cell }: Style): string[] {
+  return evaluators
+    .filter(({ coverage }) => (coverage ?? 1) < ENOUGH_COVERAGE)
+    .map(({ eval: evalName, evaluator, unscored }) => {
+      const reasons = unscored.map(({ reason, count }) => `${reasonText(reason)} (${formatCount(count)}).`);
+      return [`- ${cell(evaluator)} in ${cell(evalName)}:`, ...reasons, reasonFix(unscored[0]?.reason ?? '') ?? []]
+        .flat()
+        .join(' ');
+    });
+}
+
 function write(report: Report, style: Style): string {
   const { from, to, findings, evaluators, topics, estimated, unindexed } = report;
   const { cell } = style;
+  const list = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [style.heading(title), lines.join('\n')] : [];
   const shown = topics.filter(({ trend }, index) => trend !== null || index < TOPICS_SHOWN);
   const scores = style.table(
     ['Eval', 'Evaluator', 'Failure rate', 'Period before', 'Failed', 'Scored', 'Coverage'],
@@ -105,7 +139,9 @@ function write(report: Report, style: Style): string {
     ...(unindexed > 0
       ? [`${formatCount(unindexed)} turns are not indexed yet, so their topics, tools and documents were not searched.`]
       : []),
+    ...list('Failures without a finding', otherFailures(report, style)),
     ...(evaluators.length > 0 ? [style.heading('Evaluators'), scores] : []),
+    ...list('Turns without a score', coverageGaps(report, style)),
     ...(shown.length > 0 ? [style.heading('Topics'), subjects] : []),
   ].join('\n\n');
 }

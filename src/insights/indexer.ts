@@ -1,7 +1,15 @@
 import type { IndexConfig } from '../config/sections/storage.ts';
 import { UserError } from '../model/errors.ts';
 import type { Database } from '../store/database/database.ts';
-import { indexProgress, saveFacts, unindexedTurns } from '../store/analysis/facts.ts';
+import {
+  indexProgress,
+  regainedTurns,
+  replaceFacts,
+  saveFacts,
+  unindexedTurns,
+  type Indexed,
+  type UnindexedTurn,
+} from '../store/analysis/facts.ts';
 import { linkFeedback } from '../store/analysis/feedback.ts';
 import { readTurns } from '../store/results/turn-texts.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
@@ -51,27 +59,33 @@ export class Indexer {
     return this.#embeds && (await indexProgress(this.#database)).unindexed > LONGEST_QUEUE_TO_EMBED;
   }
 
+  async #read(unindexed: UnindexedTurn[]): Promise<Indexed> {
+    const single = unindexed.filter(({ isConversation }) => !isConversation).map(({ id }) => id);
+    const stored = await readTurns(this.#database, single, { isBrief: true });
+    const turns = new Map([...stored].map(([id, { turn }]) => [id, turn]));
+    const topics = (await this.#isTooBusyToEmbed())
+      ? undefined
+      : await this.#topics?.topicsOf(turns).catch(unlessModelFailed);
+    const facts = unindexed.map(({ id, isConversation, probability }) => ({
+      turnId: id,
+      weight: isConversation || !probability ? null : 1 / probability,
+      topicId: topics?.get(id) ?? null,
+      ...(turns.has(id) ? factsOf(turns.get(id)!) : NO_FACTS),
+    }));
+    const words = new Map(this.#isSearchable ? [...turns].map(([id, turn]) => [id, indexedWordsOf(turn)]) : []);
+    return { facts, words };
+  }
+
   async #indexSome(): Promise<boolean> {
     const unindexed = await unindexedTurns(this.#database, TURNS_AT_ONCE);
     if (unindexed.length > 0) {
-      const single = unindexed.filter(({ isConversation }) => !isConversation).map(({ id }) => id);
-      const stored = await readTurns(this.#database, single, { isBrief: true });
-      const turns = new Map([...stored].map(([id, { turn }]) => [id, turn]));
-      const topics = (await this.#isTooBusyToEmbed())
-        ? undefined
-        : await this.#topics?.topicsOf(turns).catch(unlessModelFailed);
-      const facts = unindexed.map(({ id, isConversation, probability }) => ({
-        turnId: id,
-        weight: isConversation || !probability ? null : 1 / probability,
-        topicId: topics?.get(id) ?? null,
-        ...(turns.has(id) ? factsOf(turns.get(id)!) : NO_FACTS),
-      }));
-      const words = new Map(this.#isSearchable ? [...turns].map(([id, turn]) => [id, indexedWordsOf(turn)]) : []);
       this.#lastIndexed = unindexed.at(-1)!.id;
-      await saveFacts(this.#database, facts, words);
+      await saveFacts(this.#database, await this.#read(unindexed));
       await linkFeedback(this.#database, { first: unindexed[0]!.id, last: this.#lastIndexed });
     }
+    const regained = await regainedTurns(this.#database, TURNS_AT_ONCE);
+    if (regained.length > 0) await replaceFacts(this.#database, await this.#read(regained));
     await this.#topics?.fitIfDue(this.#lastIndexed).catch(unlessModelFailed);
-    return unindexed.length < TURNS_AT_ONCE;
+    return Math.max(unindexed.length, regained.length) < TURNS_AT_ONCE;
   }
 }

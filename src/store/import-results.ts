@@ -1,9 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import type { Database, Queries } from './database/database.ts';
-import { insertRows, isIn, raw, sql, type SqlValue } from './database/sql.ts';
+import { insertRows, isIn, joined, raw, sql, type SqlValue } from './database/sql.ts';
 import { idOfRow } from './results/name-ids.ts';
 import { turnRecords } from './results/reader.ts';
-import { addToRollups, Rollups, type RollupRow } from './results/rollups.ts';
+import {
+  addToRollups,
+  ROLLUP_KEYS,
+  Rollups,
+  type Counted,
+  type RollupRow,
+  type RollupTable,
+} from './results/rollups.ts';
 import { RESULTS } from './results/schema.ts';
 import { readState, saveState, updateState } from './results/state.ts';
 import { packTurn, type Packed } from './results/turn-packing.ts';
@@ -60,21 +67,8 @@ class ResultImport {
   /** The sums reach back further than the turns do, so they are copied and not worked out again. */
   async copySums(tx: Queries): Promise<void> {
     if (await readState(tx, this.#name)) return;
-    const key = sql`width, bucket, criterion_id, source_id, reason`;
-    for (let after = sql`TRUE`; ;) {
-      const rows = await this.#from.all<RollupRow>(
-        sql`SELECT * FROM rollups WHERE ${after} ORDER BY ${key} LIMIT ${SUMS_PER_STEP}`,
-      );
-      const last = rows.at(-1);
-      if (!last) break;
-      after = sql`(${key}) > (${last.width}, ${last.bucket}, ${last.criterion_id}, ${last.source_id}, ${last.reason})`;
-      const renamed = rows.map((row) => ({
-        ...row,
-        criterion_id: this.#criteria.get(row.criterion_id)!,
-        source_id: this.#sources.get(row.source_id)!,
-      }));
-      await tx.run(addToRollups(renamed));
-    }
+    await this.#copyRollups(tx, 'rollups');
+    await this.#copyRollups(tx, 'dimension_rollups');
     const { id } = (await this.#from.get<{ id: number }>(sql`SELECT last_turn_id AS id FROM totals`))!;
     await tx.batch([
       insertRows(
@@ -140,6 +134,24 @@ class ResultImport {
     return ids.size;
   }
 
+  async #copyRollups(tx: Queries, table: RollupTable): Promise<void> {
+    const keys = ROLLUP_KEYS[table];
+    const key = raw(keys.join());
+    for (let after = sql`TRUE`; ;) {
+      const rows = await this.#from.all<RollupRow>(
+        sql`SELECT * FROM ${raw(table)} WHERE ${after} ORDER BY ${key} LIMIT ${SUMS_PER_STEP}`,
+      );
+      const last = rows.at(-1);
+      if (!last) return;
+      after = sql`(${key}) > (${joined(keys.map((column) => sql`${last[column]}`))})`;
+      for (const row of rows) {
+        row.criterion_id = this.#criteria.get(Number(row.criterion_id))!;
+        if (table === 'rollups') row.source_id = this.#sources.get(Number(row.source_id))!;
+      }
+      await tx.run(addToRollups(table, rows));
+    }
+  }
+
   /** A table's rows of these turns, under their new ids. */
   async #rowsOf<Known>(table: string, ids: Ids): Promise<(Row & Known)[]> {
     const select = sql`SELECT * FROM ${raw(table)} WHERE turn_id ${isIn([...ids.keys()])}`;
@@ -159,8 +171,8 @@ class ResultImport {
 
 async function addToSums(tx: Queries, turnIds: number[]): Promise<void> {
   if (turnIds.length === 0) return;
-  const places = await tx.all<{ turnId: number; criterionId: number; sourceId: number; receivedAt: number }>(sql`
-    SELECT turn_id AS turnId, criterion_id AS criterionId, source_id AS sourceId, received_at AS receivedAt
+  const places = await tx.all<Counted>(sql`
+    SELECT criterion_id AS criterionId, source_id AS sourceId, received_at AS receivedAt, dimensions
     FROM results JOIN turns ON id = turn_id WHERE turn_id ${isIn(turnIds)} ORDER BY turn_id, criterion_id`);
   const rollups = new Rollups();
   for (const [index, { outcome, ...result }] of (await turnRecords(tx, turnIds))
@@ -168,7 +180,7 @@ async function addToSums(tx: Queries, turnIds: number[]): Promise<void> {
     .entries()) {
     if (outcome.status !== 'pending') rollups.add({ ...result, outcome }, places[index]!);
   }
-  await tx.run(rollups.statement());
+  await tx.batch(rollups.statements());
 }
 
 /**

@@ -22,7 +22,6 @@ export const RANGES: Record<RangeName, number> = {
 
 export const SOURCE_KEYS = Object.keys(SOURCES) as Dimension[];
 export const TIME_KEYS = ['range', 'from', 'to'];
-export const SCOPE_KEYS = [...TIME_KEYS, ...SOURCE_KEYS];
 
 const FILTER_NAMES = new Map(
   Object.entries({
@@ -76,15 +75,33 @@ export function periodOf({ range = '', from, to }: Query): { from: number | unde
 /** The scope as the API takes it. */
 export function scopeOf(query: Query): object {
   const { from, to } = periodOf({ ...query, range: undefined });
-  return { ...pick(query, [...SOURCE_KEYS, ...(from === undefined ? ['range'] : [])]), from, to };
+  return {
+    ...pick(query, [...SOURCE_KEYS, ...(from === undefined ? ['range'] : [])]),
+    from,
+    to,
+    dimensions: dimensionsOf(query),
+  };
 }
 
 /** The filters on declared dimensions: every key that is not one of the page's own. */
 export function dimensionsOf(query: Query): Record<string, string> {
-  return omit(query, [...FILTER_NAMES.keys(), 'range', 'split', 'chart', 'sort', 'after', 'status']) as Record<
-    string,
-    string
-  >;
+  return omit(query, [
+    ...FILTER_NAMES.keys(),
+    'range',
+    'split',
+    'chart',
+    'sort',
+    'after',
+    'status',
+    'disputed',
+    'trace_id',
+    'limit',
+  ]) as Record<string, string>;
+}
+
+/** The keys of the address that hold for every live view. */
+export function scopeIn(query: Query): Query {
+  return { ...pick(query, [...TIME_KEYS, ...SOURCE_KEYS]), ...dimensionsOf(query) };
 }
 
 /** The filters of the turn list that hold exactly the turns behind figures that start at `from`. */

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { errored, skipped } from '../../src/model/result.ts';
 import { DAY_MS as DAY, HOUR_MS as HOUR } from '../../src/model/time.ts';
+import { ResultPruner } from '../../src/store/results/pruner.ts';
 import type { StoreLocation } from '../../src/store/store.ts';
 import { scored, storeWith } from './queries-contract.ts';
 
@@ -38,14 +39,47 @@ export function slicesContract(newLocation: () => StoreLocation) {
         outcomes: { relevance: outcomes[index % 5] },
       };
     });
-    const { api } = await storeWith(newLocation(), entries);
-    const figures = async (request: object) => {
+    const { api, database } = await storeWith(newLocation(), entries);
+    const figures = async (request: object, hasTokens = true) => {
       const { evals, totals, unscored } = await api.getOverview({ range: '24h', ...request });
-      const { tokens: _tokens, ...evaluator } = evals[0].evaluators[0];
-      return { evaluator, totals, unscored };
+      return { evaluator: { ...evals[0].evaluators[0], ...(!hasTokens && { tokens: 0 }) }, totals, unscored };
     };
-    expect(await figures({ split: key })).toEqual(await figures({ split: 'model' }));
-    expect(await figures({ dimensions: { [key]: "n'l" } })).toEqual(await figures({ model: "n'l" }));
+    const expectAlike = async (more: object, hasTokens: boolean) => {
+      const of = (request: object) => figures({ ...more, ...request }, hasTokens);
+      expect(await of({ split: key })).toEqual(await of({ split: 'model' }));
+      for (const model of ["n'l", '']) {
+        const dimensions = { [key]: model };
+        expect(await of({ dimensions })).toEqual(await of({ model }));
+        expect(await of({ dimensions, split: key })).toEqual(await of({ model, split: 'model' }));
+      }
+    };
+    await expectAlike({}, true);
+    await expectAlike({ range: '30d' }, true);
+    // These add up single results.
+    await expectAlike({ range: '1h' }, false);
+    await expectAlike({ service_name: 'app' }, false);
+    const byService = { split: 'service_name' };
+    expect(await figures({ ...byService, dimensions: { [key]: 'nl' } }, false)).toEqual(
+      await figures({ ...byService, model: 'nl' }, false),
+    );
     await expect(figures({ split: 'app.other' })).rejects.toMatchObject({ code: 'invalid_request' });
+
+    // The sums outlive single scores, until their own time is up.
+    const pruner = new ResultPruner(database);
+    await pruner.removeScoresBefore(Date.now() - 400_000);
+    await expectAlike({}, true);
+    await pruner.removeSumsBefore(Date.now() + 2 * DAY, Date.now());
+    expect((await api.getOverview({ range: '24h', dimensions: { [key]: 'nl' } })).evals).toEqual([]);
+  });
+
+  test('turns without a dimension that all passed have a rate of exactly 1, whatever the weights', async () => {
+    const entries = Array.from({ length: 60 }, (_, index) => ({
+      dimensions: index % 2 ? { tier: `t${index % 3}` } : undefined,
+      probability: 1 / (1 + index / 7),
+      outcomes: { relevance: scored(index % 4 === 1 ? 1 : 5) },
+    }));
+    const { api } = await storeWith(newLocation(), entries);
+    const { totals } = await api.getOverview({ range: '24h', dimensions: { tier: '' } });
+    expect(totals).toMatchObject({ passed: 30, failed: 0, pass_rate: 1 });
   });
 }

@@ -1,13 +1,25 @@
 import { globSync, readFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { runCli } from '../support/cli.ts';
+import { dashboardRoutes } from '../../src/api/dashboard.ts';
+import { localService } from '../../src/api/local.ts';
+import { Indexer } from '../../src/insights/indexer.ts';
+import { resultsOf } from '../../src/model/results-of.ts';
+import { createTurn } from '../../src/model/turn.ts';
+import { createDashboardHandlers } from '../../src/server/dashboard/handlers.ts';
+import { hasUnindexedTurns } from '../../src/store/analysis/facts.ts';
+import { ResultPruner } from '../../src/store/results/pruner.ts';
+import { RESULTS } from '../../src/store/results/schema.ts';
+import { ResultWriter } from '../../src/store/results/writer.ts';
+import type { StoreLocation } from '../../src/store/store.ts';
+import { runCli, tempDir } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans, encodeLogs, newSpanId, newTraceId } from '../support/otlp.ts';
 import { seededRandom } from '../support/random.ts';
 import { startServer, until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { startOtlpSink } from '../support/sinks.ts';
+import { openTestStore } from '../support/stores.ts';
 
 const QUESTIONS = [
   ['Where is my parcel?', 'Can you track my parcel?'],
@@ -88,6 +100,21 @@ export function insightsContract(store: () => object | undefined) {
       expect((await api.traces({ ...findings[0].turns, limit: 500 })).toSorted()).toEqual(failed.toSorted());
     });
 
+    test('a filter on a dimension holds for findings, topics and the figures', async () => {
+      const german = turns.filter(({ locale }) => locale === 'de');
+      const leaks = german.filter(({ leaks }) => leaks).map(({ spans }) => spans[0].traceId);
+      for (const range of ['1h', '24h']) {
+        const scope = { range, dimensions: '{"app.locale":"de"}' };
+        const { findings, evaluators } = await api.get('/findings', scope);
+        expect([findings, evaluators]).toMatchObject([[], [{ failed: leaks.length, scored: german.length }]]);
+        expect(evaluators[0].examples).toHaveLength(5);
+        expect(leaks).toEqual(expect.arrayContaining(evaluators[0].examples));
+        expect((await api.get('/activity', scope)).turns).toBe(german.length);
+        const { topics, without_topic } = await api.get('/topics', scope);
+        expect(topics.reduce((sum, topic) => sum + topic.turns, without_topic)).toBe(german.length);
+      }
+    });
+
     test("the Markdown keeps an app's values as text", async () => {
       const { stdout } = await runCli(['report', '--format', 'markdown', '--endpoint', sidecar.urls.admin]);
       expect(stdout).toContain('where app.locale is `nl [x](http://127.0.0.1/)\\|`');
@@ -150,6 +177,54 @@ export function insightsContract(store: () => object | undefined) {
     const { stdout } = await runCli(['report'], { cwd: sidecar.dir });
     expect(stdout).toContain('chance explains where the failures fell');
     expect(stdout).toContain('parcel');
+  });
+
+  test('the report leads to the turns of an evaluator that fails everywhere, and says why another did not score', async () => {
+    const evaluators = [{ evaluator: 'builtin.pii_leak' }, { evaluator: 'builtin.claims_supported' }];
+    const sidecar = await start({ evals: [{ name: 'support', evaluators }] });
+    await sidecar.sendSpans(Array.from({ length: 20 }, () => chatSpans({ response: LEAK })).flat());
+    const newest = (await sidecar.scoredTurns(20)).at(-1)!;
+    const { stdout } = await runCli(['report'], { cwd: sidecar.dir });
+    expect(stdout).toContain(
+      `pii_leak fails 100.0% of all the turns that it scored in support (20 of 20). Examples: ${newest.traceId}`,
+    );
+    expect(stdout).toContain('claims_supported in support: No context to check against (20). Capture');
+  });
+
+  test('a turn that gets its text back from a run can be found again', async () => {
+    const opened = await openTestStore({ data_dir: tempDir(), store: store() } as StoreLocation);
+    const database = opened.database(RESULTS);
+    const [writer, indexer] = [
+      new ResultWriter(database, 'test'),
+      new Indexer(database, { search: true, topics: true }, undefined),
+    ];
+    const turn = createTurn({
+      traceId: newTraceId(),
+      answerSpanId: newSpanId(),
+      query: 'Where is my kayak?',
+      response: 'Here.',
+    });
+    const scale = { type: 'boolean', min: 0, max: 1, direction: 'increase', threshold: 1 } as const;
+    const criterion = { name: 'check', evaluator: 'check', version: '1', fingerprint: 'f', scale, judgeModel: null };
+    const outcome = { status: 'scored', score: 1, passed: true, explanation: '' } as const;
+    const write = (evalName: string) =>
+      writer.write([
+        {
+          turn,
+          receivedAt: Date.now(),
+          joinsStoredTurn: true,
+          results: [{ results: resultsOf(turn, evalName, [{ criterion, outcome }], 1) }],
+          pending: [],
+        },
+      ]);
+    const api = localService(dashboardRoutes, createDashboardHandlers(opened));
+    const found = async () => (await indexer.catchUp(Infinity), (await api.listTurns({ q: 'my kayak' })).items.length);
+    await write('first');
+    expect(await found()).toBe(1);
+    await new ResultPruner(database).removeTextBefore(Infinity);
+    expect(await found()).toBe(0);
+    await write('second');
+    expect([await found(), await hasUnindexedTurns(database)]).toEqual([1, false]);
   });
 
   test('one box finds a turn by a phrase or by any of its ids, until it is deleted', async () => {

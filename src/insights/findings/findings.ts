@@ -3,7 +3,7 @@ import { UserError } from '../../model/errors.ts';
 import { emptyTally, summarize, type Interval } from '../../model/stats.ts';
 import type { Queries } from '../../store/database/database.ts';
 import { indexProgress } from '../../store/analysis/facts.ts';
-import { sampleTurns, talliesOf, type Period } from '../../store/analysis/samples.ts';
+import { newestFailures, sampleTurns, totalsOf, type Period, type Totals } from '../../store/analysis/samples.ts';
 import { SOURCE_COLUMNS, storedCriteria, type Slice } from '../../store/results/slice.ts';
 import { readTurns } from '../../store/results/turn-texts.ts';
 import { documentId } from '../facts.ts';
@@ -28,8 +28,8 @@ function refuseUnknown(kind: string, name: string | undefined, known: string[]):
   throw new UserError('not_found', `No stored result is from an ${kind} named "${name}".`, `There are: ${names}.`);
 }
 
-async function subjectsIn(database: Queries, scope: FindingsScope): Promise<Subject[]> {
-  const tallyOf = await talliesOf(database, scope, scope.width);
+async function subjectsIn(database: Queries, scope: FindingsScope): Promise<(Subject & Totals)[]> {
+  const totals = await totalsOf(database, scope);
   const criteria = await storedCriteria(database);
   refuseUnknown(
     'eval',
@@ -42,7 +42,7 @@ async function subjectsIn(database: Queries, scope: FindingsScope): Promise<Subj
     criteria.map(({ criterion }) => criterion.name),
   );
   const versions = Map.groupBy(criteria, ({ evalName, criterion }) => `${evalName}\0${criterion.name}`);
-  const subjects = [...versions.values()].map((all): Subject => {
+  const subjects = [...versions.values()].map((all): Subject & Totals => {
     const { evalName, criterion } = all.at(-1)!;
     const criterionIds = all.map(({ id }) => id);
     return {
@@ -51,7 +51,7 @@ async function subjectsIn(database: Queries, scope: FindingsScope): Promise<Subj
       criterionIds,
       isJudged: all.every((version) => version.criterion.judgeModel !== null),
       ownDimension: criterion.evaluator === 'builtin.tool_error' ? 'tool_error' : undefined,
-      tally: tallyOf(criterionIds),
+      ...totals(criterionIds),
     };
   });
   return subjects.filter(({ tally }) => tally.passed + tally.failed + tally.errored + tally.skipped > 0);
@@ -97,6 +97,7 @@ function turnsQuery(
     same.map(({ value }) => value).join('\n'),
   ]);
   return {
+    ...scope.dimensions,
     ...Object.fromEntries([...sources, ...conditions]),
     eval: evalName,
     evaluator: name,
@@ -173,9 +174,9 @@ function withoutRepeats(found: Found[]): Found[] {
 }
 
 export async function findingsIn(database: Queries, scope: FindingsScope): Promise<Findings> {
-  const { from, to, width } = scope;
+  const { from, to } = scope;
   const subjects = await subjectsIn(database, scope);
-  const previousTallyOf = await talliesOf(database, { ...scope, from: 2 * from - to, to: from }, width);
+  const previous = await totalsOf(database, { ...scope, from: 2 * from - to, to: from });
   const sample = await sampleTurns(database, scope);
   const facets = new Facets();
   const mixed = subjects.filter(({ tally }) => tally.failed > 0 && tally.passed > 0);
@@ -189,12 +190,17 @@ export async function findingsIn(database: Queries, scope: FindingsScope): Promi
     return causes.map((cause) => ({ subject, cause, allFailures }));
   });
   const strongest = withoutRepeats(found.sort((a, b) => b.cause.strength - a.cause.strength)).slice(0, MOST_FINDINGS);
+  const examples = await Promise.all(
+    subjects.map(async ({ criterionIds, tally }) =>
+      tally.failed === 0 ? [] : newestFailures(database, scope, sample, { criterionIds, limit: EXAMPLES }),
+    ),
+  );
   const failureRate = (passRate: number | null): number | null => (passRate === null ? null : 1 - passRate);
   return {
     from,
     to,
     findings: await Promise.all(strongest.map((one) => findingOf(database, scope, facets, one))),
-    evaluators: subjects.map((subject) => {
+    evaluators: subjects.map((subject, index) => {
       const { passed, failed, passRate, coverage } = summarize(subject.tally);
       return {
         eval: subject.evalName,
@@ -202,8 +208,10 @@ export async function findingsIn(database: Queries, scope: FindingsScope): Promi
         failed,
         scored: passed + failed,
         rate: failureRate(passRate),
-        previous_rate: failureRate(summarize(previousTallyOf(subject.criterionIds)).passRate),
+        previous_rate: failureRate(summarize(previous(subject.criterionIds).tally).passRate),
         coverage,
+        unscored: subject.unscored,
+        examples: examples[index]!,
         searched: searched.some((one) => one.subject === subject),
       };
     }),

@@ -57,7 +57,7 @@ export async function overviewOf(
   now: number,
 ): Promise<Overview> {
   const span = database && (await turnSpan(database));
-  const { range = suitableRange(span, now), from, to, split, dimensions = {}, ...slice } = request;
+  const { range = suitableRange(span, now), from, to, split, ...slice } = request;
   const { window, times } = windowOf({ range, from, to }, now);
   if (database && split && !isSourceColumn(split) && !(await isDimension(database, split, to ?? now + 1))) {
     throw new UserError(
@@ -67,7 +67,7 @@ export async function overviewOf(
     );
   }
 
-  const trends = database && (await Trends.of(database, window, { ...slice, dimensions }, split));
+  const trends = database && (await Trends.of(database, window, slice, split));
   // By name, so that a value keeps its colour while the volumes change.
   const parts = ((await trends?.busiest(MOST_GROUPS)) ?? []).toSorted((a, b) =>
     a.value.localeCompare(b.value, 'en', { numeric: true }),

@@ -53,16 +53,19 @@ export interface UnindexedTurn {
   probability: number | null;
 }
 
+const UNINDEXED = sql`CASE WHEN level = 'conversation' THEN 1 ELSE 0 END AS isConversation,
+  coalesce(sample_rate * coalesce(upstream_probability, 1), (SELECT max(probability) FROM results
+    WHERE turn_id = turns.id AND turns.level = 'turn' AND coalesce(reason, '') != 'over_budget')) AS probability`;
+
 export async function hasUnindexedTurns(database: Queries): Promise<boolean> {
-  return (await database.get(sql`SELECT id FROM turns WHERE id > ${LAST_INDEXED} LIMIT 1`)) !== undefined;
+  const select = sql`SELECT id FROM turns WHERE id > ${LAST_INDEXED} UNION ALL SELECT turn_id FROM regained_texts LIMIT 1`;
+  return (await database.get(select)) !== undefined;
 }
 
 export async function unindexedTurns(database: Database, limit: number): Promise<UnindexedTurn[]> {
   const upTo = (last: number): Promise<(UnindexedTurn & { distance: number })[]> =>
     database.all(sql`
-      SELECT id, id - ${LAST_INDEXED} AS distance, CASE WHEN level = 'conversation' THEN 1 ELSE 0 END AS isConversation,
-        coalesce(sample_rate * coalesce(upstream_probability, 1), (SELECT max(probability) FROM results
-          WHERE turn_id = turns.id AND turns.level = 'turn' AND coalesce(reason, '') != 'over_budget')) AS probability
+      SELECT id, id - ${LAST_INDEXED} AS distance, ${UNINDEXED}
       FROM turns WHERE id > ${LAST_INDEXED} AND id <= ${last} ORDER BY id LIMIT ${limit}`);
   const turns = await upTo(Number.MAX_SAFE_INTEGER);
   if (database.engine === 'sqlite' || turns.length === (turns.at(-1)?.distance ?? 0)) return turns;
@@ -71,35 +74,66 @@ export async function unindexedTurns(database: Database, limit: number): Promise
   return upTo(turns.at(-1)!.id);
 }
 
-/** Saves nothing if another process has indexed any of these turns since they were read, and leaves out deleted ones. */
-export function saveFacts(database: Database, facts: TurnFacts[], words: Map<number, string[]>): Promise<void> {
+/** Turns that were given their text after they were indexed. Some may have been deleted since. */
+export function regainedTurns(database: Queries, limit: number): Promise<UnindexedTurn[]> {
+  return database.all(sql`
+    SELECT regained.turn_id AS id, ${UNINDEXED} FROM regained_texts AS regained LEFT JOIN turns ON turns.id = regained.turn_id
+    WHERE regained.turn_id <= ${LAST_INDEXED} ORDER BY 1 LIMIT ${limit}`);
+}
+
+export interface Indexed {
+  facts: TurnFacts[];
+  words: Map<number, string[]>;
+}
+
+/** Leaves out deleted turns, and the words of those whose text has gone. */
+async function addToIndex(tx: Queries, { facts, words }: Indexed): Promise<void> {
+  // Locked, so that retention cannot take a turn's text and leave its words.
+  const present = await tx.all<{ id: number; has_text: number }>(
+    sql`SELECT id, has_text FROM turns WHERE id ${isIn(facts.map(({ turnId }) => turnId))} ORDER BY id ${rowLock('FOR SHARE')}`,
+  );
+  const hasText = new Map(present.map(({ id, has_text }) => [id, has_text > 0]));
+  const rows = facts
+    .filter(({ turnId }) => hasText.has(turnId))
+    .map((fact) => ({
+      turn_id: fact.turnId,
+      weight: fact.weight,
+      topic_id: fact.topicId,
+      language: fact.language,
+      facets: fact.facets,
+      latency_ms: fact.latencyMs,
+      input_tokens: fact.inputTokens,
+      output_tokens: fact.outputTokens,
+      tool_failed: fact.toolFailed,
+      refused: fact.refused,
+    }));
+  const texts = [...words].flatMap(([turnId, own]) => (hasText.get(turnId) ? { turnId, words: own } : []));
+  // An imported turn whose text had gone brought its facts along.
+  await tx.batch([insertRows('turn_facts', rows, 'ON CONFLICT DO NOTHING'), addToSearch(tx.engine, texts)]);
+}
+
+/** Saves nothing if another process has indexed any of these turns since they were read. */
+export function saveFacts(database: Database, indexed: Indexed): Promise<void> {
+  const { facts } = indexed;
   const work = async (tx: Queries): Promise<void> => {
     const advance = sql`UPDATE index_progress SET last_turn_id = ${facts.at(-1)!.turnId} WHERE last_turn_id < ${facts[0]!.turnId}`;
-    if ((await tx.run(advance)) === 0) return;
-    // Locked, so that retention cannot take a turn's text and leave its words.
-    const present = await tx.all<{ id: number; has_text: number }>(
-      sql`SELECT id, has_text FROM turns WHERE id ${isIn(facts.map(({ turnId }) => turnId))} ORDER BY id ${rowLock('FOR SHARE')}`,
-    );
-    const hasText = new Map(present.map(({ id, has_text }) => [id, has_text > 0]));
-    const rows = facts
-      .filter(({ turnId }) => hasText.has(turnId))
-      .map((fact) => ({
-        turn_id: fact.turnId,
-        weight: fact.weight,
-        topic_id: fact.topicId,
-        language: fact.language,
-        facets: fact.facets,
-        latency_ms: fact.latencyMs,
-        input_tokens: fact.inputTokens,
-        output_tokens: fact.outputTokens,
-        tool_failed: fact.toolFailed,
-        refused: fact.refused,
-      }));
-    const texts = [...words].flatMap(([turnId, own]) => (hasText.get(turnId) ? { turnId, words: own } : []));
-    // An imported turn whose text had gone brought its facts along.
-    await tx.batch([insertRows('turn_facts', rows, 'ON CONFLICT DO NOTHING'), addToSearch(tx.engine, texts)]);
+    if ((await tx.run(advance)) > 0) await addToIndex(tx, indexed);
   };
   return database.transaction(work, { isConcurrent: true, isUnsynced: true });
+}
+
+/** For `regainedTurns`. One that has lost its text again keeps the facts that it has. */
+export function replaceFacts(database: Database, indexed: Indexed): Promise<void> {
+  const ids = isIn(indexed.facts.map(({ turnId }) => turnId));
+  const work = async (tx: Queries): Promise<void> => {
+    await tx.batch([
+      sql`DELETE FROM regained_texts WHERE turn_id ${ids}`,
+      sql`DELETE FROM turn_facts WHERE turn_id IN (SELECT turn_id FROM turn_texts WHERE turn_id ${ids})`,
+      sql`DELETE FROM turn_search WHERE rowid ${ids}`,
+    ]);
+    await addToIndex(tx, indexed);
+  };
+  return database.transaction(work, { isUnsynced: true });
 }
 
 export interface TopicHolder {

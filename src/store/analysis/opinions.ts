@@ -1,6 +1,7 @@
 // Stored verdicts beside what users thought of the same turns.
 import type { Queries } from '../database/database.ts';
 import { allOf, sql, type Sql } from '../database/sql.ts';
+import { hasDimensions } from '../results/dimension-sums.ts';
 import { conditionsOf, type Slice } from '../results/slice.ts';
 import type { Period } from './samples.ts';
 
@@ -22,10 +23,11 @@ export interface Opinions {
 }
 
 export async function opinionsIn(database: Queries, scope: Period & Slice): Promise<Opinions> {
-  const { criteria, sources } = await conditionsOf(database, scope);
+  const { criteria, sources, dimensions } = await conditionsOf(database, scope);
   const within = allOf(
     sql`turns.id = opinions.id AND +received_at >= ${scope.from} AND +received_at < ${scope.to}`,
     sources,
+    hasDimensions(dimensions),
   );
   const [turns, verdicts] = await database.batch<[Opinions['turns'], Opinions['verdicts'][number]]>([
     sql`SELECT count(*) FILTER (WHERE liked = 1) AS positive, count(*) FILTER (WHERE liked = 0) AS negative,

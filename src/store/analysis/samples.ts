@@ -3,9 +3,11 @@
 import { addTally, emptyTally, type Tally } from '../../model/stats.ts';
 import type { Queries } from '../database/database.ts';
 import { allOf, isIn, raw, sql, type Sql } from '../database/sql.ts';
+import { hasDimensions } from '../results/dimension-sums.ts';
 import { TALLY_SQL } from '../results/rollups.ts';
 import { indexedBy } from '../results/schema.ts';
 import { conditionsOf, isAmong, type Slice, type SourceColumn } from '../results/slice.ts';
+import { sumsOf } from '../results/sums.ts';
 
 export interface Period {
   from: number;
@@ -83,6 +85,12 @@ export async function sampleTurns(database: Queries, period: Period): Promise<Tu
   return { first, last, ids: [...new Set(ids)], scale };
 }
 
+/** A condition on `turns`, which leaves the choice of an index to the rest of the query. */
+async function isInScope(database: Queries, scope: Period & Slice): Promise<Sql> {
+  const { sources, dimensions } = await conditionsOf(database, scope);
+  return allOf(sql`+received_at >= ${scope.from} AND +received_at < ${scope.to}`, sources, hasDimensions(dimensions));
+}
+
 /** Those of the turns that are in the period and the slice, in the order of their ids. */
 export async function describeTurns<More = unknown>(
   database: Queries,
@@ -90,13 +98,12 @@ export async function describeTurns<More = unknown>(
   scope: Period & Slice,
   moreColumns: Sql = sql``,
 ): Promise<(DescribedTurn & More)[]> {
-  const { sources } = await conditionsOf(database, scope);
   type Row = Omit<DescribedTurn, SourceColumn> & More & { sourceId: number };
   const rows = await database.all<Row>(sql`
     SELECT id, source_id AS sourceId, trace_id AS traceId, conversation_id AS conversationId, received_at AS time,
       dimensions, weight, topic_id AS topicId, language, facets ${moreColumns}
     FROM turns LEFT JOIN turn_facts ON turn_id = id
-    WHERE ${allOf(sql`id ${isIn(ids)} AND +received_at >= ${scope.from} AND +received_at < ${scope.to}`, sources)} ORDER BY id`);
+    WHERE id ${isIn(ids)} AND ${await isInScope(database, scope)} ORDER BY id`);
   const named = await database.all<Record<SourceColumn, string> & { sourceId: number }>(sql`
     SELECT id AS sourceId, service_name, agent_name, agent_version, model FROM sources
     WHERE id ${isIn([...new Set(rows.map(({ sourceId }) => sourceId))])}`);
@@ -153,14 +160,45 @@ export function passesOf(database: Queries, turnIds: number[], criterionIds: num
     WHERE turn_id ${isIn(turnIds)} AND ${isAmong('criterion_id', criterionIds)} AND passed = 1`);
 }
 
-/** The sums of each criterion over a period that starts and ends on rollups of `width`. */
-export async function talliesOf(
+/** The trace ids of the newest turns that failed one of these criteria. */
+export async function newestFailures(
   database: Queries,
   scope: Period & Slice,
-  width: number,
-): Promise<(ids: number[]) => Tally> {
-  const { criteria, sources } = await conditionsOf(database, scope);
-  const rows = await database.all<Tally & { id: number }>(sql`SELECT criterion_id AS id, ${TALLY_SQL} FROM rollups
-    WHERE ${allOf(sql`width = ${width} AND bucket >= ${scope.from} AND bucket < ${scope.to}`, criteria, sources)} GROUP BY 1`);
-  return (ids) => rows.filter(({ id }) => ids.includes(id)).reduce<Tally>(addTally, emptyTally());
+  { first, last }: TurnSample,
+  { criterionIds, limit }: { criterionIds: number[]; limit: number },
+): Promise<string[]> {
+  const rows = await database.all<{ traceId: string }>(sql`
+    SELECT trace_id AS traceId FROM results ${indexedBy('results_failed')} CROSS JOIN turns
+    WHERE turns.id = turn_id AND passed = 0 AND turn_id BETWEEN ${first} AND ${last}
+      AND ${isAmong('criterion_id', criterionIds)} AND ${await isInScope(database, scope)}
+    ORDER BY turn_id DESC LIMIT ${limit}`);
+  return [...new Set(rows.map(({ traceId }) => traceId))];
+}
+
+export interface Totals {
+  tally: Tally;
+  /** Why results that were due have no score, commonest first. */
+  unscored: { reason: string; count: number }[];
+}
+
+/** The sums of any criteria over a period that starts and ends on rollups of `width`. */
+export async function totalsOf(
+  database: Queries,
+  scope: Period & Slice & { width: number },
+): Promise<(criterionIds: number[]) => Totals> {
+  const sums = sumsOf(scope, await conditionsOf(database, scope));
+  const rows = await database.all<Tally & { id: number; reason: string }>(
+    sql`SELECT criterion_id AS id, reason, ${TALLY_SQL} FROM ${sums.from} GROUP BY 1, 2`,
+  );
+  return (criterionIds) => {
+    const own = rows.filter(({ id }) => criterionIds.includes(id));
+    const unscored = [...Map.groupBy(own, ({ reason }) => reason)].map(([reason, same]) => {
+      const { errored, skipped, inapplicable } = same.reduce<Tally>(addTally, emptyTally());
+      return { reason, count: errored + skipped - inapplicable };
+    });
+    return {
+      tally: own.reduce<Tally>(addTally, emptyTally()),
+      unscored: unscored.filter(({ count }) => count > 0).sort((a, b) => b.count - a.count),
+    };
+  };
 }

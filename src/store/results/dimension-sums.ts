@@ -1,7 +1,8 @@
-// The rollups know nothing of declared dimensions, whose combinations would multiply their rows. A view that splits or
-// filters by one adds up the results themselves, so its cost grows with the results in its range.
+// Sums that are split or filtered by declared dimensions. One dimension alone has rollups of its own. Anything finer adds
+// up the results themselves, so its cost grows with the results in its range.
 import type { Queries } from '../database/database.ts';
 import { allOf, perEngine, raw, sql, type Sql } from '../database/sql.ts';
+import { SUMS } from './rollups.ts';
 import { indexedBy } from './schema.ts';
 
 const RECENT_TURNS = 10_000;
@@ -28,7 +29,8 @@ export async function isDimension(database: Queries, key: string, to: number): P
 }
 
 const when = (condition: string, value: string = '1'): string => `CASE WHEN ${condition} THEN ${value} ELSE 0 END`;
-const SUMS = raw(`coalesce(reason, '') AS reason, ${when('passed = 1')} AS passed, ${when('passed = 0')} AS failed,
+const SUMS_OF_RESULT =
+  raw(`coalesce(reason, '') AS reason, ${when('passed = 1')} AS passed, ${when('passed = 0')} AS failed,
   ${when("status = 'errored'")} AS errored, ${when("status = 'skipped'")} AS skipped,
   ${when('passed >= 0', '1 / probability')} AS weight,
   ${when('passed >= 0', '1 / (probability * probability)')} AS weight_squared,
@@ -36,10 +38,33 @@ const SUMS = raw(`coalesce(reason, '') AS reason, ${when('passed = 1')} AS passe
   ${when('passed = 1', '1 / probability')} AS weighted_passes, ${when('passed >= 0', 'score / probability')} AS weighted_score,
   0 AS tokens, ${when('passed >= 0', 'time - received_at')} AS lag_ms`);
 
-/** The finished results of these turns, each as a row of `rollups` with the turn's `part`. Tokens are not kept. */
-export function resultsAsRollups(ofTurns: Sql, part: Sql): Sql {
+/** The finished results of these turns, each as a row of `rollups` with the turn's `value`. Tokens are not kept. */
+export function resultsAsRollups(ofTurns: Sql, value: Sql): Sql {
   return sql`(WITH chosen AS MATERIALIZED (
-      SELECT id, received_at, source_id, ${part} AS part FROM turns ${indexedBy('turns_by_time')} WHERE ${ofTurns}
-    ) SELECT received_at AS bucket, criterion_id, source_id, part, ${SUMS}
+      SELECT id, received_at, source_id, ${value} AS value FROM turns ${indexedBy('turns_by_time')} WHERE ${ofTurns}
+    ) SELECT received_at AS bucket, criterion_id, source_id, value, ${SUMS_OF_RESULT}
     FROM chosen CROSS JOIN results WHERE turn_id = chosen.id AND status != 'pending') AS sums`;
+}
+
+const COLUMNS = raw(`bucket, criterion_id, reason, ${SUMS.join()}`);
+const NEGATED = raw(`bucket, criterion_id, reason, ${SUMS.map((column) => `-${column}`).join()}`);
+/** Subtraction leaves rounding errors, which must not turn a rate of none or all into another. */
+const EXACT: Partial<Record<(typeof SUMS)[number], string>> = {
+  weight: when('sum(passed + failed) > 0', 'sum(weight)'),
+  weighted_passes: when('sum(passed) > 0', 'CASE WHEN sum(failed) = 0 THEN sum(weight) ELSE sum(weighted_passes) END'),
+};
+const REMAINDER = raw(SUMS.map((column) => `${EXACT[column] ?? `sum(${column})`} AS ${column}`).join());
+
+/**
+ * Rows like those of `rollups`, with each one's `value` of the dimension. The results of turns without a value are what
+ * is left of the whole, so they include those from before the dimension was declared.
+ */
+export function dimensionRollups(key: string, ofRollups: Sql, only?: string): Sql {
+  const stored = sql`dimension_rollups WHERE ${ofRollups} AND dimension = ${key}`;
+  const withValue = sql`SELECT value, ${COLUMNS} FROM ${stored}`;
+  if (only) return sql`(${withValue} AND value = ${only}) AS sums`;
+  const without = sql`SELECT '' AS value, bucket, criterion_id, reason, ${REMAINDER} FROM (
+      SELECT ${COLUMNS} FROM rollups WHERE ${ofRollups} UNION ALL SELECT ${NEGATED} FROM ${stored}
+    ) AS signed GROUP BY bucket, criterion_id, reason HAVING sum(passed + failed + errored + skipped) > 0`;
+  return only === '' ? sql`(${without}) AS sums` : sql`(${withValue} UNION ALL ${without}) AS sums`;
 }

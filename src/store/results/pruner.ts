@@ -1,7 +1,8 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import type { Database, Queries } from '../database/database.ts';
-import { databaseNow, isIn, perEngine, sql, type Sql } from '../database/sql.ts';
+import { databaseNow, isIn, perEngine, raw, sql, type Sql } from '../database/sql.ts';
 import { isDisliked } from '../analysis/opinions.ts';
+import { DIMENSION_WIDTHS, type RollupTable } from './rollups.ts';
 import { indexedBy } from './schema.ts';
 import { removeTexts, removeTurns } from './turn-texts.ts';
 
@@ -94,12 +95,13 @@ export class ResultPruner {
 
   /** Removes the sums from before `time`. Sums by the minute go sooner. */
   async removeSumsBefore(time: number, now: number): Promise<void> {
-    const sums = (width: number, before: number): Sql =>
-      sql`DELETE FROM rollups WHERE width = ${width} AND bucket < ${whole(before - width)}`;
+    const sums = (table: RollupTable, width: number, before: number): Sql =>
+      sql`DELETE FROM ${raw(table)} WHERE width = ${width} AND bucket < ${whole(before - width)}`;
     await this.#database.batch([
-      sums(MINUTE_MS, Math.max(time, now - MINUTE_ROLLUPS_MS)),
-      sums(HOUR_MS, time),
-      sums(DAY_MS, time),
+      sums('rollups', MINUTE_MS, Math.max(time, now - MINUTE_ROLLUPS_MS)),
+      sums('rollups', HOUR_MS, time),
+      sums('rollups', DAY_MS, time),
+      ...DIMENSION_WIDTHS.map((width) => sums('dimension_rollups', width, time)),
     ]);
   }
 

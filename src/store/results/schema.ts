@@ -69,6 +69,14 @@ const SHARED = `
   ALTER TABLE rollups ADD COLUMN weight_squared_passes REAL NOT NULL DEFAULT 0;
   UPDATE rollups SET weight_squared_passes = weight_squared * weighted_passes / weight WHERE weight > 0;
 
+  CREATE TABLE dimension_rollups (width INTEGER NOT NULL, bucket INTEGER NOT NULL, dimension TEXT NOT NULL,
+    value TEXT NOT NULL, criterion_id INTEGER NOT NULL, reason TEXT NOT NULL, passed INTEGER NOT NULL,
+    failed INTEGER NOT NULL, errored INTEGER NOT NULL, skipped INTEGER NOT NULL, weight REAL NOT NULL,
+    weight_squared REAL NOT NULL, weight_squared_passes REAL NOT NULL, weighted_passes REAL NOT NULL,
+    weighted_score REAL NOT NULL, tokens REAL NOT NULL, lag_ms REAL NOT NULL,
+    PRIMARY KEY (width, bucket, dimension, value, criterion_id, reason)) WITHOUT ROWID;
+  CREATE TABLE regained_texts (turn_id INTEGER PRIMARY KEY);
+
   ALTER TABLE open_conversations ADD COLUMN check_at INTEGER NOT NULL DEFAULT 0;
   CREATE INDEX open_conversations_by_time ON open_conversations (eval_name, check_at);
 

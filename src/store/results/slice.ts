@@ -11,7 +11,16 @@ export function isSourceColumn(key: string): key is SourceColumn {
 }
 
 /** A part of the results, by name. What is absent does not narrow it. */
-export type Slice = Partial<Record<SourceColumn | 'eval' | 'evaluator', string | undefined>>;
+export type Slice = Partial<Record<SourceColumn | 'eval' | 'evaluator', string | undefined>> & {
+  dimensions?: Record<string, string> | undefined;
+};
+
+/** `criteria` is a condition on `criterion_id` and `sources` one on `source_id`, where the slice narrows them. */
+export interface Conditions {
+  criteria?: Sql | undefined;
+  sources?: Sql | undefined;
+  dimensions: Record<string, string>;
+}
 
 export interface StoredCriterion {
   id: number;
@@ -42,13 +51,13 @@ async function conditionOn(
   );
 }
 
-/** Conditions on `criterion_id` and `source_id`, where the slice narrows them. */
-export async function conditionsOf(database: Queries, slice: Slice): Promise<{ criteria?: Sql; sources?: Sql }> {
+export async function conditionsOf(database: Queries, slice: Slice): Promise<Conditions> {
   const criteria = { eval_name: slice.eval, name: slice.evaluator };
   const sources = Object.fromEntries(SOURCE_COLUMNS.map((column) => [column, slice[column]]));
   return {
     criteria: await conditionOn(database, 'criterion_id', 'criteria', criteria),
     sources: await conditionOn(database, 'source_id', 'sources', sources),
+    dimensions: slice.dimensions ?? {},
   };
 }
 

@@ -1,18 +1,15 @@
 import { emptyTally, type Tally } from '../../model/stats.ts';
 import type { Queries } from '../database/database.ts';
 import { allOf, joined, raw, sql, type Sql } from '../database/sql.ts';
-import { dimensionValue, hasDimensions, resultsAsRollups } from './dimension-sums.ts';
+import { dimensionValue, hasDimensions } from './dimension-sums.ts';
 import { TALLY_SQL } from './rollups.ts';
 import { indexedBy } from './schema.ts';
-import { conditionsOf, isAmong, isSourceColumn, type Slice } from './slice.ts';
+import { conditionsOf, isAmong, isSourceColumn, type Conditions, type Slice } from './slice.ts';
+import { sumsOf, within, type SummedPeriod, type Sums } from './sums.ts';
 
 /** The rollups of one `width` from `from` on, summed into steps, which are whole multiples of it. */
-export interface Window {
-  width: number;
+export interface Window extends SummedPeriod {
   step: number;
-  from: number;
-  /** Undefined for a window that ends now. */
-  to?: number | undefined;
 }
 
 export interface Cell extends Tally {
@@ -29,8 +26,9 @@ export interface Cell extends Tally {
 
 interface Part {
   value: string;
-  /** The condition on a turn or a rollup for being in this part. */
-  holds: Sql;
+  /** The conditions for being in this part. */
+  ofSum: Sql;
+  ofTurn: Sql;
 }
 
 interface Unscored {
@@ -45,6 +43,7 @@ interface MissingContent {
   last_at: number;
 }
 
+const RESULT_COUNT = sql`sum(passed + failed + errored + skipped)`;
 const MOST_SERVICES = 5;
 const SKIPS_SEARCHED = 10_000;
 
@@ -55,42 +54,35 @@ export async function turnSpan(database: Queries): Promise<{ first: number; last
   return span!.last === null ? undefined : { first: span!.first, last: span!.last };
 }
 
-interface Conditions {
-  criteria?: Sql;
-  sources?: Sql;
-  dimensions?: Sql | undefined;
-}
-
-/**
- * Sums over one window and slice. They come from the rollups, at a cost that depends on neither the traffic nor the
- * retention, unless a declared dimension is involved.
- */
+/** Sums over one window and slice. From rollups, their cost depends on neither the traffic nor the retention. */
 export class Trends {
-  readonly readsRollups: boolean;
   readonly #database: Queries;
   readonly #window: Window;
   readonly #conditions: Conditions;
   readonly #split: string | undefined;
   readonly #ofTurns: Sql;
+  readonly #sums: Sums;
 
   private constructor(database: Queries, window: Window, conditions: Conditions, split: string | undefined) {
-    this.readsRollups = !conditions.dimensions && (!split || isSourceColumn(split));
     this.#database = database;
     this.#window = window;
     this.#conditions = conditions;
     this.#split = split;
-    this.#ofTurns = allOf(this.#within('received_at'), conditions.sources, conditions.dimensions);
+    this.#ofTurns = allOf(within('received_at', window), conditions.sources, hasDimensions(conditions.dimensions));
+    // Only the results themselves have both a source and a dimension.
+    const bySource = split !== undefined && isSourceColumn(split);
+    this.#sums = bySource
+      ? sumsOf(window, { ...conditions, sources: allOf(conditions.sources) })
+      : sumsOf(window, conditions, split);
   }
 
   /** `split` is a column of `sources`, or a declared dimension. */
-  static async of(
-    database: Queries,
-    window: Window,
-    { dimensions, ...slice }: Slice & { dimensions: Record<string, string> },
-    split?: string,
-  ): Promise<Trends> {
-    const ofDimensions = Object.keys(dimensions).length > 0 ? hasDimensions(dimensions) : undefined;
-    return new Trends(database, window, { ...(await conditionsOf(database, slice)), dimensions: ofDimensions }, split);
+  static async of(database: Queries, window: Window, slice: Slice, split?: string): Promise<Trends> {
+    return new Trends(database, window, await conditionsOf(database, slice), split || undefined);
+  }
+
+  get readsRollups(): boolean {
+    return this.#sums.table !== 'results';
   }
 
   /** The values of the split that have the most results. */
@@ -98,33 +90,45 @@ export class Trends {
     const split = this.#split;
     if (!split) return [];
     if (!isSourceColumn(split)) {
-      const rows = await this.#database.all<{ value: string }>(sql`
-        SELECT ${dimensionValue(split)} AS value FROM turns ${indexedBy('turns_by_time')} WHERE ${this.#ofTurns}
-          AND EXISTS (SELECT 1 FROM results WHERE ${allOf(sql`turn_id = turns.id`, this.#conditions.criteria)})
-        GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ${limit}`);
-      return rows.map(({ value }) => ({ value, holds: hasDimensions({ [split]: value }) }));
+      const rows = await this.#database.all<{ value: string }>(
+        this.readsRollups
+          ? sql`SELECT value FROM ${this.#sums.from} GROUP BY 1 ORDER BY ${RESULT_COUNT} DESC, 1 LIMIT ${limit}`
+          : sql`SELECT ${dimensionValue(split)} AS value FROM turns ${indexedBy('turns_by_time')} WHERE ${this.#ofTurns}
+              AND EXISTS (SELECT 1 FROM results WHERE ${allOf(sql`turn_id = turns.id`, this.#conditions.criteria)})
+            GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ${limit}`,
+      );
+      return rows.map(({ value }) => ({
+        value,
+        ofSum: sql`value = ${value}`,
+        ofTurn: hasDimensions({ [split]: value }),
+      }));
     }
     const rows = await this.#database.all<{ value: string; ids: string }>(sql`
       SELECT ${raw(split)} AS value, string_agg(CAST(id AS TEXT), ',') AS ids FROM sources JOIN (
-        SELECT source_id, sum(passed + failed + errored + skipped) AS count FROM ${this.#sums()} GROUP BY 1
+        SELECT source_id, ${RESULT_COUNT} AS count FROM ${this.#sums.from} GROUP BY 1
       ) AS counts ON id = source_id GROUP BY 1 ORDER BY sum(count) DESC, 1 LIMIT ${limit}`);
-    return rows.map(({ value, ids }) => ({ value, holds: isAmong('source_id', ids.split(',').map(Number)) }));
+    return rows.map(({ value, ids }) => {
+      const holds = isAmong('source_id', ids.split(',').map(Number));
+      return { value, ofSum: holds, ofTurn: holds };
+    });
   }
 
   async cells(parts: Part[]): Promise<Cell[]> {
     const { from, step } = this.#window;
-    const cases = parts.map(({ holds }, index) => sql`WHEN ${holds} THEN ${raw(String(index))}`);
-    const part = parts.length === 0 ? sql`0` : sql`CASE ${joined(cases, ' ')} ELSE ${raw(String(parts.length))} END`;
+    const partBy = (condition: 'ofSum' | 'ofTurn'): Sql => {
+      const cases = parts.map((part, index) => sql`WHEN ${part[condition]} THEN ${raw(String(index))}`);
+      return parts.length === 0 ? sql`0` : sql`CASE ${joined(cases, ' ')} ELSE ${raw(String(parts.length))} END`;
+    };
     const slotOf = (time: string): Sql => raw(`(${time} - ${from}) / ${step}`);
     // Without a split, rollups are already in the order of the groups, and a step's few buckets are added up later.
-    const groups = raw(parts.length === 0 && this.readsRollups ? 'bucket, criterion_id' : '1, 2, 3');
+    const groups = raw(parts.length === 0 && this.#sums.table === 'rollups' ? 'bucket, criterion_id' : '1, 2, 3');
     const [finished, pending] = await this.#database.batch<
       [Cell, Pick<Cell, 'slot' | 'criterionId' | 'part' | 'pending'>]
     >([
-      sql`SELECT ${slotOf('bucket')} AS slot, criterion_id AS criterionId, ${this.readsRollups ? part : sql`part`} AS part,
+      sql`SELECT ${slotOf('bucket')} AS slot, criterion_id AS criterionId, ${partBy('ofSum')} AS part,
           ${TALLY_SQL}, sum(tokens) AS tokens, sum(lag_ms) AS lagMs, 0 AS pending
-        FROM ${this.#sums(part)} GROUP BY ${groups}`,
-      sql`SELECT ${slotOf('received_at')} AS slot, criterion_id AS criterionId, ${part} AS part, count(*) AS pending
+        FROM ${this.#sums.from} GROUP BY ${groups}`,
+      sql`SELECT ${slotOf('received_at')} AS slot, criterion_id AS criterionId, ${partBy('ofTurn')} AS part, count(*) AS pending
         FROM results ${indexedBy('results_pending')} CROSS JOIN turns
         WHERE turns.id = turn_id AND status = 'pending' AND ${allOf(this.#ofTurns, this.#conditions.criteria)}
         GROUP BY 1, 2, 3`,
@@ -133,11 +137,9 @@ export class Trends {
   }
 
   unscored(): Promise<Unscored[]> {
-    // A split changes nothing here, so only a filter on a dimension needs the results themselves.
-    const sums = this.#conditions.dimensions ? this.#sums() : this.#rollups();
     return this.#database.all(sql`
       SELECT CASE WHEN errored > 0 THEN 'errored' ELSE 'skipped' END AS status, reason, sum(errored + skipped) AS count
-      FROM ${sums} AND reason != '' GROUP BY 1, 2 HAVING sum(errored + skipped) > 0 ORDER BY 1, 3 DESC`);
+      FROM ${sumsOf(this.#window, this.#conditions).from} AND reason != '' GROUP BY 1, 2 HAVING sum(errored + skipped) > 0 ORDER BY 1, 3 DESC`);
   }
 
   /** For each service that has sent no content since its last turn without any, the advice on how to capture it. */
@@ -150,27 +152,11 @@ export class Trends {
           SELECT id, source_id, received_at FROM turns ${indexedBy('turns_without_content')}
           WHERE capture_advice IS NOT NULL ORDER BY id DESC LIMIT ${SKIPS_SEARCHED}
         ) AS newest JOIN sources ON sources.id = source_id
-        WHERE ${allOf(this.#within('received_at'), sources, hasResult)} GROUP BY 1
+        WHERE ${allOf(within('received_at', this.#window), sources, hasResult)} GROUP BY 1
       ) AS missing JOIN turns ON turns.id = last_id
       WHERE NOT EXISTS (
         SELECT 1 FROM turns AS later CROSS JOIN sources WHERE sources.id = later.source_id
           AND later.id > last_id AND later.skip_reason IS NULL AND sources.service_name = missing.service_name
       ) ORDER BY 1 LIMIT ${MOST_SERVICES}`);
-  }
-
-  #within(column: string): Sql {
-    const { from, to } = this.#window;
-    return allOf(sql`${raw(column)} >= ${from}`, to !== undefined && sql`${raw(column)} < ${to}`);
-  }
-
-  #rollups(): Sql {
-    const { criteria, sources } = this.#conditions;
-    return sql`rollups WHERE ${allOf(sql`width = ${this.#window.width}`, this.#within('bucket'), criteria, sources)}`;
-  }
-
-  /** A table with the columns of `rollups`, and its WHERE clause. */
-  #sums(part: Sql = sql`0`): Sql {
-    if (this.readsRollups) return this.#rollups();
-    return sql`${resultsAsRollups(this.#ofTurns, part)} WHERE ${allOf(this.#conditions.criteria)}`;
   }
 }

@@ -14,6 +14,8 @@ export interface TurnRow {
   id: number;
   sourceId: number;
   receivedAt: number;
+  /** As JSON. */
+  dimensions: string | null;
   isNew: boolean;
   /** Whether this write must store the turn's text. */
   lacksText: boolean;
@@ -22,7 +24,11 @@ export interface TurnRow {
 }
 
 type FoundRow = Pick<Turn, 'traceId' | 'answerSpanId' | 'level'> &
-  Pick<TurnRow, 'id' | 'sourceId' | 'receivedAt'> & { turnKey: number | null; hasText: number; usedSpanIds: string };
+  Pick<TurnRow, 'id' | 'sourceId' | 'receivedAt' | 'dimensions'> & {
+    turnKey: number | null;
+    hasText: number;
+    usedSpanIds: string;
+  };
 
 const keyOf = ({ turn, results, pending }: TurnWrite): number =>
   turnKey(turn, results[0]?.results[0]?.evalName ?? pending[0]?.evalName);
@@ -49,6 +55,8 @@ export async function insertTurns(tx: Queries, rows: Record<string, SqlValue>[])
   return ids.map((id) => (inserted.has(id) ? id : undefined));
 }
 
+const dimensionsOf = ({ turn }: TurnWrite): string | null => (turn.dimensions ? JSON.stringify(turn.dimensions) : null);
+
 function columnsOf(write: TurnWrite, sourceId: number): Record<string, SqlValue> {
   const { turn } = write;
   return {
@@ -68,7 +76,7 @@ function columnsOf(write: TurnWrite, sourceId: number): Record<string, SqlValue>
     conversation_id: turn.conversationId && storedId(turn.conversationId),
     user_hash: turn.userId && userHash(turn.userId),
     response_id: turn.responseId && storedId(turn.responseId),
-    dimensions: turn.dimensions && JSON.stringify(turn.dimensions),
+    dimensions: dimensionsOf(write),
     sample_rate: write.sampleRate,
     upstream_probability: turn.upstreamProbability,
   };
@@ -80,7 +88,7 @@ async function findStored(tx: Queries, ids: number[], writes: TurnWrite[]): Prom
   const traces = writes.map(({ turn }) => traceKey(turn.traceId));
   return tx.all(sql`
     SELECT id, trace_id AS traceId, answer_span_id AS answerSpanId, level, turn_key AS turnKey, source_id AS sourceId,
-      received_at AS receivedAt, has_text AS hasText, used_span_ids AS usedSpanIds
+      received_at AS receivedAt, dimensions, has_text AS hasText, used_span_ids AS usedSpanIds
     FROM turns WHERE id ${isIn(ids)} OR trace_key ${isIn(traces)} ORDER BY id ${rowLock('FOR UPDATE')}`);
 }
 
@@ -96,7 +104,8 @@ function turnFinder(found: FoundRow[]): (write: TurnWrite) => FoundRow | undefin
 function joinRow(write: TurnWrite, stored: FoundRow): TurnRow {
   const lacksText = !stored.hasText && keepsText(write);
   if (lacksText) stored.hasText = 1;
-  return { id: stored.id, sourceId: stored.sourceId, receivedAt: stored.receivedAt, isNew: false, lacksText };
+  const { id, sourceId, receivedAt, dimensions } = stored;
+  return { id, sourceId, receivedAt, dimensions, isNew: false, lacksText };
 }
 
 /** Gives a row that a run stored what only live scoring knows of its turn. */
@@ -155,7 +164,15 @@ export async function placeTurns(tx: Queries, writes: Map<TurnWrite, number>): P
   for (const [index, write] of fresh.entries()) {
     const [id, sourceId, { receivedAt }] = [ids[index], writes.get(write)!, write];
     if (id === undefined) late.push(write);
-    else rows.set(write, { id, sourceId, receivedAt, isNew: true, lacksText: keepsText(write) });
+    else
+      rows.set(write, {
+        id,
+        sourceId,
+        receivedAt,
+        dimensions: dimensionsOf(write),
+        isNew: true,
+        lacksText: keepsText(write),
+      });
   }
   await joinLate(tx, late, rows);
   return rows;

@@ -1,6 +1,6 @@
 import type { Result } from '../../model/result.ts';
 import type { Database, Queries } from '../database/database.ts';
-import { insertRows, isIn, sql, type SqlValue } from '../database/sql.ts';
+import { insertRows, isIn, sql, type Sql, type SqlValue } from '../database/sql.ts';
 import type { OutboxEntry, Outgoing, Pending, TurnWrite, Written } from './batch.ts';
 import { NameIds } from './name-ids.ts';
 import { addToOutbox, removeFromOutbox } from './outbox.ts';
@@ -70,6 +70,18 @@ async function earlierResults(tx: Queries, rows: Iterable<TurnRow>): Promise<Map
   return new Map(found.map((row) => [`${row.turnId} ${row.criterionId}`, row]));
 }
 
+/** For turns that are stored again after their text had gone, or had never been kept. The indexer has passed them. */
+function regainText(turnIds: number[]): Sql[] {
+  return [
+    sql`UPDATE turns SET has_text = 1 WHERE id ${isIn(turnIds)}`,
+    insertRows(
+      'regained_texts',
+      turnIds.map((id) => ({ turn_id: id })),
+      'ON CONFLICT DO NOTHING',
+    ),
+  ];
+}
+
 /** Stores turns and results. Any number of sidecars may write at once; each result is stored by one of them. */
 export class ResultWriter {
   readonly #database: Database;
@@ -108,13 +120,13 @@ export class ResultWriter {
       const [outbox] = await tx.batch<[{ id: number }, ...unknown[]]>([
         addToOutbox(this.#owner, outgoing),
         ...(exported.length > 0 ? [removeFromOutbox(exported)] : []),
-        ...(regainedText.length > 0 ? [sql`UPDATE turns SET has_text = 1 WHERE id ${isIn(regainedText)}`] : []),
+        ...(regainedText.length > 0 ? regainText(regainedText) : []),
         ...text.statements,
         insertRows('results', resultRows.added),
         insertRows('results', [...resultRows.replaced.values()], OR_REPLACE),
         insertRows('open_conversations', opened, 'ON CONFLICT DO NOTHING'),
         // Last, since other sidecars wait for these rows from here until the commit.
-        rollups.statement(),
+        ...rollups.statements(),
         sql`UPDATE totals SET text_bytes = text_bytes + ${text.bytes}, score_rows = score_rows + ${addedRows}`,
       ]);
       return { written, outbox: outbox.rows[0] && { id: outbox.rows[0].id, outgoing } };
@@ -169,26 +181,31 @@ export class ResultWriter {
         .filter(({ isNew }) => !isNew)
         .map(({ id }) => id),
     );
-    const place = (row: ResultRow, { isNew, onlyAdds, sourceId, receivedAt }: TurnRow): boolean => {
+    const place = (row: ResultRow, { isNew, onlyAdds, sourceId, receivedAt, dimensions }: TurnRow): boolean => {
       if (isNew && !joinedIds.has(row.turn_id)) return resultRows.added.push(row) > 0;
       const key = `${row.turn_id} ${row.criterion_id}`;
       const before = earlier.get(key);
       if (onlyAdds ? before : !mayReplace(before, row.status)) return false;
       if (!before) addedRows++;
       else if (before.status === 'skipped' || before.status === 'errored') {
-        rollups.retract(before.status, before.reason, { criterionId: row.criterion_id, sourceId, receivedAt });
+        rollups.retract(before.status, before.reason, {
+          criterionId: row.criterion_id,
+          sourceId,
+          receivedAt,
+          dimensions,
+        });
       }
       earlier.set(key, row as unknown as Earlier);
       resultRows.replaced.set(key, row);
       return true;
     };
     const written = [...rows].map(([write, row]): Written => {
-      const { id, sourceId, receivedAt } = row;
+      const { id, sourceId, receivedAt, dimensions } = row;
       if (row.isNew) addedRows++;
       const isNewResult = (result: Result): boolean => {
         const criterionId = this.#names.criterion(result.evalName, result.criterion)!;
         if (!place(resultRow(id, criterionId, result), row)) return false;
-        rollups.add(result, { criterionId, sourceId, receivedAt });
+        rollups.add(result, { criterionId, sourceId, receivedAt, dimensions });
         return true;
       };
       const pending = write.pending.map((part) => ({

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { go, href, omit, pick, type Child, type Query } from '../page.ts';
-import { SCOPE_KEYS } from '../scope.ts';
+import { go, href, omit, type Child, type Query } from '../page.ts';
+import { scopeIn } from '../scope.ts';
 import { currentToken, signOut } from '../session.ts';
 import { ROUTES } from './routes.ts';
 import { readAddress } from './use-screen.tsx';
@@ -71,7 +71,8 @@ function SearchBox({ filter }: { filter: Query }): Child {
 export function TopBar({ hash, connection }: { hash: string; connection: Connection | undefined }): Child {
   const { path, query } = readAddress(hash);
   const current = ROUTES.find(([pattern]) => pattern.test(path))?.[1];
-  const scopeFor = (tab: string): Query => (tab in LIVE_TABS && tab !== current ? pick(query, SCOPE_KEYS) : {});
+  const scopeFor = (tab: string): Query =>
+    tab in LIVE_TABS && tab !== current && current! in LIVE_TABS ? scopeIn(query) : {};
   return (
     <header class="top">
       <Brand />

@@ -1,10 +1,10 @@
 import type { Agreement, AgreementFigures } from '../../api/insights-shapes.ts';
 import { api } from '../api.ts';
 import * as format from '../format.ts';
-import { href, pick, SLOW_REFRESH_MS, type Child, type Page, type Query, type Screen } from '../page.ts';
+import { href, SLOW_REFRESH_MS, type Child, type Page, type Query, type Screen } from '../page.ts';
 import { Rate } from '../parts/figures.tsx';
 import { Command, Empty, Panel, Table, Tile } from '../parts/layout.tsx';
-import { SCOPE_KEYS, scopeOf } from '../scope.ts';
+import { scopeIn, scopeOf } from '../scope.ts';
 import { listTurns, TurnList } from '../turns/turn-list.tsx';
 import { ScopedHeading, USUAL_RANGE } from './scoped-heading.tsx';
 
@@ -61,7 +61,7 @@ function NoFeedback(): Child {
 
 export async function feedbackView(page: Page): Promise<Screen> {
   const { query } = page;
-  const scope: Query = { ...(query.from === undefined && { range: USUAL_RANGE }), ...pick(query, SCOPE_KEYS) };
+  const scope: Query = { ...(query.from === undefined && { range: USUAL_RANGE }), ...scopeIn(query) };
   const disputedQuery = { ...scope, disputed: 'true' };
   const [{ evaluators, positive, negative, disputed }, choices, turns] = await Promise.all([
     api.getAgreement(scopeOf(query)),

@@ -6,9 +6,12 @@ import { href, pick, SLOW_REFRESH_MS, type Child, type Query } from '../page.ts'
 import { Badge, isPoorlyCovered, RangeBar } from '../parts/figures.tsx';
 import { Panel } from '../parts/layout.tsx';
 import { useData } from '../parts/use-data.ts';
-import { dimensionsOf, filterName, periodOf, SOURCE_KEYS, valueName } from '../scope.ts';
+import { dimensionsOf, filterName, periodOf, SOURCE_KEYS, turnsIn, valueName } from '../scope.ts';
 
 const SHOWN_AT_FIRST = 3;
+
+/** No group can stand out where nearly all turns fail, so this is said by itself. */
+const failsMostly = ({ rate, failed }: Findings['evaluators'][0]): boolean => failed >= 3 && rate! > 0.5;
 
 function describe(where: Condition[]): string {
   return where
@@ -66,12 +69,12 @@ function Searched({ findings, evaluators, estimated, unindexed }: Findings): Chi
   const unexplained = searched.filter(
     (each) => !findings.some((one) => one.eval === each.eval && one.evaluator === each.evaluator),
   );
-  const tooFew = evaluators.filter((each) => !each.searched && each.failed > 0);
+  const tooFew = evaluators.filter((each) => !each.searched && each.failed > 0 && !failsMostly(each));
   const partly = evaluators.filter(isPoorlyCovered);
   const hasScores = evaluators.some(({ scored }) => scored > 0);
   const sentences = [
     !hasScores && 'Nothing was scored in this range, so nothing could be compared.',
-    hasScores && searched.length + tooFew.length === 0 && 'No scored turn failed in this range.',
+    hasScores && evaluators.every(({ failed }) => failed === 0) && 'No scored turn failed in this range.',
     unexplained.length > 0 && `No group of turns stands out among the failures of ${names(unexplained)}.`,
     tooFew.length > 0 && `Too few failures or passes to compare: ${names(tooFew)}.`,
     hasScores && partly.length > 0 && `Not every turn was scored by ${names(partly)}.`,
@@ -83,7 +86,7 @@ function Searched({ findings, evaluators, estimated, unindexed }: Findings): Chi
 
 /** Loads by itself, since a search of a long range takes longer than the figures around it. */
 export function FindingsPanel({ query, range, from }: { query: Query; range: string; from: number }): Child {
-  const filter = pick(query, ['eval', ...SOURCE_KEYS]);
+  const filter = { ...pick(query, ['eval', ...SOURCE_KEYS]), dimensions: dimensionsOf(query) };
   const key = JSON.stringify([filter, range, query.from, query.to]);
   const { data, error } = useData(
     key,
@@ -95,7 +98,21 @@ export function FindingsPanel({ query, range, from }: { query: Query; range: str
   const hidden = showsAll ? 0 : findings.length - SHOWN_AT_FIRST;
   return (
     <Panel title="Findings" kind="findings">
-      {Object.keys(dimensionsOf(query)).length > 0 && <p class="muted">Over all values of the declared dimensions.</p>}
+      {data?.evaluators.filter(failsMostly).map((each) => (
+        <p class="problem">
+          <a
+            href={href(['turns'], {
+              ...turnsIn(query, from),
+              eval: each.eval,
+              evaluator: each.evaluator,
+              status: 'failed',
+            })}
+          >
+            {each.evaluator} fails {format.percent(each.rate)} of all the turns that it scored
+          </a>{' '}
+          in {each.eval}: {format.count(each.failed)} of {format.count(each.scored)}.
+        </p>
+      ))}
       {findings.length > 0 && (
         <ol>
           {findings.slice(0, showsAll ? undefined : SHOWN_AT_FIRST).map((finding) => (

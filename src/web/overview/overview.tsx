@@ -57,7 +57,7 @@ function NoResults({ overview: { last_turn_at, times }, query }: { overview: Ove
 export async function overviewView(page: Page): Promise<Screen> {
   const dimensions = dimensionsOf(page.query);
   const [overview, choices, status] = await Promise.all([
-    api.getOverview({ ...scopeOf(page.query), ...pick(page.query, ['split', 'eval']), dimensions }),
+    api.getOverview({ ...scopeOf(page.query), ...pick(page.query, ['split', 'eval']) }),
     api.getChoices({}),
     api.getStatus?.({}),
   ]);
