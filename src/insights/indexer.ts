@@ -19,7 +19,7 @@ import { TopicTracker, type Embedder } from './topics/tracker.ts';
 const TURNS_AT_ONCE = 200;
 const LONGEST_QUEUE_TO_EMBED = 10_000;
 
-/** A broken embedding model costs turns their topic, and nothing else. */
+/** If the embedding model fails, turns get no topic, but are still indexed. */
 function unlessModelFailed(error: unknown): undefined {
   if (!(error instanceof UserError && error.code === 'model_failed')) throw error;
   warnOccasionally('topics', { error: error.message, fix: error.suggestion }, 'New turns get no topic');

@@ -16,7 +16,7 @@ export function refuseForeignPages({ listen, token }: Listener): RequestHandler 
       throw new UserError(
         'forbidden',
         'The Host header is not a loopback name.',
-        'Set admin.token to serve other names.',
+        'Set admin.token to allow other host names.',
       );
     }
     // A reverse proxy may rewrite Host. Then trust `Sec-Fetch-Site`, which the browser sets and no page can change.

@@ -20,7 +20,7 @@ export async function openKafkaBackend(config: Config, store: Store): Promise<Lo
     throw new UserError(
       'data_unusable',
       `${config.data_dir} belongs to a Turnmark without Kafka, whose backlog would be left behind.`,
-      'Let that one finish, and point data_dir at another folder.',
+      'Let that Turnmark deliver its backlog, and give this one another data_dir.',
     );
   }
   const log = await KafkaLog.open(config);

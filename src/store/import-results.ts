@@ -76,7 +76,7 @@ class ResultImport {
         withoutIds(await this.#from.all<Row>(sql`SELECT * FROM feedback WHERE turn_id IS NULL`)),
         IF_ABSENT,
       ),
-      // The first folder's stand.
+      // If several folders are imported, the first one's state is kept.
       insertRows(
         'state',
         await this.#from.all<Row>(sql`SELECT name, value FROM state WHERE ${PORTABLE_STATE}`),

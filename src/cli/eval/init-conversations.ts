@@ -36,7 +36,7 @@ export function refuseSimulationConflicts(
     '--source traces': flags.source === 'traces',
     '--max-traces': flags.maxTraces !== undefined,
   }).find(([, isGiven]) => isGiven);
-  if (conflict) throw new UserError('usage', `A simulated user does not go with ${conflict[0]}.`);
+  if (conflict) throw new UserError('usage', `A simulated user cannot be combined with ${conflict[0]}.`);
 }
 
 /** Reads a dataset's file where there is one, and refuses a bad row before anything is written. */

@@ -9,7 +9,9 @@ export const evaluatorDeclarationSchema = z
     name: z
       .string()
       .min(1)
-      .refine((name) => !name.startsWith('builtin.'), { error: 'A built-in evaluator needs no declaring.' })
+      .refine((name) => !name.startsWith('builtin.'), {
+        error: 'Built-in evaluators need no declaration. Name it in an eval instead.',
+      })
       .describe('What evals call it.'),
     source: z.string().optional().describe('A JSON or YAML file that holds the definition.'),
     definition: z

@@ -14,7 +14,7 @@ import { Facets } from './facets.ts';
 import { observe, type Subject, type TurnObservation } from './observations.ts';
 import { inQuotes, summaryOf } from './wording.ts';
 
-/** `width` is that of the rollups on which the period starts and ends. */
+/** `width` is the length of the rollup buckets to which the period is aligned. */
 export type FindingsScope = Period & Slice & { width: number };
 
 const EXAMPLES = 5;
@@ -107,7 +107,7 @@ function turnsQuery(
   };
 }
 
-/** Of the failure rate, by the same method as every other interval. */
+/** The interval of the failure rate, by the same method as every other interval. */
 function intervalOf(counts: Counts): Interval {
   const { failed, passed } = counts;
   const { low, high } = summarize({

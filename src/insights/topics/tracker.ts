@@ -78,7 +78,7 @@ export class TopicTracker {
     return new Map(subjects.map(([id, subject]) => [id, model.space === this.#space ? classify(subject) : null]));
   }
 
-  /** Fits again whenever young traffic has grown much, and otherwise as often as a small share of CPU allows. */
+  /** Refits when the number of turns has grown a lot, and otherwise as often as a small share of CPU allows. */
   async fitIfDue(lastIndexed: number): Promise<void> {
     const { fit, model } = await this.#current();
     const hasAdded = (share: number): boolean =>
@@ -95,7 +95,7 @@ export class TopicTracker {
       .filter(({ topic, to }) => topic !== to);
     const notBefore = Date.now() + Math.min(LONGEST_PAUSE_MS, PAUSE_FACTOR * (performance.now() - started));
     await this.#database.transaction(async (tx) => {
-      // Another process has fitted them meanwhile, and its ids stand.
+      // Another process has refitted the topics meanwhile. Keep its ids.
       if (((await readState<Fit>(tx, FIT))?.lastTurn ?? 0) !== fit.lastTurn) return;
       await saveState(tx, MODEL, fitted);
       await saveState(tx, FIT, { lastTurn: lastIndexed, turns: sample.length, notBefore } satisfies Fit);

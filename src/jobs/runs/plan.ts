@@ -148,7 +148,10 @@ async function runToRescore(store: RunStore, options: RunOptions): Promise<RunJo
   const { rescore: id, dataset, upload_id, max_samples, repeat } = options;
   if (id === undefined) return undefined;
   if ((dataset ?? upload_id ?? max_samples ?? repeat) !== undefined) {
-    throw new UserError('invalid_request', 'A run that is scored again keeps its rows, so no others can be given.');
+    throw new UserError(
+      'invalid_request',
+      'Rescoring uses the rows of the earlier run, so it takes no dataset, row limit or repeat.',
+    );
   }
   const run = await getRun(store, id);
   if (run.status !== 'completed') throw new UserError('conflict', `${id} has not completed, so it lacks some answers.`);

@@ -29,7 +29,7 @@ async function timetableOf(definition: EvalDefinition, config: Config): Promise<
     const hours = Math.ceil(timetable.longestWindowMs / HOUR_MS);
     throw refuse(
       `A window of this trigger lasts up to ${hours} hours, longer than retention.max_age keeps telemetry. ` +
-        `Set retention.max_age to ${hours}h, fire more often, or read from Application Insights.`,
+        `Set retention.max_age to ${hours}h, choose a shorter interval, or read from Application Insights.`,
     );
   }
   return timetable;

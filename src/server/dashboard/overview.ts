@@ -18,7 +18,7 @@ function totalsOf(cells: Cell[]): Figures {
 
 function trendOf(cells: Cell[], slots: number): Trend {
   const tallies = Array.from({ length: slots }, emptyTally);
-  // A bucket can lie ahead of this clock, where another machine wrote the folder.
+  // A bucket can lie in the future if another machine's clock wrote it.
   for (const cell of cells) addTally(tallies[Math.min(cell.slot, slots - 1)]!, cell);
   const steps = tallies.map(summarize);
   const series = {

@@ -69,7 +69,8 @@ export async function unindexedTurns(database: Database, limit: number): Promise
       FROM turns WHERE id > ${LAST_INDEXED} AND id <= ${last} ORDER BY id LIMIT ${limit}`);
   const turns = await upTo(Number.MAX_SAFE_INTEGER);
   if (database.engine === 'sqlite' || turns.length === (turns.at(-1)?.distance ?? 0)) return turns;
-  // PostgreSQL's writers commit out of order, so a gap in the ids may yet be filled. A transaction waits for them all.
+  // PostgreSQL's writers commit out of order, so a gap in the ids may yet be filled. An empty transaction waits for
+  // them all.
   await database.transaction(async () => {});
   return upTo(turns.at(-1)!.id);
 }

@@ -80,7 +80,7 @@ export async function sampleTurns(database: Queries, period: Period): Promise<Tu
   const count = last - first + 1;
   const size = count <= ALL_UP_TO ? count : SAMPLE_SIZE;
   const scale = count / size || 1;
-  // One from each equal stretch, at a place that keeps moving, so that traffic with a rhythm is sampled evenly too.
+  // Pick one id from each equal stretch, at a varying position, so that periodic traffic is sampled evenly too.
   const ids = Array.from({ length: size }, (_, at) => first + Math.floor((at + ((at * GOLDEN_RATIO) % 1)) * scale));
   return { first, last, ids: [...new Set(ids)], scale };
 }

@@ -7,7 +7,7 @@ import { insertRows, perEngine, sql, type Engine, type Sql } from '../database/s
 /** PostgreSQL numbers the places of a text's words up to 16,383. */
 const MOST_INDEXED_WORDS = 16_000;
 
-/** A phrase counts as rare if at most `turns` of the latest `among` turns have it. */
+/** A phrase counts as rare if fewer than `turns` of the latest `among` turns have it. */
 const RARE = { turns: 5, among: 2000 };
 
 const tokenOf = (word: string): string => crc32(word).toString(36);

@@ -17,7 +17,7 @@ const IS_FINISHED = sql`NOT EXISTS (SELECT 1 FROM results WHERE turn_id = turns.
   AND NOT EXISTS (SELECT 1 FROM open_conversations WHERE turn_id = turns.id)
   AND NOT EXISTS (SELECT 1 FROM outbox WHERE first_turn_id <= turns.id AND ${perEngine({
     sqlite: sql`TRUE`,
-    // An entry that no sidecar has taken over must not hold up retention for good.
+    // Ignore an outbox entry without a live owner, or it would block retention for good.
     postgres: sql`owner IN (SELECT id FROM sidecars)`,
   })})`;
 
@@ -128,7 +128,8 @@ export class ResultPruner {
         (await tx.all<{ id: number }>(select)).map(({ id }) => id);
       if (tx.engine === 'sqlite') return remove(tx, await idsOf(oldest(STEP_TURNS.sqlite)));
       const locked = await idsOf(sql`${oldest(STEP_TURNS.postgres)} FOR UPDATE SKIP LOCKED`);
-      // Others hold all that is left. Waiting for them keeps the caller from removing something dearer instead.
+      // Other transactions have locked all the remaining turns. Wait for them, or the caller would remove more valuable
+      // data instead.
       if (locked.length === 0) await tx.run(sql`${oldest(1)} FOR UPDATE`);
       // A writer may have given a turn new work just before it was locked.
       else await remove(tx, await idsOf(sql`SELECT id FROM turns WHERE id ${isIn(locked)} AND ${IS_FINISHED}`));

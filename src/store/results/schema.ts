@@ -39,8 +39,8 @@ const FIRST = `CREATE TABLE sources (id INTEGER PRIMARY KEY, service_name TEXT N
    CREATE TABLE outbox (first_turn_id INTEGER NOT NULL, results TEXT NOT NULL);
    CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;`;
 
-// No stored text is rewritten, so this needs little time and room. Hence `turn_texts.position` stays, and is now 0, and
-// older turns have no `turn_key`.
+// This migration rewrites no stored text, so that it needs little time and space. That is why `turn_texts.position`
+// remains, always 0, and why older turns have no `turn_key`.
 const SHARED = `
   ALTER TABLE turns ADD COLUMN turn_key INTEGER;
   ALTER TABLE turns ADD COLUMN has_text INTEGER NOT NULL DEFAULT 0;
@@ -104,7 +104,10 @@ export const RESULTS: Schema = { name: 'results', migrations: [FIRST, SHARED, IN
 /** SQLite keeps no statistics here, so a query that must stay on a small partial index says so. */
 export const indexedBy = (index: string): Sql => perEngine({ sqlite: raw(`INDEXED BY ${index}`) });
 
-/** 48 bits of a trace id, since an index of those is a third of the size. Both ends count, as either may be a clock. */
+/**
+ * A 48-bit key for a trace id, whose index is a third of the size. It mixes both ends, because either may be a
+ * timestamp.
+ */
 export function traceKey(traceId: string): number {
   const part = (start: number): number => Number.parseInt(traceId.slice(start, start + 6), 16) || 0;
   return (part(0) ^ part(20)) * 2 ** 24 + (part(10) ^ part(26));
@@ -118,7 +121,10 @@ export function storedId(id: string): string {
   return id.length <= LONGEST_ID ? id : `${id.slice(0, LONGEST_ID - 32)}${hash('sha256', id).slice(0, 32)}`;
 }
 
-/** A user's id is often an email address, so it goes with the turn's text. This stays, to find the user's scores by. */
+/**
+ * A user's id is often an e-mail address, so it expires with the turn's text. This hash stays, to find the user's
+ * scores.
+ */
 export const userHash = (id: string): string => hash('sha256', `user ${id}`, 'base64url').slice(0, 22);
 
 /**

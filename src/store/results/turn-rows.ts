@@ -122,8 +122,9 @@ async function completeRow(tx: Queries, write: TurnWrite, stored: FoundRow): Pro
 }
 
 /**
- * Adds rows for the writes whose turn turned out to be stored. A scheduled run stores a turn first whenever live scoring
- * is behind, and uses up no spans. A row that did use up spans is live scoring's own, so a live write only repeats it.
+ * Adds rows for writes whose turn was already stored by a scheduled run, which happens when live scoring is behind.
+ * Such a turn has no used spans. A turn that has some was stored by live scoring, so a live write to it is only a
+ * repeat.
  */
 async function joinLate(tx: Queries, late: TurnWrite[], rows: Map<TurnWrite, TurnRow>): Promise<void> {
   const storedTurnOf = turnFinder(await findStored(tx, [], late));
@@ -152,7 +153,7 @@ export async function placeTurns(tx: Queries, writes: Map<TurnWrite, number>): P
   for (const write of all) {
     if (isDeleted(write) || write.quotedTurnIds?.some((id) => !byId.has(id))) continue;
     const stored = write.id === undefined ? write.joinsStoredTurn && storedTurnOf(write) : byId.get(write.id);
-    // The trace is compared since a server that lost its last commits in a failover gives their ids out again.
+    // Compare the trace too, because a server that lost its last commits in a failover reuses their ids.
     if (stored && stored.traceId === write.turn.traceId) rows.set(write, joinRow(write, stored));
     else if (write.id === undefined) fresh.push(write);
   }

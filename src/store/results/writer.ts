@@ -11,7 +11,7 @@ import { addTexts } from './turn-texts.ts';
 
 type ResultRow = Record<string, SqlValue> & { turn_id: number; criterion_id: number; status: string };
 
-/** What the store has in a result's place. */
+/** What the store already has for a result. */
 type Earlier = { status: 'pending' | 'scored' } | { status: 'skipped' | 'errored'; reason: string };
 
 const OUTCOME_COLUMNS = 'status reason score passed probability time detail details sampling owner is_judged'.split(
@@ -125,7 +125,7 @@ export class ResultWriter {
         insertRows('results', resultRows.added),
         insertRows('results', [...resultRows.replaced.values()], OR_REPLACE),
         insertRows('open_conversations', opened, 'ON CONFLICT DO NOTHING'),
-        // Last, since other sidecars wait for these rows from here until the commit.
+        // This comes last, because other sidecars wait for these rows from here until the commit.
         ...rollups.statements(),
         sql`UPDATE totals SET text_bytes = text_bytes + ${text.bytes}, score_rows = score_rows + ${addedRows}`,
       ]);
@@ -161,7 +161,7 @@ export class ResultWriter {
     return sources;
   }
 
-  /** Leaves out each result and each piece of pending work whose place in the store is taken. */
+  /** Leaves out the results and pending work that the store already has. */
   #newResults(
     rows: Map<TurnWrite, TurnRow>,
     earlier: Map<string, Earlier>,

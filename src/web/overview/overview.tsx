@@ -35,7 +35,7 @@ function EvalSection({
   );
 }
 
-/** Another range is the advice only where it would show something. */
+/** Suggests another time range only if that range has results. */
 function NoResults({ overview: { last_turn_at, times }, query }: { overview: Overview; query: Query }): Child {
   const isNarrowed = Object.keys({ ...pick(query, ['eval', 'to', ...SOURCE_KEYS]), ...dimensionsOf(query) }).length > 0;
   const isOlder = last_turn_at !== null && last_turn_at < times[0]!;

@@ -43,7 +43,11 @@ export function columnsWithAnswer(columns: string[], target: ResolvedTarget): st
   );
   if (!hasRequest && columns.includes('test_case_description') && (missing !== undefined || 'command' in target)) {
     const fix = 'Add `simulation: {max_turns: 8}` to the eval, so that a model plays the user.';
-    throw new UserError('invalid_dataset', 'The dataset holds seed rows, which have no message to send.', fix);
+    throw new UserError(
+      'invalid_dataset',
+      'The rows are scenarios for a simulated user, and have no message to send.',
+      fix,
+    );
   }
   if (missing !== undefined) {
     const problem = `The target "${target.name}" needs the column "${missing}", which the dataset lacks.`;
