@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { runCli, spawnCli, tempDir } from '../test/support/cli.ts';
 import { startJudge, type JudgeCall, type JudgeReply } from '../test/support/judge.ts';
+import { cpuSecondsOf, REPEATS, requestCpu } from './request-cpu.ts';
 
 const [ROWS, COMPARED_ROWS, JUDGED_ROWS, CONCURRENCY, HELP_RUNS] = [100_000, 50_000, 1000, 32, 21];
 const TEXT_METRICS = ['f1_score', 'bleu_score', 'gleu_score'];
@@ -84,21 +85,14 @@ async function compare(): Promise<string> {
   const baseline = JSON.parse((await runAll(dir, COMPARED_ROWS)).stdout).id;
   writeRows(dir, COMPARED_ROWS);
   const run = JSON.parse((await runAll(dir, COMPARED_ROWS)).stdout).id;
-  const { seconds } = await measure(['eval', 'run', 'compare', baseline, run], dir);
+  const { cpu } = await measure(['eval', 'run', 'compare', baseline, run], dir);
   const ui = spawnCli(['ui', '--port', '0', '-o', 'json'], { cwd: dir });
-  const lines = [`Two runs of ${COMPARED_ROWS} rows and four evaluators. \`run compare\`: ${seconds.toFixed(2)} s`];
+  const lines = [`Two runs of ${COMPARED_ROWS} rows and four evaluators. \`run compare\`: ${cpu.toFixed(2)} s of CPU`];
   try {
     const { url } = JSON.parse((await once(ui.child.stdout, 'data'))[0]);
     for (const path of ['', `/${run}`, `/${run}/items`, `/${run}/comparison?baseline=${baseline}`]) {
-      const times: number[] = [];
-      while (times.length < 7) {
-        const started = performance.now();
-        const response = await fetch(`${url}/api/v1/runs${path}`);
-        const body = await response.text();
-        if (!response.ok) throw new Error(body);
-        times.push(performance.now() - started);
-      }
-      lines.push(`  /runs${path}, median of 7: ${median(times).toFixed(0)} ms (goal: 200 ms)`);
+      const ms = await requestCpu(`${url}/api/v1/runs${path}`, () => cpuSecondsOf(ui.child.pid!));
+      lines.push(`  /runs${path}, mean of ${REPEATS}: ${ms} ms of CPU (goal: 200 ms)`);
     }
   } finally {
     ui.child.kill();
@@ -114,14 +108,14 @@ function generated({ keys, data }: JudgeCall): JudgeReply | undefined {
   return { content: { cases } };
 }
 
-/** Milliseconds for each command, on 2,000 rows, 100 generated rows and a rubric of 2 dimensions, all times `scale`. */
+/** Milliseconds of CPU for each command, on 2,000 rows, 100 generated rows and a rubric of 2 dimensions, all times `scale`. */
 async function timeCommands(scale: number): Promise<Record<string, number>> {
   const judge = await startJudge({ reply: generated });
   const dir = project(2000 * scale, TEXT_METRICS, judge.config);
   const times: Record<string, number> = {};
   async function time(command: string, ...more: string[]): Promise<any> {
-    const { seconds, stdout } = await measure(['eval', ...command.split(' '), ...more, '-o', 'json'], dir);
-    times[command] = Math.round(seconds * 1000);
+    const { cpu, stdout } = await measure(['eval', ...command.split(' '), ...more, '-o', 'json'], dir);
+    times[command] = Math.round(cpu * 1000);
     return JSON.parse(stdout);
   }
   const writeRubric = (): void => {
@@ -172,7 +166,7 @@ const parts: Record<string, () => Promise<string>> = {
   async commands() {
     const [usual, large] = [await timeCommands(1), await timeCommands(10)];
     const lines = Object.entries(usual).map(([command, ms]) => `  ${command}: ${ms}, ${large[command]}`);
-    return ['Milliseconds on a usual input, and on one ten times the size', ...lines].join('\n');
+    return ['Milliseconds of CPU on a usual input, and on one ten times the size', ...lines].join('\n');
   },
   async help() {
     const runs: Awaited<ReturnType<typeof measure>>[] = [];

@@ -1,15 +1,14 @@
-// Times the request behind each dashboard view, over HTTP, on a million stored results: node bench/dashboard/run.ts [SHAPE]
-import { spawn } from 'node:child_process';
+// The CPU time of the request behind each dashboard view, on a million stored results. Needs a build.
+// node bench/dashboard/run.ts [SHAPE] [postgres]
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { startPostgres } from '../../scripts/postgres/server.ts';
+import { loadConfig } from '../../src/config/load.ts';
+import { spawnCli, tempDir } from '../../test/support/cli.ts';
+import { cpuSecondsOf, REPEATS, requestCpu } from '../request-cpu.ts';
 import { writeSampleData, type Shape } from './sample-data.ts';
 
-const BIN = fileURLToPath(new URL('../../dist/cli/bin.js', import.meta.url));
 const HOUR_MS = 3_600_000;
-const REPEATS = 7;
 const results = 1_000_000;
 
 const SHAPES: Record<string, Shape> = {
@@ -23,7 +22,10 @@ const RANGES = ['1h', '24h', '7d', '90d'];
 const REQUESTS = [
   ...RANGES.map((range) => `overview?range=${range}`),
   ...RANGES.map((range) => `overview?range=${range}&split=service_name`),
-  ...['24h', '90d'].map((range) => `overview?range=${range}&split=app.locale`),
+  ...RANGES.map((range) => `overview?range=${range}&split=app.locale`),
+  'overview?range=7d&split=app.tenant',
+  'overview?range=7d&dimensions={"app.locale":"nl"}',
+  'overview?range=7d&split=app.tenant&dimensions={"app.locale":"nl"}',
   'choices',
   'turns',
   'turns?status=failed',
@@ -35,32 +37,25 @@ const REQUESTS = [
   'turns/50000',
 ];
 
-async function time(url: string): Promise<number> {
-  const start = performance.now();
-  const response = await fetch(url);
-  const body = await response.text();
-  if (!response.ok) throw new Error(`${url}: ${body}`);
-  return Math.round(performance.now() - start);
-}
-
+const only = process.argv.slice(2).find((argument) => argument !== 'postgres');
 const table: Record<string, Record<string, number>> = {};
-for (const [name, shape] of Object.entries(SHAPES).filter(([each]) => (process.argv[2] ?? each) === each)) {
-  const dataDir = mkdtempSync(join(tmpdir(), 'turnmark-bench-'));
-  await writeSampleData({ data_dir: dataDir }, shape);
-  const ui = spawn(process.execPath, [BIN, 'ui', dataDir, '--port', '0', '-o', 'json'], { cwd: dataDir });
-  try {
-    const { url } = JSON.parse(String(await once(ui.stdout, 'data')));
-    (table['first request, which starts the thread'] ??= {})[name] = await time(`${url}/api/v1/overview`);
-    for (const request of REQUESTS) {
-      const times = [];
-      for (let repeat = 0; repeat < REPEATS; repeat++) times.push(await time(`${url}/api/v1/${request}`));
-      (table[request] ??= {})[name] = times.toSorted((a, b) => a - b)[REPEATS >> 1]!;
-    }
-  } finally {
-    ui.kill();
-    await once(ui, 'close');
-    rmSync(dataDir, { recursive: true });
-  }
+for (const [name, shape] of Object.entries(SHAPES).filter(([each]) => (only ?? each) === each)) {
+  await using started = new AsyncDisposableStack();
+  const postgres = process.argv.includes('postgres')
+    ? started.adopt(await startPostgres(), (server) => server.remove())
+    : undefined;
+  const cwd = tempDir({ 'turnmark.yaml': { store: postgres && { url: postgres.url } } });
+  await writeSampleData(loadConfig(join(cwd, 'turnmark.yaml')), shape);
+  // PostgreSQL does this by itself within a minute or so.
+  await postgres?.query('VACUUM ANALYZE');
+  const ui = started.adopt(spawnCli(['ui', '--port', '0', '-o', 'json'], { cwd }), async ({ child, exited }) => {
+    child.kill();
+    await exited;
+  });
+  const api = `${JSON.parse(String(await once(ui.child.stdout, 'data'))).url}/api/v1`;
+  const cpuSeconds = (): number => cpuSecondsOf(ui.child.pid!) + (postgres?.cpuSeconds() ?? 0);
+  (table['first request, which starts the thread'] ??= {})[name] = await requestCpu(`${api}/overview`, cpuSeconds, 1);
+  for (const request of REQUESTS) (table[request] ??= {})[name] = await requestCpu(`${api}/${request}`, cpuSeconds);
 }
-console.log(`Milliseconds, the median of ${REPEATS}`);
+console.log(`Milliseconds of CPU, the mean of ${REPEATS}`);
 console.table(table);

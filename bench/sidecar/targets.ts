@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { collectorBinary } from '../../scripts/collector/build.ts';
 import { BIN, tempDir } from '../../test/support/cli.ts';
+import { cpuSecondsOf } from '../request-cpu.ts';
 
 const FREE_PORT = '127.0.0.1:0';
-const TICKS_A_SECOND = 100;
 
 /** A process under test. Its use of the machine is read from /proc, so the benchmark needs Linux. */
 export interface Target extends AsyncDisposable {
@@ -46,10 +46,7 @@ async function launch(
   return {
     ...(urls as Pick<Target, 'http' | 'grpc' | 'admin'>),
     startMs: performance.now() - startedAt,
-    cpuSeconds() {
-      const [user, system] = proc('stat').split(') ')[1]!.split(' ').slice(11, 13);
-      return (Number(user) + Number(system)) / TICKS_A_SECOND;
-    },
+    cpuSeconds: () => cpuSecondsOf(child.pid!),
     memoryMb: (which) =>
       (Number(new RegExp(`${which === 'now' ? 'VmRSS' : 'VmHWM'}:\\s+(\\d+)`).exec(proc('status'))![1]) * 1024) / 1e6,
     async stopAndWeigh() {
