@@ -10,6 +10,8 @@ export default defineConfig({
           name: 'unit',
           include: ['test/**/*.test.ts'],
           exclude: ['test/interop/**'],
+          isolate: false,
+          setupFiles: 'test/support/setup.ts',
           testTimeout: 120_000,
           hookTimeout: 120_000,
         },

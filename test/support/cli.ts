@@ -4,11 +4,13 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { CommandHosts } from './command-hosts.ts';
 
 export const BIN = fileURLToPath(new URL('../../dist/cli/bin.js', import.meta.url));
 
 const scratch = mkdtempSync(join(tmpdir(), 'turnmark-test-'));
-process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+// Under Vitest, build.ts removes the whole temporary folder.
+if (!process.env.VITEST) process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
 /** A new folder that holds `files`, by relative path. Values other than text and bytes are written as JSON. */
 export function tempDir(files: Record<string, unknown> = {}) {
@@ -36,9 +38,15 @@ export function spawnCli(args: string[], { cwd = tempDir(), env = {} }: CliOptio
   return { child, output, exited };
 }
 
-export async function runCli(args: string[], options?: CliOptions) {
+async function runInNewProcess(args: string[], options: CliOptions) {
   const { child, output, exited } = spawnCli(args, options);
   child.stdin.end();
-  const code = await exited;
-  return { code, ...output, json: () => JSON.parse(output.stdout) };
+  return { code: await exited, ...output };
+}
+
+/** Under `npm test`, a command gets a new process only if it has its own variables or is `serve`. See command-hosts.ts. */
+export async function runCli(args: string[], { cwd = tempDir(), env }: CliOptions = {}) {
+  const hosts: CommandHosts | undefined = env || args.includes('serve') ? undefined : globalThis.commandHosts;
+  const ended = await (hosts?.run(args, cwd) ?? runInNewProcess(args, { cwd, env }));
+  return { ...ended, json: () => JSON.parse(ended.stdout) };
 }

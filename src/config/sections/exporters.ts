@@ -1,4 +1,3 @@
-import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { z } from 'zod';
 import { parseConnectionString } from '../connection-string.ts';
 import { messageOf } from '../../model/errors.ts';
@@ -52,6 +51,8 @@ const appInsights = z.strictObject({
 // A secret that is mounted from a file often ends in a line break.
 const headers = z.record(z.string(), z.string().trim()).superRefine((all, context) => {
   for (const [name, value] of Object.entries(all)) {
+    // Importing `node:http` would load all of `fetch`, a tenth of the time that a short command takes.
+    const { validateHeaderName, validateHeaderValue } = process.getBuiltinModule('node:http');
     if (complaintOf(() => [validateHeaderName(name), validateHeaderValue(name, value)])) {
       context.addIssue({ code: 'custom', path: [name], message: 'Not a valid HTTP header name and value' });
     }
