@@ -35,8 +35,9 @@ export async function createProgram(): Promise<Command> {
     process.exit(0);
   });
 
-  const files = readdirSync(new URL('commands', import.meta.url)).filter((name) => /^[\w-]+\.[jt]s$/.test(name));
-  const modules: CommandModule[] = await Promise.all(files.map((name) => import(`./commands/${name}`)));
+  const folder = new URL('commands/', import.meta.url).href;
+  const files = readdirSync(new URL(folder)).filter((name) => /^[\w-]+\.[jt]s$/.test(name));
+  const modules: CommandModule[] = await Promise.all(files.map((name) => import(folder + name)));
   for (const module of modules) module.register(program);
   return program;
 }

@@ -1,3 +1,4 @@
+import { extname } from 'node:path';
 import type { ExporterConfig } from '../config/sections/exporters.ts';
 import type { Payload, Signal } from '../model/log.ts';
 
@@ -91,6 +92,7 @@ interface DestinationModule {
 
 /** A kind's code is found by its name, and loaded only where it is configured. */
 export async function loadDestination(config: ExporterConfig, memory?: Memory): Promise<Destination> {
-  const kind: DestinationModule = await import(`./${config.kind.replaceAll('_', '-')}/destination.ts`);
+  const file = `${config.kind.replaceAll('_', '-')}/destination${extname(import.meta.url)}`;
+  const kind: DestinationModule = await import(new URL(file, import.meta.url).href);
   return kind.openDestination(config, memory);
 }

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
@@ -121,16 +120,4 @@ it('skips a criterion that was waiting when its eval changed', async () => {
   const { scorer } = await setUp(['relevance']);
   const [{ outcome }] = await scorer.finish(turnFromRow(FULL_ROW), [{ ...scorer.criteria[0], fingerprint: 'old' }]);
   expect(outcome).toMatchObject({ status: 'skipped', reason: 'eval_changed' });
-});
-
-it('loads no judge, rubric or metric code for the default checks', () => {
-  const script = `
-    import { registerHooks } from 'node:module';
-    registerHooks({ load: (url, context, next) => (console.log(url), next(url, context)) });
-    const config = (await import('./dist/config/load.js')).loadConfig(undefined, {});
-    const evaluators = (await import('./dist/evaluate/evaluators.js')).createEvaluators(config);
-    await evaluators.compile(config.evals[0], { declarations: [] });`;
-  const loaded = execFileSync(process.execPath, ['--input-type=module', '-e', script], { encoding: 'utf8' });
-  expect(loaded).toContain('evaluate/checks/');
-  expect(loaded).not.toMatch(/node_modules\/(openai|p-queue|re2js)\/|evaluate\/(judge\/|metrics\/index)/);
 });

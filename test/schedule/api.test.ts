@@ -1,10 +1,10 @@
-import { spawnSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Validator } from '@cfworker/json-schema';
 import { expect, test } from 'vitest';
 import { evalSchema } from '../../src/config/sections/eval.ts';
 import { runCli, tempDir } from '../support/cli.ts';
+import { modulesLoadedBy } from '../support/loaded-modules.ts';
 import { chatSpans } from '../support/otlp.ts';
 import { judgeForTest, LEAK, RELEVANCE, startWithClient } from './harness.ts';
 import { RESOURCE_ID } from './logs-api.ts';
@@ -123,33 +123,8 @@ test('a mistake in a schedule file is reported with its line', async () => {
   expect([code, stderr]).toEqual([1, expect.stringContaining('eval.yaml:4:3: trigger.frequency')]);
 });
 
-/** Runs Node with a hook that prints each module's address as it loads. */
-function modulesLoadedBy(code: string, cwd = '.') {
-  const hook = `(await import('node:module')).registerHooks({ load: (url, context, next) => (console.log(url), next(url, context)) });`;
-  const { stdout, stderr, status } = spawnSync(process.execPath, ['-e', hook + code], {
-    cwd,
-    env: {},
-    encoding: 'utf8',
-  });
-  expect(status, stderr).toBe(0);
-  return stdout;
-}
-
 test('importing the package loads no dependency', () => {
-  expect(modulesLoadedBy(`(await import('turnmark')).createClient();`)).not.toContain('node_modules');
-});
-
-test('a sidecar with no recurring eval loads neither the cron parser nor the run engine', () => {
-  const dir = tempDir();
-  const listen = { listen: '127.0.0.1:0' };
-  writeFileSync(
-    join(dir, 'turnmark.yaml'),
-    JSON.stringify({ admin: listen, receivers: { http: listen, grpc: false } }),
-  );
-  const dist = new URL('../../dist/', import.meta.url).href;
-  const start = `const config = (await import('${dist}config/load.js')).loadConfig();
-    await (await (await import('${dist}sidecar/sidecar.js')).startSidecar(config)).stop();`;
-  const loaded = modulesLoadedBy(start, dir);
-  expect(loaded).toContain('schedules/scheduler.js');
-  expect(loaded).not.toMatch(/croner|runs\/(engine|plan)|jobs\/(job|runner)|scheduled-run/);
+  const loaded = modulesLoadedBy(`(await import('turnmark')).createClient();`);
+  expect(loaded).toContain('src/api/client.ts');
+  expect(loaded).not.toContain('node_modules');
 });

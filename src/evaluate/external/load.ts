@@ -18,7 +18,7 @@ import { ProcessPool } from './process-pool.ts';
 const DEFAULT_TIMEOUT_MS = 30_000;
 const DEFAULT_CONCURRENCY = 4;
 const IMPORT_TIMEOUT_MS = 30_000;
-const MODULE_HOST = fileURLToPath(new URL(`module-host${extname(import.meta.filename)}`, import.meta.url));
+const MODULE_HOST = fileURLToPath(new URL(`module-host${extname(import.meta.url)}`, import.meta.url));
 
 const descriptionSchema = z.object({
   summary: z.string().optional(),

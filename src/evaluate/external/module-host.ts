@@ -9,7 +9,7 @@ import type { CustomEvaluator } from './define-evaluator.ts';
 
 const path = process.argv[2]!;
 const url = pathToFileURL(path).href;
-const OWN_PACKAGE = new URL(`define-evaluator${extname(import.meta.filename)}`, import.meta.url).href;
+const OWN_PACKAGE = new URL(`define-evaluator${extname(import.meta.url)}`, import.meta.url).href;
 
 // A module in an endless loop never sees stdin close. So a second thread ends this process if Turnmark dies.
 const watchdog = `setInterval(() => process.ppid === ${process.ppid} || process.kill(process.pid, 'SIGKILL'), 1000)`;
