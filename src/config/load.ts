@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
+import { UserError } from '../model/errors.ts';
 import { isObject, type JsonObject } from '../model/json.ts';
 import { defaultEvalBeside } from './default-eval.ts';
 import { loadEvalsFile } from './evals-file.ts';
@@ -56,6 +57,19 @@ function fillFromEnvironment(settings: unknown, env: Environment): void {
   }
 }
 
+/** The guides leave this key to the environment, so the schema's own complaint would point to the wrong place. */
+function requireConnectionString(source: YamlFile): void {
+  const { value } = source;
+  // A misspelt key is left to the schema, which names it.
+  const exporter = isObject(value) && isObject(value.exporters) && value.exporters.app_insights;
+  if (!isObject(exporter) || Object.keys(exporter).some((key) => /^conn/i.test(key))) return;
+  throw new UserError(
+    'invalid_config',
+    `${source.locate(['exporters', 'app_insights'])}: exporters.app_insights.connection_string is required.`,
+    'Set APPLICATIONINSIGHTS_CONNECTION_STRING, or remove this exporter to keep the scores here.',
+  );
+}
+
 function refuseRepeatedNames(entries: { name: string }[], kind: string): void {
   const repeated = entries.find((entry, index) => entries.findIndex(({ name }) => name === entry.name) < index);
   if (repeated) throw configError(repeated, ['name'], `There is already an ${kind} named "${repeated.name}".`);
@@ -93,6 +107,7 @@ export function loadConfig(
   const source: YamlFile = path ? readYamlFile(path, env) : { value: {}, locate: () => 'environment' };
   dropEmptySections(source.value, 2);
   fillFromEnvironment(source.value, env);
+  requireConnectionString(source);
   const settings = checkYaml(source, configSchema);
   refuseExportToSelf(settings);
   const directory = resolve(dirname(path ?? '.'));

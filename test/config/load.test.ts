@@ -91,3 +91,8 @@ test.each([
   const parts = [runs('pii_leak') && runs('secret_leak') && 'checks', runs('groundedness') && 'judges'];
   expect(parts.filter(Boolean).join(' and ') || 'nothing').toBe(expected);
 });
+
+test('an exporter without a connection string names the variable that would give one', () => {
+  const suggestion = expect.stringContaining('APPLICATIONINSIGHTS_CONNECTION_STRING');
+  expect(() => load('exporters: {app_insights: {send: results}}')).toThrow(expect.objectContaining({ suggestion }));
+});
