@@ -49,7 +49,7 @@ export const findingsShape = z.object({
         previous_rate: rate.nullable().describe('The same over the equally long range before.'),
         coverage: z.number().nullable(),
         unscored: z
-          .array(z.object({ reason: z.string(), count: z.int() }))
+          .array(z.object({ reason: z.string(), count: z.int(), example: z.string().optional() }))
           .describe('What coverage lacks, commonest first.'),
         examples: z.array(z.string()).describe('Trace ids of failed turns, newest first.'),
         searched: z.boolean().describe('False where there were too few failures or passes to compare.'),

@@ -96,10 +96,10 @@ function coverageGaps({ evaluators }: Report, { cell }: Style): string[] {
   return evaluators
     .filter(({ coverage }) => (coverage ?? 1) < ENOUGH_COVERAGE)
     .map(({ eval: evalName, evaluator, unscored }) => {
-      const reasons = unscored.map(({ reason, count }) => `${reasonText(reason)} (${formatCount(count)}).`);
-      return [`- ${cell(evaluator)} in ${cell(evalName)}:`, ...reasons, reasonFix(unscored[0]?.reason ?? '') ?? []]
-        .flat()
-        .join(' ');
+      const reasons = unscored.map(({ reason, count, example }) =>
+        `${reasonText(reason)} (${formatCount(count)}). ${example ? `The newest: ${cell(example)}` : (reasonFix(reason) ?? '')}`.trim(),
+      );
+      return `- ${cell(evaluator)} in ${cell(evalName)}: ${reasons.join(' ')}`;
     });
 }
 

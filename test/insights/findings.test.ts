@@ -16,6 +16,11 @@ describe('a planted cause', () => {
     expect(whereOf(simulate(1, planted(0.08, 'model=1', 'version=1')))).toEqual(['model=1 and version=1']);
   });
 
+  test('that is a pair is not also described by its wider half', () => {
+    const [cause] = simulate(1, { risk: (has) => (has('locale=1') && has('plan=0') ? 0.9 : 0.02) });
+    expect([cause.facets.length, cause.sameAs]).toEqual([2, []]);
+  });
+
   test('does not hide a weaker one', () => {
     const risk = (has) => (has('locale=1') ? 0.8 : has('locale=2') ? 0.15 : 0.03);
     const [strong, weak] = simulate(1, { risk });

@@ -180,7 +180,11 @@ export function insightsContract(store: () => object | undefined) {
   });
 
   test('the report leads to the turns of an evaluator that fails everywhere, and says why another did not score', async () => {
-    const evaluators = [{ evaluator: 'builtin.pii_leak' }, { evaluator: 'builtin.claims_supported' }];
+    const evaluators = [
+      { evaluator: 'builtin.pii_leak' },
+      { evaluator: 'builtin.claims_supported' },
+      { evaluator: 'builtin.f1_score', data_mapping: { ground_truth: '{{item.context}}' } },
+    ];
     const sidecar = await start({ evals: [{ name: 'support', evaluators }] });
     await sidecar.sendSpans(Array.from({ length: 20 }, () => chatSpans({ response: LEAK })).flat());
     const newest = (await sidecar.scoredTurns(20)).at(-1)!;
@@ -189,6 +193,7 @@ export function insightsContract(store: () => object | undefined) {
       `pii_leak fails 100.0% of all the turns that it scored in support (20 of 20). Examples: ${newest.traceId}`,
     );
     expect(stdout).toContain('claims_supported in support: No context to check against (20). Capture');
+    expect(stdout).toMatch(/f1_score in support: An input .* \(20\)\. The newest: .*ground_truth/);
   });
 
   test('a turn that gets its text back from a run can be found again', async () => {

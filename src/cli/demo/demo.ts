@@ -83,7 +83,8 @@ export async function demo(options: GlobalOptions & { once?: boolean }): Promise
   await sidecar.pipeline.drain(60_000);
   isSummarized = true;
   const summaries = summariesOf(firstRound);
-  if (!isJson) print(`\n${formatSummaries(summaries)}`);
+  const leftover = `The sample's turns stay in ${config.data_dir}, and count in its reports. Score your own agent from another folder.`;
+  if (!isJson) print(`\n${formatSummaries(summaries)}\n\n${leftover}`);
   else if (options.once) printJson({ turns: SCENES.length, evaluators: Object.fromEntries(summaries) });
 
   if (!options.once) {

@@ -65,8 +65,9 @@ function descriptionsOf(groups: Group[], observations: Observation[], isInferred
     ({ facets, strength }) => !facets.some(isInferred) && strength >= STATED_SHARE_OF_STRENGTH * strongest.strength,
   );
   const best = stated ?? strongest;
-  const isNarrowing = ({ facets }: Group): boolean => best.facets.every((facet) => facets.includes(facet));
-  return [best, ...same.filter((group) => !isNarrowing(group))];
+  // A part of the best description, or that with more conditions, tells the reader nothing new.
+  const includes = (whole: Group, part: Group): boolean => part.facets.every((facet) => whole.facets.includes(facet));
+  return [best, ...same.filter((group) => !includes(group, best) && !includes(best, group))];
 }
 
 function timingOf(members: Observation[], all: Observation[]): Pick<Cause, 'since' | 'until' | 'rateBefore'> {

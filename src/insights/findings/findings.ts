@@ -3,7 +3,15 @@ import { UserError } from '../../model/errors.ts';
 import { emptyTally, summarize, type Interval } from '../../model/stats.ts';
 import type { Queries } from '../../store/database/database.ts';
 import { indexProgress } from '../../store/analysis/facts.ts';
-import { newestFailures, sampleTurns, totalsOf, type Period, type Totals } from '../../store/analysis/samples.ts';
+import {
+  newestFailures,
+  newestMissingInput,
+  sampleTurns,
+  totalsOf,
+  type Period,
+  type Totals,
+  type TurnSample,
+} from '../../store/analysis/samples.ts';
 import { SOURCE_COLUMNS, storedCriteria, type Slice } from '../../store/results/slice.ts';
 import { readTurns } from '../../store/results/turn-texts.ts';
 import { documentId } from '../facts.ts';
@@ -173,6 +181,24 @@ function withoutRepeats(found: Found[]): Found[] {
   );
 }
 
+/** Where to start reading about an evaluator's failures, and about the turns that it could not score. */
+async function leadsOf(
+  database: Queries,
+  scope: FindingsScope,
+  sample: TurnSample,
+  { criterionIds, tally, unscored }: Subject & Totals,
+): Promise<Pick<Findings['evaluators'][0], 'examples' | 'unscored'>> {
+  const withExample = async (entry: Totals['unscored'][0]): Promise<Findings['evaluators'][0]['unscored'][0]> =>
+    entry.reason === 'missing_input'
+      ? { ...entry, example: await newestMissingInput(database, scope, sample, criterionIds) }
+      : entry;
+  return {
+    examples:
+      tally.failed === 0 ? [] : await newestFailures(database, scope, sample, { criterionIds, limit: EXAMPLES }),
+    unscored: await Promise.all(unscored.map(withExample)),
+  };
+}
+
 export async function findingsIn(database: Queries, scope: FindingsScope): Promise<Findings> {
   const { from, to } = scope;
   const subjects = await subjectsIn(database, scope);
@@ -190,11 +216,7 @@ export async function findingsIn(database: Queries, scope: FindingsScope): Promi
     return causes.map((cause) => ({ subject, cause, allFailures }));
   });
   const strongest = withoutRepeats(found.sort((a, b) => b.cause.strength - a.cause.strength)).slice(0, MOST_FINDINGS);
-  const examples = await Promise.all(
-    subjects.map(async ({ criterionIds, tally }) =>
-      tally.failed === 0 ? [] : newestFailures(database, scope, sample, { criterionIds, limit: EXAMPLES }),
-    ),
-  );
+  const leads = await Promise.all(subjects.map((subject) => leadsOf(database, scope, sample, subject)));
   const failureRate = (passRate: number | null): number | null => (passRate === null ? null : 1 - passRate);
   return {
     from,
@@ -210,8 +232,7 @@ export async function findingsIn(database: Queries, scope: FindingsScope): Promi
         rate: failureRate(passRate),
         previous_rate: failureRate(summarize(previous(subject.criterionIds).tally).passRate),
         coverage,
-        unscored: subject.unscored,
-        examples: examples[index]!,
+        ...leads[index]!,
         searched: searched.some((one) => one.subject === subject),
       };
     }),

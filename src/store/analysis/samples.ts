@@ -5,7 +5,7 @@ import type { Queries } from '../database/database.ts';
 import { allOf, isIn, raw, sql, type Sql } from '../database/sql.ts';
 import { hasDimensions } from '../results/dimension-sums.ts';
 import { TALLY_SQL } from '../results/rollups.ts';
-import { indexedBy } from '../results/schema.ts';
+import { indexedBy, IS_UNUSUAL } from '../results/schema.ts';
 import { conditionsOf, isAmong, type Slice, type SourceColumn } from '../results/slice.ts';
 import { sumsOf } from '../results/sums.ts';
 
@@ -173,6 +173,21 @@ export async function newestFailures(
       AND ${isAmong('criterion_id', criterionIds)} AND ${await isInScope(database, scope)}
     ORDER BY turn_id DESC LIMIT ${limit}`);
   return [...new Set(rows.map(({ traceId }) => traceId))];
+}
+
+/** What the newest turn that one of these criteria skipped for a missing input lacks. */
+export async function newestMissingInput(
+  database: Queries,
+  scope: Period & Slice,
+  { first, last }: TurnSample,
+  criterionIds: number[],
+): Promise<string | undefined> {
+  const row = await database.get<{ detail: string | null }>(sql`
+    SELECT detail FROM results ${indexedBy('results_unusual')} CROSS JOIN turns
+    WHERE turns.id = turn_id AND ${raw(IS_UNUSUAL)} AND reason = 'missing_input' AND turn_id BETWEEN ${first} AND ${last}
+      AND ${isAmong('criterion_id', criterionIds)} AND ${await isInScope(database, scope)}
+    ORDER BY turn_id DESC LIMIT 1`);
+  return row?.detail ?? undefined;
 }
 
 export interface Totals {

@@ -92,7 +92,7 @@ export async function topicsView(page: Page): Promise<Screen> {
       )}
       <p class="footnote">
         {without_topic > 0 && `Without a topic: ${format.plural(without_topic, 'turn')}. `}
-        "Lately" is the last quarter of the range. Topics are grouped by{' '}
+        "Lately" is since a topic appeared or began to grow. Topics are grouped by{' '}
         {method === 'embeddings'
           ? 'the local embedding model.'
           : ['shared words; ', <code>turnmark models pull</code>, ' adds a local model that groups by meaning.']}
