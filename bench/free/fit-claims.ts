@@ -8,8 +8,10 @@ import {
   verdictsOn,
 } from '../../src/evaluate/checks/claims/entailment.ts';
 import {
+  amountFeatures,
   comparedIn,
   logOdds,
+  riskAddedBy,
   riskOf,
   riskOfAny,
   sentenceFeatures,
@@ -43,15 +45,13 @@ const risks = good.map((statements) => riskOfAny(statements.map((claim) => sente
 // Numbers and names fail some good answers too, so the wording is allowed only part of the 7% that is aimed for.
 print('BY_SENTENCE', failing(0.035, bySentence, risks));
 
-const byShare = fitLogistic(chat!.map(({ statements, isBad }) => ({ features: shareFeatures(statements), isBad })));
-print(
-  'BY_SHARE',
-  failing(
-    0.01,
-    byShare,
-    good.map((statements) => logOdds(byShare, shareFeatures(statements))),
-  ),
-);
+for (const [name, featuresOf, fitted, goodFailed] of [
+  ['BY_AMOUNT', amountFeatures, long!, 0.025],
+  ['BY_SHARE', shareFeatures, chat!, 0.01],
+] as const) {
+  const weights = fitLogistic(fitted.map(({ statements, isBad }) => ({ features: featuresOf(statements), isBad })), 0.5);
+  print(name, failing(goodFailed, weights, good.map((statements) => logOdds(weights, featuresOf(statements)))));
+}
 
 const model = evaluators.models?.installed('entailment');
 if (model) {
@@ -69,12 +69,15 @@ if (model) {
     })),
   );
   // The few unsupported sentences are easily overfitted, hence the large penalty.
-  const weights = fitLogistic(examples, 100).with(0, 0.5);
-  const failedWith = (byModel: number[]): number =>
-    read.filter(({ isBad, statements, verdicts }) => !isBad && riskOf(statements, evidenceIn(verdicts, byModel)) > 0)
-      .length;
-  // The model may fail no more good answers than the words alone do.
-  while (failedWith(weights) > failedWith([0, 0, 0])) weights[0]! -= 0.01;
+  const slopes = fitLogistic(examples, 100).with(0, 0);
+  // The bias leaves the average sentence's risk as the words had it.
+  const mean = examples.reduce((sum, { features }) => sum + logOdds(slopes, features), 0) / examples.length;
+  const weights = slopes.with(0, -mean);
   print('BY_MODEL', weights);
+  const withModel = read
+    .filter(({ isBad }) => !isBad)
+    .map(({ statements, verdicts }) => riskOf(statements) + riskAddedBy(evidenceIn(verdicts, weights), statements));
+  const failedByWords = good.filter((statements) => riskOf(statements) > 0).length;
+  console.log('MODEL_BIAS', failing((failedByWords + 0.5) / good.length, [0], withModel)[0]!.toFixed(2));
 }
 await evaluators.close();

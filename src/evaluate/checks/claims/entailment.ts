@@ -3,9 +3,9 @@
 import type { Entailment } from '../../../local-models/host.ts';
 import { LONGEST_ON_DATA, type Analysis, type Claim } from './analysis.ts';
 import { premisesFor } from './premises.ts';
-import { comparedIn, isShort, logOdds, riskOf, sentenceRisk } from './risk.ts';
+import { comparedIn, isShort, logOdds, riskAddedBy, riskOf, sentenceRisk } from './risk.ts';
 import type { SecondOpinion } from './score.ts';
-import { BY_MODEL } from './weights.ts';
+import { BY_MODEL, MODEL_BIAS } from './weights.ts';
 
 /** A long answer is in doubt up to this risk by words. Its riskiest sentences are read, if they have some risk. */
 const DOUBT = { upTo: 1, sentences: 2, sentenceFrom: -2.1 };
@@ -13,6 +13,7 @@ const SENTENCES_IF_SHORT = 3;
 /** The model often sees a contradiction where there is none, so only a short sentence of a short answer fails by one. */
 const CONTRADICTION = { chance: 0.9, words: 9 };
 const RISK_IF_ALL_ENTAILED = -1.5;
+const RISK_IF_DOUBTED = -0.1;
 /** In a larger record, some field that shares a word with the sentence nearly always seems to contradict it. */
 const LONGEST_RECORD = 600;
 const LONGEST_SENTENCE = 600;
@@ -22,7 +23,7 @@ const DURATION = /\b(?:an?|one|two|three|first|\d+)[ -](hour|day|week|month|year
 /** The model would look for these in the premise too. */
 const CITATION = /^(?:based on|according to) [^,]{0,40}, |\(?passages? \d\)?:?|\[\d{1,3}\]|\*/gi;
 
-interface Verdict extends Entailment {
+export interface Verdict extends Entailment {
   claim: Claim;
   text: string;
   premise: string;
@@ -31,6 +32,7 @@ interface Verdict extends Entailment {
 const textOf = ({ answer }: Analysis, { start, end }: Claim): string =>
   answer.slice(start, end).replaceAll(CITATION, '');
 
+const isEnglish = ({ language }: Analysis): boolean => (language ?? 'en') === 'en';
 const statementsOf = ({ claims }: Analysis): Claim[] => claims.filter(({ isStatement }) => isStatement);
 
 /** The log odds of each verdict, bounded because a quantised model's smallest chances are noise. */
@@ -48,8 +50,8 @@ function isContradicted({ claim, text, premise, contradicted }: Verdict): boolea
 
 /** Empty where the words settle it. The model reads English only. */
 export function sentencesInDoubt(analysis: Analysis): Claim[] {
-  const { claims, documents, language, limit } = analysis;
-  if (limit === 'language' || (language ?? 'en') !== 'en') return [];
+  const { claims, documents, limit } = analysis;
+  if (limit === 'language' || !isEnglish(analysis)) return [];
   if (limit && analysis.answer.length > LONGEST_ON_DATA) return [];
   if (limit && documents.reduce((sum, { length }) => sum + length, 0) > LONGEST_RECORD) return [];
   if (claims.some(({ specifics }) => specifics.some(({ isSupported }) => !isSupported))) return [];
@@ -89,7 +91,11 @@ export function secondOpinion(analysis: Analysis, verdicts: Verdict[]): SecondOp
   const entailed = verdicts.filter((verdict) => verdict.entailed >= 0.5).map(({ claim }) => claim);
   const contradicted = verdicts.filter((verdict) => !isLong && isContradicted(verdict)).map(({ claim }) => claim);
   const statements = comparedIn(analysis);
-  const risk = riskOf(statements, evidenceIn(verdicts));
-  const isParaphrase = !isLong && statements.every((claim) => claim.newWords === 0 || entailed.includes(claim));
-  return { risk: isParaphrase ? Math.min(risk, RISK_IF_ALL_ENTAILED) : risk, entailed, contradicted };
+  const byWords = riskOf(statements);
+  const risk = byWords + riskAddedBy(evidenceIn(verdicts), statements) + (isEnglish(analysis) ? MODEL_BIAS : 0);
+  if (isLong) return { risk, entailed, contradicted };
+  // The model fails to recognise many a paraphrase, so its doubt alone never fails a short answer.
+  const isParaphrase = statements.every((claim) => claim.newWords === 0 || entailed.includes(claim));
+  const most = isParaphrase ? RISK_IF_ALL_ENTAILED : Math.max(byWords, RISK_IF_DOUBTED);
+  return { risk: Math.min(risk, most), entailed, contradicted };
 }

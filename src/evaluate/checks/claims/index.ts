@@ -6,7 +6,7 @@ import type { CodeEvaluator } from '../../definition.ts';
 import { ZERO_TO_ONE } from '../../scales.ts';
 import { OTHER_LANGUAGE } from '../languages.ts';
 import { analyse, LONGEST_ON_DATA, NO_CLAIMS, type Analysis } from './analysis.ts';
-import { secondOpinion, sentencesInDoubt, verdictsOn } from './entailment.ts';
+import { secondOpinion, sentencesInDoubt, verdictsOn, type Verdict } from './entailment.ts';
 import { comparedIn, riskOf } from './risk.ts';
 import { scoreOf } from './score.ts';
 import type { Specific } from './specifics.ts';
@@ -55,6 +55,16 @@ function byWords(analysis: Analysis, turn: Turn, threshold: number): Outcome {
   return isInWordsOfData(whole) ? scoreOf({ ...whole, limit: undefined }, threshold) : NOT_IN_DATA;
 }
 
+/** Where wording cannot be compared, the model decides only if it contradicts a claim or bears out every one. */
+function withVerdicts(analysis: Analysis, turn: Turn, threshold: number, verdicts: Verdict[]): Outcome {
+  const opinion = secondOpinion(analysis, verdicts);
+  const { entailed, contradicted } = opinion;
+  const isBorneOut = entailed.length > 0 && analysis.claims.every((claim) => !claim.isClaim || entailed.includes(claim));
+  return comparedIn(analysis).length > 0 || contradicted.length > 0 || isBorneOut
+    ? scoreOf(analysis, threshold, opinion)
+    : byWords(analysis, turn, threshold);
+}
+
 export const claimsSupported: CodeEvaluator = {
   name: 'claims_supported',
   version: '1',
@@ -75,19 +85,13 @@ export const claimsSupported: CodeEvaluator = {
       start(turn) {
         const analysis = analysisOf(turn);
         if ('status' in analysis) return analysis;
-        return sentencesInDoubt(analysis).length > 0 ? null : byWords(analysis, turn, threshold);
+        return sentencesInDoubt(analysis).length > 0 ? null : withVerdicts(analysis, turn, threshold, []);
       },
       async finish(turn) {
         const analysis = analysisOf(turn) as Analysis;
         const entail = async (pairs: [string, string][]): Promise<Entailment[]> =>
           (await models.entail(model, pairs)).value;
-        const opinion = secondOpinion(analysis, await verdictsOn(analysis, sentencesInDoubt(analysis), entail));
-        const isSettled =
-          opinion.contradicted.length > 0 ||
-          analysis.claims.every((claim) => !claim.isClaim || opinion.entailed.includes(claim));
-        return analysis.limit && !isSettled
-          ? byWords(analysis, turn, threshold)
-          : scoreOf(analysis, threshold, opinion);
+        return withVerdicts(analysis, turn, threshold, await verdictsOn(analysis, sentencesInDoubt(analysis), entail));
       },
     }),
   },
