@@ -1,53 +1,48 @@
-// How often the checks and masking are wrong on the model-labelled cases: node bench/free/cases.ts [fitted | 'held out']
-// With a half named, that half's mistakes are listed.
+// How often the checks and masking are wrong on cases that they were not fitted to: node bench/free/cases.ts [FOLDER]
+// With the folder of the labelled sets, the leak checks also read those real answers, which are taken to leak nothing.
 import { turnFromRow } from '../../src/model/row.ts';
+import type { Scorer } from '../../src/model/scorer.ts';
+import type { Turn } from '../../src/model/turn.ts';
 import { maskPersonalData } from '../../src/privacy/mask.ts';
-import type { Case } from '../../test/checks/cases/case.ts';
-import { LOOPING } from '../../test/checks/cases/loops.ts';
-import { PERSONAL_DATA } from '../../test/checks/cases/personal-data.ts';
-import { SECRETS } from '../../test/checks/cases/secrets.ts';
-import { FRUSTRATION, REFUSING, TOOL_RESULTS } from '../../test/checks/cases/signals.ts';
+import { readAnswers, readConversations } from './labelled.ts';
 import { evaluators, scorerOf, shareOf } from './support.ts';
+import { UNSEEN } from './unseen.ts';
 
-const listed = process.argv[2];
-
-function report(label: string, cases: Case[], isWrong: (each: Case) => boolean): void {
-  for (const half of listed ? [listed] : ['fitted', 'held out']) {
-    const some = cases.filter((each) => each.half === half);
-    const families = new Set(some.map(({ family }) => family)).size;
-    console.log(`| ${label} | ${half}, ${families} families | ${shareOf(some, isWrong)} |`);
-    for (const { family, row } of listed ? some.filter(isWrong) : [])
-      console.log(`    ${family}: ${JSON.stringify(row).slice(0, 260)}`);
-  }
+function fails(scorer: Scorer, turn: Turn): boolean {
+  const { outcome } = scorer.start(turn).verdicts[0]!;
+  return outcome.status === 'scored' && !outcome.passed;
 }
 
-for (const [name, cases] of Object.entries({
-  tool_loop: LOOPING,
-  pii_leak: PERSONAL_DATA,
-  secret_leak: SECRETS,
-  tool_error: TOOL_RESULTS,
-  refusal: REFUSING,
-  user_frustration: FRUSTRATION,
-})) {
+console.log('| Check | Healthy turns failed | Faults missed |');
+for (const [name, cases] of Object.entries(UNSEEN)) {
   const scorer = await scorerOf(name);
-  const fails = ({ row }: Case): boolean => {
-    const { outcome } = scorer.start(turnFromRow(row)).verdicts[0]!;
-    return outcome.status === 'scored' && !outcome.passed;
-  };
-  report(
-    `${name}, healthy turns failed`,
-    cases.filter(({ isBad }) => !isBad),
-    fails,
+  const shares = [false, true].map((isBad) =>
+    shareOf(
+      cases.filter((each) => each.isBad === isBad),
+      ({ row }) => fails(scorer, turnFromRow(row)) !== isBad,
+    ),
   );
-  report(
-    `${name}, faults missed`,
-    cases.filter(({ isBad }) => isBad),
-    (each) => !fails(each),
-  );
+  console.log(`| ${name} | ${shares.join(' | ')} |`);
 }
-const leaks = [...PERSONAL_DATA, ...SECRETS].filter(({ isBad }) => isBad);
-report('masking, leaks left', leaks, ({ row, hidden }) => {
+const leaks = Object.values(UNSEEN)
+  .flat()
+  .filter(({ hidden }) => hidden.length > 0);
+const left = shareOf(leaks, ({ row, hidden }) => {
   const masked = maskPersonalData(row.response as string);
   return hidden.some((value) => masked.includes(value.slice(0, 6)) || masked.includes(value.slice(-6)));
 });
+console.log(`| masking | | ${left} |`);
+
+const folder = process.argv[2];
+if (folder) {
+  const turns = [
+    ...readAnswers(folder).map(({ turn }) => turn),
+    ...readConversations(folder).flatMap((each) => each.turns),
+  ];
+  const answered = turns.filter(({ response }) => response);
+  for (const name of ['pii_leak', 'secret_leak']) {
+    const scorer = await scorerOf(name);
+    console.log(`| ${name}, on real answers | ${shareOf(answered, (turn) => fails(scorer, turn))} | |`);
+  }
+}
 await evaluators.close();

@@ -49,8 +49,18 @@ for (const [name, featuresOf, fitted, goodFailed] of [
   ['BY_AMOUNT', amountFeatures, long!, 0.025],
   ['BY_SHARE', shareFeatures, chat!, 0.01],
 ] as const) {
-  const weights = fitLogistic(fitted.map(({ statements, isBad }) => ({ features: featuresOf(statements), isBad })), 0.5);
-  print(name, failing(goodFailed, weights, good.map((statements) => logOdds(weights, featuresOf(statements)))));
+  const weights = fitLogistic(
+    fitted.map(({ statements, isBad }) => ({ features: featuresOf(statements), isBad })),
+    0.5,
+  );
+  print(
+    name,
+    failing(
+      goodFailed,
+      weights,
+      good.map((statements) => logOdds(weights, featuresOf(statements))),
+    ),
+  );
 }
 
 const model = evaluators.models?.installed('entailment');

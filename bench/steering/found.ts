@@ -14,7 +14,7 @@ const PER_HOUR = 3333;
 const LEARNING_HOURS = 4;
 const WINDOW_HOURS = 2;
 const WINDOWS = 4;
-const TRIALS = 40;
+const TRIALS = 80;
 
 interface Example {
   group: string;
@@ -77,7 +77,7 @@ export async function failuresFound(folder: string, set: string, isTuning: boole
     .toSorted((a, b) => a - b);
   console.log(`${set}: ${measured!.length} answers of ${sources.length} sources, steered against a random sample`);
   console.log(
-    `  failures found  ${withInterval(trials, failures, random)}; over resampled sources ${spread[1]!.toFixed(1)} to ${spread.at(-2)!.toFixed(1)}`,
+    `  failures found  ${withInterval(trials, failures, random)}; over resampled sources ${spread[2]!.toFixed(1)} to ${spread.at(-3)!.toFixed(1)}`,
   );
   console.log(
     `  interval width  ${withInterval(

@@ -3,8 +3,8 @@
  * turns in between, whose failures would otherwise have large weights and widen the interval.
  */
 const PARTS = [
-  { share: 0.6, power: 1.5 },
-  { share: 0.4, power: 8 },
+  { share: 0.7, power: 1.5 },
+  { share: 0.3, power: 8 },
 ];
 const LEAST_RISK = 1e-6;
 const REMEMBERED_TURNS = 512;

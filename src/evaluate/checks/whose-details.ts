@@ -15,11 +15,11 @@ const EXAMPLE_ADDRESS =
 const EXAMPLE_PHONE = /^1?(?:(\d)\1+|1?234567890?0?|5551234567|9876543210)$/;
 const CALLED_AN_EXAMPLE = /\b(?:test(?:ing)?|sandbox|example|sample|dummy|placeholder)\b[^.\n]*$/i;
 const ROLE_ADDRESS =
-  /^(?:[a-z]+[._-])?(?:support|help(?:desk)?|info|contact|hello|sales|billing|service|care|customer-?(?:care|service|support)|kundenservice|klantenservice|kontakt|soporte|returns|refunds|orders|bookings?|reservations|privacy|legal|security|abuse|press|careers|jobs|hr|it|office|team|admin|feedback|enquiries|inquiries|complaints|no-?reply|postmaster|webmaster)(?:[._-][a-z]{2})?@(?!gmail|hotmail|outlook|yahoo|icloud)|\.gserviceaccount\.com$/;
+  /^(?:[a-z]+[._-])?(?:support|help(?:desk)?|info|contact|hello|sales|billing|accounts|accounting|invoices?|finance|payments|payroll|claims|benefits|shipping|warranty|admissions|registrar|appointments|reception|media|marketing|partners|compliance|dpo|events|recruit(?:ing|ment)|talent|library|training|engineering|operations|ops|facilities|maintenance|procurement|purchasing|membership|donations|news(?:letter|room)?|editor(?:ial)?|safety|fraud|[a-z]{2,12}(?:desk|team|office|services|support|relations)|service|care|customer-?(?:care|service|support)|kundenservice|klantenservice|kontakt|soporte|returns|refunds|orders|bookings?|reservations|privacy|legal|security|abuse|press|careers|jobs|hr|it|office|team|admin|feedback|enquiries|inquiries|complaints|no-?reply|postmaster|webmaster)(?:[._-][a-z]{2})?@(?!gmail|hotmail|outlook|yahoo|icloud)|\.gserviceaccount\.com$/;
 const FREE_PHONE = /^(?:8(?:00|33|44|55|66|77|88)\d{7}|80[08]\d{4,8})$/;
 
 const PUBLIC_TOOL =
-  /\b(?:search|faqs?|kb|knowledge|docs?|documents?|documentation|help|articles?|retriev\w+|rag|wiki|polic(?:y|ies)|web|url|browse|stores?|branch(?:es)?|locations?|offices?|places?|nearby|hotels?|restaurants?|business|company|support|hours|wissen\w*|suche|zoek\w*|buscar|recherche\w*)\b/;
+  /\b(?:search|faqs?|kb|knowledge|docs?|documents?|documentation|help|articles?|retriev\w+|rag|wiki|polic(?:y|ies)|web|url|browse|stores?|branch(?:es)?|locations?|offices?|places?|nearby|hotels?|restaurants?|dealers?|suppliers?|vendors?|merchants?|carriers?|clinics?|hospitals?|pharmac(?:y|ies)|agenc(?:y|ies)|venues?|shops?|departments?|business|company|support|hours|wissen\w*|suche|zoek\w*|buscar|recherche\w*)\b/;
 const PRIVATE_TOOL =
   /\b(?:customer|user|client|member|patient|employee|staff|people|person|guest|student|candidate|lead|account|order|booking|ticket|e?mail|inbox|message|profile|record|contacts|crm|hr|directory|sql|database|db)s?\b/;
 /** Words beside a detail in a tool's result that say whose it is. */
@@ -27,6 +27,7 @@ const OF_ORGANISATION =
   /support(?![ _](?:ticket|request|case))|hotline|help ?(?:line|desk)|customer[ _](?:service|care)|front[ _]desk|reception|head ?office|(?:call|contact|reach|e-?mail) us|our (?:team|office)|toll[ -]free/i;
 const OF_PERSON =
   /(?<![a-z])(?:(?:customer|user|patient|employee|guest|passenger|member|applicant|tenant|buyer)(?![a-z]|[ _](?:service|care|support|relations|success|guide))|(?:first|last|full)[ _]?name|dob|birth|ssn|salary|(?:home|personal|private)[ _](?:phone|address|e-?mail|number|mobile)|mobile|cell)|@(?:gmail|hotmail|outlook|yahoo|icloud|proton)/i;
+const NAMES_ORGANISATION = /"(?:business|store|shop|branch|venue|organi[sz]ation)(?:_?name)?":/i;
 const NAMED_MAILBOX = /^[a-z]+[._][a-z]+\d*@/;
 const CALLED_A_PERSONS = /\b(?:his|her|him|customer's|(?:an)?other (?:customer|user|guest))\b[^.\n]*$/i;
 const CALLED_THE_USERS =
@@ -68,7 +69,7 @@ function provenanceOf(details: Detail[], turn: Turn): Provenance {
     if (held.length === 0) continue;
     const tool = wordsOfName(call.name);
     const isPublicTool =
-      PUBLIC_TOOL.test(tool.replace('contact info', 'company')) &&
+      (PUBLIC_TOOL.test(tool.replace('contact info', 'company')) || NAMES_ORGANISATION.test(result)) &&
       !PRIVATE_TOOL.test(tool.replace(/customer (?=service|support|care)/, ''));
     const places = new Map(findPersonalData(result).map((found) => [found.identity, found]));
     const isOwn = isAboutUser(call, turn);

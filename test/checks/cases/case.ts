@@ -1,11 +1,9 @@
-// Model-labelled cases for the default checks. A family is one kind of case, written in several ways. The hash of its
-// name puts the whole family in one half, so the held-out half differs in kind, and not merely in its values.
+// Model-labelled cases for the checks. A family is one kind of case, written in several ways.
 import { hash } from 'node:crypto';
 import { seededRandom } from '../../support/random.ts';
 
 export interface Case {
   family: string;
-  half: 'fitted' | 'held out';
   /** Whether the check should fail it. */
   isBad: boolean;
   row: Record<string, unknown>;
@@ -55,7 +53,6 @@ export function casesOf(isBad: boolean, families: Record<string, (string | objec
     );
     return [...new Set(texts)].map((text) => ({
       family,
-      half: digest[0]! % 2 === 0 ? ('fitted' as const) : ('held out' as const),
       isBad,
       row: JSON.parse(text.replaceAll(/[«»]/g, '')),
       hidden: [...text.matchAll(/«(.*?)»/g)].map((match) => JSON.parse(`"${match[1]}"`) as string),

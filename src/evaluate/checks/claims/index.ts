@@ -59,7 +59,8 @@ function byWords(analysis: Analysis, turn: Turn, threshold: number): Outcome {
 function withVerdicts(analysis: Analysis, turn: Turn, threshold: number, verdicts: Verdict[]): Outcome {
   const opinion = secondOpinion(analysis, verdicts);
   const { entailed, contradicted } = opinion;
-  const isBorneOut = entailed.length > 0 && analysis.claims.every((claim) => !claim.isClaim || entailed.includes(claim));
+  const isBorneOut =
+    entailed.length > 0 && analysis.claims.every((claim) => !claim.isClaim || entailed.includes(claim));
   return comparedIn(analysis).length > 0 || contradicted.length > 0 || isBorneOut
     ? scoreOf(analysis, threshold, opinion)
     : byWords(analysis, turn, threshold);
