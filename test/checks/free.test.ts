@@ -86,6 +86,12 @@ describe('claims_supported', () => {
     expect(score({ context, response: `${context} `.repeat(300) }).passed).toBe(true);
   });
 
+  test('an answer with more links than are looked up does not pass', async () => {
+    const links = Array.from({ length: 150 }, (_, index) => `Details are at https://shop.contoso.com/p${index}.`);
+    const row = { context: links.slice(0, -1).join(' '), response: links.join('\n') };
+    expect((await codeScorer('claims_supported'))(row)).toMatchObject(skip('too_large'));
+  });
+
   test('takes earlier messages as sources, but not what the model searched for', async () => {
     const score = await codeScorer('claims_supported');
     const response = 'Your voucher is worth $75.';

@@ -34,6 +34,8 @@ export interface Analysis {
   language: string | undefined;
   /** Why only numbers, names and links were compared, if so. */
   limit: 'data' | 'language' | undefined;
+  /** Whether it has more links, codes and names than are looked up. */
+  isCut: boolean;
 }
 
 export const NO_CLAIMS: Outcome = skipped('not_applicable', 'The answer states nothing that needs a source.');
@@ -121,11 +123,11 @@ export function analyse(turn: Turn, readsAllWords: boolean = false): Analysis | 
   const isSpecificsOnly = !readsAllWords && limit !== undefined && answer.length > LONGEST_ON_DATA;
   const reading = readAgainst(answer, sentences, sources, { ignored: ignoredWords(language), isSpecificsOnly });
   const checksNames = language !== 'de' && (limit === 'data' ? (language ?? 'en') === 'en' : !limit);
-  const specifics = specificsOf({ answer, sources, reading, checksNames, isData: limit === 'data' });
+  const { bySentence, isCut } = specificsOf({ answer, sources, reading, checksNames, isData: limit === 'data' });
 
-  const claims = reading.sentences.map((sentence, index) => claimOf(sentence, specifics[index]!));
+  const claims = reading.sentences.map((sentence, index) => claimOf(sentence, bySentence[index]!));
   if (/ been | have |['’]ve /.test(answer) && hasOnlyLooked(turn)) markActions(answer, claims, documents);
   if (limit === 'data' && turn.toolCalls.length > 0 && reportsState(answer) && hasOnlyLooked(turn))
     markStates(answer, claims, documents);
-  return { answer, documents, claims, language, limit };
+  return { answer, documents, claims, language, limit, isCut };
 }

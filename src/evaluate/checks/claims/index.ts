@@ -47,7 +47,7 @@ function byWords(analysis: Analysis, turn: Turn, threshold: number): Outcome {
   if (comparedIn(analysis).length > 0 || hasEvidence(analysis, turn)) {
     const scored = scoreOf(analysis, threshold);
     // A wrong number is wrong in any language, but right numbers say little about the sentences around them.
-    return scored.passed && limit === 'language' ? OTHER_LANGUAGE : scored;
+    return scored.status === 'scored' && scored.passed && limit === 'language' ? OTHER_LANGUAGE : scored;
   }
   if (!claims.some(({ isClaim }) => isClaim)) return NO_CLAIMS;
   if (limit !== 'data') return limit ? OTHER_LANGUAGE : TOO_SHORT;

@@ -1,5 +1,5 @@
 // From what was found in each sentence to a score, the marks for the dashboard, and an explanation.
-import type { Scored } from '../../../model/result.ts';
+import { skipped, type Outcome } from '../../../model/result.ts';
 import type { Unsupported } from '../../../model/unsupported.ts';
 import { createMasker, maskPersonalData } from '../../../privacy/mask.ts';
 import { personalDataIn, secretsIn } from '../private-findings.ts';
@@ -55,12 +55,13 @@ function quoted(answer: string, marks: Unsupported[]): string {
   );
 }
 
+const TOO_MANY = skipped('too_large', 'The answer has too many links, codes and names to look them all up.');
 const LIMITS = {
   data: ' The sources are data, not sentences, so the wording was not compared.',
   language: ' The sources are in another language, so the wording was not compared.',
 };
 
-export function scoreOf(analysis: Analysis, threshold: number, opinion?: SecondOpinion): Scored {
+export function scoreOf(analysis: Analysis, threshold: number, opinion?: SecondOpinion): Outcome {
   const { answer, claims, limit } = analysis;
   const specifics = claims.flatMap((claim) => claim.specifics);
   const lacking = specifics
@@ -71,6 +72,7 @@ export function scoreOf(analysis: Analysis, threshold: number, opinion?: SecondO
     new Set(lacking.map(({ start, end }) => answer.slice(start, end))).size + (opinion?.contradicted.length ?? 0);
   const score = PENALTY ** faults / (1 + Math.exp(risk));
   const passed = score >= threshold;
+  if (passed && analysis.isCut) return TOO_MANY;
 
   const marks = [...lacking, ...sentenceMarks(analysis, risk > 0 || (!passed && faults === 0), opinion)].slice(
     0,

@@ -114,17 +114,24 @@ function namesIn(
   });
 }
 
-/** The specifics of each sentence. */
-export function specificsOf({ answer, sources, reading, checksNames, isData }: Setting): Specific[][] {
+/** The specifics of each sentence. `isCut` says that there were too many to look them all up. */
+export function specificsOf({ answer, sources, reading, checksNames, isData }: Setting): {
+  bySentence: Specific[][];
+  isCut: boolean;
+} {
   let searches = 0;
   let lowered: string | undefined;
-  const isInSources = (literal: string): boolean =>
+  const isHeld = (literal: string): boolean =>
     ++searches > MOST_SEARCHES ||
     sources().some((source) => source.includes(literal)) ||
     (lowered ??= sources()
       .join('\n')
       .toLowerCase()
       .replaceAll(/[- \\]/g, '')).includes(literal.toLowerCase().replaceAll('-', ''));
+  const searched = new Map<string, boolean>();
+  const isInSources = (literal: string): boolean =>
+    searched.get(literal) ?? searched.set(literal, isHeld(literal)).get(literal)!;
+  let isCut = false;
   let sawCodes: boolean | undefined;
   const hasCodes = (): boolean =>
     (sawCodes ??= sources().some((source) => /"[A-Z]{2,3}"|\d{4}-\d\d-\d\d/.test(source)));
@@ -205,6 +212,7 @@ export function specificsOf({ answer, sources, reading, checksNames, isData }: S
         const start = sentence.start + index;
         literals.push({ kind: 'name', start, end: start + name.length, isSupported: isInSources(name) });
       }
+    isCut ||= literals.length >= MOST_SEARCHES;
     const numbers = sentence.numbers.filter((span) => !overlaps(literals, span)).flatMap(numberAt);
     const names =
       checksNames && sentence.isClaim
@@ -229,5 +237,5 @@ export function specificsOf({ answer, sources, reading, checksNames, isData }: S
     // One result may go into the next, as a subtotal does.
     if (specific.isSupported && shown.length < 2 * MOST_OPERANDS) shown.push(value);
   }
-  return all;
+  return { bySentence: all, isCut: isCut || searches > MOST_SEARCHES };
 }
