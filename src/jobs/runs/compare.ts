@@ -104,21 +104,25 @@ function notesOn(sides: Side[], { added, removed, changed }: Comparison['scoring
   return notes;
 }
 
-/** Gives a function that hands out each row once. Rows that ask the same come in their order. */
-function takeByKey(rows: ScoreVector[]): (key: string) => ScoreVector | undefined {
-  const first = new Map<string, number | undefined>();
-  const next = rows.map((): number | undefined => undefined);
-  for (let index = rows.length - 1; index >= 0; index--) {
-    const [, key] = rows[index]!;
-    next[index] = first.get(key);
+/** For each candidate row, the index of its baseline row, or -1. Rows that ask the same are paired in their order. */
+function pairByKey(baseline: ScoreVector[], candidate: ScoreVector[]): Int32Array {
+  const partners = new Int32Array(candidate.length).fill(-1);
+  // Two runs usually hold the same rows in the same order, and those need no index.
+  let same = 0;
+  for (; same < candidate.length && baseline[same]?.[1] === candidate[same]![1]; same++) partners[same] = same;
+  const first = new Map<string, number>();
+  const next = new Int32Array(baseline.length);
+  for (let index = baseline.length - 1; index >= same; index--) {
+    const key = baseline[index]![1];
+    next[index] = first.get(key) ?? -1;
     first.set(key, index);
   }
-  return (key) => {
-    const index = first.get(key);
-    if (index === undefined) return undefined;
-    first.set(key, next[index]);
-    return rows[index];
-  };
+  for (let index = same; index < candidate.length; index++) {
+    const key = candidate[index]![1];
+    const partner = (partners[index] = first.get(key) ?? -1);
+    if (partner >= 0) first.set(key, next[partner]!);
+  }
+  return partners;
 }
 
 function byKind<Row extends { change: RowChange }>(rows: Row[]): Row[] {
@@ -140,11 +144,11 @@ async function compare(baseline: Side, candidate: Side, listing: Listing): Promi
   const count = (kind: RowChange): boolean =>
     ++changes[kind] > offset && changes[kind] <= offset + limit && kinds.includes(kind);
 
-  const take = takeByKey(baseline.rows);
-  const taken = new Set<ScoreVector>();
-  for (const row of candidate.rows) {
-    const [item_id, key, , , scores] = row;
-    const before = take(key);
+  const partners = pairByKey(baseline.rows, candidate.rows);
+  const isPaired = new Uint8Array(baseline.rows.length);
+  for (const [place, row] of candidate.rows.entries()) {
+    const [item_id, , , , scores] = row;
+    const before = baseline.rows[partners[place]!];
     if (!before) {
       // A row that the baseline lacks cannot have regressed, unless the baseline was cut short before reaching it.
       if (isCutShort(baseline)) {
@@ -154,7 +158,7 @@ async function compare(baseline: Side, candidate: Side, listing: Listing): Promi
       if (count('candidate_only')) unpaired.push({ change: 'candidate_only', item_id, status: statusOf(row) });
       continue;
     }
-    taken.add(before);
+    isPaired[partners[place]!] = 1;
     const verdict = verdictOf(row, indexesAfter);
     const rowFlip = overall.add(verdictOf(before, indexesBefore), verdict);
     const ways = shared.map(({ index, earlier, pairs }) =>
@@ -167,8 +171,8 @@ async function compare(baseline: Side, candidate: Side, listing: Listing): Promi
     const statuses = { before: statusOf(before), after: statusOf(row) };
     flips.push({ change, item_id, baseline_item_id: before[0], ...statuses, ...Object.fromEntries(named) });
   }
-  for (const row of baseline.rows) {
-    if (taken.has(row)) continue;
+  for (const [place, row] of baseline.rows.entries()) {
+    if (isPaired[place]) continue;
     overall.drop(verdictOf(row, indexesBefore));
     for (const { earlier, pairs } of shared) pairs.drop(letterAt(row, earlier));
     if (count('baseline_only')) unpaired.push({ change: 'baseline_only', item_id: row[0], status: statusOf(row) });
@@ -194,7 +198,7 @@ async function compare(baseline: Side, candidate: Side, listing: Listing): Promi
     candidate: candidate.label,
     totals: { baseline: totalsOf(baseline), candidate: totalsOf(candidate) },
     cost: { baseline: costOf(baseline), candidate: costOf(candidate) },
-    rows: { paired: taken.size, baseline_only: changes.baseline_only, candidate_only: changes.candidate_only },
+    rows: { paired: candidate.rows.length - changes.candidate_only, baseline_only: changes.baseline_only, candidate_only: changes.candidate_only },
     changes,
     overall: overall.change(scoring.changed.length + scoring.removed.length === 0, repeat),
     evaluators: evaluators.map(({ name, pairs }) => {

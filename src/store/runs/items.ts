@@ -129,10 +129,11 @@ export class Items {
     const vectors: ScoreVector[] = [];
     for (let after = 0; after < (progress.total ?? 0); after += VECTORS_PER_READ) {
       const { list } = (await this.#queries.get<{ list: string | null }>(sql`
-        SELECT string_agg(score_vector, ',' ORDER BY position) AS list FROM items
+        SELECT string_agg(score_vector, ',') AS list FROM items
         WHERE job = ${seq} AND position > ${after} AND position <= ${after + VECTORS_PER_READ}`))!;
       vectors.push(...JSON.parse(`[${list ?? ''}]`));
     }
-    return vectors;
+    // They nearly always come in order, and a sort in SQL would take longer than reading them.
+    return vectors.sort((a, b) => Number(a[0]) - Number(b[0]));
   }
 }
