@@ -32,7 +32,7 @@ export async function closePeers(): Promise<void> {
   await postgres?.remove();
 }
 
-const record = (name: string, usage: Usage): unknown => figures.set(name, [...(figures.get(name) ?? []), usage]);
+export const record = (name: string, usage: Usage): unknown => figures.set(name, [...(figures.get(name) ?? []), usage]);
 const reports = (stderr: string): Usage[] =>
   [...stderr.matchAll(/^usage (\S+) (\S+)\n/gm)].map(([, cpu, stall]) => ({ cpu: Number(cpu), stall: Number(stall) }));
 

@@ -1,5 +1,5 @@
 // Times what users call, on a large input and on a tenth of it, and prints the slowest first. Needs a build.
-// `node bench/interfaces.ts [turns] [dialects] [evaluators] [commands] [routes] [traffic] [conversations]` runs only the
+// `node bench/interfaces.ts [turns] [dialects] [evaluators] [commands] [routes] [traffic] [conversations] [pages]` runs only the
 // named parts, and `postgres` runs them on that store.
 import { writeFileSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
@@ -13,6 +13,7 @@ import { until } from '../test/support/server.ts';
 import { INSTRUMENTATION_KEY, startAppInsights } from '../test/support/sinks.ts';
 import { datasetRows, PARAMETERS, READS_SOURCES, RULE, TEXTS, TRACES, turnOf } from './interfaces-inputs.ts';
 import { closePeers, commandsIn, figures, postgres, SCALES, score, serve, timed, traces } from './interfaces-timing.ts';
+import { pages } from './interfaces-pages.ts';
 import { conversations, traffic } from './interfaces-volume.ts';
 
 const PARTS: Record<string, () => Promise<unknown>> = {
@@ -179,6 +180,7 @@ const PARTS: Record<string, () => Promise<unknown>> = {
 
   traffic,
   conversations,
+  pages,
 };
 
 const given = process.argv.slice(2).filter((name) => name !== 'postgres');

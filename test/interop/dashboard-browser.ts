@@ -15,7 +15,7 @@ const NO_OUTSIDE_TRAFFIC = [
 ];
 
 /** The Chromium that `CHROMIUM` names, or the one on the PATH. */
-function launchChromium() {
+export function launchChromium() {
   const candidates = (process.env.PATH ?? '').split(delimiter).flatMap((dir) => NAMES.map((name) => join(dir, name)));
   const executablePath = process.env.CHROMIUM ?? candidates.find((path) => existsSync(path));
   if (!executablePath) throw new Error('Install Chromium (apt-get install chromium), or set CHROMIUM to its path.');

@@ -198,7 +198,11 @@ async function compare(baseline: Side, candidate: Side, listing: Listing): Promi
     candidate: candidate.label,
     totals: { baseline: totalsOf(baseline), candidate: totalsOf(candidate) },
     cost: { baseline: costOf(baseline), candidate: costOf(candidate) },
-    rows: { paired: candidate.rows.length - changes.candidate_only, baseline_only: changes.baseline_only, candidate_only: changes.candidate_only },
+    rows: {
+      paired: candidate.rows.length - changes.candidate_only,
+      baseline_only: changes.baseline_only,
+      candidate_only: changes.candidate_only,
+    },
     changes,
     overall: overall.change(scoring.changed.length + scoring.removed.length === 0, repeat),
     evaluators: evaluators.map(({ name, pairs }) => {
