@@ -1,18 +1,19 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { runCli } from '../support/cli.ts';
+import { clockEarlyInTheHour } from '../support/clock.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans } from '../support/otlp.ts';
 import { startServer, until } from '../support/server.ts';
-import { startSidecar } from '../support/sidecar.ts';
+import { startSidecar, type SidecarOptions } from '../support/sidecar.ts';
 
 const turns = (count: number, fields = {}) => Array.from({ length: count }, () => chatSpans(fields)).flat();
 
 async function watch({
   judge = {},
   evaluator = 'relevance',
-  trigger = 'continuous' as unknown,
-  dir = undefined as string | undefined,
-} = {}) {
+  trigger = 'continuous',
+  ...options
+}: { judge?: object; evaluator?: string; trigger?: unknown } & SidecarOptions = {}) {
   const alerts: any[] = [];
   const hook = await startServer((_request, body, response) => {
     alerts.push(JSON.parse(body.toString()));
@@ -25,7 +26,7 @@ async function watch({
     evals: [{ name: 'live', trigger, evaluators: [{ evaluator: `builtin.${evaluator}` }] }],
     alerts: { webhooks: [{ url: hook.url }], check_every: '100ms' },
   };
-  const sidecar = await startSidecar({ config, dir });
+  const sidecar = await startSidecar({ config, ...options });
   const get = async (path: string): Promise<any> => (await fetch(`${sidecar.urls.admin}/api/v1/${path}`)).json();
   const alertsOf = (kind: string) => alerts.filter((alert) => alert.kind === kind);
   return { sidecar, get, alertsOf };
@@ -66,7 +67,8 @@ test.each([{ turns_per_hour: 2 }, { tokens_per_day: 10 }])(
   async (budget) => {
     const judge = await startJudge();
     onTestFinished(() => judge.close());
-    const first = await watch({ judge: { ...judge.config, budget } });
+    const { env } = clockEarlyInTheHour();
+    const first = await watch({ judge: { ...judge.config, budget }, env });
     await first.sidecar.sendSpans(turns(12));
     await first.sidecar.scoredTurns(12);
     await until(() => first.alertsOf('over_budget').length === 1);
@@ -80,11 +82,11 @@ test.each([{ turns_per_hour: 2 }, { tokens_per_day: 10 }])(
     expect(explain.stdout).toMatch(new RegExp(`Right now: .*${subject}`));
     await first.sidecar.stop();
 
-    const second = await watch({ judge: judge.config, dir: first.sidecar.dir });
+    const second = await watch({ judge: judge.config, dir: first.sidecar.dir, env });
     await second.sidecar.sendSpans(turns(1));
     await until(() => second.alertsOf('over_budget').length === 1);
     expect(second.alertsOf('over_budget')[0].state).toBe('recovered');
-    expect(judge.calls.length).toBeGreaterThan(0);
+    expect((await second.sidecar.scoredTurns(13)).at(-1)!.results).toMatchObject([{ outcome: { status: 'scored' } }]);
   },
 );
 

@@ -251,8 +251,14 @@ describe('a judge in trouble', () => {
     const gone = await startJudge();
     await gone.close();
     const { score } = await setUp(['relevance'], { config: gone.config });
+    const failedCalls = async () =>
+      Number(
+        /judge_calls_total\{service="judge",outcome="judge_unavailable"\} (\d+)/.exec(await registry.metrics())?.[1] ??
+          0,
+      );
+    const failedBefore = await failedCalls();
     const waiting = Promise.all(distinctRows(8).map((row) => score(row, { patienceMs: 60_000 })));
-    await setTimeout(400);
+    await until(async () => (await failedCalls()) > failedBefore);
     const back = await startJudge({ port: gone.port });
     onTestFinished(() => back.close());
     expect((await waiting).map(({ relevance }) => relevance.score)).toEqual(Array(8).fill(5));
@@ -366,10 +372,12 @@ describe('keys', () => {
 });
 
 it('estimates the tokens that a server does not report', async () => {
-  const { score, spent, judge } = await setUp(['relevance'], { reply: () => ({ usage: {} }) });
+  const content = JSON.stringify({ relevance: { reason: 'It answers what was asked. '.repeat(5), score: 5 } });
+  const { score, spent, judge } = await setUp(['relevance'], { reply: () => ({ usage: {}, content }) });
   await score();
-  expect(spent[0].inputTokens).toBeGreaterThan(judge.calls[0].prompt.length / 6);
-  expect(spent[0].outputTokens).toBeGreaterThan(0);
+  // English has about four characters to a token.
+  expect(judge.calls[0].prompt.length / spent[0].inputTokens).toSatisfy((ratio) => ratio > 3 && ratio < 5);
+  expect(content.length / spent[0].outputTokens).toSatisfy((ratio) => ratio > 3 && ratio < 5);
 });
 
 it('waits out a rate limit that speaks of too many tokens, and shortens nothing', async () => {
@@ -399,7 +407,7 @@ describe('complete', () => {
     await evaluators.complete(request);
     const { value, usage } = await evaluators.complete(request);
     expect(value).toEqual({ title: expect.any(String) });
-    expect(usage.outputTokens).toBeGreaterThan(0);
+    expect(usage.outputTokens).toBe(Math.ceil(JSON.stringify(value).length / 4));
     expect(judge.calls).toHaveLength(2);
   });
 

@@ -26,7 +26,7 @@ describe.each<Kind>(['otlp', 'app_insights'])('%s', (kind) => {
       lastDeliveredAt: null,
       lastError: expect.stringContaining(rig.sink.url),
     });
-    expect(rig.exporter.status().backlog.bytes).toBeGreaterThan(0);
+    expect(rig.exporter.status().backlog.bytes).toBe(rig.sentBytes);
     expect(await rig.counts('dropped')).toEqual({});
 
     rig.sink.misbehave = undefined;
@@ -65,7 +65,7 @@ describe.each<Kind>(['otlp', 'app_insights'])('%s', (kind) => {
     rig.sink.misbehave = () => ({ status: 200, headers: { 'content-type': 'text/html' }, body: '<p>Sign in</p>' });
     await rig.sendSpans('a');
     expect(await until(() => rig.exporter.status().lastError)).toContain('Check the URL');
-    expect(rig.exporter.status().backlog.bytes).toBeGreaterThan(0);
+    expect(rig.exporter.status().backlog.bytes).toBe(rig.sentBytes);
   });
 
   test('sends nothing, not even newer batches, until Retry-After has passed', async () => {
@@ -141,7 +141,7 @@ describe.each<Kind>(['otlp', 'app_insights'])('%s', (kind) => {
     await rig.sendSpans('a');
     expect(await until(() => rig.exporter.status().lastError)).toContain('redirects');
     expect(other.requests).toEqual([]);
-    expect(rig.exporter.status().backlog.bytes).toBeGreaterThan(0);
+    expect(rig.exporter.status().backlog.bytes).toBe(rig.sentBytes);
   });
 
   test('passes the probe of a working destination, and names the fix for a refusing one', async () => {
@@ -259,7 +259,7 @@ describe('bounds', () => {
     rig.sink.misbehave = (request: any) => (hasPoison(request) ? { status: 400 } : undefined);
     await rig.sendSpans('poison');
     await until(() => rig.exporter.status().lastError?.includes('Could not write'));
-    expect(rig.exporter.status().backlog.bytes).toBeGreaterThan(0);
+    expect(rig.exporter.status().backlog.bytes).toBe(rig.sentBytes);
     rmSync(join(rig.dataDir, 'set-aside'));
     await rig.drained();
     expect(rig.setAside()).toHaveLength(1);

@@ -64,8 +64,12 @@ export async function startRig(kind: Kind, settings: object | ((sink: any) => ob
     config,
     dataDir,
     folder,
-    send: (signal: Signal, bytes: Buffer, { gzip = false } = {}) =>
-      rig.log.append(checkedPayload(signal, bytes, gzip ? gzipSync(bytes) : undefined)),
+    sentBytes: 0,
+    send(signal: Signal, bytes: Buffer, { gzip = false } = {}) {
+      const payload = checkedPayload(signal, bytes, gzip ? gzipSync(bytes) : undefined);
+      rig.sentBytes += payload.bytes.length;
+      return rig.log.append(payload);
+    },
     sendSpans: (...names: string[]) => rig.send('traces', spansNamed(names)),
     drained: () => until(() => rig.exporter.status().backlog.oldestAt === null),
     async restart(changes = {}) {

@@ -1,8 +1,6 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { runCli, tempDir } from '../support/cli.ts';
+import { runCli } from '../support/cli.ts';
+import { testClock } from '../support/clock.ts';
 import { chatSpans } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
@@ -11,16 +9,11 @@ import { startOtlpSink } from '../support/sinks.ts';
 const HOUR = 3_600_000;
 const YEAR = 365 * 24 * HOUR;
 
-const SHIFTED_CLOCK = `import { readFileSync } from 'node:fs';
-const now = Date.now;
-Date.now = () => now() + Number(readFileSync(new URL('shift', import.meta.url), 'utf8'));`;
-
 test('scoring goes on when the wall clock is set back or was a year ahead, also across a restart', async () => {
-  const clock = tempDir({ 'clock.mjs': SHIFTED_CLOCK, shift: '0'.padEnd(20) });
-  const setClock = (shift: number) => writeFileSync(join(clock, 'shift'), String(shift).padEnd(20), { flag: 'r+' });
+  const clock = testClock();
   const sink = await startOtlpSink();
   const options = {
-    env: { NODE_OPTIONS: `--import ${pathToFileURL(join(clock, 'clock.mjs')).href}` },
+    env: clock.env,
     config: {
       exporters: { otlp: { endpoint: sink.url } },
       results: { shapes: ['event'] },
@@ -42,13 +35,13 @@ test('scoring goes on when the wall clock is set back or was a year ahead, also 
   }
   const restartAt = (shift: number) => async () => {
     await sidecar.stop('SIGKILL');
-    setClock(shift);
+    clock.setWall(shift);
     sidecar = await startSidecar({ ...options, dir: sidecar.dir });
   };
-  await turnAcross(() => setClock(-HOUR));
-  await turnAcross(() => setClock(YEAR));
-  await turnAcross(() => setClock(-HOUR));
-  await turnAcross(() => setClock(YEAR));
+  await turnAcross(() => clock.setWall(-HOUR));
+  await turnAcross(() => clock.setWall(YEAR));
+  await turnAcross(() => clock.setWall(-HOUR));
+  await turnAcross(() => clock.setWall(YEAR));
   await turnAcross(restartAt(-2 * HOUR));
   await sidecar.stop();
   await sink.close();

@@ -1,6 +1,5 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import type { JudgeOptions } from '../support/judge.ts';
 import { newTraceId } from '../support/otlp.ts';
@@ -84,7 +83,7 @@ test.each<[string, string, JudgeOptions['reply']]>([
   await keepsFlowing(rig, 'otlp');
   const { outcomes } = await checkInvariants(rig);
   expect(outcomes.scored).toBe(90);
-  expect(outcomes.queue_full).toBeGreaterThan(0);
+  expect(outcomes.queue_full).toBeGreaterThanOrEqual(90 - 2 * 20);
   expect(outcomes[cause]).toBeGreaterThan(0);
   expect(
     outcomes[cause] +
@@ -95,7 +94,8 @@ test.each<[string, string, JudgeOptions['reply']]>([
 
   rig.judgeFault = undefined;
   await until(async () => {
-    await rig.sendExchange(exchangeOf(1)).then(() => sleep(200));
+    await rig.sendExchange(exchangeOf(1));
+    await rig.sidecar.scoredTurns(rig.turns.length);
     return rig.sidecar.metric('turnmark_scores_total', { evaluator: 'relevance' });
   });
   await checkInvariants(rig);

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { testClock } from '../support/clock.ts';
 import { chatSpans, newSpanId } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
 import { checkInvariants, missingFrom } from './invariants.ts';
@@ -39,11 +40,12 @@ test('SIGTERM finishes the work in flight, so that nothing is judged or delivere
 });
 
 test('a turn that is open through two stops is charged for neither', async () => {
-  const rig = await startRig({ config: { assembly: { late_wait: '5s', tool_wait: '5s' } } });
+  const clock = testClock();
+  const rig = await startRig({ env: clock.env, config: { assembly: { late_wait: '5m', tool_wait: '5m' } } });
   const { turns, requests } = exchangeOf(3);
   await rig.send(requests[0]);
   await rig.stop('SIGKILL');
-  await sleep(5100);
+  clock.advance(6 * 60_000);
   await rig.start();
   await rig.send(bulk(100));
   await rig.stop('SIGKILL');
@@ -77,12 +79,13 @@ test('what trails a closed turn is no turn of its own, after a restart or in a r
 
   await rig.stop('SIGKILL');
   await rig.start();
-  await sleep(300);
+  // The replay has come to the first title.
+  await until(async () => (await rig.sidecar.metric('turnmark_late_records_total')) === 3);
   await rig.send(trailing[1].late);
   await rig.sendExchange({ turns: held.turns, requests: held.requests.slice(1) });
   await checkInvariants(rig);
   // The two replayed answers, and both titles.
-  await until(async () => (await rig.sidecar.metric('turnmark_late_records_total')) === 4, 20_000);
+  await until(async () => (await rig.sidecar.metric('turnmark_late_records_total')) === 4);
 });
 
 test('an entry that no reader can read is passed over and counted, and what follows it goes on', async () => {

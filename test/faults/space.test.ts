@@ -5,6 +5,7 @@ import { DatabaseSync } from 'node:sqlite';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { runCli } from '../support/cli.ts';
+import { testClock } from '../support/clock.ts';
 import { until } from '../support/server.ts';
 import { checkInvariants, missingFrom } from './invariants.ts';
 import { startRig } from './rig.ts';
@@ -14,13 +15,17 @@ import { bulk, exchangeOf } from './traffic.ts';
 const busy = () => ({ status: 503, headers: { 'retry-after': '1' } });
 
 test('a full backlog refuses requests, does not run out a turn’s wait, and recovers', async () => {
-  const config = { backlog: { max_size: '1MiB' }, assembly: { late_wait: '5s', tool_wait: '5s' } };
-  const rig = await startRig({ config });
+  const config = { backlog: { max_size: '1MiB' }, assembly: { late_wait: '1m', tool_wait: '1m' } };
+  const clock = testClock();
+  const rig = await startRig({ config, env: clock.env });
   rig.otlp.misbehave = busy;
   const { turns, requests } = exchangeOf(6);
   await rig.send(requests[0]);
-  await fillUntilRefused(rig, /backlog is full: export\/otlp/);
-  await sleep(5300);
+  // The client keeps trying for 80 s.
+  for (let attempt = 0; attempt < 4; attempt++) {
+    await fillUntilRefused(rig, /backlog is full: export\/otlp/);
+    clock.advance(20_000);
+  }
   rig.otlp.misbehave = undefined;
   await rig.sendExchange({ turns, requests: requests.slice(1) });
   await checkInvariants(rig);
@@ -38,7 +43,10 @@ test('drop_oldest refuses nothing, counts what it gives up, and costs the other 
   rig.otlp.misbehave = undefined;
   await checkInvariants(rig, { mayDrop: ['otlp'] });
   expect(rig.retries).toBe(0);
-  expect(missingFrom(rig, 'otlp').length).toBeGreaterThan(0);
+  // Of 6 MiB, at most the 2 MiB of the backlog and what the exporter had in hand can have been kept.
+  expect(missingFrom(rig, 'otlp').length).toBeGreaterThan(
+    [...rig.acknowledged].flatMap(({ records }) => records).length / 3,
+  );
   expect(rig.sidecar.output.stderr).toContain('backlog_full');
 });
 
@@ -57,7 +65,8 @@ test.runIf(hasPrlimit)(
     limitFiles(4096);
     await fillUntilRefused(rig, /cannot be written/);
     await until(() => rig.sidecar.output.stderr.includes('Cannot store results'));
-    await sleep(1200);
+    // The verdicts that were under way arrive while nothing can be written.
+    await until(() => rig.judge.load.now === 0);
     limitFiles('unlimited');
     await rig.moreTurns(24);
     await finish();
@@ -72,7 +81,9 @@ test('retention keeps what is undelivered however old, and gives the space back 
   await rig.sendExchange(exchangeOf(12));
   for (let sent = 0; sent < 12; sent++) await rig.send(bulk(MIB));
   await until(() => rig.sidecar.turns().length === 12 && rig.sidecar.turns().every(({ turn }) => turn === null));
-  await sleep(1200);
+  // Each pass of retention does the log first, so a later turn that loses its text shows that one has met all 12 MiB.
+  await rig.sendExchange(exchangeOf(1));
+  await until(() => rig.sidecar.turns()[12]?.turn === null);
   expect(bytesIn(rig.sidecar.dataDir)).toBeGreaterThan(9 * MIB);
   await rig.stop('SIGKILL');
   rig.otlp.misbehave = undefined;

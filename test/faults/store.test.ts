@@ -110,7 +110,8 @@ test('a store that stays unusable beyond the backlog costs scores, and no teleme
     await sidecar.sendSpans(chatSpans({ query: randomBytes(MIB / 8).toString('hex') }));
     await until(() => originals() === 2 * sent);
   }
-  expect(await sidecar.metric('turnmark_unscored_items_total')).toBeGreaterThan(0);
+  // Each request has two spans and a quarter of a MiB, so the backlog holds at most five of the twelve.
+  expect(await sidecar.metric('turnmark_unscored_items_total')).toBeGreaterThanOrEqual(14);
 });
 
 test('a turn that the store refuses is passed over, and the others of its batch are stored', async (context) => {

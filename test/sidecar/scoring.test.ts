@@ -1,8 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { hash } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
 import { readRetained } from '../../src/log/sqlite/retained.ts';
 import { openLogDatabase } from '../../src/log/sqlite/table.ts';
 import { runCli } from '../support/cli.ts';
+import { clockEarlyInTheHour, testClock } from '../support/clock.ts';
 import { startJudge } from '../support/judge.ts';
 import { chatSpans, encodeSpans, newTraceId } from '../support/otlp.ts';
 import { until } from '../support/server.ts';
@@ -115,21 +116,20 @@ test('the budget limits judges and not checks, and a restart does not refill it'
     judge: { ...judge.config, budget: { turns_per_hour: 8 } },
     evals: [evalOf('live', ['pii_leak', 'fluency'])],
   };
-  const hour = () => Math.floor(Date.now() / 3_600_000);
-  const startHour = hour();
-  const first = await startSidecar({ config });
+  const { env } = clockEarlyInTheHour();
+  const first = await startSidecar({ config, env });
   await first.sendSpans(manyTurns(8));
   expect(
     outcomes(await first.scoredTurns(8), 'fluency').map(({ outcome, probability }) => [outcome.status, probability]),
   ).toEqual(Array(8).fill(['scored', 1]));
   await first.stop();
 
-  const second = await startSidecar({ config, dir: first.dir });
+  const second = await startSidecar({ config, env, dir: first.dir });
   await second.sendSpans(manyTurns(20));
   const turns = await second.scoredTurns(28);
   expect(outcomes(turns, 'pii_leak').every(({ outcome }) => outcome.status === 'scored')).toBe(true);
   const overBudget = outcomes(turns, 'fluency').filter(({ outcome }) => outcome.reason === 'over_budget');
-  expect(overBudget.length).toBeGreaterThanOrEqual(hour() === startHour ? 20 : 12);
+  expect(overBudget).toHaveLength(20);
 });
 
 test('each eval scores its own turns at its own level, and one that matches nothing says so', async () => {
@@ -144,39 +144,39 @@ test('each eval scores its own turns at its own level, and one that matches noth
     evalOf('on-request', ['pii_leak'], { source: { type: 'traces', max_traces: 20 } }),
   ];
   const sidecar = await startSidecar({ config: { evals } });
-  await sidecar.sendSpans(manyTurns(60), { 'service.name': 'shop' });
-  await sidecar.sendSpans(manyTurns(5), { 'service.name': 'desk' });
+  // With fixed trace ids, the sample is the same in every run.
+  const spans = Array.from({ length: 65 }, (_, index) =>
+    chatSpans({ query: `Question ${index % 60}?`, traceId: hash('md5', String(index)) }),
+  );
+  await sidecar.sendSpans(spans.slice(0, 60).flat(), { 'service.name': 'shop' });
+  await sidecar.sendSpans(spans.slice(60).flat(), { 'service.name': 'desk' });
   const byEval = Object.groupBy(outcomes(await sidecar.scoredTurns(71), 'pii_leak'), (result: any) => result.evalName);
   expect(Object.keys(byEval).toSorted()).toEqual(['calls', 'half', 'shop']);
   expect([byEval.shop!.length, byEval.calls!.length]).toEqual([60, 6]);
-  expect(byEval.half!.length).toBeLessThan(60);
-  expect(byEval.half![0].probability).toBe(0.5);
+  expect(byEval.half!.map(({ probability }) => probability)).toEqual(Array(32).fill(0.5));
   await until(() => sidecar.output.stderr.includes('has matched none'));
   expect(sidecar.output.stderr).toContain('"agent_names":["shop"');
 });
 
 test('a conversation is joined across traces and a restart, and scored once', async () => {
   const judge = await closing(startJudge());
-  const settings = (idle: string) => ({
-    judge: judge.config,
-    conversations: { idle },
-    evals: [evalOf('talk', ['coherence'], { evaluation_level: 'conversation' })],
-  });
+  const clock = testClock();
+  const evals = [evalOf('talk', ['coherence'], { evaluation_level: 'conversation' })];
+  const options = { env: clock.env, config: { judge: judge.config, conversations: { idle: '5m' }, evals } };
   const say = (query: string) => chatSpans({ query, attributes: { 'gen_ai.conversation.id': 'thread-1' } });
-  const first = await startSidecar({ config: settings('1h') });
+  const first = await startSidecar(options);
   await first.sendSpans(say('Is there a night sailing?'));
   await first.scoredTurns(1);
   await first.stop('SIGKILL');
-  // Stopped for longer than the idle time that the third process applies.
-  await sleep(3000);
-  const second = await startSidecar({ config: settings('1h'), dir: first.dir });
+  clock.advance(6 * 60_000);
+  const second = await startSidecar({ ...options, dir: first.dir });
   const last = say('And does it have cabins?');
   await second.sendSpans(last);
-  await second.stop();
+  await second.scoredTurns(2);
   expect(judge.calls).toEqual([]);
 
-  const third = await startSidecar({ config: settings('3s'), dir: first.dir });
-  const [, , joined] = await third.scoredTurns(3);
+  clock.advance(6 * 60_000);
+  const [, , joined] = await second.scoredTurns(3);
   expect(joined).toMatchObject({
     level: 'conversation',
     traceId: last[0].traceId,
@@ -199,13 +199,14 @@ test('results and self-traces that come back in, or reach another Turnmark, are 
 });
 
 test('time spent stopped does not count against a turn that is waiting for its root', async () => {
-  const config = { assembly: { late_wait: '5s' } };
+  const clock = testClock();
+  const options = { env: clock.env, config: { assembly: { late_wait: '5m' } } };
   const [call, root] = chatSpans({ traceId: newTraceId() });
-  const first = await startSidecar({ config });
+  const first = await startSidecar(options);
   await first.post('traces', encodeSpans([call]));
   await first.stop('SIGKILL');
-  await new Promise((resolve) => setTimeout(resolve, 5200));
-  const second = await startSidecar({ config, dir: first.dir });
+  clock.advance(6 * 60_000);
+  const second = await startSidecar({ ...options, dir: first.dir });
   await second.sendSpans([root]);
   await second.scoredTurns(1);
   expect(await second.metric('turnmark_turns_closed_total', { cause: 'timeout' })).toBe(0);

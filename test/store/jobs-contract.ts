@@ -59,7 +59,9 @@ export async function expectReleasedJobs(store: Store) {
     { version: '2', row_count: 6, added_rows: 1 },
     { version: '1', row_count: 5 },
   ]);
-  expect((await service.getAsset({ kind: 'evaluators', name: 'polite' })).definition).toBeDefined();
+  expect((await service.getAsset({ kind: 'evaluators', name: 'polite' })).definition).toMatchObject({
+    dimensions: [{ id: 'polite', description: 'Is polite.' }],
+  });
   expect((await service.listEvals({})).items.map(({ name }) => name)).toEqual(['offline', 'daily']);
 
   const settings = await new ScheduleStore(store).settings();

@@ -12,6 +12,12 @@ const scratch = mkdtempSync(join(tmpdir(), 'turnmark-test-'));
 // Under Vitest, build.ts removes the whole temporary folder.
 if (!process.env.VITEST) process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
+/** With the cache named here, the CLI's threads and child processes use it too. */
+const BASE_ENV = {
+  PATH: process.env.PATH,
+  ...(process.env.VITEST && { NODE_COMPILE_CACHE: join(tmpdir(), 'compile-cache') }),
+};
+
 /** A new folder that holds `files`, by relative path. Values other than text and bytes are written as JSON. */
 export function tempDir(files: Record<string, unknown> = {}) {
   const dir = mkdtempSync(join(scratch, 'dir-'));
@@ -30,7 +36,7 @@ export interface CliOptions {
 
 /** Starts the built CLI with none of this machine's variables, so that no real key or endpoint can reach it. */
 export function spawnCli(args: string[], { cwd = tempDir(), env = {} }: CliOptions = {}) {
-  const child = spawn(process.execPath, [BIN, ...args], { cwd, env: { PATH: process.env.PATH, ...env } });
+  const child = spawn(process.execPath, [BIN, ...args], { cwd, env: { ...BASE_ENV, ...env } });
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
