@@ -52,7 +52,10 @@ function sampleTurn(time: number, progress: number, services: number): Turn {
     serviceName: SERVICES[service] ?? `service-${service}`,
     agentVersion: random() < (progress - RELEASE_AT) * 8 ? '2.4.0' : '2.3.1',
     model: random() < 0.7 ? 'gpt-5.4-mini' : 'gpt-4.1',
-    dimensions: { 'app.locale': random() < 0.8 ? 'en' : 'nl', 'app.tenant': `tenant-${Math.floor(50 ** random())}` },
+    dimensions: {
+      ...(random() < 0.9 && { 'app.locale': random() < 0.8 ? 'en' : 'nl' }),
+      'app.tenant': `tenant-${Math.floor(50 ** random())}`,
+    },
     system: SYSTEM_PROMPT,
     query: scene.query,
     response: scene.response,

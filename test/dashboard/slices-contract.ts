@@ -47,17 +47,16 @@ export function slicesContract(newLocation: () => StoreLocation) {
     const expectAlike = async (more: object, hasTokens: boolean) => {
       const of = (request: object) => figures({ ...more, ...request }, hasTokens);
       expect(await of({ split: key })).toEqual(await of({ split: 'model' }));
-      for (const model of ["n'l", '']) {
-        const dimensions = { [key]: model };
-        expect(await of({ dimensions })).toEqual(await of({ model }));
-        expect(await of({ dimensions, split: key })).toEqual(await of({ model, split: 'model' }));
-      }
+      const dimensions = { [key]: "n'l" };
+      expect(await of({ dimensions })).toEqual(await of({ model: "n'l" }));
+      expect(await of({ dimensions, split: key })).toEqual(await of({ model: "n'l", split: 'model' }));
     };
     await expectAlike({}, true);
     await expectAlike({ range: '30d' }, true);
     // These add up single results.
     await expectAlike({ range: '1h' }, false);
     await expectAlike({ service_name: 'app' }, false);
+    expect(await figures({ dimensions: { [key]: '' } }, false)).toEqual(await figures({ model: '' }, false));
     const byService = { split: 'service_name' };
     expect(await figures({ ...byService, dimensions: { [key]: 'nl' } }, false)).toEqual(
       await figures({ ...byService, model: 'nl' }, false),
@@ -79,7 +78,17 @@ export function slicesContract(newLocation: () => StoreLocation) {
       outcomes: { relevance: scored(index % 4 === 1 ? 1 : 5) },
     }));
     const { api } = await storeWith(newLocation(), entries);
-    const { totals } = await api.getOverview({ range: '24h', dimensions: { tier: '' } });
-    expect(totals).toMatchObject({ passed: 30, failed: 0, pass_rate: 1 });
+    const { groups } = (await api.getOverview({ range: '24h', split: 'tier' })).evals[0].evaluators[0];
+    expect(groups[0]).toMatchObject({ value: '', passed: 30, failed: 0, pass_rate: 1 });
+  });
+
+  test('a few turns without a dimension are among all others', async () => {
+    const entries = Array.from({ length: 25 }, (_, index) => ({
+      dimensions: index > 0 ? { tier: `t${index % 8}` } : undefined,
+      outcomes: { relevance: scored(index > 0 ? 5 : 1) },
+    }));
+    const { api } = await storeWith(newLocation(), entries);
+    const { groups } = (await api.getOverview({ range: '24h', split: 'tier' })).evals[0].evaluators[0];
+    expect(groups.at(-1)).toMatchObject({ value: null, passed: 6, failed: 1 });
   });
 }

@@ -5,9 +5,10 @@ import { UserError } from '../../model/errors.ts';
 import { MOST_GROUPS } from '../../model/format.ts';
 import { addTally, coverageOf, emptyTally, summarize } from '../../model/stats.ts';
 import type { Queries } from '../../store/database/database.ts';
+import type { Cell } from '../../store/results/cells.ts';
 import { isDimension } from '../../store/results/dimension-sums.ts';
 import { isSourceColumn, storedCriteria, type StoredCriterion } from '../../store/results/slice.ts';
-import { turnSpan, Trends, type Cell } from '../../store/results/trends.ts';
+import { turnSpan, Trends } from '../../store/results/trends.ts';
 import { suitableRange, windowOf } from './time-window.ts';
 
 function totalsOf(cells: Cell[]): Figures {

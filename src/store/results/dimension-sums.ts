@@ -2,7 +2,6 @@
 // up the results themselves, so its cost grows with the results in its range.
 import type { Queries } from '../database/database.ts';
 import { allOf, perEngine, raw, sql, type Sql } from '../database/sql.ts';
-import { SUMS } from './rollups.ts';
 import { indexedBy } from './schema.ts';
 
 const RECENT_TURNS = 10_000;
@@ -44,27 +43,4 @@ export function resultsAsRollups(ofTurns: Sql, value: Sql): Sql {
       SELECT id, received_at, source_id, ${value} AS value FROM turns ${indexedBy('turns_by_time')} WHERE ${ofTurns}
     ) SELECT received_at AS bucket, criterion_id, source_id, value, ${SUMS_OF_RESULT}
     FROM chosen CROSS JOIN results WHERE turn_id = chosen.id AND status != 'pending') AS sums`;
-}
-
-const COLUMNS = raw(`bucket, criterion_id, reason, ${SUMS.join()}`);
-const NEGATED = raw(`bucket, criterion_id, reason, ${SUMS.map((column) => `-${column}`).join()}`);
-/** Subtraction leaves rounding errors, which must not turn a rate of none or all into another. */
-const EXACT: Partial<Record<(typeof SUMS)[number], string>> = {
-  weight: when('sum(passed + failed) > 0', 'sum(weight)'),
-  weighted_passes: when('sum(passed) > 0', 'CASE WHEN sum(failed) = 0 THEN sum(weight) ELSE sum(weighted_passes) END'),
-};
-const REMAINDER = raw(SUMS.map((column) => `${EXACT[column] ?? `sum(${column})`} AS ${column}`).join());
-
-/**
- * Rows like those of `rollups`, with each one's `value` of the dimension. The results of turns without a value are what
- * is left of the whole, so they include those from before the dimension was declared.
- */
-export function dimensionRollups(key: string, ofRollups: Sql, only?: string): Sql {
-  const stored = sql`dimension_rollups WHERE ${ofRollups} AND dimension = ${key}`;
-  const withValue = sql`SELECT value, ${COLUMNS} FROM ${stored}`;
-  if (only) return sql`(${withValue} AND value = ${only}) AS sums`;
-  const without = sql`SELECT '' AS value, bucket, criterion_id, reason, ${REMAINDER} FROM (
-      SELECT ${COLUMNS} FROM rollups WHERE ${ofRollups} UNION ALL SELECT ${NEGATED} FROM ${stored}
-    ) AS signed GROUP BY bucket, criterion_id, reason HAVING sum(passed + failed + errored + skipped) > 0`;
-  return only === '' ? sql`(${without}) AS sums` : sql`(${withValue} UNION ALL ${without}) AS sums`;
 }

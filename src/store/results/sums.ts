@@ -1,5 +1,5 @@
 import { allOf, raw, sql, type Sql } from '../database/sql.ts';
-import { dimensionRollups, dimensionValue, hasDimensions, resultsAsRollups } from './dimension-sums.ts';
+import { dimensionValue, hasDimensions, resultsAsRollups } from './dimension-sums.ts';
 import { DIMENSION_WIDTHS } from './rollups.ts';
 import type { Conditions } from './slice.ts';
 
@@ -26,9 +26,11 @@ export function sumsOf(period: SummedPeriod, { criteria, sources, dimensions }: 
   const [key, ...further] = new Set([...Object.keys(dimensions), ...(split === undefined ? [] : [split])]);
   const ofRollups = allOf(sql`width = ${period.width}`, within('bucket', period), criteria);
   if (key === undefined) return { table: 'rollups', from: sql`rollups WHERE ${allOf(ofRollups, sources)}` };
-  if (further.length === 0 && !sources && DIMENSION_WIDTHS.includes(period.width)) {
-    const only = Object.values(dimensions)[0];
-    return { table: 'dimension_rollups', from: sql`${dimensionRollups(key, ofRollups, only)} WHERE TRUE` };
+  const only = Object.values(dimensions)[0];
+  // Turns without a value have no rollups of their own.
+  if (further.length === 0 && !sources && only !== '' && DIMENSION_WIDTHS.includes(period.width)) {
+    const where = allOf(ofRollups, sql`dimension = ${key}`, only && sql`value = ${only}`);
+    return { table: 'dimension_rollups', from: sql`dimension_rollups WHERE ${where}` };
   }
   const ofTurns = allOf(within('received_at', period), sources, hasDimensions(dimensions));
   const value = split === undefined ? sql`''` : dimensionValue(split);

@@ -1,6 +1,7 @@
-import { emptyTally, type Tally } from '../../model/stats.ts';
+import { emptyTally } from '../../model/stats.ts';
 import type { Queries } from '../database/database.ts';
-import { allOf, joined, raw, sql, type Sql } from '../database/sql.ts';
+import { allOf, isIn, joined, raw, sql, type Sql } from '../database/sql.ts';
+import { WHOLE, withRemainder, type Cell } from './cells.ts';
 import { dimensionValue, hasDimensions } from './dimension-sums.ts';
 import { TALLY_SQL } from './rollups.ts';
 import { indexedBy } from './schema.ts';
@@ -10,18 +11,6 @@ import { sumsOf, within, type SummedPeriod, type Sums } from './sums.ts';
 /** The rollups of one `width` from `from` on, summed into steps, which are whole multiples of it. */
 export interface Window extends SummedPeriod {
   step: number;
-}
-
-export interface Cell extends Tally {
-  /** Which step, from 0. */
-  slot: number;
-  criterionId: number;
-  /** An index into the values of the split; their count stands for all others. */
-  part: number;
-  tokens: number;
-  lagMs: number;
-  /** Results that still wait for a judge or for the user's code. */
-  pending: number;
 }
 
 interface Part {
@@ -62,6 +51,11 @@ export class Trends {
   readonly #split: string | undefined;
   readonly #ofTurns: Sql;
   readonly #sums: Sums;
+  /**
+   * The sums without the split, where that reads a dimension's rollups. What those leave of it are the turns without a
+   * value, including the ones from before the dimension was declared.
+   */
+  readonly #whole: Sql | undefined;
 
   private constructor(database: Queries, window: Window, conditions: Conditions, split: string | undefined) {
     this.#database = database;
@@ -74,6 +68,8 @@ export class Trends {
     this.#sums = bySource
       ? sumsOf(window, { ...conditions, sources: allOf(conditions.sources) })
       : sumsOf(window, conditions, split);
+    const unsplit = sumsOf(window, conditions);
+    this.#whole = this.#sums.table === 'dimension_rollups' && unsplit.table === 'rollups' ? unsplit.from : undefined;
   }
 
   /** `split` is a column of `sources`, or a declared dimension. */
@@ -91,11 +87,7 @@ export class Trends {
     if (!split) return [];
     if (!isSourceColumn(split)) {
       const rows = await this.#database.all<{ value: string }>(
-        this.readsRollups
-          ? sql`SELECT value FROM ${this.#sums.from} GROUP BY 1 ORDER BY ${RESULT_COUNT} DESC, 1 LIMIT ${limit}`
-          : sql`SELECT ${dimensionValue(split)} AS value FROM turns ${indexedBy('turns_by_time')} WHERE ${this.#ofTurns}
-              AND EXISTS (SELECT 1 FROM results WHERE ${allOf(sql`turn_id = turns.id`, this.#conditions.criteria)})
-            GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ${limit}`,
+        sql`${this.#valueCounts(split)} ORDER BY 2 DESC, 1 LIMIT ${limit}`,
       );
       return rows.map(({ value }) => ({
         value,
@@ -120,20 +112,31 @@ export class Trends {
       return parts.length === 0 ? sql`0` : sql`CASE ${joined(cases, ' ')} ELSE ${raw(String(parts.length))} END`;
     };
     const slotOf = (time: string): Sql => raw(`(${time} - ${from}) / ${step}`);
+    const cellsOf = (sums: Sql, part: Sql, isInOrder: boolean): Sql =>
+      sql`SELECT ${slotOf('bucket')} AS slot, criterion_id AS criterionId, ${part} AS part, ${TALLY_SQL},
+          sum(tokens) AS tokens, sum(lag_ms) AS lagMs, 0 AS pending
+        FROM ${sums} GROUP BY ${raw(isInOrder ? 'bucket, criterion_id' : '1, 2, 3')}`;
+    const values = parts.map(({ value }) => value);
+    const rest = values.includes('') ? values.indexOf('') : parts.length;
+    // Where all others are the remainder, their rows need not be read.
+    const sums =
+      this.#whole && rest === parts.length ? sql`${this.#sums.from} AND value ${isIn(values)}` : this.#sums.from;
     // Without a split, rollups are already in the order of the groups, and a step's few buckets are added up later.
-    const groups = raw(parts.length === 0 && this.#sums.table === 'rollups' ? 'bucket, criterion_id' : '1, 2, 3');
+    const ofParts = cellsOf(sums, partBy('ofSum'), parts.length === 0 && this.#sums.table === 'rollups');
     const [finished, pending] = await this.#database.batch<
       [Cell, Pick<Cell, 'slot' | 'criterionId' | 'part' | 'pending'>]
     >([
-      sql`SELECT ${slotOf('bucket')} AS slot, criterion_id AS criterionId, ${partBy('ofSum')} AS part,
-          ${TALLY_SQL}, sum(tokens) AS tokens, sum(lag_ms) AS lagMs, 0 AS pending
-        FROM ${this.#sums.from} GROUP BY ${groups}`,
+      // One statement, so that both tables are read at the same moment.
+      this.#whole ? sql`${ofParts} UNION ALL ${cellsOf(this.#whole, raw(String(WHOLE)), true)}` : ofParts,
       sql`SELECT ${slotOf('received_at')} AS slot, criterion_id AS criterionId, ${partBy('ofTurn')} AS part, count(*) AS pending
         FROM results ${indexedBy('results_pending')} CROSS JOIN turns
         WHERE turns.id = turn_id AND status = 'pending' AND ${allOf(this.#ofTurns, this.#conditions.criteria)}
         GROUP BY 1, 2, 3`,
     ]);
-    return [...finished.rows, ...pending.rows.map((cell) => ({ ...emptyTally(), tokens: 0, lagMs: 0, ...cell }))];
+    return [
+      ...(this.#whole ? withRemainder(finished.rows, rest) : finished.rows),
+      ...pending.rows.map((cell) => ({ ...emptyTally(), tokens: 0, lagMs: 0, ...cell })),
+    ];
   }
 
   unscored(): Promise<Unscored[]> {
@@ -158,5 +161,19 @@ export class Trends {
         SELECT 1 FROM turns AS later CROSS JOIN sources WHERE sources.id = later.source_id
           AND later.id > last_id AND later.skip_reason IS NULL AND sources.service_name = missing.service_name
       ) ORDER BY 1 LIMIT ${MOST_SERVICES}`);
+  }
+
+  /** Each value of a declared dimension, with a count that ranks it. */
+  #valueCounts(dimension: string): Sql {
+    if (!this.readsRollups) {
+      return sql`SELECT ${dimensionValue(dimension)} AS value, count(*) FROM turns ${indexedBy('turns_by_time')}
+        WHERE ${this.#ofTurns} AND EXISTS (SELECT 1 FROM results WHERE ${allOf(sql`turn_id = turns.id`, this.#conditions.criteria)})
+        GROUP BY 1`;
+    }
+    const counts = sql`SELECT value, ${RESULT_COUNT} AS count FROM ${this.#sums.from} GROUP BY 1`;
+    if (!this.#whole) return counts;
+    return sql`WITH counts AS MATERIALIZED (${counts}), unset AS MATERIALIZED (
+        SELECT ${RESULT_COUNT} - (SELECT coalesce(sum(count), 0) FROM counts) AS count FROM ${this.#whole}
+      ) SELECT value, count FROM counts UNION ALL SELECT '', count FROM unset WHERE count > 0`;
   }
 }
