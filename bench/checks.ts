@@ -77,10 +77,17 @@ measure(
 );
 for (const [name, row] of Object.entries(ROWS)) {
   // Through JSON, so that the texts are flat strings, as they are from the wire.
-  const turn = turnFromRow(JSON.parse(JSON.stringify({ system: fill(PROSE, 1200), query: fill(PROSE, 600), ...row })));
+  const turnOf = (response: string): Turn =>
+    turnFromRow(
+      JSON.parse(
+        JSON.stringify({ system: fill(PROSE, 1200), query: fill('Where is my parcel? ', 600), ...row, response }),
+      ),
+    );
+  // Two answers take turns, since what was found in the last one is remembered.
+  const turns = [row.response, `${row.response}.`].map(turnOf);
   measure(
     name,
-    Array.from({ length: JSON.stringify(row).length > 100_000 ? 1 : 500 }, () => turn),
+    Array.from({ length: JSON.stringify(row).length > 100_000 ? 2 : 500 }, (_, index) => turns[index % 2]!),
   );
 }
 await evaluators.close();

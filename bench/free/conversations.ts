@@ -1,4 +1,5 @@
-// What the checks flag in recorded support conversations, and what they cost: node bench/free/conversations.ts FOLDER [fitted | all]
+// What the checks flag in recorded support conversations, what they cost, and how many planted faults they catch:
+// node bench/free/conversations.ts FOLDER [fitted | all]
 import { loadConfig } from '../../src/config/load.ts';
 import { DOES_NOT_APPLY, type Outcome } from '../../src/model/result.ts';
 import type { Scorer } from '../../src/model/scorer.ts';

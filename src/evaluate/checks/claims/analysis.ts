@@ -36,9 +36,12 @@ export interface Analysis {
   limit: 'data' | 'language' | undefined;
   /** Whether it has more links, codes and names than are looked up. */
   isCut: boolean;
+  /** Whether its ordinary words were left unread, to save time. */
+  isSpecificsOnly: boolean;
 }
 
 export const NO_CLAIMS: Outcome = skipped('not_applicable', 'The answer states nothing that needs a source.');
+const HAS_SPECIFIC = /\d|:\/\/|@/;
 const LEAST_WORDS = 2;
 const LONGEST_WITHOUT_CLAIM = 500;
 /** Where wording is not compared, only a model has a use for an answer's words, and only in an answer this short. */
@@ -112,7 +115,7 @@ export function analyse(turn: Turn, readsAllWords: boolean = false): Analysis | 
   // Without sources it only matters whether there is a claim, and courtesies are never this long.
   if (!context && answer.length > LONGEST_WITHOUT_CLAIM) return NO_CONTEXT;
   const sentences = sentencesOf(answer);
-  if (!sentences.some(({ isClaim }) => isClaim) && !/\d|:\/\/|@/.test(answer)) return NO_CLAIMS;
+  if (!sentences.some(({ isClaim }) => isClaim) && !HAS_SPECIFIC.test(answer)) return NO_CLAIMS;
   if (!context) return NO_CONTEXT;
 
   const { documents } = context;
@@ -120,7 +123,8 @@ export function analyse(turn: Turn, readsAllWords: boolean = false): Analysis | 
   const limit = isData(context, turn) ? 'data' : isForeignTo(language, documents) ? 'language' : undefined;
   let all: string[] | undefined;
   const sources = (): string[] => (all ??= [...documents, ...sourcesBeside(context, turn)]);
-  const isSpecificsOnly = !readsAllWords && limit !== undefined && answer.length > LONGEST_ON_DATA;
+  const needsWords = readsAllWords || !limit || (limit === 'data' && !HAS_SPECIFIC.test(answer));
+  const isSpecificsOnly = !needsWords && answer.length > LONGEST_ON_DATA;
   const reading = readAgainst(answer, sentences, sources, { ignored: ignoredWords(language), isSpecificsOnly });
   const checksNames = language !== 'de' && (limit === 'data' ? (language ?? 'en') === 'en' : !limit);
   const { bySentence, isCut } = specificsOf({ answer, sources, reading, checksNames, isData: limit === 'data' });
@@ -129,5 +133,5 @@ export function analyse(turn: Turn, readsAllWords: boolean = false): Analysis | 
   if (/ been | have |['’]ve /.test(answer) && hasOnlyLooked(turn)) markActions(answer, claims, documents);
   if (limit === 'data' && turn.toolCalls.length > 0 && reportsState(answer) && hasOnlyLooked(turn))
     markStates(answer, claims, documents);
-  return { answer, documents, claims, language, limit, isCut };
+  return { answer, documents, claims, language, limit, isCut, isSpecificsOnly };
 }

@@ -5,7 +5,7 @@ import type { Turn } from '../../../model/turn.ts';
 import type { CodeEvaluator } from '../../definition.ts';
 import { ZERO_TO_ONE } from '../../scales.ts';
 import { OTHER_LANGUAGE } from '../languages.ts';
-import { analyse, LONGEST_ON_DATA, NO_CLAIMS, type Analysis } from './analysis.ts';
+import { analyse, NO_CLAIMS, type Analysis } from './analysis.ts';
 import { secondOpinion, sentencesInDoubt, verdictsOn, type Verdict } from './entailment.ts';
 import { comparedIn, riskOf } from './risk.ts';
 import { scoreOf } from './score.ts';
@@ -43,7 +43,7 @@ function isInWordsOfData({ claims }: Analysis): boolean {
 
 /** Only an answer without a claim is out of scope. A claim that could not be checked counts against coverage. */
 function byWords(analysis: Analysis, turn: Turn, threshold: number): Outcome {
-  const { answer, claims, limit } = analysis;
+  const { claims, limit } = analysis;
   if (comparedIn(analysis).length > 0 || hasEvidence(analysis, turn)) {
     const scored = scoreOf(analysis, threshold);
     // A wrong number is wrong in any language, but right numbers say little about the sentences around them.
@@ -51,7 +51,7 @@ function byWords(analysis: Analysis, turn: Turn, threshold: number): Outcome {
   }
   if (!claims.some(({ isClaim }) => isClaim)) return NO_CLAIMS;
   if (limit !== 'data') return limit ? OTHER_LANGUAGE : TOO_SHORT;
-  const whole = answer.length > LONGEST_ON_DATA ? (analyse(turn, true) as Analysis) : analysis;
+  const whole = analysis.isSpecificsOnly ? (analyse(turn, true) as Analysis) : analysis;
   return isInWordsOfData(whole) ? scoreOf({ ...whole, limit: undefined }, threshold) : NOT_IN_DATA;
 }
 
