@@ -13,6 +13,8 @@ import { addFilterAttributes } from './turns/filter-attributes.ts';
 const SETTLED_BYTES = 1000;
 
 const LONG_TEXT = 512;
+/** A smaller span takes no more room than its messages would. */
+const EARLY_BYTES = 2048;
 
 /**
  * Clears a record's long texts. V8 allocates these records in the old generation, where even a dead one keeps its texts
@@ -59,6 +61,16 @@ export class Content {
 
   get isSettled(): boolean {
     return this.#settled !== undefined;
+  }
+
+  /** Reads a model span that holds its whole call now, so that its JSON need not wait for the turn to close. */
+  readEarly(): void {
+    const { claim } = this;
+    if (claim?.kind !== 'model' || this.logs || this.#settled || this.size < EARLY_BYTES) return;
+    const { input, output, damage } = this.reading;
+    if (!input || !output || damage) return;
+    dropLongTexts(claim.span.attributes);
+    this.#settled = this.reading;
   }
 
   /**

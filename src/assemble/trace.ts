@@ -94,6 +94,8 @@ export class Trace {
   #pool: MessagePool | undefined = undefined;
   /** What has gained records since the last `compact`. */
   #unsettled: Content[] = [];
+  /** How many of those have been read. */
+  #readEarly = 0;
 
   constructor(id: string, past: Past | undefined, dimensions?: readonly string[]) {
     this.id = id;
@@ -153,9 +155,12 @@ export class Trace {
     return 'kept';
   }
 
-  /** Holds the trace's repeated messages once. A small trace is left as it came, since it will soon close. */
+  /** Holds the trace's repeated messages once. A small trace is only read, since it will soon close. */
   compact(): void {
-    if (!this.#pool && (this.#contentBytes < COMPACT_FROM_BYTES || this.open.length < 2)) return;
+    if (!this.#pool && (this.#contentBytes < COMPACT_FROM_BYTES || this.open.length < 2)) {
+      for (; this.#readEarly < this.#unsettled.length; this.#readEarly++) this.#unsettled[this.#readEarly]!.readEarly();
+      return;
+    }
     const pool = (this.#pool ??= new MessagePool());
     for (const content of new Set(this.#unsettled.splice(0))) {
       const { size } = content;
@@ -172,7 +177,8 @@ export class Trace {
     this.open = this.open.filter((content) => content.node.content === content);
     if (contents.length === 0) return;
     this.#unsettled = this.#unsettled.filter((content) => content.node.content === content);
-    if (!contents.some(({ isSettled }) => isSettled)) return;
+    this.#readEarly = 0;
+    if (!this.#pool || !contents.some(({ isSettled }) => isSettled)) return;
     // Start a new pool, so that the messages of closed turns are freed.
     this.#pool = new MessagePool();
     for (const content of this.open) if (content.isSettled) this.#pool.share(content.reading);

@@ -3,7 +3,10 @@ import { RESULT_ID, type Attributes } from '../model/attributes.ts';
 import type { Feedback } from '../model/feedback.ts';
 import type { Payload } from '../model/log.ts';
 import type { Turn } from '../model/turn.ts';
-import { encodeLogs, EVENT_NAME, logRecordOf, SAMPLED, timeOf, withAgent } from './results.ts';
+import { Writer } from '../otlp/encode.ts';
+import { CHILDREN_TAG } from '../otlp/walk.ts';
+import { asEvaluationEvent, EVENT_NAME, LOG_ATTRIBUTE, logBelow, resultPayload, SCOPE_NAME } from './records.ts';
+import { withAgent } from './results.ts';
 
 export interface OutgoingFeedback {
   feedback: Feedback;
@@ -30,17 +33,16 @@ function attributesOf({ feedback, about }: OutgoingFeedback): Attributes {
 
 /** Each as one `gen_ai.evaluation.result` event under its turn. An exporter's `content` setting governs the comment. */
 export function encodeFeedback(batch: OutgoingFeedback[]): Payload {
-  return encodeLogs(
-    batch.map((outgoing) => {
-      const { feedback, about } = outgoing;
-      const resource = about?.turn?.resource ?? { 'service.name': about?.serviceName ?? 'turnmark' };
-      const traceId = about?.traceId ?? feedback.traceId;
-      const under = traceId ? { traceId, spanId: about?.spanId ?? '', traceFlags: SAMPLED } : undefined;
-      return logRecordOf({ attributes: resource }, under, timeOf(feedback.time), {
-        eventName: EVENT_NAME,
-        body: EVENT_NAME,
-        attributes: attributesOf(outgoing),
-      });
-    }),
-  );
+  const request = new Writer();
+  for (const outgoing of batch) {
+    const { feedback, about } = outgoing;
+    const resource = about?.turn?.resource ?? { 'service.name': about?.serviceName ?? 'turnmark' };
+    const traceId = about?.traceId ?? feedback.traceId;
+    request.resource(resource, SCOPE_NAME, () => {
+      const record = request.open(CHILDREN_TAG);
+      logBelow(request, traceId ? { traceId, spanId: about?.spanId ?? '' } : undefined, feedback.time);
+      asEvaluationEvent(request).attributes(LOG_ATTRIBUTE, attributesOf(outgoing)).close(record);
+    });
+  }
+  return resultPayload('logs', batch.length, request);
 }

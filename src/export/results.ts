@@ -1,88 +1,59 @@
-import { ProtobufLogsSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
+// No result has an operation name, a provider, messages or `gen_ai.usage.*`: those make a record a model call.
 import type { ResultsConfig } from '../config/sections/results.ts';
 import { RESULT_ID, type Attributes } from '../model/attributes.ts';
-import type { Payload, Signal } from '../model/log.ts';
+import type { Payload } from '../model/log.ts';
 import type { Criterion, Result } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
-import { createPayload } from '../otlp/payload.ts';
+import { Writer } from '../otlp/encode.ts';
+import { CHILDREN_TAG } from '../otlp/walk.ts';
+import {
+  asEvaluationEvent,
+  EVENT_NAME,
+  LOG_ATTRIBUTE,
+  logBelow,
+  logBody,
+  resultPayload,
+  SCOPE_NAME,
+  SPAN_ATTRIBUTE,
+  spanBelow,
+  spanId,
+  spanName,
+} from './records.ts';
 
-// No result has an operation name, a provider, messages or `gen_ai.usage.*`: those make a record a model call.
+type Shape = ResultsConfig['shapes'][number];
 
-export const EVENT_NAME = 'gen_ai.evaluation.result';
-const SCOPE = { name: 'turnmark' };
-export const SAMPLED = 1;
-const INFO = 9;
-const SDK_INTERNAL_KIND = 0;
-// A judge's failure is not the app's, so it must not show among the app's failed dependencies.
-const UNSET_STATUS = { code: 0 };
-const NONE: never[] = [];
+interface TurnResults {
+  turn: Turn;
+  results: Result[];
+  settings: ResultsConfig;
+}
 
-type Time = [seconds: number, nanoseconds: number];
-type SdkSpans = Parameters<typeof ProtobufTraceSerializer.serializeRequest>[0];
-type SdkLogs = Parameters<typeof ProtobufLogsSerializer.serializeRequest>[0];
+/** Encoded fields for each of a result's three shapes. */
+type Fields = Record<Shape, Buffer>;
 
-const descriptions = new WeakMap<Criterion, string>();
+/** About what a record takes, so that a request's buffer rarely has to grow. */
+const RECORD_BYTES = { traces: 700, logs: 1700 };
+const SHAPES: Shape[] = ['span', 'event', 'trace'];
+const MOST_KNOWN_VERDICTS = 64;
+
+/**
+ * Dimensions that stay off results. With one of the first kind, Microsoft's workbooks would count a result as a model
+ * call. The others are the result's own attributes.
+ */
+const RESERVED_KEY =
+  /^gen_ai\.(operation\.name|system|provider\.name|usage\..*)$|^(turnmark|gen_ai\.evaluation)\.|^(error\.type|internal_properties|microsoft\.custom_event\.name)$/;
 
 /** The Agents workbook reads thresholds and ranges from this JSON text, whose values are all strings. */
-function internalProperties(criterion: Criterion): string {
-  const { scale } = criterion;
-  const text =
-    descriptions.get(criterion) ??
-    JSON.stringify({
-      'gen_ai.evaluation.threshold': String(scale.threshold),
-      'gen_ai.evaluation.min_value': String(scale.min),
-      'gen_ai.evaluation.max_value': String(scale.max),
-      'gen_ai.evaluation.desirable_direction': scale.direction,
-      'gen_ai.evaluation.type': scale.type,
-      'gen_ai.evaluator.name': criterion.evaluator,
-      'gen_ai.evaluator.version': criterion.version,
-    });
-  descriptions.set(criterion, text);
-  return text;
-}
-
-/** Rows under the plain name stay a uniform sample, since Microsoft's workbooks do not weight. */
-function nameOf({ criterion, sampling }: Result): string {
-  return sampling?.isTargeted ? `${criterion.name}_targeted` : criterion.name;
-}
-
-function sharedAttributes(turn: Turn, result: Result): Attributes {
-  const { id, evalName, criterion, outcome, sampling } = result;
-  // A row of the uniform sample is weighted as if there were no targeted rows, so that the plain name is right by itself.
-  const probability = result.probability * (sampling && !sampling.isTargeted ? sampling.uniformShare : 1);
-  const attributes: Attributes = {
-    [RESULT_ID]: id,
-    'turnmark.eval.name': evalName,
-    'turnmark.evaluator.version': criterion.version,
-    'turnmark.sample.probability': probability,
-  };
-  if (criterion.judgeModel) attributes['turnmark.judge.model'] = criterion.judgeModel;
-  if (turn.responseId) attributes['gen_ai.response.id'] = turn.responseId;
-  if (outcome.status === 'errored') attributes['error.type'] = outcome.cause;
-  return attributes;
-}
-
-/** With one of these, Microsoft's workbooks would count a result as a model call. */
-const MODEL_CALL_KEY = /^gen_ai\.(operation\.name|system|provider\.name|usage\..*)$/;
-
-function conventionAttributes(turn: Turn, result: Result): Attributes {
-  const { outcome } = result;
-  const attributes = sharedAttributes(turn, result);
-  for (const key in turn.dimensions) if (!MODEL_CALL_KEY.test(key)) attributes[key] ??= turn.dimensions[key]!;
-  attributes['gen_ai.evaluation.name'] = nameOf(result);
-  if (outcome.status === 'scored') {
-    attributes['gen_ai.evaluation.score.value'] = outcome.score;
-    attributes['gen_ai.evaluation.score.label'] = outcome.passed ? 'pass' : 'fail';
-    attributes['gen_ai.evaluation.explanation'] = outcome.explanation;
-  } else attributes['turnmark.error.detail'] = outcome.detail;
-  return attributes;
-}
-
-function eventAttributes(turn: Turn, result: Result): Attributes {
-  const attributes = conventionAttributes(turn, result);
-  attributes['microsoft.custom_event.name'] = EVENT_NAME;
-  attributes.internal_properties = internalProperties(result.criterion);
-  return withAgent(attributes, turn);
+function internalProperties({ scale, evaluator, version }: Criterion): string {
+  return JSON.stringify({
+    'gen_ai.evaluation.threshold': String(scale.threshold),
+    'gen_ai.evaluation.min_value': String(scale.min),
+    'gen_ai.evaluation.max_value': String(scale.max),
+    'gen_ai.evaluation.desirable_direction': scale.direction,
+    'gen_ai.evaluation.type': scale.type,
+    'gen_ai.evaluator.name': evaluator,
+    'gen_ai.evaluator.version': version,
+  });
 }
 
 /** Adds which agent answered, and in which conversation. */
@@ -95,99 +66,110 @@ export function withAgent(attributes: Attributes, turn: Turn): Attributes {
   return attributes;
 }
 
-function traceAttributes(turn: Turn, result: Result, name: string): Attributes {
-  const attributes = sharedAttributes(turn, result);
-  attributes['event.name'] = name;
-  attributes['gen_ai.evaluator.name'] = nameOf(result);
-  if (result.outcome.status === 'scored') attributes['gen_ai.evaluation.score'] = result.outcome.score;
+/** The fields that come from the turn, for its results of this time. */
+function turnFields(turn: Turn, time: number): Fields {
+  const [convention, ofTrace]: [Attributes, Attributes] = [{}, {}];
+  if (turn.responseId) convention['gen_ai.response.id'] = ofTrace['gen_ai.response.id'] = turn.responseId;
+  for (const key in turn.dimensions) if (!RESERVED_KEY.test(key)) convention[key] ??= turn.dimensions[key]!;
   // The Foundry dashboard filters this row by it. It counts model calls among spans only.
-  if (turn.model) attributes['gen_ai.request.model'] = turn.model;
-  return attributes;
-}
-
-function payloadOf(signal: Signal, items: number, bytes: Uint8Array): Payload {
-  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  return createPayload({ signal, origin: 'result', items, bytes: buffer, gzipped: false });
-}
-
-export const timeOf = (milliseconds: number): Time => [
-  Math.floor(milliseconds / 1000),
-  Math.floor(milliseconds % 1000) * 1e6,
-];
-
-/** A log record below this span, as the SDK's serializer takes it. */
-export function logRecordOf(
-  resource: { attributes: Attributes },
-  spanContext: { traceId: string; spanId: string; traceFlags: number } | undefined,
-  time: Time,
-  { eventName, body, attributes }: { eventName: string | undefined; body: string; attributes: Attributes },
-): object {
+  if (turn.model) ofTrace['gen_ai.request.model'] = turn.model;
   return {
-    resource,
-    instrumentationScope: SCOPE,
-    spanContext,
-    hrTime: time,
-    hrTimeObserved: time,
-    severityNumber: INFO,
-    eventName,
-    body,
-    attributes,
+    span: spanBelow(new Writer(), turn, time).attributes(SPAN_ATTRIBUTE, convention).finish(),
+    event: logBelow(new Writer(), turn, time).attributes(LOG_ATTRIBUTE, withAgent(convention, turn)).finish(),
+    trace: logBelow(new Writer(), turn, time).attributes(LOG_ATTRIBUTE, ofTrace).finish(),
   };
 }
 
-export function encodeLogs(logs: object[]): Payload {
-  return payloadOf('logs', logs.length, ProtobufLogsSerializer.serializeRequest(logs as SdkLogs)!);
+/** The fields that come from the criterion and its verdict. */
+function verdictFields(result: Result, hasComment: boolean): Fields {
+  const { evalName, criterion, outcome, sampling } = result;
+  // Rows under the plain name stay a uniform sample, since Microsoft's workbooks do not weight.
+  const name = sampling?.isTargeted ? `${criterion.name}_targeted` : criterion.name;
+  const recordName = `gen_ai.evaluation.${name}`;
+  // A row of the uniform sample is weighted as if there were no targeted rows, so that the plain name is right by itself.
+  const probability = result.probability * (sampling && !sampling.isTargeted ? sampling.uniformShare : 1);
+  const shared: Attributes = {
+    'turnmark.eval.name': evalName,
+    'turnmark.evaluator.version': criterion.version,
+    'turnmark.sample.probability': probability,
+  };
+  if (criterion.judgeModel) shared['turnmark.judge.model'] = criterion.judgeModel;
+  if (outcome.status === 'errored') shared['error.type'] = outcome.cause;
+  const convention: Attributes = { ...shared, 'gen_ai.evaluation.name': name };
+  const ofTrace: Attributes = { ...shared, 'event.name': recordName, 'gen_ai.evaluator.name': name };
+  let body = recordName;
+  if (outcome.status === 'scored') {
+    convention['gen_ai.evaluation.score.value'] = ofTrace['gen_ai.evaluation.score'] = outcome.score;
+    convention['gen_ai.evaluation.score.label'] = outcome.passed ? 'pass' : 'fail';
+    convention['gen_ai.evaluation.explanation'] = outcome.explanation;
+    if (hasComment) body = JSON.stringify({ comment: outcome.explanation });
+  } else convention['turnmark.error.detail'] = outcome.detail;
+  const ofEvent = { 'microsoft.custom_event.name': EVENT_NAME, internal_properties: internalProperties(criterion) };
+  const event = asEvaluationEvent(new Writer(1024)).attributes(LOG_ATTRIBUTE, convention);
+  return {
+    span: spanName(new Writer(), recordName).attributes(SPAN_ATTRIBUTE, convention).finish(),
+    event: event.attributes(LOG_ATTRIBUTE, ofEvent).finish(),
+    trace: logBody(new Writer(), body).attributes(LOG_ATTRIBUTE, ofTrace).finish(),
+  };
+}
+
+/** Most turns get one of a few verdicts from each check, so each of those is encoded once for a batch. */
+class KnownVerdicts {
+  readonly #byExplanation = new Map<string, { result: Result; hasComment: boolean; fields: Fields }[]>();
+
+  fieldsOf(result: Result, hasComment: boolean): Fields {
+    const { outcome } = result;
+    if (outcome.status !== 'scored' || result.sampling) return verdictFields(result, hasComment);
+    let alike = this.#byExplanation.get(outcome.explanation);
+    if (!alike) this.#byExplanation.set(outcome.explanation, (alike = []));
+    for (const known of alike) if (known.hasComment === hasComment && isSameVerdict(known.result, result)) return known.fields;
+    const fields = verdictFields(result, hasComment);
+    if (alike.length < MOST_KNOWN_VERDICTS) alike.push({ result, hasComment, fields });
+    return fields;
+  }
+}
+
+function isSameVerdict(a: Result, b: Result): boolean {
+  if (a.criterion !== b.criterion || a.evalName !== b.evalName || a.probability !== b.probability) return false;
+  const [first, second] = [a.outcome, b.outcome];
+  return first.status === 'scored' && second.status === 'scored' && first.score === second.score && first.passed === second.passed;
 }
 
 /**
  * Scored and errored results as OTLP. Every byte follows from the turn and the result, so a replay gives the same
  * records. They bear the time of the result, which Application Insights accepts however old the turn is.
  */
-export function encodeResults(batch: { turn: Turn; results: Result[]; settings: ResultsConfig }[]): Payload[] {
-  const spans: object[] = [];
-  const logs: object[] = [];
-  const resources = new Map<Attributes, { attributes: Attributes }>();
-  for (const { turn, results, settings } of batch) {
-    const resource = resources.get(turn.resource) ?? { attributes: turn.resource };
-    resources.set(turn.resource, resource);
-    const judged = { traceId: turn.traceId, spanId: turn.spanId, traceFlags: SAMPLED };
-    const addLog = (time: Time, eventName: string | undefined, body: string, attributes: Attributes): number =>
-      logs.push(logRecordOf(resource, judged, time, { eventName, body, attributes }));
+export function encodeResults(batch: TurnResults[]): Payload[] {
+  const count = batch.reduce((sum, { results }) => sum + results.length, 0);
+  const [spans, logs] = [new Writer(count * RECORD_BYTES.traces), new Writer(count * RECORD_BYTES.logs)];
+  const items = { traces: 0, logs: 0 };
+  const verdicts = new KnownVerdicts();
 
+  function write({ turn, results, settings }: TurnResults): void {
+    let ofTurn: Fields | undefined;
+    let time = NaN;
     for (const result of results) {
-      const { outcome } = result;
-      if (outcome.status === 'skipped') continue;
-      const name = `gen_ai.evaluation.${nameOf(result)}`;
-      const time = timeOf(result.time);
-      if (settings.shapes.includes('span')) {
-        const context = { traceId: turn.traceId, spanId: result.id.slice(0, 16), traceFlags: SAMPLED };
-        spans.push({
-          resource,
-          instrumentationScope: SCOPE,
-          spanContext: () => context,
-          parentSpanContext: judged,
-          name,
-          kind: SDK_INTERNAL_KIND,
-          startTime: time,
-          endTime: time,
-          attributes: conventionAttributes(turn, result),
-          status: UNSET_STATUS,
-          events: NONE,
-          links: NONE,
-        });
-      }
-      if (settings.shapes.includes('event')) addLog(time, EVENT_NAME, EVENT_NAME, eventAttributes(turn, result));
-      if (settings.shapes.includes('trace')) {
-        const hasComment = settings.comment && outcome.status === 'scored';
-        const body = hasComment ? JSON.stringify({ comment: outcome.explanation }) : name;
-        addLog(time, undefined, body, traceAttributes(turn, result, name));
+      if (result.outcome.status === 'skipped') continue;
+      if (result.time !== time) ofTurn = turnFields(turn, (time = result.time));
+      const ofVerdict = verdicts.fieldsOf(result, settings.comment);
+      for (const shape of SHAPES) {
+        if (!settings.shapes.includes(shape)) continue;
+        const isSpan = shape === 'span';
+        const request = isSpan ? spans : logs;
+        const record = request.open(CHILDREN_TAG);
+        if (isSpan) spanId(request, result.id);
+        request.copy(ofTurn![shape]).attribute(isSpan ? SPAN_ATTRIBUTE : LOG_ATTRIBUTE, RESULT_ID, result.id);
+        request.copy(ofVerdict[shape]).close(record);
+        items[isSpan ? 'traces' : 'logs']++;
       }
     }
   }
-  const payloads: Payload[] = [];
-  if (spans.length > 0) {
-    payloads.push(payloadOf('traces', spans.length, ProtobufTraceSerializer.serializeRequest(spans as SdkSpans)!));
+
+  for (const [resource, ofResource] of Map.groupBy(batch, ({ turn }) => turn.resource)) {
+    spans.resource(resource, SCOPE_NAME, () => logs.resource(resource, SCOPE_NAME, () => ofResource.forEach(write)));
   }
-  if (logs.length > 0) payloads.push(encodeLogs(logs));
-  return payloads;
+  return [
+    ...(items.traces > 0 ? [resultPayload('traces', items.traces, spans)] : []),
+    ...(items.logs > 0 ? [resultPayload('logs', items.logs, logs)] : []),
+  ];
 }
