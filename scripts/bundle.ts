@@ -16,7 +16,6 @@ const ENTRIES = [
 
 /** They stay among the package's dependencies, since its types refer to them, and so that an audit reports them. */
 const BUNDLED_LIBRARIES = new Set([
-  '@opentelemetry/otlp-transformer',
   'birpc',
   'cli-table3',
   'commander',

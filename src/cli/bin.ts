@@ -19,6 +19,8 @@ const TUNING = process.versions.node.startsWith('24.')
       // Optimising the HTTP parser behind `fetch` takes 15 MB, which is never given back.
       '--no-wasm-tier-up',
       '--no-wasm-dynamic-tiering',
+      // V8 would put all spans straight into the old generation once it has seen some wait for their turn.
+      '--no-allocation-site-pretenuring',
       '--heap-growing-percent=100',
     ]
   : [];

@@ -1,7 +1,8 @@
-import { request as httpRequest, type IncomingHttpHeaders, type OutgoingHttpHeaders } from 'node:http';
+import type { OutgoingHttpHeaders } from 'node:http';
 import { promisify } from 'node:util';
 import { gzip, gzipSync } from 'node:zlib';
 import { certificateFix } from '../net/certificate.ts';
+import { httpPost, type HttpReply } from '../net/http-post.ts';
 import { retryAfterMs } from '../net/retry.ts';
 import type { TokenSource } from '../net/token.ts';
 import { UserError } from '../model/errors.ts';
@@ -14,12 +15,6 @@ import type { Failure } from './destination.ts';
 const GZIP_ON_THREAD_BYTES = 2 ** 20;
 const MAX_REDIRECTS = 10;
 const MAX_RESPONSE_BYTES = 4 * 2 ** 20;
-
-export interface Response {
-  status: number;
-  headers: IncomingHttpHeaders;
-  body: Buffer;
-}
 
 export interface EndpointOptions {
   url: URL;
@@ -49,13 +44,14 @@ export class Endpoint {
   }
 
   /** Gives the response that ends the redirects, or why there was none. */
-  async post(body: Buffer, abort: AbortSignal): Promise<Response | Failure> {
-    const { token, headers } = this.#options;
+  async post(body: Buffer, abort: AbortSignal): Promise<HttpReply | Failure> {
+    const { token, headers, timeoutMs } = this.#options;
     let url = this.#url;
     try {
       const allHeaders = token ? { ...headers, authorization: `Bearer ${await token()}` } : headers;
+      const options = { headers: allHeaders, signal: abort, timeoutMs, mostBytes: MAX_RESPONSE_BYTES };
       for (let redirects = 0; ; redirects++) {
-        const response = await this.#request(url, allHeaders, body, abort);
+        const response = await httpPost(url, body, options);
         if (response.status !== 307 && response.status !== 308) {
           if (response.status === 401 || response.status === 403) token?.forget();
           // A redirect is remembered only while it leads to success.
@@ -84,7 +80,7 @@ export class Endpoint {
   }
 
   /** Classifies a failed response by its status. */
-  failureOf({ status, headers }: Response): Failure {
+  failureOf({ status, headers }: HttpReply): Failure {
     const waitMs = retryAfterMs(headers);
     const [kind, meaning, fix] = meaningOf(status);
     const isAskedToWait = kind === 'unavailable' && waitMs !== undefined;
@@ -94,35 +90,10 @@ export class Endpoint {
       waitMs,
     };
   }
-
-  async #request(url: URL, headers: OutgoingHttpHeaders, body: Buffer, signal: AbortSignal): Promise<Response> {
-    const send = url.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
-    const { promise, resolve, reject } = Promise.withResolvers<Response>();
-    signal.throwIfAborted();
-    const request = send(url, { method: 'POST', headers }, (response) => {
-      const chunks: Buffer[] = [];
-      let length = 0;
-      response.on('data', (chunk: Buffer) => (length += chunk.length) <= MAX_RESPONSE_BYTES && chunks.push(chunk));
-      response.on('error', reject);
-      response.on('end', () =>
-        resolve({ status: response.statusCode!, headers: response.headers, body: Buffer.concat(chunks) }),
-      );
-    });
-    const giveUp = (): void => void request.destroy(Object.assign(new Error('Timed out'), { code: 'ETIMEDOUT' }));
-    const timer = setTimeout(giveUp, this.#options.timeoutMs);
-    signal.addEventListener('abort', giveUp);
-    request.on('error', reject).end(body);
-    try {
-      return await promise;
-    } finally {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', giveUp);
-    }
-  }
 }
 
 /** A sign-in page or a web app's catch-all route answers 200 to anything, and stores nothing. */
-export function isWebPage({ headers }: Response): boolean {
+export function isWebPage({ headers }: HttpReply): boolean {
   return headers['content-type']?.startsWith('text/html') ?? false;
 }
 

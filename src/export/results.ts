@@ -122,7 +122,8 @@ class KnownVerdicts {
     if (outcome.status !== 'scored' || result.sampling) return verdictFields(result, hasComment);
     let alike = this.#byExplanation.get(outcome.explanation);
     if (!alike) this.#byExplanation.set(outcome.explanation, (alike = []));
-    for (const known of alike) if (known.hasComment === hasComment && isSameVerdict(known.result, result)) return known.fields;
+    for (const known of alike)
+      if (known.hasComment === hasComment && isSameVerdict(known.result, result)) return known.fields;
     const fields = verdictFields(result, hasComment);
     if (alike.length < MOST_KNOWN_VERDICTS) alike.push({ result, hasComment, fields });
     return fields;
@@ -132,7 +133,12 @@ class KnownVerdicts {
 function isSameVerdict(a: Result, b: Result): boolean {
   if (a.criterion !== b.criterion || a.evalName !== b.evalName || a.probability !== b.probability) return false;
   const [first, second] = [a.outcome, b.outcome];
-  return first.status === 'scored' && second.status === 'scored' && first.score === second.score && first.passed === second.passed;
+  return (
+    first.status === 'scored' &&
+    second.status === 'scored' &&
+    first.score === second.score &&
+    first.passed === second.passed
+  );
 }
 
 /**

@@ -48,11 +48,12 @@ export class Admission {
   }
 
   async admit(writes: TurnWrite[]): Promise<void> {
-    const { budget } = this.#use;
+    const { budget, risks } = this.#use;
     const asking: Asking[] = [];
     const pacer = new Pacer(2);
     for (const write of writes.filter(({ pending }) => pending.some(awaitsBudget))) {
       const parts = write.pending.filter(awaitsBudget);
+      risks.noteChecks(write.turn, write.results.map(({ results }) => results));
       asking.push({ write, parts, requests: parts.map(({ evalName }) => this.#requestOf(write, evalName)) });
       await pacer.pause();
     }
@@ -70,9 +71,8 @@ export class Admission {
   #requestOf(write: TurnWrite, evalName: string): Request {
     const { evals, risks, budget } = this.#use;
     const live = evals.get(evalName);
-    const verdicts = write.results.find(({ results }) => results[0]!.evalName === evalName)?.results;
     let risk: number | undefined;
-    const riskOf = (): number => (risk ??= live ? risks.riskOf(live, write.turn, verdicts) : 0);
+    const riskOf = (): number => (risk ??= live ? risks.riskOf(live, write.turn) : 0);
     // If the risk is likely to be needed, compute it now, and not while the budget's row is locked.
     const uniform = this.#uniformChances.get(evalName) ?? 1;
     const targeted = uniform < 1 ? budget.view.targetedShare(evalName) : 0;

@@ -1,5 +1,5 @@
 import { prepareSignals } from '../evaluate/signals.ts';
-import type { Verdict } from '../model/result.ts';
+import type { Result, Verdict } from '../model/result.ts';
 import { MINUTE_MS } from '../model/time.ts';
 import type { Turn } from '../model/turn.ts';
 import { riskFeatures, type Features } from '../sample/risk-features.ts';
@@ -13,7 +13,7 @@ import { warnOccasionally } from '../telemetry/logger.ts';
 import type { LiveEval, LiveEvals } from './live-eval.ts';
 
 /** The most verdicts to learn from between two saves. More would teach little, and would delay acknowledgements. */
-const MOST_LESSONS = 200;
+const MOST_LESSONS = 50;
 /** How soon what other sidecars have learned is read, where this one has nothing to save. */
 const REREAD_MS = MINUTE_MS;
 
@@ -35,6 +35,8 @@ export class RiskLearning {
   readonly #evals: LiveEvals;
   readonly #database: Database;
   readonly #learners = new Map<string, Learner>();
+  /** The free evaluators' verdicts on turns that wait for a judge, so that they are not worked out again. */
+  readonly #checked = new WeakMap<Turn, Result[][]>();
   #signalsOf: Awaited<ReturnType<typeof prepareSignals>> | undefined;
 
   constructor(evals: LiveEvals, database: Database) {
@@ -52,9 +54,13 @@ export class RiskLearning {
     return learner && learner.readAt > -Infinity ? learner.risk.outbreak : undefined;
   }
 
-  /** `verdicts` are those of the eval's free evaluators, where they are at hand. */
-  riskOf(live: LiveEval, turn: Turn, verdicts?: Verdict[]): number {
-    return this.#learnerOf(live.definition.name).risk.of(this.#featuresOf(live, turn, verdicts));
+  /** Takes each eval's results on the turn so far. */
+  noteChecks(turn: Turn, results: Result[][]): void {
+    this.#checked.set(turn, results);
+  }
+
+  riskOf(live: LiveEval, turn: Turn): number {
+    return this.#learnerOf(live.definition.name).risk.of(this.#featuresOf(live, turn));
   }
 
   /** A turn is bad if any judge failed it, and good only if no judge's call went wrong. */
@@ -112,7 +118,8 @@ export class RiskLearning {
     }
   }
 
-  #featuresOf(live: LiveEval, turn: Turn, verdicts?: Verdict[]): Features {
+  #featuresOf(live: LiveEval, turn: Turn): Features {
+    const verdicts = this.#checked.get(turn)?.find((results) => results[0]!.evalName === live.definition.name);
     try {
       return riskFeatures(turn, this.#signalsOf?.(turn, verdicts ?? live.scorer.start(turn).verdicts) ?? {});
     } catch (error) {

@@ -1,10 +1,10 @@
 import { APIError, OpenAI } from 'openai';
 import type { JudgeConfig } from '../../config/sections/judge.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
-import { boundedFetch } from '../../net/bounded-fetch.ts';
 import { splitBaseUrl, withDeployment } from './base-url.ts';
 import { credentialOf } from './credential.ts';
 import { LARGEST_REPLY_BYTES, type Refusal } from './failure.ts';
+import { postFetch } from './post-fetch.ts';
 
 export type Endpoint = (body: JsonObject, signal: AbortSignal) => Promise<{ reply: unknown } | { refusal: Refusal }>;
 
@@ -40,6 +40,8 @@ export function openEndpoint(judge: JudgeConfig): Endpoint {
   const gatewayHeaders = Object.fromEntries(
     Object.entries(judge.headers).map(([name, value]) => [name.toLowerCase(), value]),
   );
+  // The limiter's own timeout comes first.
+  const timeout = judge.timeout + 1000;
   const client = withoutOpenAiVariables(
     () =>
       new Client({
@@ -48,11 +50,9 @@ export function openEndpoint(judge: JudgeConfig): Endpoint {
         // The SDK insists on a key. Each request sets its own header instead, or none for a server that wants none.
         apiKey: 'unused',
         maxRetries: 0,
-        // The limiter's own timeout comes first, and covers the body too.
-        timeout: judge.timeout + 1000,
+        timeout,
         logLevel: 'off',
-        fetch: boundedFetch(LARGEST_REPLY_BYTES),
-        fetchOptions: { redirect: 'manual' },
+        fetch: postFetch({ mostBytes: LARGEST_REPLY_BYTES, timeoutMs: timeout }),
       }),
   );
   return async (body, signal) => {

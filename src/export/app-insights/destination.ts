@@ -8,7 +8,8 @@ import { HOUR_MS } from '../../model/time.ts';
 import { checkedPayload } from '../../otlp/payload.ts';
 import { splitRequest } from '../../otlp/split.ts';
 import type { Destination, DropReason, Loss, Memory, ExportRequest, Reply } from '../destination.ts';
-import { compress, Endpoint, isWebPage, meaningOf, type Response } from '../endpoint.ts';
+import type { HttpReply } from '../../net/http-post.ts';
+import { compress, Endpoint, isWebPage, meaningOf } from '../endpoint.ts';
 import { Mapper, type Item } from './mapper.ts';
 
 const MAX_AGE_MS = 48 * HOUR_MS;
@@ -77,7 +78,7 @@ export function openDestination(config: ExporterConfig<'app_insights'>, memory: 
     mayRedirect,
   });
 
-  function replyTo(payload: Payload, items: Item[], response: Response): Reply {
+  function replyTo(payload: Payload, items: Item[], response: HttpReply): Reply {
     const { status } = response;
     const parsed = tryParseJson(response.body.toString());
     const { itemsReceived, itemsAccepted, errors } = isObject(parsed) ? parsed : ({} as Record<string, unknown>);

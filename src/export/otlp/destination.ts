@@ -6,7 +6,8 @@ import { checkedPayload } from '../../otlp/payload.ts';
 import { messageType } from '../../otlp/schema.ts';
 import { splitRequest } from '../../otlp/split.ts';
 import type { Destination, ExportRequest, Reply } from '../destination.ts';
-import { compress, Endpoint, isWebPage, type Response } from '../endpoint.ts';
+import type { HttpReply } from '../../net/http-post.ts';
+import { compress, Endpoint, isWebPage } from '../endpoint.ts';
 
 type OtlpConfig = ExporterConfig<'otlp'>;
 
@@ -22,7 +23,7 @@ function urlOf(config: OtlpConfig, signal: Signal): URL | undefined {
 }
 
 /** How many records a successful response says were rejected. An unreadable body counts as none. */
-function rejectedIn({ headers, body }: Response): number {
+function rejectedIn({ headers, body }: HttpReply): number {
   if (body.length === 0) return 0;
   try {
     const reply = headers['content-type']?.includes('json')

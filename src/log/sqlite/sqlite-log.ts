@@ -16,6 +16,7 @@ import { query, transaction } from '../../data-folder/database.ts';
 import { EMPTY_PAYLOAD } from '../../otlp/payload.ts';
 import { CrashGuard } from '../crash-guard.ts';
 import { SYSTEM_CLOCK, type Clock, type UptimeClock } from '../uptime-clock.ts';
+import { JournalSync } from './journal-sync.ts';
 import { Packer } from './packing.ts';
 import { LogPruner } from './pruner.ts';
 import { SqliteCursor } from './sqlite-cursor.ts';
@@ -40,9 +41,9 @@ const LOCK_WAIT_MS = 100;
 const damagedEntries = counter('damaged_entries', 'Log entries that a reader lost to damage in log.db.', ['reader']);
 
 /**
- * The log of one machine: a single partition in `log.db`. Readers see an entry only after its commit. Appends that
- * arrive in one turn of the event loop share a commit, and so a disk sync. Readers' offsets are saved a little late, so
- * a crash can repeat entries but never skip them.
+ * The log of one machine: a single partition in `log.db`. Readers see an entry after its commit, and an append
+ * resolves after the disk sync that follows. Appends that arrive during one sync share the next commit. Readers' offsets
+ * are saved a little late, so a crash can repeat entries but never skip them.
  */
 export class SqliteLog implements TelemetryLog {
   readonly isShared: boolean = false;
@@ -52,6 +53,7 @@ export class SqliteLog implements TelemetryLog {
   readonly #guard: CrashGuard;
   readonly #database: DatabaseSync;
   readonly #table: LogTable;
+  readonly #journal: JournalSync;
   readonly #insert;
   readonly #savePlace;
   readonly #maxBacklogBytes: number;
@@ -62,6 +64,8 @@ export class SqliteLog implements TelemetryLog {
   readonly #saveTimer: NodeJS.Timeout;
   /** About how much the journal has grown since the last checkpoint. */
   #journalBytes = 0;
+  /** Resolves when the latest group is on the disk. The next one gathers until then. */
+  #synced: Promise<void> = Promise.resolve();
   #head: Header;
   #group: { payloads: Payload[]; bytes: number; committed: PromiseWithResolvers<void> } | undefined;
 
@@ -76,6 +80,7 @@ export class SqliteLog implements TelemetryLog {
     this.#savePlace = this.#database.prepare('REPLACE INTO readers VALUES (?, ?)');
     this.#maxBacklogBytes = maxBacklogBytes;
     this.#head = this.#table.head();
+    this.#journal = new JournalSync(this.#database);
     this.#stamper = new Stamper(this.#database, this.#head, clock);
     this.uptime = this.#stamper.uptime;
     this.#savedPlaces = readPlaces(this.#database);
@@ -89,7 +94,7 @@ export class SqliteLog implements TelemetryLog {
     if (payload.origin === 'app') this.#makeRoom(payload.bytes.length + (this.#group?.bytes ?? 0));
     if (!this.#group) {
       this.#group = { payloads: [], bytes: 0, committed: Promise.withResolvers() };
-      setImmediate(() => this.#commitGroup());
+      void this.#synced.then(() => setImmediate(() => this.#commitGroup()));
     }
     this.#group.payloads.push(payload);
     this.#group.bytes += payload.bytes.length;
@@ -153,6 +158,7 @@ export class SqliteLog implements TelemetryLog {
     this.#commitGroup();
     this.#savePlaces();
     this.#guard[Symbol.dispose]();
+    await this.#journal.close();
     this.#database.close();
   }
 
@@ -226,14 +232,11 @@ export class SqliteLog implements TelemetryLog {
         return { receivedAt, uptime };
       });
     } catch (error) {
-      // Removing data would help with neither a lock nor damage.
-      if (!failedWith(error, 'locked') && !failedWith(error, 'damaged')) this.pruner.isShortOfSpace = true;
-      committed.reject(new LogUnavailableError(`The log cannot be written: ${messageOf(error)}.`));
-      return;
+      return committed.reject(this.#unwritable(error));
     }
     this.#journalBytes += position - this.#head.position + 2 * PAGE_SIZE;
     this.#head = { offset, position, ...stamp };
-    committed.resolve();
+    this.#synced = this.#journal.sync().then(committed.resolve, (error) => committed.reject(this.#unwritable(error)));
     for (const entry of entries) this.#tail.add(entry);
     this.#trimTail();
     // Wake the readers later, so that senders are answered first.
@@ -241,6 +244,12 @@ export class SqliteLog implements TelemetryLog {
       this.#checkpoint();
       for (const cursor of this.#cursors) cursor.wake();
     });
+  }
+
+  #unwritable(error: unknown): Error {
+    // Removing data would help with neither a lock nor damage.
+    if (!failedWith(error, 'locked') && !failedWith(error, 'damaged')) this.pruner.isShortOfSpace = true;
+    return new LogUnavailableError(`The log cannot be written: ${messageOf(error)}.`);
   }
 
   #checkpoint(): void {
@@ -263,6 +272,8 @@ export class SqliteLog implements TelemetryLog {
         for (const { options, committed } of moved) this.#savePlace.run(options.name, committed);
         this.#stamper.save();
       });
+      // A disk that cannot sync shows at the next append.
+      this.#journal.sync().catch(() => {});
       for (const { options, committed } of moved) this.#savedPlaces.set(options.name, committed);
     } catch (error) {
       warnOccasionally(
