@@ -7,6 +7,8 @@ import { rateOf, ROUNDS, toOtlp } from './throughput.ts';
 import type { Request } from './workload.ts';
 
 const SHAPES = 3;
+/** Over a range without turns, so that asking does not add a search for findings to the measured time. */
+const INDEX_PROGRESS = '/api/v1/findings?from=2020-01-01T00:00:00Z&to=2020-01-01T01:00:00Z';
 const CHECKS = ['response_finished', 'pii_leak', 'secret_leak', 'tool_call_valid', 'tool_loop'];
 
 /** The default eval of 0.1.0, named so that two versions do the same work. */
@@ -37,7 +39,7 @@ async function measure({ bin, config }: Side, warmUp: Request[], batch: Request[
     await rateOf(target, sink, httpSender(target), requests);
     // The indexer works in the background with pauses, and its time counts too.
     const isIndexed = async (): Promise<boolean> =>
-      (await sleep(1000), await (await fetch(`${target.admin}/api/v1/findings`)).json()).unindexed === 0;
+      (await sleep(1000), await (await fetch(target.admin + INDEX_PROGRESS)).json()).unindexed === 0;
     if (!bin) await until(isIndexed, 300_000);
     return target.cpuSeconds();
   };

@@ -17,6 +17,7 @@ export function tryParseJson(text: string): unknown {
 const VALUE_BYTES = 32;
 /** Which parts of a text are sampled. The start is left out, because a message's opening is denser than the rest. */
 const SAMPLE = { first: 256, length: 48, every: 1021 };
+const [COMMA, BRACE, BRACKET] = [44, 123, 91];
 
 /** Estimates from a sample how much memory `text` takes once parsed as JSON. Never less than its length. */
 export function parsedSize(text: string): number {
@@ -25,8 +26,8 @@ export function parsedSize(text: string): number {
     const end = Math.min(start + SAMPLE.length, text.length);
     sampled += end - start;
     for (let at = start; at < end; at++) {
-      const character = text[at];
-      if (character === ',' || character === '{' || character === '[') values++;
+      const code = text.charCodeAt(at);
+      if (code === COMMA || code === BRACE || code === BRACKET) values++;
     }
   }
   return Math.round(text.length * Math.max(1, (VALUE_BYTES * values) / sampled));

@@ -53,7 +53,10 @@ export class Admission {
     const pacer = new Pacer(2);
     for (const write of writes.filter(({ pending }) => pending.some(awaitsBudget))) {
       const parts = write.pending.filter(awaitsBudget);
-      risks.noteChecks(write.turn, write.results.map(({ results }) => results));
+      risks.noteChecks(
+        write.turn,
+        write.results.map(({ results }) => results),
+      );
       asking.push({ write, parts, requests: parts.map(({ evalName }) => this.#requestOf(write, evalName)) });
       await pacer.pause();
     }

@@ -4,6 +4,7 @@ import { encodeResults } from '../export/results.ts';
 import { unlessAborted } from '../model/abort.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Payload, TelemetryLog } from '../model/log.ts';
+import { Pacer } from '../model/pacer.ts';
 import { skipped, type Result, type SkipReason, type Verdict } from '../model/result.ts';
 import { resultsOf } from '../model/results-of.ts';
 import { retry } from '../net/retry.ts';
@@ -207,12 +208,16 @@ export class Recorder extends EventEmitter<{
         'Cannot log results; scoring waits until it can',
       );
     };
+    const payloads: Payload[] = [];
+    const pacer = new Pacer(4);
     for (let start = 0; log && start < outgoing.length; start += TURNS_PER_PAYLOAD) {
-      const appends = encodeSafely(outgoing.slice(start, start + TURNS_PER_PAYLOAD)).map((payload) =>
-        retry(() => unlessAborted(log.append(payload), signal), { signal, longestMs: 1000, onRetry }),
-      );
-      await Promise.all(appends);
+      await pacer.pause();
+      payloads.push(...encodeSafely(outgoing.slice(start, start + TURNS_PER_PAYLOAD)));
     }
+    // All at once, so that they share a commit.
+    const append = (payload: Payload): Promise<void> =>
+      retry(() => unlessAborted(log!.append(payload), signal), { signal, longestMs: 1000, onRetry });
+    await Promise.all(payloads.map(append));
     this.#exported.push(id);
     this.flush();
   }

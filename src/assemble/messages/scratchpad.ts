@@ -1,4 +1,5 @@
 import { readPythonLiteral, tryParsePython } from '../../model/python-literal.ts';
+import { rememberRecent } from '../../model/remember-recent.ts';
 import { textMessage, type Message, type Part } from '../../model/turn.ts';
 import { textOf, toolResult, toolValue, toToolCall } from './parts.ts';
 import { withoutReasoning } from './reasoning.ts';
@@ -126,9 +127,9 @@ export function readScratchpad(
 }
 
 /** Whether instructions describe one of these loops. */
-export function asksForScratchpad(instructions: string): boolean {
-  return instructions.includes('Thought') && /Final Answer|final_answer|Action Input|Observation\b/.test(instructions);
-}
+export const asksForScratchpad: (instructions: string) => boolean = rememberRecent(
+  (text) => text.includes('Thought') && /Final Answer|final_answer|Action Input|Observation\b/.test(text),
+);
 
 /** Caches each message's reading, because every call of a loop repeats the messages before it. */
 const known = new WeakMap<Message, Scratchpad | undefined>();

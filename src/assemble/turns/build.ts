@@ -1,4 +1,5 @@
 import { answerSource } from '../../model/answer-source.ts';
+import { rememberRecent } from '../../model/remember-recent.ts';
 import type { Message, ToolCall, ToolDefinition, Turn } from '../../model/turn.ts';
 import { keysWithText } from '../dialects/unread.ts';
 import { textOf } from '../messages/parts.ts';
@@ -14,10 +15,18 @@ import { skipOf } from './skip.ts';
 import { LOOK_BACK, type Group, type Thread } from './threads.ts';
 import { stepsOf, toolCallsOf, withToolSpans } from './tool-calls.ts';
 
+const onePerName = (tools: ToolDefinition[]): ToolDefinition[] => [
+  ...new Map(tools.map((tool) => [tool.name, tool])).values(),
+];
+
+/** Turns with the same tools get the same list, which the store then recognises without reading it. */
+const sharedOnePerName = rememberRecent(onePerName);
+
 function definitionsOf(readings: Reading[]): ToolDefinition[] {
-  const byName = new Map<string, ToolDefinition>();
-  for (const { toolDefinitions } of readings) for (const tool of toolDefinitions ?? []) byName.set(tool.name, tool);
-  return [...byName.values()];
+  const lists = readings.map(({ toolDefinitions }) => toolDefinitions).filter((list) => list !== undefined);
+  return lists.length > 0 && lists.every((list) => list === lists[0])
+    ? sharedOnePerName(lists[0]!)
+    : onePerName(lists.flat());
 }
 
 /** A call's output without the text that it ends with. */

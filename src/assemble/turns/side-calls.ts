@@ -1,4 +1,5 @@
 import { isObject } from '../../model/json.ts';
+import { rememberRecent } from '../../model/remember-recent.ts';
 import { asText, structured } from '../messages/values.ts';
 import type { Call } from './call.ts';
 import { lineage } from './placement.ts';
@@ -128,9 +129,14 @@ export function isProse(text: string): boolean {
   return /^[[{]/.test(text) ? text.length > 300 : text.length >= 80 || /[.!?](\s|$)|[。！？]/.test(text);
 }
 
+const sideTaskIn = rememberRecent((instructions: string) => {
+  const task = instructions.slice(0, TASK_LENGTH);
+  return { isStated: SIDE_TASK.test(task), at: task.search(SIDE_WORDS) };
+});
+
 function taskScore(instructions: string, speaks: boolean): number {
-  if (SIDE_TASK.test(instructions)) return SIDE;
-  const at = instructions.search(SIDE_WORDS);
+  const { isStated, at } = sideTaskIn(instructions);
+  if (isStated) return SIDE;
   if (at < 0) return 0;
   return speaks ? (at === 0 ? DOUBTFUL : 0.25) : SIDE;
 }
@@ -153,7 +159,7 @@ export function sideScore(thread: Thread): number {
     if (isLocalRoot || content?.kind === 'agent') break;
   }
   if (SIDE_NAME.test(last.reading.agentName ?? '')) score = Math.max(score, agentScore);
-  score += taskScore((last.system ?? first.query ?? '').slice(0, TASK_LENGTH), speaks);
+  score += taskScore(last.system ?? first.query ?? '', speaks);
   // Instructions that list the reply were asking for a choice.
   if (isVerdict(label)) score += label.length > 3 && last.system?.includes(label) ? SIDE : 1.5;
   else if (last.answer && last.answer.length < 80 && !/[.!?。！？]/.test(last.answer)) score += 0.5;

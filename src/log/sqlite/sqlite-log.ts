@@ -1,4 +1,5 @@
 import type { DatabaseSync } from 'node:sqlite';
+import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../model/errors.ts';
 import {
   LogUnavailableError,
@@ -58,6 +59,7 @@ export class SqliteLog implements TelemetryLog {
   readonly #savePlace;
   readonly #maxBacklogBytes: number;
   readonly #tail = new Tail();
+  readonly #headers = new LRUCache<number, Header>({ max: 16 });
   readonly #packer = new Packer();
   readonly #cursors = new Set<SqliteCursor>();
   readonly #savedPlaces: Map<string, number>;
@@ -151,6 +153,7 @@ export class SqliteLog implements TelemetryLog {
   /** Drops the copies held in memory, after stored entries were rewritten. */
   forgetRecent(): void {
     this.#tail.forgetBefore(Infinity);
+    this.#headers.clear();
   }
 
   async close(): Promise<void> {
@@ -185,8 +188,14 @@ export class SqliteLog implements TelemetryLog {
     this.#tail.keepFor(this.#cursors.values().map((cursor) => cursor.readOffset));
   }
 
+  /** Each request asks for every reader's oldest entry, which rarely changes between two requests. */
+  #headerOf(offset: number): Header | undefined {
+    const known = this.#tail.get(offset) ?? this.#headers.get(offset);
+    return known ?? this.#headers.set(offset, this.#table.header(offset)).get(offset);
+  }
+
   #backlogFrom(offset: number): Backlog {
-    const oldest = offset < this.#head.offset ? (this.#tail.get(offset) ?? this.#table.header(offset)) : undefined;
+    const oldest = offset < this.#head.offset ? this.#headerOf(offset) : undefined;
     return oldest
       ? { bytes: this.#head.position - oldest.position, oldestAt: oldest.receivedAt }
       : { bytes: 0, oldestAt: null };

@@ -1,6 +1,7 @@
 // An agent sends its whole history, its system prompt and its tools with every call. So each long piece of a turn is
 // stored once in `messages`, under a hash of its content, and the turn's own row refers to it.
 import { hash } from 'node:crypto';
+import { rememberRecent } from '../../model/remember-recent.ts';
 import { transcriptOf, type Message, type ToolCall, type Turn } from '../../model/turn.ts';
 
 /** A shorter piece costs less to repeat than to refer to. */
@@ -42,13 +43,11 @@ function pieceOf(value: unknown): Piece | undefined {
   return json.length < SHORTEST_SHARED ? undefined : { hash: hash('sha256', json, 'base64url').slice(0, 22), json };
 }
 
-/** Caches the last piece, for the parts that most turns share with the turn before. */
-function rememberingLast(): typeof pieceOf {
-  let last: { value: unknown; piece: Piece | undefined } | undefined;
-  return (value) => (last && last.value === value ? last : (last = { value, piece: pieceOf(value) })).piece;
-}
-
-const [systemPiece, toolsPiece, resourcePiece] = [rememberingLast(), rememberingLast(), rememberingLast()];
+const [systemPiece, toolsPiece, resourcePiece] = [
+  rememberRecent(pieceOf),
+  rememberRecent(pieceOf),
+  rememberRecent(pieceOf),
+];
 
 /** By its last message. The assembler gives the turns of a conversation the same objects for the history that they share. */
 const knownExchanges = new WeakMap<Message, { messages: Message[]; piece: Piece | undefined }>();
@@ -99,29 +98,30 @@ export function packTurn(turn: Turn): Packed {
   return { json: JSON.stringify(packed), pieces };
 }
 
-/** Leaves out what a turn has in common with the others of its conversation. */
+/** Removes what a turn has in common with the others of its conversation. */
 export function withoutShared(packed: PackedTurn): PackedTurn {
-  return { ...packed, system: null, toolDefinitions: [], history: [] };
+  return Object.assign(packed, { system: null, toolDefinitions: [], history: [] });
 }
 
 /** The hashes of the pieces that `unpackTurn` will ask for. */
-export function hashesOf({ hashes = [], ...packed }: PackedTurn): string[] {
-  const { system, toolDefinitions, resource, history, steps, context } = packed;
+export function hashesOf(packed: PackedTurn): string[] {
+  const { hashes = [], system, toolDefinitions, resource, history, steps, context } = packed;
   const values = [system, toolDefinitions, resource, steps, ...history, ...context];
   return values.flatMap((value) => (typeof value === 'number' ? hashes[value]! : []));
 }
 
-export function unpackTurn({ hashes = [], ...packed }: PackedTurn, jsonOf: (hash: string) => string): Turn {
+/** Turns `packed` itself into the turn, since copying its thirty fields costs as much as parsing them. */
+export function unpackTurn(packed: PackedTurn, jsonOf: (hash: string) => string): Turn {
+  const { hashes = [], query, response } = packed;
   const resolved = <Value>(value: Value | Reference): Value =>
     typeof value === 'number' ? JSON.parse(jsonOf(hashes[value]!)) : value;
-  const { query, response } = packed;
   const steps =
     typeof packed.steps === 'number'
       ? resolved<Message[]>(packed.steps).slice(query === null ? 0 : 1, response === null ? undefined : -1)
       : packed.steps;
   const results = toolResultsOf(steps);
-  return {
-    ...packed,
+  delete packed.hashes;
+  return Object.assign(packed, {
     system: resolved(packed.system),
     toolDefinitions: resolved(packed.toolDefinitions),
     resource: resolved(packed.resource),
@@ -131,5 +131,5 @@ export function unpackTurn({ hashes = [], ...packed }: PackedTurn, jsonOf: (hash
     toolCalls: packed.toolCalls.map(({ resultAt, ...call }) =>
       resultAt === undefined ? call : { ...call, result: results[resultAt] },
     ),
-  };
+  });
 }

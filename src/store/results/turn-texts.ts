@@ -97,18 +97,20 @@ export async function readTurns(
   const rows = await database.all<{ id: number; receivedAt: number; turn: string }>(sql`
     SELECT id, received_at AS receivedAt, turn FROM turn_texts JOIN turns ON id = turn_id
     WHERE turn_id ${isIn(turnIds)} ORDER BY turn_id`);
-  const parsed = rows.map(({ turn, ...row }) => {
-    const packed: PackedTurn = JSON.parse(turn);
-    return { ...row, packed: isBrief ? withoutShared(packed) : packed };
+  const parsed = rows.map(({ id, receivedAt, turn }) => {
+    const whole: PackedTurn = JSON.parse(turn);
+    const packed = isBrief ? withoutShared(whole) : whole;
+    return { id, receivedAt, packed, hashes: hashesOf(packed) };
   });
-  const hashes = [...new Set(parsed.flatMap(({ packed }) => hashesOf(packed)))];
-  const select = sql`SELECT hash, content FROM messages WHERE hash ${isIn(hashes)}`;
-  const found = hashes.length === 0 ? [] : await database.all<{ hash: string; content: string }>(select);
+  const allHashes = [...new Set(parsed.flatMap(({ hashes }) => hashes))];
+  const select = sql`SELECT hash, content FROM messages WHERE hash ${isIn(allHashes)}`;
+  const found = allHashes.length === 0 ? [] : await database.all<{ hash: string; content: string }>(select);
   const pieces = new Map(found.map(({ hash, content }) => [hash, content]));
+  const jsonOf = (hash: string): string => pieces.get(hash)!;
   return new Map(
     parsed
       // A turn may have been removed between the two reads.
-      .filter(({ packed }) => hashesOf(packed).every((hash) => pieces.has(hash)))
-      .map(({ packed, ...row }) => [row.id, { ...row, turn: unpackTurn(packed, (hash) => pieces.get(hash)!) }]),
+      .filter(({ hashes }) => hashes.every((hash) => pieces.has(hash)))
+      .map(({ id, receivedAt, packed }) => [id, { id, receivedAt, turn: unpackTurn(packed, jsonOf) }]),
   );
 }
