@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Signal } from '../model/log.ts';
 import { counter } from '../telemetry/metrics.ts';
@@ -44,10 +44,13 @@ export class SetAside {
   async #write(name: string, otlp: Buffer): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     const files = (this.#files ??= await this.#list());
+    // A crash must not leave half a request under a name that says it is whole. The next write replaces such a file.
+    const partial = join(this.folder, '.partial');
     try {
-      await writeFile(join(this.folder, name), otlp, { mode: 0o600, flush: true });
+      await writeFile(partial, otlp, { mode: 0o600, flush: true });
+      await rename(partial, join(this.folder, name));
     } catch (error) {
-      await rm(join(this.folder, name), { force: true });
+      await rm(partial, { force: true });
       throw error;
     }
     files.set(name, spaceFor(otlp.length));
