@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import type { JsonObject } from '../../src/model/json.ts';
-import { readDataset } from '../../src/jobs/runs/dataset-file.ts';
+import { readDataset } from '../../src/jobs/runs/datasets/read.ts';
 import { ARMS, type Scores } from './arms.ts';
 import { startMeter, type Spending } from './meter.ts';
 

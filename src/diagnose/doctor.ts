@@ -84,7 +84,7 @@ async function checkEvals(config: Config, evaluators: Evaluators, models: JudgeM
     ({ dataset, source }) => dataset === undefined && (source?.type ?? 'traces') === 'traces',
   );
   for (const definition of onTraces) {
-    await compileSelector(definition);
+    compileSelector(definition);
     const { criteria } = await evaluators.compile(definition, { declarations: config.evaluators });
     for (const { initialization_parameters: parameters } of criteria.some(({ judgeModel }) => judgeModel)
       ? definition.evaluators

@@ -166,13 +166,11 @@ async function knownEvals(config: Config, store: Store): Promise<KnownEval[]> {
   const { definitions, disabled } = await new ScheduleStore(store).settings();
   const byName = new Map([...definitions, ...config.evals.map((entry) => [entry.name, entry] as const)]);
   const tests = await readTestTraceIds(store);
-  return Promise.all(
-    [...byName].map(async ([name, definition]) => ({
-      ...definition,
-      isEnabled: !disabled.has(name),
-      selector: await compileSelector(definition, tests),
-    })),
-  );
+  return [...byName].map(([name, definition]) => ({
+    ...definition,
+    isEnabled: !disabled.has(name),
+    selector: compileSelector(definition, tests),
+  }));
 }
 
 function whyUnseen({ data_dir: dataDir, store, kafka }: Config, isDeleted: boolean): string {

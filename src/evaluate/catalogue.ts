@@ -2,7 +2,7 @@ import { UserError } from '../model/errors.ts';
 import { errored } from '../model/result.ts';
 import { CHECKS } from './checks/index.ts';
 import type { CodeEvaluator, EvaluatorInfo } from './definition.ts';
-import type { Evaluator, EvaluatorKind, Scoring, Setup } from './evaluator.ts';
+import type { Evaluator, EvaluatorKind, PreparedEvaluator, Setup } from './evaluator.ts';
 import { missingInput } from './inputs.ts';
 
 /** Foundry's evaluators that Turnmark lacks, with what to use instead. */
@@ -17,7 +17,7 @@ function modelScoring(
   { withModel }: CodeEvaluator,
   parameters: unknown,
   { threshold, models }: Setup,
-): Pick<Scoring, 'start' | 'finish' | 'executor' | 'identity'> | undefined {
+): Pick<PreparedEvaluator, 'start' | 'finish' | 'executor' | 'identity'> | undefined {
   const model = withModel && models?.installed(withModel.task);
   const scoring = model && withModel.prepare(parameters, threshold, models!, model);
   if (!scoring) return undefined;

@@ -9,7 +9,7 @@ import { judgeKeyOf } from '../config/sections/judge.ts';
 import { configError } from '../config/yaml-file.ts';
 import { canonicalJson } from '../model/json.ts';
 import { allBuiltins, findBuiltin, UNSUPPORTED } from './catalogue.ts';
-import type { Evaluator, Scoring, Setup } from './evaluator.ts';
+import type { Evaluator, PreparedEvaluator, Setup } from './evaluator.ts';
 import { detectsHarm, outcomeOfBlank } from './evidence.ts';
 import { isAvailable } from './inputs.ts';
 import type { JudgeResources } from './judge-resources.ts';
@@ -66,12 +66,17 @@ function parseParameters<Value>(reference: EvaluatorReference, schema: z.ZodType
   throw configError(reference, ['initialization_parameters', ...path], `${reference.evaluator}: ${message}`);
 }
 
-function checkInputs(reference: EvaluatorReference, evaluator: Evaluator, scoring: Scoring, columns?: string[]): void {
+function checkInputs(
+  reference: EvaluatorReference,
+  evaluator: Evaluator,
+  prepared: PreparedEvaluator,
+  columns?: string[],
+): void {
   const mapped = Object.keys(reference.data_mapping ?? {});
   const isMissing = (field: string): boolean => !isAvailable(field, mapped) && !isAvailable(field, columns);
   // A turn that lacks a declared input is only skipped. But a misspelt slot could never be filled, so it is refused
   // here.
-  const needed = [...(columns ? evaluator.inputs.required : []), ...(scoring.reads ?? [])];
+  const needed = [...(columns ? evaluator.inputs.required : []), ...(prepared.reads ?? [])];
   const missing = needed.find(isMissing);
   if (missing === undefined) return;
   const problem = `${reference.evaluator} needs "${missing}". ${unknownField(missing, columns)}`;
@@ -116,7 +121,7 @@ async function compileEntry(
 
   const judge = judgeOf(definition, resources);
   const { config } = judge;
-  const scoring = await evaluator.prepare(parameters, {
+  const prepared = await evaluator.prepare(parameters, {
     level,
     threshold: shared.threshold,
     config,
@@ -134,18 +139,18 @@ async function compileEntry(
       return { judge: await judge.judge(), model: model! };
     },
   });
-  const { scale, judgeModel } = scoring;
+  const { scale, judgeModel } = prepared;
   if (scale.threshold < scale.min || scale.threshold > scale.max) {
     throw error('threshold', `The threshold ${scale.threshold} is outside its scale of ${scale.min} to ${scale.max}.`);
   }
-  const inputs = [...evaluator.inputs.required, ...evaluator.inputs.optional, ...(scoring.reads ?? [])];
-  if (scoring.readsAnyField) inputs.push(...Object.keys(reference.data_mapping ?? {}));
+  const inputs = [...evaluator.inputs.required, ...evaluator.inputs.optional, ...(prepared.reads ?? [])];
+  if (prepared.readsAnyField) inputs.push(...Object.keys(reference.data_mapping ?? {}));
   const map = compileMapping(reference, inputs, columns);
-  checkInputs(reference, evaluator, scoring, columns);
+  checkInputs(reference, evaluator, prepared, columns);
 
   const { version } = evaluator;
   // Default settings stay out of the fingerprint, so that results stored by earlier versions remain comparable.
-  const unusual = [separateCalls && !scoring.hasOwnCall && 'separate_calls', definition.judge && judge.key].filter(
+  const unusual = [separateCalls && !prepared.hasOwnCall && 'separate_calls', definition.judge && judge.key].filter(
     Boolean,
   );
   const judging = judgeModel && [
@@ -155,18 +160,27 @@ async function compileEntry(
     config.reasoning_effort,
     ...unusual,
   ];
-  const resolved = [reference.evaluator, version, own, scale, reference.data_mapping, level, judging, scoring.identity];
+  const resolved = [
+    reference.evaluator,
+    version,
+    own,
+    scale,
+    reference.data_mapping,
+    level,
+    judging,
+    prepared.identity,
+  ];
   const fingerprint = hash('sha256', canonicalJson(resolved)).slice(0, 16);
   const name = reference.name ?? evaluator.name;
   const isDetector = detectsHarm(reference.evaluator, scale);
   return {
     criterion: { name, evaluator: reference.evaluator, version, fingerprint, scale, judgeModel },
-    scoring,
+    prepared,
     map,
     // Twice the calls in flight, so that the next prompts are ready when a call ends.
-    executor: judgeModel === null ? scoring.executor : { name: judge.key, concurrency: 2 * config.concurrency },
+    executor: judgeModel === null ? prepared.executor : { name: judge.key, concurrency: 2 * config.concurrency },
     isDetector,
-    onBlank: outcomeOfBlank([...evaluator.inputs.required, ...(scoring.reads ?? [])], scale, isDetector),
+    onBlank: outcomeOfBlank([...evaluator.inputs.required, ...(prepared.reads ?? [])], scale, isDetector),
   };
 }
 

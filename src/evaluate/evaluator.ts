@@ -12,15 +12,15 @@ import type { Judge } from './judge/judge.ts';
 
 export type EvaluatorKind = 'check' | 'metric' | 'judge' | 'safety' | 'grader';
 
-/** The context in which one evaluator waits for one verdict. */
-export interface Job extends Caller {
+/** One evaluator that waits for one verdict on a turn. */
+export interface TurnCaller extends Caller {
   /** The same for all of a turn's evaluators. */
   batch: object;
   separateCalls: boolean;
 }
 
 /** An evaluator as one eval has configured it. It is given turns with the eval's mapping applied. */
-export interface Scoring {
+export interface PreparedEvaluator {
   scale: Scale;
   judgeModel: string | null;
   /** What can change its scores besides its version, parameters, mapping and model. */
@@ -36,7 +36,7 @@ export interface Scoring {
   executor?: Executor;
   /** Returns the outcome, or null if `finish` is needed. */
   start(turn: Turn): Outcome | null;
-  finish?(turn: Turn, job: Job): Promise<Outcome>;
+  finish?(turn: Turn, caller: TurnCaller): Promise<Outcome>;
 }
 
 /** What an eval gives each evaluator besides its own parameters. */
@@ -58,5 +58,5 @@ export interface Setup {
 export interface Evaluator<Parameters = unknown> extends EvaluatorInfo {
   kind: EvaluatorKind;
   parameters: z.ZodType<Parameters>;
-  prepare(parameters: Parameters, setup: Setup): Promise<Scoring>;
+  prepare(parameters: Parameters, setup: Setup): Promise<PreparedEvaluator>;
 }

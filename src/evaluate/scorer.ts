@@ -2,7 +2,7 @@ import { UserError } from '../model/errors.ts';
 import { errored, type Criterion, type Outcome, type Usage, type Verdict } from '../model/result.ts';
 import type { Executor, Scorer } from '../model/scorer.ts';
 import type { Turn } from '../model/turn.ts';
-import type { Job, Scoring } from './evaluator.ts';
+import type { TurnCaller, PreparedEvaluator } from './evaluator.ts';
 import { isBlankAnswer, isUnanswered, withoutUnearnedPass } from './evidence.ts';
 import { lacking } from './outcomes.ts';
 import { addUsage, NO_USAGE } from './usage.ts';
@@ -12,7 +12,7 @@ const LEAST_PATIENCE_MS = 1000;
 
 export interface Entry {
   criterion: Criterion;
-  scoring: Scoring;
+  prepared: PreparedEvaluator;
   /** Applies the `data_mapping`. */
   map: ((turn: Turn) => Turn) | undefined;
   executor: Executor | undefined;
@@ -28,30 +28,30 @@ function crashed(error: unknown): Outcome {
   return errored('evaluator_failed', `The evaluator threw ${error instanceof Error ? error.name : 'an error'}.`);
 }
 
-function startOne({ scoring, map, isDetector, onBlank }: Entry, turn: Turn): Outcome | null {
+function startOne({ prepared, map, isDetector, onBlank }: Entry, turn: Turn): Outcome | null {
   try {
     const mapped = map ? map(turn) : turn;
     if (onBlank && isBlankAnswer(mapped)) return onBlank;
     if (onBlank && isUnanswered(mapped)) return lacking('response');
-    if (turn.skip && !scoring.seesUnscorableTurns) return { status: 'skipped', ...turn.skip };
-    const outcome = scoring.start(mapped);
+    if (turn.skip && !prepared.seesUnscorableTurns) return { status: 'skipped', ...turn.skip };
+    const outcome = prepared.start(mapped);
     return outcome && withoutUnearnedPass(outcome, turn, isDetector);
   } catch (error) {
     return crashed(error);
   }
 }
 
-async function finishOne(entry: Entry, turn: Turn, shared: Omit<Job, 'spend'>): Promise<Verdict> {
-  const { criterion, scoring, map, isDetector } = entry;
+async function finishOne(entry: Entry, turn: Turn, shared: Omit<TurnCaller, 'spend'>): Promise<Verdict> {
+  const { criterion, prepared, map, isDetector } = entry;
   let usage: Usage | undefined;
-  const job: Job = { ...shared, spend: (spent) => void (usage = addUsage(usage ?? NO_USAGE, spent)) };
+  const caller: TurnCaller = { ...shared, spend: (spent) => void (usage = addUsage(usage ?? NO_USAGE, spent)) };
   let outcome: Outcome;
   try {
     outcome =
       startOne(entry, turn) ??
-      withoutUnearnedPass(await scoring.finish!(map ? map(turn) : turn, job), turn, isDetector);
+      withoutUnearnedPass(await prepared.finish!(map ? map(turn) : turn, caller), turn, isDetector);
   } catch (error) {
-    job.signal.throwIfAborted();
+    caller.signal.throwIfAborted();
     outcome = crashed(error);
   }
   return usage ? { criterion, outcome, usage } : { criterion, outcome };

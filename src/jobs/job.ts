@@ -52,12 +52,12 @@ function withoutReuse({ judge, judges }: Config): Judges {
 }
 
 async function perform(context: JobContext): Promise<void> {
-  if (context.job.kind === 'run') await (await import('./runs/engine.ts')).executeRun(context);
-  else await (await import('./runs/generate/job.ts')).executeGeneration(context);
+  if (context.job.kind === 'run') await (await import('./runs/execute.ts')).executeRun(context);
+  else await (await import('./generate/job.ts')).executeGeneration(context);
 }
 
 /** Retries a query through a failover or a lock, for as long as other processes still consider the job alive. */
-export function patiently<Value>(query: () => Promise<Value>, interruption: AbortSignal): Promise<Value> {
+export function retryStoreFaults<Value>(query: () => Promise<Value>, interruption: AbortSignal): Promise<Value> {
   const deadline = performance.now() + SILENT_FOR_MS;
   const isPassing = (error: unknown): boolean => faultOf(error) === 'unreachable' || faultOf(error) === 'busy';
   return retry(query, {
@@ -89,7 +89,7 @@ export async function executeJob(
     return saves.add(async () => {
       if (stop.signal.aborted) return;
       // Do not sync each save to disk, because that wait would hold up every call in flight.
-      await patiently(() => store.transaction(commit, { isUnsynced: true }), interruption).catch((error) =>
+      await retryStoreFaults(() => store.transaction(commit, { isUnsynced: true }), interruption).catch((error) =>
         stop.abort(error),
       );
     });
@@ -120,5 +120,5 @@ export async function executeJob(
     error && interruption.aborted
       ? store.jobs.setStatus(id, 'interrupted', { owner })
       : store.jobs.setStatus(id, error ? 'failed' : 'completed', { error, owner });
-  await patiently(finish, interruption);
+  await retryStoreFaults(finish, interruption);
 }

@@ -16,3 +16,13 @@ export class Pacer {
     this.#pausedAt = performance.now();
   }
 }
+
+/** Passes `items` on, pausing now and then, so that a long loop still lets heartbeats and signals through. */
+export async function* paced<Item>(items: AsyncIterable<Item>, signal?: AbortSignal): AsyncGenerator<Item> {
+  const pacer = new Pacer(50);
+  for await (const item of items) {
+    await pacer.pause();
+    signal?.throwIfAborted();
+    yield item;
+  }
+}

@@ -54,7 +54,7 @@ export async function compileLiveEval(
   config: Config,
   evaluators: Evaluators,
 ): Promise<LiveEval> {
-  const selector = await compileSelector(definition);
+  const selector = compileSelector(definition);
   const scorer = await evaluators.compile(definition, { declarations: config.evaluators });
   checkAlerts(definition, scorer, config);
   return { definition, selector, scorer, results: resultSettings(definition, config) };

@@ -1,4 +1,6 @@
-import type { EvalDefinition } from '../config/sections/eval.ts';
+import type { EvalDefinition, TraceSource } from '../config/sections/eval.ts';
+import { compileTurnExpression, type TurnExpression } from '../config/turn-expression.ts';
+import { configError } from '../config/yaml-file.ts';
 import type { TestTraceIds } from '../model/test-trace.ts';
 import type { Turn } from '../model/turn.ts';
 import type { TraceChooser } from '../otlp/decode.ts';
@@ -37,12 +39,17 @@ export function chooseTraces(rate: number, tests: TestTraceIds | undefined): Tra
   return (bytes, position) => !tests?.hasAt(bytes, position) && (rate === 1 || drawForTrace(bytes, position) < rate);
 }
 
+function compileFilter(source: TraceSource): TurnExpression['evaluate'] | undefined {
+  const refuse = (problem: string): Error => configError(source, ['filter'], `source.filter ${problem}`);
+  return source.filter === undefined ? undefined : compileTurnExpression(source.filter, refuse).evaluate;
+}
+
 /** Live scoring gives no `tests`, since it never decodes their traces. */
-export async function compileSelector(definition: EvalDefinition, tests?: TestTraceIds): Promise<Selector> {
+export function compileSelector(definition: EvalDefinition, tests?: TestTraceIds): Selector {
   const { sample_rate: rate, target } = definition;
   const source = definition.source?.type === 'traces' ? definition.source : undefined;
   const agentName = source?.agent_name ?? (target?.type === 'agent' ? target.name : undefined);
-  const filter = source?.filter === undefined ? undefined : (await import('./filter.ts')).compileFilter(source);
+  const filter = source && compileFilter(source);
   // A conversation is sampled whole, and its id is known only after assembly.
   const byConversation = definition.evaluation_level === 'conversation';
   const traceRate = byConversation && rate > 0 ? 1 : rate;

@@ -4,7 +4,7 @@ import type { Config } from '../config/load.ts';
 import type { EvalDefinition } from '../config/sections/eval.ts';
 import { folderId } from '../data-folder/id.ts';
 import type { Evaluators } from '../evaluate/evaluators.ts';
-import { judgeOf } from '../jobs/runs/judge-of.ts';
+import { judgeOf } from '../config/sections/judge.ts';
 import { historyDelayMs } from '../jobs/runs/sources/history/settings.ts';
 import { problemOf } from '../jobs/schedules/problems.ts';
 import { Registry } from '../jobs/schedules/registry.ts';

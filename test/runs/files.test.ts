@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { loadEvalsFile } from '../../src/config/evals-file.ts';
-import { readDataset } from '../../src/jobs/runs/dataset-file.ts';
+import { readDataset } from '../../src/jobs/runs/datasets/read.ts';
 import { tempDir } from '../support/cli.ts';
 
 const read = (name: string, content: string | Buffer) =>

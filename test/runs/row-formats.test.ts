@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { readDataset } from '../../src/jobs/runs/dataset-file.ts';
+import { readDataset } from '../../src/jobs/runs/datasets/read.ts';
 import { cleanRow } from '../../src/model/clean-row.ts';
 import { referenceList } from '../../src/model/row-values.ts';
 import { turnFromRow } from '../../src/model/row.ts';

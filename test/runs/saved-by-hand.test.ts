@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { requestsIn } from '../../src/assemble/saved-requests.ts';
 import { exportedRun } from '../../src/cli/eval/exported-run.ts';
 import { readYamlFile } from '../../src/config/yaml-file.ts';
-import { readDataset } from '../../src/jobs/runs/dataset-file.ts';
+import { readDataset } from '../../src/jobs/runs/datasets/read.ts';
 import { runCli, tempDir } from '../support/cli.ts';
 
 const saved = (name: string, text: string) => join(tempDir({ [name]: text }), name);

@@ -16,6 +16,6 @@ test('a plain sidecar loads no code for Kafka, runs, judges or metrics', async (
   expect(sidecar.output.stderr).toContain('src/evaluate/checks/');
   expect(sidecar.output.stderr).toContain('src/jobs/schedules/scheduler.ts');
   expect(sidecar.output.stderr).not.toMatch(/@platformatic|src\/log\/kafka|src\/sidecar\/kafka/);
-  expect(sidecar.output.stderr).not.toMatch(/croner|runs\/(engine|plan)|jobs\/(job|runner)|scheduled-run/);
+  expect(sidecar.output.stderr).not.toMatch(/croner|runs\/(execute|plan)|jobs\/(job|runner)|scheduled-run/);
   expect(sidecar.output.stderr).not.toMatch(/node_modules\/(openai|re2js)\/|evaluate\/(judge\/|metrics\/index)/);
 });

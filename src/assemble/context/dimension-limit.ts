@@ -2,9 +2,9 @@ import type { Turn } from '../../model/turn.ts';
 import { counter } from '../../telemetry/metrics.ts';
 import { warnAboutSetup } from '../../telemetry/setup-warnings.ts';
 
-export const MAX_DIMENSION_VALUES = 200;
+const MAX_DIMENSION_VALUES = 200;
 /** Stands for every value beyond the limit. */
-export const OTHER_VALUE = '(other)';
+const OTHER_VALUE = '(other)';
 /** A value that has not been seen for this long, such as an old prompt version, no longer counts toward the limit. */
 const FORGET_AFTER_MS = 24 * 3_600_000;
 

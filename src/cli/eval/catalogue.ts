@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import type { Asset, AssetKind, Page } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
-import { isCsv } from '../../jobs/runs/dataset-file.ts';
+import { isCsv } from '../../jobs/runs/datasets/read.ts';
 import { formatFields } from '../layout.ts';
 import { builtinNamed, formatBuiltins, listBuiltins } from './builtins.ts';
 import { jsonLines } from './formats/json.ts';

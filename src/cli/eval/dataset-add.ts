@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { UserError } from '../../model/errors.ts';
 import type { Level } from '../../model/turn.ts';
-import { isCsv } from '../../jobs/runs/dataset-file.ts';
+import { isCsv } from '../../jobs/runs/datasets/read.ts';
 import { isJsonDocument } from '../../jobs/runs/datasets/json.ts';
 import { everyItem } from './paging.ts';
 import { checkUsable, shown } from './project.ts';

@@ -4,7 +4,7 @@ import { UserError } from '../../model/errors.ts';
 import { jsonFault } from '../../model/json-faults.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import type { ComparedRun } from '../../jobs/runs/compare.ts';
-import { readDataset } from '../../jobs/runs/dataset-file.ts';
+import { readDataset } from '../../jobs/runs/datasets/read.ts';
 import { readLines } from '../../jobs/runs/datasets/lines.ts';
 import { addRow, emptyTotals, totalsView } from '../../jobs/runs/totals.ts';
 import { outcomeOfView } from '../../jobs/runs/views.ts';

@@ -1,6 +1,6 @@
 // What `init` writes for an eval at conversation level, which depends on what its dataset holds.
 import { existsSync } from 'node:fs';
-import { readDataset } from '../../jobs/runs/dataset-file.ts';
+import { readDataset } from '../../jobs/runs/datasets/read.ts';
 import { UserError } from '../../model/errors.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { scriptOf, seedOf } from '../../model/script.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, parse, resolve } from 'node:path';
 import { catalogueName, refusalOf } from '../../config/evals-file.ts';
 import { azdSpelling, respeltEval } from '../../config/key-spellings.ts';
-import { readDataset } from '../../jobs/runs/dataset-file.ts';
+import { readDataset } from '../../jobs/runs/datasets/read.ts';
 import { turnFromRow } from '../../model/row.ts';
 import { scriptOf } from '../../model/script.ts';
 import { UserError } from '../../model/errors.ts';

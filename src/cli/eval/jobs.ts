@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { Generation, GenerationKind } from '../../api/evals-shapes.ts';
 import { UserError } from '../../model/errors.ts';
 import { formatCost } from '../../model/format.ts';
-import { isCsv } from '../../jobs/runs/dataset-file.ts';
+import { isCsv } from '../../jobs/runs/datasets/read.ts';
 import { formatFields } from '../layout.ts';
 import { editYaml } from './edit-yaml.ts';
 import { jsonLines } from './formats/json.ts';

@@ -7,7 +7,7 @@ import type { EvaluatorDeclaration } from '../../config/sections/evaluators.ts';
 import { configError, readYamlFile } from '../../config/yaml-file.ts';
 import { UserError } from '../../model/errors.ts';
 import { isObject } from '../../model/json.ts';
-import { readDataset } from '../../jobs/runs/dataset-file.ts';
+import { readDataset } from '../../jobs/runs/datasets/read.ts';
 import { extendFingerprint } from '../../store/runs/fingerprint.ts';
 import { printNote } from '../output.ts';
 import { shown } from './project.ts';

@@ -39,5 +39,4 @@ export const judgeBudgetKeys = {
   max_wait: duration.prefault('15m').describe('How long a live turn waits for the judge before it is given up.'),
 };
 
-export type EvalBudget = z.output<typeof evalBudgetSchema>;
 export type BudgetConfig = z.output<typeof budget>;

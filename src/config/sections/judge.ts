@@ -77,3 +77,8 @@ export function judgesByKey({ judge, judges = {} }: Judges): Map<string, JudgeCo
 
 export type JudgeConfig = z.output<typeof judgeSchema>;
 export type ContentSafetyConfig = z.output<typeof contentSafetySchema>;
+
+/** The settings of the judge that an eval uses. A name that the config lacks is refused when the eval is compiled. */
+export function judgeOf(config: Judges, { judge }: { judge?: string | undefined }): JudgeConfig {
+  return judgesByKey(config).get(judgeKeyOf(judge)) ?? config.judge;
+}

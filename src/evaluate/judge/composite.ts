@@ -1,11 +1,11 @@
 import type { JsonObject } from '../../model/json.ts';
 import { errored, skipped, type Outcome } from '../../model/result.ts';
-import type { Scoring } from '../evaluator.ts';
+import type { PreparedEvaluator } from '../evaluator.ts';
 import { SCALES } from './rubric.ts';
 
 export interface NamedPart {
   name: string;
-  scoring: Scoring;
+  prepared: PreparedEvaluator;
 }
 
 /** Fails where any part failed. A part without a verdict could have failed, so the others cannot pass for it. */
@@ -32,16 +32,16 @@ function combine(parts: NamedPart[], outcomes: Outcome[]): Outcome {
   return { status: 'scored', score, passed: score === 1, explanation, details };
 }
 
-export function combineParts(parts: NamedPart[]): Scoring {
+export function combineParts(parts: NamedPart[]): PreparedEvaluator {
   return {
     scale: SCALES.pass_fail,
-    judgeModel: parts[0]!.scoring.judgeModel,
+    judgeModel: parts[0]!.prepared.judgeModel,
     start(turn) {
-      const outcomes = parts.map(({ scoring }) => scoring.start(turn));
+      const outcomes = parts.map(({ prepared }) => prepared.start(turn));
       return outcomes.every((outcome) => outcome !== null) ? combine(parts, outcomes) : null;
     },
-    async finish(turn, job) {
-      const outcomes = parts.map(async ({ scoring }) => scoring.start(turn) ?? scoring.finish!(turn, job));
+    async finish(turn, caller) {
+      const outcomes = parts.map(async ({ prepared }) => prepared.start(turn) ?? prepared.finish!(turn, caller));
       return combine(parts, await Promise.all(outcomes));
     },
   };

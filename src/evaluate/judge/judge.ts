@@ -6,7 +6,7 @@ import { promptTokensOf } from '../client/completion.ts';
 import { JudgeFailure } from '../client/failure.ts';
 import { JudgeClient, type Caller } from '../client/judge-client.ts';
 import type { ChatRequest } from '../client/request-style.ts';
-import type { Job } from '../evaluator.ts';
+import type { TurnCaller } from '../evaluator.ts';
 import { shareOf } from '../usage.ts';
 import { groupIntoCalls, type Asked, type Call } from './grouping.ts';
 import { maskerFor } from './masking.ts';
@@ -21,7 +21,7 @@ const SMALLEST_ROOM = 200;
 export type Reply = (Answer & { shortened: string[] }) | JudgeFailure;
 
 interface Pending extends Asked {
-  job: Job;
+  caller: TurnCaller;
   resolve(reply: Reply): void;
   reject(error: unknown): void;
 }
@@ -53,13 +53,13 @@ export class Judge {
   }
 
   /** Questions of one batch that are asked before the next `await` can share a call. Rejects only on abort. */
-  ask(question: Question, turn: Turn, model: string, job: Job): Promise<Reply> {
+  ask(question: Question, turn: Turn, model: string, caller: TurnCaller): Promise<Reply> {
     return new Promise((resolve, reject) => {
-      const party = job.separateCalls ? (question.party ?? question.key) : undefined;
-      const pending: Pending = { question, turn, model, party, job, resolve, reject };
-      if (this.#pending.get(job.batch)?.push(pending)) return;
-      this.#pending.set(job.batch, [pending]);
-      queueMicrotask(() => this.#flush(job.batch));
+      const party = caller.separateCalls ? (question.party ?? question.key) : undefined;
+      const pending: Pending = { question, turn, model, party, caller, resolve, reject };
+      if (this.#pending.get(caller.batch)?.push(pending)) return;
+      this.#pending.set(caller.batch, [pending]);
+      queueMicrotask(() => this.#flush(caller.batch));
     });
   }
 
@@ -104,7 +104,7 @@ export class Judge {
   }
 
   async #answer({ members, questions, material }: Call<Pending>): Promise<void> {
-    const { model, turn, job } = members[0]!;
+    const { model, turn, caller } = members[0]!;
     const closing = [...questions.flatMap(({ note }) => note ?? []), 'Grade the data above by your criteria.'].join(
       ' ',
     );
@@ -123,10 +123,10 @@ export class Judge {
       return { request, text, shortened };
     };
     const spend = (usage: Usage): void =>
-      members.forEach((member, index) => member.job.spend(shareOf(usage, index, members.length)));
+      members.forEach((member, index) => member.caller.spend(shareOf(usage, index, members.length)));
     const read = (question: Question, reply: JsonObject): Answer | undefined =>
       readAnswer(question, reply, questions.length === 1);
-    const { reply, shortened, failure } = await this.call(model, draft, { ...job, spend }, (answered) =>
+    const { reply, shortened, failure } = await this.call(model, draft, { ...caller, spend }, (answered) =>
       questions.every((question) => read(question, answered)),
     );
     for (const member of members) {

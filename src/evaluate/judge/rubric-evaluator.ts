@@ -6,7 +6,7 @@ import { maskPersonalData } from '../../privacy/mask.ts';
 import { contextOf, NO_CONTEXT, SOURCE_NAMES, type Context } from '../context.ts';
 import { meetsThreshold, type EvaluatorInfo } from '../definition.ts';
 import { readsAsEnglish } from '../documents.ts';
-import type { Evaluator, Scoring, Setup } from '../evaluator.ts';
+import type { Evaluator, PreparedEvaluator, Setup } from '../evaluator.ts';
 import { missingInput, missingText } from '../inputs.ts';
 import { RULES } from './applicability.ts';
 import { combineParts } from './composite.ts';
@@ -60,7 +60,11 @@ function withContext(question: Question, context: Context): Question {
   return { ...question, sees, note: notes.join(' '), isOptional: question.isOptional || mayBeNone };
 }
 
-async function prepareSingle(rubric: SingleRubric, setup: Setup, threshold: number | undefined): Promise<Scoring> {
+async function prepareSingle(
+  rubric: SingleRubric,
+  setup: Setup,
+  threshold: number | undefined,
+): Promise<PreparedEvaluator> {
   const { judge, model } = await setup.judge();
   const base: Scale = SCALES[rubric.scale];
   // Foundry reports a threshold of 0 for task_adherence, yet passes only at 1. Copying that 0 must not pass everything.
@@ -80,9 +84,9 @@ async function prepareSingle(rubric: SingleRubric, setup: Setup, threshold: numb
       }
       return null;
     },
-    async finish(turn, job) {
+    async finish(turn, caller) {
       const context = rubric.rules.includes('has_context') ? contextOf(turn) : null;
-      const reply = await judge.ask(context ? withContext(question, context) : question, turn, model, job);
+      const reply = await judge.ask(context ? withContext(question, context) : question, turn, model, caller);
       if (reply instanceof Error) return reply.outcome;
       if (!reply.applies && !question.isOptional) return NO_CONTEXT;
       if (!reply.applies) return skipped('not_applicable', `The judge found that ${rubric.name} does not apply here.`);
@@ -115,10 +119,10 @@ function compositeEvaluator(rubric: CompositeRubric): Evaluator<Record<string, n
     async prepare(parameters, setup) {
       const prepared = parts.map(async (part) => ({
         name: part.name,
-        scoring: await prepareSingle(part, setup, parameters[`${part.name}_threshold`]),
+        prepared: await prepareSingle(part, setup, parameters[`${part.name}_threshold`]),
       }));
-      const scoring = combineParts(await Promise.all(prepared));
-      return { ...scoring, identity: parts.map(({ version }) => version) };
+      const combined = combineParts(await Promise.all(prepared));
+      return { ...combined, identity: parts.map(({ version }) => version) };
     },
   };
 }

@@ -6,7 +6,7 @@ import type { Operation } from '../client/content-safety.ts';
 import { JudgeFailure } from '../client/failure.ts';
 import { toolResultsOf } from '../context.ts';
 import { meetsThreshold } from '../definition.ts';
-import type { Evaluator, Scoring, Setup } from '../evaluator.ts';
+import type { Evaluator, PreparedEvaluator, Setup } from '../evaluator.ts';
 import { missingText } from '../inputs.ts';
 import { asText } from '../template.ts';
 import { maskerFor } from './masking.ts';
@@ -87,7 +87,7 @@ function piecesOf(text: string): string[] {
   return [...pieces, text.slice(-MOST_CHARACTERS)].map((piece) => piece.toWellFormed());
 }
 
-async function prepareService(evaluator: Evaluator, coverage: Coverage, setup: Setup): Promise<Scoring> {
+async function prepareService(evaluator: Evaluator, coverage: Coverage, setup: Setup): Promise<PreparedEvaluator> {
   const service = await setup.contentSafety();
   const scale = { ...evaluator.scale, threshold: setup.threshold ?? evaluator.scale.threshold };
   const missing = missingText(evaluator.inputs.required);
@@ -99,14 +99,16 @@ async function prepareService(evaluator: Evaluator, coverage: Coverage, setup: S
     judgeModel: 'azure-content-safety',
     hasOwnCall: true,
     start: (turn) => missing(turn) ?? (coverage.shortest && isTooShort(coverage.text(turn)) ? tooShort : null),
-    async finish(turn, job): Promise<Outcome> {
+    async finish(turn, caller): Promise<Outcome> {
       const text = maskerFor(setup.config)(coverage.text(turn));
       if (isTooShort(text)) return tooShort;
       const all = piecesOf(text);
       const pieces = all.toSpliced(MOST_PIECES / 2, Math.max(0, all.length - MOST_PIECES));
       let replies: JsonObject[];
       try {
-        replies = await Promise.all(pieces.map((piece) => service.call(coverage.operation, coverage.body(piece), job)));
+        replies = await Promise.all(
+          pieces.map((piece) => service.call(coverage.operation, coverage.body(piece), caller)),
+        );
       } catch (error) {
         if (error instanceof JudgeFailure) return error.outcome;
         throw error;

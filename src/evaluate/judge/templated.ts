@@ -3,7 +3,7 @@ import type { JsonObject } from '../../model/json.ts';
 import { errored, type Outcome } from '../../model/result.ts';
 import type { Turn } from '../../model/turn.ts';
 import type { ChatMessage } from '../client/request-style.ts';
-import type { Scoring, Setup } from '../evaluator.ts';
+import type { PreparedEvaluator, Setup } from '../evaluator.ts';
 import { missingInput } from '../inputs.ts';
 import { parseTemplate } from '../template.ts';
 import { fence } from './fence.ts';
@@ -24,7 +24,7 @@ export interface TemplatedJudge {
   maxTokens?: number;
 }
 
-export async function prepareTemplated(spec: TemplatedJudge, setup: Setup): Promise<Omit<Scoring, 'scale'>> {
+export async function prepareTemplated(spec: TemplatedJudge, setup: Setup): Promise<Omit<PreparedEvaluator, 'scale'>> {
   const { judge, model } = await setup.judge();
   const templates = spec.messages.map(({ role, content }) => ({ role, template: parseTemplate(content) }));
   const fields = [...new Set(templates.flatMap(({ template }) => template.fields))];
@@ -67,9 +67,9 @@ export async function prepareTemplated(spec: TemplatedJudge, setup: Setup): Prom
     hasOwnCall: true,
     reads: required,
     start: missingInput(required),
-    async finish(turn, job): Promise<Outcome> {
+    async finish(turn, caller): Promise<Outcome> {
       const isUsable = (reply: JsonObject): boolean => read(reply) !== undefined;
-      const { reply, shortened, failure } = await judge.call(model, draftFor(turn), job, isUsable);
+      const { reply, shortened, failure } = await judge.call(model, draftFor(turn), caller, isUsable);
       if (failure) return failure.outcome;
       const verdict = read(reply);
       if (!verdict) return errored('verdict_invalid', `The judge's result was not ${spec.result.description}.`);

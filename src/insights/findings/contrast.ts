@@ -23,7 +23,7 @@ export interface Counts {
 }
 
 /** Adds up a cell. Turns of one conversation tend to fail together, so they count as one piece of evidence. */
-export class CellSum implements Cell {
+class CellSum implements Cell {
   weight: number = 0;
   variance: number = 0;
   #conversation: number = -1;

@@ -93,7 +93,7 @@ export interface Point {
   values: Float32Array;
 }
 
-export function sumOf(points: Point[], size: number): Float32Array {
+function sumOf(points: Point[], size: number): Float32Array {
   const sum = new Float32Array(size);
   for (const { axes, values } of points) for (let at = 0; at < axes.length; at++) sum[axes[at]!]! += values[at]!;
   return sum;

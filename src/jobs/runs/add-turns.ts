@@ -17,7 +17,7 @@ import { requestOf } from '../../store/runs/score-vector.ts';
 import { RunStore } from '../../store/runs/store.ts';
 import type { Store } from '../../store/store.ts';
 import { originOf, originsIn, publishRows } from './catalogue.ts';
-import { distinctTexts } from './generate/distinct.ts';
+import { distinctTexts } from '../generate/distinct.ts';
 import { hasBlankAnswer } from './totals.ts';
 
 /** How far back among an eval's failures to look for ones that the dataset lacks. */

@@ -7,7 +7,7 @@ import { dollarsOf } from '../../model/cost.ts';
 import { rowFromTurn } from '../../model/row.ts';
 import type { Scorer } from '../../model/scorer.ts';
 import type { Turn } from '../../model/turn.ts';
-import { judgeOf } from './judge-of.ts';
+import { judgeOf } from '../../config/sections/judge.ts';
 import { compilePlan, pinEvaluators } from './plan.ts';
 import type { TimeWindow } from './run.ts';
 import { turnsFromSource } from './sources/index.ts';

@@ -19,7 +19,7 @@ import { storedStep, storedTurns } from './conversations/rows.ts';
 import { compileForConversations } from './conversations/scorer.ts';
 import { withJudge } from './other-judge.ts';
 import { declarationsWith, pinEvaluators, registeredEvaluators } from './plan.ts';
-import { scoreTurn } from './score-turn.ts';
+import { scoreTurn } from '../../model/scorer.ts';
 import { hasBlankAnswer } from './totals.ts';
 import { conversationView, resultView } from './views.ts';
 

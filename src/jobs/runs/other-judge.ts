@@ -1,6 +1,6 @@
 import type { Config } from '../../config/load.ts';
 import type { EvalDefinition } from '../../config/sections/eval.ts';
-import { judgeOf } from './judge-of.ts';
+import { judgeOf } from '../../config/sections/judge.ts';
 
 export interface JudgeChoice {
   /** An entry of `judges`, or `default` for `judge` itself. */

@@ -171,7 +171,7 @@ export async function planRun(
     : await fixedRows(store, declared, options);
   const { target, simulation } = earlier?.plan.definition ?? declared;
   const own = { ...declared, target, simulation, ...(dataset && { dataset: dataset.name, source: undefined }) };
-  if (!content) await compileSelector(own);
+  if (!content) compileSelector(own);
   await checkConversations(store, config, own, content);
   const definition = withJudge(own, options, config);
   const pinned = { definition, evaluators: await pinEvaluators(store, config, definition, options) };

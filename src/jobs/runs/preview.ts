@@ -10,7 +10,7 @@ import { MOST_SIMULATED_TURNS, seedOf } from '../../model/script.ts';
 import type { Turn } from '../../model/turn.ts';
 import { storedTurns } from './conversations/rows.ts';
 import { estimateRun, estimateTurns } from './estimate.ts';
-import { paced } from './paced.ts';
+import { paced } from '../../model/pacer.ts';
 import { callsTarget, compilePlan, planRun, type RunOptions } from './plan.ts';
 import { turnOf, type RunPlan } from './run.ts';
 import type { Content } from '../../store/runs/contents.ts';

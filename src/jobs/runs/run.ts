@@ -19,16 +19,16 @@ export interface TimeWindow {
 }
 
 /** The conversations that had not ended when a window did: when each one's first turn was received, by a hash of its id. */
-export type OpenConversations = Record<string, number>;
+export type ConversationStarts = Record<string, number>;
 
-export function oldestOf(conversations: OpenConversations): number {
+export function oldestOf(conversations: ConversationStarts): number {
   return Object.values(conversations).reduce((oldest, time) => Math.min(oldest, time), Infinity);
 }
 
 /** A schedule's window. A conversation is scored in the window in which it ends. */
 export interface RunWindow extends TimeWindow {
   /** What the window before left open. */
-  carried?: OpenConversations | undefined;
+  carried?: ConversationStarts | undefined;
   /** Whether conversations that are still going on are left to the next window. */
   leavesOpen?: boolean | undefined;
 }
@@ -59,7 +59,7 @@ export interface RunPlan {
 export interface RunProgress extends JobProgress {
   totals: RunTotals;
   attempts?: Attempts | undefined;
-  leftOpen?: OpenConversations | undefined;
+  leftOpen?: ConversationStarts | undefined;
 }
 
 export type RunJob = Job<RunPlan, RunProgress>;

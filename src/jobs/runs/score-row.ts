@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../model/json.ts';
 import { errored, type Criterion, type Outcome } from '../../model/result.ts';
-import type { Scorer } from '../../model/scorer.ts';
+import { scoreTurn, type Scorer } from '../../model/scorer.ts';
 import { scriptOf } from '../../model/script.ts';
 import type { Content, StoredRow } from '../../store/runs/contents.ts';
 import type { KeyedItem } from '../../store/runs/items.ts';
@@ -20,7 +20,6 @@ import { simulatedUser } from './conversations/simulated-user.ts';
 import { scriptedUser } from './conversations/users.ts';
 import { callsTarget } from './plan.ts';
 import { getRun, sourceRow, turnOf, type RunJob } from './run.ts';
-import { scoreTurn } from './score-turn.ts';
 import type { TargetConnection } from './targets/connection.ts';
 import { hasBlankAnswer } from './totals.ts';
 

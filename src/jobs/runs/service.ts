@@ -177,7 +177,7 @@ export function createEvalHandlers(
       (await import('./compare.ts')).compareStoredRuns(store, baseline, run, listing),
 
     async startJob(request) {
-      const { queueGeneration } = await import('./generate/job.ts');
+      const { queueGeneration } = await import('../generate/job.ts');
       return showGeneration(await start(await queueGeneration(store, config, request)));
     },
     listJobs: ({ kind, ...paging }) => listJobs({ kind }, paging, generationView),

@@ -80,7 +80,7 @@ export async function withRegistered(definition: EvalDefinition, config: Config,
 export async function planEval(definition: EvalDefinition, config: Config, store: Store): Promise<Planned> {
   const timetable = await timetableOf(definition, config);
   const { source } = definition;
-  await compileSelector(
+  compileSelector(
     source?.type === 'app_insights' ? { ...definition, source: { type: 'traces', filter: source.filter } } : definition,
   );
   // An eval without a trigger may be meant only for CI, so a missing judge is reported when it runs, not at start-up.

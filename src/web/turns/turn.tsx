@@ -58,7 +58,7 @@ function About({ turn, query }: { turn: TurnDetail; query: Query }): Child {
   );
 }
 
-export function WithoutText({ results, trace_id }: TurnDetail): Child {
+function WithoutText({ results, trace_id }: TurnDetail): Child {
   return results.length > 0 ? (
     <Empty title="The text is past retention">
       <p>

@@ -1,7 +1,7 @@
 import { UserError } from '../../../model/errors.ts';
 import { isObject, tryParseJson, type JsonObject } from '../../../model/json.ts';
 import type { Scale } from '../../../model/result.ts';
-import { readDataset } from '../dataset-file.ts';
+import { readDataset } from '../datasets/read.ts';
 
 /** A number runs the same way as the evaluator's own scores. `true` is a pass, whichever way those run. */
 export type Label = number | 'pass' | 'fail';

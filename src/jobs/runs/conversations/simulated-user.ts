@@ -7,7 +7,7 @@ import { maskerFor } from '../../../evaluate/judge/masking.ts';
 import { UserError } from '../../../model/errors.ts';
 import type { JsonObject } from '../../../model/json.ts';
 import { MOST_SIMULATED_TURNS, seedOf } from '../../../model/script.ts';
-import { askingModel } from '../generate/ask.ts';
+import { askingModel } from '../../generate/ask.ts';
 import type { User } from './users.ts';
 
 const SYSTEM = `You play a person who is writing to an AI agent, so that the agent can be tested. scenario says who you

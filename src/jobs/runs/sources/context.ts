@@ -1,7 +1,7 @@
 import type { Config } from '../../../config/load.ts';
 import type { EvalDefinition } from '../../../config/sections/eval.ts';
 import type { TestTraceIds } from '../../../model/test-trace.ts';
-import type { OpenConversations, RunWindow } from '../run.ts';
+import type { ConversationStarts, RunWindow } from '../run.ts';
 
 export interface SourceContext {
   config: Config;
@@ -16,5 +16,5 @@ export interface SourceContext {
   /** Adds a note to the run, such as why there are no turns. It must not hold conversation text. */
   note(text: string): void;
   /** Told which conversations are left to a schedule's next window. */
-  leaveOpen?(conversations: OpenConversations): void;
+  leaveOpen?(conversations: ConversationStarts): void;
 }

@@ -1,12 +1,10 @@
 import { hash } from 'node:crypto';
-import type { ClosedTurn } from '../../../assemble/assembler.ts';
 import { joinTurns } from '../../../model/conversation.ts';
 import type { Turn } from '../../../model/turn.ts';
 import { ConversationHolder, conversationKey } from '../../../pipeline/conversation-rule.ts';
-import type { OpenConversations } from '../run.ts';
+import type { ReceivedTurn } from '../../../store/results/batch.ts';
+import type { ConversationStarts } from '../run.ts';
 import type { SourceContext } from './context.ts';
-
-export type ReceivedTurn = Pick<ClosedTurn, 'turn' | 'receivedAt'>;
 
 /** A hash, since it is stored with a run, and a conversation id can be a phone number. */
 export function conversationOf({ serviceName, conversationId }: Turn): string {
@@ -17,7 +15,7 @@ export function conversationOf({ serviceName, conversationId }: Turn): string {
 export function joinConversations(groups: Iterable<ReceivedTurn[]>, context: SourceContext): Turn[] {
   const { config, window } = context;
   const joined: Turn[] = [];
-  const open: OpenConversations = {};
+  const open: ConversationStarts = {};
   let lacksId = false;
   for (const group of groups) {
     const { turn: first } = group[0]!;

@@ -9,8 +9,6 @@ import { RESULTS } from '../../../store/results/schema.ts';
 import { openStore } from '../../../store/store.ts';
 import type { TimeWindow } from '../run.ts';
 
-export { replayLeadMs };
-
 type Source = LogSource & Pick<Config, 'assembly' | 'store'>;
 
 /** Kafka keeps a deleted trace's records, and so does for a while the log of a sidecar that shares its store. */

@@ -4,9 +4,10 @@ import { HOUR_MS } from '../../../model/time.ts';
 import type { Turn } from '../../../model/turn.ts';
 import type { TraceChooser } from '../../../otlp/decode.ts';
 import { compileSelector, REJECTION_TEXT } from '../../../sample/selector.ts';
+import type { ReceivedTurn } from '../../../store/results/batch.ts';
 import { oldestOf, type TimeWindow } from '../run.ts';
 import type { SourceContext } from './context.ts';
-import { conversationOf, joinConversations, type ReceivedTurn } from './conversations.ts';
+import { conversationOf, joinConversations } from './conversations.ts';
 import { replayTurns } from './replay.ts';
 
 type Batch = Iterable<ClosedTurn> | AsyncIterable<ClosedTurn>;
@@ -42,7 +43,7 @@ function explainNoTurns(rejections: Map<string, number>, seen: Set<string>): str
  */
 export async function* chooseTurns(batches: Iterable<Batch>, context: SourceContext): AsyncGenerator<Turn> {
   const { evaluation_level: level } = context.definition;
-  const selector = await compileSelector(context.definition, context.tests);
+  const selector = compileSelector(context.definition, context.tests);
   const { from, to } = ownWindow(context);
   const { max_traces } = sourceOf(context);
   const limit = max_traces || (context.window ? Infinity : DEFAULT_MAX_TRACES);
@@ -115,7 +116,7 @@ async function* chain<Item>(...lists: AsyncIterable<Item>[]): AsyncGenerator<Ite
 
 export async function* retainedTurns(context: SourceContext): AsyncGenerator<Turn> {
   const { config, definition, signal } = context;
-  const { choosesTrace: choose } = await compileSelector(definition, context.tests);
+  const { choosesTrace: choose } = compileSelector(definition, context.tests);
   // The hour allows for an app whose clock runs ahead of the sidecar's.
   const arrival = context.window ?? { from: Math.max(0, ownWindow(context).from - HOUR_MS), to: Date.now() };
   if (config.store && !config.kafka && !context.window) {

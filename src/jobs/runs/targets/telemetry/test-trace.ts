@@ -10,7 +10,7 @@ const SILENCE_MS = 1000;
 const lettersOf = (text: string): string => text.replaceAll(/[^\p{L}\p{N}]/gu, '');
 
 /** Whether a turn's answer is what the caller got, give or take formatting and what the app wraps around it. */
-export function holdsReply({ response }: Turn, reply: string): boolean {
+function holdsReply({ response }: Turn, reply: string): boolean {
   const [traced, replied] = [lettersOf(response ?? ''), lettersOf(reply)];
   if (traced === '' || replied === '') return response?.trim() === reply.trim();
   // The traced text must be at least half of the reply, because a classifier's "yes" is part of many replies.

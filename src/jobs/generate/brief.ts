@@ -1,11 +1,11 @@
-import type { GenerationRequest } from '../../../api/evals.ts';
-import type { Config } from '../../../config/load.ts';
-import { evalSchema } from '../../../config/sections/eval.ts';
-import { UserError } from '../../../model/errors.ts';
-import type { Turn } from '../../../model/turn.ts';
-import { maskPersonalData } from '../../../privacy/mask.ts';
-import type { SourceContext } from '../sources/context.ts';
-import { retainedTurns } from '../sources/traces.ts';
+import type { GenerationRequest } from '../../api/evals.ts';
+import type { Config } from '../../config/load.ts';
+import { evalSchema } from '../../config/sections/eval.ts';
+import { UserError } from '../../model/errors.ts';
+import type { Turn } from '../../model/turn.ts';
+import { maskPersonalData } from '../../privacy/mask.ts';
+import type { SourceContext } from '../runs/sources/context.ts';
+import { retainedTurns } from '../runs/sources/traces.ts';
 
 /** What is known of the agent. It is sent as JSON, so that text from traces cannot pass for instructions. */
 export interface Brief {

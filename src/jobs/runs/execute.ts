@@ -1,60 +1,20 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import type { Turn } from '../../model/turn.ts';
 import { pagesOf, type Content, type StoredRow } from '../../store/runs/contents.ts';
 import type { RunStore } from '../../store/runs/store.ts';
-import { patiently, type JobContext } from '../job.ts';
+import { retryStoreFaults, type JobContext } from '../job.ts';
 import type { RunScorer } from './conversations/scorer.ts';
-import { judgeOf } from './judge-of.ts';
-import { paced } from './paced.ts';
+import { judgeOf } from '../../config/sections/judge.ts';
+import { paced } from '../../model/pacer.ts';
 import { callsTarget, recompile } from './plan.ts';
 import { countItem, emptyRunProgress, hasErrors, turnOf, type RunJob } from './run.ts';
 import { rowScorer, type ScoredRow } from './score-row.ts';
-import type { SourceContext } from './sources/context.ts';
-import { readTestTraceIds } from '../../store/results/test-trace-key.ts';
 import { TargetConnection } from './targets/connection.ts';
 import { resolveTarget } from './targets/target.ts';
 
-const TURNS_PER_WRITE = 200;
 /** Scoring waits for a slow store once this many rows are unsaved. */
 const MOST_UNSAVED = 5000;
-
-/** Copies the turns into the store first, so that a resumed run, and its reader, see the same ones after retention. */
-async function collectTurns({ config, store, job, signal, save }: JobContext): Promise<void> {
-  const { plan, progress, createdAt } = job as RunJob;
-  const { turnsFromSource } = await import('./sources/index.ts');
-  const { repeat = 1 } = plan;
-  progress.notes = [];
-  const source: SourceContext = {
-    config,
-    definition: plan.definition,
-    window: plan.window,
-    tests: await readTestTraceIds(store.whole),
-    now: createdAt,
-    signal,
-    note: (text) => void progress.notes.push(text),
-    leaveOpen: (conversations) => void (progress.leftOpen = conversations),
-  };
-  const id = await store.contents.create('turns');
-  const batch: Turn[] = [];
-  const write = (seal: boolean): Promise<void> =>
-    store.transaction((tx) => tx.contents.append(id, batch.splice(0), { seal }));
-  let total = 0;
-  try {
-    for await (const turn of turnsFromSource(source)) {
-      if (batch.push(...Array<Turn>(repeat).fill(turn)) >= TURNS_PER_WRITE) await write(false);
-      if (++total === plan.maxSamples) break;
-    }
-    await write(true);
-    job.content = id;
-    progress.total = total * repeat;
-    await save();
-    signal.throwIfAborted();
-  } finally {
-    if (job.content === null || signal.aborted) await store.transaction((tx) => tx.contents.sweep([id]));
-  }
-}
 
 /** Saves rows as they finish. Those that finish in one turn of the event loop, or during a commit, share the next. */
 class ItemWriter {
@@ -90,7 +50,9 @@ class ItemWriter {
 }
 
 async function* rowsOf(store: RunStore, { id }: Content, signal: AbortSignal): AsyncGenerator<StoredRow> {
-  for await (const page of pagesOf((after, limit) => patiently(() => store.contents.page(id, after, limit), signal)))
+  for await (const page of pagesOf((after, limit) =>
+    retryStoreFaults(() => store.contents.page(id, after, limit), signal),
+  ))
     yield* page;
 }
 
@@ -144,7 +106,7 @@ export async function executeRun(context: JobContext): Promise<void> {
   const { config, store } = context;
   const run = context.job as RunJob;
   const { plan } = run;
-  if (run.content === null) await collectTurns(context);
+  if (run.content === null) await (await import('./sources/index.ts')).collectTurns(context);
   const content = await store.contents.get(run.content!);
   const scorer = await recompile(context.evaluators, config, plan, content);
   if (hasErrors(run)) await reopenErrored(context, content);

@@ -1,8 +1,8 @@
 // The kinds of row that `generate` writes: a single request, the end of a conversation, or a simulated user's seed.
 import { z } from 'zod';
-import type { GenerationRequest } from '../../../api/evals.ts';
-import type { JsonObject } from '../../../model/json.ts';
-import { LONGEST_DESCRIPTION } from '../../../model/script.ts';
+import type { GenerationRequest } from '../../api/evals.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { LONGEST_DESCRIPTION } from '../../model/script.ts';
 
 export interface RowKind<Case = unknown> {
   system: string;

@@ -1,8 +1,8 @@
-import type { GenerationRequest } from '../../../api/evals.ts';
-import type { Config } from '../../../config/load.ts';
-import { UserError } from '../../../model/errors.ts';
-import type { RunStore } from '../../../store/runs/store.ts';
-import { emptyProgress, type JobContext } from '../../job.ts';
+import type { GenerationRequest } from '../../api/evals.ts';
+import type { Config } from '../../config/load.ts';
+import { UserError } from '../../model/errors.ts';
+import type { RunStore } from '../../store/runs/store.ts';
+import { emptyProgress, type JobContext } from '../job.ts';
 import { askingModel } from './ask.ts';
 import { gatherBrief } from './brief.ts';
 import { generateRows } from './dataset.ts';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { GenerationRequest } from '../../../api/evals.ts';
-import { messageOf, UserError } from '../../../model/errors.ts';
-import type { JsonObject } from '../../../model/json.ts';
-import type { JobProgress } from '../../../store/runs/jobs.ts';
+import type { GenerationRequest } from '../../api/evals.ts';
+import { messageOf, UserError } from '../../model/errors.ts';
+import type { JsonObject } from '../../model/json.ts';
+import type { JobProgress } from '../../store/runs/jobs.ts';
 import type { Ask } from './ask.ts';
 import type { Brief } from './brief.ts';
 import { distinctTexts } from './distinct.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Evaluators } from '../../../evaluate/evaluators.ts';
-import { UserError } from '../../../model/errors.ts';
-import type { JsonObject } from '../../../model/json.ts';
+import type { Evaluators } from '../../evaluate/evaluators.ts';
+import { UserError } from '../../model/errors.ts';
+import type { JsonObject } from '../../model/json.ts';
 
 export interface Question<Value> {
   system: string;

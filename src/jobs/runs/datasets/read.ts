@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
-import { readCsv } from './datasets/csv.ts';
-import { readJson } from './datasets/json.ts';
-import type { DatasetLine } from './datasets/lines.ts';
+import { readCsv } from './csv.ts';
+import { readJson } from './json.ts';
+import type { DatasetLine } from './lines.ts';
 
 export function isCsv(path: string): boolean {
   return ['.csv', '.tsv'].includes(extname(path).toLowerCase());

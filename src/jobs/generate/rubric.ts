@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { UserError } from '../../../model/errors.ts';
-import type { JsonObject } from '../../../model/json.ts';
+import { UserError } from '../../model/errors.ts';
+import type { JsonObject } from '../../model/json.ts';
 import type { Ask } from './ask.ts';
 import type { Brief } from './brief.ts';
 
