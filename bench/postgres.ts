@@ -15,7 +15,8 @@ import { FIVE_CHECKS, turnsIn } from './sidecar/turns.ts';
 import { requests } from './sidecar/workload.ts';
 
 const SIDECARS = 3;
-const requestsEach = Number(process.argv[2] ?? 300);
+const requestsEach = Number(process.argv[2] ?? 150);
+const warmUp = Math.ceil(requestsEach / 3);
 const whole = (value: number): string => Number(value.toPrecision(3)).toLocaleString('en');
 
 await using started = new AsyncDisposableStack();
@@ -55,19 +56,31 @@ async function score(count: number): Promise<{ turns: number; seconds: number; s
   };
 }
 
-await score(requestsEach / 3);
+await score(warmUp);
 const { turns, seconds, server, sidecar } = await score(requestsEach);
-const stored = await number('(SELECT count(*) FROM turnmark.turns)');
-const bytes = await number(`(SELECT sum(pg_total_relation_size(oid)) FROM pg_class
-  WHERE relkind = 'r' AND relnamespace = 'turnmark'::regnamespace)`);
-
 const pruner = new ResultPruner(
   started.use(await openStore({ data_dir: '', store: storeSchema.parse(store) })).database(RESULTS),
 );
+const storedTurns = (): Promise<number> => number('(SELECT count(*) FROM turnmark.turns)');
+const stored = await storedTurns();
+const bytes = await number(`(SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+  WHERE relkind = 'r' AND relnamespace = 'turnmark'::regnamespace)`);
+
 const counted = await pruner.bytes();
+
+async function removeBefore(time: number): Promise<void> {
+  while (await pruner.removeTextBefore(time));
+  while (await pruner.removeScoresBefore(time));
+}
+
+// A store at its limit removes as many turns as it takes.
+const steadyFrom = Date.now();
+await Promise.all([score(warmUp + requestsEach), removeBefore(steadyFrom)]);
+const steadySeconds = (Date.now() - steadyFrom) / 1000;
+
+const left = await storedTurns();
 const removal = { time: performance.now(), server: postgres.cpuSeconds() };
-while (await pruner.removeTextBefore(Infinity));
-while (await pruner.removeScoresBefore(Infinity));
+await removeBefore(Infinity);
 const removalSeconds = (performance.now() - removal.time) / 1000;
 
 console.log(`${cpus().length} x ${cpus()[0]!.model}, Node ${process.version}, PostgreSQL ${await number("split_part(current_setting('server_version'), '.', 1)")}
@@ -75,7 +88,8 @@ console.log(`${cpus().length} x ${cpus()[0]!.model}, Node ${process.version}, Po
 | Measure | Figure |
 |---|---|
 | Turns a second, from first request to last stored result | ${whole(turns / seconds)} |
+| The same while retention removes as many | ${whole(stored / steadySeconds)} |
 | Turns per CPU-second of the sidecars | ${whole(turns / sidecar)} |
 | Turns per CPU-second of PostgreSQL | ${whole(turns / server)} |
-| Turns that retention removes, text and then scores: a second; per CPU-second | ${whole(stored / removalSeconds)}; ${whole(stored / (postgres.cpuSeconds() - removal.server))} |
+| Turns that retention removes, text and then scores: a second; per CPU-second | ${whole(left / removalSeconds)}; ${whole(left / (postgres.cpuSeconds() - removal.server))} |
 | Bytes a turn in PostgreSQL, with indexes; as \`retention.max_size\` counts them | ${whole(bytes / stored)}; ${whole((counted.text + counted.scores) / stored)} |`);

@@ -9,7 +9,7 @@ const LARGE_BUFFER_BYTES = 6 * 2 ** 20;
  * Collects garbage before a large buffer is allocated, if `serve` has exposed the collector. V8 would otherwise let
  * several hundred megabytes of dead buffers pile up.
  */
-function makeRoomFor(bytes: number): void {
+export function makeRoomFor(bytes: number): void {
   if (bytes >= LARGE_BUFFER_BYTES) globalThis.gc?.();
 }
 

@@ -2,7 +2,7 @@ import { inflateSync } from 'node:zlib';
 import { messageOf } from '../model/errors.ts';
 import type { Payload, Signal } from '../model/log.ts';
 import { jsonToProtobuf } from '../otlp/from-json.ts';
-import { checkedPayload, gunzip, statedLength } from '../otlp/payload.ts';
+import { checkedPayload, gunzip, makeRoomFor, statedLength } from '../otlp/payload.ts';
 import { Refusal, tooLarge } from './refusal.ts';
 
 export const ENCODINGS = ['identity', 'gzip', 'deflate'] as const;
@@ -54,6 +54,8 @@ export function payloadOf(signal: Signal, body: Body, maxBytes: number): Payload
     if (hasTooManyValues(plain)) {
       throw new Refusal('too_large', `The request holds over ${MAX_JSON_VALUES} JSON values. Send smaller batches.`);
     }
+    // Parsing takes up to seven times the body's size, which must not come on top of the last request's garbage.
+    makeRoomFor(plain.length);
     return checkedPayload(signal, jsonToProtobuf(signal, utf8.decode(plain)));
   }
   // Readers trust the stated length to bound their memory. With several gzip members it covers only the last, so store

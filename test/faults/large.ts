@@ -21,6 +21,11 @@ const words = (bytes: number, space = ' ') =>
 
 const traces = (spans: any[]): LargeRequest => ({ signal: 'traces', body: encodeSpans(spans) });
 
+function inJson(attributes: object[]): LargeRequest[] {
+  const spans = [{ traceId: newTraceId(), spanId: newSpanId(), name: 'span', attributes }];
+  return [{ signal: 'traces', body: JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans }] }] }) }];
+}
+
 function withToolResult(json: string) {
   const result = say('tool', `{"type":"tool_call_response","id":"c1","response":${json}}`);
   return chatSpans({ attributes: { 'gen_ai.input.messages': `[${QUESTION},${CALL},${result}]` } });
@@ -69,9 +74,12 @@ export const LARGE: Record<string, (mb: number) => LargeRequest[]> = {
     return [traces([...Array.from({ length: 2 * mb }, () => ({ ...tool, spanId: newSpanId() })), ...rest])];
   },
   'bare spans': (mb) => [traces(Array.from({ length: mb * 1500 }, () => ({ traceId: newTraceId() })))],
-  'OTLP/JSON': (mb) => {
-    const attributes = [{ key: 'text', value: { stringValue: `€${words(mb * MB)}` } }];
-    const spans = [{ traceId: newTraceId(), spanId: newSpanId(), name: 'span', attributes }];
-    return [{ signal: 'traces', body: JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans }] }] }) }];
-  },
+  'OTLP/JSON': (mb) => inJson([{ key: 'text', value: { stringValue: `€${words(mb * MB)}` } }]),
+  'OTLP/JSON with very many values': (mb) =>
+    inJson(
+      Array.from({ length: mb * 12_000 }, (_, index) => ({
+        key: `key.${index}`,
+        value: { stringValue: `€${index}`.padEnd(35, '.') },
+      })),
+    ),
 };

@@ -12,6 +12,8 @@ const PROPERTY_BYTES = 8192;
 const CONTENT_BYTES = 262_144;
 /** The service is reported to take 1,258,291 bytes. */
 const ITEM_BYTES = 1_000_000;
+/** With more, an envelope cannot fit however short its values are, so they are neither sorted nor shortened again. */
+const MOST_PROPERTIES = ITEM_BYTES / '"k":"",'.length;
 const SHORTEST_VALUE_BYTES = 64;
 /** Values up to this length are written as they come, unless together they take more than `UNSORTED_BYTES`. */
 const LONG_VALUE = 512;
@@ -118,13 +120,16 @@ export class EnvelopeWriter extends JsonWriter {
     const start = this.length;
     let rest: Property[] = [];
     let longest = 0;
+    let count = 0;
     for (const key in attributes) {
+      count++;
       const text = textOf(attributes[key]);
       longest = Math.max(longest, text.length);
       if (text.length > LONG_VALUE) rest.push([key, text]);
       else this.key(fitKey(key)).string(shorten(text, this.#valueBytes));
     }
-    if (this.length - start > UNSORTED_BYTES) {
+    if (count > MOST_PROPERTIES) longest = 0;
+    else if (this.length - start > UNSORTED_BYTES) {
       this.length = start;
       rest = Object.keys(attributes).map((key) => [key, textOf(attributes[key])]);
     }

@@ -1,0 +1,41 @@
+// The peak memory of a sidecar that takes each costly shape of request three times in a row, with the heap that Node has
+// in a 1 GiB container. `node bench/large-requests.ts [MEGABYTES] [PART OF A SHAPE'S NAME]`, after a build.
+import { readFileSync } from 'node:fs';
+import { LARGE } from '../test/faults/large.ts';
+import { chatSpans } from '../test/support/otlp.ts';
+import { until } from '../test/support/server.ts';
+import { startSidecar } from '../test/support/sidecar.ts';
+import { startAppInsights } from '../test/support/sinks.ts';
+
+const [megabytes = '60', wanted = ''] = process.argv.slice(2);
+const TIMES = 3;
+const PATIENCE_MS = 600_000;
+
+console.log('| Shape | Peak, MiB |\n|---|---|');
+for (const [shape, requestsOf] of Object.entries(LARGE).filter(([name]) => name.includes(wanted))) {
+  await using started = new AsyncDisposableStack();
+  const azure = started.adopt(await startAppInsights(), (server) => server.close());
+  const config = {
+    exporters: { app_insights: { connection_string: azure.connectionString } },
+    assembly: { late_wait: '200ms' },
+  };
+  const env = { NODE_OPTIONS: '--max-old-space-size=512' };
+  const sidecar = started.adopt(await startSidecar({ config, env }), async (each) => void (await each.stop('SIGKILL')));
+  for (const { signal, body } of Array.from({ length: TIMES }, () => requestsOf(Number(megabytes))).flat()) {
+    const headers = typeof body === 'string' ? { 'content-type': 'application/json' } : undefined;
+    await until(async () => {
+      const response = await sidecar.post(signal, body, headers);
+      if (response.ok || response.status === 503) return response.ok;
+      throw new Error(`${shape}: ${response.status} ${await response.text()}`);
+    }, PATIENCE_MS);
+  }
+  const last = chatSpans();
+  await sidecar.sendSpans(last);
+  const isResultOfLast = (envelope: object): boolean => /"turnmark.result.id"/.test(JSON.stringify(envelope));
+  await until(
+    () => azure.envelopes.some((each) => each.tags['ai.operation.id'] === last[0].traceId && isResultOfLast(each)),
+    PATIENCE_MS,
+  );
+  const peakKb = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${sidecar.child.pid}/status`, 'utf8'))![1];
+  console.log(`| ${shape} | ${Math.round(Number(peakKb) / 1024)} |`);
+}
