@@ -20,11 +20,15 @@ for (const [shape, requestsOf] of Object.entries(LARGE).filter(([name]) => name.
     assembly: { late_wait: '200ms' },
   };
   const env = { NODE_OPTIONS: '--max-old-space-size=512' };
-  const sidecar = started.adopt(await startSidecar({ config, env }), async (each) => void (await each.stop('SIGKILL')));
+  const sidecar = await startSidecar({ config, env });
+  started.defer(() => sidecar.stop('SIGKILL').then(() => {}));
   for (const { signal, body } of Array.from({ length: TIMES }, () => requestsOf(Number(megabytes))).flat()) {
     const headers = typeof body === 'string' ? { 'content-type': 'application/json' } : undefined;
     await until(async () => {
-      const response = await sidecar.post(signal, body, headers);
+      if ((sidecar.child.exitCode ?? sidecar.child.signalCode) !== null) throw new Error(`${shape}: the sidecar died`);
+      // A busy sidecar may close the connection before the whole body is sent.
+      const response = await sidecar.post(signal, body, headers).catch(() => undefined);
+      if (!response) return false;
       if (response.ok || response.status === 503) return response.ok;
       throw new Error(`${shape}: ${response.status} ${await response.text()}`);
     }, PATIENCE_MS);
