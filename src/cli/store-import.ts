@@ -27,7 +27,5 @@ export async function importFolder(folder: string | undefined, options: GlobalOp
   if (options.output === 'json') return printJson({ data_dir: dataDir, ...counts });
   const copied = Object.entries(counts).map(([name, count]) => `${name}: ${count}`);
   print(`Copied from ${dataDir}, apart from what the store had already: ${copied.join(', ')}.`);
-  print(
-    `Once the dashboard shows it all, remove ${files.join(', ')} there: retention and \`delete\` no longer reach them.`,
-  );
+  print(`Once the dashboard shows it all, remove ${files.join(', ')} there: retention no longer reaches them.`);
 }

@@ -6,7 +6,7 @@ import { LabelStore } from '../store/labels.ts';
 import { deleteTurns, idsOfTurns, type Subject } from '../store/results/deletions.ts';
 import { RESULTS } from '../store/results/schema.ts';
 import { eraseTracesFromRuns } from '../store/runs/erase.ts';
-import type { Store } from '../store/store.ts';
+import { openStore, storeFiles, type Store } from '../store/store.ts';
 import { eraseFromLog, eraseFromSetAside, tracesNaming } from './telemetry.ts';
 
 /** What a running sidecar does about the copies in its memory. */
@@ -35,22 +35,32 @@ export function eraseHandlers(config: Config, store: Store, live?: LiveErasure):
     };
     const conversationIds = subject?.kind === 'conversation' ? [subject.id] : [];
     const userId = subject?.kind === 'user' ? subject.id : undefined;
-    let related = { responseIds: new Set<string>(), conversationIds };
-    const turns = await count(async () => {
-      if (!store.has(RESULTS)) return 0;
-      related = await idsOfTurns(store.database(RESULTS), [...traceIds], subject);
-      return deleteTurns(store.database(RESULTS), traceIds, subject);
-    });
-    const erasure = { traceIds, responseIds: related.responseIds, ...named };
+    // After `store import`, the folder's own files still hold the same turns.
+    const hasOldFiles = config.store !== undefined && storeFiles(dataDir).length > 0;
+    await using old = hasOldFiles ? await openStore({ data_dir: dataDir }, { hasOwnThread: true }) : undefined;
+    const stores = old ? [store, old] : [store];
+
+    const responseIds = new Set<string>();
+    const quoting = [...conversationIds];
+    let [turns, labels, runItems] = [0, 0, 0];
+    for (const results of stores.filter((each) => each.has(RESULTS))) {
+      turns += await count(async () => {
+        const related = await idsOfTurns(results.database(RESULTS), [...traceIds], subject);
+        for (const id of related.responseIds) responseIds.add(id);
+        for (const id of related.conversationIds) quoting.push(id);
+        return deleteTurns(results.database(RESULTS), traceIds, subject);
+      });
+    }
+    const erasure = { traceIds, responseIds, ...named };
     if (failures.length === 0) await live?.settled();
     const records =
       (await count(() => eraseFromLog(dataDir, erasure))) + (await count(() => eraseFromSetAside(dataDir, erasure)));
     live?.afterLogChanged();
-    const labelStore = new LabelStore(store);
-    const labels =
-      (await count(() => labelStore.deleteOfTurns([...traceIds], conversationIds, related.conversationIds))) +
-      (userId === undefined ? 0 : await count(() => labelStore.deleteOfUser(userId)));
-    const runItems = await count(() => eraseTracesFromRuns(store, traceIds, userId));
+    for (const each of stores) {
+      labels += await count(() => new LabelStore(each).deleteOfTurns([...traceIds], conversationIds, quoting));
+      if (userId !== undefined) labels += await count(() => new LabelStore(each).deleteOfUser(userId));
+      runItems += await count(() => eraseTracesFromRuns(each, traceIds, userId));
+    }
     if (failures.length > 0) throw failures[0];
     return { traces: traceIds.size, records, turns, run_items: runItems, labels };
   }

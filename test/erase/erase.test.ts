@@ -3,6 +3,9 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/config/load.ts';
+import { storeSchema } from '../../src/config/sections/store.ts';
+import { eraseHandlers } from '../../src/erase/erase.ts';
 import { readRetained } from '../../src/log/sqlite/retained.ts';
 import { runCli } from '../support/cli.ts';
 import { startJudge } from '../support/judge.ts';
@@ -10,6 +13,7 @@ import { chatSpans, encodeLogs, encodeSpans, newTraceId } from '../support/otlp.
 import { until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { startOtlpSink } from '../support/sinks.ts';
+import { newLocation, openTestStore } from '../support/stores.ts';
 
 const filesHolding = (dir: string, text: string) =>
   globSync('**', { cwd: dir }).filter(
@@ -138,6 +142,16 @@ test('a deleted user is in no file, also where a turn was never sampled or is pa
   await sidecar.sendSpans(from('ada@example.com', 'I am back.'));
   await sidecar.scoredTurns(2);
   expect(await turnsOfUser(sidecar, 'ada@example.com')).toMatchObject([{ query: 'I am back.' }]);
+
+  // The folder's own files are cleared too once the config names another store, for which an empty one stands in.
+  await sidecar.stop();
+  const config = {
+    ...loadConfig(join(sidecar.dir, 'turnmark.yaml'), {}),
+    store: storeSchema.parse({ url: 'postgres://127.0.0.1/unused' }),
+  };
+  const { deleteUser } = eraseHandlers(config, await openTestStore(newLocation()));
+  expect(await deleteUser({ user_id: 'ada@example.community' })).toMatchObject({ turns: 1, run_items: 1 });
+  expect(filesHolding(sidecar.dataDir, 'heron')).toEqual([]);
 });
 
 test("a user's id goes with the text, and still finds the scores and deletes them", async () => {
