@@ -82,7 +82,8 @@ test('expired text leaves the journal once a program that was reading has gone',
   reader.exec('BEGIN; SELECT * FROM totals');
   await sidecar.sendSpans(chatSpans({ query: 'My walrus is ill.' }));
   await until(() => sidecar.turns()[0]?.turn === null && [...readRetained(sidecar.dataDir)].length === 0);
-  expect(filesHolding(sidecar.dataDir, 'walrus')).toContain('results.db-wal');
+  // Opening the other files here would drop the reader's locks.
+  expect(readFileSync(join(sidecar.dataDir, 'results.db-wal')).includes('walrus')).toBe(true);
   reader.close();
   await until(() => filesHolding(sidecar.dataDir, 'walrus').length === 0);
 });
