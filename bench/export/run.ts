@@ -3,8 +3,9 @@ import { execFileSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { gzipSync } from 'node:zlib';
 import { Mapper } from '../../src/export/app-insights/mapper.ts';
-import { DROP } from '../../src/export/content/drop.ts';
-import { REDACT } from '../../src/export/content/redact.ts';
+import { dropRules } from '../../src/export/content/drop.ts';
+import { openPseudonyms } from '../../src/export/content/pseudonyms.ts';
+import { redactRules } from '../../src/export/content/redact.ts';
 import { rewrite } from '../../src/export/content/rewrite.ts';
 import { compress } from '../../src/export/endpoint.ts';
 import { encodeResults } from '../../src/export/results.ts';
@@ -14,6 +15,8 @@ import { ALL_SHAPES, sampleResult, sampleTurn } from '../../test/support/results
 import { INSTRUMENTATION_KEY } from '../../test/support/sinks.ts';
 import { requests as workload } from '../sidecar/workload.ts';
 
+const pseudonym = await openPseudonyms('benchmark', '');
+const [DROP, REDACT] = [dropRules(pseudonym), redactRules(pseudonym)];
 const WARM_UP_PASSES = 8;
 const PASSES = 9;
 const TURNS = 64;
