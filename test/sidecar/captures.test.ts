@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { loadCaptures } from '../support/captures.ts';
-import { until } from '../support/server.ts';
+import { testClock } from '../support/clock.ts';
+import { newTraceId } from '../support/otlp.ts';
 import { startSidecar } from '../support/sidecar.ts';
 import { expectTurns, inspectionOf } from '../support/turns.ts';
 
@@ -14,23 +15,28 @@ const shuffled = twice
   .map(({ body }) => body);
 
 test.each([
-  ['in order', bodies],
-  ['repeated and shuffled', shuffled],
-])('every capture gives its turns through the live receiver, %s', async (_name, requests) => {
-  // The waits outlast the sending, however slow the machine, and a restart with short ones then closes everything.
-  const waits = (time: string) => ({ assembly: { quiet: time, late_wait: time, tool_wait: time } });
-  const first = await startSidecar({ config: waits('1h') });
-  const sentFrom = Date.now();
-  for (const { signal, isJson, bytes } of requests) {
-    const response = await first.post(signal, bytes, isJson ? { 'content-type': 'application/json' } : {});
-    expect(response.status).toBe(200);
-  }
-  await first.stop('SIGKILL');
-  const sendingMs = Date.now() - sentFrom;
-  const sidecar = await startSidecar({ dir: first.dir, config: waits(`${sendingMs}ms`) });
+  ['in order', bodies, 1],
+  ['repeated and shuffled', shuffled, 32],
+])('every capture gives its turns through the live receiver, %s', async (_name, requests, atOnce) => {
+  // The waits outlast the sending, however slow the machine.
+  const clock = testClock();
+  const assembly = { quiet: '10m', late_wait: '10m', tool_wait: '10m' };
+  const evals = [{ name: 'live', evaluators: [{ evaluator: 'builtin.response_finished' }] }];
+  const sidecar = await startSidecar({ config: { assembly, evals }, env: clock.env });
+  const unsent = requests.values();
+  const send = async () => {
+    for (const { signal, isJson, bytes } of unsent) {
+      const response = await sidecar.post(signal, bytes, isJson ? { 'content-type': 'application/json' } : {});
+      expect(response.status).toBe(200);
+    }
+  };
+  await Promise.all(Array.from({ length: atOnce }, send));
+  clock.advance(3_600_000);
+  // Any further request closes the turns whose time is up.
+  await sidecar.sendSpans([{ traceId: newTraceId() }]);
 
   const count = captures.reduce((sum, { expected }) => sum + expected.turns.length, 0);
-  await until(() => sidecar.turns().length >= count, 110_000);
+  await sidecar.scoredTurns(count);
   await sidecar.stop();
   const turns = sidecar
     .turns()

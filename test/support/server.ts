@@ -31,9 +31,11 @@ export async function startServer(handler: Handler, port = 0) {
 export async function until<Value>(read: () => Value | Promise<Value>, limitMs = 60_000) {
   const deadline = Date.now() + limitMs;
   while (Date.now() < deadline) {
+    const readAt = performance.now();
     const value = await read();
     if (value) return value;
-    await setTimeout(25);
+    // A costly condition is asked less often, so that asking does not take the CPU from what is awaited.
+    await setTimeout(25 + Math.min(250, 3 * (performance.now() - readAt)));
   }
   throw new Error(`Still false after ${limitMs} ms: ${read.toString()}`);
 }

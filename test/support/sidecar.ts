@@ -7,7 +7,7 @@ import type { TurnRecord } from '../../src/store/results/reader.ts';
 import { spawnCli, tempDir } from './cli.ts';
 import { encodeSpans, type Signal } from './otlp.ts';
 import { until } from './server.ts';
-import { readSqlite, sqliteTurns, storedTurns } from './stored-turns.ts';
+import { countSqliteTurns, readSqlite, sqliteTurns, storedTurns } from './stored-turns.ts';
 
 const FREE_PORT = { listen: '127.0.0.1:0' };
 
@@ -70,6 +70,7 @@ export async function startSidecar({ config = {}, env, dir = tempDir() }: Sideca
       const isDone = (found) =>
         found.length >= count &&
         found.every(({ results }) => results.every(({ outcome }) => outcome.status !== 'pending'));
+      if (!location.store) await until(() => countSqliteTurns(dataDir) >= count);
       let found: TurnRecord[] = [];
       await until(async () => isDone((found = location.store ? await storedTurns(location) : turns())));
       return found;

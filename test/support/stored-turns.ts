@@ -27,10 +27,19 @@ export function readSqlite<Value>(dataDir: string, query: (file: { database: Dat
   return query({ database });
 }
 
+const isMigrated = (database: DatabaseSync) =>
+  database.prepare('PRAGMA user_version').get()!.user_version === RESULTS.migrations.length;
+
+export function countSqliteTurns(dataDir: string) {
+  return readSqlite(dataDir, ({ database }) =>
+    isMigrated(database) ? Number(database.prepare('SELECT count(*) AS n FROM turns').get()!.n) : 0,
+  );
+}
+
 /** Like `storedTurns`, for the newest `limit` of them, and synchronous, which only SQLite allows. */
 export function sqliteTurns(dataDir: string, limit = -1) {
   return readSqlite(dataDir, ({ database }) => {
-    if (database.prepare('PRAGMA user_version').get()!.user_version !== RESULTS.migrations.length) return [];
+    if (!isMigrated(database)) return [];
     const ids = database.prepare('SELECT id FROM turns ORDER BY id DESC LIMIT ?').all(limit);
     const [turns, results] = recordQueries(ids.map(({ id }) => Number(id)))
       .map((statement) => statement.compile('sqlite'))

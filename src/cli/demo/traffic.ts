@@ -1,3 +1,4 @@
+import { drawForText } from '../../sample/chance.ts';
 import type { Scene } from './script.ts';
 
 const PORTS = ['North Holm', 'Outer Skerry', 'Seal Point', 'Long Sound'];
@@ -8,7 +9,11 @@ const LOCALES = ['en-GB', 'en-GB', 'en-US', 'en-IE'];
 const FAULTY_VERSION = '1.5.0';
 const FAULTY_SHARE = 0.3;
 
-const pick = <Item>(items: Item[]): Item => items[Math.floor(Math.random() * items.length)]!;
+let draws = 0;
+/** Gives the same numbers in every demo, so that each one ends in the same finding. */
+const draw = (): number => drawForText(String(draws++), 0);
+
+const pick = <Item>(items: Item[]): Item => items[Math.floor(draw() * items.length)]!;
 
 function fromHelp(questions: string[], text: string, response: string = text): Scene {
   const query = pick(questions);
@@ -29,8 +34,8 @@ function sailings(): Scene {
 }
 
 function booking(): Scene {
-  const number = 1000 + Math.floor(Math.random() * 9000);
-  const isDown = Math.random() < 0.1;
+  const number = 1000 + Math.floor(draw() * 9000);
+  const isDown = draw() < 0.1;
   return {
     query: pick([`Is booking ${number} confirmed?`, `Has my booking ${number} been confirmed?`]),
     calls: [
@@ -60,13 +65,13 @@ function refund(isFaulty: boolean): Scene {
 
 /** One turn of everyday traffic, in which one release of the agent invents a refund policy. Findings have to discover that. */
 export function everydayScene(): Scene {
-  const isNewRelease = Math.random() < FAULTY_SHARE;
-  const isFaulty = Math.random() < (isNewRelease ? 0.8 : 0.03);
+  const isNewRelease = draw() < FAULTY_SHARE;
+  const isFaulty = draw() < (isNewRelease ? 0.8 : 0.03);
   const scene = pick([sailings, booking, pets, () => refund(isFaulty)])();
   return {
     ...scene,
     attributes: { 'gen_ai.agent.version': isNewRelease ? FAULTY_VERSION : '1.4.2', 'app.locale': pick(LOCALES) },
     // One user in eight leaves a thumb, and those who were told a wrong policy complain.
-    isLiked: Math.random() < 1 / 8 ? !/fee of|sorry/.test(scene.response) : undefined,
+    isLiked: draw() < 1 / 8 ? !/fee of|sorry/.test(scene.response) : undefined,
   };
 }
