@@ -5,6 +5,7 @@ import { Risk } from '../../src/sample/risk.ts';
 import { RESULTS } from '../../src/store/results/schema.ts';
 import { readState, updateState } from '../../src/store/results/state.ts';
 import { judgeForTest } from '../runs/support.ts';
+import { clockEarlyInTheHour } from '../support/clock.ts';
 import { chatSpans } from '../support/otlp.ts';
 import { startServer, until } from '../support/server.ts';
 import { startSidecar } from '../support/sidecar.ts';
@@ -34,13 +35,14 @@ test('above the budget, the judge goes to the topic that it has failed before a 
     results: { shapes: ['span'] },
     evals: [{ name: 'live', evaluators: [{ evaluator: 'builtin.relevance' }] }],
   };
-  const first = await startSidecar({ config });
+  const { env } = clockEarlyInTheHour();
+  const first = await startSidecar({ config, env });
   await first.sendSpans(spansOf(150).flat());
   const underBudget = (await first.scoredTurns(150)).map(({ results }) => results[0]);
   expect(underBudget.filter(({ probability, sampling }) => probability === 1 && !sampling)).toHaveLength(150);
   await first.stop();
 
-  const second = await startSidecar({ config, dir: first.dir });
+  const second = await startSidecar({ config, env, dir: first.dir });
   const later = spansOf(1500);
   const blanks = Array.from({ length: 40 }, () => chatSpans({ response: ' ' }));
   await second.sendSpans(later.flat());
@@ -51,6 +53,7 @@ test('above the budget, the judge goes to the topic that it has failed before a 
   const chances = (isParking: boolean) =>
     results.filter((_, index) => isAboutParking(index) === isParking).map(({ probability }) => probability);
   expect(median(chances(true))).toBeGreaterThan(3 * median(chances(false)));
+  // No turn is ruled out, or its weight could not make up for it.
   expect(Math.min(...chances(false))).toBeGreaterThan(0);
 
   const judged = [...byTrace].filter(([, { outcome }]) => outcome.status === 'scored');

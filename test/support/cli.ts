@@ -50,9 +50,10 @@ async function runInNewProcess(args: string[], options: CliOptions) {
   return { code: await exited, ...output };
 }
 
-/** Under `npm test`, a command gets a new process only if it has its own variables or is `serve`. See command-hosts.ts. */
-export async function runCli(args: string[], { cwd = tempDir(), env }: CliOptions = {}) {
-  const hosts: CommandHosts | undefined = env || args.includes('serve') ? undefined : globalThis.commandHosts;
-  const ended = await (hosts?.run(args, cwd) ?? runInNewProcess(args, { cwd, env }));
+/** Under `npm test`, a command gets a new process only if it is `serve`, or if Node may read its variables. See command-hosts.ts. */
+export async function runCli(args: string[], { cwd = tempDir(), env = {} }: CliOptions = {}) {
+  const needsOwn = args.includes('serve') || Object.keys(env).some((name) => !name.startsWith('TURNMARK_'));
+  const hosts: CommandHosts | undefined = needsOwn ? undefined : globalThis.commandHosts;
+  const ended = await (hosts?.run(args, cwd, env) ?? runInNewProcess(args, { cwd, env }));
   return { ...ended, json: () => JSON.parse(ended.stdout) };
 }

@@ -20,7 +20,7 @@ function startHost() {
 export class CommandHosts {
   readonly #idle: ChildProcess[] = [];
 
-  async run(args: string[], cwd: string) {
+  async run(args: string[], cwd: string, env: Record<string, string>) {
     const host = this.#idle.pop() ?? startHost();
     const endMarker = randomUUID();
     const output = { stdout: '', stderr: '' };
@@ -33,7 +33,7 @@ export class CommandHosts {
       });
     }
     // A command may also end the process, or crash it.
-    host.on('close', ended.resolve).send({ args, cwd, endMarker } satisfies Command);
+    host.on('close', ended.resolve).send({ args, cwd, env, endMarker } satisfies Command);
     const code = await ended.promise;
     host.off('close', ended.resolve);
     for (const name of STREAMS) {
