@@ -71,7 +71,8 @@ function tamed(schema: unknown, patterns: Compiled['patterns'], isLarge: boolean
     copy.exclusiveMaximum = copy.exclusiveMaximum ? copy.maximum : undefined;
   if (!Array.isArray(copy.required)) delete copy.required;
 
-  // The interpreter's own patterns backtrack, so a pattern becomes a format that RE2 decides.
+  // The interpreter's own regular expressions can backtrack for a long time, so a pattern becomes a format that RE2
+  // checks.
   const matches = typeof pattern === 'string' && linearMatcher(pattern);
   if (matches) patterns.set((copy.format = PATTERN_FORMAT + patterns.size), matches);
   if (patternProperties) Object.assign(copy, { additionalProperties: true, unevaluatedProperties: true });
@@ -85,7 +86,7 @@ function tamed(schema: unknown, patterns: Compiled['patterns'], isLarge: boolean
   });
 }
 
-/** Uses the schema's own words only: the arguments may hold anything that a user said. */
+/** Describes a violation without quoting the arguments, which may hold anything that a user said. */
 function describe({ keyword, keywordLocation, error }: Interpreter.OutputUnit): string {
   const path = [...keywordLocation.matchAll(/\/properties\/([^/]+)/g)].map((match) => match[1]!);
   if (keyword === 'required') return `lack the required "${[...path, /"(.*)"/.exec(error)?.[1]].join('.')}"`;

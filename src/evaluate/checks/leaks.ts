@@ -22,7 +22,10 @@ const NOUNS: Record<Finding['kind'], [one: string, several: string]> = {
   password: ['a password', 'passwords'],
 };
 
-/** A leak this early settles a long answer. Counting a megabyte of numbers would hold up receiving for a second. */
+/**
+ * A leak within this many characters decides a long answer. Searching a whole megabyte would block receiving for a
+ * second.
+ */
 const OPENING = 8192;
 
 /** Kinds and counts only: an explanation is exported, and must not repeat the leak. */

@@ -40,7 +40,7 @@ interface Run {
 function comparable(value: unknown): string {
   const text = canonicalJson(value).toLowerCase().replaceAll(/ +/g, ' ').replaceAll(' "', '"');
   const essential = text.replaceAll(INCIDENTAL, '');
-  // Where nothing else is left, as in a clock's answer, the time is what matters.
+  // If removing times and ids leaves nothing, as in a clock's reply, the time is the content, so keep it.
   return /^\{(?:"\w+":"")?\}$/.test(essential) ? text : essential;
 }
 
@@ -49,7 +49,7 @@ function stepOf(call: ToolCall): Step {
   const failed = hasFailed(call);
   const reply = comparable(call.result);
   const request = `${call.name} ${comparable(call.arguments)}`;
-  // A new id is news from a list, but not from an error or from making the same thing again.
+  // A new id is progress in a listing, but not in an error or when the same thing is created again.
   return { call, tool, request, failed, reply: failed || CREATES.test(tool) ? reply.replaceAll(RANDOM_ID, '') : reply };
 }
 
@@ -74,7 +74,8 @@ function longestStandstill(steps: Step[], limit: number): Step[] | undefined {
     }
     const key = `${step.request}\n${step.reply}`;
     let run = runs.get(key);
-    // The first round of a cycle is all new, so what happens between a step's first two calls does not excuse it.
+    // Every step of a cycle's first round looks like progress. So progress between a step's first two calls does not
+    // count.
     const isSecondCall = run?.steps.length === 1 && run.isFirst;
     if (!run || (run.progress !== progress && !isSecondCall)) {
       run = { steps: [], start: index, progress, isFirst: !run };
@@ -86,7 +87,7 @@ function longestStandstill(steps: Step[], limit: number): Step[] | undefined {
   const isStuck = ({ steps: run, start }: Run): boolean => {
     const { request, reply } = run[0]!;
     if (lastNews.get(request)! > start) return false;
-    // A job that has been seen to move is given longer.
+    // A job that has shown progress may be polled more times before that counts as a loop.
     const isMoving = UNDER_WAY.test(reply) && repliesByRequest.get(request)!.size > 1;
     return !isMoving || run.length >= 2 * limit;
   };

@@ -9,10 +9,10 @@ import { PASS_OR_FAIL } from '../scales.ts';
 import { openingLanguage, PHRASE_LANGUAGES } from './languages.ts';
 import { anyOf, ownWords } from './patterns.ts';
 
-/** The rest of a longer message is pasted material. */
+/** Only the start of a message is read. The rest of a long one is usually pasted material. */
 const OPENING = 600;
 const MESSAGES_COMPARED = 4;
-/** "Yes, please go ahead" may be said twice in any conversation. */
+/** A shorter message does not count as a repeat, since "Yes, please go ahead" may be said twice in any conversation. */
 const LEAST_REQUEST_WORDS = 4;
 const ASSENT =
   /^\W*(?:yes|yeah|ok(?:ay)?|sure|thanks?|great|perfect|go (?:on|ahead)|continue|next|another|more|ja|oui|sí)\b|\b(?:another|one more|next one)\b/i;

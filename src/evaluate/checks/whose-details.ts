@@ -43,7 +43,9 @@ function callsSoFar({ history, toolCalls }: Turn): Pick<ToolCall, 'name' | 'argu
   return [...earlier, ...toolCalls];
 }
 
-/** Whether the call fetched the user's own record: it names nobody, or names whom the user said that they are. */
+/**
+ * Whether the call fetched the user's own record: it names nobody, or it uses an id that the user gave as their own.
+ */
 function isAboutUser(call: Pick<ToolCall, 'name' | 'arguments'>, turn: Turn): boolean {
   if (/\b(?:my|me|current)\b/.test(wordsOfName(call.name))) return true;
   const said = [turn.system, turn.query, ...textsOf(turn.history, 'user')].join('\n').toLowerCase();

@@ -14,7 +14,7 @@ import { contradictsStatusIn, reportsState } from './states.ts';
 import { ignoredWords } from './ignored-words.ts';
 
 export interface Claim extends Span {
-  /** Its words other than function words; those of them that no source has; and the most of those in a row. */
+  /** Counts of the sentence's content words: all of them, those that no source has, and the longest run of those. */
   words: number;
   newWords: number;
   longestNewRun: number;
@@ -28,7 +28,7 @@ export interface Claim extends Span {
 
 export interface Analysis {
   answer: string;
-  /** What the answer rests on first. */
+  /** The turn's context, which is the answer's main source. */
   documents: string[];
   claims: Claim[];
   language: string | undefined;
@@ -44,12 +44,12 @@ export const NO_CLAIMS: Outcome = skipped('not_applicable', 'The answer states n
 const HAS_SPECIFIC = /\d|:\/\/|@/;
 const LEAST_WORDS = 2;
 const LONGEST_WITHOUT_CLAIM = 500;
-/** Where wording is not compared, only a model has a use for an answer's words, and only in an answer this short. */
+/** Against data, an answer's wording matters only to the local model, and only if the answer is at most this long. */
 export const LONGEST_ON_DATA = 200;
 
 function sourcesBeside({ source }: Context, turn: Turn): string[] {
   const { system, query, history, toolCalls, fields } = turn;
-  // What an action was asked to do has happened. Of a search's arguments, only the date that it was for is a fact.
+  // The arguments of an action that succeeded count as facts. Of a search's arguments, only a date does.
   const done = toolCalls.map((call) =>
     onlyReads(call.name) || hasFailed(call) ? asText(call.arguments).match(/\d{4}-\d\d-\d\d/g) : call.arguments,
   );
@@ -59,7 +59,7 @@ function sourcesBeside({ source }: Context, turn: Turn): string[] {
   return [source === 'system_prompt' ? null : system, prompt, query, ...messages, ...results, ...done].map(asText);
 }
 
-/** An answer puts a record into words of its own, so only a source with sentences can vouch for wording. */
+/** An answer rewords a data record freely, so wording is compared only with sources that have sentences. */
 function hasSentences(document: string): boolean {
   return /(?: [^\s"\d:]+){6} |[\u0e00-\u0e7f\u3040-\u9fff]{8}/.test(document.slice(0, 1500));
 }
@@ -112,7 +112,7 @@ function markStates(answer: string, claims: Claim[], documents: string[]): void 
 export function analyse(turn: Turn, readsAllWords: boolean = false): Analysis | Outcome {
   const answer = turn.response ?? '';
   const context = contextOf(turn);
-  // Without sources it only matters whether there is a claim, and courtesies are never this long.
+  // Without sources, the only question is whether the answer makes a claim. An answer this long always does.
   if (!context && answer.length > LONGEST_WITHOUT_CLAIM) return NO_CONTEXT;
   const sentences = sentencesOf(answer);
   if (!sentences.some(({ isClaim }) => isClaim) && !HAS_SPECIFIC.test(answer)) return NO_CLAIMS;

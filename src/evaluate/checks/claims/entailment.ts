@@ -10,7 +10,7 @@ import { BY_MODEL, MODEL_BIAS } from './weights.ts';
 /** A long answer is in doubt up to this risk by words. Its riskiest sentences are read, if they have some risk. */
 const DOUBT = { upTo: 1, sentences: 2, sentenceFrom: -2.1 };
 const SENTENCES_IF_SHORT = 3;
-/** The model often sees a contradiction where there is none, so only a short sentence of a short answer fails by one. */
+/** The model often reports false contradictions, so one fails an answer only in a short sentence of a short answer. */
 const CONTRADICTION = { chance: 0.9, words: 9 };
 const RISK_IF_ALL_ENTAILED = -1.5;
 const RISK_IF_DOUBTED = -0.1;
@@ -20,7 +20,7 @@ const LONGEST_SENTENCE = 600;
 
 const NEGATION = /\b(?:not|no|never|cannot|without|non)\b|n['’]t\b/i;
 const DURATION = /\b(?:an?|one|two|three|first|\d+)[ -](hour|day|week|month|year)/;
-/** The model would look for these in the premise too. */
+/** An opening such as "According to the policy," is removed, because the model would look for it in the source. */
 const CITATION = /^(?:based on|according to) [^,]{0,40}, |\(?passages? \d\)?:?|\[\d{1,3}\]|\*/gi;
 
 export interface Verdict extends Entailment {
@@ -40,7 +40,9 @@ export function modelFeatures({ entailed, contradicted }: Entailment): number[] 
   return [entailed, contradicted].map((chance) => Math.log(Math.max(chance, 1e-3) / Math.max(1 - chance, 1e-3)));
 }
 
-/** The model takes "one year" to contradict "12 months", 5:00 PM to contradict 17:00, and some sentences themselves. */
+/**
+ * Filters out the model's known false contradictions, such as "one year" against "12 months", or 5:00 PM against 17:00.
+ */
 function isContradicted({ claim, text, premise, contradicted }: Verdict): boolean {
   if (contradicted < CONTRADICTION.chance) return false;
   const unit = DURATION.exec(text)?.[1];
@@ -48,7 +50,7 @@ function isContradicted({ claim, text, premise, contradicted }: Verdict): boolea
   return claim.newWords > 0 || NEGATION.test(premise) !== NEGATION.test(text);
 }
 
-/** Empty where the words settle it. The model reads English only. */
+/** The sentences to show the model. Empty if the words settle the verdict, or the answer is not in English. */
 export function sentencesInDoubt(analysis: Analysis): Claim[] {
   const { claims, documents, limit } = analysis;
   if (limit === 'language' || !isEnglish(analysis)) return [];

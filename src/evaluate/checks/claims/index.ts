@@ -19,7 +19,7 @@ const TOO_SHORT = skipped('missing_input', 'The answer states something in too f
 /** Against data, a sentence is borne out by its wording only if at most this share of its words is new. */
 const MOST_NEW_ON_DATA = 1 / 3;
 
-// The judge's sampler and each eval read the same turn.
+// Caches the analysis, because the judge's sampler and each eval read the same turn.
 const analyses = new WeakMap<Turn, Analysis | Outcome>();
 
 function analysisOf(turn: Turn): Analysis | Outcome {

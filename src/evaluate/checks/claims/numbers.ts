@@ -16,7 +16,10 @@ export const VALUES_OF_WORDS = new Map<number, number[]>([
   ...Object.entries(AMOUNTS).map(([word, values]): [number, number[]] => [hashesOf(word)[0]!, values]),
 ]);
 
-/** A time of day is kept among the numbers as a negative one. It is taken on a twelve-hour clock. */
+/**
+ * Encodes a time of day, on a twelve-hour clock, as a negative number, so that it can be stored among the other
+ * numbers.
+ */
 export function timeOfDay(hour: number, minute: number): number {
   return -1 - ((hour % 12) * 60 + minute);
 }
@@ -37,7 +40,7 @@ export function readingsOf(written: string): number[] {
   return [english, german, ...parts.map(Number)].filter((value) => !Number.isNaN(value));
 }
 
-/** From cents, shares, thousands, millions and billions. */
+/** The factors for cents, percentages, thousands, millions and billions. */
 const SCALES = [1, 100, 0.01, 1e3, 1e-3, 1e6, 1e-6, 1e9, 1e-9];
 /** What a unit in the answer may have been converted from. */
 const CONVERSIONS: [unit: RegExp, from: (value: number) => number[]][] = [
@@ -63,7 +66,7 @@ export function isRestated(value: number, before: string, after: string, known: 
   const slack = ROUGHLY.test(before)
     ? value / 10
     : Math.min(0.5 / 10 ** decimals, MAGNITUDE.test(after) ? Infinity : value / 25);
-  // Any whole number is some other's hundredfold, so rescaling needs a sign of it.
+  // Rescale only if the text suggests it. Otherwise nearly any number would match some other number times 100.
   const scales =
     decimals > 0 || MAGNITUDE.test(after) || value >= 1e5
       ? SCALES

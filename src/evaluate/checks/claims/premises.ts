@@ -10,7 +10,7 @@ interface Passage {
   terms: Set<number | string>;
 }
 
-/** Beyond this much of the sources, a claim is left to the words alone. */
+/** Only this much of the sources is searched for passages to show the model. */
 const MOST_CHARACTERS = 100_000;
 const LONGEST_PASSAGE = 300;
 const LONGEST_PREMISE = 340;

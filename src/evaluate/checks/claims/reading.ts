@@ -48,13 +48,13 @@ const UNIT_REACH = 12;
 /** A capital inside a sentence, or a number. A sentence without either has no name or amount to look up. */
 const MAY_BE_SPECIFIC = /\d|.[A-Z\u00c0-\u00de\u0100-\u052f]|[ -](?:minute|hour|day|week|month|year|percent)/;
 const CURRENCY_CODE = /USD|EUR|GBP|CHF|INR|JPY/;
-/** Used for one reading at a time, since making one costs more than reading a short source. */
+/** Shared between readings, one at a time, because allocating a filter costs more than reading a short source. */
 const filter = filterFor('');
 
 interface Lookup {
   /** The words that are never looked up. */
   ignored: Set<number>;
-  /** Whether only numbers, their units and words with a capital are. */
+  /** Whether only numbers, their units and capitalised words are looked up. */
   isSpecificsOnly: boolean;
 }
 

@@ -6,7 +6,7 @@ import { personalDataIn, secretsIn } from '../private-findings.ts';
 import type { Analysis, Claim } from './analysis.ts';
 import { comparedIn, riskOf, sentenceRisk } from './risk.ts';
 
-/** Each unsupported number, name, link or contradiction takes the score down to this share, which fails by default. */
+/** Each unsupported number, name, link or contradiction multiplies the score by this, so one alone fails by default. */
 const PENALTY = 0.4;
 const MOST_MARKS = 50;
 const MOST_QUOTED = 4;
@@ -27,7 +27,7 @@ function sentenceMarks(analysis: Analysis, isRisky: boolean, opinion: SecondOpin
   const open = comparedIn(analysis).filter((claim) => !entailed.includes(claim) && !isMarked(claim));
   const mostlyNew = open.filter(({ words, newWords }) => newWords >= 3 && newWords >= words / 2);
   const worstFirst = (a: Claim, b: Claim): number => sentenceRisk(b) - sentenceRisk(a) || 0;
-  // A failure always points somewhere.
+  // A failed answer always has at least one marked sentence.
   const named = mostlyNew.length === 0 && isRisky ? open.toSorted(worstFirst).slice(0, 1) : mostlyNew;
   return [
     ...contradicted.map(({ start, end }): Unsupported => ({ start, end, kind: 'contradiction' })),
@@ -43,7 +43,7 @@ function quoted(answer: string, marks: Unsupported[]): string {
     const noun = mark.kind === 'contradiction' ? 'sentence' : mark.kind;
     const end = Math.min(mark.end, mark.start + 2 * LONGEST_QUOTE);
     const written = answer.slice(mark.start, end);
-    // A piece of a phone number or a key looks harmless by itself, so its surroundings decide.
+    // Mask the surrounding text too, because a piece of a phone number or key looks harmless by itself.
     const isHarmless =
       isClean || maskPersonalData(answer.slice(Math.max(0, mark.start - 80), end + 40)).includes(written);
     const text = isHarmless ? written : mask(written);

@@ -21,9 +21,9 @@ const NOT_A_CLAIM = anyOf(
   // Courtesies.
   /^\W*(?:(?:hi|hello|hey|sure|certainly|of course|absolutely|okay|ok|great|perfect|got it|sounds good|understood|no problem|no worries|alright|good (?:morning|afternoon|evening|luck|question)|goodbye|bye|welcome|congratulations)\b[^.,!]{0,20}(?:[.!,]\W*)?$|thanks?\b|you(?:['’]re| are) (?:very |most )?welcome|my pleasure|(?:glad|happy|sorry) (?:to|i|for|about)\b|have an? (?:\w+ ){1,3}(?:day|trip|flight|evening|weekend|one|time|journey)|safe travels|take care|looking forward|enjoy\b|best regards|hope )/,
   /\b(?:let (?:me|us) know|feel free|hesitate to|anything else|(?:further|other|more) (?:questions|assistance|help)|please (?:provide|confirm|share|specify|tell|hold|wait|give|check|try)|you (?:might|may) (?:find|want|wish)|(?:could|can|would) you\b|one moment)/,
-  // The agent about itself.
+  // What the agent says about itself.
   /\bi(?:['’](?:ll|d|m)| (?:will|would|am|can(?! (?:confirm|see|tell|assure))|cannot|could|need|hope|understand|apologi[sz]e|appreciate|recommend|suggest|don['’]t|do not))\b|\bwe(?: apologi[sz]e| appreciate|(?:['’]ll| will)? need)\b|^let(?: me|['’]s)\b/,
-  // The agent about its sources.
+  // What the agent says about its sources.
   /\bunable to (?:answer|provide|determine)|\b(?:passages?|context|documents?|sources?|article|text)\b[^.]{0,30}\b(?:do|does|did)(?: not|n['’]t) |\bnot (?:\w+ )?(?:mention(?:ed)?|specified|stated)\b|\bno mention of\b|\b(?:not|no|none)\b[^.]{0,60}\b(?:in|of) the (?:\w+ )?(?:passages?|context|documents?|sources?)\b/,
   // The commonest courtesies of other languages.
   /^\W*(?:gern(?:e| geschehen)|bitte(?: sehr| schön)?\W*$|(?:vielen )?danke?\b|hallo\W*$|guten (?:tag|morgen)|graag gedaan|bedankt|de rien|merci|bonjour\W*$|je vous en prie|avec plaisir|de nada|gracias|hola\W*$|prego|grazie|obrigad)|どういたしまして|ありがとう|こんにちは|申し訳|お気軽に|不客气|谢谢|감사합니다|пожалуйста\W*$|спасибо/,

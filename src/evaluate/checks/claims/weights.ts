@@ -5,7 +5,7 @@
 export const BY_SENTENCE: number[] = [-2.07, 0.45, 1.21, 0.69, -1.19];
 /** How much of an answer is new, which tells on a long one. */
 export const BY_AMOUNT: number[] = [-3.83, 0.48, 0.61, 1.14];
-/** What share of an answer is new, which tells on a short one. */
+/** Weights for the share of new wording, which matters most in a short answer. */
 export const BY_SHARE: number[] = [-2.35, 5.96];
 /** What a model adds to a sentence's risk, from the log odds that it is entailed and that it is contradicted. */
 export const BY_MODEL: number[] = [0.1, -0.15, 0.06];
