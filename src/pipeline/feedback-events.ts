@@ -65,30 +65,39 @@ function feedbackOf(
   ];
 }
 
-/** The evaluation events of a request, each with its record and that record's position. One without any is not decoded. */
-function eventsIn(
-  signal: Signal,
-  bytes: Buffer,
-): { attributes: Attributes; record: LogRecord | Span; index: number }[] {
-  if (signal === 'metrics' || !bytes.includes(EVENT_NAME_BYTES)) return [];
-  if (signal === 'traces') {
-    return decodeSpans(bytes).flatMap((record, index) =>
-      record.events.filter(({ name }) => name === EVENT_NAME).map(({ attributes }) => ({ attributes, record, index })),
-    );
-  }
-  return decodeLogs(bytes).flatMap((record, index) => {
-    const { eventName, attributes, body } = record;
-    const names = [eventName, attributes['event.name'], attributes['microsoft.custom_event.name'], body];
-    return names.includes(EVENT_NAME) ? { attributes, record, index } : [];
-  });
+interface Found {
+  attributes: Attributes;
+  record: LogRecord | Span;
+  /** The record's position in its request. */
+  index: number;
 }
 
-/** The feedback that the app sent as log records or span events. */
-export function feedbackIn(payload: Payload, receivedAt: number): Feedback[] {
+function eventsOf(records: (Span | LogRecord)[]): Found[] {
+  const found: Found[] = [];
+  records.forEach((record, index) => {
+    if ('events' in record) {
+      for (const { name, attributes } of record.events)
+        if (name === EVENT_NAME) found.push({ attributes, record, index });
+      return;
+    }
+    const { eventName, attributes, body } = record;
+    const names = [eventName, attributes['event.name'], attributes['microsoft.custom_event.name'], body];
+    if (names.includes(EVENT_NAME)) found.push({ attributes, record, index });
+  });
+  return found;
+}
+
+/** The evaluation events of a request. One without any is not decoded. */
+function eventsIn(signal: Signal, bytes: Buffer): Found[] {
+  if (signal === 'metrics' || !bytes.includes(EVENT_NAME_BYTES)) return [];
+  return eventsOf(signal === 'traces' ? decodeSpans(bytes) : decodeLogs(bytes));
+}
+
+/** The feedback that the app sent as log records or span events. `decoded` saves a search if it has every record. */
+export function feedbackIn(payload: Payload, receivedAt: number, decoded: (Span | LogRecord)[] = []): Feedback[] {
   if (payload.origin === 'result' || payload.signal === 'metrics') return [];
-  return eventsIn(payload.signal, payload.plain()).flatMap(({ attributes, record }) =>
-    feedbackOf(attributes, record, receivedAt),
-  );
+  const events = decoded.length === payload.items ? eventsOf(decoded) : eventsIn(payload.signal, payload.plain());
+  return events.flatMap(({ attributes, record }) => feedbackOf(attributes, record, receivedAt));
 }
 
 /** The positions of the records that hold an evaluation event about one of these responses. */

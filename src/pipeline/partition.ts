@@ -126,7 +126,7 @@ export class Partition {
       let records: Records = {};
       try {
         if (choose) records = appRecords(payload, choose);
-        feedback.push(feedbackIn(payload, receivedAt));
+        feedback.push(feedbackIn(payload, receivedAt, records.spans ?? records.logs));
       } catch (error) {
         passOver({ offset }, error);
       }
