@@ -1,4 +1,5 @@
 import { isObject } from '../../model/json.ts';
+import { rememberRecent } from '../../model/remember-recent.ts';
 import type { Message } from '../../model/turn.ts';
 import { toExchange } from './messages.ts';
 import { listIn } from './values.ts';
@@ -32,6 +33,14 @@ function isContinuedBy({ pieces, length, tail }: Prompt, text: string): boolean 
   );
 }
 
+const firstCopyOf = rememberRecent((text: string) => text);
+
+/** Conversations share their system prompt. With one copy of it, whatever was worked out from it is found at once. */
+function shareInstructions([first]: Message[]): void {
+  for (const part of first?.role === 'system' ? first.parts : [])
+    if (part.type === 'text') part.text = firstCopyOf(part.text);
+}
+
 class PromptCache {
   readonly #capacity: number;
   /** From the least recently used to the most. */
@@ -53,6 +62,7 @@ class PromptCache {
     const added = listIn(list);
     if (added.length === 0 || !added.every((item) => isObject(item) && typeof item.role === 'string')) return undefined;
     const { messages: parsed } = toExchange(added, 'user');
+    if (!earlier) shareInstructions(parsed);
     const messages = earlier ? earlier.messages.concat(parsed) : parsed;
     if (earlier) this.#characters -= prompts.splice(at, 1)[0]!.length;
     const [pieces, piece] = [earlier?.pieces ?? [], list.slice(1, -1)];
