@@ -21,7 +21,8 @@ const TUNING = process.versions.node.startsWith('24.')
       '--no-wasm-dynamic-tiering',
       // V8 would put all spans straight into the old generation once it has seen some wait for their turn.
       '--no-allocation-site-pretenuring',
-      '--heap-growing-percent=100',
+      // Waiting turns outlive the young generation. Letting the heap triple between full collections halves their cost.
+      '--heap-growing-percent=200',
     ]
   : [];
 const isLimited = `${process.execArgv.join()} ${process.env.NODE_OPTIONS}`.includes(YOUNG_LIMIT);
