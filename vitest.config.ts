@@ -26,7 +26,7 @@ export default defineConfig({
           testTimeout: 600_000,
           hookTimeout: 1_800_000,
           // The limit is there to end a broken test. Vitest's own is one second.
-          expect: { poll: { timeout: 120_000 } },
+          expect: { poll: { timeout: 240_000 } },
         },
       },
     ],

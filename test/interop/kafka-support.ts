@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFailed, onTestFinished } from 'vitest';
 import { startBroker, type Broker, type Secure } from '../../scripts/kafka/broker.ts';
 import { startPostgres, type Postgres } from '../../scripts/postgres/server.ts';
 import { kafkaSchema } from '../../src/config/sections/kafka.ts';
@@ -58,8 +58,11 @@ export async function startGateway(kafka: object, config: Record<string, any> = 
     store: newStore(),
     ...config,
   };
-  const start = (role: string, dir?: string, changes = {}) =>
-    startSidecar({ config: { ...shared, ...changes, kafka: { ...kafka, role } }, dir });
+  async function start(role: string, dir?: string, changes = {}) {
+    const started = await startSidecar({ config: { ...shared, ...changes, kafka: { ...kafka, role } }, dir });
+    onTestFailed(() => console.error(`The log of a ${role}:\n${started.output.stderr}`));
+    return started;
+  }
   const receiver = await start('receiver');
   const events = () => sink.logs.filter(({ attributes }) => attributes['turnmark.result.id']);
   return {
