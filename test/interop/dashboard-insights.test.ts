@@ -69,6 +69,10 @@ test('a finding opens the overview, and leads to exactly its turns', async () =>
   await expectText(page.locator('.chips'), 'app.locale: nl');
 
   await page.getByRole('link', { name: 'Overview' }).click();
+  // The filter comes along, and within it no group differs.
+  await expectText(page.locator('.findings'), 'pii_leak fails 100% of all the turns that it scored', '30 of 30');
+  await page.getByRole('button', { name: 'Remove the filter app.locale: nl' }).click();
+  await expectText(page.locator('.finding').first(), 'app.locale: nl');
   await page.getByLabel('Split by').selectOption('app.locale');
   await expectText(page.getByRole('article', { name: 'live pii_leak' }).locator('.groups'), 'en100%', 'nl0%');
 });
