@@ -3,9 +3,9 @@
 import { readFileSync } from 'node:fs';
 import { LARGE } from '../test/faults/large.ts';
 import { chatSpans } from '../test/support/otlp.ts';
-import { until } from '../test/support/server.ts';
+import { startServer, until } from '../test/support/server.ts';
 import { startSidecar } from '../test/support/sidecar.ts';
-import { startAppInsights } from '../test/support/sinks.ts';
+import { INSTRUMENTATION_KEY } from '../test/support/sinks.ts';
 
 const [megabytes = '60', wanted = ''] = process.argv.slice(2);
 const TIMES = 3;
@@ -14,9 +14,18 @@ const PATIENCE_MS = 600_000;
 console.log('| Shape | Peak, MiB |\n|---|---|');
 for (const [shape, requestsOf] of Object.entries(LARGE).filter(([name]) => name.includes(wanted))) {
   await using started = new AsyncDisposableStack();
-  const azure = started.adopt(await startAppInsights(), (server) => server.close());
+  const last = chatSpans();
+  let hasLast = false;
+  // It takes anything, since the tests' strict stand-in needs minutes to check the largest envelopes.
+  const azure = await startServer((_request, body, response) => {
+    hasLast ||= body.includes(last[0].traceId) && body.includes('turnmark.result.id');
+    response.writeHead(200, { 'content-type': 'application/json' }).end('{}');
+  });
+  started.defer(() => azure.close());
   const config = {
-    exporters: { app_insights: { connection_string: azure.connectionString } },
+    exporters: {
+      app_insights: { connection_string: `InstrumentationKey=${INSTRUMENTATION_KEY};IngestionEndpoint=${azure.url}/` },
+    },
     assembly: { late_wait: '200ms' },
   };
   const env = { NODE_OPTIONS: '--max-old-space-size=512' };
@@ -33,13 +42,8 @@ for (const [shape, requestsOf] of Object.entries(LARGE).filter(([name]) => name.
       throw new Error(`${shape}: ${response.status} ${await response.text()}`);
     }, PATIENCE_MS);
   }
-  const last = chatSpans();
   await sidecar.sendSpans(last);
-  const isResultOfLast = (envelope: object): boolean => /"turnmark.result.id"/.test(JSON.stringify(envelope));
-  await until(
-    () => azure.envelopes.some((each) => each.tags['ai.operation.id'] === last[0].traceId && isResultOfLast(each)),
-    PATIENCE_MS,
-  );
+  await until(() => hasLast, PATIENCE_MS);
   const peakKb = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${sidecar.child.pid}/status`, 'utf8'))![1];
   console.log(`| ${shape} | ${Math.round(Number(peakKb) / 1024)} |`);
 }
