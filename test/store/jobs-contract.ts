@@ -158,7 +158,7 @@ export function jobsContract(newLocation: () => StoreLocation) {
     expect(JSON.stringify(items)).not.toContain('secret');
   });
 
-  test('labels of two evals on one turn both stay, and go with their conversation', async () => {
+  test('labels of two evals on one turn both stay, and go with their conversation or user', async () => {
     const labels = new LabelStore(await openTestStore(newLocation()));
     const record: any = {
       traceId: 't',
@@ -189,6 +189,9 @@ export function jobsContract(newLocation: () => StoreLocation) {
       { eval: 'b', human: { relevance: false } },
     ]);
     expect([await labels.deleteOfTurns([], ['c']), await labels.rows({ limit: 9 })]).toEqual([2, []]);
+
+    await labels.set({ ...record, turn: createTurn({ query: 'q', userId: 'ada' }) }, result('a'), 'right');
+    expect([await labels.deleteOfUser('adam'), await labels.deleteOfUser('ada')]).toEqual([0, 1]);
   });
 
   /** Schedulers with an hourly schedule on one store and one clock. A run lasts until the test ends it. */
