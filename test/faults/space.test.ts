@@ -21,6 +21,7 @@ test('a full backlog refuses requests, does not run out a turn’s wait, and rec
   rig.otlp.misbehave = busy;
   const { turns, requests } = exchangeOf(6);
   await rig.send(requests[0]);
+  await until(() => missingFrom(rig, 'app_insights').length === 0);
   // The client keeps trying for 80 s.
   for (let attempt = 0; attempt < 4; attempt++) {
     await fillUntilRefused(rig, /backlog is full: export\/otlp/);

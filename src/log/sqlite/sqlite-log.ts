@@ -207,7 +207,10 @@ export class SqliteLog implements TelemetryLog {
       const { bytes } = this.#backlogFrom(cursor.unfinished);
       return bytes > 0 && bytes + incoming > this.#maxBacklogBytes;
     });
-    const refusing = full.find((cursor) => cursor.options.onFull === 'refuse');
+    // A healthy reader can be full for a moment too, so name the one that is furthest behind.
+    const refusing = full
+      .sort((a, b) => a.unfinished - b.unfinished)
+      .find(({ options }) => options.onFull === 'refuse');
     if (refusing) throw new LogUnavailableError(`The backlog is full: ${refusing.options.name} has fallen behind.`);
     for (const cursor of full) {
       // Drop 5% more than is needed, so that this search is not repeated for every request.
