@@ -12,8 +12,11 @@ import { readTurns } from '../store/results/turn-texts.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
 import type { LiveEval, LiveEvals } from './live-eval.ts';
 
-/** The most verdicts to learn from between two saves. More would teach little, and would delay acknowledgements. */
-const MOST_LESSONS = 50;
+/**
+ * How many verdicts to learn from. A small budget's verdicts are all used, even if they come at once. In a steady
+ * flood, more would teach little and would delay acknowledgements.
+ */
+const LESSONS = { atOnce: 200, perSave: 50 };
 /** How soon what other sidecars have learned is read, where this one has nothing to save. */
 const REREAD_MS = MINUTE_MS;
 
@@ -24,6 +27,8 @@ interface Learner {
   risk: Risk;
   steering: Steering;
   lessons: ((risk: Risk) => void)[];
+  /** How many more verdicts it may learn from for now. */
+  allowance: number;
   readAt: number;
 }
 
@@ -68,11 +73,11 @@ export class RiskLearning {
     const outcomes = verdicts.map(({ outcome }) => outcome);
     const isBad = outcomes.some((outcome) => outcome.status === 'scored' && !outcome.passed);
     const statuses = outcomes.map(({ status }) => status);
-    const { lessons } = this.#learnerOf(live.definition.name);
-    if ((!isBad && (statuses.includes('errored') || !statuses.includes('scored'))) || lessons.length >= MOST_LESSONS)
-      return;
+    const learner = this.#learnerOf(live.definition.name);
+    if ((!isBad && (statuses.includes('errored') || !statuses.includes('scored'))) || learner.allowance === 0) return;
+    learner.allowance--;
     const [features, now] = [this.#featuresOf(live, turn), Date.now()];
-    lessons.push((risk) => risk.learnVerdict(features, isBad, now));
+    learner.lessons.push((risk) => risk.learnVerdict(features, isBad, now));
   }
 
   /** Adds what this sidecar has seen to the stored models, and takes those over. */
@@ -91,6 +96,7 @@ export class RiskLearning {
     // Start a new model if the judges have changed. Other judges fail other turns, which would look like an outbreak.
     const restore = (saved: Saved | undefined): Risk => new Risk(saved?.judges === judges ? saved : undefined);
     const lessons = learner.lessons.splice(0);
+    learner.allowance = Math.min(learner.allowance + LESSONS.perSave, LESSONS.atOnce);
     if (lessons.length > 0) {
       await updateState<Saved>(this.#database, name, (saved) => {
         learner.risk = restore(saved);
@@ -135,7 +141,13 @@ export class RiskLearning {
   #learnerOf(evalName: string): Learner {
     let learner = this.#learners.get(evalName);
     if (!learner) {
-      learner = { risk: new Risk(), steering: new Steering(), lessons: [], readAt: -Infinity };
+      learner = {
+        risk: new Risk(),
+        steering: new Steering(),
+        lessons: [],
+        allowance: LESSONS.atOnce,
+        readAt: -Infinity,
+      };
       this.#learners.set(evalName, learner);
     }
     return learner;
