@@ -19,6 +19,8 @@ import type { StoreAccess } from './store-access.ts';
 
 /** Results gather for this long, so that they share a commit and an export request. */
 const GATHER_MS = 35;
+/** A judged turn is written twice, as pending and with its verdicts, so it waits less each time. */
+const JUDGED_GATHER_MS = 15;
 const FULL_AT_TURNS = 250;
 /** Encoded in one step, which keeps that step short and its payloads under the 1 MB that proxies commonly allow. */
 const TURNS_PER_PAYLOAD = 100;
@@ -81,7 +83,8 @@ interface Dependencies {
 interface Batch {
   writes: TurnWrite[];
   /** Ends the gathering early. */
-  close(): void;
+  close: () => void;
+  earlyClose?: NodeJS.Timeout;
   /** Resolves when its write begins, and the next batch can gather. */
   taken: Promise<unknown>;
 }
@@ -115,6 +118,8 @@ export class Recorder extends EventEmitter<{
     if (!this.#use.log) for (const each of write.results) each.settings = undefined;
     const batch = this.#open();
     if (batch.writes.push(write) >= FULL_AT_TURNS) batch.close();
+    else if (write.pending.length > 0 || write.id !== undefined)
+      batch.earlyClose ??= setTimeout(batch.close, JUDGED_GATHER_MS);
   }
 
   /** Makes sure that another write follows, even if no more turns come. */

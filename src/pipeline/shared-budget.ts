@@ -70,7 +70,10 @@ export class SharedBudget {
       value = work(new Budgets(this.#plan(), state, Date.now()));
       return state;
     };
-    const state = await this.#access.persist((database) => updateState(database, BUDGET_STATE, change));
+    // The commit of the admitted turns follows and syncs this one too, before any of them goes to a judge.
+    const state = await this.#access.persist((database) =>
+      updateState(database, BUDGET_STATE, change, { isUnsynced: true }),
+    );
     this.#unsaved.splice(0, savedCount);
     this.#adopt(state);
     return value;

@@ -1,5 +1,5 @@
 // Named JSON values that all sidecars share, such as what the judge budget has spent and which alerts are firing.
-import type { Database, Queries } from '../database/database.ts';
+import type { Database, Queries, TransactionOptions } from '../database/database.ts';
 import { sql } from '../database/sql.ts';
 
 export async function readState<Value>(database: Queries, name: string): Promise<Value | undefined> {
@@ -17,6 +17,7 @@ export function updateState<Value>(
   database: Database,
   name: string,
   change: (saved: Value | undefined) => Value,
+  { isUnsynced }: Pick<TransactionOptions, 'isUnsynced'> = {},
 ): Promise<Value> {
   const work = async (tx: Queries): Promise<Value> => {
     // The update changes nothing, but locks the row.
@@ -26,5 +27,5 @@ export function updateState<Value>(
     await saveState(tx, name, value);
     return value;
   };
-  return database.transaction(work, { isConcurrent: true });
+  return database.transaction(work, { isConcurrent: true, isUnsynced });
 }
