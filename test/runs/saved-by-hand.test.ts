@@ -32,6 +32,11 @@ test.each([
   ['{\n"items": [\n// old\n]}', /3: This is a comment/],
   ['{\n"items": [\n1,\n]}', /3: This has a comma/],
   ['{\n"items": [\n{"score": Infinity}]}', /3: This has Infinity/],
+  ['{\n"items": [\n{"a": 1,},\n2]}', /3: This has a comma/],
+  ['{\n"items": ["a: None, b",\n{"passed": True}]}', /3: This has True.* Write true/],
+  ['{\n"items": [\n{"score": None}]}', /3: This has None.* Write null/],
+  ['{\n"items": [\n{"name": \'a\'}]}', /3: This has the quote '/],
+  ['{\n"items": [\n{“name”: 1}]}', /3: This has the quote “/],
   ['{\n"items": [\n1 2]}', /3: The JSON is not valid/],
 ])('a dataset, an exported run and saved traces all name the line and cause in %j', async (text, cause) => {
   const file = saved('a.json', text);

@@ -13,10 +13,14 @@ const TEXT_OR_NAN = /"[^"\\]*(?:\\.[^"\\]*)*"|\bNaN\b/g;
 const NOT_A_ROW = 'This is not a complete JSON object. A JSONL file holds one object on each line.';
 
 /** Python's `json` writes a missing number as NaN. */
+function withoutNaN(text: string): string {
+  return text.replaceAll(TEXT_OR_NAN, (found) => (found === 'NaN' ? 'null' : found));
+}
+
 function parse(text: string): unknown {
   const value = tryParseJson(text);
   if (value !== undefined || !text.includes('NaN')) return value;
-  return tryParseJson(text.replaceAll(TEXT_OR_NAN, (found) => (found === 'NaN' ? 'null' : found)));
+  return tryParseJson(withoutNaN(text));
 }
 
 const hasContent = (value: unknown): boolean =>
@@ -78,8 +82,9 @@ async function readDocument(path: string, line: number): Promise<unknown> {
   const document =
     parse(text) ?? (/^\s*\{\r?\n/.test(text) ? parse(`[${text.replaceAll(/^\}(?=\s*^\{)/gm, '},')}]`) : undefined);
   if (document !== undefined) return document;
-  if (!commonJsonFault(text) && !/^\s*(\[|\{\s*\n)/.test(text)) throw badLine(path, line, NOT_A_ROW);
-  const fault = jsonFault(text);
+  const checked = withoutNaN(text);
+  if (!commonJsonFault(checked) && !/^\s*(\[|\{\s*\n)/.test(text)) throw badLine(path, line, NOT_A_ROW);
+  const fault = jsonFault(checked);
   throw badLine(path, fault.line, fault.problem);
 }
 
@@ -113,7 +118,7 @@ export async function* readJson(path: string): AsyncGenerator<DatasetLine> {
     }
     if (!isJsonLines) yield rowAt(first.value, first.line, first.length);
     isJsonLines = true;
-    if (value === undefined) throw badLine(path, line, commonJsonFault(trimmed)?.problem ?? NOT_A_ROW);
+    if (value === undefined) throw badLine(path, line, commonJsonFault(withoutNaN(trimmed))?.problem ?? NOT_A_ROW);
     yield rowAt(value, line, trimmed.length);
   }
   if (!first || isJsonLines) return;
