@@ -62,10 +62,15 @@ export function runningAdminUrl(dataDir: string): string | undefined {
   return lock ? undefined : url;
 }
 
+export function isOtherVersionRunning(dataDir: string): boolean {
+  const file = versionFile(dataDir);
+  const isOurs = existsSync(file) && readFileSync(file, 'utf8') === VERSION;
+  return !isOurs && runningAdminUrl(dataDir) !== undefined;
+}
+
 /** A sidecar cannot read a file that another version has upgraded under it, and would stop scoring. */
 export function refuseUnderOtherVersion(dataDir: string): void {
-  const file = versionFile(dataDir);
-  if ((existsSync(file) && readFileSync(file, 'utf8') === VERSION) || runningAdminUrl(dataDir) === undefined) return;
+  if (!isOtherVersionRunning(dataDir)) return;
   throw new UserError(
     'data_in_use',
     `Another version of Turnmark is running on ${dataDir}, and this one must upgrade that folder to use it.`,

@@ -44,6 +44,7 @@ test('no command upgrades a folder under a running 0.1.0', async () => {
       const { stderr } = await runCli(command.split(' '), { cwd });
       if (command === 'report') expect(stderr).toContain('Another version of Turnmark is running');
     }
+    expect((await runCli(['doctor'], { cwd })).stdout).toMatch(/warn +sidecar: Another version of Turnmark is running/);
     expect(databases()).toEqual(before);
     using results = new DatabaseSync(join(dataDir, 'results.db'));
     expect(results.prepare('PRAGMA user_version').get()).toEqual({ user_version: 1 });

@@ -1,4 +1,5 @@
 import { loadConfig } from '../../config/load.ts';
+import { isOtherVersionRunning } from '../../data-folder/lock.ts';
 import { diagnose, type Finding } from '../../diagnose/doctor.ts';
 import { telemetryFindings } from '../../diagnose/ways-in.ts';
 import { messageOf } from '../../model/errors.ts';
@@ -9,6 +10,12 @@ async function findingsOfSidecar(configFile: string | undefined): Promise<Findin
   const config = loadConfig(configFile);
   const sidecar = runningSidecar(config);
   if (!sidecar) return telemetryFindings(config, undefined);
+  // Its status has another shape.
+  if (isOtherVersionRunning(config.data_dir)) {
+    const message = `Another version of Turnmark is running on ${config.data_dir}, so its status was not checked.`;
+    const fix = 'Stop it, and start `turnmark serve` of this version. The changelog has the upgrade steps.';
+    return [{ check: 'sidecar', status: 'warning', message, fix }];
+  }
   try {
     const status = await statusOfSidecar(sidecar);
     const problems = status.problems.map(({ kind, message }): Finding => ({
