@@ -1,4 +1,4 @@
-import { loadConfig } from '../config/load.ts';
+import { loadCommandConfig } from '../config/load.ts';
 import { judgesByKey } from '../config/sections/judge.ts';
 import { createEvaluators } from '../evaluate/evaluators.ts';
 import { runSelfTest, type SelfTestReport } from '../evaluate/self-test.ts';
@@ -91,7 +91,7 @@ export async function runCalibrate(files: string[], flags: CalibrateFlags): Prom
       'For example: turnmark calibrate labelled.jsonl',
     );
   }
-  const config = loadConfig(flags.config);
+  const config = loadCommandConfig(flags.config);
   await using store = await openStore(config);
   await using spending = new RunSpending(store, config);
   const tokens = { calls: 0, input: 0, cached_input: 0, output: 0, usd: undefined as number | undefined };

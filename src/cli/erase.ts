@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { eraseRoutes } from '../api/erase.ts';
 import { localService } from '../api/local.ts';
 import { remoteService } from '../api/remote.ts';
-import { loadConfig } from '../config/load.ts';
+import { loadCommandConfig } from '../config/load.ts';
 import { eraseHandlers } from '../erase/erase.ts';
 import { UserError } from '../model/errors.ts';
 import { openStore } from '../store/store.ts';
@@ -14,7 +14,7 @@ export async function erase(
   id: string,
   options: GlobalOptions & { force?: boolean },
 ): Promise<void> {
-  const config = loadConfig(options.config);
+  const config = loadCommandConfig(options.config);
   if (!config.store && !existsSync(config.data_dir))
     throw new UserError('no_data', `There is no Turnmark data in ${config.data_dir}.`, 'Check data_dir and --config.');
   if (!options.force && process.stdin.isTTY && options.output !== 'json') {

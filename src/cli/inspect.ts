@@ -1,6 +1,6 @@
 import { inspectionOf } from '../assemble/inspection.ts';
 import { assembleSavedFiles } from '../assemble/saved-files.ts';
-import { loadConfig } from '../config/load.ts';
+import { loadCommandConfig } from '../config/load.ts';
 import { describeAnswerSource } from '../model/answer-source.ts';
 import type { Turn } from '../model/turn.ts';
 import { oneLine } from './layout.ts';
@@ -34,7 +34,7 @@ function describeTurn(turn: Turn, show: (text: string) => string): string {
 }
 
 export async function inspect(paths: string[], options: GlobalOptions & { full?: boolean }): Promise<void> {
-  const config = loadConfig(options.config);
+  const config = loadCommandConfig(options.config);
   const closed = await assembleSavedFiles(paths, { limits: config.assembly, onNote: printNote });
   const turns = closed.map(({ turn }) => turn);
   if (options.output === 'json') return printJson(turns.map(inspectionOf));

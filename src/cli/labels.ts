@@ -1,11 +1,11 @@
-import { loadConfig } from '../config/load.ts';
+import { loadCommandConfig } from '../config/load.ts';
 import type { JsonObject } from '../model/json.ts';
 import { LabelStore } from '../store/labels.ts';
 import { openStore } from '../store/store.ts';
 import { print, printJson, printNote, type GlobalOptions } from './output.ts';
 
 export async function exportLabels(options: GlobalOptions): Promise<void> {
-  const config = loadConfig(options.config);
+  const config = loadCommandConfig(options.config);
   await using store = await openStore(config);
   const labels = new LabelStore(store);
   const rows: JsonObject[] = [];

@@ -1,4 +1,4 @@
-import { loadConfig } from '../config/load.ts';
+import { loadCommandConfig } from '../config/load.ts';
 import { installedModel, TASKS, type InstalledModel, type Task } from '../local-models/installed.ts';
 import { DEFAULT_MODELS, pull, remove, type Progress } from '../local-models/pull.ts';
 import { folderSource, hubSource, type Source } from '../local-models/sources.ts';
@@ -37,7 +37,7 @@ function sourceOf(task: Task, { from, repo, revision }: PullOptions): Source | P
 export async function pullModels(named: Task | undefined, options: PullOptions): Promise<void> {
   if (!named && (options.from ?? options.repo ?? options.revision) !== undefined)
     throw new UserError('usage', `Say what that model is for: ${TASKS.join(' or ')}.`);
-  const { models } = loadConfig(options.config);
+  const { models } = loadCommandConfig(options.config);
   const items: InstalledModel[] = [];
   const failures: { task: Task; error: UserError }[] = [];
   for (const task of named ? [named] : TASKS.toSorted()) {
@@ -65,7 +65,7 @@ export async function pullModels(named: Task | undefined, options: PullOptions):
 }
 
 export function listModels(options: GlobalOptions): void {
-  const { dir } = loadConfig(options.config).models;
+  const { dir } = loadCommandConfig(options.config).models;
   const models = TASKS.map((task) => installedModel(dir, task));
   if (options.output === 'json') return printJson({ dir, items: models.filter(Boolean) });
   const rows = TASKS.map((task, index) => {
@@ -82,7 +82,7 @@ export function listModels(options: GlobalOptions): void {
 }
 
 export async function removeModel(task: Task, options: GlobalOptions): Promise<void> {
-  await remove(loadConfig(options.config).models.dir, task);
+  await remove(loadCommandConfig(options.config).models.dir, task);
   if (options.output === 'json') printJson({ removed: task });
   else print(`Removed the ${task} model. ${RESTART}`);
 }

@@ -3,7 +3,7 @@ import { insightRoutes } from '../api/insights.ts';
 import { localService } from '../api/local.ts';
 import { remoteService } from '../api/remote.ts';
 import type { Service } from '../api/route.ts';
-import { loadConfig, type Config } from '../config/load.ts';
+import { loadCommandConfig, type Config } from '../config/load.ts';
 import { duration } from '../config/scalars.ts';
 import { describeWhere, formatTime, inQuotes, summaryOf, type Quote } from '../insights/findings/wording.ts';
 import { UserError } from '../model/errors.ts';
@@ -11,11 +11,11 @@ import { formatCount, formatPercent } from '../model/format.ts';
 import { reasonFix, reasonText } from '../model/reasons.ts';
 import { ENOUGH_COVERAGE } from '../model/stats.ts';
 import { createInsightHandlers } from '../server/insights/handlers.ts';
-import { openStore } from '../store/store.ts';
+import { openStore, storeFiles } from '../store/store.ts';
 import { connectionTo } from './connection.ts';
 import { oneLine } from './layout.ts';
 import { literal, markdownTable } from './markdown.ts';
-import { print, printJson, type GlobalOptions } from './output.ts';
+import { print, printJson, printNote, type GlobalOptions } from './output.ts';
 import { formatTable } from './table.ts';
 
 export interface ReportOptions extends GlobalOptions {
@@ -152,6 +152,10 @@ async function read(service: Service<typeof insightRoutes>, options: ReportOptio
 }
 
 async function readStore(config: Config, options: ReportOptions, from: number): Promise<Report> {
+  if (!config.store && storeFiles(config.data_dir).length === 0) {
+    const fix = 'Run this in the folder where `turnmark serve` runs, or give --config or --endpoint.';
+    printNote(`There is no Turnmark data in ${config.data_dir}. ${fix}`);
+  }
   await using store = await openStore(config);
   using handlers = createInsightHandlers(config, store);
   // Whatever stays unindexed is counted in the report.
@@ -164,7 +168,7 @@ export async function report(options: ReportOptions): Promise<void> {
   if (!since.data)
     throw new UserError('usage', `--since takes a duration such as 30m, 24h or 7d, not "${options.since}".`);
   const from = Date.now() - since.data;
-  const config = loadConfig(options.config);
+  const config = loadCommandConfig(options.config);
   const found = await (options.endpoint === undefined
     ? readStore(config, options, from)
     : read(remoteService(insightRoutes, connectionTo(options.endpoint, '--endpoint', config)), options, from));

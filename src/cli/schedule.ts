@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { createClient, type Client, type ScheduleInput } from '../api/client.ts';
 import type { Estimate, Schedule } from '../api/schedules.ts';
-import { loadConfig } from '../config/load.ts';
+import { loadCommandConfig } from '../config/load.ts';
 import { evalSchema } from '../config/sections/eval.ts';
 import { fromFoundrySpellings } from '../config/sections/foundry-spellings.ts';
 import { checkYaml, readYamlFile } from '../config/yaml-file.ts';
@@ -34,7 +34,7 @@ interface Options extends GlobalOptions, Partial<Record<Flags | 'endpoint', stri
 }
 
 function connect({ config, endpoint }: Options): Client {
-  const settings = loadConfig(config);
+  const settings = loadCommandConfig(config);
   return createClient(connectionTo(endpoint ?? ownAdminUrls(settings)[0]!, '--endpoint', settings));
 }
 
@@ -46,7 +46,7 @@ function given(values: JsonObject): JsonObject | undefined {
 /** A bare name is a built-in evaluator's, unless the config declares one of that name or the sidecar has one registered. */
 async function evaluatorsOf(options: Options): Promise<JsonObject[] | undefined> {
   const names = options.evaluator?.flatMap((list) => list.split(','));
-  const declared = loadConfig(options.config).evaluators.map(({ name }) => name);
+  const declared = loadCommandConfig(options.config).evaluators.map(({ name }) => name);
   const isWhole = (name: string): boolean => declared.includes(name) || /[.:]/.test(name);
   if (!names || names.every(isWhole)) return names?.map((evaluator) => ({ evaluator }));
   const { items: registered } = await connect(options).listAssets({ kind: 'evaluators' });

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { loadConfig } from '../config/load.ts';
+import { loadCommandConfig } from '../config/load.ts';
 import { folderId } from '../data-folder/id.ts';
 import { lockDataDir } from '../data-folder/lock.ts';
 import { UserError } from '../model/errors.ts';
@@ -9,7 +9,7 @@ import { openStore, storeFiles } from '../store/store.ts';
 import { print, printJson, type GlobalOptions } from './output.ts';
 
 export async function importFolder(folder: string | undefined, options: GlobalOptions): Promise<void> {
-  const config = loadConfig(options.config);
+  const config = loadCommandConfig(options.config);
   if (!config.store) {
     throw new UserError('invalid_config', 'There is no PostgreSQL to import into.', 'Set store.url in the config.');
   }

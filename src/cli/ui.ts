@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { startAdmin } from '../server/server.ts';
 import { dashboardServices } from '../server/services.ts';
 import type { RunningServer } from '../net/listen.ts';
-import { loadConfig, type Config } from '../config/load.ts';
+import { loadCommandConfig, type Config } from '../config/load.ts';
 import { UserError } from '../model/errors.ts';
 import { runningAdminUrl } from '../data-folder/lock.ts';
 import { storeFiles } from '../store/store.ts';
@@ -30,13 +30,13 @@ function configOf(folder: string, configFile: string | undefined): Config {
   const advice = 'Name a project, or a data folder such as .turnmark.';
   if (!existsSync(folder)) throw new UserError('no_data', `There is no folder ${folder}.`, advice);
   const ownConfig = join(folder, 'turnmark.yaml');
-  if (configFile === undefined && existsSync(ownConfig)) return loadConfig(ownConfig);
+  if (configFile === undefined && existsSync(ownConfig)) return loadCommandConfig(ownConfig);
   const dataDir = [join(folder, '.turnmark'), folder].find(
     (cwd) => globSync('{results,runs,log}.db', { cwd }).length > 0,
   );
   if (dataDir === undefined) throw new UserError('no_data', `There is no Turnmark data in ${folder}.`, advice);
   // A folder with results of its own is what was asked for, whatever store the config names.
-  const config = loadConfig(configFile);
+  const config = loadCommandConfig(configFile);
   return { ...config, data_dir: dataDir, store: storeFiles(dataDir).length > 0 ? undefined : config.store };
 }
 
@@ -45,7 +45,7 @@ export async function ui(folder: string | undefined, options: UiOptions): Promis
   if (port !== undefined && !(/^\d+$/.test(port) && Number(port) < 65_536)) {
     throw new UserError('usage', `--port takes a number from 0 to 65535, not "${port}".`);
   }
-  const config = folder === undefined ? loadConfig(options.config) : configOf(resolve(folder), options.config);
+  const config = folder === undefined ? loadCommandConfig(options.config) : configOf(resolve(folder), options.config);
   const { admin, data_dir } = config;
   const listen = (on: number): Promise<RunningServer> =>
     startAdmin(

@@ -62,6 +62,9 @@ export function explainIssues(schema: z.ZodType, issues: z.core.$ZodIssue[], bas
     if (issue.code === 'invalid_type' && issue.input === undefined && where) {
       return [{ path, message: `${where} is required.` }];
     }
+    if (issue.input === null && where) {
+      return [{ path, message: `${where} has no value. Give it one, or delete it.` }];
+    }
     return [{ path, message: where ? `${where}: ${issue.message}` : issue.message }];
   });
 }

@@ -11,7 +11,7 @@ import type { AssemblyConfig } from './sections/assembly.ts';
 import type { EvalDefinition } from './sections/eval.ts';
 import type { EvaluatorDeclaration } from './sections/evaluators.ts';
 import type { ModelsConfig } from './sections/models.ts';
-import { checkYaml, configError, readYamlFile, type Environment, type YamlFile } from './yaml-file.ts';
+import { checkYaml, configError, readYamlFile, type Environment, type MayBeUnset, type YamlFile } from './yaml-file.ts';
 
 /** The checked config, with absolute paths, and with the evals and evaluators of `evals_file` merged in. */
 export interface Config extends Omit<z.output<typeof configSchema>, 'evals' | 'evaluators' | 'models'> {
@@ -27,7 +27,26 @@ export interface Config extends Omit<z.output<typeof configSchema>, 'evals' | 'e
   evaluators: EvaluatorDeclaration[];
 }
 
+interface LoadOptions {
+  evalsFileMayBeMissing?: boolean;
+  /** Leaves out an exporter, `alerts` or `self_tracing` whose variables are not set, instead of refusing the file. */
+  sendsNothing?: boolean;
+}
+
 const DEFAULT_FILE = 'turnmark.yaml';
+const MISNAMED_FILES = ['turnmark.yml', 'turnmark.yaml.txt'];
+
+/** Refuses a near miss, since the defaults would silently replace its settings, those for privacy among them. */
+function findDefaultFile(): string | undefined {
+  if (existsSync(DEFAULT_FILE)) return DEFAULT_FILE;
+  const misnamed = MISNAMED_FILES.find((name) => existsSync(name));
+  if (misnamed === undefined) return undefined;
+  throw new UserError(
+    'invalid_config',
+    `There is a ${misnamed} here, but the config file is named ${DEFAULT_FILE}.`,
+    `Rename it, or give --config ${misnamed}.`,
+  );
+}
 
 /** A section whose keys are all commented out reads as null, and means the same as one left out. */
 function dropEmptySections(settings: unknown, depth: number): void {
@@ -57,17 +76,42 @@ function fillFromEnvironment(settings: unknown, env: Environment): void {
   }
 }
 
+function lacksConnectionString(settings: unknown): boolean {
+  const exporter = isObject(settings) && isObject(settings.exporters) && settings.exporters.app_insights;
+  // A misspelt key is left to the schema, which names it.
+  return isObject(exporter) && !Object.keys(exporter).some((key) => /^conn/i.test(key));
+}
+
 /** The guides leave this key to the environment, so the schema's own complaint would point to the wrong place. */
 function requireConnectionString(source: YamlFile): void {
-  const { value } = source;
-  // A misspelt key is left to the schema, which names it.
-  const exporter = isObject(value) && isObject(value.exporters) && value.exporters.app_insights;
-  if (!isObject(exporter) || Object.keys(exporter).some((key) => /^conn/i.test(key))) return;
+  if (!lacksConnectionString(source.value)) return;
   throw new UserError(
     'invalid_config',
     `${source.locate(['exporters', 'app_insights'])}: exporters.app_insights.connection_string is required.`,
     'Set APPLICATIONINSIGHTS_CONNECTION_STRING, or remove this exporter to keep the scores here.',
   );
+}
+
+function readSettings(path: string | undefined, env: Environment, sendsNothing: boolean): YamlFile {
+  const unsetExporters: string[] = [];
+  const unsetSections: string[] = [];
+  const mayBeUnset: MayBeUnset = ([section, name]) => {
+    if (section === 'exporters' && name !== undefined) unsetExporters.push(name);
+    else if (section === 'alerts' || section === 'self_tracing') unsetSections.push(section);
+    else return false;
+    return sendsNothing;
+  };
+  const source: YamlFile = path ? readYamlFile(path, env, mayBeUnset) : { value: {}, locate: () => 'environment' };
+  const settings = source.value;
+  dropEmptySections(settings, 2);
+  fillFromEnvironment(settings, env);
+  if (sendsNothing && isObject(settings)) {
+    if (lacksConnectionString(settings)) unsetExporters.push('app_insights');
+    for (const name of unsetExporters) delete (settings.exporters as JsonObject)[name];
+    for (const section of unsetSections) delete settings[section];
+  }
+  requireConnectionString(source);
+  return source;
 }
 
 function refuseRepeatedNames(entries: { name: string }[], kind: string): void {
@@ -101,13 +145,10 @@ function refuseExportToSelf({ exporters, receivers }: z.output<typeof configSche
 export function loadConfig(
   file?: string,
   env: Environment = process.env,
-  { evalsFileMayBeMissing = false } = {},
+  { evalsFileMayBeMissing = false, sendsNothing = false }: LoadOptions = {},
 ): Config {
-  const path = file ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
-  const source: YamlFile = path ? readYamlFile(path, env) : { value: {}, locate: () => 'environment' };
-  dropEmptySections(source.value, 2);
-  fillFromEnvironment(source.value, env);
-  requireConnectionString(source);
+  const path = file ?? findDefaultFile();
+  const source = readSettings(path, env, sendsNothing);
   const settings = checkYaml(source, configSchema);
   refuseExportToSelf(settings);
   const directory = resolve(dirname(path ?? '.'));
@@ -146,4 +187,9 @@ export function loadConfig(
     defaultEval,
     evaluators,
   };
+}
+
+/** For everything but the sidecar and `doctor`. A second terminal or a CI job has none of the secrets for sending. */
+export function loadCommandConfig(file?: string, options: Pick<LoadOptions, 'evalsFileMayBeMissing'> = {}): Config {
+  return loadConfig(file, process.env, { ...options, sendsNothing: true });
 }

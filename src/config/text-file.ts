@@ -7,10 +7,10 @@ export function cannotRead(code: string, file: string, error: unknown): UserErro
   return new UserError(code, `Cannot read ${file}: ${cause}`);
 }
 
-/** A small file that a person wrote, without its byte-order mark. */
+/** A small file that a person wrote, without its byte-order mark, and with no line that ends in CR alone. */
 export function readTextFile(file: string): string {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)).replaceAll(/\r(?!\n)/g, '\n');
   } catch (error) {
     throw cannotRead('invalid_config', file, error);
   }

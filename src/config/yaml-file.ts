@@ -1,4 +1,15 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document, type YAMLError } from 'yaml';
+import {
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+  type Document,
+  type YAMLError,
+} from 'yaml';
 import type { z } from 'zod';
 import { UserError } from '../model/errors.ts';
 import { didYouMean, explainIssues } from './issues.ts';
@@ -12,6 +23,9 @@ export interface YamlFile {
   /** `file:line:column` of the value at `path`, or of its nearest ancestor that is written down. */
   locate(path: PropertyKey[]): string;
 }
+
+/** Asked when the value under `keys` names a variable that is not set. True leaves the reference as it is written. */
+export type MayBeUnset = (keys: string[]) => boolean;
 
 const ENV_REFERENCE = /\$\{env:([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
@@ -32,13 +46,22 @@ function offsetOf(document: Document, path: PropertyKey[]): number {
 }
 
 /** Values are substituted after parsing, so that a variable's text can never become YAML structure. */
-function expandEnvironment(document: Document, env: Environment, place: (offset: number) => string): void {
+function expandEnvironment(
+  document: Document,
+  env: Environment,
+  place: (offset: number) => string,
+  mayBeUnset?: MayBeUnset,
+): void {
   visit(document, {
-    Scalar(role, node) {
+    Scalar(role, node, ancestors) {
       if (role === 'key' || typeof node.value !== 'string') return;
-      node.value = node.value.replaceAll(ENV_REFERENCE, (_match, name: string, fallback?: string) => {
+      node.value = node.value.replaceAll(ENV_REFERENCE, (reference, name: string, fallback?: string) => {
         const value = env[name] || (fallback ?? env[name]);
         if (value !== undefined) return value;
+        // An alias can repeat an anchored value under any other key.
+        const isShared = [...ancestors, node].some((each) => isNode(each) && each.anchor);
+        const keys = ancestors.filter(isPair).map(({ key }) => String(key));
+        if (!isShared && mayBeUnset?.(keys)) return reference;
         const problem = `The environment variable ${name} is not set.${didYouMean(name, similarNames(name, env))}`;
         throw new UserError('invalid_config', `${place(node.range?.[0] ?? 0)}: ${problem}`);
       });
@@ -55,7 +78,6 @@ const PASTE_FAULTS: [RegExp, string][] = [
   [/^```/m, 'This is a Markdown code fence. Delete it.'],
   [/^[ \t]*\/[/*]/m, 'This is a comment in a style that neither JSON nor YAML allows. Delete it.'],
   [/(?<=^ *|^[ \w-]+:)\u00a0/m, 'This is a no-break space. Type an ordinary space in its place.'],
-  [/\r(?!\n)/, 'This line ends in a carriage return alone. Save the file with LF or CRLF line ends.'],
 ];
 
 function syntaxProblem(text: string, error: YAMLError): [offset: number, message: string] {
@@ -65,8 +87,21 @@ function syntaxProblem(text: string, error: YAMLError): [offset: number, message
   return fault && !text.slice(error.pos[1], offset).includes('\n') ? [offset, fault[1]] : [error.pos[0], error.message];
 }
 
+/** The parser accepts these, and fails later without a line. Most are text such as `*.example.com`. */
+function refuseUnknownAliases(document: Document, place: (offset: number) => string): void {
+  const anchors = new Set<string | undefined>();
+  visit(document, {
+    Value: (_role, node) => void anchors.add(node.anchor),
+    Alias(_role, alias) {
+      if (anchors.has(alias.source)) return;
+      const problem = 'This starts with *, but names no anchor above it. If it is text, put it in quotes.';
+      throw new UserError('invalid_config', `${place(alias.range?.[0] ?? 0)}: ${problem}`);
+    },
+  });
+}
+
 /** Reads YAML or JSON. `${env:NAME}` expands only where `env` is given. */
-export function readYamlFile(file: string, env?: Environment): YamlFile {
+export function readYamlFile(file: string, env?: Environment, mayBeUnset?: MayBeUnset): YamlFile {
   const text = readTextFile(file);
   const lineCounter = new LineCounter();
   const place = (offset: number): string => {
@@ -80,7 +115,8 @@ export function readYamlFile(file: string, env?: Environment): YamlFile {
     const [offset, message] = syntaxProblem(text, error);
     throw new UserError('invalid_config', `${place(offset)}: ${message}`);
   }
-  if (env) expandEnvironment(document, env, place);
+  refuseUnknownAliases(document, place);
+  if (env) expandEnvironment(document, env, place, mayBeUnset);
   return { value: document.toJS() ?? {}, locate: (path) => place(offsetOf(document, path)) };
 }
 

@@ -147,9 +147,14 @@ function explainTurn(
   };
 }
 
-async function explainExports(config: Config, traceId: string, entries: LogEntry[]): Promise<Explanation['exports']> {
+async function explainExports(
+  config: Config,
+  traceId: string,
+  entries: LogEntry[],
+  exporters: string[],
+): Promise<Explanation['exports']> {
   const exports: Explanation['exports'] = [];
-  for (const { name } of entries.length > 0 ? config.exporters : []) {
+  for (const name of entries.length > 0 ? exporters : []) {
     const unfinished = await readerOffsetsNear(config, traceId, `export/${name}`);
     if (!unfinished) continue;
     const stateOf = (origin: Payload['origin']): 'pending' | 'sent' | undefined => {
@@ -187,7 +192,7 @@ function whyUnseen({ data_dir: dataDir, store, kafka }: Config, isDeleted: boole
 }
 
 /** What became of a trace, from the store and this folder's log, so that it works whether or not a sidecar is running. */
-export async function explainTrace(config: Config, traceId: string): Promise<Explanation> {
+export async function explainTrace(config: Config, traceId: string, exporters: string[]): Promise<Explanation> {
   await using store = await openStore(config);
   if (!store.has(RESULTS)) {
     throw new UserError('no_data', `There is no Turnmark data in ${config.data_dir}.`, 'Check data_dir and --config.');
@@ -233,5 +238,6 @@ export async function explainTrace(config: Config, traceId: string): Promise<Exp
             'The trace arrived, but holds no model call that Turnmark recognises. See docs/instrumenting.md, or name its attributes in assembly.mappings.',
           ]
         : ['never_seen', whyUnseen(config, isDeleted)];
-  return { trace_id: traceId, state, why, spans, logs, turns, exports: await explainExports(config, traceId, entries) };
+  const exports = await explainExports(config, traceId, entries, exporters);
+  return { trace_id: traceId, state, why, spans, logs, turns, exports };
 }

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { evaluateInput, type Evaluation } from '../api/evaluate.ts';
 import { loadEvalsFile } from '../config/evals-file.ts';
 import { explainIssues } from '../config/issues.ts';
-import { loadConfig, type Config } from '../config/load.ts';
+import { loadCommandConfig, type Config } from '../config/load.ts';
 import { judgeSchema } from '../config/sections/judge.ts';
 import { evaluateRow } from '../jobs/runs/evaluate-row.ts';
 import { UserError } from '../model/errors.ts';
@@ -20,7 +20,7 @@ function checked<Value>(schema: z.ZodType<Value>, value: unknown): Value {
 
 /** With the evaluators of the evals file that `turnmark eval` would find. */
 function configFor(file: string | undefined, judge: EvaluateOptions['judge']): Config {
-  const config = loadConfig(file, process.env, { evalsFileMayBeMissing: true });
+  const config = loadCommandConfig(file, { evalsFileMayBeMissing: true });
   const usual = join(config.directory, 'evals', 'azure.eval.yaml');
   const declared = !config.evals_file && existsSync(usual) ? loadEvalsFile(usual, process.env).evaluators : [];
   return {

@@ -40,7 +40,7 @@ test('a file as Windows saves it, and one with empty sections, read like a clean
   expect(() => load(Buffer.from('\ufeffjudge: {}', 'utf16le'))).toThrow('save it as UTF-8');
   expect(() => load('```yaml\njudge: {}\n```')).toThrow(':1:1: This is a Markdown code fence');
   expect(() => load('data_dir:\u00a0data\njudge: {}')).toThrow(':1:10: This is a no-break space');
-  expect(() => load('data_dir: data\rjudge: {}')).toThrow('carriage return alone');
+  expect(load('# settings\rjudge:\r  model: small\r').judge.model).toBe('small');
 });
 
 test('variables meant for the app switch nothing on, and a key stays with its endpoint', () => {

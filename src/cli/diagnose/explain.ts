@@ -1,5 +1,5 @@
 import { traceIdSchema } from '../../api/erase.ts';
-import { loadConfig } from '../../config/load.ts';
+import { loadCommandConfig } from '../../config/load.ts';
 import { explainTrace, type EvalExplanation } from '../../diagnose/explain.ts';
 import { UserError } from '../../model/errors.ts';
 import { runningSidecar, statusOfSidecar } from '../connection.ts';
@@ -21,10 +21,12 @@ function describe(result: EvalExplanation['results'][number]): string {
 export async function explain(id: string, options: GlobalOptions): Promise<void> {
   const traceId = traceIdSchema.safeParse(id.replaceAll('-', '')).data;
   if (!traceId) throw new UserError('usage', `"${id}" is not a trace id, which has 32 hex digits.`);
-  const config = loadConfig(options.config);
-  const explanation = await explainTrace(config, traceId);
+  const config = loadCommandConfig(options.config);
   const sidecar = runningSidecar(config);
   const status = sidecar && (await statusOfSidecar(sidecar).catch(() => undefined));
+  // The sidecar may have exporters whose variables this shell lacks.
+  const exporters = [...config.exporters, ...(status?.exporters ?? [])].map(({ name }) => name);
+  const explanation = await explainTrace(config, traceId, [...new Set(exporters)]);
   const problems = status?.problems.filter(({ kind }) => kind !== 'exporter') ?? [];
   const exports = explanation.exports.map((entry) => ({
     ...entry,

@@ -1,13 +1,14 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { isMap, isSeq, parseDocument, type Document } from 'yaml';
 import { isAgentEvalFile } from '../../config/agent-eval-file.ts';
+import { readTextFile } from '../../config/text-file.ts';
 import { UserError } from '../../model/errors.ts';
 import type { JsonObject } from '../../model/json.ts';
 
 /** Changes a YAML file, or starts one. Its comments, its indent width and its line ends are kept. */
 export function editYaml(file: string, change: (document: Document) => void): void {
-  const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
+  const text = existsSync(file) ? readTextFile(file) : '';
   const document: Document = parseDocument(text.replaceAll('\r\n', '\n'));
   if (isAgentEvalFile(document.toJS())) {
     const fix = 'Give `--path evals/azure.eval.yaml` to write a file that can hold several.';

@@ -4,7 +4,7 @@ import { parseEnv } from 'node:util';
 import { evalRoutes, type EvalService } from '../../api/evals.ts';
 import { localService } from '../../api/local.ts';
 import { remoteService } from '../../api/remote.ts';
-import { loadConfig, type Config } from '../../config/load.ts';
+import { loadCommandConfig, type Config } from '../../config/load.ts';
 import { readTextFile } from '../../config/text-file.ts';
 import { UserError } from '../../model/errors.ts';
 import { executeJob } from '../../jobs/job.ts';
@@ -34,7 +34,7 @@ function enter({ cwd, environment }: EvalOptions): void {
   const file = join('.azure', environment, '.env');
   if (!existsSync(file))
     throw new UserError('usage', `There is no azd environment "${environment}": ${file} is missing.`);
-  const variables = parseEnv(readTextFile(file).replaceAll(/\r\n?/g, '\n'));
+  const variables = parseEnv(readTextFile(file));
   for (const [name, value] of Object.entries(variables)) process.env[name] ??= value;
 }
 
@@ -66,7 +66,7 @@ export class Session<Options = object> implements AsyncDisposable {
   static async open<Options>(options: EvalOptions & Options): Promise<Session<Options>> {
     enter(options);
     // The evals file may not exist yet, because `init` and `generate` create it.
-    const config = loadConfig(options.config, process.env, { evalsFileMayBeMissing: true });
+    const config = loadCommandConfig(options.config, { evalsFileMayBeMissing: true });
     return new Session(options, config, await openStore(config));
   }
 
