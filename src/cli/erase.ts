@@ -3,6 +3,7 @@ import { eraseRoutes } from '../api/erase.ts';
 import { localService } from '../api/local.ts';
 import { remoteService } from '../api/remote.ts';
 import { loadCommandConfig } from '../config/load.ts';
+import { refuseUnderOtherVersion } from '../data-folder/lock.ts';
 import { eraseHandlers } from '../erase/erase.ts';
 import { UserError } from '../model/errors.ts';
 import { openStore } from '../store/store.ts';
@@ -17,6 +18,7 @@ export async function erase(
   const config = loadCommandConfig(options.config);
   if (!config.store && !existsSync(config.data_dir))
     throw new UserError('no_data', `There is no Turnmark data in ${config.data_dir}.`, 'Check data_dir and --config.');
+  refuseUnderOtherVersion(config.data_dir);
   if (!options.force && process.stdin.isTTY && options.output !== 'json') {
     const { confirm } = await import('@clack/prompts');
     if ((await confirm({ message: `Delete the ${kind} ${printable(id)} for good?`, initialValue: false })) !== true)

@@ -6,6 +6,7 @@ import { loadCommandConfig } from '../config/load.ts';
 import { evalSchema } from '../config/sections/eval.ts';
 import { fromFoundrySpellings } from '../config/sections/foundry-spellings.ts';
 import { checkYaml, readYamlFile } from '../config/yaml-file.ts';
+import { refuseUnderOtherVersion } from '../data-folder/lock.ts';
 import { UserError } from '../model/errors.ts';
 import { resultName } from '../model/evaluator-name.ts';
 import { isObject, type JsonObject } from '../model/json.ts';
@@ -35,6 +36,7 @@ interface Options extends GlobalOptions, Partial<Record<Flags | 'endpoint', stri
 
 function connect({ config, endpoint }: Options): Client {
   const settings = loadCommandConfig(config);
+  if (endpoint === undefined) refuseUnderOtherVersion(settings.data_dir);
   return createClient(connectionTo(endpoint ?? ownAdminUrls(settings)[0]!, '--endpoint', settings));
 }
 

@@ -68,12 +68,12 @@ export function isOtherVersionRunning(dataDir: string): boolean {
   return !isOurs && runningAdminUrl(dataDir) !== undefined;
 }
 
-/** A sidecar cannot read a file that another version has upgraded under it, and would stop scoring. */
+/** Such a sidecar would stop scoring if its files were upgraded under it, and its API may do less than a command says. */
 export function refuseUnderOtherVersion(dataDir: string): void {
   if (!isOtherVersionRunning(dataDir)) return;
   throw new UserError(
     'data_in_use',
-    `Another version of Turnmark is running on ${dataDir}, and this one must upgrade that folder to use it.`,
+    `Another version of Turnmark is running on ${dataDir}, so this one cannot use that folder.`,
     'Stop that sidecar, and start `turnmark serve` of this version.',
   );
 }

@@ -40,7 +40,7 @@ test('no command upgrades a folder under a running 0.1.0', async () => {
     writeFileSync(join(dataDir, 'admin-address'), 'http://127.0.0.1:1');
     const databases = () => readdirSync(dataDir).filter((name) => name.endsWith('.db'));
     const before = databases();
-    for (const command of ['report', 'eval run list', 'labels export']) {
+    for (const command of ['report', 'eval run list', 'labels export', 'delete user ann', 'schedule list']) {
       const { stderr } = await runCli(command.split(' '), { cwd });
       if (command === 'report') expect(stderr).toContain('Another version of Turnmark is running');
     }
