@@ -23,7 +23,9 @@ const COMMON_ENDING = /\.(?:[a-zрф]{2}|com|org|net|edu|gov|mil|int|info|biz|ap
 
 /** In Python, `x@self.weight` and `q@k.transpose(0, 1)` are matrix products. */
 function isProduct(address: string, before: string, next: string | undefined): boolean {
-  if (next === '(' || next === '[' || next === '_' || /@(?:self|np|torch|tf|jnp)\./.test(address)) return true;
+  if (next === '(' || next === '[' || /@(?:self|np|torch|tf|jnp)\./.test(address)) return true;
+  // An attribute's name may go on after an underscore, but so may an id that starts with an address.
+  if (next === '_') return !/\.(?:com|org|net|edu|gov)$/.test(address);
   return (
     !COMMON_ENDING.test(address) && (/^\w{1,2}@|@\w{1,2}\./.test(address) || /(?: [=+*]|return|\w\() ?$/.test(before))
   );

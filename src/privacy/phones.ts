@@ -98,6 +98,20 @@ function isOfReference(text: string, start: number): boolean {
   );
 }
 
+const UNBROKEN_INTERNATIONAL = /^(?:\+|%2b)(\d{9,15})(?!\d)/i;
+
+/** A valid number with its plus sign is a phone's even inside an id, such as `sms_+14155550132-2`. */
+function phoneInId(text: string, start: number, isInList: boolean): Finding<'phone'> | undefined {
+  const match = UNBROKEN_INTERNATIONAL.exec(text.slice(start, start + 19));
+  if (!match) return undefined;
+  const end = start + match[0].length;
+  const [before, after] = [textBefore(text, start, 2), text.slice(end, end + 4)];
+  const isJoined = /[A-Za-z_]$|\w[-/.:]$/.test(before) || /^[-_:.][A-Za-z\d]/.test(after);
+  if (!isJoined || /^[.,]\d\d?(?!\d)/.test(after)) return undefined;
+  const identity = identify(`+${match[1]}`, { isAnnounced: false, isInList });
+  return identity === undefined ? undefined : { kind: 'phone', start, end, identity };
+}
+
 /** Bare digits are a phone number only after a word such as "call": far more of them are orders and ids. */
 export function findPhones(text: string): Finding<'phone'>[] {
   const findings: Finding<'phone'>[] = [];
@@ -105,6 +119,8 @@ export function findPhones(text: string): Finding<'phone'>[] {
     const hasOpenBracket = match[0].startsWith('(') && !match[0].includes(')');
     const start = match.index + (hasOpenBracket ? 1 : 0);
     const whole = text.slice(start, match.index + match[0].length);
+    const inId = phoneInId(text, start, findings.length >= LONG_LIST);
+    if (inId) findings.push(inId);
     const isAnnounced = isPresentedAsPhone(text, start, start + whole.length);
     if (!/[+%]/.test(whole) && isLabelledAsReference(text, start) && !isOfReference(text, start)) continue;
     if (!isAnnounced && /^[\d ]+$/.test(whole) && BEFORE_FIGURES.test(textBefore(text, start, 20))) continue;

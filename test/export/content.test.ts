@@ -153,6 +153,25 @@ test.each(['drop', 'redact'])(
   },
 );
 
+test.each(['drop', 'redact'])('%s hashes an id of which one part is personal', async (content) => {
+  const personal = [
+    'sms:+14155550166-17',
+    'acme/+14155550166',
+    '+14155550166:1736020000',
+    'whatsapp_14155550166_a',
+    'mara@harbourmail.nl_17',
+    'ACME/mara@harbourmail.net',
+  ];
+  const plain = ['thread_1736020000123', '14155550-1660-4166-8166-141555501660'];
+  const rig = await startRig('otlp', { content });
+  const spans = [...personal, ...plain].map((id) => ({ traceId: newTraceId(), attributes: { 'session.id': id } }));
+  await rig.send('traces', encodeSpans(spans)).then(rig.drained);
+  expect(rig.sink.spans.map(({ attributes }: any) => attributes['session.id'])).toEqual([
+    ...personal.map(() => expect.stringMatching(/^[\da-f]{16}$/)),
+    ...plain,
+  ]);
+});
+
 test.each(['drop', 'redact'])(
   '%s keeps personal ids joinable, across records, restarts and replicas',
   async (content) => {

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { RESULT_ID } from '../../model/attributes.ts';
 import { parsedSize, tryParseJson } from '../../model/json.ts';
+import { findEmails } from '../../privacy/emails.ts';
 import { createMasker, maskPersonalData } from '../../privacy/mask.ts';
 import { findPersonalData } from '../../privacy/personal-data.ts';
 import type { Pseudonym } from './pseudonyms.ts';
@@ -91,6 +92,13 @@ function maskAny(any: AnyValue | null, key: string, mask: Mask): AnyValue | null
   }
 }
 
+const CHANNEL_AND_NUMBER = /(?<![a-z\d])(?:whatsapp|wa|sms|tel|phone|msisdn)[\W_]{1,3}\d{9,15}(?![a-z\d])/i;
+
+/** Apps join the parts of an id in ways that, in prose, would make a number or an address part of something else. */
+function hasPersonalPart(id: string): boolean {
+  return CHANNEL_AND_NUMBER.test(id) || findEmails(id.replaceAll(/[_/]/g, ' ')).length > 0;
+}
+
 const labels = new LRUCache<string, string>({
   max: 5000,
   maxSize: 2 ** 20,
@@ -108,7 +116,7 @@ export function redactRules(pseudonym: Pseudonym): ContentRules {
     const id = value.stringValue!;
     const mayLeave = RANDOM_ID_KEYS.has(key)
       ? findPersonalData(id).length === 0
-      : maskValue(id, key, maskPersonalData) === id;
+      : maskValue(id, key, maskPersonalData) === id && !hasPersonalPart(id);
     return mayLeave ? value : { stringValue: pseudonym(id) };
   }
 
