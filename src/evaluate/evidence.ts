@@ -1,5 +1,5 @@
 import { skipped, type Outcome, type Scale, type SkipReason } from '../model/result.ts';
-import type { Turn } from '../model/turn.ts';
+import { isBlankText, type Turn } from '../model/turn.ts';
 import { ALIASES } from './inputs.ts';
 
 // The rules that keep missing evidence from becoming a pass. They hold for every evaluator, whoever wrote it.
@@ -26,7 +26,7 @@ export function outcomeOfBlank(fields: string[], scale: Scale, isDetector: boole
 
 /** Whether the agent was seen to answer with nothing, as opposed to an answer that was not captured or is yet to come. */
 export function isBlankAnswer({ response, query, finishReason, skip }: Turn): boolean {
-  if (response === null || /\S/.test(response) || finishReason === 'tool_calls') return false;
+  if (!isBlankText(response) || finishReason === 'tool_calls') return false;
   return skip === null || (skip.reason === 'content_missing' && query !== null);
 }
 

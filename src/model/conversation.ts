@@ -1,5 +1,5 @@
 import type { SkipReason } from './result.ts';
-import { transcriptOf, type Turn } from './turn.ts';
+import { isBlankText, transcriptOf, type Turn } from './turn.ts';
 
 /** On a conversation-level turn: the traces whose text it holds. */
 export const JOINED_TRACES = 'turnmark.joined_trace_ids';
@@ -8,7 +8,7 @@ const PARTLY_SEEN: (SkipReason | undefined)[] = ['too_large', 'content_truncated
 
 /** A blank answer counts, so that a conversation which ends in one cannot pass on its earlier turns. */
 function isAnswered({ skip, query, response }: Turn): boolean {
-  return skip === null || (skip.reason === 'content_missing' && query !== null && response?.trim() === '');
+  return skip === null || (skip.reason === 'content_missing' && query !== null && isBlankText(response));
 }
 
 /**

@@ -134,3 +134,8 @@ export function transcriptOf(turn: Turn): Message[] {
     ...(turn.response === null ? [] : [textMessage('assistant', turn.response)]),
   ];
 }
+
+/** Whether a reader would see nothing: only spaces, control characters and the like of a zero-width space. */
+export function isBlankText(text: string | null): boolean {
+  return text !== null && !/[^\s\p{Cf}\p{Cc}]/u.test(text);
+}

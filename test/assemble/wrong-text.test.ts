@@ -76,8 +76,37 @@ it.each([
   [`[THINK]Hm.[/THINK]${A}`, A],
   [`<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>${A}`, A],
   ['<think>The tables say', ''],
+  [`<seed:think>Hm.</seed:think>${A}`, A],
+  [`<think>Hm.</think>One moment.<think>So.</think> ${A}`, `One moment. ${A}`],
+  [`One moment.\n<thinking>Hm.</thinking>${A}`, `One moment.\n${A}`],
+  ['Like so:\n```\n<think>Hm.</think>\n```', 'Like so:\n```\n<think>Hm.</think>\n```'],
   ['Wrap it in <think> and </think>\nlike so.', 'Wrap it in <think> and </think>\nlike so.'],
 ])('leaves the reasoning out of %j', (said, response) => expect(turnSaying(said).response).toBe(response));
+
+it.each([
+  ['High tide is', ' at noon.', 'High tide is at noon.'],
+  ['{', '"time": "noon"}', '{"time": "noon"}'],
+  ['{', '{"time": "noon"}', '{"time": "noon"}'],
+  ['I am the planner. Over to you.', ` ${A}`, ` ${A}`],
+  ['Over to you', A, A],
+])('reads the answer to a prompt that ends with the assistant saying %j', (start, reply, response) => {
+  const call = span('call', '', 0, 9, chat([Q, said('assistant', start)], reply));
+  expect(turnsOf(call)).toMatchObject([{ query: Q, response }]);
+});
+
+it.each([
+  'data: {"delta":"At "}\n\ndata: {"delta":"noon."}\n\ndata: [DONE]\n\n',
+  'event: token\ndata: It is at\n\nevent: token\ndata: noon, I think.\n\n',
+  '0:"It is at "\n0:"noon, I think."\nd:{"finishReason":"stop"}\n',
+])('does not take the stream %j that a handler returned for its answer', (frames) => {
+  const attributes = { 'openinference.span.kind': 'AGENT', 'input.value': Q, 'output.value': frames };
+  const turns = turnsOf(span('handler', '', 0, 9, attributes), span('call', 'handler', 1, 8, chat(Q, A)));
+  expect(turns).toMatchObject([{ response: A }]);
+});
+
+it('takes an answer of invisible characters for an empty one', () => {
+  expect(turnSaying('\u200b\n').skip).toMatchObject({ detail: 'The response is empty.' });
+});
 
 it.each(['REDACTED', '{{redacted}}', '[Masked]', '***', "[Scrubbed due to 'auth']", '<content hidden>', ' (REMOVED) '])(
   'takes the marker %j for no text',

@@ -41,6 +41,17 @@ test('a chat target is retried when it turns a row away, and its failure errors 
   });
 });
 
+test("a chat target's reasoning is not scored, and is no answer by itself", async () => {
+  const agent = await agentForTest(({ messages }) => chatReply(`<think>Six, or eight?</think>${messages[0].content}`));
+  const { run } = await openService({ targets: { bot: { api: 'chat', base_url: agent.url } } });
+  const rows = ['At seven', '\u200b'].map((query) => ({ ...row, query }));
+  const { items } = await run({ target, evaluators: uses('f1_score', 'response_finished') }, rows);
+  expect(items.map(({ results }) => results.map(({ score }) => score))).toEqual([
+    [1, 1],
+    [0, 0],
+  ]);
+});
+
 test("a row's stored answer, used as the reference, is not confused with the new answer", async () => {
   const agent = await agentForTest(() => chatReply('No idea'));
   const { run } = await openService({ targets: { bot: { api: 'chat', base_url: agent.url } } });

@@ -106,6 +106,16 @@ function withoutScratchpad(reading: Reading, isAskedFor: () => boolean): Reading
   return { ...reading, output, scratchpad: scratchpad.answer === undefined ? 'step' : 'answer' };
 }
 
+/** The start of the answer that the app wrote for the model, where the prompt ends with one and `text` goes on from it. */
+function prefillOf(messages: Message[], text: string): string {
+  const last = messages.at(-1);
+  if (last?.role !== 'assistant' || last.parts.some(({ type }) => type !== 'text')) return '';
+  const start = withoutReasoning(textOf(last.parts));
+  // Another agent's finished message may end a prompt too, and some servers repeat the start themselves.
+  const isOpen = /[[{]\s*$/.test(start.slice(-8)) || (/[\p{L}\d,:]$/u.test(start.slice(-2)) && /^ \S/.test(text));
+  return isOpen && text.trim() !== '' && !text.trimStart().startsWith(start) ? start : '';
+}
+
 export function dialogueOf(source: Reading): Dialogue {
   let reading = source;
   let messages: Message[] = [];
@@ -127,7 +137,9 @@ export function dialogueOf(source: Reading): Dialogue {
   const { output } = reading;
   const queryAt = lastQueryAt(messages);
   const finishReason = toFinishReason(reading.finishReason);
-  const text = finalText(output);
+  const written = finalText(output);
+  const text =
+    written && reading.kind === 'model' && !reading.scratchpad ? prefillOf(messages, written) + written : written;
   const endsInCall = output?.at(-1)?.parts.findLast(isToolPart)?.type === 'tool_call';
   const wantsTools =
     endsInCall || reading.scratchpad === 'step' || (finishReason === 'tool_calls' && (!text || output!.length === 1));

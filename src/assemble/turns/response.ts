@@ -13,10 +13,14 @@ export interface Answer {
   rule: AnswerRule;
 }
 
+/** The frames of a streamed reply, as server-sent events or in the data stream of Vercel's AI SDK. */
+const STREAM_FRAMES =
+  /^(?:(?:event|id|retry): ?\S*\r?\n)*data:.*(?:\r?\n\r?\n(?:data|event|id):|[}\]]$)|^[0-9a-k]:["{[].*\n[0-9a-k]:["{[]/;
+
 /** The result that an agent or chain span states. */
 export function frameText(frame: Content | undefined): string | null {
   const text = frame && finalText(frame.reading.output)?.trim();
-  if (!text) return null;
+  if (!text || STREAM_FRAMES.test(text)) return null;
   const scratchpad = readScratchpad(text, () => false);
   return scratchpad ? (scratchpad.answer ?? null) : text;
 }

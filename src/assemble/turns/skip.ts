@@ -1,5 +1,5 @@
 import type { Skip } from '../../model/result.ts';
-import type { Message, Turn } from '../../model/turn.ts';
+import { isBlankText, type Message, type Turn } from '../../model/turn.ts';
 import { STANDARD_SWITCH } from '../dialects/gen-ai.ts';
 import { adviceOnUnread } from '../dialects/unread.ts';
 import { MASKED } from '../messages/parts.ts';
@@ -23,7 +23,7 @@ export function skipOf(turn: Turn, call: Dialogue, unreadKeys: () => string[] = 
       'The last text only announces a step. The instrumentation leaves tool calls out, and no answer followed.';
     return { reason: 'unfinished', detail };
   }
-  if (turn.query !== null && turn.response?.trim()) return null;
+  if (turn.query !== null && turn.response !== null && !isBlankText(turn.response)) return null;
   if (turn.query !== null && turn.response !== null)
     return { reason: 'content_missing', detail: 'The response is empty.' };
   if (turn.query !== null && call.wantsTools) {

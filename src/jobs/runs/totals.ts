@@ -4,7 +4,7 @@ import { byExplanation } from '../../api/run-coverage.ts';
 import { codeOf } from '../../model/outcome.ts';
 import { DOES_NOT_APPLY } from '../../model/result.ts';
 import { addOutcome, dueCount, emptyTally, type Tally } from '../../model/stats.ts';
-import type { Turn } from '../../model/turn.ts';
+import { isBlankText, type Turn } from '../../model/turn.ts';
 import { letterOf, rowLetter, type RowResults } from '../../store/runs/score-vector.ts';
 
 /** The sums over a run's finished rows. */
@@ -18,7 +18,7 @@ export interface RunTotals {
 
 /** An answer that was seen and says nothing. A model that stops to call a tool has not answered yet. */
 export function hasBlankAnswer({ response, finishReason, failed }: Turn): boolean {
-  return response !== null && finishReason !== 'tool_calls' && !failed && !/[^\s\p{Cf}\p{Cc}]/u.test(response);
+  return isBlankText(response) && finishReason !== 'tool_calls' && !failed;
 }
 
 export function emptyTotals(evaluatorCount: number): RunTotals {

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import PQueue from 'p-queue';
+import { withoutReasoning } from '../../../assemble/messages/reasoning.ts';
 import type { Config } from '../../../config/load.ts';
 import { UserError } from '../../../model/errors.ts';
 import type { JsonObject } from '../../../model/json.ts';
 import { errored, type ErrorCause } from '../../../model/result.ts';
 import { rowFromTurn, turnFromRow, withColumns } from '../../../model/row.ts';
-import { transcriptOf, type Turn } from '../../../model/turn.ts';
+import { isBlankText, transcriptOf, type Turn } from '../../../model/turn.ts';
 import type { RunStore } from '../../../store/runs/store.ts';
 import type { Step } from '../conversations/results.ts';
 import { scriptedUser, scriptLeadingTo, type Exchange, type User } from '../conversations/users.ts';
@@ -127,6 +128,8 @@ export class TargetConnection implements AsyncDisposable {
       const request = { ...message, turn: spoken ?? asked, traceparent: trace?.traceparent };
       const { columns, finishReason = null } = await ask(request, signal).finally(() => this.#widen(startedAt));
       const seen = { ...withColumns(asked, columns), finishReason };
+      // A model's reply is scored as it is live. An app's reply is what its user sees, so it stays whole.
+      if ('api' in this.#target) seen.response &&= withoutReasoning(seen.response);
       // A reply with no text, such as an empty list of messages, is a blank answer and not missing data.
       if (seen.toolCalls.length === 0) seen.response ??= '';
       const answer = { output_text: seen.response, tool_calls: rowFromTurn(seen).tool_calls, context: columns.context };
@@ -192,7 +195,7 @@ function stepFromTrace(traced: Turn, seen: Turn, fields: JsonObject, shown: Json
   const { context: _context, tool_definitions: _definitions, ...own } = fields;
   const turn = { ...traced, fields: own };
   // A blank reply makes a blank answer, whatever the trace shows that the model said.
-  if (seen.response?.trim() === '' && !turn.failed) turn.response = '';
+  if (isBlankText(seen.response) && !turn.failed) turn.response = '';
   const { tool_calls, context } = rowFromTurn({ ...turn, fields: {} });
   const reply = seen.response?.trim() === turn.response?.trim() ? undefined : seen.response;
   return { turn, shown: { ...shown, output_text: turn.response, reply, tool_calls, context } };
