@@ -65,7 +65,7 @@ function bodyOf(items: Item[]): Buffer {
 export function openDestination(config: ExporterConfig<'app_insights'>, memory: Memory): Destination {
   const { instrumentationKey, trackUrl, scope } = parseConnectionString(config.connection_string);
   const isGzip = config.compression === 'gzip';
-  const mapper = new Mapper(instrumentationKey, memory);
+  const mapper = new Mapper(instrumentationKey, memory, config.name);
   const endpoint = new Endpoint({
     url: trackUrl,
     headers: {

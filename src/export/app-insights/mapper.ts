@@ -55,6 +55,7 @@ function writeMetric(
 
 /** OTLP requests to envelopes. It remembers metric totals, so requests must come once each and in order. */
 export class Mapper {
+  readonly #exporter: string;
   readonly #instrumentationKey: string;
   /** By the resource's JSON. When an entry expires, the resource is described again. */
   readonly #sources = new LRUCache<string, { piece: Piece; isDescribed: boolean }>({
@@ -64,7 +65,8 @@ export class Mapper {
   });
   readonly metrics: MetricReader;
 
-  constructor(instrumentationKey: string, memory?: Memory) {
+  constructor(instrumentationKey: string, memory?: Memory, exporter: string = 'app_insights') {
+    this.#exporter = exporter;
     this.metrics = new MetricReader(memory);
     this.#instrumentationKey = instrumentationKey;
   }
@@ -86,7 +88,7 @@ export class Mapper {
 
       if (signal === 'traces') {
         const spans = decodeSpans(bytes);
-        warnIfFromDistro(spans);
+        warnIfFromDistro(spans, this.#exporter);
         spans.forEach((span, record) => {
           enter(span);
           add(record, 1, () => writeSpan(out, source, span));
