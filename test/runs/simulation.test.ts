@@ -104,3 +104,8 @@ test('init writes nothing for a bad seed file', async () => {
   expect([code, stderr]).toEqual([1, expect.stringContaining('seeds.jsonl:2')]);
   expect(existsSync(join(dir, 'evals'))).toBe(false);
 });
+
+test('init lets a simulation have an evaluator that scores only turns', async () => {
+  const flags = '--target bot --conversation-mode simulation --evaluator builtin.relevance';
+  expect(await evalIn(tempDir({}))(`init ${flags}`)).toMatchObject({ code: 0 });
+});

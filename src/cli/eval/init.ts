@@ -83,9 +83,14 @@ async function choose(session: Session<InitOptions>): Promise<InitChoices> {
   return { ...defaults, ...given, source: given.source ?? defaults.source, target: agents[0] };
 }
 
-async function referenceTo(name: string, { judgeModel: model, evaluationLevel }: InitChoices): Promise<JsonObject> {
+async function referenceTo(
+  name: string,
+  { judgeModel: model, evaluationLevel }: InitChoices,
+  isSimulated: boolean,
+): Promise<JsonObject> {
   const builtin = await builtinNamed(name);
-  if (builtin && !builtin.levels.includes(evaluationLevel!)) {
+  // In a simulated conversation, an evaluator that cannot score the whole scores each turn.
+  if (builtin && !builtin.levels.some((level) => level === evaluationLevel || (isSimulated && level === 'turn'))) {
     throw new UserError('usage', `${name} cannot score at the ${evaluationLevel} level.`);
   }
   if (!builtin && !catalogueName.safeParse(name).success)
@@ -162,7 +167,9 @@ export async function init(session: Session<InitOptions>): Promise<void> {
       ? { dataset: dataset.name }
       : { source: { type: 'traces', max_traces: options.maxTraces ?? 20, agent_name: target } }),
     evaluation_level: evaluationLevel,
-    evaluators: await Promise.all([...new Set(choices.evaluator)].map((evaluator) => referenceTo(evaluator, choices))),
+    evaluators: await Promise.all(
+      [...new Set(choices.evaluator)].map((evaluator) => referenceTo(evaluator, choices, !!conversations?.simulation)),
+    ),
     ...(callsAgent && { target: { type: 'agent', name: target } }),
     ...(conversations?.simulation && { simulation: conversations.simulation }),
   };
