@@ -47,6 +47,15 @@ export function describeCoverage(figures: EvaluatorFigures): string {
   );
 }
 
+/** A target that fails leaves the same gap in every evaluator, so evaluators with the same gap share a description. */
+export function describeGaps(evaluators: EvaluatorFigures[]): string[] {
+  const alike = Map.groupBy(evaluators, (figures) => describeCoverage({ ...figures, testing_criteria: '' }));
+  return [...alike.values()].map(([first, ...others]) => {
+    const names = others.map(({ testing_criteria }) => testing_criteria).join(', ');
+    return describeCoverage(first!) + (names && ` The same holds for ${names}.`);
+  });
+}
+
 /** The evaluators that scored too few of a run's rows for their pass rates to be trusted. */
 export function poorlyCovered(run: Run, minCoverage: number = ENOUGH_COVERAGE): EvaluatorFigures[] {
   return run.per_testing_criteria_results.filter(({ coverage }) => !isAtLeast(coverage ?? 1, minCoverage));

@@ -50,14 +50,16 @@ test('a blank answer fails its row, its gates and its comparison, in every forma
 });
 
 test('rows without an answer leave a gate undecided', async () => {
-  const { run } = project(uses('pii_leak'), [
+  const { run } = project(uses('pii_leak', 'secret_leak'), [
     { query: 'q', response: 'Hello' },
     ...numbered(99, () => ({ query: 'q' })),
   ]);
   expect(await run('run start --fail-on pass-rate=0.9')).toMatchObject({
     code: 3,
     stdout: expect.stringContaining('Coverage 1.0%'),
-    stderr: expect.stringContaining('pii_leak scored 1 of 100 rows. 99 skipped as missing_input'),
+    stderr: expect.stringMatching(
+      /pii_leak scored 1 of 100 rows. 99 skipped as missing_input.*same holds for secret_leak/,
+    ),
   });
 });
 

@@ -3,7 +3,7 @@ import {
   BLANK_ANSWER,
   describeChanges,
   describeCosts,
-  describeCoverage,
+  describeGaps,
   describeRepeats,
   describeJudgeUse,
   poorlyCovered,
@@ -82,7 +82,7 @@ export function formatRun(run: Run, link: string): string {
   const dataset = run.dataset ? ` on ${run.dataset} version ${run.dataset_version}` : '';
   const criteria = run.per_testing_criteria_results;
   const hasErrors = run.unscored.some(({ status }) => status === 'errored');
-  // `describeCoverage` gives every other reason of an evaluator with a gap.
+  // `describeGaps` gives every other reason of an evaluator with a gap.
   const untold = criteria.map((figures) => ({
     ...figures,
     unscored: figures.unscored.filter(({ code }) => code === DOES_NOT_APPLY || !gaps.includes(figures)),
@@ -90,7 +90,7 @@ export function formatRun(run: Run, link: string): string {
   const remarks = [
     describeCounts(run),
     ...describeFlakyRows(run),
-    ...gaps.map(describeCoverage),
+    ...describeGaps(gaps),
     ...unscoredAmong(untold).map(
       ({ count, status, code, example, names }) =>
         `Results of ${names.join(', ')} ${status} as ${code}: ${formatCount(count)}. ${example}`,

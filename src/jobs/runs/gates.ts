@@ -1,5 +1,11 @@
 import type { Change, Comparison, Run } from '../../api/evals-shapes.ts';
-import { describeCoverage, isAtLeast, poorlyCovered, type EvaluatorFigures } from '../../api/run-coverage.ts';
+import {
+  describeCoverage,
+  describeGaps,
+  isAtLeast,
+  poorlyCovered,
+  type EvaluatorFigures,
+} from '../../api/run-coverage.ts';
 import { UserError } from '../../model/errors.ts';
 import { bareName } from '../../model/evaluator-name.ts';
 import { formatPoints } from '../../model/format.ts';
@@ -135,7 +141,7 @@ function evidenceFor({ evaluator }: Gate, run: Run, minCoverage: number): Eviden
   if (evaluator === undefined) {
     // Coverage can be too low overall even if no single evaluator's is.
     const short = poorlyCovered(run, minCoverage);
-    const gaps = (short.length > 0 ? short : poorlyCovered(run, 1)).map(describeCoverage).join(' ');
+    const gaps = describeGaps(short.length > 0 ? short : poorlyCovered(run, 1)).join(' ');
     return {
       ...run.result_counts,
       inapplicable: run.inapplicable,
