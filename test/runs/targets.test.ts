@@ -123,6 +123,29 @@ test('a body that asks for messages is sent the conversation up to the request',
   expect(agent.requests[0].body).toEqual({ messages });
 });
 
+test('JSON that wraps an error or nothing earns no pass, and a structured answer is scored whole', async () => {
+  const replies = [
+    [{ error: { message: 'Quota exceeded' } }, 'errored'],
+    [{ success: false, reply: null }, 'errored'],
+    [{ reply: '', session: 's1' }, 'failed'],
+    [{}, 'failed'],
+    [{ city: 'Leith', errors: [] }, 'passed'],
+    [{ answer: 'No boats run.', ok: false }, 'passed'],
+  ] as const;
+  const agent = await agentForTest(({ query }) => replies[Number(query)][0]);
+  const { run } = await openService({ targets: { bot: { url: agent.url, body: { query: '{{item.query}}' } } } });
+  const rows = replies.map((_, at) => ({ query: String(at) }));
+  const { items } = await run({ target, evaluators: uses('pii_leak') }, rows);
+  expect(items.map(({ status }) => status)).toEqual(replies.map(([, status]) => status));
+});
+
+test("a command's log lines are not scored with its JSON reply", async () => {
+  const script = `console.log('Loading'); console.log('{"response": "At seven", "context": "7:00"}')`;
+  const { run } = await openService({ targets: { bot: { command: [process.execPath, '-e', script] } } });
+  const { items } = await run({ target, evaluators }, [row]);
+  expect(items[0].sample).toMatchObject({ output_text: 'At seven', context: '7:00' });
+});
+
 test('a command reads the row on stdin', async () => {
   const script = `const { query } = JSON.parse(fs.readFileSync(0));
     if (query === 'crash') throw new Error('boom');

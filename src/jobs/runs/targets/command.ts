@@ -4,7 +4,7 @@ import type { CommandTarget } from '../../../config/sections/targets.ts';
 import { LineProcess } from '../../../evaluate/external/line-process.ts';
 import { fieldOf } from '../../../evaluate/template.ts';
 import { unlessAborted } from '../../../model/abort.ts';
-import { tryParseJson, type JsonObject } from '../../../model/json.ts';
+import { isObject, tryParseJson, type JsonObject } from '../../../model/json.ts';
 import { MAX_REPLY_BYTES, replyFrom, TargetError, type Ask, type Client, type Request } from './reply.ts';
 
 /** How long a kept-alive program has to exit after its input is closed. */
@@ -39,6 +39,15 @@ function inputOf({ turn, row, conversationId, isPlayed, traceparent }: Request, 
   };
 }
 
+/** A program or its libraries may print other lines before the one that has `response`. */
+function valueIn(stdout: string): unknown {
+  const whole = tryParseJson(stdout);
+  if (whole !== undefined) return whole;
+  const text = stdout.trimEnd();
+  const last = tryParseJson(text.slice(text.lastIndexOf('\n') + 1));
+  return isObject(last) && 'response' in last ? last : undefined;
+}
+
 /** One process for each message. The row travels on stdin and there is no shell, so its text is never a command. */
 export function askCommand({ command: [program, ...args], timeout }: CommandTarget, launch: Launch): Ask {
   return async (request, signal) => {
@@ -51,7 +60,7 @@ export function askCommand({ command: [program, ...args], timeout }: CommandTarg
     const { stdout } = await running.catch((failure: Failure) => {
       throw new TargetError(describe(failure, timeout), failure.stderr);
     });
-    return replyFrom(tryParseJson(stdout), stdout.replace(/\r?\n$/, ''));
+    return replyFrom(valueIn(stdout), stdout.replace(/\r?\n$/, ''));
   };
 }
 

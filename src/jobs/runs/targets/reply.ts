@@ -1,6 +1,6 @@
 import { UserError } from '../../../model/errors.ts';
 import { isObject, type JsonObject } from '../../../model/json.ts';
-import type { Turn } from '../../../model/turn.ts';
+import { isBlankText, type Turn } from '../../../model/turn.ts';
 import { maskSecrets } from '../../../privacy/mask.ts';
 
 export const MAX_REPLY_BYTES = 16 * 2 ** 20;
@@ -53,8 +53,28 @@ export class TargetError extends UserError {
   }
 }
 
+/** Where apps usually put the answer in a reply. */
+const ANSWER_KEYS = ['reply', 'answer', 'output'];
+
+const isBlank = (value: unknown): boolean => value === null || (typeof value === 'string' && isBlankText(value));
+
+function reportsError({ error, errors, success, ok, status }: JsonObject): boolean {
+  const isSet = (value: unknown): boolean =>
+    typeof value === 'object' ? Object.keys(value ?? {}).length > 0 : !!value;
+  return isSet(error) || isSet(errors) || success === false || ok === false || status === 'error';
+}
+
+/** Other JSON may be a structured answer, and is scored whole. But the wrapping of an error or of nothing is no answer. */
+function answerIn(value: unknown, text: string): string {
+  if (!isObject(value)) return value === null ? '' : text;
+  const answers = ANSWER_KEYS.map((key) => value[key]).filter((answer) => answer !== undefined);
+  if (!answers.every(isBlank)) return text;
+  if (reportsError(value)) throw new TargetError('The reply reports an error, and has no `response`.', text);
+  return answers.length > 0 || Object.keys(value).length === 0 ? '' : text;
+}
+
 /** An object with `response` gives columns, so that a target can report its context and tool calls. */
 export function replyFrom(value: unknown, text: string): Reply {
-  if (!isObject(value) || value.response === undefined) return { columns: { response: value === null ? '' : text } };
+  if (!isObject(value) || value.response === undefined) return { columns: { response: answerIn(value, text) } };
   return { columns: Object.fromEntries(Object.entries(value).filter(([key]) => ANSWER_COLUMNS.includes(key))) };
 }
