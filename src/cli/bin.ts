@@ -21,8 +21,10 @@ const TUNING = process.versions.node.startsWith('24.')
       '--no-wasm-dynamic-tiering',
       // V8 would put all spans straight into the old generation once it has seen some wait for their turn.
       '--no-allocation-site-pretenuring',
-      // Waiting turns outlive the young generation. Letting the heap triple between full collections halves their cost.
-      '--heap-growing-percent=200',
+      // On a large machine, V8 would let each thread's heap grow to four times what it holds.
+      '--heap-growing-percent=60',
+      // Each of V8's background threads keeps memory of its own, and one keeps up with a sidecar.
+      '--v8-pool-size=1',
     ]
   : [];
 const isLimited = `${process.execArgv.join()} ${process.env.NODE_OPTIONS}`.includes(YOUNG_LIMIT);
