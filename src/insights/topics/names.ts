@@ -19,10 +19,10 @@ interface Usage {
   forms: Map<string, Set<string>>;
 }
 
-export function usageOf(messages: Asked[]): Map<string, Usage> {
-  const usages = new Map<string, Usage>();
+export function usageOf(messages: Asked[]): Map<number, Usage> {
+  const usages = new Map<number, Usage>();
   for (const { terms, asker } of messages) {
-    const seen = new Set<string>();
+    const seen = new Set<number>();
     for (const [index, { key, word }] of terms.entries()) {
       if (seen.has(key)) continue;
       seen.add(key);
@@ -41,7 +41,7 @@ export function usageOf(messages: Asked[]): Map<string, Usage> {
  * The few words that are common in a topic and rare outside it, in the order in which people use them.
  * Null where no word is shared widely enough.
  */
-export function nameOf(members: Asked[], everywhere: Map<string, Usage>): string | null {
+export function nameOf(members: Asked[], everywhere: Map<number, Usage>): string | null {
   const words = [...usageOf(members)].flatMap(([key, { messages, places, forms }]) => {
     const [word, askers] = [...forms].reduce((best, form) => (form[1].size > best[1].size ? form : best));
     if (askers.size < FEWEST_ASKERS || messages < FEWEST_SHARE * members.length) return [];

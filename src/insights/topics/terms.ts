@@ -1,12 +1,14 @@
+import { crc32 } from 'node:zlib';
 import { stemOf } from '../../evaluate/metrics/stem.ts';
 import { plainWords } from '../../evaluate/metrics/words.ts';
 import { isFunctionWord, languageOf } from '../../model/language.ts';
+import { rememberWords } from '../../model/remember-words.ts';
 import { ASKS, ENGLISH_FILLER, REPLY_WORDS } from './filler.ts';
 
 /** A word that can carry a topic. */
 export interface Term {
-  /** Shared by the forms of one word, such as "arrive" and "arrived". */
-  key: string;
+  /** A hash that the forms of one word share, such as "arrive" and "arrived". */
+  key: number;
   word: string;
 }
 
@@ -17,7 +19,7 @@ const LONGEST_WORD = 30;
 const STEM_LENGTH = 6;
 
 /** Addresses and anything with a digit in it identify a case or a person, never a topic. */
-const IDENTIFIER = /[\w.+-]{0,64}(?:@|:\/\/)\S+|[a-z_#-]{0,32}\d[\w-]*/gi;
+const IDENTIFIER = /(?:(?<![\w.+-])[\w.+-]+)?(?:@|:\/\/)\S+|(?:(?<![a-z_#-])[a-z_#-]+)?\d[\w-]*/gi;
 const STATES_IDENTIFIER = /(?:\b(?:is|ist|est|es|är)|:) [\w.+#-]{0,64}[\d@]/i;
 const NEGATION = /\b(?:[a-z]{2,6}n['’]t|cannot)\b/gi;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
@@ -34,6 +36,11 @@ function wordsOf(text: string): string[] {
     .map(({ segment }) => segment);
 }
 
+/** 30 bits, since V8 looks up such small integers without allocating. */
+const termOf = (word: string, stem: string): Term => ({ key: crc32(stem) >>> 2, word });
+const englishTerm = rememberWords((word) => termOf(word, stemOf(word)));
+const otherTerm = rememberWords((word) => termOf(word, word.slice(0, STEM_LENGTH)));
+
 export function termsOf(text: string): Term[] {
   const words = wordsOf(text.slice(0, LONGEST_SUBJECT).replace(IDENTIFIER, ' ').replace(NEGATION, 'not'));
   const language = languageOf(words);
@@ -41,7 +48,7 @@ export function termsOf(text: string): Term[] {
   return words
     .filter((word) => word.length > 1 && word.length <= LONGEST_WORD && !isFunctionWord(word, language ?? 'en'))
     .filter((word) => !(isEnglish && ENGLISH_FILLER.has(word)))
-    .map((word) => ({ key: isEnglish ? stemOf(word) : word.slice(0, STEM_LENGTH), word }));
+    .map(isEnglish ? englishTerm : otherTerm);
 }
 
 const FEWEST_TERMS = 2;

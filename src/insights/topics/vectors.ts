@@ -1,4 +1,3 @@
-import { crc32 } from 'node:zlib';
 import type { Term } from './terms.ts';
 
 /** Has length one, so the dot product of two is their cosine similarity. Positions that are not listed hold zero. */
@@ -15,15 +14,13 @@ const FEWEST_CONVERSATIONS = 2;
 
 /** Words that few messages use weigh more (inverse document frequency). */
 export function vocabularyOf(messages: { terms: Term[]; conversation: string }[]): Vocabulary {
-  const users = new Map<string, Set<string>>();
+  const users = new Map<number, Set<string>>();
   for (const { terms, conversation } of messages) {
     for (const { key } of terms) users.set(key, (users.get(key) ?? new Set<string>()).add(conversation));
   }
   const total = new Set(messages.map(({ conversation }) => conversation)).size;
   const shared = [...users].filter(([, { size }]) => size >= FEWEST_CONVERSATIONS);
-  return Object.fromEntries(
-    shared.map(([key, { size }]) => [crc32(key), Number(Math.log(1 + total / size).toFixed(2))]),
-  );
+  return Object.fromEntries(shared.map(([key, { size }]) => [key, Number(Math.log(1 + total / size).toFixed(2))]));
 }
 
 /** An unknown word has no position, but it makes a message less like every topic. */
@@ -31,7 +28,7 @@ const UNKNOWN_WEIGHT = 3;
 
 /** A position is a word's hash. */
 export function wordVector(terms: Term[], vocabulary: Vocabulary): Vector {
-  const hashes = [...new Set(terms.map(({ key }) => crc32(key)))];
+  const hashes = [...new Set(terms.map(({ key }) => key))];
   const length = Math.hypot(...hashes.map((hash) => vocabulary[hash] ?? UNKNOWN_WEIGHT));
   const positions = hashes.filter((hash) => hash in vocabulary);
   return { positions, values: positions.map((hash) => vocabulary[hash]! / length) };

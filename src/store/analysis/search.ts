@@ -1,6 +1,7 @@
 // The index holds a hash of each word, with its position. So both engines match alike, search text is never read as
 // query syntax, and no readable word stays in an index page after its turn has gone.
 import { crc32 } from 'node:zlib';
+import { rememberWords } from '../../model/remember-words.ts';
 import type { Queries } from '../database/database.ts';
 import { insertRows, perEngine, sql, type Engine, type Sql } from '../database/sql.ts';
 
@@ -10,7 +11,7 @@ const MOST_INDEXED_WORDS = 16_000;
 /** A phrase counts as rare if fewer than `turns` of the latest `among` turns have it. */
 const RARE = { turns: 5, among: 2000 };
 
-const tokenOf = (word: string): string => crc32(word).toString(36);
+const tokenOf = rememberWords((word) => crc32(word).toString(36));
 
 export function addToSearch(engine: Engine, texts: { turnId: number; words: string[] }[]): Sql {
   const placed = (word: string, at: number): string =>
