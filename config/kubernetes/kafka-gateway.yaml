@@ -52,7 +52,7 @@ spec:
         fsGroup: 1000
       containers:
         - name: turnmark
-          image: registry.example.com/turnmark:0.1.0
+          image: registry.example.com/turnmark:0.2.0
           envFrom:
             - secretRef: { name: turnmark }
           env:
@@ -116,7 +116,7 @@ spec:
         fsGroup: 1000
       containers:
         - name: turnmark
-          image: registry.example.com/turnmark:0.1.0
+          image: registry.example.com/turnmark:0.2.0
           envFrom:
             - secretRef: { name: turnmark }
           env:

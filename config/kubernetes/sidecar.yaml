@@ -42,7 +42,7 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
       initContainers:
         - name: turnmark
-          image: registry.example.com/turnmark:0.1.0
+          image: registry.example.com/turnmark:0.2.0
           # A native sidecar: it is ready before the app starts, and is stopped after the app has ended.
           restartPolicy: Always
           envFrom:
