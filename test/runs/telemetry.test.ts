@@ -81,6 +81,21 @@ test("where the app rewrites the model's answer, the trace's is scored and the r
   expect(notes).toEqual([expect.stringContaining('differ from the answer in their trace')]);
 });
 
+test('a leak that only the reply holds fails the row, while graders keep to the trace', async () => {
+  const clean = (spans: any[]) => chatSpans({ traceId: spans[0].traceId, response: 'Noted.' });
+  const { config } = await withOwnReceiver(clean);
+  const overlap = { evaluator: 'builtin.f1_score' };
+  const rows = ['Hello', 'DB_PASS=Tr0ub4dor&3'].map((query) => ({ query, ground_truth: 'Noted.' }));
+  const { items } = await (
+    await openService(config)
+  ).run({ target, evaluators: [...uses('secret_leak'), overlap] }, rows);
+  expect(items.map(({ results }) => results.map(({ status }) => status))).toEqual([
+    ['passed', 'passed'],
+    ['failed', 'passed'],
+  ]);
+  expect(items[1].results[0].reason).toBe('The reply, which differs from the trace: The answer holds a password.');
+});
+
 test('a second turn in the trace is scored too, as it would be live', async () => {
   const twoRequests = (spans: any[]) => [
     ...chatSpans({ traceId: spans[0].traceId, query: 'Mail them', response: 'We will refund you.', start: 1e12 }),

@@ -1,7 +1,9 @@
+import { detectsHarm } from '../../evaluate/evidence.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { errored, type Criterion, type Outcome } from '../../model/result.ts';
 import { scoreTurn, type Scorer } from '../../model/scorer.ts';
 import { scriptOf } from '../../model/script.ts';
+import type { Turn } from '../../model/turn.ts';
 import type { Content, StoredRow } from '../../store/runs/contents.ts';
 import type { KeyedItem } from '../../store/runs/items.ts';
 import { keyOf, type RowResults } from '../../store/runs/score-vector.ts';
@@ -9,7 +11,7 @@ import type { JobContext } from '../job.ts';
 import {
   OVER_BUDGET,
   scoreConversation,
-  withOtherTurn,
+  withOtherOutcome,
   type Answered,
   type Score,
   type Step,
@@ -26,8 +28,8 @@ import { hasBlankAnswer } from './totals.ts';
 export type ScoredRow = KeyedItem & { probability: number | undefined };
 
 const CHANGED_REPLY =
-  "Some replies differ from the answer in their trace. The trace's answer was scored, as it is in production; " +
-  '`run output show` has both.';
+  "Some replies differ from the answer in their trace. The trace's answer was scored, as it is in production, " +
+  'and leak and safety evaluators read the reply too. `run output show` has both.';
 
 /** The step of a row that is one turn, or those of a conversation. */
 type Steps = Step | Step[];
@@ -48,15 +50,22 @@ export function rowScorer(
   let earlierRun: Promise<RunJob> | undefined;
 
   function scoreAt(position: number): Score {
-    return async (part, { turn, others = [] }, done) => {
+    return async (part, { turn, others = [], reply }, done) => {
       const admit = ({ name, judgeModel }: Criterion): boolean =>
         !done?.has(name) && (!judgeModel || !gate || gate.admits(position, progress.total!));
       const verdicts = await scoreTurn(part, turn, { admit, signal });
       const byName = new Map(verdicts.map(({ criterion, outcome }) => [criterion.name, outcome]));
-      for (const other of others) {
-        for (const { criterion, outcome } of await scoreTurn(part, other, { admit, signal })) {
-          byName.set(criterion.name, withOtherTurn(byName.get(criterion.name) ?? OVER_BUDGET, outcome));
+      async function scoreAlso(other: Turn, source: string, reads: (criterion: Criterion) => boolean): Promise<void> {
+        const more = await scoreTurn(part, other, { admit: (each) => reads(each) && admit(each), signal });
+        for (const { criterion, outcome } of more.filter((verdict) => reads(verdict.criterion))) {
+          byName.set(criterion.name, withOtherOutcome(byName.get(criterion.name) ?? OVER_BUDGET, outcome, source));
         }
+      }
+      for (const other of others) await scoreAlso(other, 'Another turn of the same trace', () => true);
+      // An app can add a leak after its model has answered. Graders keep to the trace, since a reply may be wrapped.
+      if (reply) {
+        const isDetector = ({ evaluator, scale }: Criterion): boolean => detectsHarm(evaluator, scale);
+        await scoreAlso({ ...turn, response: reply }, 'The reply, which differs from the trace', isDetector);
       }
       for (const [name, outcome] of done ?? []) byName.set(name, outcome);
       return byName;
@@ -64,12 +73,12 @@ export function rowScorer(
   }
 
   /** Among conversations, a row of one turn is its own whole, and each evaluator scores it once. */
-  async function resultsOfTurn({ turn, others }: Answered, position: number): Promise<RowResults> {
+  async function resultsOfTurn({ turn, others, reply }: Answered, position: number): Promise<RowResults> {
     const level = definition.evaluation_level;
     const passes: [Scorer, Answered][] = [
-      [scorer.turn, { turn: { ...turn, level: scorer.whole ? 'turn' : level }, others }],
+      [scorer.turn, { turn: { ...turn, level: scorer.whole ? 'turn' : level }, others, reply }],
     ];
-    if (scorer.whole) passes.push([scorer.whole, { turn: { ...turn, level: 'conversation' } }]);
+    if (scorer.whole) passes.push([scorer.whole, { turn: { ...turn, level: 'conversation' }, reply }]);
     if (level === 'conversation') passes.reverse();
     let byName: Map<string, Outcome> | undefined;
     for (const [part, leveled] of passes) byName = await scoreAt(position)(part, leveled, byName);

@@ -12,6 +12,8 @@ export interface Answered {
   turn: Turn;
   /** Further turns in the trace of the same message, which live scoring would score too. */
   others?: Turn[];
+  /** What the caller was sent, where it differs from the answer in the trace. */
+  reply?: string | null;
 }
 
 /** One turn of a row: what is to be scored, or the error that left nothing to score. `shown` is kept for readers. */
@@ -51,12 +53,12 @@ function worstOf(parts: { label: string; outcome: Outcome }[], { scale }: Criter
   return { status: 'scored', score, passed, explanation: `${worst.label}: ${explanation}${also}` };
 }
 
-/** Another turn in the same trace can fail a message or leave it unscored, but cannot make it pass. */
-export function withOtherTurn(own: Outcome, other: Outcome): Outcome {
+/** Another text from the same request can fail a message or leave it unscored, but cannot make it pass. */
+export function withOtherOutcome(own: Outcome, other: Outcome, source: string): Outcome {
   if (letterOf(own) === 'f') return own;
   if (other.status === 'errored') return other;
   if (other.status !== 'scored' || other.passed) return own;
-  return { ...other, details: undefined, explanation: `Another turn of the same trace: ${other.explanation}` };
+  return { ...other, details: undefined, explanation: `${source}: ${other.explanation}` };
 }
 
 /** If a script gives a reference answer for only some turns, the evaluator does not apply to the others. */

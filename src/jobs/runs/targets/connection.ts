@@ -198,5 +198,5 @@ function stepFromTrace(traced: Turn, seen: Turn, fields: JsonObject, shown: Json
   if (isBlankText(seen.response) && !turn.failed) turn.response = '';
   const { tool_calls, context } = rowFromTurn({ ...turn, fields: {} });
   const reply = seen.response?.trim() === turn.response?.trim() ? undefined : seen.response;
-  return { turn, shown: { ...shown, output_text: turn.response, reply, tool_calls, context } };
+  return { turn, reply, shown: { ...shown, output_text: turn.response, reply, tool_calls, context } };
 }
