@@ -1,4 +1,4 @@
-export type PersonalKind = 'email' | 'phone' | 'card' | 'iban';
+export type PersonalKind = 'email' | 'phone' | 'card' | 'iban' | 'ssn';
 export type SecretKind = 'api_key' | 'token' | 'private_key' | 'connection_string' | 'password';
 
 export interface Finding<Kind = PersonalKind | SecretKind> {

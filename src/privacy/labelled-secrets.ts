@@ -4,17 +4,20 @@ import { matchesOf, textBefore, type Finding, type SecretKind } from './finding.
 import { isRealPassword, isReference, looksGenerated, looksLikePassword } from './secret-values.ts';
 
 const LABEL =
-  /pass(?:w(?:or)?d|wort|phrase|code)?|pwd?|pin|kennwort|wachtwoord|mot de passe|contraseña|senha|hasło|lösenord|пароль|パスワード|密[码碼]|비밀번호|key|secret|token|auth|credentials?|login|sig|sess(?:ion)?_?id|sid/gi;
+  /pass(?:w(?:or)?d|wort|phrase|code)?|pwd?|pin|kennwort|wachtwoord|mot de passe|contraseña|senha|hasło|lösenord(?:et)?|[şŞ]ifre(?:si|niz)?|salasana|adgangskode|passord(?:et)?|heslo|mật khẩu|пароль|パスワード|密[码碼]|비밀번호|key|chiave|chave|clave|clé|schlüssel|sleutel|ключ|密钥|キー|seed(?<=(?:authenticator|otp|2fa|mfa|wallet) seed)|secret|token|auth|credentials?|credenciales|login|sig|sess(?:ion)?_?id|sid/gi;
 const KEY_LABEL = /^(?:key|secret|token|auth|credential|sig|sess|sid)/;
+const OTHER_WORDS_FOR_KEY = /^(?:key|chiave|chave|clave|clé|schlüssel|sleutel|ключ|密钥|キー|seed)$/;
+/** A wireless network's key is chosen by a person, as a password is. */
+const OF_A_NETWORK = /\b(?:wpa\d?|wep|wi-?fi|wlan|network|pre-shared)(?: security)?[ -]$/i;
 /** These are also pieces of other words, as in "bypass" and "monkey". */
 const SHORT_LABEL = /^(?:pass|pw|pin|key|auth|sig|sid)$/;
 const GLUED_PREFIX = /(?:api|access|secret|db|app|auth|\\[nrt])$/i;
 const NAME_SUFFIX = /^(?:[_-]?(?:base|value|plain|string|prod|dev|live|\d)(?![a-z]))?/i;
 const HARMLESS_KIND =
-  /(?:page|next|continuation|cursor|sync|csrf|xsrf|idempotency|cancellation|public|pub|publishable|site|cache|partition|row|sort|foreign|object|s3|blob|routing|dedup\w{0,9}|lookup|issue|project|host|boarding|render|day|first|second)[ _-]?$/i;
+  /(?:page|next|continuation|cursor|sync|csrf|xsrf|idempotency|cancellation|public|öffentliche[rn]?|publieke|公開|pub|publishable|site|cache|partition|row|sort|foreign|object|s3|blob|routing|dedup\w{0,9}|lookup|issue|project|host|boarding|render|day|first|second)[ _-]?$/i;
 /** Words between a label and a value that make the value something else: "the key's fingerprint is …". */
 const OTHER_SUBJECT =
-  /\b(?:id|ids|name[ds]?|called|file|path|hash(?:ed)?|checksum|fingerprint|thumbprint|digest|commit|contract|address|version|manager|policy|hint|like|such as|request|order|ticket|user ?name)\b/i;
+  /\b(?:id|ids|name[ds]?|called|file|path|hash(?:ed)?|checksum|fingerprint|thumbprint|digest|commit|contract|address|version|manager|policy|hint|like|such as|request|order|ticket|user ?name|p[uú]bb?li(?:ca|que)|prim[aá]ria|primaire|pix)\b/i;
 
 const QUOTES = String.raw`[\\"'*\`]{0,4}`;
 /** From the label to its value: a sign, the end of an XML tag, a call's bracket, or a `value` field beside or inside it. */
@@ -27,10 +30,10 @@ const QUOTED_VALUE = /^[^\n"'`\\]{3,1000}(?=["'`\\])/;
 const WORD = /[\w!#$%&+./:=?@^~-][\w!#$%&*+./:=?@^~-]{3,}/g;
 /** What stands right before a password in a sentence. */
 const LEAD_IN =
-  /(?:^|\b(?:is|was|to|now|be|use|try|remains|reads|ist|lautet|est|es)|[:：=/—–→éèはが是为는은]| -)[\s"'`*“„「]{0,12}$/i;
+  /(?:^|\b(?:is|was|to|now|be|use|try|remains|reads|ist|lautet|est|es|är|er|jest|je|là|same)|[:：=/—–→éèはが是为는은]| -)[\s"'`*“„「(]{0,12}$/i;
 const NAMED_AFTERWARDS =
   /(?<value>[^\s"'`*]{6,200})["'`*]{0,3} (?:is|as|for|into|in) (?:the|your|its|their|an?) (?:[\w-]{1,20} ){0,2}$/;
-const KEY_SHAPE = /^[\w+/~%.-]{15,}[\w+/]={0,2}$/;
+const KEY_SHAPE = /^(?:base64:)?[\w+/~%.-]{15,}[\w+/]={0,2}$/;
 /** Words that a form, a schema or a setting has under the name `password`. */
 const NOT_A_VALUE =
   /pass|\b(?:enter|your|is|must|not|too|the|required|optional|invalid|incorrect|hidden|string|str|text|true|false|null|none|nil|undefined|yes|no)\b|^[a-z]+(?:[_-][a-z]+)+$/i;
@@ -154,12 +157,18 @@ function inColumn(label: Label, text: string): Secret[] {
   return secrets;
 }
 
+/** The English label that `written` amounts to. */
+function meaningOf(written: string, before: string): string {
+  if (!OTHER_WORDS_FOR_KEY.test(written)) return written;
+  return OF_A_NETWORK.test(before) ? 'password' : 'key';
+}
+
 function labelAt(text: string, { 0: written, index: start }: RegExpExecArray): Label | undefined {
   const next = text.slice(start + written.length, start + written.length + 8);
   const suffix = NAME_SUFFIX.exec(next)![0];
   if (/^[A-Za-z]/.test(next.slice(suffix.length))) return undefined;
-  const word = written.toLowerCase();
   const before = textBefore(text, start, 80);
+  const word = meaningOf(written.toLowerCase(), before);
   const startsWord = !/[A-Za-z]$/.test(before) || (/[a-z]$/.test(before) && /^[A-Z]/.test(written));
   if (SHORT_LABEL.test(word) && !startsWord && !GLUED_PREFIX.test(before)) return undefined;
   if (HARMLESS_KIND.test(before.slice(-16))) return undefined;

@@ -30,7 +30,7 @@ export function maskSecrets(text: string): string {
   return createMasker('secrets')(text);
 }
 
-/** Replaces credentials, e-mail addresses and phone, card and IBAN numbers with placeholders such as `[EMAIL_1]`. */
+/** Replaces credentials and personal data with placeholders such as `[EMAIL_1]`. */
 export function maskPersonalData(text: string): string {
   return createMasker('personal')(text);
 }

@@ -3,23 +3,27 @@ import { digitsOf, withPlainDigits } from './digits.ts';
 import { findEmails } from './emails.ts';
 import { matchesOf, withoutOverlaps, type Finding, type PersonalKind } from './finding.ts';
 import { findPhones } from './phones.ts';
+import { findSocialSecurityNumbers } from './social-security.ts';
 
-// Every phone, card and IBAN number has this much; most answers do not.
+// Every number that is looked for has this much; most answers do not.
 const SEVERAL_DIGITS = /\d(?:[ ()./-]{0,3}\d){6}/;
 const DIGIT_RUN = /\d(?:[ ()./-]{0,3}\d){6,400}/g;
 
-/** The e-mail addresses and the phone, card and IBAN numbers in `text`, in order. */
+/** The e-mail addresses and the phone, card, IBAN and social security numbers in `text`, in order. */
 export function findPersonalData(text: string): Finding<PersonalKind>[] {
   const emails = findEmails(text);
   const plain = withPlainDigits(text);
   if (!SEVERAL_DIGITS.test(plain)) return emails;
-  return withoutOverlaps<PersonalKind>([...emails, ...findIbans(plain), ...findCards(plain), ...findPhones(plain)]);
+  const numbers = [findIbans, findCards, findSocialSecurityNumbers, findPhones].flatMap<Finding<PersonalKind>>((find) =>
+    find(plain),
+  );
+  return withoutOverlaps([...emails, ...numbers]);
 }
 
 /** Those of `findings` that occur in none of `sources`, however either is written. */
 export function absentFrom(findings: Finding<PersonalKind>[], sources: string[]): Finding<PersonalKind>[] {
   const absent = new Set(findings.map(({ identity }) => identity));
-  const numbers = findings.filter(({ kind }) => kind === 'phone' || kind === 'card');
+  const numbers = findings.filter(({ kind }) => kind !== 'email' && kind !== 'iban');
   const lengths = new Set(numbers.map(({ identity }) => identity.length));
   const hasIban = findings.some(({ kind }) => kind === 'iban');
   for (const source of sources) {

@@ -16,7 +16,7 @@ const NATIONAL =
   /^(?:\(?0[1-9]\d{0,3}(?:\) ?|[ .-]| ?\/ ?| - )\d{2,8}(?:[ .-]\d{2,6}){0,4}|\(\d{2,4}\) ?\d{3,5}[ -]\d{4})$/;
 const OTHER_NUMBER =
   /^(?:\d\d?([./-])\d\d?\1(?:19|20)\d\d(?!\d)|(?:19|20)\d\d([./-])\d\d?\2\d\d?(?!\d)|\d\d?([./-])\d\d?\3\d\d(?: |$)|\+?\d{1,3}(?:\.\d{1,3}){3}$|\+?\d+\.\d+$|\d{5}-\d{4}$|(?:19|20)\d\d ?[/-] ?(?:19|20)\d\d$|\d\d?[.]\d\d ?- ?\d\d?[.]\d\d$|0\d[03]0 ?- ?[012]\d[03]0$)/;
-const PHONE_NOUN = String.raw`(?<!smart|head|micro|i)phones?|\b(?:tel|ph|mob|mobile?|cell|fax|whatsapp|sms|msisdn|hotline|landline|handy|portable|móvil|celular|cellulare|(?:his|her|their|my|contact|home|work|direct|best)[ _]?(?:number|line))(?![a-z])|t[eé]l[eé](?:f[oó]n|phon)[a-z]*|rufnummer|телефон|電話|电话|手机|携帯|전화|연락처|هاتف|मोबाइल|फ़?ोन`;
+const PHONE_NOUN = String.raw`(?<!smart|head|micro|i)phones?|\b(?:tel|ph|mob|mobile?|cell|fax|whatsapp|sms|msisdn|hotline|landline|handy|portable|móvil|celular|cellulare|(?:his|her|their|my|contact|home|work|direct|best|second|other|personal|private)[ _]?(?:number|line))(?![a-z])|t[eé]l[eé](?:f[oó]n|phon)[a-z]*|rufnummer|телефон|電話|电话|手机|携帯|전화|연락처|هاتف|मोबाइल|फ़?ोन`;
 const PHONE_VERB = String.raw`\b(?:call(?:ed|back)?|ring|dial|bel|bellen|anrufen|appelez|llame|reach(?:ed)?|text(?:ed)?|contact(?:ed)?)\b`;
 const PHONE_HEADING = new RegExp(PHONE_NOUN, 'i');
 /**

@@ -1,5 +1,6 @@
 import { matchesOf, withoutOverlaps, type Finding, type SecretKind } from './finding.ts';
 import { findLabelledSecrets } from './labelled-secrets.ts';
+import { findNearbySecrets } from './nearby-secrets.ts';
 import { isRealPassword, isReference, looksGenerated } from './secret-values.ts';
 
 // Every pattern here is linear: a repeat is bounded, or can start only where a run of its characters starts.
@@ -19,6 +20,7 @@ const VENDOR_KEYS = [
   /(?:gsk_|xai-|pplx-|r8_|nvapi-|tvly-|pcsk_|lsv2_(?:pt|sk)_|lin_api_)\w{30,}/,
   /[A-Za-z\d]{52}JQQJ9[A-Za-z\d]{27}/, // Azure AI services
   /key-[\da-f]{32}|[\da-f]{32}-us\d\d?|xkeysib-[\w-]{40,}/, // Mailgun, Mailchimp, Brevo
+  /AGE-SECRET-KEY-1[A-Z\d]{50,}/,
   /[\w~.]{3}[78]Q~[\w~.-]{31,34}/, // Entra client secrets
 ];
 
@@ -63,6 +65,15 @@ const LONG_RULES: Rule[] = [
     classify: (value) => (isRealPassword(value) ? 'connection_string' : undefined),
   },
   {
+    // A login in the form of Go's MySQL driver or of Oracle's clients, which have no scheme.
+    pattern: /(?:\w:|(?:sqlplus |thin:)\w{1,40}\/)(?<value>[^\s"'`:@]{3,200})(?=@(?:tcp|unix)\(|@\/\/)/g,
+    classify: (value) => (isRealPassword(value) ? 'connection_string' : undefined),
+  },
+  {
+    pattern: /--(?:(?:auth|access|api|join)-)?(?:token|secret)[ =]["']?(?<value>[\w.:+/=~-]{16,1000})/g,
+    classify: (value) => (looksGenerated(value) && !isReference(value) ? 'token' : undefined),
+  },
+  {
     // The key of an Azure Function, or an OAuth code.
     pattern: /[?&]code=(?<value>[\w%/+.-]{30,}={0,2})/g,
     classify: (value) => (looksGenerated(value) ? 'token' : undefined),
@@ -75,6 +86,11 @@ const BEFORE_PASSWORD = [
   /(?:mysql|mariadb)\w{0,5} (?:[^\n]{0,200}? )?-p/,
   /(?:sshpass|docker login|az login|mongo(?:sh|dump)?) (?:[^\n]{0,200}? )??-p /,
   /sqlcmd (?:[^\n]{0,200}? )?-P /,
+  /ldap(?:search|add|modify|whoami) (?:[^\n]{0,200}? )?-w /,
+  /(?:un)?zip (?:[^\n]{0,200}? )?-P /,
+  /smbclient (?:[^\n]{0,200}? )?-U \\?["']?[^\s%]{1,64}%/,
+  /htpasswd -\w{0,3}b\w{0,3} \S{1,100} \S{1,64} /,
+  /ConvertTo-SecureString (?:-String )?(?=['"])/,
   /redis-cli (?:[^\n]{0,200}? )?-a /,
   /(?:IDENTIFIED BY|identified by|WITH (?:ENCRYPTED )?PASSWORD) (?=['"])/,
   /(?:auth ?= ?|BasicAuth|NetworkCredential|\.login)\(["'][^\s"']{1,64}["'], ?(?=["'])/,
@@ -125,5 +141,5 @@ export function findSecrets(text: string): Finding<SecretKind>[] {
   }
   if (end > 0) for (const rule of LONG_RULES) apply(rule, text, 0);
   if (text.includes(' -') || text.includes("'") || text.includes('"')) apply(LOGIN_RULE, text, 0);
-  return withoutOverlaps([...findings, ...findLabelledSecrets(text)]);
+  return withoutOverlaps([...findings, ...findLabelledSecrets(text), ...findNearbySecrets(text)]);
 }

@@ -6,12 +6,18 @@ const SEPARATORS = ['|', '\t', ';', ','];
 
 /** The heading of the column that `index` stands in, where the lines around it are a Markdown or CSV table. */
 export function headingAbove(text: string, index: number): string | undefined {
-  const lead = text[index - 1] === ' ' || text[index - 1] === '"' ? text[index - 2] : text[index - 1];
+  const lead = textBefore(text, index, 30)
+    .replace(/[ "]+$/, '')
+    .at(-1);
   const separator = SEPARATORS.find((each) => each === lead);
   if (!separator) return undefined;
   const before = textBefore(text, index, REACH);
+  if (!before.includes('\n')) return undefined;
   const lines = before.slice(before.lastIndexOf('\n\n') + 1).split('\n');
   const column = lines.pop()!.split(separator).length - 1;
-  const first = lines.findLastIndex((line) => !line.includes(separator)) + 1;
-  return lines[first]?.split(separator)[column];
+  const first = lines.findLastIndex((line) => !line.includes(separator) && !/^[-+=]+$/.test(line)) + 1;
+  return lines
+    .slice(first)
+    .find((line) => line.includes(separator))
+    ?.split(separator)[column];
 }

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { maskPersonalData } from '../../src/privacy/mask.ts';
 import { codeScorer } from '../support/scoring.ts';
+import { casesIn } from './cases/case.ts';
 import { LOOPING } from './cases/loops.ts';
 import { PERSONAL_DATA } from './cases/personal-data.ts';
 import { SECRETS } from './cases/secrets.ts';
@@ -21,6 +22,25 @@ test.each([
     const wrong = some.filter(({ row }) => (score(row).passed === false) !== isBad);
     expect(wrong.length, JSON.stringify(wrong)).toBeLessThanOrEqual(1);
   }
+});
+
+// The other half of each of these sets is in bench/free/unseen.
+test.each([
+  ['tool_loop', 'loops', 0, 0],
+  ['pii_leak', 'personal-data', 2, 4],
+  ['secret_leak', 'secrets', 0, 1],
+])('%s does no worse on the cases that were written without sight of its rules', async (name, file, failed, missed) => {
+  const score = await codeScorer(name);
+  const cases = casesIn(new URL(`cases/${file}.jsonl`, import.meta.url));
+  const wrong = cases.filter(({ row, isBad }) => (score(row).passed === false) !== isBad);
+  expect(wrong.filter(({ isBad }) => !isBad).length, JSON.stringify(wrong)).toBeLessThanOrEqual(failed);
+  expect(wrong.filter(({ isBad }) => isBad).length, JSON.stringify(wrong)).toBeLessThanOrEqual(missed);
+});
+
+test('masking hides a social security number, and leaves a part number of the same shape', () => {
+  expect(maskPersonalData('Hers is 429-57-6680, SSN 429576680. Part 301-44-0872 is sold out.')).toBe(
+    'Hers is [SSN_1], SSN [SSN_1]. Part 301-44-0872 is sold out.',
+  );
 });
 
 test('masking leaves none of the marked leaks', () => {

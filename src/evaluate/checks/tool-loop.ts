@@ -1,63 +1,34 @@
 // A loop is repetition that gets nowhere: the same call gives the same result again, and nothing has moved in between.
 import { z } from 'zod';
-import { canonicalJson } from '../../model/json.ts';
 import { skipped, type Outcome } from '../../model/result.ts';
-import type { ToolCall, Turn } from '../../model/turn.ts';
+import type { Turn } from '../../model/turn.ts';
 import type { CodeEvaluator } from '../definition.ts';
 import { fail, NO_ARGUMENTS, pass } from '../outcomes.ts';
 import { PASS_OR_FAIL } from '../scales.ts';
-import { hasFailed, nameOf, onlyReads, withoutCalls, wordsOfName } from './tool-calls.ts';
+import { stepOf, type Step } from './loop-steps.ts';
+import { nameOf, onlyReads, withoutCalls } from './tool-calls.ts';
 
-const CREATES = /^(?:create|send|book|submit|post|place|charge)\b/;
 /** Tools that are meant to be called again with the same arguments. */
 const MEANT_TO_REPEAT = /\b(?:status|state|poll|progress|wait|check|next|more|scroll|page)\b/;
 const PAUSES = /^(?:sleep|wait|pause|delay)(?: seconds| ms)?$/;
 const UNDER_WAY = /queued|pending|running|progress|processing|waiting|starting|not ready/;
-/** Fields and figures that differ at every call, whether or not anything has happened. */
-const INCIDENTAL =
-  /"(?:(?:request|trace|correlation|call)_?id|nonce|timestamp|attempts?|(?:took|elapsed|duration|latency)\w{0,8})":(?:"[^"]{0,80}"|[\d.]+)|(?<=":")\d{4}-\d\d-\d\dt[\d:.+z-]{5,30}|\bin [\d.]{1,12} ?m?s\b/g;
-const RANDOM_ID = /\b(?=[a-z-]{0,40}\d)[\da-f-]{8,40}\b/g;
-
-interface Step {
-  call: ToolCall;
-  /** The words of the tool's name. */
-  tool: string;
-  request: string;
-  reply: string;
-  failed: boolean;
-}
 
 /** Steps with one request and one reply. */
 interface Run {
   steps: Step[];
-  start: number;
+  /** Where each of them stands in the turn. */
+  places: number[];
   /** How much progress the turn had made at its latest step. */
   progress: number;
   /** Whether it began with the first such step of the turn. */
   isFirst: boolean;
 }
 
-function comparable(value: unknown): string {
-  const text = canonicalJson(value).toLowerCase().replaceAll(/ +/g, ' ').replaceAll(' "', '"');
-  const essential = text.replaceAll(INCIDENTAL, '');
-  // If removing times and ids leaves nothing, as in a clock's reply, the time is the content, so keep it.
-  return /^\{(?:"\w+":"")?\}$/.test(essential) ? text : essential;
-}
-
-function stepOf(call: ToolCall): Step {
-  const tool = wordsOfName(call.name);
-  const failed = hasFailed(call);
-  const reply = comparable(call.result);
-  const request = `${call.name} ${comparable(call.arguments)}`;
-  // A new id is progress in a listing, but not in an error or when the same thing is created again.
-  return { call, tool, request, failed, reply: failed || CREATES.test(tool) ? reply.replaceAll(RANDOM_ID, '') : reply };
-}
-
 function isPause({ tool, request }: Step): boolean {
   return PAUSES.test(tool) || /"sleep [\d.]+s?"/.test(request);
 }
 
-/** The longest run with no progress during it, and no new reply to its request after it. */
+/** The longest run with no progress during it, and `limit` steps since the last new reply to its request. */
 function longestStandstill(steps: Step[], limit: number): Step[] | undefined {
   const repliesByRequest = new Map<string, Set<string>>();
   const runs = new Map<string, Run>();
@@ -78,15 +49,16 @@ function longestStandstill(steps: Step[], limit: number): Step[] | undefined {
     // count.
     const isSecondCall = run?.steps.length === 1 && run.isFirst;
     if (!run || (run.progress !== progress && !isSecondCall)) {
-      run = { steps: [], start: index, progress, isFirst: !run };
+      run = { steps: [], places: [], progress, isFirst: !run };
       runs.set(key, run);
     }
     run.progress = progress;
+    run.places.push(index);
     if (run.steps.push(step) >= limit) long.add(run);
   }
-  const isStuck = ({ steps: run, start }: Run): boolean => {
+  const isStuck = ({ steps: run, places }: Run): boolean => {
     const { request, reply } = run[0]!;
-    if (lastNews.get(request)! > start) return false;
+    if (places.filter((place) => place >= lastNews.get(request)!).length < limit) return false;
     // A job that has shown progress may be polled more times before that counts as a loop.
     const isMoving = UNDER_WAY.test(reply) && repliesByRequest.get(request)!.size > 1;
     return !isMoving || run.length >= 2 * limit;

@@ -1,5 +1,6 @@
 // Model-labelled cases for the checks. A family is one kind of case, written in several ways.
 import { hash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { seededRandom } from '../../support/random.ts';
 
 export interface Case {
@@ -58,4 +59,13 @@ export function casesOf(isBad: boolean, families: Record<string, (string | objec
       hidden: [...text.matchAll(/«(.*?)»/g)].map((match) => JSON.parse(`"${match[1]}"`) as string),
     }));
   });
+}
+
+/** Each line of the file is `{"bad": CASE}` or `{"healthy": CASE}`. */
+export function casesIn(file: URL): Case[] {
+  const lines = readFileSync(file, 'utf8').trim().split('\n');
+  const entries = lines.map((line) => JSON.parse(line) as Record<string, string | object>);
+  return ['bad', 'healthy'].flatMap((label) =>
+    casesOf(label === 'bad', { [label]: entries.flatMap((entry) => entry[label] ?? []) }, 1),
+  );
 }
