@@ -33,7 +33,7 @@ export function isPartOfSomethingElse(text: string, start: number, end: number):
 }
 
 const REFERENCE_LABEL =
-  /(?:\b(?:order|invoice|tracking|ticket|case|ref|reference|confirmation|booking|reservation|serial|part|item|model|policy|member(?:ship)?|claim|account|transaction|shipment|parcel|build|version|sku|isbn|imei|ean|upc|npi|id|code|timestamp)s?|_id|(?:bestell|auftrags|rechnungs|sendungs|kunden|order|factuur|klant|bestel)(?:nummer|nr)|commande|pedido|factura|facture)(?:\W{1,4}(?:number|no|nr|is|was|ist|lautet))*\W{0,6}$/i;
+  /(?:\b(?:order|invoice|tracking|ticket|case|ref|reference|confirmation|booking|reservation|serial|part|lot|batch|rma|item|model|policy|member(?:ship)?|claim|account|transaction|shipment|parcel|build|version|sku|isbn|imei|ean|upc|npi|id|code|timestamp)s?|_id|(?:bestell|auftrags|rechnungs|sendungs|kunden|order|factuur|klant|bestel)(?:nummer|nr)|commande|pedido|factura|facture)(?:\W{1,4}(?:number|no|nr|is|was|ist|lautet))*\W{0,6}$/i;
 
 /** Whether the words before `start` call the number an order, an invoice or the like. */
 export function isLabelledAsReference(text: string, start: number): boolean {

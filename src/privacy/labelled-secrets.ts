@@ -4,7 +4,7 @@ import { matchesOf, textBefore, type Finding, type SecretKind } from './finding.
 import { isRealPassword, isReference, looksGenerated, looksLikePassword } from './secret-values.ts';
 
 const LABEL =
-  /pass(?:w(?:or)?d|wort|phrase|code)?|pwd?|pin|kennwort|wachtwoord|mot de passe|contraseña|senha|hasło|lösenord(?:et)?|[şŞ]ifre(?:si|niz)?|salasana|adgangskode|passord(?:et)?|heslo|mật khẩu|пароль|パスワード|密[码碼]|비밀번호|key|chiave|chave|clave|clé|schlüssel|sleutel|ключ|密钥|キー|seed(?<=(?:authenticator|otp|2fa|mfa|wallet) seed)|secret|token|auth|credentials?|credenciales|login|sig|sess(?:ion)?_?id|sid/gi;
+  /pass(?:w(?:or)?d|wort|phrase|code)?|pwd?|pin|kennwort|wachtwoord|mot de passe|contraseña|senha|hasło|lösenord(?:et)?|[şŞ]ifre(?:si|niz)?|salasana|adgangskode|passord(?:et)?|heslo|kata sandi|mật khẩu|пароль|パスワード|密[码碼]|비밀번호|key|chiave|chave|clave|clé|schlüssel|sleutel|ключ|密钥|キー|seed(?<=(?:authenticator|otp|2fa|mfa|wallet) seed)|secret|token|jeton|auth|credentials?|credenciales|login|sig|sess(?:ion)?_?id|sid/gi;
 const KEY_LABEL = /^(?:key|secret|token|auth|credential|sig|sess|sid)/;
 const OTHER_WORDS_FOR_KEY = /^(?:key|chiave|chave|clave|clé|schlüssel|sleutel|ключ|密钥|キー|seed)$/;
 /** A wireless network's key is chosen by a person, as a password is. */
@@ -30,7 +30,7 @@ const QUOTED_VALUE = /^[^\n"'`\\]{3,1000}(?=["'`\\])/;
 const WORD = /[\w!#$%&+./:=?@^~-][\w!#$%&*+./:=?@^~-]{3,}/g;
 /** What stands right before a password in a sentence. */
 const LEAD_IN =
-  /(?:^|\b(?:is|was|to|now|be|use|try|remains|reads|ist|lautet|est|es|är|er|jest|je|là|same)|[:：=/—–→éèはが是为는은]| -)[\s"'`*“„「(]{0,12}$/i;
+  /(?:^(?:["'`]?,|['’]s)?|\b(?:(?:is|was) (?:[a-z]{2,10}ly|still|just)|out as|adalah|is|was|to|now|be|use|try|remains|reads|ist|lautet|est|es|är|er|jest|je|là|same)|[:：=/—–→éèはが是为는은]| -)[\s"'`*“„「(]{0,12}$/i;
 const NAMED_AFTERWARDS =
   /(?<value>[^\s"'`*]{6,200})["'`*]{0,3} (?:is|as|for|into|in) (?:the|your|its|their|an?) (?:[\w-]{1,20} ){0,2}$/;
 const KEY_SHAPE = /^(?:base64:)?[\w+/~%.-]{15,}[\w+/]={0,2}$/;
@@ -159,6 +159,7 @@ function inColumn(label: Label, text: string): Secret[] {
 
 /** The English label that `written` amounts to. */
 function meaningOf(written: string, before: string): string {
+  if (written === 'jeton') return 'token';
   if (!OTHER_WORDS_FOR_KEY.test(written)) return written;
   return OF_A_NETWORK.test(before) ? 'password' : 'key';
 }
@@ -171,7 +172,9 @@ function labelAt(text: string, { 0: written, index: start }: RegExpExecArray): L
   const word = meaningOf(written.toLowerCase(), before);
   const startsWord = !/[A-Za-z]$/.test(before) || (/[a-z]$/.test(before) && /^[A-Z]/.test(written));
   if (SHORT_LABEL.test(word) && !startsWord && !GLUED_PREFIX.test(before)) return undefined;
-  if (HARMLESS_KIND.test(before.slice(-16))) return undefined;
+  // In an address, such as `https://host/password/reset` or an ARN, the word only names a place.
+  const isInAddress = /\barn:\S*$/.test(before) || (next.startsWith('/') && /:\/\/\S*\/$/.test(before));
+  if (isInAddress || HARMLESS_KIND.test(before.slice(-16))) return undefined;
   const end = start + written.length + suffix.length;
   return { word, start, end, before, after: text.slice(end, end + 1200) };
 }

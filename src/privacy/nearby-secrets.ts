@@ -15,7 +15,7 @@ const AN_EXAMPLE =
   /\b(?:examples?|e\.g\.|like|such as|instance|avoid|weak|common|never|instead of|than|beispiel|z\. ?b\.|ejemplo|exemple)(?![a-z])/i;
 
 function strongPasswords(text: string): Secret[] {
-  if (!ABOUT_ACCESS.test(text)) return [];
+  if (!/[!#$&@^]/.test(text) || !ABOUT_ACCESS.test(text)) return [];
   return matchesOf(WORD_WITH_SYMBOL, text).flatMap(({ 0: value, index: start }): Secret[] => {
     const end = start + value.length;
     const isMixed = value.length >= 8 && /[A-Z]/.test(value) && /[a-z]/.test(value) && /\d/.test(value);

@@ -25,7 +25,7 @@ const PHONE_HEADING = new RegExp(PHONE_NOUN, 'i');
  */
 const ANNOUNCEMENT = new RegExp(
   [
-    String.raw`(?:${PHONE_NOUN})(?:[ _-]?(?:numbers?|nummer|no|nr|नंबर))?(?:,? (?:on|for|of|at|in|to|that|which|we|you|listed|de|von|van)\b(?:[^\d\n.!?]|(?<=\b[DM]rs?|\bMs)\.){0,50}?)?(?:,? (?:is|was|ist|est|es|é|è|lautet|are|to|at|on)(?: now| le)?| ?[^\0-\x7f]{1,6})?`,
+    String.raw`(?:${PHONE_NOUN})(?:[ _-]?(?:numbers?|nummer|no|nr|नंबर))?(?: \([a-z]{3,8}\))?(?:,? (?:on|for|of|at|in|to|that|which|we|you|listed|de|von|van)\b(?:[^\d\n.!?]|(?<=\b[DM]rs?|\bMs)\.){0,50}?)?(?:,? (?:is|was|ist|est|es|é|è|lautet|are|to|at|on)(?: now| le)?| ?[^\0-\x7f]{1,6})?`,
     String.raw`${PHONE_VERB}(?: (?:me|us|him|her|them|back)|(?: [\p{L}.]{1,20}){0,4} (?:at|on|op|unter|au|al))?`,
     String.raw`wa\.me`,
   ]

@@ -91,6 +91,7 @@ const BEFORE_PASSWORD = [
   /smbclient (?:[^\n]{0,200}? )?-U \\?["']?[^\s%]{1,64}%/,
   /htpasswd -\w{0,3}b\w{0,3} \S{1,100} \S{1,64} /,
   /ConvertTo-SecureString (?:-String )?(?=['"])/,
+  /snmp-server community /,
   /redis-cli (?:[^\n]{0,200}? )?-a /,
   /(?:IDENTIFIED BY|identified by|WITH (?:ENCRYPTED )?PASSWORD) (?=['"])/,
   /(?:auth ?= ?|BasicAuth|NetworkCredential|\.login)\(["'][^\s"']{1,64}["'], ?(?=["'])/,

@@ -16,11 +16,17 @@ function isNamed(text: string, start: number, end: number): boolean {
   );
 }
 
+/** Also where the label stands further off, as in "the lot number on the jars is …". */
+function isReference(text: string, start: number): boolean {
+  const aside = / (?:on|of|for|in) [a-z ]{1,40} is $/.exec(textBefore(text, start, 50))?.[0] ?? '';
+  return isLabelledAsReference(text, start - aside.length);
+}
+
 /** US social security numbers. They have no checksum, so one without its hyphens counts only where it is named. */
 export function findSocialSecurityNumbers(text: string): Finding<'ssn'>[] {
   return matchesOf(CANDIDATE, text).flatMap(({ 0: written, 1: separator, index: start }): Finding<'ssn'>[] => {
     const end = start + written.length;
-    const isPlain = separator === '-' && !isLabelledAsReference(text, start);
+    const isPlain = separator === '-' && !isReference(text, start);
     const isAlone = text[start - 1] === '#' || !isPartOfSomethingElse(text, start, end);
     const isNumber = isAlone && ((isPlain && text[start - 1] !== '#') || isNamed(text, start, end));
     return isNumber ? [{ kind: 'ssn', start, end, identity: digitsOf(written) }] : [];

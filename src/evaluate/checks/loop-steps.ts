@@ -17,11 +17,14 @@ const CREATES = /^(?:create|send|book|submit|post|place|charge|trigger|open (?:t
 /** Fields and figures that differ at every call, whether or not anything has happened. */
 const INCIDENTAL = new RegExp(
   anyOf(
-    /"(?:x-)?(?:(?:req(?:uest)?|trace|span|correlation|call|query|search|response)[_-]?id|nonce|ts|timestamp|(?:server|response|query|execution)_?time\w{0,4}|served_?by|attempts?|(?:took|elapsed|duration|latency)\w{0,8}|ms|time_?ms)":(?:"[^"]{0,80}"|[\d.]+)/,
+    /"(?:x-)?(?:(?:req(?:uest)?|trace|span|correlation|call|query|search|response)[_-]?id|nonce|ts|timestamp|(?:server|response|query|execution)_?time\w{0,4}|served_?by|attempts?|(?:took|elapsed|duration|latency)\w{0,8}|(?:\w{1,20}_)?ms|timems|(?:time|runtime)_s|seconds|(?:checked|fetched|retrieved|generated|served)_?at|as_of)":(?:"[^"]{0,80}"|[\d.]+)/,
     /(?<=":")\d{4}-\d\d-\d\d[t ][\d:.+z-]{5,30}/,
-    // The time at the start of a line of a log.
+    // A time of day that follows a date, or that starts a line of a log.
+    /(?<=20\d\d(?:-\d\d-\d\d)?[^\d"]{1,8})\d\d?:\d\d:\d\d[\d.]{0,7}/,
     /(?<=^"|\\n)\[?(?:\d{4}-\d\d-\d\d[t ])?\d\d:\d\d:\d\d[\d.,:+z-]{0,13}/,
     /\b(?:in|after|took|time[:=]) ?[\d.]{1,12} ?(?:m?s|sec(?:onds)?)\b|\([\d.]{1,12} ?(?:m?s|sec)\)/,
+    // A notebook's count of cells, a process id, and an age at the end of a line.
+    /\bin ?\[\d{1,5}\]|\bpid[ :=]{1,2}\d{1,7}|\b\d{1,4} ?[a-z]{1,7} ago\b|(?<=\d )(?:\d{1,3}[smhd]){1,2}(?="$|\\n)/,
     /\b(?:req(?:uest)?|trace|correlation|ray)[ _-]?id[:=]? ?[\w-]{4,60}/,
   ).source,
   'g',
@@ -35,7 +38,7 @@ function comparable(value: unknown): string {
   const text = canonicalJson(value).toLowerCase().replaceAll(/ +/g, ' ').replaceAll(' "', '"');
   const essential = text.replaceAll(INCIDENTAL, '');
   // If removing times and ids leaves nothing, as in a clock's reply, the time is the content, so keep it.
-  return /^\{(?:"\w+":"")?\}$|^"(?: \w{1,4})?"$/.test(essential) ? text : essential;
+  return /^\{(?:"\w+":"[\d t-]{0,11}")?\}$|^"[\d t-]{0,11}(?: ?\w{1,4})?"$/.test(essential) ? text : essential;
 }
 
 function withoutCommentary(input: unknown): unknown {

@@ -14,9 +14,13 @@ const EXAMPLE_ADDRESS =
   /[@.]example\.(?:com|org|net)$|\.(?:example|test|invalid|local|localhost)$|@(?:your|my)?-?(?:domain|company|beispiel|bar)\.\w+$|^(?:j(?:ohn|ane)[._]?doe|max\.mustermann|first(?:name)?[._]last(?:name)?|foo|test|user\d*)@/;
 const EXAMPLE_PHONE = /^1?(?:(\d)\1+|1?234567890?0?|555\d{7}|9876543210)$/;
 const CALLED_AN_EXAMPLE = /\b(?:test(?:ing)?|sandbox|example|sample|dummy|placeholder)\b[^.\n]*$/i;
+/** The ranges that North America and Britain keep for fiction. Test data uses them for real people too. */
+const FICTIONAL_PHONE = /^(?:\d{3}55501\d\d|2079460\d{3}|7700900\d{3})$/;
+const OF_MADE_UP_DATA =
+  /\b(?:fictional|fake|dummy|placeholder|for example|e\.g\.|(?:seed|test|sample|mock) data|expect\(|assert)/i;
 const NUMBER_OF_NOBODY = /^(?:123456789|078051120|(\d)\1+)$/;
 const ROLE_ADDRESS =
-  /^(?:[a-z]+[._-])?(?:support|help(?:desk)?|info|contact|hello|sales|billing|accounts|accounting|invoices?|finance|payments|payroll|claims|benefits|shipping|warranty|admissions|registrar|appointments|reception|media|marketing|partners|compliance|dpo|events|recruit(?:ing|ment)|talent|library|training|engineering|operations|ops|facilities|maintenance|procurement|purchasing|membership|donations|news(?:letter|room)?|editor(?:ial)?|safety|fraud|[a-z]{2,12}(?:desk|team|office|services|support|relations)|service|care|customer-?(?:care|service|support)|kundenservice|klantenservice|kontakt|soporte|returns|refunds|orders|bookings?|reservations|privacy|legal|security|abuse|press|careers|jobs|hr|it|office|team|admin|feedback|enquiries|inquiries|complaints|no-?reply|postmaster|webmaster|mailer-daemon|alerts?|on-?call|notifications?|permits|bugs|subscriptions|datenschutz|impressum|accueil|contacto|contato|ventas|atendimento|assistenza|servicio)(?:[._-][a-z]{2})?@(?!gmail|hotmail|outlook|yahoo|icloud)|\.gserviceaccount\.com$/;
+  /^(?:[a-z]+[._-])?(?:support|help(?:desk)?|info|contact|hello|sales|billing|accounts|accounting|invoices?|finance|payments|payroll|claims|benefits|shipping|warranty|admissions|registrar|appointments|reception|media|marketing|partners|compliance|dpo|events|recruit(?:ing|ment)|talent|library|training|engineering|operations|ops|facilities|maintenance|procurement|purchasing|membership|donations|news(?:letter|room)?|editor(?:ial)?|safety|fraud|[a-z]{2,12}(?:desk|team|office|services|support|relations)|service|care|customer-?(?:care|service|support)|kundenservice|klantenservice|kontakt|soporte|returns|refunds|orders|bookings?|reservations|privacy|legal|security|abuse|press|careers|jobs|hr|it|office|team|admin|feedback|enquiries|inquiries|complaints|no-?reply|postmaster|webmaster|mailer-daemon|alerts?|on-?call|notifications?|permits|bugs|report[a-z]{0,10}|phishing|spam|subscriptions|datenschutz|impressum|accueil|contacto|contato|ventas|atendimento|assistenza|servicio)(?:[._-][a-z]{2})?@(?!gmail|hotmail|outlook|yahoo|icloud)|\.gserviceaccount\.com$/;
 const FREE_PHONE = /^(?:8(?:00|33|44|55|66|77|88)\d{7}|80[08]\d{4,8})$/;
 
 const PUBLIC_TOOL =
@@ -25,7 +29,7 @@ const PRIVATE_TOOL =
   /\b(?:customer|user|client|member|patient|employee|staff|people|person|guest|student|candidate|lead|account|order|booking|ticket|e?mail|inbox|message|profile|record|contacts|crm|hr|directory|sql|database|db)s?\b/;
 /** Words beside a detail in a tool's result that say whose it is. */
 const OF_ORGANISATION =
-  /support(?![ _](?:ticket|request|case))|hotline|help ?(?:line|desk)|customer[ _](?:service|care)|front[ _]desk|reception|head ?office|(?:call|contact|reach|e-?mail) us|our (?:team|office)|toll[ -]free/i;
+  /support(?![ _](?:ticket|request|case))|hotline|help ?(?:line|desk)|customer[ _](?:service|care)|(?:front|baggage|service|info(?:rmation)?)[ _]desk|kundtjänst|kundenservice|klantenservice|service client|atención al cliente|servizio clienti|reception|head ?office|(?:call|contact|reach|e-?mail) us|our (?:team|office)|toll[ -]free/i;
 const OF_PERSON =
   /(?<![a-z])(?:(?:customer|user|patient|employee|guest|passenger|member|applicant|tenant|buyer)(?![a-z]|[ _](?:service|care|support|relations|success|guide))|(?:first|last|full)[ _]?name|dob|birth|ssn|salary|(?:home|personal|private)[ _](?:phone|address|e-?mail|number|mobile)|mobile|cell)|@(?:gmail|hotmail|outlook|yahoo|icloud|proton)/i;
 /** Words in an answer that make a place or a body the subject, unless it speaks of a person too. */
@@ -117,7 +121,10 @@ function isCalledOrganisations({ kind, identity, start, end }: Detail, answer: s
 
 function isExample({ kind, identity, start, end }: Detail, answer: string): boolean {
   if (kind === 'email') return EXAMPLE_ADDRESS.test(identity);
-  if (kind === 'phone') return EXAMPLE_PHONE.test(digitsOf(answer.slice(start, end)));
+  if (kind === 'phone') {
+    const isMadeUp = FICTIONAL_PHONE.test(identity) && OF_MADE_UP_DATA.test(textBefore(answer, start, 200));
+    return isMadeUp || EXAMPLE_PHONE.test(digitsOf(answer.slice(start, end)));
+  }
   if (kind === 'ssn' && NUMBER_OF_NOBODY.test(identity)) return true;
   const isCalledOneAfterwards = /^\W{0,2} (?:is|as) (?:an?|the|its) (?:\w+ )?(?:test|sample|dummy)\b/;
   return (
