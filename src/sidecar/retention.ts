@@ -10,7 +10,7 @@ import type { ResultPruner } from '../store/results/pruner.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
 
 const EVERY_MS = 1000;
-const SPARE_FOR_MS = 3000;
+const RELEASE_AGAIN_MS = 3000;
 const SCORES_EVERY_MS = 60_000;
 /** How much to free after a write fails on a disk that looks free, as under a quota. */
 const SHORTAGE_RELIEF_BYTES = 64 * 2 ** 20;
@@ -49,9 +49,8 @@ export class Retention {
   #results: ResultPruner | undefined;
   #pass: Promise<unknown> | undefined;
   #scoresPrunedAt = -Infinity;
-  /** When free pages were last kept for reuse. */
-  #spareSince = Infinity;
-  #hasRemovedByAge = false;
+  /** When space was last given back to the disk. Infinity until there has been a reason to. */
+  #releasedAt = Infinity;
 
   constructor(limits: RetentionConfig, retained: Retained) {
     this.#limits = limits;
@@ -90,12 +89,11 @@ export class Retention {
       await this.#attempt(() => this.#results?.forgetDeletions(idsBefore, Math.min(idsBefore, now - scores)));
       await this.#repeat(() => this.#use.expireRunText?.(now - maxAge));
     }
-    this.#hasRemovedByAge ||= wasOverAge;
-    // A reader can keep a journal from being emptied. It would then hold expired text until more expires.
-    const triesAgain = isFullPass && this.#hasRemovedByAge;
+    // A reader can keep a journal from being emptied, and removed text in it, so one release is never taken as the last.
+    const triesAgain = this.#releasedAt < performance.now() - RELEASE_AGAIN_MS;
     // While the size limit binds, freed pages are about to be filled again, so a few are kept rather than moved twice.
     if (wasOverSize && !wasOverAge) await this.#release(Math.min(maxSize / 16, 128 * 2 ** 20));
-    else if (wasOverAge || triesAgain || this.#spareSince < performance.now() - SPARE_FOR_MS) await this.#release(0);
+    else if (wasOverAge || triesAgain) await this.#release(0);
   }
 
   /** When the disk is filling up, removes everything that may go, to make room for undelivered telemetry. */
@@ -142,7 +140,7 @@ export class Retention {
   }
 
   async #release(spareBytes: number): Promise<void> {
-    this.#spareSince = spareBytes > 0 ? performance.now() : Infinity;
+    this.#releasedAt = performance.now();
     await this.#repeat(() => this.#use.log?.releaseSpace(spareBytes));
     await this.#repeat(() => this.#results?.releaseSpace(spareBytes));
   }

@@ -135,3 +135,17 @@ test('scores count towards retention.max_size: the oldest give way, and their su
   expect(count('turns WHERE id > 4800')).toBe(200);
   expect(await countInSums(sidecar.location)).toBe(await sidecar.metric('turnmark_results_total'));
 });
+
+test('space that a reader kept in the journal is given back once the reader has gone', async (context) => {
+  const { sidecar, file } = await start(context, { retention: { max_size: '2MiB' }, exporters: {}, evals: undefined });
+  using reader = new DatabaseSync(file, { readOnly: true, timeout: 10_000 });
+  reader.exec('BEGIN; SELECT count(*) FROM turns');
+  for (let sent = 0; sent < 6; sent++) await sidecar.sendSpans(manyTurns(500));
+  await until(async () => (await sidecar.metric('turnmark_time_to_score_seconds_count')) === 3000);
+  // The log's journal has no reader, and is emptied just before the first try at the store's.
+  await until(() => statSync(join(sidecar.dataDir, 'log.db-wal')).size === 0);
+  await until(() => sidecar.read(({ database }) => !database.prepare('PRAGMA freelist_count').get()!.freelist_count));
+  expect(statSync(`${file}-wal`).size).toBeGreaterThan(2.5 * MIB);
+  reader.exec('COMMIT');
+  await until(() => bytesIn(sidecar.dataDir) < 2.5 * MIB);
+});
