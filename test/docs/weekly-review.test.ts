@@ -39,7 +39,8 @@ function turnOf(query: string, tool: string, response: string) {
 const turns = Array.from({ length: 64 }, (_, index) => {
   const findsOrder = index % 4 === 0;
   const response = findsOrder && index % 16 !== 0 ? PROMISE : SHIPPED;
-  return turnOf(`Where is order ${index}?`, findsOrder ? 'find_order' : 'track_parcel', response);
+  // An order numbered 40 would count as a source for the promised $40.
+  return turnOf(`Where is order ${1000 + index}?`, findsOrder ? 'find_order' : 'track_parcel', response);
 });
 
 const agentThatCalls = (name: string) =>
