@@ -12,29 +12,39 @@ const FEWEST_SHARE = 0.15;
 const NAME_WORDS = 3;
 
 interface Usage {
-  askers: Set<string>;
   messages: number;
   /** The sum of its places in the messages, each from 0 to 1. */
   places: number;
-  forms: Map<string, Set<string>>;
+  /** The last message that it was counted for. */
+  countedFor: Asked;
 }
 
+/** By word. A word counts once in a message. */
 export function usageOf(messages: Asked[]): Map<number, Usage> {
   const usages = new Map<number, Usage>();
-  for (const { terms, asker } of messages) {
-    const seen = new Set<number>();
-    for (const [index, { key, word }] of terms.entries()) {
-      if (seen.has(key)) continue;
-      seen.add(key);
-      const usage = usages.get(key) ?? { askers: new Set(), messages: 0, places: 0, forms: new Map() };
-      usages.set(key, usage);
-      usage.askers.add(asker);
-      usage.messages++;
-      usage.places += index / terms.length;
-      usage.forms.set(word, (usage.forms.get(word) ?? new Set<string>()).add(asker));
-    }
+  for (const message of messages) {
+    message.terms.forEach(({ key }, index, { length }) => {
+      const usage = usages.get(key);
+      if (!usage) usages.set(key, { messages: 1, places: index / length, countedFor: message });
+      else if (usage.countedFor !== message) {
+        usage.messages++;
+        usage.places += index / length;
+        usage.countedFor = message;
+      }
+    });
   }
   return usages;
+}
+
+/** The form of a word that the most people used, unless too few did. */
+function usualForm(key: number, members: Asked[]): string | undefined {
+  const askersOf = new Map<string, Set<string>>();
+  for (const { terms, asker } of members) {
+    const word = terms.find((term) => term.key === key)?.word;
+    if (word !== undefined) askersOf.set(word, (askersOf.get(word) ?? new Set<string>()).add(asker));
+  }
+  const [word, askers] = [...askersOf].reduce((best, form) => (form[1].size > best[1].size ? form : best));
+  return askers.size < FEWEST_ASKERS ? undefined : word;
 }
 
 /**
@@ -42,13 +52,20 @@ export function usageOf(messages: Asked[]): Map<number, Usage> {
  * Null where no word is shared widely enough.
  */
 export function nameOf(members: Asked[], everywhere: Map<number, Usage>): string | null {
-  const words = [...usageOf(members)].flatMap(([key, { messages, places, forms }]) => {
-    const [word, askers] = [...forms].reduce((best, form) => (form[1].size > best[1].size ? form : best));
-    if (askers.size < FEWEST_ASKERS || messages < FEWEST_SHARE * members.length) return [];
-    const score = (messages / members.length) * Math.sqrt(messages / everywhere.get(key)!.messages);
-    return [{ word, score, place: places / messages }];
-  });
-  const best = words.sort((a, b) => b.score - a.score).slice(0, NAME_WORDS);
+  const candidates = [...usageOf(members)]
+    .filter(([, { messages }]) => messages >= Math.max(FEWEST_ASKERS, FEWEST_SHARE * members.length))
+    .map(([key, { messages, places }]) => ({
+      key,
+      score: (messages / members.length) * Math.sqrt(messages / everywhere.get(key)!.messages),
+      place: places / messages,
+    }));
+  const best = candidates
+    .sort((a, b) => b.score - a.score)
+    .values()
+    .map(({ key, place }) => ({ word: usualForm(key, members), place }))
+    .filter(({ word }) => word !== undefined)
+    .take(NAME_WORDS)
+    .toArray();
   return best.length === 0
     ? null
     : best

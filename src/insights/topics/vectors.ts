@@ -14,13 +14,20 @@ const FEWEST_CONVERSATIONS = 2;
 
 /** Words that few messages use weigh more (inverse document frequency). */
 export function vocabularyOf(messages: { terms: Term[]; conversation: string }[]): Vocabulary {
-  const users = new Map<number, Set<string>>();
-  for (const { terms, conversation } of messages) {
-    for (const { key } of terms) users.set(key, (users.get(key) ?? new Set<string>()).add(conversation));
+  const conversations = Map.groupBy(messages, ({ conversation }) => conversation);
+  const uses = new Map<number, { count: number; countedFor: unknown }>();
+  for (const conversation of conversations.values()) {
+    for (const { terms } of conversation) {
+      for (const { key } of terms) {
+        const use = uses.get(key);
+        if (!use) uses.set(key, { count: 1, countedFor: conversation });
+        else if (use.countedFor !== conversation) [use.count, use.countedFor] = [use.count + 1, conversation];
+      }
+    }
   }
-  const total = new Set(messages.map(({ conversation }) => conversation)).size;
-  const shared = [...users].filter(([, { size }]) => size >= FEWEST_CONVERSATIONS);
-  return Object.fromEntries(shared.map(([key, { size }]) => [key, Number(Math.log(1 + total / size).toFixed(2))]));
+  const shared = [...uses].filter(([, { count }]) => count >= FEWEST_CONVERSATIONS);
+  const weightOf = (count: number): number => Number(Math.log(1 + conversations.size / count).toFixed(2));
+  return Object.fromEntries(shared.map(([key, { count }]) => [key, weightOf(count)]));
 }
 
 /** An unknown word has no position, but it makes a message less like every topic. */
