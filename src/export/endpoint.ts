@@ -6,7 +6,7 @@ import { httpPost, type HttpReply } from '../net/http-post.ts';
 import { retryAfterMs } from '../net/retry.ts';
 import type { TokenSource } from '../net/token.ts';
 import { UserError } from '../model/errors.ts';
-import { takenFromZlib } from '../otlp/zlib.ts';
+import { takenFromZlib } from '../otlp/buffers.ts';
 import type { Failure } from './destination.ts';
 
 /**

@@ -38,6 +38,7 @@ export async function consumeQueue(
     const exporting = exportBatch(batch, abort)
       .then(
         () => {
+          for (const payload of batch.payloads) payload.release();
           unfinished.delete(batch.firstOffset);
           cursor.commit(unfinished.values().next().value ?? readUpTo);
         },

@@ -41,5 +41,5 @@ export const logBody = (writer: Writer, text: string): Writer => writer.value(42
 export const asEvaluationEvent = (writer: Writer): Writer => logBody(writer, EVENT_NAME).text(98, EVENT_NAME);
 
 export function resultPayload(signal: Signal, items: number, request: Writer): Payload {
-  return createPayload({ signal, origin: 'result', items, bytes: request.finish(), gzipped: false });
+  return createPayload({ signal, origin: 'result', items, bytes: request.finish(), gzipped: false, isOwned: true });
 }

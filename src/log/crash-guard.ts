@@ -2,7 +2,7 @@ import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs
 import { join } from 'node:path';
 import { isObject, tryParseJson } from '../model/json.ts';
 import { forwardTo, type Cursor, type LogEntry, type Payload, type ReaderOptions } from '../model/log.ts';
-import { EMPTY_PAYLOAD } from '../otlp/payload.ts';
+import { emptyPayload } from '../otlp/payload.ts';
 import { logger } from '../telemetry/logger.ts';
 import { counter } from '../telemetry/metrics.ts';
 
@@ -60,6 +60,14 @@ class WatchedPayload implements Payload {
     this.#onUse();
     return this.#payload.plain();
   }
+
+  share(): Payload {
+    return new WatchedPayload(this.#payload.share(), this.#onUse);
+  }
+
+  release(): void {
+    this.#payload.release();
+  }
 }
 
 /**
@@ -101,7 +109,7 @@ export class CrashGuard implements Disposable {
         if (hasSuspect) await new Promise(setImmediate);
         if (hasSuspect && this.#isCondemned(keyOf(waiting[0]!), waiting[0]!.payload)) {
           await this.#setAside(waiting[0]!, options, cursor.signal);
-          return [{ ...waiting.shift()!, payload: EMPTY_PAYLOAD }];
+          return [{ ...waiting.shift()!, payload: emptyPayload() }];
         }
         return waiting.splice(0, hasSuspect ? 1 : Infinity).map((entry) => {
           const lingers = options.commitsForReplay === true && entry.payload.plainSize >= LINGERING.fromBytes;

@@ -14,6 +14,13 @@ export interface Payload {
   readonly plainSize: number;
   /** The bytes without compression. */
   plain(): Buffer;
+  /** A second handle on the same bytes, for a holder that will release it in its own time. */
+  share(): Payload;
+  /**
+   * Gives up this handle, whose bytes may then not be used. The last handle to go frees them at once. A handle that is
+   * never released leaves that to the garbage collector, which is safe but slower.
+   */
+  release(): void;
 }
 
 export interface LogEntry {
@@ -37,7 +44,7 @@ export interface Cursor<Entry = LogEntry> {
   readonly signal: AbortSignal;
   /**
    * Waits for the next entry, and returns it with further ones up to `maxBytes`. Returns an empty list once `signal`
-   * aborts, or if the cursor caught up without finding an entry.
+   * aborts, or if the cursor caught up without finding an entry. The payloads are the reader's to release.
    */
   next(maxBytes: number): Promise<Entry[]>;
   /** Whether `next` has returned all that the partition holds. */

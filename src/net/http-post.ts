@@ -15,7 +15,10 @@ export interface PostOptions {
   mostBytes: number;
 }
 
-/** One POST over Node's keep-alive agents, at a fraction of the CPU that `fetch` takes. It follows no redirect. */
+/**
+ * One POST over Node's keep-alive agents, at a fraction of the CPU that `fetch` takes. It follows no redirect.
+ * Once it has settled, the socket no longer reads `body`, so the caller may free it.
+ */
 export async function httpPost(
   url: URL,
   body: Buffer | string,
@@ -35,7 +38,11 @@ export async function httpPost(
       request.destroy();
     });
     response.on('error', reject);
-    response.on('end', () => finish(false));
+    response.on('end', () => {
+      // A server may answer before it has read the body. What it has accepted is still sent whole.
+      if (request.writableFinished || response.statusCode! >= 300) finish(false);
+      else request.once('finish', () => finish(false)).once('close', () => finish(false));
+    });
   });
   const giveUp = (): void => void request.destroy(Object.assign(new Error('Timed out'), { code: 'ETIMEDOUT' }));
   const timer = setTimeout(giveUp, timeoutMs);
@@ -44,6 +51,7 @@ export async function httpPost(
   try {
     return await promise;
   } finally {
+    if (!request.writableFinished) request.destroy();
     clearTimeout(timer);
     signal.removeEventListener('abort', giveUp);
   }

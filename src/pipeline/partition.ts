@@ -11,7 +11,9 @@ import type { LiveEvals } from './live-eval.ts';
 import { passOver } from './scoring-faults.ts';
 import { WallTime } from './wall-time.ts';
 
-const READ_BYTES = 512 * 1024;
+const READ_BYTES = 4 * 2 ** 20;
+/** The size of the records that share one query of the store. */
+const DECODED_BYTES = 512 * 1024;
 /** Closed and scored in one step, which takes a few milliseconds. */
 const TURNS_PER_STEP = 64;
 const TICK_MS = 10;
@@ -120,7 +122,7 @@ export class Partition {
   async #decodeSome(entries: LogEntry[], pacer: Pacer): Promise<Decoded[]> {
     const decoded: Decoded[] = [];
     const feedback: Feedback[][] = [];
-    for (let bytes = 0; entries.length > 0 && bytes < READ_BYTES; await pacer.pause()) {
+    for (let bytes = 0; entries.length > 0 && bytes < DECODED_BYTES; await pacer.pause()) {
       const { payload, offset, receivedAt, uptime } = entries.shift()!;
       const choose = this.#use.evals.choosesTrace;
       let records: Records = {};
@@ -130,7 +132,8 @@ export class Partition {
       } catch (error) {
         passOver({ offset }, error);
       }
-      bytes += payload.plainSize;
+      payload.release();
+      for (const { size } of records.spans ?? records.logs ?? []) bytes += size;
       decoded.push({ offset, receivedAt, uptime, records });
     }
     if (feedback.some(({ length }) => length > 0)) await this.#use.takeFeedback(feedback.flat());

@@ -223,6 +223,7 @@ export class Recorder extends EventEmitter<{
     const append = (payload: Payload): Promise<void> =>
       retry(() => unlessAborted(log!.append(payload), signal), { signal, longestMs: 1000, onRetry });
     await Promise.all(payloads.map(append));
+    for (const payload of payloads) payload.release();
     this.#exported.push(id);
     this.flush();
   }

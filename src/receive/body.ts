@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import { TIMEOUTS } from '../net/listen.ts';
+import { free } from '../otlp/buffers.ts';
 import { Refusal, tooLarge } from './refusal.ts';
 
 const SMALL_REQUEST_BYTES = 2 ** 20;
@@ -8,13 +9,12 @@ const SMALL_REQUESTS_ROOM = 32 * 2 ** 20;
 /** What a request and each piece of it take beyond their bytes. */
 const OVERHEAD = { request: 4096, chunk: 256 };
 
-/** Joins a body's chunks. Those of a large request are freed at once, so that they do not trigger a full collection. */
+/** Joins a body's chunks. The result can be freed, since it shares no memory with the transport. */
 function join(chunks: Buffer[], size: number, ownsChunks: boolean): Buffer {
-  if (chunks.length === 1) return chunks[0]!;
+  const isOwn = (chunk: Buffer): boolean => ownsChunks && chunk.buffer.byteLength === chunk.length;
+  if (chunks.length === 1 && isOwn(chunks[0]!)) return chunks[0]!;
   const body = Buffer.concat(chunks, size);
-  for (const { buffer, length } of ownsChunks ? chunks : []) {
-    if (buffer.byteLength === length) (buffer as ArrayBuffer).transfer(0);
-  }
+  for (const chunk of chunks) if (isOwn(chunk)) free(chunk);
   return body;
 }
 

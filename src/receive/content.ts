@@ -47,7 +47,7 @@ function hasTooManyValues(json: Buffer): boolean {
   return values > MAX_JSON_VALUES;
 }
 
-/** Checks a body, and gives it in the form that is stored. */
+/** Checks a body, and gives it in the form that is stored. The payload takes over the body's memory. */
 export function payloadOf(signal: Signal, body: Body, maxBytes: number): Payload {
   const plain = inflate(body, maxBytes);
   if (body.isJson && plain.length > 0) {
@@ -61,5 +61,5 @@ export function payloadOf(signal: Signal, body: Body, maxBytes: number): Payload
   // Readers trust the stated length to bound their memory. With several gzip members it covers only the last, so store
   // those inflated.
   const staysGzipped = body.encoding === 'gzip' && statedLength(body.bytes) === plain.length;
-  return checkedPayload(signal, plain, staysGzipped ? body.bytes : undefined);
+  return checkedPayload(signal, plain, staysGzipped ? body.bytes : undefined, { isOwned: true });
 }

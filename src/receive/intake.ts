@@ -47,6 +47,7 @@ export class Intake extends EventEmitter<{ accepted: [Payload]; unavailable: [] 
     receivedItems.inc({ signal }, payload.items);
     receivedBytes.inc(body.bytes.length);
     this.emit('accepted', payload);
+    payload.release();
   }
 
   /** Counts and logs a failed request, and says how to answer it. */

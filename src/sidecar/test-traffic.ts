@@ -58,7 +58,7 @@ export function relayTestTraffic(store: Store): (payload: Payload) => void {
     }
     undelivered.count++;
     undelivered.bytes += payload.plainSize;
-    void deliver(payload)
+    void deliver(payload.share())
       .catch(warn)
       .finally(() => {
         undelivered.count--;

@@ -65,7 +65,8 @@ test.runIf(hasPrlimit)(
     await until(() => rig.sidecar.metric('turnmark_pending_results'));
     limitFiles(4096);
     await fillUntilRefused(rig, /cannot be written/);
-    await until(() => rig.sidecar.output.stderr.includes('Cannot store results'));
+    // The limit may fall between a result's two writes.
+    await until(() => /Cannot (store|log) results/.test(rig.sidecar.output.stderr));
     // The verdicts that were under way arrive while nothing can be written.
     await until(() => rig.judge.load.now === 0);
     limitFiles('unlimited');

@@ -37,6 +37,30 @@ function openLog(dir: string, maxBacklogBytes: number, readers: Record<string, o
   return { log, cursors, handles };
 }
 
+test('a request’s memory is freed when its last holder releases it, and not before', async () => {
+  const { log, cursors } = openLog(tempDir(), 1e9, { fast: {}, slow: {} });
+  const bytes = noise(1, 100_000);
+  const sent = createPayload({ signal: 'traces', origin: 'app', items: 1, gzipped: false, bytes, isOwned: true });
+  await log.append(sent);
+  sent.release();
+  const [{ payload: first }] = await cursors.fast.next(1);
+  first.release();
+  first.release();
+  const [{ payload: second }] = await cursors.slow.next(1);
+
+  expect(() => first.plain()).toThrow('after its release');
+  expect(second.plain().equals(noise(1, 100_000))).toBe(true);
+  second.release();
+  expect(bytes.length).toBe(0);
+  await log.close();
+});
+
+test('a payload that shares its memory with others frees none of it', () => {
+  const fetched = noise(1, 200_000);
+  payloadOf(fetched.subarray(0, 100_000)).release();
+  expect(fetched.equals(noise(1, 200_000))).toBe(true);
+});
+
 test('any order of appends, reads, commits, pruning and restarts agrees with a list', async () => {
   const LIMIT = 60_000;
   const reader = fc.constantFrom('a', 'b');

@@ -47,5 +47,6 @@ export function counts({ label, offset }: KafkaRecord): boolean {
 export function entryOf(record: KafkaRecord): LogEntry | undefined {
   const { offset, receivedAt, uptime, label, value } = record;
   if (!label?.payload || !counts(record)) return undefined;
-  return { offset, receivedAt, uptime, payload: createPayload({ ...label.payload, bytes: value }) };
+  const { signal, origin, items, gzipped } = label.payload;
+  return { offset, receivedAt, uptime, payload: createPayload({ signal, origin, items, gzipped, bytes: value }) };
 }

@@ -1,7 +1,7 @@
 import { brotliDecompressSync, constants, zstdCompressSync, zstdDecompressSync } from 'node:zlib';
 import type { Payload } from '../../model/log.ts';
-import { takenFromZlib } from '../../otlp/zlib.ts';
-import { createPayload } from '../../otlp/payload.ts';
+import { takenFromZlib } from '../../otlp/buffers.ts';
+import { createPayload, type PayloadSource } from '../../otlp/payload.ts';
 
 /** Below this, setting up the compressor costs more than it saves. */
 const LEAST_PACKED_BYTES = 8 * 1024;
@@ -25,7 +25,7 @@ export interface Packed extends Pick<Payload, 'signal' | 'origin' | 'items'> {
 export class Packer {
   #requestsUntilTry = 0;
 
-  pack({ signal, origin, items, gzipped, bytes }: Omit<Payload, 'plain' | 'plainSize'>): Packed {
+  pack({ signal, origin, items, gzipped, bytes }: Omit<PayloadSource, 'plain'>): Packed {
     const packed: Packed = { signal, origin, items, gzipped: Number(gzipped), unpackedSize: null, blob: bytes };
     if (gzipped || bytes.length < LEAST_PACKED_BYTES) return packed;
     if (origin === 'app' && this.#requestsUntilTry-- > 0) return packed;
@@ -36,24 +36,13 @@ export class Packer {
   }
 }
 
-/** Inflates on first use, so that a reader which passes over results pays nothing for them. */
-export function unpack({ signal, origin, items, gzipped, unpackedSize, blob }: Packed): Payload {
+/** `blob` becomes the payload's own. */
+export function unpack({ signal, origin, items, gzipped, unpackedSize: size, blob }: Packed): Payload {
   const bytes = Buffer.from(blob.buffer, blob.byteOffset, blob.byteLength);
-  if (unpackedSize === null) return createPayload({ signal, origin, items, gzipped: gzipped === 1, bytes });
-  let inflated: Buffer | undefined;
-  const plain = (): Buffer => {
-    const inflate = bytes.readUInt32LE() === ZSTD_MAGIC ? zstdDecompressSync : brotliDecompressSync;
-    return (inflated ??= takenFromZlib(inflate(bytes, { chunkSize: unpackedSize + 1 })));
+  const inflate = (stored: Buffer): Buffer => {
+    const decompress = stored.readUInt32LE() === ZSTD_MAGIC ? zstdDecompressSync : brotliDecompressSync;
+    return takenFromZlib(decompress(stored, { chunkSize: size! + 1 }));
   };
-  return {
-    signal,
-    origin,
-    items,
-    gzipped: false,
-    plainSize: unpackedSize,
-    plain,
-    get bytes() {
-      return plain();
-    },
-  };
+  const packed = size === null ? undefined : { size, inflate };
+  return createPayload({ signal, origin, items, gzipped: gzipped === 1, bytes, packed, isOwned: true });
 }

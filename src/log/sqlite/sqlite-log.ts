@@ -14,7 +14,8 @@ import {
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { counter } from '../../telemetry/metrics.ts';
 import { query, transaction } from '../../data-folder/database.ts';
-import { EMPTY_PAYLOAD } from '../../otlp/payload.ts';
+import { free } from '../../otlp/buffers.ts';
+import { emptyPayload } from '../../otlp/payload.ts';
 import { CrashGuard } from '../crash-guard.ts';
 import { SYSTEM_CLOCK, type Clock, type UptimeClock } from '../uptime-clock.ts';
 import { JournalSync } from './journal-sync.ts';
@@ -137,7 +138,7 @@ export class SqliteLog implements TelemetryLog {
     this.#stamper.seal(time);
     if (this.#head.receivedAt >= time) return;
     // If the entry cannot be written, a turn may fall in both windows. Its results are still stored only once.
-    this.append(EMPTY_PAYLOAD).catch(() => {});
+    this.append(emptyPayload()).catch(() => {});
     this.#commitGroup();
   }
 
@@ -180,7 +181,7 @@ export class SqliteLog implements TelemetryLog {
         'log.db is damaged, and a request in it is lost. Run `turnmark doctor`',
       );
       const { receivedAt, uptime } = this.#table.front();
-      return [{ offset, receivedAt, uptime, payload: EMPTY_PAYLOAD }];
+      return [{ offset, receivedAt, uptime, payload: emptyPayload() }];
     }
   }
 
@@ -240,6 +241,7 @@ export class SqliteLog implements TelemetryLog {
           this.#insert.run(offset, position, receivedAt, signal, origin, items, gzipped, unpackedSize, blob);
           entries.push({ offset: offset++, position, receivedAt, uptime, payload });
           position += blob.length;
+          if (unpackedSize !== null) free(blob);
         }
         return { receivedAt, uptime };
       });

@@ -2,6 +2,8 @@ import { takeEntries, type PlacedEntry } from './table.ts';
 
 const MAX_BYTES = 8 * 2 ** 20;
 
+const shared = (entry: PlacedEntry): PlacedEntry => ({ ...entry, payload: entry.payload.share() });
+
 /** The newest entries, so that readers who keep up never touch the disk and share one inflated copy. */
 export class Tail {
   /** An array, because a Map's outgrown tables keep their entries alive until the next full collection. */
@@ -15,7 +17,7 @@ export class Tail {
   add(entry: PlacedEntry): void {
     const { bytes, gzipped, plainSize } = entry.payload;
     const size = bytes.length + (gzipped ? plainSize : 0);
-    this.#held.push({ entry, size });
+    this.#held.push({ entry: shared(entry), size });
     this.#bytes += size;
     // Remove a quarter at a time, because each removal shifts the rest.
     while (this.#bytes > MAX_BYTES && this.#held.length > 1)
@@ -28,7 +30,7 @@ export class Tail {
 
   /** Empty where `offset` is no longer held. */
   read(offset: number, maxBytes: number): PlacedEntry[] {
-    return takeEntries(this.#from(offset), maxBytes);
+    return takeEntries(this.#from(offset), maxBytes).map(shared);
   }
 
   /** Keeps what readers at these offsets will ask for. One that has fallen further behind reads from the disk. */
@@ -37,7 +39,10 @@ export class Tail {
   }
 
   forgetBefore(offset: number): void {
-    for (const { size } of this.#held.splice(0, Math.max(offset - this.#first, 0))) this.#bytes -= size;
+    for (const { entry, size } of this.#held.splice(0, Math.max(offset - this.#first, 0))) {
+      this.#bytes -= size;
+      entry.payload.release();
+    }
   }
 
   *#from(offset: number): Generator<PlacedEntry> {
