@@ -11,7 +11,7 @@ const MAX_BYTES_UNDER_WAY = 12 * 2 ** 20;
 const STALL_MS = 10_000;
 const STALL_EXTRA_BATCHES = 4;
 /** The pause after a read that emptied the log, in which small entries gather. An idle exporter sends at once. */
-const GATHER_MS = 40;
+const GATHER_MS = 20;
 
 /**
  * Passes a cursor's entries to `exportBatch`, up to `concurrency` batches at once. It commits an offset only after

@@ -15,7 +15,7 @@ import {
   type Schema,
   type TransactionOptions,
 } from './database.ts';
-import { raw, type Compiled } from './sql.ts';
+import { raw, type Compiled, type Sql } from './sql.ts';
 import { SqliteFiles, type Reply, type Request } from './sqlite-files.ts';
 
 const LONGEST_POLL_MS = 100;
@@ -119,24 +119,27 @@ class SqliteDatabase extends Queries implements Database {
   /** `setting` is a pragma with its value during the transaction and after it. */
   async #transaction<Value>(work: (tx: Queries) => Promise<Value>, setting?: [string, string, string]): Promise<Value> {
     const tx = this.#tx;
+    const pragma = (at: 1 | 2): Sql[] => (setting ? [raw(`PRAGMA ${setting[0]} = ${setting[at]}`)] : []);
+    const undo = async (): Promise<void> => {
+      // This fails if the transaction never began, or a full disk has already rolled it back.
+      await tx.run(raw('ROLLBACK')).catch(() => {});
+      if (setting) await tx.batch(pragma(2));
+    };
     const attempt = async (): Promise<() => Value> => {
-      if (setting) await tx.run(raw(`PRAGMA ${setting[0]} = ${setting[1]}`));
+      let hasBegun = false;
       try {
-        await tx.run(raw('BEGIN IMMEDIATE'));
-        try {
-          const value = await work(tx);
-          await tx.run(raw('COMMIT'));
-          return () => value;
-        } catch (error) {
-          // A full disk has already rolled the transaction back.
-          await tx.run(raw('ROLLBACK')).catch(() => {});
-          // Throw outside the retry loop, so that `work` never runs twice.
-          return () => {
-            throw error;
-          };
-        }
-      } finally {
-        if (setting) await tx.run(raw(`PRAGMA ${setting[0]} = ${setting[2]}`));
+        await tx.batch([...pragma(1), raw('BEGIN IMMEDIATE')]);
+        hasBegun = true;
+        const value = await work(tx);
+        await tx.batch([raw('COMMIT'), ...pragma(2)]);
+        return () => value;
+      } catch (error) {
+        await undo();
+        if (!hasBegun) throw error;
+        // Throw outside the retry loop, so that `work` never runs twice.
+        return () => {
+          throw error;
+        };
       }
     };
     return (await untilFree(() => this.#inTurn(attempt)))();
