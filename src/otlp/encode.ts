@@ -69,8 +69,10 @@ export class Writer {
 
   /** From whole milliseconds since the epoch. */
   time(tag: number, milliseconds: number): this {
-    this.#reserve(HEAD_BYTES);
-    this.#end = this.#varint(tag).#buffer.writeBigUInt64LE(BigInt(Math.floor(milliseconds)) * 1_000_000n, this.#end);
+    // Nanoseconds do not fit a double, but those of each 32-bit half do.
+    const low = (Math.floor(milliseconds) % 2 ** 32) * 1e6;
+    const high = Math.floor(milliseconds / 2 ** 32) * 1e6 + Math.floor(low / 2 ** 32);
+    this.#end = this.fixed32(tag, low % 2 ** 32).#buffer.writeUInt32LE(high, this.#end);
     return this;
   }
 

@@ -45,9 +45,13 @@ export function readId(reader: Reader): string {
   return '';
 }
 
+/** A buffer's own `readBigUInt64LE` allocates four big integers for each one that it gives. */
+const eightBytes = new DataView(new ArrayBuffer(8));
+
 export function readTime(reader: Reader): bigint {
-  reader.pos += 8;
-  return reader.buf.readBigUInt64LE(reader.pos - 8);
+  eightBytes.setUint32(0, reader.fixed32(), true);
+  eightBytes.setUint32(4, reader.fixed32(), true);
+  return eightBytes.getBigUint64(0, true);
 }
 
 /** Values are decoded up to this length. A longer one makes its turn too large, and an envelope would cut it anyway. */

@@ -82,8 +82,10 @@ export const databaseNow: Sql = perEngine({
 export function insertRows(table: string, rows: readonly Record<string, SqlValue>[], tail: string = ''): Sql {
   return new Sql(() => {
     const columns = Object.keys(rows[0] ?? {});
-    const values: BoundValue[] = [];
-    for (const row of rows) for (const column of columns) values.push(bound(row[column]));
+    // Sized at once, since growing a list this long leaves several copies of it to the full collector.
+    const values: BoundValue[] = Array(rows.length * columns.length);
+    let at = 0;
+    for (const row of rows) for (const column of columns) values[at++] = bound(row[column]);
     return { text: `INSERT INTO ${table} (${columns.join()}) VALUES`, values, rows: { width: columns.length, tail } };
   });
 }
