@@ -173,7 +173,13 @@ export class SharedDeletions implements AsyncDisposable {
       if (!rest) return entry;
       return {
         ...entry,
-        payload: createPayload({ signal: kind, origin, items: checkRequest(kind, rest), bytes: rest, gzipped: false }),
+        payload: createPayload({
+          signal: kind,
+          origin,
+          items: checkRequest(kind, rest).items,
+          bytes: rest,
+          gzipped: false,
+        }),
       };
     });
   }

@@ -109,7 +109,7 @@ export async function eraseFromLog(dataDir: string, erasure: Erasure, abort?: Ab
       const change = without(payload.signal, payload.plain(), erasure, receivedAt);
       if (!change) continue;
       const { signal, origin } = payload;
-      const items = checkRequest(signal, change.rest);
+      const { items } = checkRequest(signal, change.rest);
       // Compress the entry again, or it could outgrow the size that the log has counted for it.
       const { blob, unpackedSize } = new Packer().pack({ signal, origin, items, gzipped: false, bytes: change.rest });
       update.run(blob, items, unpackedSize, offset);

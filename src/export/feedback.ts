@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
-import { RESULT_ID, type Attributes } from '../model/attributes.ts';
+import { EVALUATION_EVENT, RESULT_ID, type Attributes } from '../model/attributes.ts';
 import type { Feedback } from '../model/feedback.ts';
 import type { Payload } from '../model/log.ts';
 import type { Turn } from '../model/turn.ts';
 import { Writer } from '../otlp/encode.ts';
 import { CHILDREN_TAG } from '../otlp/walk.ts';
-import { asEvaluationEvent, EVENT_NAME, LOG_ATTRIBUTE, logBelow, resultPayload, SCOPE_NAME } from './records.ts';
+import { asEvaluationEvent, LOG_ATTRIBUTE, logBelow, resultPayload, SCOPE_NAME } from './records.ts';
 import { withAgent } from './results.ts';
 
 export interface OutgoingFeedback {
@@ -19,7 +19,7 @@ function attributesOf({ feedback, about }: OutgoingFeedback): Attributes {
   const attributes: Attributes = {
     ...(about?.turn && withAgent({}, about.turn)),
     [RESULT_ID]: hash('sha256', JSON.stringify([traceId, responseId, name, time])).slice(0, 32),
-    'microsoft.custom_event.name': EVENT_NAME,
+    'microsoft.custom_event.name': EVALUATION_EVENT,
     'turnmark.feedback': true,
     'gen_ai.evaluation.name': name,
     'gen_ai.evaluation.score.value': Number(value),

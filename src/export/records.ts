@@ -1,10 +1,10 @@
 // What the spans and log records that Turnmark itself writes have in common, apart from their attributes.
+import { EVALUATION_EVENT } from '../model/attributes.ts';
 import type { Payload, Signal } from '../model/log.ts';
 import type { Writer } from '../otlp/encode.ts';
 import { createPayload } from '../otlp/payload.ts';
 import { SpanKind } from '../otlp/records.ts';
 
-export const EVENT_NAME = 'gen_ai.evaluation.result';
 export const SCOPE_NAME = 'turnmark';
 export const SPAN_ATTRIBUTE = 74;
 export const LOG_ATTRIBUTE = 50;
@@ -38,7 +38,8 @@ export function logBelow(writer: Writer, parent: Parent | undefined, time: numbe
 
 export const logBody = (writer: Writer, text: string): Writer => writer.value(42, text);
 
-export const asEvaluationEvent = (writer: Writer): Writer => logBody(writer, EVENT_NAME).text(98, EVENT_NAME);
+export const asEvaluationEvent = (writer: Writer): Writer =>
+  logBody(writer, EVALUATION_EVENT).text(98, EVALUATION_EVENT);
 
 export function resultPayload(signal: Signal, items: number, request: Writer): Payload {
   return createPayload({ signal, origin: 'result', items, bytes: request.finish(), gzipped: false, isOwned: true });

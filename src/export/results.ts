@@ -1,6 +1,6 @@
 // No result has an operation name, a provider, messages or `gen_ai.usage.*`: those make a record a model call.
 import type { ResultsConfig } from '../config/sections/results.ts';
-import { RESULT_ID, type Attributes } from '../model/attributes.ts';
+import { EVALUATION_EVENT, RESULT_ID, type Attributes } from '../model/attributes.ts';
 import type { Payload } from '../model/log.ts';
 import type { Criterion, Result } from '../model/result.ts';
 import type { Turn } from '../model/turn.ts';
@@ -8,7 +8,6 @@ import { Writer } from '../otlp/encode.ts';
 import { CHILDREN_TAG } from '../otlp/walk.ts';
 import {
   asEvaluationEvent,
-  EVENT_NAME,
   LOG_ATTRIBUTE,
   logBelow,
   logBody,
@@ -104,7 +103,10 @@ function verdictFields(result: Result, hasComment: boolean): Fields {
     convention['gen_ai.evaluation.explanation'] = outcome.explanation;
     if (hasComment) body = JSON.stringify({ comment: outcome.explanation });
   } else convention['turnmark.error.detail'] = outcome.detail;
-  const ofEvent = { 'microsoft.custom_event.name': EVENT_NAME, internal_properties: internalProperties(criterion) };
+  const ofEvent = {
+    'microsoft.custom_event.name': EVALUATION_EVENT,
+    internal_properties: internalProperties(criterion),
+  };
   const event = asEvaluationEvent(new Writer(1024)).attributes(LOG_ATTRIBUTE, convention);
   return {
     span: spanName(new Writer(), recordName).attributes(SPAN_ATTRIBUTE, convention).finish(),

@@ -37,6 +37,7 @@ class WatchedPayload implements Payload {
   readonly items: number;
   readonly gzipped: boolean;
   readonly plainSize: number;
+  readonly hasNoEvaluations: boolean;
   readonly #payload: Payload;
   readonly #onUse: () => void;
 
@@ -47,6 +48,7 @@ class WatchedPayload implements Payload {
       items: this.items,
       gzipped: this.gzipped,
       plainSize: this.plainSize,
+      hasNoEvaluations: this.hasNoEvaluations,
     } = payload);
     this.#payload = payload;
     this.#onUse = onUse;

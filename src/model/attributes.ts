@@ -8,6 +8,9 @@ export interface Attributes {
 /** On every exported result. Telemetry that carries it is never assembled into a turn. */
 export const RESULT_ID = 'turnmark.result.id';
 
+/** The event that carries a score, be it Turnmark's or a user's feedback. */
+export const EVALUATION_EVENT = 'gen_ai.evaluation.result';
+
 /** On the resource of Turnmark's own traces, which are never assembled into turns either. */
 export const SELF_TELEMETRY = 'turnmark.self';
 

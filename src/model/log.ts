@@ -12,6 +12,8 @@ export interface Payload {
   readonly gzipped: boolean;
   /** About the length of `plain()`, known without inflating. */
   readonly plainSize: number;
+  /** True where it is known, without a search, to hold no evaluation event. The log does not store this. */
+  readonly hasNoEvaluations: boolean;
   /** The bytes without compression. */
   plain(): Buffer;
   /** A second handle on the same bytes, for a holder that will release it in its own time. */

@@ -1,6 +1,7 @@
 import protobuf from 'protobufjs';
+import { EVALUATION_EVENT } from '../model/attributes.ts';
 import { messageOf } from '../model/errors.ts';
-import { PayloadTooLargeError, type Signal } from '../model/log.ts';
+import { PayloadTooLargeError, type Payload, type Signal } from '../model/log.ts';
 import { ID_LENGTHS, MalformedRequestError, MAX_DEPTH, REQUEST_TYPES, wireTypeOf } from './schema.ts';
 
 interface FieldRule {
@@ -48,6 +49,15 @@ export const REQUEST_LIMITS = { records: 100_000, messages: 3_000_000 };
 
 /** What the request that is being walked may still hold. */
 const left = { records: 0, messages: 0 };
+/** Whether one of its texts so far is the name of the evaluation event. */
+let namesEvaluation = false;
+const EVALUATION_BYTES = Buffer.from(EVALUATION_EVENT);
+
+function isEvaluationAt(bytes: Uint8Array, start: number): boolean {
+  let same = 0;
+  while (same < EVALUATION_BYTES.length && bytes[start + same] === EVALUATION_BYTES[same]) same++;
+  return same === EVALUATION_BYTES.length;
+}
 
 function skipScalar(reader: protobuf.Reader, wireType: number): void {
   // A varint is read rather than skipped, so that one too long for the decoders is refused here.
@@ -83,6 +93,8 @@ function walk(reader: protobuf.Reader, end: number, rules: Rules, depth: number)
       if (reader.pos > fieldEnd) throw new Error(`${rule.name} ends in the middle of a number`);
     } else if (rule?.idLength && length !== rule.idLength && length !== 0) {
       throw new Error(`${rule.name} is ${length} bytes long, not ${rule.idLength}`);
+    } else if (length === EVALUATION_BYTES.length) {
+      namesEvaluation ||= isEvaluationAt(reader.buf, reader.pos);
     }
     reader.pos = fieldEnd;
   }
@@ -94,12 +106,18 @@ function walk(reader: protobuf.Reader, end: number, rules: Rules, depth: number)
  * Walks a protobuf request without building anything, and counts its spans, log records or metric points.
  * Every other reader relies on this: bytes that pass can be decoded without further checks.
  */
-export function checkRequest(signal: Signal, bytes: Buffer, limits?: typeof REQUEST_LIMITS): number {
+export function checkRequest(
+  signal: Signal,
+  bytes: Buffer,
+  limits?: typeof REQUEST_LIMITS,
+): Pick<Payload, 'items' | 'hasNoEvaluations'> {
   const reader = protobuf.Reader.create(bytes);
   left.records = limits?.records ?? bytes.length;
   left.messages = limits?.messages ?? bytes.length;
+  namesEvaluation = false;
   try {
-    return walk(reader, bytes.length, rulesOf(REQUEST_TYPES[signal]), 0);
+    const items = walk(reader, bytes.length, rulesOf(REQUEST_TYPES[signal]), 0);
+    return { items, hasNoEvaluations: !namesEvaluation };
   } catch (error) {
     if (error instanceof PayloadTooLargeError) {
       const what = left.records < 0 ? `${limits!.records} records` : `${limits!.messages} attributes and values`;

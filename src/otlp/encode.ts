@@ -3,8 +3,6 @@
 import type { Attributes, AttributeValue } from '../model/attributes.ts';
 import { CHILDREN_TAG, FIRST_FIELD_TAG } from './walk.ts';
 
-/** Up to this length, a loop writes ASCII faster than a call into Node does. */
-const SHORT_TEXT = 64;
 /** A tag and a length, or a tag and a number. */
 const HEAD_BYTES = 16;
 
@@ -88,10 +86,7 @@ export class Writer {
   text(tag: number, text: string): this {
     const start = this.open(tag);
     this.#reserve(3 * text.length);
-    const buffer = this.#buffer;
-    let at = 0;
-    if (text.length <= SHORT_TEXT) while (at < text.length && (buffer[start + at] = text.charCodeAt(at)) < 128) at++;
-    this.#end += at === text.length ? at : buffer.write(text, start);
+    this.#end += this.#buffer.write(text, start);
     return this.close(start);
   }
 

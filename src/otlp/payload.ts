@@ -37,6 +37,7 @@ export interface PayloadSource extends Label {
   packed?: { size: number; inflate(bytes: Buffer): Buffer } | undefined;
   /** Whether nothing else uses the memory of `bytes` and `plain`, so that it can be freed on release. */
   isOwned?: boolean;
+  hasNoEvaluations?: boolean;
 }
 
 /** What all handles on one payload have in common. */
@@ -52,15 +53,17 @@ class PayloadHandle implements Payload {
   readonly items: number;
   readonly gzipped: boolean;
   readonly plainSize: number;
+  readonly hasNoEvaluations: boolean;
   #contents: Contents | undefined;
 
   constructor(contents: Contents) {
-    const { signal, origin, items, gzipped, bytes, packed } = contents.source;
+    const { signal, origin, items, gzipped, bytes, packed, hasNoEvaluations = false } = contents.source;
     this.signal = signal;
     this.origin = origin;
     this.items = items;
     this.gzipped = gzipped;
     this.plainSize = packed?.size ?? Math.max(gzipped ? statedLength(bytes) : 0, bytes.length);
+    this.hasNoEvaluations = hasNoEvaluations;
     this.#contents = contents;
     contents.handles++;
   }
@@ -108,7 +111,7 @@ export function emptyPayload(): Payload {
 
 /** Checks an app's protobuf request. `gzipped` is the same request as it arrived, where it arrived compressed. */
 export function checkedPayload(signal: Signal, plain: Buffer, gzipped?: Buffer, { isOwned = false } = {}): Payload {
-  const items = checkRequest(signal, plain, REQUEST_LIMITS);
+  const checked = checkRequest(signal, plain, REQUEST_LIMITS);
   const bytes = gzipped ?? plain;
-  return createPayload({ signal, origin: 'app', items, bytes, gzipped: gzipped !== undefined, plain, isOwned });
+  return createPayload({ signal, origin: 'app', bytes, gzipped: gzipped !== undefined, plain, isOwned, ...checked });
 }

@@ -1,4 +1,4 @@
-import { RESULT_ID, type Attributes } from '../model/attributes.ts';
+import { EVALUATION_EVENT, RESULT_ID, type Attributes } from '../model/attributes.ts';
 import {
   DEFAULT_FEEDBACK_NAME,
   isPositiveOn,
@@ -10,9 +10,6 @@ import { isObject, tryParseJson } from '../model/json.ts';
 import type { Payload, Signal } from '../model/log.ts';
 import { decodeLogs, decodeSpans } from '../otlp/decode.ts';
 import type { LogRecord, Span } from '../otlp/records.ts';
-
-const EVENT_NAME = 'gen_ai.evaluation.result';
-const EVENT_NAME_BYTES = Buffer.from(EVENT_NAME);
 
 const GOOD_LABEL = /^(pass(ed)?|good|(thumbs?[ _-]?)?up|positive|liked?|yes|true|correct|helpful|relevant|👍)$/iu;
 const BAD_LABEL =
@@ -77,25 +74,25 @@ function eventsOf(records: (Span | LogRecord)[]): Found[] {
   records.forEach((record, index) => {
     if ('events' in record) {
       for (const { name, attributes } of record.events)
-        if (name === EVENT_NAME) found.push({ attributes, record, index });
+        if (name === EVALUATION_EVENT) found.push({ attributes, record, index });
       return;
     }
     const { eventName, attributes, body } = record;
     const names = [eventName, attributes['event.name'], attributes['microsoft.custom_event.name'], body];
-    if (names.includes(EVENT_NAME)) found.push({ attributes, record, index });
+    if (names.includes(EVALUATION_EVENT)) found.push({ attributes, record, index });
   });
   return found;
 }
 
 /** The evaluation events of a request. One without any is not decoded. */
 function eventsIn(signal: Signal, bytes: Buffer): Found[] {
-  if (signal === 'metrics' || !bytes.includes(EVENT_NAME_BYTES)) return [];
+  if (signal === 'metrics' || !bytes.includes(EVALUATION_EVENT)) return [];
   return eventsOf(signal === 'traces' ? decodeSpans(bytes) : decodeLogs(bytes));
 }
 
 /** The feedback that the app sent as log records or span events. `decoded` saves a search if it has every record. */
 export function feedbackIn(payload: Payload, receivedAt: number, decoded: (Span | LogRecord)[] = []): Feedback[] {
-  if (payload.origin === 'result' || payload.signal === 'metrics') return [];
+  if (payload.origin === 'result' || payload.signal === 'metrics' || payload.hasNoEvaluations) return [];
   const events = decoded.length === payload.items ? eventsOf(decoded) : eventsIn(payload.signal, payload.plain());
   return events.flatMap(({ attributes, record }) => feedbackOf(attributes, record, receivedAt));
 }

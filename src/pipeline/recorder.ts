@@ -18,7 +18,7 @@ import { passOver } from './scoring-faults.ts';
 import type { StoreAccess } from './store-access.ts';
 
 /** Results gather for this long, so that they share a commit and an export request. */
-const GATHER_MS = 35;
+const GATHER_MS = 70;
 /** A judged turn is written twice, as pending and with its verdicts, so it waits less each time. */
 const JUDGED_GATHER_MS = 15;
 const FULL_AT_TURNS = 250;

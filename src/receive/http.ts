@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import express from 'express';
+import express, { type Request, type Response } from 'express';
 import { hasBearerToken, listenHttp, type RunningServer } from '../net/listen.ts';
 import type { Listener } from '../config/sections/listeners.ts';
 import type { Signal } from '../model/log.ts';
@@ -55,17 +55,19 @@ export async function startHttpReceiver(listener: Listener, intake: Intake): Pro
     });
   }
 
-  const app = express().disable('x-powered-by');
+  // A whole Express app would change the prototype of each request and response, which slows Node's own HTTP code.
+  const router = express.Router();
   for (const signal of ['traces', 'logs', 'metrics'] as const) {
-    app.all(
+    router.all(
       PREFIXES.map((prefix) => `${prefix}/v1/${signal}`),
       (request, response) =>
         receive(signal, request, response).catch((error) => refuse(request, response, intake.refuse(error))),
     );
   }
-  app.use((request, response) => {
-    const refusal = new Refusal('not_found', 'OTLP is served at /v1/traces, /v1/logs and /v1/metrics.');
-    refuse(request, response, intake.refuse(refusal));
+  return listenHttp('receivers.http', listener, (request, response) => {
+    router(request as Request, response as Response, () => {
+      const refusal = new Refusal('not_found', 'OTLP is served at /v1/traces, /v1/logs and /v1/metrics.');
+      refuse(request, response, intake.refuse(refusal));
+    });
   });
-  return listenHttp('receivers.http', listener, app);
 }

@@ -7,7 +7,7 @@ import { startRig } from './harness.ts';
 
 async function shapesOf(result: any, settings = ALL_SHAPES, turn = sampleTurn()) {
   const payloads = encodeResults([{ turn, results: [result], settings }]);
-  for (const { signal, bytes, items } of payloads) expect(checkRequest(signal, bytes)).toBe(items);
+  for (const { signal, bytes, items } of payloads) expect(checkRequest(signal, bytes).items).toBe(items);
   return payloads.flatMap(({ signal, bytes }) => readRecords(signal, bytes));
 }
 

@@ -25,7 +25,7 @@ const essentials = ({ traceId, spanId, attributes, resource, body = null }) => (
 test('reads every captured body as the reference decoder does', () => {
   for (const { signal, bytes } of requests) {
     const reference = readRecords(signal, bytes);
-    expect(checkRequest(signal, bytes)).toBe(reference.length);
+    expect(checkRequest(signal, bytes).items).toBe(reference.length);
     expect(decode(signal, bytes).map(essentials)).toEqual(reference.map(essentials));
   }
 });
@@ -50,7 +50,7 @@ test('damaged protobuf is either refused or readable by every decoder', () => {
       for (const [position, byte] of changes) damaged[position % damaged.length] = byte;
       let items;
       try {
-        items = checkRequest(signal, damaged);
+        items = checkRequest(signal, damaged).items;
       } catch (error) {
         return error instanceof MalformedRequestError;
       }
@@ -73,7 +73,7 @@ test('JSON with any value in any place is either refused or becomes a valid requ
       } catch (error) {
         return error instanceof MalformedRequestError;
       }
-      return checkRequest(signal, transcoded) === readRecords(signal, transcoded).length;
+      return checkRequest(signal, transcoded).items === readRecords(signal, transcoded).length;
     }),
     { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 1000) },
   );
@@ -98,7 +98,7 @@ test('values nest as deep as the limit for every decoder, and no deeper', () => 
     const value = '{"kvlistValue": {"values": [{"key": "k", "value": '.repeat(depth) + '{}' + '}]}}'.repeat(depth);
     return jsonToProtobuf('logs', `{"resourceLogs": [{"scopeLogs": [{"logRecords": [{"body": ${value}}]}]}]}`);
   };
-  expect(checkRequest('logs', nested(84))).toBe(1);
+  expect(checkRequest('logs', nested(84)).items).toBe(1);
   expect(REQUEST_TYPES.logs.encode(REQUEST_TYPES.logs.decode(nested(84))).finish()).toEqual(nested(84));
   expect(() => nested(85)).toThrow('nested more than 256 deep');
 });

@@ -11,7 +11,11 @@ export function partitionOf(key: string | Buffer, partitions: number): number {
   return Math.floor((crc32(key) / 2 ** 32) * partitions);
 }
 
-function partOf({ signal, origin }: Payload, bytes: Buffer, items: number = checkRequest(signal, bytes)): Payload {
+function partOf(
+  { signal, origin }: Payload,
+  bytes: Buffer,
+  items: number = checkRequest(signal, bytes).items,
+): Payload {
   return createPayload({ signal, origin, items, bytes, gzipped: false });
 }
 

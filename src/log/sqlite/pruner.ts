@@ -31,6 +31,8 @@ export class LogPruner {
 
   /** Removes some of the entries received before `time`, about `maxBytes` at most. Says whether there were any. */
   removeBefore(time: number, maxBytes: number): boolean {
+    // Retention asks every second, and each step of the search reads a page.
+    if ((this.oldestAt() ?? Infinity) >= time) return false;
     const front = this.#table.front();
     const stepEnd = front.position + Math.min(maxBytes, STEP_BYTES);
     const end = Math.min(
