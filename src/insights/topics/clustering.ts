@@ -1,4 +1,4 @@
-import { centreOf, dot, nearest, similarityOf, type Point } from './vectors.ts';
+import { centreOf, Centres, dot, type Point } from './vectors.ts';
 
 export interface ClusteringSettings {
   /** The number of axes. */
@@ -35,6 +35,22 @@ function evenSample<Item>(items: Item[], most: number): Item[] {
   return Array.from({ length: Math.min(most, items.length) }, (_, index) => items[Math.floor(index * step)]!);
 }
 
+function nearestOf(points: Point[], centres: Float32Array[]): ReturnType<Centres['nearest']>[] {
+  const all = new Centres(centres);
+  return points.map((point) => all.nearest(point));
+}
+
+/** For each centre, its similarity to each point. */
+function similarityTable(centres: Float32Array[], points: Point[]): Float32Array[] {
+  const all = new Centres(centres);
+  const table = centres.map(() => new Float32Array(points.length));
+  for (const [at, point] of points.entries()) {
+    const similarities = all.similaritiesOf(point);
+    for (let index = 0; index < table.length; index++) table[index]![at] = similarities[index]!;
+  }
+  return table;
+}
+
 /**
  * Proposes further centres. Each is the point that brings the most others closer to a centre than they were, so dense
  * regions that nothing covers yet come first. It uses no randomness, so a replay gives the same topics.
@@ -42,13 +58,12 @@ function evenSample<Item>(items: Item[], most: number): Item[] {
 function seeds(points: Point[], known: Float32Array[], settings: ClusteringSettings): Float32Array[] {
   const { size, usual, most, nearSimilarity, fewestPoints } = settings;
   const judges = evenSample(points, JUDGES);
-  const closeness = judges.map((point) => nearest(point, known).similarity);
+  const closeness = nearestOf(judges, known).map(({ similarity }) => similarity);
   const worstCovered = [...judges.keys()].sort((a, b) => closeness[a]! - closeness[b]!);
   const pool = known.length > 0 ? worstCovered.slice(0, Math.ceil(judges.length / 2)) : worstCovered;
-  const candidates = evenSample(pool, CANDIDATES).map((index) => {
-    const centre = centreOf([judges[index]!], size);
-    return { centre, similarities: Float32Array.from(judges, (point) => similarityOf(point, centre)) };
-  });
+  const tried = evenSample(pool, CANDIDATES).map((index) => centreOf([judges[index]!], size));
+  const toJudges = similarityTable(tried, judges);
+  const candidates = tried.map((centre, index) => ({ centre, similarities: toJudges[index]! }));
   const gainOf = (similarities: Float32Array, isBeyondUsual: boolean): number => {
     let [gain, newlyNear] = [0, 0];
     for (let index = 0; index < judges.length; index++) {
@@ -81,13 +96,13 @@ function membersOf(points: Point[], { centres, assigned }: Clustering): Point[][
 /** Spherical k-means from the given centres. A centre with too few points to place it stays where it is. */
 function refine(points: Point[], start: Float32Array[], { size, fewestPoints }: ClusteringSettings): Clustering {
   let centres = start;
-  let assigned = points.map((point) => nearest(point, centres).index);
+  let assigned = nearestOf(points, centres).map(({ index }) => index);
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const before = assigned;
     centres = membersOf(points, { centres, assigned }).map((members, index) =>
       members.length >= fewestPoints ? centreOf(members, size) : centres[index]!,
     );
-    assigned = points.map((point) => nearest(point, centres).index);
+    assigned = nearestOf(points, centres).map(({ index }) => index);
     if (assigned.filter((index, at) => index !== before[at]).length <= points.length / 100) break;
   }
   return { centres, assigned };

@@ -4,8 +4,8 @@ import type { Term } from './terms.ts';
 import {
   Axes,
   centreOf,
+  Centres,
   denseVector,
-  nearest,
   vocabularyOf,
   wordVector,
   type Vector,
@@ -67,10 +67,10 @@ function vectorOf({ terms, embedding }: Subject, vocabulary: Vocabulary): Vector
 /** Gives a subject the id of its topic, or null where none fits. */
 export function classifierOf({ space, topics, vocabulary }: TopicModel): (subject: Subject) => number | null {
   const axes = new Axes(topics.map(({ centre }) => centre));
-  const centres = topics.map(({ centre }) => axes.centreAt(centre));
+  const centres = new Centres(topics.map(({ centre }) => axes.centreAt(centre)));
   const { leastSimilarity } = settingsOf(space);
   return (subject) => {
-    const { index, similarity } = nearest(axes.project(vectorOf(subject, vocabulary)), centres);
+    const { index, similarity } = centres.nearest(axes.project(vectorOf(subject, vocabulary)));
     return similarity >= leastSimilarity ? topics[index]!.id : null;
   };
 }

@@ -35,10 +35,17 @@ const UNKNOWN_WEIGHT = 3;
 
 /** A position is a word's hash. */
 export function wordVector(terms: Term[], vocabulary: Vocabulary): Vector {
-  const hashes = [...new Set(terms.map(({ key }) => key))];
-  const length = Math.hypot(...hashes.map((hash) => vocabulary[hash] ?? UNKNOWN_WEIGHT));
-  const positions = hashes.filter((hash) => hash in vocabulary);
-  return { positions, values: positions.map((hash) => vocabulary[hash]! / length) };
+  const [positions, weights]: [number[], number[]] = [[], []];
+  let squares = 0;
+  for (const hash of new Set(terms.map(({ key }) => key))) {
+    const weight = vocabulary[hash];
+    squares += (weight ?? UNKNOWN_WEIGHT) ** 2;
+    if (weight === undefined) continue;
+    positions.push(hash);
+    weights.push(weight);
+  }
+  const length = Math.sqrt(squares);
+  return { positions, values: weights.map((weight) => weight / length) };
 }
 
 const allPositions = new Map<number, number[]>();
@@ -71,7 +78,7 @@ export class Axes {
       axes.push(axis);
       kept.push(values[index]!);
     }
-    return { axes: Int32Array.from(axes), values: Float32Array.from(kept) };
+    return { axes: new Int32Array(axes), values: new Float32Array(kept) };
   }
 
   centreAt(vector: Vector): Float32Array {
@@ -80,10 +87,9 @@ export class Axes {
 
   /** The `most` largest components of a centre, rounded for storing. */
   vectorOf(centre: Float32Array, most: number): { positions: number[]; values: number[] } {
-    const axes = [...centre.keys()]
-      .filter((axis) => centre[axis] !== 0)
-      .sort((a, b) => Math.abs(centre[b]!) - Math.abs(centre[a]!))
-      .slice(0, most);
+    const used: number[] = [];
+    for (let axis = 0; axis < centre.length; axis++) if (centre[axis] !== 0) used.push(axis);
+    const axes = used.sort((a, b) => Math.abs(centre[b]!) - Math.abs(centre[a]!)).slice(0, most);
     return {
       positions: axes.map((axis) => this.positions[axis]!),
       values: axes.map((axis) => Number(centre[axis]!.toFixed(4))),
@@ -117,18 +123,38 @@ export function centreOf(points: Point[], size: number): Float32Array {
   return sum;
 }
 
-export function similarityOf({ axes, values }: Point, centre: Float32Array): number {
-  let sum = 0;
-  for (let at = 0; at < axes.length; at++) sum += values[at]! * centre[axes[at]!]!;
-  return sum;
-}
+/** Centres laid out axis by axis, so that a point is compared with them all in a few runs of adjacent numbers. */
+export class Centres {
+  readonly #byAxis: Float32Array;
+  readonly #similarities: Float64Array;
 
-/** The index of the most similar centre, which is -1 where none has anything in common with the point. */
-export function nearest(point: Point, centres: Float32Array[]): { index: number; similarity: number } {
-  const best = { index: -1, similarity: 0 };
-  for (let index = 0; index < centres.length; index++) {
-    const similarity = similarityOf(point, centres[index]!);
-    if (similarity > best.similarity) [best.index, best.similarity] = [index, similarity];
+  constructor(centres: Float32Array[]) {
+    const count = centres.length;
+    this.#byAxis = new Float32Array(count * (centres[0]?.length ?? 0));
+    this.#similarities = new Float64Array(count);
+    for (const [index, centre] of centres.entries()) {
+      for (let axis = 0; axis < centre.length; axis++) this.#byAxis[axis * count + index] = centre[axis]!;
+    }
   }
-  return best;
+
+  /** To each centre. The next call overwrites the list. */
+  similaritiesOf({ axes, values }: Point): Float64Array {
+    const [byAxis, sums] = [this.#byAxis, this.#similarities.fill(0)];
+    for (let at = 0; at < axes.length; at++) {
+      const start = axes[at]! * sums.length;
+      const value = values[at]!;
+      for (let index = 0; index < sums.length; index++) sums[index]! += value * byAxis[start + index]!;
+    }
+    return sums;
+  }
+
+  /** The index of the most similar centre, which is -1 where none has anything in common with the point. */
+  nearest(point: Point): { index: number; similarity: number } {
+    const similarities = this.similaritiesOf(point);
+    const best = { index: -1, similarity: 0 };
+    for (let index = 0; index < similarities.length; index++) {
+      if (similarities[index]! > best.similarity) [best.index, best.similarity] = [index, similarities[index]!];
+    }
+    return best;
+  }
 }

@@ -82,10 +82,9 @@ export const databaseNow: Sql = perEngine({
 export function insertRows(table: string, rows: readonly Record<string, SqlValue>[], tail: string = ''): Sql {
   return new Sql(() => {
     const columns = Object.keys(rows[0] ?? {});
-    // Sized at once, since growing a list this long leaves several copies of it to the full collector.
-    const values: BoundValue[] = Array(rows.length * columns.length);
-    let at = 0;
-    for (const row of rows) for (const column of columns) values[at++] = bound(row[column]);
+    // Not sized in advance: V8 sends such a list to another thread as a sparse one, which is far slower.
+    const values: BoundValue[] = [];
+    for (const row of rows) for (const column of columns) values.push(bound(row[column]));
     return { text: `INSERT INTO ${table} (${columns.join()}) VALUES`, values, rows: { width: columns.length, tail } };
   });
 }
