@@ -50,9 +50,13 @@ async function runInNewProcess(args: string[], options: CliOptions) {
   return { code: await exited, ...output };
 }
 
-/** Under `npm test`, a command gets a new process only if it is `serve`, or if Node may read its variables. See command-hosts.ts. */
+/** `demo` registers OpenTelemetry's global tracer, which a process can do only once. */
+const OWN_PROCESS = new Set(['serve', 'demo']);
+
+/** Under `npm test`, a command gets a new process only if it is one of those, or if Node may read its variables. See command-hosts.ts. */
 export async function runCli(args: string[], { cwd = tempDir(), env = {} }: CliOptions = {}) {
-  const needsOwn = args.includes('serve') || Object.keys(env).some((name) => !name.startsWith('TURNMARK_'));
+  const needsOwn =
+    args.some((arg) => OWN_PROCESS.has(arg)) || Object.keys(env).some((name) => !name.startsWith('TURNMARK_'));
   const hosts: CommandHosts | undefined = needsOwn ? undefined : globalThis.commandHosts;
   const ended = await (hosts?.run(args, cwd, env) ?? runInNewProcess(args, { cwd, env }));
   return { ...ended, json: () => JSON.parse(ended.stdout) };
