@@ -16,6 +16,8 @@ const TUNING = process.versions.node.startsWith('24.')
       '--no-concurrent-array-buffer-sweeping',
       // A class with no instance between two batches would lose its optimised code at each full collection.
       '--retain-maps-for-n-gc=1000',
+      // So would a function that is not called between two bursts.
+      '--no-flush-bytecode',
       // Optimising the HTTP parser behind `fetch` takes 15 MB, which is never given back.
       '--no-wasm-tier-up',
       '--no-wasm-dynamic-tiering',
