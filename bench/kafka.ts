@@ -8,8 +8,8 @@ import { until } from '../test/support/server.ts';
 import { flood, httpSender, percentile, some } from './sidecar/load.ts';
 import { startSink } from './sidecar/sink.ts';
 import { startTurnmark, type Target } from './sidecar/targets.ts';
-import { ONE_CHECK_ON_A_TENTH, ROUNDS, toOtlp } from './sidecar/throughput.ts';
-import { FIVE_CHECKS, NO_INDEX } from './sidecar/turns.ts';
+import { NO_INDEX, ONE_CHECK_ON_A_TENTH, ROUNDS, toOtlp } from './sidecar/throughput.ts';
+import { FIVE_CHECKS } from './sidecar/turns.ts';
 import { requests } from './sidecar/workload.ts';
 
 const PARTITIONS = 12;

@@ -9,8 +9,8 @@ import { idle, outageMemory, timeToScore, underLoad } from './sidecar/latency.ts
 import { LONG_AGENTS, longAgents } from './sidecar/long-agents.ts';
 import { recordedRequests } from './sidecar/recorded.ts';
 import { microsecondsPerSpan, SCALINGS } from './sidecar/scaling.ts';
-import { compare, COMPARISONS } from './sidecar/throughput.ts';
-import { FIVE_CHECKS, NO_INDEX, turnCosts, type Side } from './sidecar/turns.ts';
+import { compare, COMPARISONS, NO_INDEX } from './sidecar/throughput.ts';
+import { FIVE_CHECKS, turnCosts, type Side } from './sidecar/turns.ts';
 import { requests } from './sidecar/workload.ts';
 
 const { values: options, positionals } = parseArgs({

@@ -15,6 +15,8 @@ export interface Target extends AsyncDisposable {
   grpc: string;
   admin: string;
   startMs: number;
+  /** Whether it is this build of Turnmark, which indexes its turns in the background. */
+  indexes?: boolean;
   /** User and system time, of all its threads. */
   cpuSeconds(): number;
   memoryMb(which: 'now' | 'peak'): number;
@@ -72,7 +74,7 @@ export function startTurnmark(config: object, bin: string = BIN): Promise<Target
   const profile = process.env.BENCH_PROFILE ? ['--cpu-prof', '--cpu-prof-dir', process.env.BENCH_PROFILE] : [];
   return launch(process.execPath, [...profile, bin, 'serve', '-o', 'json'], { 'turnmark.yaml': settings }, (output) => {
     const line = /^\{"status":"ready".*\n/m.exec(output);
-    return line ? JSON.parse(line[0]).urls : undefined;
+    return line ? { ...JSON.parse(line[0]).urls, indexes: bin === BIN } : undefined;
   });
 }
 

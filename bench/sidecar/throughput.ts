@@ -10,6 +10,12 @@ export const ONE_CHECK_ON_A_TENTH = [
   { name: 'bench', sample_rate: 0.1, evaluators: [{ evaluator: 'builtin.pii_leak' }] },
 ];
 
+/** Neither the Collector nor 0.1.0 has these. The facts behind findings are recorded all the same. */
+export const NO_INDEX = { search: false, topics: false };
+
+/** Over a range without turns, so that asking does not add a search for findings to the measured time. */
+const INDEX_PROGRESS = '/api/v1/findings?from=2020-01-01T00:00:00Z&to=2020-01-01T01:00:00Z';
+
 export const toOtlp = (sink: Sink, compression: string = 'none'): object => ({
   otlp: { endpoint: sink.url, compression },
 });
@@ -21,6 +27,10 @@ export async function settle(target: Target): Promise<void> {
     await sleep(400);
     return target.cpuSeconds() - before <= 0.011;
   }, 300_000);
+  // The indexer works with pauses, in which the process looks idle.
+  const isIndexed = async (): Promise<boolean> =>
+    (await sleep(1000), await (await fetch(target.admin + INDEX_PROGRESS)).json()).unindexed === 0;
+  if (target.indexes) await until(isIndexed, 900_000);
 }
 
 /** Spans per CPU-second, counting those that reached the sink. */
@@ -47,11 +57,14 @@ export interface Comparison {
   grpc?: boolean;
   appInsights?: boolean;
   connections?: number;
+  /** Leaves search and topics on, as they are by default. */
+  searchable?: boolean;
   goal: number;
 }
 
 export const COMPARISONS: Comparison[] = [
   { name: 'plain', label: 'OTLP to OTLP, plain', requests: 1500, goal: 2 },
+  { name: 'indexed', label: 'OTLP to OTLP, plain, with search and topics', requests: 1500, searchable: true, goal: 2 },
   { name: 'gzip', label: 'OTLP to OTLP, gzip', requests: 600, encoding: 'gzip', goal: 2 },
   { name: 'azure', label: 'OTLP to Application Insights (peer: the relay)', requests: 300, appInsights: true, goal: 2 },
   { name: 'grpc', label: 'gRPC', requests: 1000, grpc: true, goal: 1 },
@@ -81,6 +94,7 @@ export async function compare({
   grpc,
   appInsights,
   connections,
+  searchable,
 }: Comparison): Promise<{ ours: number; peer: number }> {
   const supply = requests(shape, encoding);
   const [warmUp, batch] = [[...some(supply, count / 2)], [...some(supply, count)]];
@@ -90,7 +104,7 @@ export async function compare({
       const exporters = appInsights
         ? { app_insights: { connection_string: sink.connectionString } }
         : toOtlp(sink, compression);
-      return startTurnmark({ exporters, evals: ONE_CHECK_ON_A_TENTH });
+      return startTurnmark({ exporters, evals: ONE_CHECK_ON_A_TENTH, ...(!searchable && { index: NO_INDEX }) });
     },
     peer: (sink: Sink) =>
       appInsights

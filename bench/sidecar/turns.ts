@@ -1,5 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { until } from '../../test/support/server.ts';
 import { httpSender, percentile, some } from './load.ts';
 import { startSink } from './sink.ts';
 import { startTurnmark } from './targets.ts';
@@ -7,15 +5,10 @@ import { rateOf, ROUNDS, toOtlp } from './throughput.ts';
 import type { Request } from './workload.ts';
 
 const SHAPES = 3;
-/** Over a range without turns, so that asking does not add a search for findings to the measured time. */
-const INDEX_PROGRESS = '/api/v1/findings?from=2020-01-01T00:00:00Z&to=2020-01-01T01:00:00Z';
 const CHECKS = ['response_finished', 'pii_leak', 'secret_leak', 'tool_call_valid', 'tool_loop'];
 
 /** The default eval of 0.1.0, named so that two versions do the same work. */
 export const FIVE_CHECKS = [{ name: 'bench', evaluators: CHECKS.map((name) => ({ evaluator: `builtin.${name}` })) }];
-
-/** Version 0.1.0 has neither. */
-export const NO_INDEX = { search: false, topics: false };
 
 export interface Side {
   /** Another build's `bin.js`. */
@@ -37,10 +30,6 @@ async function measure({ bin, config }: Side, warmUp: Request[], batch: Request[
   await using target = await startTurnmark({ exporters: toOtlp(sink), ...config }, bin);
   const cpuAfter = async (requests: Request[]): Promise<number> => {
     await rateOf(target, sink, httpSender(target), requests);
-    // The indexer works in the background with pauses, and its time counts too.
-    const isIndexed = async (): Promise<boolean> =>
-      (await sleep(1000), await (await fetch(target.admin + INDEX_PROGRESS)).json()).unindexed === 0;
-    if (!bin) await until(isIndexed, 300_000);
     return target.cpuSeconds();
   };
   const cpuBefore = await cpuAfter(warmUp);
