@@ -2,6 +2,7 @@ import type { AlertsConfig, Webhook } from '../config/sections/alerts.ts';
 import { unlessAborted } from '../model/abort.ts';
 import { messageOf } from '../model/errors.ts';
 import { HOUR_MS } from '../model/time.ts';
+import { BackgroundTask } from '../net/background.ts';
 import type { Queries } from '../store/database/database.ts';
 import type { Leases } from '../store/leases.ts';
 import { tallies, type EvaluatorTally } from '../store/results/reader.ts';
@@ -110,7 +111,6 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
   let isLeader: boolean | undefined;
   let isSaved = true;
   let rulesDueAt = Date.now() + config.check_every;
-  let checking: Promise<void> | undefined;
 
   function raise(alert: Alert, turnIds: number[] = [], findings: string[] = []): void {
     const { kind, state, evalName, evaluator, text } = alert;
@@ -205,17 +205,11 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
     unsent = left.slice(-MOST_UNSENT);
   }
 
-  const timer = setInterval(
-    () => {
-      checking ??= check().finally(() => (checking = undefined));
-    },
-    Math.min(config.check_every, PROBLEM_CHECK_MS),
-  ).unref();
+  const checks = new BackgroundTask({ everyMs: Math.min(config.check_every, PROBLEM_CHECK_MS) }, check);
   return {
     async stop() {
-      clearInterval(timer);
       stopping.abort();
-      await checking;
+      await checks.stop();
       // Not awaited, since the store may be down. The lease then lapses by itself.
       if (isLeader) leases?.release(ALERTS).catch(() => {});
     },

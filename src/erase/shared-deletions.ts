@@ -8,6 +8,7 @@ import { messageOf } from '../model/errors.ts';
 import { tryParseJson } from '../model/json.ts';
 import { forwardTo, type LogEntry, type TelemetryLog } from '../model/log.ts';
 import { HOUR_MS } from '../model/time.ts';
+import { BackgroundTask } from '../net/background.ts';
 import { checkRequest } from '../otlp/check.ts';
 import { createPayload } from '../otlp/payload.ts';
 import type { Database } from '../store/database/database.ts';
@@ -46,10 +47,9 @@ export class SharedDeletions implements AsyncDisposable {
   readonly #dataDir: string;
   readonly #log: TelemetryLog;
   readonly #afterLogChanged: () => void;
-  readonly #stopping = new AbortController();
   readonly #firstAnswer = Promise.withResolvers<void>();
   readonly #patience = sleep(FIRST_ANSWER_MS, undefined, { ref: false });
-  readonly #following: Promise<void>;
+  readonly #following: BackgroundTask;
   /** What exporters must not get, and the time of the latest deletion among it. */
   readonly #hidden = {
     traceIds: new Set<string>(),
@@ -75,7 +75,7 @@ export class SharedDeletions implements AsyncDisposable {
     this.#hidden.mappings = compileMappings(config.assembly.mappings);
     this.#log = log;
     this.#afterLogChanged = afterLogChanged;
-    this.#following = this.#follow();
+    this.#following = new BackgroundTask({ everyMs: POLL_MS, startsAtOnce: true }, (signal) => this.#follow(signal));
   }
 
   /** The log as exporters may read it. */
@@ -114,28 +114,24 @@ export class SharedDeletions implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    this.#stopping.abort();
-    await this.#following;
+    await this.#following.stop();
     await this.#applying;
   }
 
-  async #follow(): Promise<void> {
-    const { signal } = this.#stopping;
+  async #follow(signal: AbortSignal): Promise<void> {
     const report = (error: unknown): void => {
       if (!signal.aborted)
         warnOccasionally('deletions', { error: messageOf(error) }, 'Cannot follow deletions; trying again');
     };
-    do {
-      await unlessAborted(this.refresh(), signal).catch(report);
-      if (this.#unapplied.length === 0 || signal.aborted) continue;
-      this.#applying ??= this.#apply()
-        .catch(report)
-        .finally(() => (this.#applying = undefined));
-    } while (await sleep(POLL_MS, true, { signal, ref: false }).catch(() => false));
+    await unlessAborted(this.refresh(), signal).catch(report);
+    if (this.#unapplied.length === 0 || signal.aborted) return;
+    // Not awaited, so that new deletions are hidden from exporters while the log is rewritten.
+    this.#applying ??= this.#apply(signal)
+      .catch(report)
+      .finally(() => (this.#applying = undefined));
   }
 
-  async #apply(): Promise<void> {
-    const { signal } = this.#stopping;
+  async #apply(signal: AbortSignal): Promise<void> {
     const deletions = [...this.#unapplied];
     const erasure = erasureOf(deletions, this.#hidden.mappings);
     // A subject's traces that were never sampled are known only to the sidecar that received them.

@@ -4,6 +4,7 @@ import type { AssemblyConfig } from '../config/sections/assembly.ts';
 import type { Feedback } from '../model/feedback.ts';
 import type { Cursor, LogEntry } from '../model/log.ts';
 import { Pacer } from '../model/pacer.ts';
+import { BackgroundTask } from '../net/background.ts';
 import { appRecords } from '../otlp/decode.ts';
 import type { ClosedTurns } from '../store/results/closed-turns.ts';
 import { feedbackIn } from './feedback-events.ts';
@@ -53,7 +54,6 @@ export class Partition {
   /** How far it had read at each earlier commit, for those offsets that are not committed yet. */
   readonly #progress: { offset: number; until: number }[] = [];
   #committedUntil = 0;
-  #committing: Promise<void> | undefined;
   #nextOffset: number | undefined;
   #tick: { at: number; timer: NodeJS.Timeout } | undefined;
 
@@ -88,7 +88,7 @@ export class Partition {
 
   async run(): Promise<void> {
     const pacer = new Pacer(4);
-    const commitTimer = setInterval(() => (this.#committing ??= this.#commit()), COMMIT_EVERY_MS).unref();
+    const commits = new BackgroundTask({ everyMs: COMMIT_EVERY_MS }, () => this.#commit());
     try {
       while (!this.#cursor.signal.aborted) {
         const entries = await this.#cursor.next(READ_BYTES);
@@ -109,10 +109,9 @@ export class Partition {
         await this.#use.room();
       }
     } finally {
-      clearInterval(commitTimer);
       clearTimeout(this.#tick?.timer);
+      await commits.stop();
     }
-    await this.#committing;
     await this.#commit();
   }
 
@@ -199,6 +198,5 @@ export class Partition {
         this.#committedUntil = this.#progress.shift()!.until;
       }
     }
-    this.#committing = undefined;
   }
 }

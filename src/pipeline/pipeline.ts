@@ -6,6 +6,7 @@ import { SetAside } from '../export/set-aside.ts';
 import { unlessAborted } from '../model/abort.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Cursor, LogReader, ReaderOptions, TelemetryLog } from '../model/log.ts';
+import { BackgroundTask } from '../net/background.ts';
 import { saveFeedback } from '../store/analysis/feedback.ts';
 import { Leases } from '../store/leases.ts';
 import { closedTurnsOf, type ClosedTurns } from '../store/results/closed-turns.ts';
@@ -67,7 +68,7 @@ export class Pipeline {
   readonly #partitions = new Set<Partition>();
   readonly #stopping = new AbortController();
   readonly #givingUp = new AbortController();
-  readonly #loops: Promise<void>[] = [];
+  #tasks: Promise<BackgroundTask[]> = Promise.resolve([]);
   /** Every turn that was received before this time is in the store. */
   #scoredUntil = 0;
   #nextTakeoverAt = 0;
@@ -124,9 +125,7 @@ export class Pipeline {
       },
     };
     this.reader = this.#log.read(options, (cursor) => this.#consume(cursor, ready));
-    this.#repeat(ready, CONVERSATION_SWEEP_MS, 'Cannot close conversations', () => this.#closeConversations());
-    this.#repeat(ready, RENEW_MS, 'Cannot share the budget and the risk', () => this.#share());
-    if (this.membership) this.#repeat(ready, RENEW_MS, 'Cannot take over work', () => this.#renew());
+    this.#tasks = ready.then((isReady) => (isReady ? this.#startTasks() : []));
   }
 
   /** Waits up to `graceMs` for the turns that are complete by now to be scored and stored. */
@@ -152,7 +151,8 @@ export class Pipeline {
     await this.drain(graceMs);
     this.#stopping.abort();
     const timer = setTimeout(() => this.#givingUp.abort(), this.access.problem ? 0 : LAST_WRITES_MS);
-    await Promise.all([this.reader?.stop(), this.queue.stop(), ...this.#loops]);
+    const tasksStopped = this.#tasks.then((tasks) => Promise.all(tasks.map((task) => task.stop())));
+    await Promise.all([this.reader?.stop(), this.queue.stop(), tasksStopped]);
     // Twice, since results that reach the log are followed by one more write, which empties the outbox.
     await this.recorder.settled();
     await this.recorder.settled();
@@ -215,14 +215,14 @@ export class Pipeline {
     return closed;
   }
 
-  #repeat(ready: Promise<boolean>, everyMs: number, failure: string, work: () => Promise<void>): void {
-    const { signal } = this.#stopping;
-    const loop = async (): Promise<void> => {
-      while ((await ready) && (await sleep(everyMs, true, { signal, ref: false }).catch(() => false))) {
-        await unlessAborted(work(), this.access.signal).catch((error) => this.access.report(failure, error));
-      }
-    };
-    this.#loops.push(loop());
+  #startTasks(): BackgroundTask[] {
+    const repeat = (everyMs: number, failure: string, work: () => Promise<void>): BackgroundTask =>
+      new BackgroundTask({ everyMs, failure }, () => unlessAborted(work(), this.access.signal));
+    return [
+      repeat(CONVERSATION_SWEEP_MS, 'Cannot close conversations', () => this.#closeConversations()),
+      repeat(RENEW_MS, 'Cannot share the budget and the risk', () => this.#share()),
+      ...(this.membership ? [repeat(RENEW_MS, 'Cannot take over work', () => this.#renew())] : []),
+    ];
   }
 
   /** A conversation is idle only up to the time that every sidecar has scored, since its next turn may be in a backlog. */

@@ -55,11 +55,6 @@ export class StoreAccess extends EventEmitter<{ full: [] }> {
     }
   }
 
-  /** For work in the background that will be done again anyway. */
-  report(what: string, error: unknown): void {
-    if (!this.signal.aborted) warnOccasionally(what, { error: messageOf(error) }, what);
-  }
-
   #note(key: object, error: UserError): void {
     const cause = faultOf(error) ?? error.code;
     const message =

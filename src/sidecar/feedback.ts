@@ -6,6 +6,7 @@ import { UserError } from '../model/errors.ts';
 import { isPositiveOn } from '../model/feedback.ts';
 import type { TelemetryLog } from '../model/log.ts';
 import { traceIdIn } from '../model/trace-id.ts';
+import { BackgroundTask } from '../net/background.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import { markExported, saveFeedback, unexportedFeedback } from '../store/analysis/feedback.ts';
 import { turnRecords } from '../store/results/reader.ts';
@@ -20,22 +21,15 @@ const LEASE = 'feedback';
 export class FeedbackService implements AsyncDisposable {
   readonly #pipeline: Pipeline;
   readonly #log: TelemetryLog | undefined;
-  readonly #stopping = new AbortController();
-  readonly #timer: NodeJS.Timeout;
-  #exporting: Promise<void> | undefined;
+  readonly #exporting: BackgroundTask;
 
   /** `log` is absent where no exporter reads it. */
   constructor(pipeline: Pipeline, log: TelemetryLog | undefined) {
     this.#pipeline = pipeline;
     this.#log = log;
-    const { signal } = this.#stopping;
-    this.#timer = setInterval(() => {
-      this.#exporting ??= unlessAborted(this.#exportSome(), signal)
-        .catch((error) => {
-          if (!signal.aborted) pipeline.access.report('Cannot export feedback', error);
-        })
-        .finally(() => (this.#exporting = undefined));
-    }, EXPORT_EVERY_MS).unref();
+    this.#exporting = new BackgroundTask({ everyMs: EXPORT_EVERY_MS, failure: 'Cannot export feedback' }, (signal) =>
+      unlessAborted(this.#exportSome(), signal),
+    );
   }
 
   readonly handlers: Handlers<typeof feedbackRoutes> = {
@@ -70,10 +64,8 @@ export class FeedbackService implements AsyncDisposable {
     },
   };
 
-  async [Symbol.asyncDispose](): Promise<void> {
-    clearInterval(this.#timer);
-    this.#stopping.abort();
-    await this.#exporting;
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#exporting.stop();
   }
 
   async #exportSome(): Promise<void> {

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { unlessAborted } from '../model/abort.ts';
+import { BackgroundTask } from '../net/background.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import type { InsightThread } from '../server/services.ts';
 import { hasUnindexedTurns } from '../store/analysis/facts.ts';
@@ -15,9 +15,7 @@ const BUSY_SHARE = 0.6;
 const LONGEST_WAIT_MS = 60_000;
 
 /** Keeps the index behind search, topics and findings up to date. On a shared store, one sidecar does it for all. */
-export function startIndexing({ access, leases }: Pipeline, insights: InsightThread): { stop(): Promise<void> } {
-  const stopping = new AbortController();
-  const { signal } = stopping;
+export function startIndexing({ access, leases }: Pipeline, insights: InsightThread): BackgroundTask {
   let load = performance.eventLoopUtilization();
   let calmAt = performance.now();
 
@@ -33,13 +31,7 @@ export function startIndexing({ access, leases }: Pipeline, insights: InsightThr
     if (isInPeak() || access.problem || !(await hasUnindexedTurns(access.database))) return;
     if (!leases || (await leases.acquire(LEASE, LEASE_MS))) await insights.catchUp(WORK_MS);
   }
-  async function run(): Promise<void> {
-    while (await sleep(PAUSE_MS, true, { signal, ref: false }).catch(() => false)) {
-      await unlessAborted(step(), signal).catch(
-        (error) => signal.aborted || access.report('Cannot index new turns', error),
-      );
-    }
-  }
-  const running = run();
-  return { stop: () => (stopping.abort(), running) };
+  return new BackgroundTask({ everyMs: PAUSE_MS, failure: 'Cannot index new turns' }, (signal) =>
+    unlessAborted(step(), signal),
+  );
 }

@@ -4,7 +4,9 @@ import { folderId } from '../data-folder/id.ts';
 import { persist } from '../log/kafka/client.ts';
 import type { KafkaLog } from '../log/kafka/kafka-log.ts';
 import { OldTopics } from '../log/kafka/old-topics.ts';
+import { unlessAborted } from '../model/abort.ts';
 import { DAY_MS } from '../model/time.ts';
+import { BackgroundTask } from '../net/background.ts';
 import { StoreAccess } from '../pipeline/store-access.ts';
 import { Leases } from '../store/leases.ts';
 import type { TurnWrite } from '../store/results/batch.ts';
@@ -94,7 +96,9 @@ export async function upgradeKafka(
       warnOccasionally('kafka-upgrade', {}, 'Scoring waits until every worker of 0.1.0 has stopped');
       continue;
     }
-    using _renewal = setInterval(() => void leases.acquire(name, LEASE_MS).catch(() => {}), LEASE_MS / 3);
+    await using _renewal = new BackgroundTask({ everyMs: LEASE_MS / 3, failure: 'Cannot renew a lease' }, (stop) =>
+      unlessAborted(leases.acquire(name, LEASE_MS), stop),
+    );
     const upgraded = await upgrade({ config, log, store, access, old });
     await access.persist((database) => saveState(database, name, upgraded));
   }

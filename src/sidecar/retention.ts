@@ -5,6 +5,7 @@ import type { LogPruner } from '../log/sqlite/pruner.ts';
 import { unlessAborted } from '../model/abort.ts';
 import { messageOf } from '../model/errors.ts';
 import { DAY_MS } from '../model/time.ts';
+import { BackgroundTask } from '../net/background.ts';
 import { faultOf } from '../store/database/database.ts';
 import type { ResultPruner } from '../store/results/pruner.ts';
 import { warnOccasionally } from '../telemetry/logger.ts';
@@ -43,11 +44,10 @@ export interface Retained {
 export class Retention {
   readonly #limits: RetentionConfig;
   readonly #use: Retained;
-  readonly #timer: NodeJS.Timeout;
+  readonly #passes: BackgroundTask;
   readonly #stopping = new AbortController();
   /** Undefined for the rest of a pass in which the store could not be used, so that the log need not wait for it. */
   #results: ResultPruner | undefined;
-  #pass: Promise<unknown> | undefined;
   #scoresPrunedAt = -Infinity;
   /** When space was last given back to the disk. Infinity until there has been a reason to. */
   #releasedAt = Infinity;
@@ -55,15 +55,12 @@ export class Retention {
   constructor(limits: RetentionConfig, retained: Retained) {
     this.#limits = limits;
     this.#use = retained;
-    this.#timer = setInterval(() => {
-      this.#pass ??= this.#attempt(() => this.#prune()).finally(() => (this.#pass = undefined));
-    }, EVERY_MS).unref();
+    this.#passes = new BackgroundTask({ everyMs: EVERY_MS }, () => this.#attempt(() => this.#prune()));
   }
 
-  async stop(): Promise<void> {
-    clearInterval(this.#timer);
+  stop(): Promise<void> {
     this.#stopping.abort();
-    await this.#pass;
+    return this.#passes.stop();
   }
 
   async #prune(): Promise<void> {

@@ -118,7 +118,7 @@ export async function startSidecar(config: Config): Promise<Sidecar> {
   declareGauges(parts);
   const healthOfAll = shareHealth(parts);
   const insights = insightThread(config);
-  started.adopt(startIndexing(pipeline, insights), (indexing) => indexing.stop());
+  started.use(startIndexing(pipeline, insights));
   const feedback = started.use(new FeedbackService(pipeline, exporters.length > 0 || log.isShared ? log : undefined));
   const services = [
     schedules.service,

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Consumer, findErrorBy, type ClusterMetadata } from '@platformatic/kafka';
+import { BackgroundTask } from '../../net/background.ts';
 import { backoffMs } from '../../net/retry.ts';
 import { logger } from '../../telemetry/logger.ts';
 import { counter } from '../../telemetry/metrics.ts';
@@ -27,7 +28,7 @@ export class Fetcher {
   readonly #client: Consumer;
   readonly #feeds = new Set<Feed>();
   readonly #busyBrokers = new Set<number>();
-  readonly #refreshTimer = setInterval(() => void this.#refreshEnds(), REFRESH_ENDS_MS).unref();
+  readonly #refreshing = new BackgroundTask({ everyMs: REFRESH_ENDS_MS }, () => this.#refreshEnds());
   #isDispatching = false;
   #hasFailed = false;
   #failuresInARow = 0;
@@ -64,7 +65,7 @@ export class Fetcher {
   }
 
   close(): Promise<void> {
-    clearInterval(this.#refreshTimer);
+    void this.#refreshing.stop();
     this.#feeds.clear();
     return this.#client.close();
   }

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Backlog, LogReader, ReaderOptions } from '../../model/log.ts';
+import { BackgroundTask } from '../../net/background.ts';
 import { logger } from '../../telemetry/logger.ts';
 import { ignoreAbort, warnOfKafka } from './client.ts';
 import { EARLIEST, LATEST, type Cluster } from './cluster.ts';
@@ -45,7 +46,7 @@ export class GroupReader implements LogReader {
   readonly #held = new Map<number, Held>();
   /** The last claim on each partition, which must have ended before the next begins. */
   readonly #served = new Map<number, Promise<unknown>>();
-  readonly #saveTimer = setInterval(() => void this.#savePlaces(), SAVE_PLACES_EVERY_MS);
+  readonly #saves = new BackgroundTask({ everyMs: SAVE_PLACES_EVERY_MS }, () => this.#savePlaces());
   #saving: Promise<void> | undefined;
   #isStopping = false;
   #finishedUntil = 0;
@@ -85,7 +86,7 @@ export class GroupReader implements LogReader {
 
   async stop(): Promise<void> {
     this.#isStopping = true;
-    clearInterval(this.#saveTimer);
+    void this.#saves.stop();
     for (const { controller } of this.#held.values()) controller.abort();
     await Promise.all(this.#served.values());
     const saved = Promise.resolve(this.#saving).then(() => this.#savePlaces());

@@ -11,6 +11,7 @@ import {
   type ReaderOptions,
   type TelemetryLog,
 } from '../../model/log.ts';
+import { BackgroundTask } from '../../net/background.ts';
 import { warnOccasionally } from '../../telemetry/logger.ts';
 import { counter } from '../../telemetry/metrics.ts';
 import { query, transaction } from '../../data-folder/database.ts';
@@ -64,7 +65,7 @@ export class SqliteLog implements TelemetryLog {
   readonly #packer = new Packer();
   readonly #cursors = new Set<SqliteCursor>();
   readonly #savedPlaces: Map<string, number>;
-  readonly #saveTimer: NodeJS.Timeout;
+  readonly #saves: BackgroundTask;
   /** About how much the journal has grown since the last checkpoint. */
   #journalBytes = 0;
   /** Resolves when the latest group is on the disk. The next one gathers until then. */
@@ -87,7 +88,7 @@ export class SqliteLog implements TelemetryLog {
     this.#stamper = new Stamper(this.#database, this.#head, clock);
     this.uptime = this.#stamper.uptime;
     this.#savedPlaces = readPlaces(this.#database);
-    this.#saveTimer = setInterval(() => this.#savePlaces(), SAVE_PLACES_EVERY_MS).unref();
+    this.#saves = new BackgroundTask({ everyMs: SAVE_PLACES_EVERY_MS }, () => this.#savePlaces());
     this.pruner = new LogPruner(this.#database, this.#table, () =>
       Math.min(this.#head.offset, ...this.#cursors.values().map((cursor) => cursor.committed)),
     );
@@ -158,7 +159,7 @@ export class SqliteLog implements TelemetryLog {
   }
 
   async close(): Promise<void> {
-    clearInterval(this.#saveTimer);
+    void this.#saves.stop();
     this.#commitGroup();
     this.#savePlaces();
     this.#guard[Symbol.dispose]();
