@@ -103,7 +103,6 @@ async function post({ url, format, headers }: Webhook, notice: Notice, stop: Abo
 export function startAlerting(config: AlertsConfig, options: Options): { stop(): Promise<void> } {
   const { database, leases } = options;
   const dashboard = (config.dashboard_url ?? options.adminUrl).replace(/\/$/, '');
-  const stopping = new AbortController();
   let monitor: MonitorState = {};
   let problems: ProblemState = {};
   let unsent: AlertingState['unsent'] = [];
@@ -167,8 +166,8 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
   /** While the store is down, the last holder of the lease goes on checking, so that someone reports the outage. */
   async function check(): Promise<void> {
     const withStore = (work: Promise<void>): Promise<void> =>
-      unlessAborted(work, stopping.signal).catch((error) => {
-        if (!stopping.signal.aborted)
+      unlessAborted(work, checks.signal).catch((error) => {
+        if (!checks.signal.aborted)
           warnOccasionally('alerts', { error: messageOf(error) }, 'Cannot check the alert rules');
       });
     await withStore(takeTurn());
@@ -191,7 +190,7 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
     const left: AlertingState['unsent'] = [];
     for (const entry of unsent.filter(({ webhook }) => webhook < config.webhooks.length)) {
       const { webhook, notice } = entry;
-      const problem = failed.has(webhook) ? undefined : await post(config.webhooks[webhook]!, notice, stopping.signal);
+      const problem = failed.has(webhook) ? undefined : await post(config.webhooks[webhook]!, notice, checks.signal);
       if (problem) {
         failed.add(webhook);
         warnOccasionally(
@@ -208,7 +207,6 @@ export function startAlerting(config: AlertsConfig, options: Options): { stop():
   const checks = new BackgroundTask({ everyMs: Math.min(config.check_every, PROBLEM_CHECK_MS) }, check);
   return {
     async stop() {
-      stopping.abort();
       await checks.stop();
       // Not awaited, since the store may be down. The lease then lapses by itself.
       if (isLeader) leases?.release(ALERTS).catch(() => {});

@@ -14,9 +14,10 @@ export interface BackgroundOptions {
 /** Work that is repeated until it is stopped. It never keeps the process alive. */
 export class BackgroundTask implements AsyncDisposable {
   readonly #stopping = new AbortController();
+  /** Aborts at the stop. */
+  readonly signal: AbortSignal = this.#stopping.signal;
   readonly #running: Promise<void>;
 
-  /** `work` is given a signal that aborts at the stop. */
   constructor(options: BackgroundOptions, work: (signal: AbortSignal) => unknown) {
     this.#running = this.#repeat(options, work);
   }
@@ -35,7 +36,7 @@ export class BackgroundTask implements AsyncDisposable {
     { everyMs, startsAtOnce = false, failure }: BackgroundOptions,
     work: (signal: AbortSignal) => unknown,
   ): Promise<void> {
-    const { signal } = this.#stopping;
+    const { signal } = this;
     for (let pauses = !startsAtOnce; ; pauses = true) {
       if (pauses) await sleep(everyMs, undefined, { signal, ref: false }).catch(() => {});
       if (signal.aborted) return;

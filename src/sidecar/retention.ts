@@ -45,7 +45,6 @@ export class Retention {
   readonly #limits: RetentionConfig;
   readonly #use: Retained;
   readonly #passes: BackgroundTask;
-  readonly #stopping = new AbortController();
   /** Undefined for the rest of a pass in which the store could not be used, so that the log need not wait for it. */
   #results: ResultPruner | undefined;
   #scoresPrunedAt = -Infinity;
@@ -59,7 +58,6 @@ export class Retention {
   }
 
   stop(): Promise<void> {
-    this.#stopping.abort();
     return this.#passes.stop();
   }
 
@@ -151,7 +149,7 @@ export class Retention {
 
   /** Runs a step and survives its failure. On a full disk, one file may not be able to shrink until the other has. */
   async #attempt(step: Step): Promise<boolean> {
-    const { signal } = this.#stopping;
+    const { signal } = this.#passes;
     try {
       return !signal.aborted && (await unlessAborted(Promise.resolve(step()), signal)) === true;
     } catch (error) {

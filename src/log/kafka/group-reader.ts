@@ -47,7 +47,6 @@ export class GroupReader implements LogReader {
   /** The last claim on each partition, which must have ended before the next begins. */
   readonly #served = new Map<number, Promise<unknown>>();
   readonly #saves = new BackgroundTask({ everyMs: SAVE_PLACES_EVERY_MS }, () => this.#savePlaces());
-  #saving: Promise<void> | undefined;
   #isStopping = false;
   #finishedUntil = 0;
   /** The topic's end offsets at some recent times, oldest first, which the group has yet to commit. */
@@ -86,10 +85,10 @@ export class GroupReader implements LogReader {
 
   async stop(): Promise<void> {
     this.#isStopping = true;
-    void this.#saves.stop();
+    const savesStopped = this.#saves.stop();
     for (const { controller } of this.#held.values()) controller.abort();
     await Promise.all(this.#served.values());
-    const saved = Promise.resolve(this.#saving).then(() => this.#savePlaces());
+    const saved = savesStopped.then(() => this.#savePlaces());
     await Promise.race([saved, sleep(LAST_SAVE_MS, undefined, { ref: false })]);
     await Promise.all([this.#membership.leave(), this.#fetcher.close()]);
   }
@@ -143,8 +142,7 @@ export class GroupReader implements LogReader {
     await this.#serve({ topic: this.#options.topic, partition, signal, open }).catch(ignoreAbort(signal));
   }
 
-  #savePlaces(): Promise<void> {
-    if (this.#saving) return this.#saving;
+  async #savePlaces(): Promise<void> {
     const now = Date.now();
     const moved = [...this.#held.values()]
       .flatMap(({ cursors }) => [...cursors])
@@ -153,10 +151,8 @@ export class GroupReader implements LogReader {
         place: { topic: feed.topic, partition: feed.partition, offset: place },
         saved,
       }));
-    if (moved.length === 0) return Promise.resolve();
-    return (this.#saving = this.#membership.commit(moved.map(({ place }) => place)).then((isSaved) => {
-      if (isSaved) for (const { place, saved } of moved) Object.assign(saved, { offset: place.offset, at: now });
-      this.#saving = undefined;
-    }));
+    if (moved.length === 0) return;
+    const isSaved = await this.#membership.commit(moved.map(({ place }) => place));
+    if (isSaved) for (const { place, saved } of moved) Object.assign(saved, { offset: place.offset, at: now });
   }
 }
